@@ -1,0 +1,27 @@
+import { probe } from '../formats/errors.js';
+import type { Task } from '../formats/task.js';
+import type { Vm } from '../typedb/vm.js';
+import { cardTableOf } from '../vm/cards/card-table.js';
+import { heapOf } from '../vm/gc/heap.js';
+import type { Space } from '../vm/gc/heap-model.js';
+
+/** The cards of each space. A free region whose cards were never committed is left out. */
+export function* cardsBySpace(vm: Vm, task: Task): Generator<{ space: Space; values: Uint8Array }> {
+  const table = cardTableOf(vm);
+  for (const space of heapOf(vm).spaces) {
+    const read = (): Uint8Array => table.valuesIn(space);
+    const values = space.role === 'free' ? probe(read) : task.attempt(`the cards of ${space.name}`, read);
+    if (values) yield { space, values };
+  }
+}
+
+/** For each role of space, the number of cards of each of the 256 values. */
+export function countCards(vm: Vm, task: Task): Map<string, Float64Array> {
+  const byRole = new Map<string, Float64Array>();
+  for (const { space, values } of cardsBySpace(vm, task)) {
+    const counts = byRole.get(space.role) ?? new Float64Array(256);
+    byRole.set(space.role, counts);
+    for (let i = 0; i < values.length; i++) counts[values[i]]++;
+  }
+  return byRole;
+}

@@ -1,0 +1,51 @@
+import type { Task } from '../formats/task.js';
+import { hasCardTable } from '../layout/card-table.js';
+import { formatRange, hex, type Range } from '../memory/address.js';
+import type { Vm } from '../typedb/vm.js';
+import { cardTableOf } from '../vm/cards/card-table.js';
+import { heapOf } from '../vm/gc/heap.js';
+
+export interface Region extends Range {
+  /** Spaces and covered regions are heap addresses; committed regions and the guard are part of the card table. */
+  readonly kind: 'space' | 'covered' | 'committed' | 'guard';
+  readonly name: string;
+  readonly role?: string;
+  readonly used?: number;
+  readonly note?: string;
+  /** The heap addresses whose cards a committed region holds. */
+  readonly covers?: Range;
+}
+
+export function regionsOf(vm: Vm, task: Task): Region[] {
+  const spaces = heapOf(vm).spaces.map(
+    ({ name, role, start, top, end }): Region => ({ kind: 'space', name, role, start, end, used: top - start }),
+  );
+  return [...spaces, ...((hasCardTable(vm) && task.attempt('card table', () => cardTableRegions(vm))) || [])];
+}
+
+function cardTableRegions(vm: Vm): Region[] {
+  const table = cardTableOf(vm);
+  const { covered, committed, guard, byteMap } = table.layout;
+  const nameOf = (index: number): string =>
+    heapOf(vm).generations?.find(({ start }) => start === covered[index]?.start)?.name ??
+    (covered.length === 1 ? 'heap' : `#${index}`);
+  const regions = [
+    ...covered.map((range, index): Region => ({ kind: 'covered', name: nameOf(index), ...range })),
+    ...committed.map((range, index): Region => {
+      const [start, end] = [range.start, range.end].map((card) => table.heapRangeOf(card - byteMap).start);
+      return {
+        kind: 'committed',
+        name: nameOf(index),
+        ...range,
+        covers: { start, end },
+        note: `cards for ${formatRange({ start, end })}`,
+      };
+    }),
+  ];
+  if (!guard) return regions;
+  const note =
+    guard.expected === undefined
+      ? 'reserved only'
+      : `holds ${hex(vm.memory.u8(guard.start))}, expected ${hex(guard.expected)}`;
+  return [...regions, { kind: 'guard', name: 'guard', start: guard.start, end: guard.end, note }];
+}

@@ -1,0 +1,59 @@
+export type ErrorKind =
+  /** The process had nothing at this address. */
+  | 'unmapped'
+  /** The process had memory here, but the image leaves it out. */
+  | 'not-dumped'
+  | 'truncated'
+  /** The bytes are in a file that is gone, or is not the one that the process used. */
+  | 'file-missing'
+  | 'corrupt'
+  | 'unsupported'
+  | 'bad-input';
+
+/** Every failure that the library expects. Its message names the cause and, where there is one, the remedy. */
+export class ImageError extends Error {
+  override readonly name = 'ImageError';
+
+  constructor(
+    readonly kind: ErrorKind,
+    message: string,
+    readonly address?: number,
+  ) {
+    super(message);
+  }
+}
+
+/** Gives undefined where the image cannot answer. For probes only: elsewhere a failure is reported. */
+export function probe<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof ImageError) return undefined;
+    throw error;
+  }
+}
+
+export function isSystemError(error: unknown): error is NodeJS.ErrnoException {
+  return typeof (error as NodeJS.ErrnoException | undefined)?.code === 'string';
+}
+
+/** Bounds on what an image may claim, each well above any real core. docs/troubleshooting.md lists them. */
+export const LIMITS = {
+  segments: 4_000_000,
+  'bytes of notes': 1 << 30,
+  'bytes of ELF symbols': 1 << 28,
+  'type database entries': 100_000,
+  'hash buckets': 1 << 26,
+  'entries in one chain': 1_000_000,
+  'heap regions': 1 << 24,
+  'heap bytes': 2 ** 45,
+  classes: 5_000_000,
+  'members of one class': 1 << 20,
+  threads: 1_000_000,
+  'frames of one stack': 1_000_000,
+} as const;
+
+export function bounded(count: number, what: keyof typeof LIMITS): number {
+  if (count >= 0 && count <= LIMITS[what]) return count;
+  throw new ImageError('corrupt', `the image is damaged: it claims ${count} ${what}, and the limit is ${LIMITS[what]}`);
+}

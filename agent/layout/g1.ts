@@ -1,0 +1,123 @@
+import { bounded, ImageError, probe } from '../formats/errors.js';
+import { type Address, contains, type Range, sizeOf, WORD } from '../memory/address.js';
+import { resolver, type Vm } from '../typedb/vm.js';
+import type { VMObject } from '../typedb/vm-object.js';
+import { numericFlag } from './flags.js';
+import { releaseOf } from './release.js';
+
+export const G1_REGION = ['G1HeapRegion', 'HeapRegion'];
+
+export interface G1Region extends Range {
+  readonly index: number;
+  readonly address: Address;
+  readonly top: Address;
+}
+
+export interface MarkBitmapLayout {
+  readonly bits: Address;
+  readonly heapStart: Address;
+  readonly bytesPerBit: number;
+}
+
+const g1Heap = (vm: Vm): VMObject => vm.statics('Universe').follow('_collectedHeap', 'G1CollectedHeap');
+const offsetsBelow = (size: number, step: number): number[] =>
+  Array.from({ length: Math.min(size, 1 << 16) / step }, (_, i) => i * step);
+
+/** The regions that have ever been committed. */
+export const g1Regions = resolver((vm): G1Region[] => {
+  const table = g1Heap(vm).struct('_hrm').struct('_regions');
+  const [bottom, top] = ['_bottom', '_top'].map((field) => vm.types.offset(G1_REGION, field));
+  const size = vm.statics(G1_REGION).number('GrainBytes');
+  const count = bounded(table.number('_length'), 'heap regions');
+  const regions: G1Region[] = [];
+  for (let index = 0, slot = table.pointer('_base'); index < count; index++, slot += WORD) {
+    const address = vm.memory.word(slot);
+    if (address === 0) continue;
+    const start = vm.memory.word(address + bottom);
+    // On 8, a humongous region's own end and top are those of its whole object.
+    regions.push({
+      index,
+      address,
+      start,
+      end: start + size,
+      top: Math.min(vm.memory.word(address + top), start + size),
+    });
+  }
+  return regions;
+});
+
+/** The offset of a region's type tag. */
+export const g1TypeOffset = resolver((vm): number => {
+  const exported = vm.types.findField(G1_REGION, '_type');
+  if (exported) return exported.offset;
+  // Before 10 it is not exported. It is the first field after the region's index that reads as a tag everywhere.
+  const regions = g1Regions(vm);
+  const offsets = offsetsBelow(vm.types.type(G1_REGION).size, 4);
+  const indexOffset = offsets.find((offset) =>
+    regions.every(({ address, index }) => vm.memory.u32(address + offset) === index),
+  );
+  const isTag = (offset: number): boolean =>
+    regions.every(({ address, start, top }) => {
+      const tag = vm.memory.u32(address + offset);
+      return tag < 64 && (top === start || tag >= 2);
+    });
+  const offset = offsets.find((candidate) => candidate > (indexOffset ?? Number.POSITIVE_INFINITY) && isTag(candidate));
+  if (offset === undefined) throw new ImageError('unsupported', "no field of G1's regions checks out as their type");
+  return offset;
+});
+
+export interface G1Marking {
+  readonly bitmap: MarkBitmapLayout;
+  /** Of the region field that says where the bitmap stops being needed. */
+  readonly limitOffset: number;
+}
+
+/**
+ * Where G1 records dead objects, none of which is exported. Through 19 it keeps the previous marking's bitmap for
+ * everything below each region's top at that time. Later it has one bitmap, needed only below `_parsable_bottom`
+ * until it has overwritten the dead objects there.
+ */
+export const g1Marking = resolver((vm): G1Marking => {
+  const { memory } = vm;
+  const heap = g1Heap(vm);
+  const reserved = heap.struct('_reserved').asRange();
+  const bytesPerBit = numericFlag(vm, 'ObjectAlignmentInBytes') ?? WORD;
+  const regions = g1Regions(vm).filter(({ start, top }) => top > start);
+  const inOwnRegion = offsetsBelow(vm.types.type(G1_REGION).size, WORD).filter((offset) =>
+    regions.every(({ address, start }) => {
+      const value = memory.word(address + offset);
+      return value >= start && value <= reserved.end;
+    }),
+  );
+  /** The bits of a bitmap object that starts here: the heap's bounds, and soon after, a pointer and a size in bits. */
+  const bitsAt = (object: Address): Address | undefined => {
+    const fields = offsetsBelow(8 * WORD, WORD).map((offset) => memory.word(object + offset));
+    const sizeIndex = fields.findLastIndex((value, i) => value === sizeOf(reserved) / bytesPerBit && i <= 5);
+    return fields.slice(0, 2).includes(reserved.start) && sizeIndex > 2 ? fields[sizeIndex - 1] : undefined;
+  };
+  const markers = offsetsBelow(vm.types.type('G1CollectedHeap').size, WORD)
+    .map((offset) => memory.word(heap.address + offset))
+    .filter((pointer) => pointer % WORD === 0 && vm.image.isMapped(pointer) && !contains(reserved, pointer));
+  const hasTwoBitmaps = releaseOf(vm).major < 20;
+  const limitOffset = hasTwoBitmaps
+    ? inOwnRegion.findLast((offset) => inOwnRegion.includes(offset + WORD))
+    : inOwnRegion.at(-1);
+  for (const marker of markers) {
+    for (const offset of offsetsBelow(1024, WORD)) {
+      // The marker points to its previous and next bitmaps, in that order. A single bitmap lies inside it.
+      const bits = probe(() =>
+        hasTwoBitmaps
+          ? bitsAt(memory.word(marker + offset + WORD)) && bitsAt(memory.word(marker + offset))
+          : memory.word(marker + offset) === heap.address
+            ? bitsAt(marker + offset + WORD)
+            : undefined,
+      );
+      if (bits && limitOffset !== undefined)
+        return { bitmap: { bits, heapStart: reserved.start, bytesPerBit }, limitOffset };
+    }
+  }
+  throw new ImageError(
+    'unsupported',
+    "G1's marking bitmap was not found, so dead objects may be counted or reported as damage",
+  );
+});

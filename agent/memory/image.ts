@@ -1,0 +1,61 @@
+import type { FileSystem } from '../formats/byte-source.js';
+import { type CoreFile, truncationOf } from '../formats/core-file.js';
+import { probe } from '../formats/errors.js';
+import type { Problem } from '../formats/task.js';
+import { type Address, contains, rangeAt } from './address.js';
+import { AddressSpace } from './address-space.js';
+import { CoreMemory } from './core-memory.js';
+import type { FileLocations } from './file-search.js';
+import { Library } from './library.js';
+import { MappedFiles } from './mapped-files.js';
+
+/** A process as a core shows it. Knows nothing of Java. */
+export class Image {
+  readonly files: MappedFiles;
+  readonly layout: CoreMemory;
+  readonly memory: AddressSpace;
+  private readonly libraries = new Map<string, Library>();
+
+  constructor(
+    readonly core: CoreFile,
+    fs: FileSystem,
+    locations: FileLocations,
+  ) {
+    this.files = new MappedFiles(core, fs, locations);
+    this.layout = new CoreMemory(core, this.files);
+    this.memory = new AddressSpace(this.layout);
+  }
+
+  /** What makes every answer from this image partial. */
+  get problems(): Problem[] {
+    const message = truncationOf(this.core);
+    return message ? [{ kind: 'truncated', message }] : [];
+  }
+
+  /** Whether the process had anything at this address. Cheaper than a read that fails. */
+  isMapped(address: Address): boolean {
+    return (rangeAt(this.layout.segments, address) ?? rangeAt(this.layout.mappings, address)) !== undefined;
+  }
+
+  library(path: string): Library | undefined {
+    const base = this.files.baseOf(path);
+    if (base !== undefined && !this.libraries.has(path)) {
+      this.libraries.set(path, new Library(this.memory, this.files, path, base));
+    }
+    return this.libraries.get(path);
+  }
+
+  libraryAt(address: Address): Library | undefined {
+    // A library's bss is anonymous memory just after its last mapping.
+    const mapping = this.layout.mappings.findLast(({ start }) => start <= address);
+    const library = mapping && probe(() => this.library(mapping.path));
+    return library && [mapping, ...library.writableRanges].some((range) => contains(range, address))
+      ? library
+      : undefined;
+  }
+
+  close(): void {
+    this.files.close();
+    this.core.source.close();
+  }
+}

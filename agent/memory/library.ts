@@ -1,0 +1,125 @@
+import { posix } from 'node:path';
+import { ElfFile, PF_W, type ProgramHeader, PT_DYNAMIC, PT_LOAD } from '../formats/elf.js';
+import { ElfSymbols, SYMBOL_SIZE } from '../formats/elf-symbols.js';
+import { bounded, ImageError, probe } from '../formats/errors.js';
+import type { Address, Range } from './address.js';
+import type { AddressSpace } from './address-space.js';
+import { candidatePaths, withoutDeletedMark } from './file-search.js';
+import { type MappedFiles, mappedElf } from './mapped-files.js';
+
+const DT = { HASH: 4, STRTAB: 5, SYMTAB: 6, STRSZ: 10, GNU_HASH: 0x6ffffef5 } as const;
+const MOST_DYNAMIC_ENTRIES = 1000;
+
+/** A shared library or program in the process, with its ELF symbols. */
+export class Library {
+  readonly name: string;
+  private readonly headers: ProgramHeader[];
+  /** What turns the file's own addresses into the process's. Zero for a program that is not position-independent. */
+  private readonly bias: number;
+  private exported?: ElfSymbols;
+  private full?: { symbols: ElfSymbols | undefined };
+
+  constructor(
+    private readonly memory: AddressSpace,
+    private readonly files: MappedFiles,
+    readonly path: string,
+    readonly base: Address,
+    /** The full symbol table, when the image carries it. */
+    carried?: ElfSymbols,
+  ) {
+    this.name = posix.basename(withoutDeletedMark(path));
+    this.headers = mappedElf(memory, base).programHeaders();
+    this.bias = base - (this.headers.find((header) => header.type === PT_LOAD)?.address ?? 0);
+    if (carried) this.full = { symbols: carried };
+  }
+
+  /** Its data and bss. */
+  get writableRanges(): Range[] {
+    return this.headers
+      .filter((header) => header.type === PT_LOAD && header.flags & PF_W)
+      .map(({ address, memorySize }) => ({ start: this.bias + address, end: this.bias + address + memorySize }));
+  }
+
+  /** The dynamic symbols, read from memory, so that they need no file. */
+  get exportedSymbols(): ElfSymbols {
+    this.exported ??= this.readExported();
+    return this.exported;
+  }
+
+  /** The full table, which is never mapped. Undefined when the file is gone, or stripped with no debug file. */
+  get fullSymbols(): ElfSymbols | undefined {
+    this.full ??= {
+      symbols: probe(() => ElfSymbols.of(new ElfFile(this.files.open(this.path)))) ?? this.readDebugFile(),
+    };
+    return this.full.symbols;
+  }
+
+  exportedAddress(name: string): Address | undefined {
+    return this.exportedSymbols.valuesOf(name).map((value) => this.bias + value)[0];
+  }
+
+  /** The addresses of everything of this mangled name in the full table. */
+  addressesOf(name: string): Address[] {
+    return this.fullSymbols?.valuesOf(name).map((value) => this.bias + value) ?? [];
+  }
+
+  symbolAt(address: Address): { name: string; offset: number } | undefined {
+    return (this.fullSymbols ?? probe(() => this.exportedSymbols))?.containing(address - this.bias);
+  }
+
+  private readExported(): ElfSymbols {
+    const { memory, bias } = this;
+    const dynamic = this.headers.find((header) => header.type === PT_DYNAMIC);
+    const tags = new Map<number, number>();
+    for (let i = 0; dynamic && i < MOST_DYNAMIC_ENTRIES; i++) {
+      const entry = bias + dynamic.address + 16 * i;
+      if (memory.word(entry) === 0) break;
+      tags.set(memory.word(entry), memory.word(entry + 8));
+    }
+    const pointer = (tag: number): Address => {
+      const value = tags.get(tag);
+      if (value === undefined) throw new ImageError('corrupt', `the dynamic section of ${this.name} is damaged`);
+      // glibc relocates these entries in place, and musl does not.
+      return value < bias ? bias + value : value;
+    };
+    const count = tags.has(DT.HASH) ? memory.u32(pointer(DT.HASH) + 4) : this.countGnuHashed(pointer(DT.GNU_HASH));
+    return new ElfSymbols(
+      memory.bytes(pointer(DT.SYMTAB), bounded(count * SYMBOL_SIZE, 'bytes of ELF symbols')),
+      memory.bytes(pointer(DT.STRTAB), bounded(tags.get(DT.STRSZ) ?? 0, 'bytes of ELF symbols')),
+    );
+  }
+
+  /** A GNU hash table states no count: the last symbol ends the chain that starts highest. */
+  private countGnuHashed(table: Address): number {
+    const { memory } = this;
+    const [bucketCount, firstHashed, bloomWords] = [0, 4, 8].map((offset) => memory.u32(table + offset));
+    const buckets = table + 16 + 8 * bloomWords;
+    let last = 0;
+    for (let i = bounded(bucketCount, 'hash buckets'); i-- > 0; ) last = Math.max(last, memory.u32(buckets + 4 * i));
+    if (last < firstHashed) return firstHashed;
+    for (let steps = 0; !(memory.u32(buckets + 4 * (bucketCount + last - firstHashed)) & 1); last++) {
+      bounded(++steps, 'entries in one chain');
+    }
+    return last + 1;
+  }
+
+  private readDebugFile(): ElfSymbols | undefined {
+    const id = this.files.buildIdOf(this.path);
+    if (id === undefined) return undefined;
+    const path = withoutDeletedMark(this.path);
+    const places = [
+      `/usr/lib/debug/.build-id/${id.slice(0, 2)}/${id.slice(2)}.debug`,
+      `/usr/lib/debug${path}.debug`,
+      `${path}.debug`,
+      path.replace(/\.so$/, '.debuginfo'),
+    ];
+    for (const candidate of places.flatMap((place) => candidatePaths(this.files.fs, place, this.files.locations))) {
+      const file = this.files.tryOpen(candidate);
+      const symbols =
+        file && probe(() => (new ElfFile(file).buildId() === id ? ElfSymbols.of(new ElfFile(file)) : undefined));
+      file?.close();
+      if (symbols) return symbols;
+    }
+    return undefined;
+  }
+}

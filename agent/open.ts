@@ -1,0 +1,57 @@
+import * as nodeFs from 'node:fs';
+import { type ByteSource, type FileSystem, openFile } from './formats/byte-source.js';
+import { readCore } from './formats/core-file.js';
+import { ImageError, isSystemError } from './formats/errors.js';
+import { archiveCheck } from './layout/cds-archive.js';
+import type { FileLocations } from './memory/file-search.js';
+import { Image } from './memory/image.js';
+import { Vm } from './typedb/vm.js';
+
+export interface OpenOptions extends FileLocations {
+  readonly fs?: FileSystem;
+}
+
+const SYSTEM_ERRORS: Record<string, string> = {
+  ENOENT: 'no such file; check the path',
+  ENOTDIR: 'no such file; check the path',
+  EACCES: 'permission denied; a core is usually readable only by its owner, so run as that user or copy it',
+};
+
+/**
+ * Opens an ELF core or a snapshot, read-only. Throws an ImageError if it is not that of a HotSpot JVM. A truncated core
+ * opens even when the VM's own data is lost, and fails where that is needed.
+ */
+export function openImage(path: string, options: OpenOptions = {}): Vm {
+  const fs = options.fs ?? nodeFs;
+  let source: ByteSource | undefined;
+  try {
+    source = openFile(fs, path);
+    return attach(new Image(readCore(source), fs, options));
+  } catch (error) {
+    source?.close();
+    if (error instanceof ImageError) {
+      throw error.message.startsWith(path)
+        ? error
+        : new ImageError(error.kind, `${path}: ${error.message}`, error.address);
+    }
+    if (isSystemError(error))
+      throw new ImageError('bad-input', `${path}: ${SYSTEM_ERRORS[error.code ?? ''] ?? error.message}`);
+    throw error;
+  }
+}
+
+export function attach(image: Image): Vm {
+  const vm = new Vm(image);
+  image.files.addCheck(archiveCheck(vm));
+  try {
+    vm.types;
+  } catch (error) {
+    if (error instanceof ImageError && error.kind === 'truncated') return vm;
+    image.files.close();
+    if (error instanceof ImageError && error.kind === 'unmapped') {
+      throw new ImageError('corrupt', `the VM's type database is damaged (${error.message}); take another core`);
+    }
+    throw error;
+  }
+  return vm;
+}

@@ -1,0 +1,103 @@
+import { posix } from 'node:path';
+import { truncationOf } from '../formats/core-file.js';
+import { ImageError } from '../formats/errors.js';
+import { Task } from '../formats/task.js';
+import type { Address } from '../memory/address.js';
+import type { AddressSpace } from '../memory/address-space.js';
+import { withoutDeletedMark } from '../memory/file-search.js';
+import type { Image } from '../memory/image.js';
+import type { Library } from '../memory/library.js';
+import { readTypeDatabase } from './read-type-database.js';
+import type { Names, TypeDatabase } from './type-database.js';
+import { VMObject } from './vm-object.js';
+
+export const isLibjvm = (path: string): boolean => posix.basename(withoutDeletedMark(path)) === 'libjvm.so';
+
+/** One HotSpot VM in one image. Everything known about it is computed on first use and kept here. */
+export class Vm {
+  readonly memory: AddressSpace;
+  readonly resolved = new Map<unknown, unknown>();
+
+  constructor(readonly image: Image) {
+    this.memory = image.memory;
+  }
+
+  get libjvm(): Library {
+    return foundation(this).libjvm;
+  }
+
+  get types(): TypeDatabase {
+    return foundation(this).types;
+  }
+
+  object(type: Names, address: Address): VMObject {
+    return new VMObject(this, this.types.type(type).name, address);
+  }
+
+  /** A class's static fields. */
+  statics(type: Names): VMObject {
+    return this.object(type, 0);
+  }
+
+  close(): void {
+    this.image.close();
+  }
+}
+
+/** Makes a function compute once per VM. A failure is kept too, as the reason that there is no answer. */
+export function resolver<T>(resolve: (vm: Vm) => T): (vm: Vm) => T {
+  return (vm) => {
+    let result = vm.resolved.get(resolve);
+    if (result === undefined && !vm.resolved.has(resolve)) {
+      try {
+        result = resolve(vm);
+      } catch (error) {
+        if (!(error instanceof ImageError)) throw error;
+        result = error;
+      }
+      vm.resolved.set(resolve, result);
+    }
+    if (result instanceof ImageError) throw result;
+    return result as T;
+  };
+}
+
+/** A resolver whose result may be partial. Each task that uses the result is told its problems. */
+export function partialResolver<T>(resolve: (vm: Vm, task: Task) => T): (vm: Vm, task: Task) => T {
+  return (vm, task) => {
+    if (!vm.resolved.has(resolve)) {
+      const own = new Task(task.progress);
+      vm.resolved.set(resolve, { value: resolve(vm, own), own });
+    }
+    const { value, own } = vm.resolved.get(resolve) as { value: T; own: Task };
+    for (const problem of own.problems) task.report(problem);
+    return value;
+  };
+}
+
+const foundation = resolver(({ image, memory }: Vm): { libjvm: Library; types: TypeDatabase } => {
+  const truncated = truncationOf(image.core) !== undefined;
+  const lost = new ImageError(
+    'truncated',
+    "the VM's own data (libjvm.so and its type database) is lost with the truncated part of the core",
+  );
+  try {
+    const mapping = image.layout.mappings.find(({ path }) => isLibjvm(path));
+    const libjvm = mapping && image.library(mapping.path);
+    if (libjvm) return { libjvm, types: readTypeDatabase(memory, libjvm) };
+  } catch (error) {
+    throw truncated && error instanceof ImageError && error.kind !== 'file-missing' ? lost : error;
+  }
+  if (image.layout.mappings.length > 0) {
+    const program = image.core.program ?? 'a program';
+    throw new ImageError(
+      'bad-input',
+      `this is a core of ${program}, which had no libjvm.so loaded; give the core of a HotSpot JVM`,
+    );
+  }
+  if (truncated) throw lost;
+  throw new ImageError(
+    'bad-input',
+    'this core lists no mapped files, so libjvm.so cannot be found; raise kernel.core_file_note_size_limit, or use "coldspot snapshot"',
+  );
+});

@@ -1,0 +1,35 @@
+import { g1Marking, g1Regions, g1TypeOffset } from '../../layout/g1.js';
+import type { Vm } from '../../typedb/vm.js';
+import type { HeapModel, Space } from './heap-model.js';
+import { markBitmap } from './mark-bitmap.js';
+
+/** These bits of a region's tag have kept their meaning in every release. */
+const TAG = { variant: 1, young: 2, humongous: 4 } as const;
+
+export function g1Heap(vm: Vm): HeapModel {
+  const archiveMask = vm.types.findConstant('HeapRegionType::ArchiveMask') ?? 0;
+  const kindOf = (tag: number): Pick<Space, 'role' | 'generation' | 'humongous'> => {
+    if (tag === 0) return { role: 'free', generation: 'none' };
+    if (tag & TAG.young) return { role: tag & TAG.variant ? 'survivor' : 'eden', generation: 'young' };
+    if (tag & TAG.humongous)
+      return { role: 'humongous', generation: 'old', humongous: tag & TAG.variant ? 'continued' : 'start' };
+    return { role: tag & archiveMask ? 'archive' : 'old', generation: 'old' };
+  };
+  const spaces = g1Regions(vm).map(({ index, address, start, top, end }): Space => {
+    const kind = kindOf(vm.memory.u32(address + g1TypeOffset(vm)));
+    const marked: Space['marked'] = () => {
+      const { bitmap, limitOffset } = g1Marking(vm);
+      const limit = Math.min(top, vm.memory.word(address + limitOffset));
+      return limit > start ? { liveness: markBitmap(vm.memory, bitmap), end: limit } : undefined;
+    };
+    return {
+      name: `${kind.role} #${index}`,
+      ...kind,
+      start,
+      top: kind.role === 'free' ? start : top,
+      end,
+      marked: kind.role === 'old' ? marked : undefined,
+    };
+  });
+  return { spaces };
+}

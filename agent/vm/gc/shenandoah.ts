@@ -1,0 +1,57 @@
+import { bounded, ImageError } from '../../formats/errors.js';
+import { collectorOf } from '../../layout/release.js';
+import { type Address, rangeAt, WORD } from '../../memory/address.js';
+import type { Vm } from '../../typedb/vm.js';
+import type { HeapModel, Space } from './heap-model.js';
+
+const GENERATIONS = ['none', 'young', 'old'] as const;
+const FORWARDED = 3;
+/** With compact headers a forwarding pointer takes the whole mark word too, and has this many tag bits. */
+const TAG_BITS_MASK = 7;
+
+export function shenandoahHeap(vm: Vm, address: Address): HeapModel {
+  const { memory, types } = vm;
+  const heap = vm.object('ShenandoahHeap', address);
+  const prefix = 'ShenandoahHeapRegion::_';
+  const stateNames = new Map(
+    [...types.intConstants]
+      .filter(([name]) => name.startsWith(prefix))
+      .map(([name, value]) => [value, name.slice(prefix.length)]),
+  );
+  // The byte array that gives each region's generation is not exported. Its pointer follows that of the regions.
+  const affiliations = collectorOf(vm).generational ? memory.word(heap.addressOf('_regions') + WORD) : undefined;
+  const collectionSet: Space[] = [];
+  const spaces = Array.from({ length: bounded(heap.number('_num_regions'), 'heap regions') }, (_, index): Space => {
+    const region = vm.object('ShenandoahHeapRegion', memory.word(heap.pointer('_regions') + WORD * index));
+    const state = stateNames.get(memory.i32(region.addressOf('_state'))) ?? 'unknown';
+    const isFree = /^(empty|trash)/.test(state);
+    const generation = affiliations === undefined || isFree ? 'none' : GENERATIONS[memory.u8(affiliations + index)];
+    if (generation === undefined)
+      throw new ImageError('corrupt', `region ${index} belongs to no known generation`, region.address);
+    const humongous = state.endsWith('humongous_start')
+      ? 'start'
+      : state === 'humongous_cont'
+        ? 'continued'
+        : undefined;
+    const use = humongous ? 'humongous' : 'regular';
+    const role = isFree ? 'free' : generation === 'none' ? use : humongous ? `${generation} humongous` : generation;
+    const start = region.pointer('_bottom');
+    const space: Space = {
+      name: `${role} #${index}`,
+      role,
+      generation,
+      humongous,
+      start,
+      top: isFree ? start : region.pointer('_top'),
+      end: region.pointer('_end'),
+    };
+    if (state.endsWith('cset')) collectionSet.push(space);
+    return space;
+  });
+  if (collectionSet.length === 0) return { spaces, mustBeTraced: true };
+  const forward = (object: Address): Address => {
+    if (!rangeAt(collectionSet, object) || (memory.u8(object) & FORWARDED) !== FORWARDED) return object;
+    return memory.word(object) - (memory.u8(object) & TAG_BITS_MASK) || object;
+  };
+  return { spaces, mustBeTraced: true, forward, concurrentPhase: 'Shenandoah was evacuating' };
+}

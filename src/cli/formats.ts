@@ -1,0 +1,90 @@
+import { stringify } from 'csv-stringify/sync';
+import type { Problem, Task } from '../../agent/formats/task.js';
+import { hex } from '../../agent/memory/address.js';
+import type { Answer, Row } from '../queries/query.js';
+import { unicodeEscape, visible } from '../queries/text.js';
+import type { Presentation } from './parse.js';
+import { summaryLines, tableLines } from './table.js';
+
+const TABLE_ROWS = 100;
+const BATCH_ROWS = 512;
+
+/** JSON allows these raw, and a terminal acts on them. */
+const terminalSafe = (text: string): string => text.replace(/[\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, unicodeEscape);
+const json = (value: unknown): string => terminalSafe(JSON.stringify(value));
+
+const problemJson = ({ kind, message, address }: Problem): object => ({
+  kind,
+  message,
+  address: address === undefined ? undefined : hex(address),
+});
+
+function* batches(rows: Iterable<Row>): Generator<Row[]> {
+  let batch: Row[] = [];
+  for (const row of rows) {
+    if (batch.push(row) < BATCH_ROWS) continue;
+    yield batch;
+    batch = [];
+  }
+  if (batch.length > 0) yield batch;
+}
+
+function csv(rows: readonly Row[], columns: readonly string[], header: boolean): string {
+  // A negative number is no formula, and stays a number.
+  const text = (value: string): { value: string; escape_formulas: boolean } => ({
+    value: visible(value),
+    escape_formulas: !/^-[\d.]+$/.test(value),
+  });
+  const cast = {
+    string: text,
+    boolean: String,
+    number: (value: number) => text(String(value)),
+    object: (value: object) => text(json(value)),
+  };
+  return stringify(rows as Row[], { columns: columns as string[], header, cast });
+}
+
+/** An answer as pieces of text. Rows are read only as the pieces are taken, so a long listing streams. */
+export function* render(
+  answer: Answer,
+  task: Task,
+  { format = 'table', limit }: Presentation,
+  colour: boolean,
+): Generator<string> {
+  const most = limit ?? (format === 'table' && !answer.text ? TABLE_ROWS : Number.POSITIVE_INFINITY);
+  let isShortened = false;
+  const rows = (function* (): Generator<Row> {
+    let count = 0;
+    for (const row of answer.rows) {
+      isShortened = count++ === most;
+      if (isShortened) return;
+      yield row;
+    }
+  })();
+  if (format === 'jsonl') {
+    for (const batch of batches(rows)) yield terminalSafe(`${batch.map((row) => JSON.stringify(row)).join('\n')}\n`);
+  } else if (format === 'csv') {
+    if (answer.columns.length > 0) yield csv([], answer.columns, true);
+    for (const batch of batches(rows)) yield csv(batch, answer.columns, false);
+  } else if (format === 'json') {
+    // The rows come first, because what went wrong is known only after the last one.
+    let separator = '';
+    yield '{"schema":1,"rows":[';
+    for (const batch of batches(rows)) {
+      yield separator + json(batch).slice(1, -1);
+      separator = ',';
+    }
+    const { problems } = task;
+    const summary = isShortened ? { ...answer.summary, limitedTo: most } : answer.summary;
+    yield `],${json({ summary, complete: problems.length === 0, problems: problems.map(problemJson) }).slice(1)}\n`;
+  } else {
+    if (answer.text) for (const line of answer.text(rows)) yield `${line.replace(/[^\t]+/g, visible)}\n`;
+    else {
+      const table = [...tableLines(answer.columns, [...rows], (line) => (colour ? `\x1b[1m${line}\x1b[22m` : line))];
+      const summary = [...summaryLines(answer.summary)];
+      for (const line of [...summary, ...(summary.length > 0 && table.length > 0 ? [''] : []), ...table])
+        yield `${line}\n`;
+    }
+    if (isShortened) yield `... shortened to ${most} rows; "--limit all" shows every one\n`;
+  }
+}

@@ -1,0 +1,196 @@
+import { parseArgsStringToArgv } from 'string-argv';
+import yargs, { type Argv, type Options } from 'yargs';
+import type { FileLocations } from '../../agent/memory/file-search.js';
+import manifest from '../../package.json' with { type: 'json' };
+import { QUERIES } from '../queries/index.js';
+import { type Arguments, badInput, type Parameter, type Query } from '../queries/query.js';
+
+export const FORMATS = ['table', 'json', 'jsonl', 'csv'] as const;
+export type Format = (typeof FORMATS)[number];
+
+export interface Presentation {
+  readonly format?: Format;
+  readonly limit?: number;
+}
+
+export type Command = { readonly locations: FileLocations; readonly presentation: Presentation } & (
+  | { readonly kind: 'query'; readonly query: Query; readonly target: string; readonly args: Arguments }
+  | { readonly kind: 'batch'; readonly target: string }
+  | { readonly kind: 'inspect'; readonly images: string[] }
+  | { readonly kind: 'cache'; readonly clear: boolean }
+  | { readonly kind: 'text'; readonly text: string }
+);
+
+type Parsed = Record<string, unknown>;
+
+const IMAGE = { name: 'image', describe: 'an ELF core or a snapshot, which may be compressed' };
+const COMMON: Record<string, Options> = {
+  format: { type: 'string', choices: FORMATS, requiresArg: true, describe: 'how to print the answer (default table)' },
+  json: { type: 'boolean', describe: 'short for --format json' },
+  limit: { type: 'string', requiresArg: true, describe: 'print at most this many rows, or "all"' },
+  sysroot: {
+    type: 'string',
+    requiresArg: true,
+    describe: "a folder that stands for the root of the process's machine",
+  },
+  'java-home': { type: 'string', requiresArg: true, describe: 'where the JDK that the process ran is now' },
+};
+
+/** No argument can hold this character. It hides operands that yargs would take for its own, such as "help". */
+const LITERAL = '\0';
+
+function shielded(words: readonly string[]): string[] {
+  const divider = words.indexOf('--');
+  return words.flatMap((word, index) => {
+    if (index === divider) return [];
+    return (divider >= 0 && index > divider) || (index > 0 && /^(help|-|)$/.test(word)) ? LITERAL + word : word;
+  });
+}
+
+/** The last value of an option that was given twice. */
+const single = (value: unknown): string | undefined => [value].flat().at(-1)?.toString().replace(LITERAL, '');
+
+function count(name: string, text: string | undefined): number | undefined {
+  if (text === undefined || /^\d+$/.test(text)) return text === undefined ? undefined : Number(text);
+  throw badInput(`--${name} takes a whole number, and "${text}" is not one`);
+}
+
+function argumentOf(name: string, { type }: Parameter, value: unknown): Arguments[string] {
+  if (value === undefined || type === 'boolean') return value as boolean | undefined;
+  if (type === 'strings') return [value].flat().map((item) => single(item) ?? '');
+  return type === 'count' ? count(name, single(value)) : single(value);
+}
+
+function declare(command: Argv, query: Query): Argv {
+  const target = query.target ?? IMAGE;
+  command.positional(target.name, { type: 'string', describe: target.describe });
+  for (const [name, { type, positional, required, ...rest }] of Object.entries(query.parameters)) {
+    if (positional) command.positional(name, { type: 'string', describe: rest.describe });
+    else if (type === 'boolean') command.option(name, { type, ...rest });
+    else
+      command.option(name, {
+        type: 'string',
+        array: type === 'strings',
+        requiresArg: true,
+        demandOption: required,
+        ...rest,
+      });
+  }
+  return command.example(`$0 ${query.name} ${query.example}`, '');
+}
+
+function signature({ name, target = IMAGE, parameters }: Query): string {
+  const operands = Object.entries(parameters)
+    .filter(([, { positional }]) => positional)
+    .map(([operand, { type, required }]) =>
+      required ? `<${operand}>` : `[${operand}${type === 'strings' ? '..' : ''}]`,
+    );
+  return [name, `<${target.name}>`, ...operands].join(' ');
+}
+
+/** Turns words into a command, or throws an error that says what is wrong with them. */
+export function parseCommand(words: readonly string[]): Command {
+  let command: Command | undefined;
+  const common = (parsed: Parsed): Pick<Command, 'locations' | 'presentation'> => ({
+    locations: { sysroot: single(parsed.sysroot), javaHome: single(parsed['java-home']) },
+    presentation: {
+      format: parsed.json ? 'json' : (single(parsed.format) as Format | undefined),
+      limit: single(parsed.limit) === 'all' ? Number.POSITIVE_INFINITY : count('limit', single(parsed.limit)),
+    },
+  });
+  const parser = yargs()
+    .scriptName('coldspot')
+    .usage('Reads the core of a HotSpot JVM, from JDK 8 to 25, with no Java installed.')
+    .locale('en')
+    .version(manifest.version)
+    .alias('h', 'help')
+    .parserConfiguration({
+      'parse-numbers': false,
+      'parse-positional-numbers': false,
+      'dot-notation': false,
+      'camel-case-expansion': false,
+    })
+    .options(COMMON)
+    .strict()
+    .wrap(Math.min(120, process.stdout.columns ?? 120));
+  parser.command(
+    '$0 <image> [other]',
+    'open the inspector on an image, or on two to compare them',
+    (inspect) =>
+      inspect
+        .positional('image', { type: 'string', describe: IMAGE.describe })
+        .positional('other', { type: 'string', describe: 'a later image' })
+        .example('$0 before.core after.core', ''),
+    (parsed) => {
+      command = {
+        kind: 'inspect',
+        images: [parsed.image, parsed.other].flatMap((path) => single(path) ?? []),
+        ...common(parsed),
+      };
+    },
+  );
+  for (const query of QUERIES) {
+    parser.command(
+      signature(query),
+      query.describe,
+      (sub) => declare(sub, query),
+      (parsed: Parsed) => {
+        const args = Object.entries(query.parameters).map(([name, parameter]) => [
+          name,
+          argumentOf(name, parameter, parsed[name]),
+        ]);
+        const target = single(parsed[(query.target ?? IMAGE).name]) ?? '';
+        command = { kind: 'query', query, target, args: Object.fromEntries(args), ...common(parsed) };
+      },
+    );
+  }
+  parser.command(
+    'batch <image>',
+    'run commands from standard input, one a line and without the image, against one open image',
+    (sub) =>
+      sub
+        .positional('image', { type: 'string', describe: IMAGE.describe })
+        .example('$0 batch core --json < commands.txt', ''),
+    (parsed) => {
+      command = { kind: 'batch', target: single(parsed.image) ?? '', ...common(parsed) };
+    },
+  );
+  parser.command(
+    'cache',
+    'list or clear the unpacked copies of compressed images',
+    (sub) => sub.option('clear', { type: 'boolean', describe: 'delete them' }).example('$0 cache --clear', ''),
+    (parsed) => {
+      command = { kind: 'cache', clear: parsed.clear === true, ...common(parsed) };
+    },
+  );
+  parser.completion('completion', 'print a completion script for bash or zsh');
+  parser.parse(shielded(words), {}, (error: Error | undefined, _parsed: unknown, text: string) => {
+    if (error) throw usageError(error, words);
+    command ??= { kind: 'text', text, locations: {}, presentation: {} };
+  });
+  return command as Command;
+}
+
+function usageError(error: Error, [first]: readonly string[]): Error {
+  if (error.name === 'ImageError') return error;
+  const query = QUERIES.find(({ name }) => name === first);
+  const cause = error.message
+    .replaceAll(LITERAL, '')
+    .replace(/\s*\n\s*/g, ' ')
+    .replace(/^Not enough non-option arguments.*/, 'an operand is missing');
+  return badInput(
+    query
+      ? `${cause}; usage: coldspot ${signature(query)} (--help says more)`
+      : `${cause}; "coldspot --help" lists the commands`,
+  );
+}
+
+/** Parses a line of `batch` or of the inspector, which leaves out the image. */
+export function parseLine(line: string, image: string): Command {
+  const [name, ...rest] = parseArgsStringToArgv(line);
+  if (!QUERIES.some((query) => query.name === name)) {
+    throw badInput(`"${name}" is not a command; use one of ${QUERIES.map((query) => query.name).join(', ')}`);
+  }
+  const command = parseCommand([name, 'IMAGE', ...rest]);
+  return command.kind === 'query' ? { ...command, target: image } : command;
+}

@@ -1,0 +1,112 @@
+import { existsSync } from 'node:fs';
+import { ImageError, isSystemError } from '../../agent/formats/errors.js';
+import { Task } from '../../agent/formats/task.js';
+import { linesOf } from '../queries/arguments.js';
+import { info } from '../queries/info.js';
+import { type Answer, badInput, runQuery } from '../queries/query.js';
+import { Session } from '../queries/session.js';
+import { render } from './formats.js';
+import { type Command, type Presentation, parseCommand, parseLine } from './parse.js';
+import type { Terminal } from './terminal.js';
+
+const EXIT = { answered: 0, no: 1, unusable: 2, partial: 3 } as const;
+/** From best to worst. A line that failed outright is worse than one answered in part. */
+const SEVERITY: readonly number[] = [EXIT.answered, EXIT.no, EXIT.partial, EXIT.unusable];
+const WRITE_SIZE = 1 << 16;
+
+/** Runs a command line, and gives its exit status. */
+export function run(words: readonly string[], terminal: Terminal): Promise<number> {
+  return reportingErrors(terminal, '', async () => {
+    const command = parseCommand(words);
+    const { sysroot, javaHome } = command.locations;
+    for (const [option, folder] of [
+      ['--sysroot', sysroot],
+      ['--java-home', javaHome],
+    ]) {
+      if (folder !== undefined && !existsSync(folder))
+        throw badInput(`${option} ${folder}: no such folder; check the path`);
+    }
+    const session = new Session(command.locations, terminal.readInput);
+    try {
+      return await execute(command, session, terminal);
+    } finally {
+      session.close();
+    }
+  });
+}
+
+async function reportingErrors(terminal: Terminal, prefix: string, work: () => Promise<number>): Promise<number> {
+  try {
+    return await work();
+  } catch (error) {
+    if (process.env.COLDSPOT_DEBUG) throw error;
+    const isExpected = error instanceof ImageError || isSystemError(error);
+    terminal.warn(prefix + (isExpected ? error.message : `internal error (${error}); COLDSPOT_DEBUG=1 shows where`));
+    return EXIT.unusable;
+  }
+}
+
+async function execute(command: Command, session: Session, terminal: Terminal): Promise<number> {
+  const task = new Task(terminal.progress);
+  switch (command.kind) {
+    case 'text':
+      await terminal.write(`${command.text}\n`);
+      return EXIT.answered;
+    case 'query':
+      return present(
+        runQuery(command.query, session.context(command.target, task), command.args),
+        task,
+        command.presentation,
+        terminal,
+      );
+    case 'cache':
+      return EXIT.answered;
+    case 'batch':
+      session.open(command.target, terminal.progress);
+      return batch(command.target, command.presentation, session, terminal);
+    case 'inspect': {
+      const [target] = command.images;
+      if (/^[a-z]+$/.test(target) && !existsSync(target))
+        throw badInput(`"${target}" is neither a command nor a file; "coldspot --help" lists the commands`);
+      for (const image of command.images) session.open(image, terminal.progress);
+      if (terminal.isInteractive) return (await import('../ui/start.js')).inspect(command.images, command.locations);
+      const status = await execute({ ...command, kind: 'query', query: info, target, args: {} }, session, terminal);
+      terminal.warn(
+        'the inspector needs a terminal, so this was "coldspot info"; "coldspot --help" lists the commands for scripts',
+      );
+      return status;
+    }
+  }
+}
+
+async function present(answer: Answer, task: Task, presentation: Presentation, terminal: Terminal): Promise<number> {
+  let pending = '';
+  for (const piece of render(answer, task, presentation, terminal.colour)) {
+    pending += piece;
+    if (pending.length < WRITE_SIZE) continue;
+    await terminal.write(pending);
+    pending = '';
+  }
+  await terminal.write(pending);
+  const { problems } = task;
+  for (const { kind, message } of problems) terminal.warn(`partial answer (${kind}): ${message}`);
+  if (answer.isNo?.()) return EXIT.no;
+  return problems.length > 0 ? EXIT.partial : EXIT.answered;
+}
+
+async function batch(image: string, defaults: Presentation, session: Session, terminal: Terminal): Promise<number> {
+  let worst: number = EXIT.answered;
+  for (const line of linesOf(terminal.readInput()).filter((text) => !text.trimStart().startsWith('#'))) {
+    const status = await reportingErrors(terminal, `${line.trim()}: `, () => {
+      const command = parseLine(line, image);
+      if (command.kind === 'query' && command.args.stdin)
+        throw badInput('standard input holds the commands; put the names on the line');
+      if (command.locations.sysroot ?? command.locations.javaHome)
+        throw badInput('give --sysroot and --java-home to "batch" itself');
+      const { format = defaults.format, limit = defaults.limit } = command.presentation;
+      return execute({ ...command, presentation: { format, limit } }, session, terminal);
+    });
+    if (SEVERITY.indexOf(status) > SEVERITY.indexOf(worst)) worst = status;
+  }
+  return worst;
+}

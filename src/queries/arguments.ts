@@ -1,0 +1,42 @@
+import { type Address, hex, parseAddress } from '../../agent/memory/address.js';
+import type { Vm } from '../../agent/typedb/vm.js';
+import { badInput } from './query.js';
+
+export const ADDRESS = { type: 'string', positional: true, required: true, describe: 'an address, in hex' } as const;
+export const OPTIONAL_ADDRESS = { ...ADDRESS, required: false } as const;
+export const PATTERN = {
+  type: 'string',
+  describe: 'text to look for in any letter case, or a whole name with * and ? as wildcards',
+} as const;
+
+/** An address that the user typed, which the process must have had. */
+export function mappedAddress(vm: Vm, text: string): Address {
+  const address = parseAddress(text);
+  if (vm.image.isMapped(address)) return address;
+  throw badInput(`${hex(address)} is not mapped in this image; check that it comes from this process`);
+}
+
+/** Dots and slashes match each other, so that a class can be written either way. */
+export function matcher(pattern: string | undefined): (name: string) => boolean {
+  if (pattern === undefined) return () => true;
+  const source = pattern
+    .trim()
+    .replace(/[\\^$+()[\]{}|]/g, '\\$&')
+    .replace(/[./]/g, '[./]')
+    .replace(/\*+/g, '.*')
+    .replaceAll('?', '.');
+  const expression = new RegExp(/[*?]/.test(pattern) ? `^${source}$` : source, 'isu');
+  return (name) => expression.test(name);
+}
+
+const UNITS = 'kmgt';
+
+/** A number of bytes: decimal or 0x hex, with an optional unit as the JVM's own options have. */
+export function parseSize(text: string): number {
+  const match = /^(0x[0-9a-f]+|\d+(?:\.\d+)?)\s*(?:([kmgt])i?)?b?$/i.exec(text.trim());
+  if (!match) throw badInput(`"${text}" is not a size; write it as in 4096, 0x100, 64k or 1.5m`);
+  return Math.round(Number(match[1]) * 1024 ** (match[2] ? UNITS.indexOf(match[2].toLowerCase()) + 1 : 0));
+}
+
+/** The lines of text that a person saved: any line ends, and no blank lines. */
+export const linesOf = (text: string): string[] => text.split(/\r\n?|\n/).filter((line) => line.trim() !== '');

@@ -1,0 +1,77 @@
+import { ImageError, probe } from '../../agent/formats/errors.js';
+import type { Task } from '../../agent/formats/task.js';
+import { cardTableLayout } from '../../agent/layout/card-table.js';
+import { NEEDS_SYMBOLS } from '../../agent/layout/libjvm-data.js';
+import { collectorOf, releaseOf } from '../../agent/layout/release.js';
+import { archivedSymbolTables, runtimeSymbolTable } from '../../agent/layout/symbol-tables.js';
+import { sizeOf } from '../../agent/memory/address.js';
+import type { Vm } from '../../agent/typedb/vm.js';
+import { heapOf } from '../../agent/vm/gc/heap.js';
+import { defineQuery, type Row, type Summary } from './query.js';
+
+function absent(reason: string): never {
+  throw new ImageError('unsupported', reason);
+}
+
+/** Each gives how the thing is known, or throws the reason that it is not. */
+const CAPABILITIES: Record<string, (vm: Vm, task: Task) => string> = {
+  'type database': (vm) => `exported: ${vm.types.types.size} types`,
+  'libjvm symbols': (vm) =>
+    vm.libjvm.fullSymbols
+      ? 'ELF symbol table'
+      : absent(`native function names and G1's coarsening counters are lost: ${NEEDS_SYMBOLS}`),
+  'shared symbol table': (vm) => archivedSymbolTables(vm).shared?.source ?? absent('not in use'),
+  'dynamic symbol table': (vm) => archivedSymbolTables(vm).dynamic?.source ?? absent('not in use'),
+  'runtime symbol table': (vm) => runtimeSymbolTable(vm).source,
+  'heap spaces': (vm) => `exported: ${heapOf(vm).spaces.length} spaces`,
+  'card table': (vm) => `exported: cards of ${cardTableLayout(vm).cardSize} bytes`,
+  'covered regions': (vm) => cardTableLayout(vm).coveredSource,
+};
+
+function capability(vm: Vm, name: string, task: Task): Row {
+  try {
+    return { name, available: true, source: CAPABILITIES[name](vm, task) };
+  } catch (error) {
+    if (!(error instanceof ImageError)) throw error;
+    if (error.kind !== 'unsupported') task.recover(name, error);
+    return { name, available: false, reason: error.message };
+  }
+}
+
+function heapSummary(vm: Vm): Summary {
+  const { spaces, collections, collecting } = heapOf(vm);
+  return {
+    heapUsed: spaces.reduce((sum, { start, top }) => sum + top - start, 0),
+    heapSize: spaces.reduce((sum, space) => sum + sizeOf(space), 0),
+    collections,
+    collecting,
+  };
+}
+
+export const info = defineQuery({
+  name: 'info',
+  describe: 'say what the image is, and what can and cannot be read from it',
+  example: 'core',
+  parameters: {},
+  run({ vm, task }) {
+    const { core } = vm.image;
+    const ofVm = (read: () => Summary): Summary | undefined => task.attempt('info', read);
+    return {
+      summary: {
+        release: null,
+        major: null,
+        collector: null,
+        ...ofVm(() => ({ ...releaseOf(vm) })),
+        ...ofVm(() => ({ collector: collectorOf(vm).name, generational: collectorOf(vm).generational })),
+        ...ofVm(() => ({ command: vm.statics('Arguments').cString('_java_command'), libjvm: vm.libjvm.path })),
+        cpu: core.cpu.name,
+        pid: core.pid,
+        nativeThreads: core.threads.length,
+        // The rows say why the heap cannot be read.
+        ...probe(() => heapSummary(vm)),
+      },
+      columns: ['name', 'available', 'source', 'reason'],
+      rows: Object.keys(CAPABILITIES).map((name) => capability(vm, name, task)),
+    };
+  },
+});

@@ -1,0 +1,96 @@
+import { ImageError } from '../../agent/formats/errors.js';
+import type { Task } from '../../agent/formats/task.js';
+import type { Vm } from '../../agent/typedb/vm.js';
+
+export type Value = string | number | boolean | null | undefined | readonly Value[] | { readonly [key: string]: Value };
+export type Row = { readonly [column: string]: Value };
+export type Summary = { [key: string]: Value };
+
+export interface Parameter {
+  readonly describe: string;
+  readonly type: 'string' | 'count' | 'boolean' | 'strings';
+  /** Given by position and not by name. */
+  readonly positional?: boolean;
+  readonly required?: boolean;
+  readonly choices?: readonly string[];
+  readonly alias?: string;
+}
+
+interface ValueTypes {
+  string: string;
+  count: number;
+  boolean: boolean;
+  strings: string[];
+}
+
+type ArgumentsOf<P extends Record<string, Parameter>> = {
+  readonly [K in keyof P]: ValueTypes[P[K]['type']] | (P[K]['required'] extends true ? never : undefined);
+};
+export type Arguments = { readonly [name: string]: ValueTypes[keyof ValueTypes] | undefined };
+
+/** Where a query gets its images and its input. */
+export interface Context {
+  /** The first operand as it was typed. */
+  readonly target: string;
+  /** The image that the first operand names, opened on first use. */
+  readonly vm: Vm;
+  readonly task: Task;
+  open(path: string): Vm;
+  readInput(): string;
+}
+
+export interface Answer {
+  /** May gain entries while the rows are read. */
+  readonly summary: Summary;
+  /** The fields of a row that a table or CSV shows. */
+  readonly columns: readonly string[];
+  readonly rows: Iterable<Row>;
+  /** Asked after the rows were read: whether the question was answered with no. */
+  readonly isNo?: () => boolean;
+  /** Takes the place of the table, for an answer that people know in another layout. */
+  readonly text?: (rows: Iterable<Row>) => Iterable<string>;
+}
+
+/** One question about an image. The command line, `batch` and the inspector are all driven by these. */
+export interface Query<A = Arguments> {
+  readonly name: string;
+  readonly describe: string;
+  /** What follows the command's name in an example. */
+  readonly example: string;
+  /** The first operand, if it is not simply an image. */
+  readonly target?: { readonly name: string; readonly describe: string };
+  readonly parameters: Readonly<Record<string, Parameter>>;
+  run(context: Context, args: A): Answer;
+}
+
+export function defineQuery<const P extends Record<string, Parameter>>(
+  query: Query<ArgumentsOf<P>> & { parameters: P },
+): Query {
+  return query as Query;
+}
+
+export const badInput = (message: string): ImageError => new ImageError('bad-input', message);
+
+/** Runs a query. What the image lacks becomes a problem beside a partial answer; a bad question throws. */
+export function runQuery(query: Query, context: Context, args: Arguments): Answer {
+  const { task } = context;
+  // An image that does not open is unusable input, and not a partial answer.
+  const vm = query.target ? undefined : context.vm;
+  for (const problem of vm?.image.problems ?? []) task.report(problem);
+  let answer: Answer;
+  try {
+    answer = query.run(context, args);
+  } catch (error) {
+    if (!vm || (error instanceof ImageError && ['bad-input', 'unsupported'].includes(error.kind))) throw error;
+    task.recover(query.name, error);
+    return { summary: {}, columns: [], rows: [] };
+  }
+  function* rows(): Generator<Row> {
+    try {
+      yield* answer.rows;
+    } catch (error) {
+      task.recover(query.name, error);
+    }
+  }
+  return { ...answer, rows: Array.isArray(answer.rows) ? answer.rows : rows() };
+}

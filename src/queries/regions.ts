@@ -1,0 +1,23 @@
+import { regionsOf } from '../../agent/analysis/regions.js';
+import { hasCardTable } from '../../agent/layout/card-table.js';
+import { collectorOf } from '../../agent/layout/release.js';
+import { hex, sizeOf } from '../../agent/memory/address.js';
+import { defineQuery } from './query.js';
+
+export const regions = defineQuery({
+  name: 'regions',
+  describe: "list the heap's spaces, with the card table's covered and committed regions and its guard",
+  example: 'core',
+  parameters: {},
+  run: ({ vm, task }) => ({
+    summary: { collector: collectorOf(vm).name, cardTable: hasCardTable(vm) },
+    columns: ['kind', 'name', 'start', 'end', 'bytes', 'used', 'note'],
+    rows: regionsOf(vm, task).map(({ covers, ...region }) => ({
+      ...region,
+      start: hex(region.start),
+      end: hex(region.end),
+      bytes: sizeOf(region),
+      ...(covers && { heapStart: hex(covers.start), heapEnd: hex(covers.end) }),
+    })),
+  }),
+});

@@ -1,0 +1,39 @@
+import type { ProgressListener, Task } from '../../agent/formats/task.js';
+import type { FileLocations } from '../../agent/memory/file-search.js';
+import { openImage } from '../../agent/open.js';
+import type { Vm } from '../../agent/typedb/vm.js';
+import type { Context } from './query.js';
+
+/** Keeps images open from one query to the next. */
+export class Session {
+  private readonly images = new Map<string, Vm>();
+
+  constructor(
+    private readonly locations: FileLocations,
+    private readonly readInput: () => string,
+  ) {}
+
+  open(path: string, _progress: ProgressListener): Vm {
+    const vm = this.images.get(path) ?? openImage(path, this.locations);
+    this.images.set(path, vm);
+    return vm;
+  }
+
+  context(target: string, task: Task): Context {
+    const open = (path: string): Vm => this.open(path, task.progress);
+    return {
+      target,
+      task,
+      open,
+      readInput: this.readInput,
+      get vm() {
+        return open(target);
+      },
+    };
+  }
+
+  close(): void {
+    for (const vm of this.images.values()) vm.close();
+    this.images.clear();
+  }
+}

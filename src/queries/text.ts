@@ -1,0 +1,27 @@
+import type { Value } from './query.js';
+
+/** Control characters, and those that reorder or break a line. */
+const UNSAFE = /[\p{Cc}\p{Cs}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+export const unicodeEscape = (character: string): string =>
+  `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+
+/** Text that is safe to put on a terminal, whoever wrote it. */
+export const visible = (text: string): string =>
+  text.replace(UNSAFE, (character) => (character === '\n' ? '\\n' : unicodeEscape(character)));
+
+/** A value as one line for people. */
+export function cellText(value: Value): string {
+  if (value === null || value === undefined) return '';
+  if (typeof value !== 'object') return visible(String(value));
+  if (Array.isArray(value))
+    return value.map((item: Value) => (Array.isArray(item) ? `[${cellText(item)}]` : cellText(item))).join(', ');
+  return Object.entries(value)
+    .map(([key, item]) => `${visible(key)}:${cellText(item)}`)
+    .join(' ');
+}
+
+export function formatBytes(bytes: number): string {
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, Math.abs(bytes))) / 10));
+  return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${' KMGT'[power]}iB`;
+}

@@ -1,0 +1,1 @@
+export const inspect = (..._a: unknown[]): number => 2;

@@ -1,0 +1,209 @@
+import java.io.BufferedReader;
+import java.io.InputStreamReader;
+import java.lang.ref.PhantomReference;
+import java.lang.ref.SoftReference;
+import java.lang.ref.WeakReference;
+import java.lang.reflect.Field;
+import java.util.*;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import sun.misc.Unsafe;
+
+/** A JVM with known contents. Each line of standard input is a step, answered with "done" and its result. */
+public class Workload {
+    static class Node { Node next; Object payload; int id; }
+    static class Base { byte b = -7; short s = -300; char c = 'é'; boolean z = true; }
+    static class Sample extends Base {
+        int i = -123456; long j = 9007199254740993L; float f = 1.5f; double d = -2.25;
+        String text = "plain"; TimeUnit unit = TimeUnit.SECONDS; Integer boxed = 42; Object nothing;
+    }
+    static class Holder { Object young; }
+    static class Young { }
+    static class Leak { byte[] body = new byte[100]; }
+    static class OnlyLocal { }
+    static class OnlyWeak { }
+    static class Smuggled { }
+    static class Garbage { long a, b; }
+    public static class Unloadable { long a, b, c; }
+
+    static int größe, 名前, 𝒳;
+    static final Unsafe UNSAFE = unsafe();
+    static Node chain;
+    static Sample sample;
+    static Holder[] holders;
+    static Holder victim;
+    static Object[] wide, kept;
+    static long[] humongous;
+    static Map<String, Integer> map;
+    static Map<String, String> concurrent;
+    static List<Object> list;
+    static List<Leak> leaks = new ArrayList<>();
+    static List<Object> keep = new ArrayList<>();
+    static String hostile = "=1+1\u001b[31m\u009b日本";
+    static volatile Object sink;
+
+    public static void main(String[] args) throws Exception {
+        BufferedReader in = new BufferedReader(new InputStreamReader(System.in));
+        OnlyLocal local = new OnlyLocal();
+        for (String line; (line = in.readLine()) != null; ) {
+            String[] words = line.split(" ");
+            Object result = step(words[0], words.length > 1 ? Integer.parseInt(words[1]) : 0);
+            System.out.println("done " + result);
+        }
+        sink = local;
+    }
+
+    static Object step(String name, int n) throws Exception {
+        switch (name) {
+            case "ping": break;
+            case "populate": populate(); break;
+            case "gc": System.gc(); break;
+            case "scavenge": scavenge(); break;
+            case "dirty": dirty(); break;
+            case "smuggle": smuggle(); break;
+            case "leak": for (int i = 0; i < n; i++) leaks.add(new Leak()); break;
+            case "define": keep.add(ClassFiles.define("Added" + n, Arrays.asList("addedField" + n))); break;
+            case "rehash": ClassFiles.collide(keep); break;
+            case "unloadable": unloadable(); break;
+            case "drop": sink = null; break;
+            case "weak": weak(); break;
+            case "allocate": Stacks.daemon("allocator", () -> { for (;;) sink = new Garbage(); }); break;
+            case "arraycopy": arraycopy(); break;
+            case "coarsen": coarsen(); break;
+            case "big": big(n); break;
+            case "chain": for (int i = 0; i < n; i++) link(i); break;
+            case "ballast": for (int i = 0; i < n; i++) keep.add(filled(1 << 20)); break;
+            case "collect-forever": Stacks.daemon("collector", () -> { for (;;) System.gc(); }); break;
+            case "segv": UNSAFE.putLong(0x1230, 1L); break;
+            case "oom": for (;;) keep.add(new long[100_000]);
+            default: return Stacks.step(name, n);
+        }
+        return "";
+    }
+
+    static void link(int id) {
+        Node node = new Node();
+        node.id = id;
+        node.next = chain;
+        chain = node;
+    }
+
+    static byte[] filled(int size) {
+        byte[] bytes = new byte[size];
+        Arrays.fill(bytes, (byte) 1);
+        return bytes;
+    }
+
+    static void populate() {
+        for (int i = 0; i < 10_000; i++) link(i);
+        sample = new Sample();
+        victim = new Holder();
+        holders = new Holder[5000];
+        for (int i = 0; i < holders.length; i++) holders[i] = new Holder();
+        wide = new Object[300_000];
+        humongous = new long[400_000];
+        humongous[399_999] = -5;
+        map = new HashMap<>();
+        map.put("one", 1);
+        map.put("two", 2);
+        map.put("three", 3);
+        concurrent = new ConcurrentHashMap<>();
+        // These keys share a hash code, so their bin becomes a tree.
+        for (String key : ClassFiles.colliding(4)) concurrent.put(key, "v");
+        for (int i = 0; i < 64; i++) concurrent.put("k" + i, "v" + i);
+        list = new ArrayList<>(Arrays.asList("a", 2L, TimeUnit.DAYS, null));
+        Runnable lambda = () -> sink = list;
+        keep.add(lambda);
+    }
+
+    /** 500 old-to-young references from fields and 300 from array elements. */
+    static void dirty() {
+        for (int i = 0; i < holders.length; i += 10) holders[i].young = new Young();
+        for (int i = 0; i < wide.length; i += 1000) wide[i] = new Young();
+    }
+
+    static void scavenge() {
+        WeakReference<Object> canary = new WeakReference<>(new Object());
+        while (canary.get() != null) sink = new byte[1000];
+        sink = null;
+    }
+
+    /** Stores a young reference into an old array as raw bits, which no barrier sees. */
+    static void smuggle() {
+        Object[] carrier = { new Smuggled() };
+        sink = carrier;
+        long base = Unsafe.ARRAY_OBJECT_BASE_OFFSET, slot = base + 150_500L * Unsafe.ARRAY_OBJECT_INDEX_SCALE;
+        if (Unsafe.ARRAY_OBJECT_INDEX_SCALE == 4) UNSAFE.putInt(wide, slot, UNSAFE.getInt(carrier, base));
+        else UNSAFE.putLong(wide, slot, UNSAFE.getLong(carrier, base));
+    }
+
+    /** Interleaves 20,000 survivors with instances of a class that the step "drop" lets go of. */
+    static void unloadable() throws Exception {
+        Class<?> doomed = ClassFiles.reload(Unloadable.class);
+        Object[] dead = new Object[2000];
+        kept = new Object[20_000];
+        for (int i = 0; i < kept.length; i++) {
+            Holder holder = new Holder();
+            kept[i] = holder;
+            if (i % 10 == 0) holder.young = dead[i / 10] = doomed.newInstance();
+        }
+        System.gc();
+        for (int i = 0; i < 20; i++) scavenge();
+        for (Object holder : kept) ((Holder) holder).young = null;
+        sink = dead;
+    }
+
+    static void weak() throws Exception {
+        Thread thread = new Thread(() -> {
+            keep.add(new WeakReference<>(new OnlyWeak()));
+            keep.add(new SoftReference<>(new OnlyWeak()));
+            keep.add(new PhantomReference<>(new OnlyWeak(), null));
+        });
+        thread.start();
+        thread.join();
+    }
+
+    /** Copies young references into ever new parts of an old array, whose cards are marked only after each copy. */
+    static void arraycopy() throws Exception {
+        Object[] from = new Object[4_000_000], to = new Object[4_000_000];
+        System.gc();
+        Arrays.fill(from, new Young());
+        Stacks.daemon("copier", () -> { for (;;) System.arraycopy(from, 0, to, 0, to.length); });
+        Thread.sleep(500);
+    }
+
+    static void coarsen() throws Exception {
+        if (kept == null) {
+            kept = new Object[400];
+            for (int i = 0; i < kept.length; i++) kept[i] = new Object[16000];
+            System.gc();
+        }
+        for (int stride : new int[] { 64, 700, 5000 }) {
+            Object young = new Young();
+            for (Object array : kept) for (int i = 0; i < 16000; i += stride) ((Object[]) array)[i] = young;
+            Thread.sleep(150);
+            for (int i = 0; i < 9000; i++) sink = new byte[1000];
+        }
+    }
+
+    /** About n objects in the shape of a cache: map nodes, boxed keys, values, and a small array in each value. */
+    static void big(int n) {
+        Map<Long, Node> cache = new HashMap<>();
+        for (int i = 0; i < n / 4; i++) {
+            Node node = new Node();
+            node.payload = new byte[8 + i % 24];
+            cache.put(1000L + i, node);
+        }
+        keep.add(cache);
+    }
+
+    static Unsafe unsafe() {
+        try {
+            Field field = Unsafe.class.getDeclaredField("theUnsafe");
+            field.setAccessible(true);
+            return (Unsafe) field.get(null);
+        } catch (ReflectiveOperationException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+}
