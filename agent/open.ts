@@ -1,14 +1,20 @@
 import * as nodeFs from 'node:fs';
 import { type ByteSource, type FileSystem, openFile } from './formats/byte-source.js';
+import { compressionOf } from './formats/compressed.js';
 import { readCore } from './formats/core-file.js';
 import { ImageError, isSystemError } from './formats/errors.js';
-import { archiveCheck } from './layout/cds-archive.js';
+import type { ProgressListener } from './formats/task.js';
+import { unpackedCopy } from './formats/unpack-cache.js';
+import { attach } from './layout/attach.js';
 import type { FileLocations } from './memory/file-search.js';
 import { Image } from './memory/image.js';
-import { Vm } from './typedb/vm.js';
+import type { Vm } from './typedb/vm.js';
 
 export interface OpenOptions extends FileLocations {
+  /** In place of node:fs. A compressed image can be opened only without it. */
   readonly fs?: FileSystem;
+  /** Told how unpacking goes. */
+  readonly progress?: ProgressListener;
 }
 
 const SYSTEM_ERRORS: Record<string, string> = {
@@ -26,6 +32,12 @@ export function openImage(path: string, options: OpenOptions = {}): Vm {
   let source: ByteSource | undefined;
   try {
     source = openFile(fs, path);
+    const compression = options.fs ? undefined : compressionOf(source);
+    if (compression) {
+      const packed = source;
+      source = openFile(fs, unpackedCopy(path, compression, options.progress ?? (() => {})));
+      packed.close();
+    }
     return attach(new Image(readCore(source), fs, options));
   } catch (error) {
     source?.close();
@@ -38,20 +50,4 @@ export function openImage(path: string, options: OpenOptions = {}): Vm {
       throw new ImageError('bad-input', `${path}: ${SYSTEM_ERRORS[error.code ?? ''] ?? error.message}`);
     throw error;
   }
-}
-
-export function attach(image: Image): Vm {
-  const vm = new Vm(image);
-  image.files.addCheck(archiveCheck(vm));
-  try {
-    vm.types;
-  } catch (error) {
-    if (error instanceof ImageError && error.kind === 'truncated') return vm;
-    image.files.close();
-    if (error instanceof ImageError && error.kind === 'unmapped') {
-      throw new ImageError('corrupt', `the VM's type database is damaged (${error.message}); take another core`);
-    }
-    throw error;
-  }
-  return vm;
 }

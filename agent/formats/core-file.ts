@@ -24,7 +24,7 @@ const LOOKALIKES: readonly [RegExp, string][] = [
     'this is an hs_err crash log, not a core; its "Core dump" line says where the core went',
   ],
   [/^(MDMP|\xcf\xfa\xed\xfe)/, 'this is a Windows or macOS dump; give an ELF core from Linux'],
-  [/^(PK\x03\x04|.{257}ustar)/s, 'this is a zip or tar archive; extract the core from it first'],
+  [/^(PK|.{257}ustar)/s, 'this is a zip or tar archive; extract the core from it first'],
 ];
 
 export function readCore(source: ByteSource): CoreFile {

@@ -40,6 +40,7 @@ export function isSystemError(error: unknown): error is NodeJS.ErrnoException {
 /** Bounds on what an image may claim, each well above any real core. docs/troubleshooting.md lists them. */
 export const LIMITS = {
   segments: 4_000_000,
+  'unpacked bytes': 2 ** 41,
   'bytes of notes': 1 << 30,
   'bytes of ELF symbols': 1 << 28,
   'type database entries': 100_000,

@@ -86,14 +86,14 @@ export const g1Marking = resolver((vm): G1Marking => {
   const inOwnRegion = offsetsBelow(vm.types.type(G1_REGION).size, WORD).filter((offset) =>
     regions.every(({ address, start }) => {
       const value = memory.word(address + offset);
-      return value >= start && value <= reserved.end;
+      return value >= start && value <= reserved.end && value % WORD === 0;
     }),
   );
   /** The bits of a bitmap object that starts here: the heap's bounds, and soon after, a pointer and a size in bits. */
   const bitsAt = (object: Address): Address | undefined => {
-    const fields = offsetsBelow(8 * WORD, WORD).map((offset) => memory.word(object + offset));
-    const sizeIndex = fields.findLastIndex((value, i) => value === sizeOf(reserved) / bytesPerBit && i <= 5);
-    return fields.slice(0, 2).includes(reserved.start) && sizeIndex > 2 ? fields[sizeIndex - 1] : undefined;
+    const fields = offsetsBelow(10 * WORD, WORD).map((offset) => memory.word(object + offset));
+    const sizeIndex = fields.indexOf(sizeOf(reserved) / bytesPerBit, 3);
+    return fields.slice(0, 2).includes(reserved.start) && sizeIndex > 0 ? fields[sizeIndex - 1] : undefined;
   };
   const markers = offsetsBelow(vm.types.type('G1CollectedHeap').size, WORD)
     .map((offset) => memory.word(heap.address + offset))

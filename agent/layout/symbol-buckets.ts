@@ -17,6 +17,8 @@ export interface Bucket {
 export interface Buckets {
   readonly structure: 'compact' | 'chained' | 'concurrent';
   readonly address: Address;
+  /** Addresses in the arrays that it is made of, where those can be in a mapped file. */
+  readonly storage?: readonly Address[];
   readonly count: number;
   /** The number of symbols that the table itself claims, where that is known. */
   readonly statedSize: number | undefined;
@@ -35,6 +37,7 @@ export function compactBuckets(memory: AddressSpace, address: Address): Buckets 
   const words = memory.word(address + COMPACT.entries);
   return {
     structure: 'compact',
+    storage: [buckets, words],
     address,
     count,
     statedSize: count === 0 ? 0 : memory.u32(address + COMPACT.entryCount),

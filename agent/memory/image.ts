@@ -1,6 +1,7 @@
 import type { FileSystem } from '../formats/byte-source.js';
 import { type CoreFile, truncationOf } from '../formats/core-file.js';
 import { probe } from '../formats/errors.js';
+import { decodeSnapshotNotes, type SnapshotExtras } from '../formats/snapshot-notes.js';
 import type { Problem } from '../formats/task.js';
 import { type Address, contains, rangeAt } from './address.js';
 import { AddressSpace } from './address-space.js';
@@ -14,6 +15,8 @@ export class Image {
   readonly files: MappedFiles;
   readonly layout: CoreMemory;
   readonly memory: AddressSpace;
+  /** What a snapshot carries beyond a core's contents. */
+  readonly snapshot: SnapshotExtras | undefined;
   private readonly libraries = new Map<string, Library>();
 
   constructor(
@@ -21,15 +24,23 @@ export class Image {
     fs: FileSystem,
     locations: FileLocations,
   ) {
+    this.snapshot = decodeSnapshotNotes(core.notes);
     this.files = new MappedFiles(core, fs, locations);
-    this.layout = new CoreMemory(core, this.files);
+    // A snapshot answers the same on every machine, so it takes no pages from files.
+    this.layout = new CoreMemory(core, this.snapshot ? undefined : this.files);
     this.memory = new AddressSpace(this.layout);
   }
 
   /** What makes every answer from this image partial. */
   get problems(): Problem[] {
     const message = truncationOf(this.core);
-    return message ? [{ kind: 'truncated', message }] : [];
+    return [...(message ? [{ kind: 'truncated', message }] : []), ...(this.snapshot?.problems ?? [])];
+  }
+
+  /** Whether two images show one process. The pid can be reused, and the addresses that the kernel chose at start are random. */
+  isSameProcess({ core: other }: Image): boolean {
+    const { pid, auxiliary } = this.core;
+    return pid === other.pid && [...auxiliary].every(([key, value]) => other.auxiliary.get(key) === value);
   }
 
   /** Whether the process had anything at this address. Cheaper than a read that fails. */
@@ -40,7 +51,7 @@ export class Image {
   library(path: string): Library | undefined {
     const base = this.files.baseOf(path);
     if (base !== undefined && !this.libraries.has(path)) {
-      this.libraries.set(path, new Library(this.memory, this.files, path, base));
+      this.libraries.set(path, new Library(this.memory, this.files, path, base, this.snapshot?.symbols.get(path)));
     }
     return this.libraries.get(path);
   }

@@ -4,7 +4,7 @@ import { hex } from '../../agent/memory/address.js';
 import type { Answer, Row } from '../queries/query.js';
 import { unicodeEscape, visible } from '../queries/text.js';
 import type { Presentation } from './parse.js';
-import { summaryLines, tableLines } from './table.js';
+import { reportLines, shortenedNote } from './table.js';
 
 const TABLE_ROWS = 100;
 const BATCH_ROWS = 512;
@@ -51,7 +51,7 @@ export function* render(
   { format = 'table', limit }: Presentation,
   colour: boolean,
 ): Generator<string> {
-  const most = limit ?? (format === 'table' && !answer.text ? TABLE_ROWS : Number.POSITIVE_INFINITY);
+  const most = limit ?? (format === 'table' && !answer.text && !answer.groupBy ? TABLE_ROWS : Number.POSITIVE_INFINITY);
   let isShortened = false;
   const rows = (function* (): Generator<Row> {
     let count = 0;
@@ -79,12 +79,7 @@ export function* render(
     yield `],${json({ summary, complete: problems.length === 0, problems: problems.map(problemJson) }).slice(1)}\n`;
   } else {
     if (answer.text) for (const line of answer.text(rows)) yield `${line.replace(/[^\t]+/g, visible)}\n`;
-    else {
-      const table = [...tableLines(answer.columns, [...rows], (line) => (colour ? `\x1b[1m${line}\x1b[22m` : line))];
-      const summary = [...summaryLines(answer.summary)];
-      for (const line of [...summary, ...(summary.length > 0 && table.length > 0 ? [''] : []), ...table])
-        yield `${line}\n`;
-    }
-    if (isShortened) yield `... shortened to ${most} rows; "--limit all" shows every one\n`;
+    else for (const line of reportLines(answer, [...rows], limit === undefined, colour)) yield `${line}\n`;
+    if (isShortened) yield `${shortenedNote(most)}\n`;
   }
 }

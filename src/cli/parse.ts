@@ -64,14 +64,14 @@ function argumentOf(name: string, { type }: Parameter, value: unknown): Argument
 function declare(command: Argv, query: Query): Argv {
   const target = query.target ?? IMAGE;
   command.positional(target.name, { type: 'string', describe: target.describe });
-  for (const [name, { type, positional, required, ...rest }] of Object.entries(query.parameters)) {
+  for (const [name, { type, positional, required, mayBeBare, ...rest }] of Object.entries(query.parameters)) {
     if (positional) command.positional(name, { type: 'string', describe: rest.describe });
     else if (type === 'boolean') command.option(name, { type, ...rest });
     else
       command.option(name, {
         type: 'string',
         array: type === 'strings',
-        requiresArg: true,
+        requiresArg: !mayBeBare,
         demandOption: required,
         ...rest,
       });

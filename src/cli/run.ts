@@ -5,6 +5,7 @@ import { linesOf } from '../queries/arguments.js';
 import { info } from '../queries/info.js';
 import { type Answer, badInput, runQuery } from '../queries/query.js';
 import { Session } from '../queries/session.js';
+import { cacheAnswer } from './cache.js';
 import { render } from './formats.js';
 import { type Command, type Presentation, parseCommand, parseLine } from './parse.js';
 import type { Terminal } from './terminal.js';
@@ -60,7 +61,7 @@ async function execute(command: Command, session: Session, terminal: Terminal): 
         terminal,
       );
     case 'cache':
-      return EXIT.answered;
+      return present(cacheAnswer(command.clear), task, command.presentation, terminal);
     case 'batch':
       session.open(command.target, terminal.progress);
       return batch(command.target, command.presentation, session, terminal);

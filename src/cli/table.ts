@@ -1,18 +1,49 @@
 import stringWidth from 'string-width';
-import type { Row, Summary } from '../queries/query.js';
-import { cellText } from '../queries/text.js';
+import type { Answer, Row, Summary } from '../queries/query.js';
+import { cellLines, cellText } from '../queries/text.js';
 
 /** A longer cell pushes the rest of its own row along, and does not widen the column. */
 const WIDEST_COLUMN = 72;
 
-export function* summaryLines(summary: Summary): Generator<string> {
+const GROUP_ROWS = 15;
+
+export const shortenedNote = (rows: number): string => `... shortened to ${rows} rows; "--limit all" shows every one`;
+
+function* summaryLines(summary: Summary): Generator<string> {
   const entries = Object.entries(summary).filter(([, value]) => cellText(value) !== '');
   const width = Math.max(...entries.map(([key]) => key.length)) + 1;
-  for (const [key, value] of entries) yield `${`${key}:`.padEnd(width)} ${cellText(value)}`;
+  for (const [key, value] of entries) {
+    for (const [index, line] of cellLines(value).entries())
+      yield `${(index === 0 ? `${key}:` : '').padEnd(width)} ${line}`;
+  }
+}
+
+/** The summary, and then a table for each group of rows. */
+export function* reportLines(
+  { summary, columns, groupBy }: Answer,
+  rows: readonly Row[],
+  shortensGroups: boolean,
+  colour: boolean,
+): Generator<string> {
+  const bold = (line: string): string => (colour ? `\x1b[1m${line}\x1b[22m` : line);
+  yield* summaryLines(summary);
+  const groupOf = (row: Row): string => (groupBy === undefined ? '' : cellText(row[groupBy]));
+  for (const group of new Set(rows.map(groupOf))) {
+    const members = rows.filter((row) => groupOf(row) === group);
+    const shown = groupBy && shortensGroups ? members.slice(0, GROUP_ROWS) : members;
+    yield '';
+    if (groupBy) yield bold(`${group} (${members.length})`);
+    yield* tableLines(
+      columns.filter((name) => name !== groupBy),
+      shown,
+      bold,
+    );
+    if (shown.length < members.length) yield shortenedNote(shown.length);
+  }
 }
 
 /** Columns that are empty in every row are left out, and those of numbers are aligned right. */
-export function* tableLines(
+function* tableLines(
   columns: readonly string[],
   rows: readonly Row[],
   bold: (text: string) => string,

@@ -9,6 +9,16 @@ export const PATTERN = {
   describe: 'text to look for in any letter case, or a whole name with * and ? as wildcards',
 } as const;
 
+export const OUTPUT_PARAMETERS = {
+  output: {
+    type: 'string',
+    alias: 'o',
+    required: true,
+    describe: 'the file to write; gzipped if its name ends in .gz',
+  },
+  force: { type: 'boolean', describe: 'replace the file if it exists' },
+} as const;
+
 /** An address that the user typed, which the process must have had. */
 export function mappedAddress(vm: Vm, text: string): Address {
   const address = parseAddress(text);

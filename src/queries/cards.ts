@@ -1,9 +1,14 @@
-import { countCards } from '../../agent/analysis/card-counts.js';
-import { contains, formatRange, hex, parseAddress, rangeAt } from '../../agent/memory/address.js';
+import { countCards } from '../../agent/analysis/cards/counts.js';
+import { youngHolders, youngReferences } from '../../agent/analysis/cards/young.js';
+import { objectsIn } from '../../agent/analysis/find-objects.js';
+import { probe } from '../../agent/formats/errors.js';
+import { contains, formatRange, hex, parseAddress, type Range, rangeAt } from '../../agent/memory/address.js';
 import { cardTableOf } from '../../agent/vm/cards/card-table.js';
 import { heapOf } from '../../agent/vm/gc/heap.js';
+import { objectReader } from '../../agent/vm/oops/object-reader.js';
 import { OPTIONAL_ADDRESS } from './arguments.js';
-import { type Answer, badInput, type Context, defineQuery } from './query.js';
+import { cardStatistics, workerBalance, workerCount } from './card-work.js';
+import { type Answer, badInput, type Context, defineQuery, type Row, sumOf } from './query.js';
 
 function counts({ vm, task }: Context): Answer {
   const table = cardTableOf(vm);
@@ -17,7 +22,39 @@ function counts({ vm, task }: Context): Answer {
   };
 }
 
-function oneCard({ vm }: Context, text: string): Answer {
+function byClass({ vm, task }: Context): Answer {
+  const rows = youngHolders(vm, task).map(({ type, field, references, objects, example }) => ({
+    class: type.name,
+    field,
+    references,
+    objects,
+    example: hex(example),
+  }));
+  return {
+    summary: { oldToYoung: sumOf(rows, 'references') },
+    columns: ['references', 'objects', 'class', 'field', 'example'],
+    rows,
+  };
+}
+
+/** A row for each reference into the young generation, and one for each object that has none. */
+function contents({ vm, task }: Context, card: Range): Row[] {
+  const objects = objectReader(vm, task);
+  return objectsIn(vm, card, task).flatMap((found) => {
+    const row = { address: hex(found.address), class: found.type.name, bytes: found.size };
+    const references = youngReferences(vm, found, card, task).map(({ slot, target }) => ({
+      ...row,
+      field: objects.slotName(found.address, slot),
+      slot: hex(slot),
+      target: hex(target),
+      targetClass: probe(() => objects.classOf(target).name),
+    }));
+    return references.length > 0 ? references : [row];
+  });
+}
+
+function oneCard(context: Context, text: string): Answer {
+  const { vm, task } = context;
   const table = cardTableOf(vm);
   const address = parseAddress(text);
   const { heap } = table.layout;
@@ -29,7 +66,8 @@ function oneCard({ vm }: Context, text: string): Answer {
   const index = contains(heap, address) ? table.indexOf(address) : address - table.storage.start;
   const range = table.heapRangeOf(index);
   const space = rangeAt(heapOf(vm).spaces, range.start);
-  const value = space ? table.valueOf(index) : null;
+  const value =
+    space && space.role !== 'free' ? table.valueOf(index) : ((space && probe(() => table.valueOf(index))) ?? null);
   return {
     summary: {
       card: hex(table.addressOf(index)),
@@ -40,19 +78,38 @@ function oneCard({ vm }: Context, text: string): Answer {
       end: hex(range.end),
       space: space?.name ?? null,
     },
-    columns: [],
-    rows: [],
+    columns: ['address', 'class', 'bytes', 'field', 'slot', 'target', 'targetClass'],
+    rows: task.attempt('the objects on the card', () => contents(context, range)) ?? [],
   };
 }
 
 export const cards = defineQuery({
   name: 'cards',
-  describe: 'count cards by state, or show the card of an address',
-  example: 'core 0xf8001230',
-  parameters: { address: { ...OPTIONAL_ADDRESS, describe: 'an address in the heap, or of a card' } },
-  run(context, { address }) {
+  describe: 'count cards by state, show what is on one card, or explain the work that they cause',
+  example: 'core --by-class',
+  parameters: {
+    address: { ...OPTIONAL_ADDRESS, describe: 'an address in the heap, or of a card' },
+    'by-class': { type: 'boolean', describe: 'rank the classes and fields that hold old-to-young references' },
+    stats: { type: 'boolean', describe: "statistics of the old generation's cards, by chunk and worker" },
+    chunk: { type: 'count', describe: 'cards in a chunk, for --stats (default 128)' },
+    workers: {
+      type: 'string',
+      mayBeBare: true,
+      describe: 'model a parallel scavenge with this many workers (default ParallelGCThreads)',
+    },
+  },
+  run(context, { address, 'by-class': ranksClasses, stats, chunk, workers }) {
     const { cardSize } = cardTableOf(context.vm);
-    const answer = address === undefined ? counts(context) : oneCard(context, address);
+    if ([address, ranksClasses, stats || workers].filter((mode) => mode !== undefined && mode !== false).length > 1) {
+      throw badInput('give one of an address, --by-class, and --stats or --workers');
+    }
+    if (chunk === 0 || (chunk !== undefined && !stats))
+      throw badInput('--chunk takes 1 or more cards, and goes with --stats');
+    let answer: Answer;
+    if (address !== undefined) answer = oneCard(context, address);
+    else if (stats) answer = cardStatistics(context, workerCount(context.vm, workers), chunk);
+    else if (workers !== undefined) answer = workerBalance(context, workerCount(context.vm, workers));
+    else answer = ranksClasses ? byClass(context) : counts(context);
     return { ...answer, summary: { cardSize, ...answer.summary } };
   },
 });

@@ -1,16 +1,24 @@
 import { ImageError, probe } from '../../agent/formats/errors.js';
 import type { Task } from '../../agent/formats/task.js';
 import { cardTableLayout } from '../../agent/layout/card-table.js';
+import { readCoarsening } from '../../agent/layout/coarsening.js';
 import { NEEDS_SYMBOLS } from '../../agent/layout/libjvm-data.js';
 import { collectorOf, releaseOf } from '../../agent/layout/release.js';
 import { archivedSymbolTables, runtimeSymbolTable } from '../../agent/layout/symbol-tables.js';
 import { sizeOf } from '../../agent/memory/address.js';
 import type { Vm } from '../../agent/typedb/vm.js';
+import { classTable } from '../../agent/vm/classes/class-table.js';
 import { heapOf } from '../../agent/vm/gc/heap.js';
 import { defineQuery, type Row, type Summary } from './query.js';
 
 function absent(reason: string): never {
   throw new ImageError('unsupported', reason);
+}
+
+function heapContents(vm: Vm): string {
+  const { spaces, mustBeTraced } = heapOf(vm);
+  for (const { start, top } of spaces) if (top > start) for (const edge of [start, top - 1]) vm.memory.u8(edge);
+  return mustBeTraced ? 'found by following references' : 'parsed space by space';
 }
 
 /** Each gives how the thing is known, or throws the reason that it is not. */
@@ -26,6 +34,9 @@ const CAPABILITIES: Record<string, (vm: Vm, task: Task) => string> = {
   'heap spaces': (vm) => `exported: ${heapOf(vm).spaces.length} spaces`,
   'card table': (vm) => `exported: cards of ${cardTableLayout(vm).cardSize} bytes`,
   'covered regions': (vm) => cardTableLayout(vm).coveredSource,
+  classes: (vm, task) => `exported: ${classTable(vm, task).loaded.length} classes`,
+  'heap contents': heapContents,
+  'coarsening counters': (vm) => readCoarsening(vm) && 'derived from ELF symbols',
 };
 
 function capability(vm: Vm, name: string, task: Task): Row {

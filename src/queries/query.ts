@@ -14,6 +14,8 @@ export interface Parameter {
   readonly required?: boolean;
   readonly choices?: readonly string[];
   readonly alias?: string;
+  /** The option may be given with no value, and is then the empty string. */
+  readonly mayBeBare?: boolean;
 }
 
 interface ValueTypes {
@@ -45,6 +47,10 @@ export interface Answer {
   /** The fields of a row that a table or CSV shows. */
   readonly columns: readonly string[];
   readonly rows: Iterable<Row>;
+  /** The same rows by number, where any one of them can be had without those before it. */
+  readonly index?: { readonly count: number; at(index: number): Row };
+  /** Rows that share this column's value get a table of their own, which is shortened on its own. */
+  readonly groupBy?: string;
   /** Asked after the rows were read: whether the question was answered with no. */
   readonly isNo?: () => boolean;
   /** Takes the place of the table, for an answer that people know in another layout. */
@@ -68,6 +74,16 @@ export function defineQuery<const P extends Record<string, Parameter>>(
 ): Query {
   return query as Query;
 }
+
+export function indexedRows(count: number, at: (index: number) => Row): Pick<Answer, 'rows' | 'index'> {
+  function* rows(): Generator<Row> {
+    for (let index = 0; index < count; index++) yield at(index);
+  }
+  return { rows: rows(), index: { count, at } };
+}
+
+export const sumOf = (rows: readonly Row[], column: string): number =>
+  rows.reduce((sum, row) => sum + Number(row[column] ?? 0), 0);
 
 export const badInput = (message: string): ImageError => new ImageError('bad-input', message);
 

@@ -13,8 +13,8 @@ export class Session {
     private readonly readInput: () => string,
   ) {}
 
-  open(path: string, _progress: ProgressListener): Vm {
-    const vm = this.images.get(path) ?? openImage(path, this.locations);
+  open(path: string, progress: ProgressListener): Vm {
+    const vm = this.images.get(path) ?? openImage(path, { ...this.locations, progress });
     this.images.set(path, vm);
     return vm;
   }

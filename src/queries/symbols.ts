@@ -10,7 +10,7 @@ import {
   TABLE_NAMES,
 } from '../../agent/vm/symbols/symbol-table.js';
 import { linesOf, matcher, PATTERN } from './arguments.js';
-import { type Answer, badInput, defineQuery, type Row, type Value } from './query.js';
+import { type Answer, badInput, defineQuery, type Row, sumOf, type Value } from './query.js';
 
 type ProbeRow = {
   table: string;
@@ -143,7 +143,7 @@ function statistics(names: readonly string[], tables: readonly SymbolTable[], ta
     };
   });
   return {
-    summary: { symbols: rows.reduce((sum, row) => sum + Number(row.symbols), 0) },
+    summary: { symbols: sumOf(rows, 'symbols') },
     columns: ['table', 'inUse', 'structure', 'hash', 'symbols', 'buckets', 'loadFactor', 'longest', 'histogram'],
     rows,
   };

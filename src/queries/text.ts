@@ -21,6 +21,13 @@ export function cellText(value: Value): string {
     .join(' ');
 }
 
+/** A value of a summary, with a line for each of its parts if they are sentences. */
+export function cellLines(value: Value): string[] {
+  const text = cellText(value);
+  if (typeof value !== 'object' || value === null || text.length < 60) return [text];
+  return Object.entries(value).map(([key, item]) => (Array.isArray(value) ? '' : `${key}: `) + cellText(item));
+}
+
 export function formatBytes(bytes: number): string {
   const power = Math.min(4, Math.floor(Math.log2(Math.max(1, Math.abs(bytes))) / 10));
   return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${' KMGT'[power]}iB`;

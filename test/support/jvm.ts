@@ -70,3 +70,13 @@ export class Jvm {
     rmSync(this.folder, { recursive: true, force: true });
   }
 }
+
+/** Gives a running JVM to a test, and afterwards ends it and deletes its cores. */
+export async function withJvm(jdk, flags, use, options) {
+  const jvm = new Jvm(jdk, flags, options);
+  try {
+    return await use(await jvm.run('ping'));
+  } finally {
+    await jvm.dispose();
+  }
+}

@@ -38,6 +38,8 @@ export interface HeapModel {
   readonly mustBeTraced?: boolean;
   /** A concurrent phase that was moving objects or cards. */
   readonly concurrentPhase?: string;
+  /** Set while a concurrent young collection has swapped the cards away. */
+  readonly cardsAreInUse?: boolean;
   /** Turns a 64-bit reference, given in halves, into the object's present address. */
   readonly decodeColoured?: (low: number, high: number) => Address;
   /** Where an object is now, if it may have been copied. */

@@ -28,12 +28,19 @@ const MODELS: Record<CollectorName, (vm: Vm, heap: Address) => HeapModel> = {
   ZGC: zgcHeap,
 };
 
+/** The address of the byte that is set during a collection pause. */
+export function pauseFlagAddress(vm: Vm): Address {
+  const heap = vm.statics('Universe').follow('_collectedHeap');
+  if (heap.address === 0)
+    throw new ImageError('unsupported', 'the JVM had not yet made its heap; "coldspot flags" shows how it was started');
+  return heap.addressOf(['_is_stw_gc_active', '_is_gc_active']);
+}
+
 /** The Java heap. Its spaces are sorted by address. */
 export const heapOf = resolver((vm): Heap => {
   const collector = collectorOf(vm);
   const heap = vm.statics('Universe').follow('_collectedHeap');
-  if (heap.address === 0)
-    throw new ImageError('unsupported', 'the JVM ended before it had made its heap; try "coldspot flags"');
+  const inPause = vm.memory.u8(pauseFlagAddress(vm)) !== 0;
   const model = MODELS[collector.name](vm, heap.address);
   const spaces = [...model.spaces].sort(byStart);
   spaces.forEach((space, index) => {
@@ -43,7 +50,7 @@ export const heapOf = resolver((vm): Heap => {
     }
     bounded(end - spaces[0].start, 'heap bytes');
   });
-  const inPause = heap.number(['_is_stw_gc_active', '_is_gc_active']) !== 0;
+
   return {
     ...model,
     spaces,

@@ -9,6 +9,16 @@ const FORWARDED = 3;
 /** With compact headers a forwarding pointer takes the whole mark word too, and has this many tag bits. */
 const TAG_BITS_MASK = 7;
 
+/** The bits of the collector's state that marking the old generation alone sets. */
+const OLD_MARKING = 0x42;
+
+/** Each thread has a copy of the collector's state, in the first byte of its unexported GC data. */
+function isInYoungCycle(vm: Vm): boolean {
+  const thread = vm.memory.word(vm.statics('ThreadsSMRSupport').follow('_java_thread_list').pointer('_threads'));
+  const state = vm.memory.u8(thread + vm.types.type('ThreadShadow').size + WORD);
+  return state !== 0 && state !== OLD_MARKING;
+}
+
 export function shenandoahHeap(vm: Vm, address: Address): HeapModel {
   const { memory, types } = vm;
   const heap = vm.object('ShenandoahHeap', address);
@@ -48,7 +58,8 @@ export function shenandoahHeap(vm: Vm, address: Address): HeapModel {
     if (state.endsWith('cset')) collectionSet.push(space);
     return space;
   });
-  if (collectionSet.length === 0) return { spaces, mustBeTraced: true };
+  if (collectionSet.length === 0)
+    return { spaces, mustBeTraced: true, cardsAreInUse: affiliations !== undefined && isInYoungCycle(vm) };
   const forward = (object: Address): Address => {
     if (!rangeAt(collectionSet, object) || (memory.u8(object) & FORWARDED) !== FORWARDED) return object;
     return memory.word(object) - (memory.u8(object) & TAG_BITS_MASK) || object;

@@ -88,6 +88,16 @@ export class SymbolTable {
     }
   }
 
+  /** The names here that none of the other tables has. */
+  *absentFrom(others: readonly SymbolTable[], task: Task): Generator<string> {
+    for (const { entries } of this.readableBuckets(task)) {
+      for (const { symbol } of entries) {
+        const name = this.reader.bytes(symbol);
+        if (others.every((other) => other.find(name) === undefined)) yield decodeName(name);
+      }
+    }
+  }
+
   private compare({ symbol, storedHash }: BucketEntry, hash: number, name: Uint8Array): Comparison {
     if (storedHash !== undefined && storedHash !== hash) return 'hash differs';
     return this.reader.equals(symbol, name) ? 'match' : 'name differs';

@@ -1,9 +1,9 @@
-import { probe } from '../formats/errors.js';
-import type { Task } from '../formats/task.js';
-import type { Vm } from '../typedb/vm.js';
-import { cardTableOf } from '../vm/cards/card-table.js';
-import { heapOf } from '../vm/gc/heap.js';
-import type { Space } from '../vm/gc/heap-model.js';
+import { probe } from '../../formats/errors.js';
+import type { Task } from '../../formats/task.js';
+import type { Vm } from '../../typedb/vm.js';
+import { cardTableOf } from '../../vm/cards/card-table.js';
+import { heapOf } from '../../vm/gc/heap.js';
+import type { Space } from '../../vm/gc/heap-model.js';
 
 /** The cards of each space. A free region whose cards were never committed is left out. */
 export function* cardsBySpace(vm: Vm, task: Task): Generator<{ space: Space; values: Uint8Array }> {

@@ -1,0 +1,36 @@
+import type { Task } from '../../formats/task.js';
+import type { Vm } from '../../typedb/vm.js';
+
+type Cell = string | number | boolean | null;
+
+export interface Change {
+  readonly name: string;
+  readonly before: Cell;
+  readonly after: Cell;
+  readonly delta: number | null;
+  /** In words: added, grown at its high end, and so on. */
+  readonly change: string;
+  readonly [detail: string]: Cell | undefined;
+}
+
+export interface Comparison {
+  readonly before: Vm;
+  readonly after: Vm;
+  readonly isSameProcess: boolean;
+  /** Count only reachable objects. */
+  readonly live: boolean;
+  readonly task: Task;
+}
+
+/** Gives the changes in one section, or the reason why the two images cannot be compared in it. */
+export type Section = (comparison: Comparison) => Change[] | string;
+
+export const OTHER_PROCESS = 'the images are of different processes';
+
+/** Pairs the values of two maps by key. */
+export function pairs<T>(
+  before: ReadonlyMap<string, T>,
+  after: ReadonlyMap<string, T>,
+): [string, T | undefined, T | undefined][] {
+  return [...new Set([...before.keys(), ...after.keys()])].map((key) => [key, before.get(key), after.get(key)]);
+}

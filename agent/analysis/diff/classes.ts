@@ -1,0 +1,68 @@
+import type { Vm } from '../../typedb/vm.js';
+import type { JavaClass } from '../../vm/classes/java-class.js';
+import { objectReader } from '../../vm/oops/object-reader.js';
+import { histogram } from '../histogram.js';
+import { type Change, type Comparison, pairs, type Section } from './changes.js';
+
+interface Totals {
+  readonly name: string;
+  readonly loader: string;
+  copies: number;
+  instances: number;
+  bytes: number;
+}
+
+/** Classes are matched by their name and their loader's class, since nothing else about them survives a collection. */
+function totalsOf(vm: Vm, { task, isSameProcess }: Comparison): Map<string, Totals> {
+  const objects = objectReader(vm, task);
+  const totals = new Map<string, Totals>();
+  const entryOf = (type: JavaClass): Totals => {
+    // A lambda's name ends in an address, which means nothing in another process.
+    const name = isSameProcess ? type.name : type.name.replace(/(\$\d+)?\/(0x)?[0-9a-f]+(?=;?$)/, '');
+    const loader = objects.loaderName(type);
+    // The built-in loaders were renamed after 8.
+    const key = `${name} ${loader.replace(/^sun\.misc\.Launcher/, 'jdk.internal.loader.ClassLoaders').replace('$ExtClass', '$PlatformClass')}`;
+    const entry = totals.get(key) ?? { name, loader, copies: 0, instances: 0, bytes: 0 };
+    totals.set(key, entry);
+    return entry;
+  };
+  for (const type of objects.classes.loaded) entryOf(type).copies++;
+  for (const { type, instances, bytes } of histogram(vm, task).classes) {
+    const entry = entryOf(type);
+    entry.instances += instances;
+    entry.bytes += bytes;
+  }
+  return totals;
+}
+
+const NONE = { copies: 0, instances: 0, bytes: 0 };
+
+export const classChanges: Section = (comparison) =>
+  pairs(totalsOf(comparison.before, comparison), totalsOf(comparison.after, comparison))
+    .flatMap(([, earlier, later]): (Change & { bytesDelta: number })[] => {
+      const [before, after] = [earlier ?? NONE, later ?? NONE];
+      const { name, loader } = (later ?? earlier) as Totals;
+      const [delta, bytesDelta, loadedDelta] = [
+        after.instances - before.instances,
+        after.bytes - before.bytes,
+        after.copies - before.copies,
+      ];
+      if (delta === 0 && bytesDelta === 0 && loadedDelta === 0) return [];
+      const change =
+        loadedDelta !== 0 ? (loadedDelta > 0 ? 'loaded' : 'unloaded') : (bytesDelta || delta) > 0 ? 'grown' : 'shrunk';
+      return [
+        {
+          name,
+          before: before.instances,
+          after: after.instances,
+          delta,
+          bytesDelta,
+          change,
+          bytesBefore: before.bytes,
+          bytesAfter: after.bytes,
+          loadedDelta,
+          loader,
+        },
+      ];
+    })
+    .sort((a, b) => b.bytesDelta - a.bytesDelta || (a.name < b.name ? -1 : 1));

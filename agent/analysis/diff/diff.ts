@@ -1,0 +1,115 @@
+import { ImageError } from '../../formats/errors.js';
+import { Task } from '../../formats/task.js';
+import { coarseningSince, readCoarsening } from '../../layout/coarsening.js';
+import { flagNames, readFlag } from '../../layout/flags.js';
+import type { Vm } from '../../typedb/vm.js';
+import { symbolTables } from '../../vm/symbols/symbol-table.js';
+import { cardChanges } from './cards.js';
+import { type Change, OTHER_PROCESS, pairs, type Section } from './changes.js';
+import { classChanges } from './classes.js';
+import { regionChanges } from './regions.js';
+
+const symbolChanges: Section = ({ before, after, task }) => {
+  const own = new Task(task.progress);
+  const [tablesBefore, tablesAfter] = [before, after].map((vm) => symbolTables(vm, own));
+  // Each symbol is looked for by its bytes in the other image's tables, which is cheaper than decoding them all.
+  const missing = (from: typeof tablesBefore, other: typeof tablesBefore, delta: number): Change[] =>
+    from
+      // An archive cannot change while its process runs.
+      .filter(({ name }) => name === 'runtime' || !before.image.isSameProcess(after.image))
+      .flatMap((table) => [...table.absentFrom(other, own)])
+      .sort()
+      .map((name) => ({
+        name,
+        before: delta < 0 ? 1 : 0,
+        after: delta > 0 ? 1 : 0,
+        delta,
+        change: delta > 0 ? 'added' : 'removed',
+      }));
+  const changes = [...missing(tablesAfter, tablesBefore, 1), ...missing(tablesBefore, tablesAfter, -1)];
+  for (const problem of own.problems) task.report(problem);
+  return own.problems.length > 0 ? 'a symbol table could not be read whole' : changes;
+};
+
+const coarseningChanges: Section = ({ before, after, isSameProcess }) => {
+  if (!isSameProcess) return OTHER_PROCESS;
+  const [earlier, later] = [before, after].map((vm) => readCoarsening(vm).totals);
+  return coarseningSince(later, earlier)
+    .map(({ transition, level, attempts, collisions }, index) => ({
+      name: transition,
+      before: earlier[index].attempts,
+      after: later[index].attempts,
+      delta: attempts,
+      collisionsDelta: collisions,
+      change: `more attempts, at ${level} level`,
+    }))
+    .filter(({ delta }) => delta !== 0);
+};
+
+const flagChanges: Section = ({ before, after }) => {
+  const valuesOf = (vm: Vm): Map<string, Change['before']> =>
+    new Map(
+      flagNames(vm).map((name) => {
+        const value = readFlag(vm, name)?.value ?? null;
+        return [name, typeof value === 'bigint' ? `${value}` : value];
+      }),
+    );
+  return pairs(valuesOf(before), valuesOf(after))
+    .filter(([, earlier, later]) => !Object.is(earlier, later))
+    .map(([name, earlier, later]) => ({
+      name,
+      before: earlier ?? null,
+      after: later ?? null,
+      delta: typeof earlier === 'number' && typeof later === 'number' ? later - earlier : null,
+      change: earlier === undefined ? 'added' : later === undefined ? 'removed' : 'changed',
+    }))
+    .sort((a, b) => Number(b.change === 'changed') - Number(a.change === 'changed'));
+};
+
+const SECTIONS = {
+  classes: classChanges,
+  symbols: symbolChanges,
+  regions: regionChanges,
+  cards: cardChanges,
+  coarsening: coarseningChanges,
+  flags: flagChanges,
+} as const;
+
+export type SectionName = keyof typeof SECTIONS;
+export const SECTION_NAMES = Object.keys(SECTIONS) as SectionName[];
+
+export interface Diff {
+  readonly isSameProcess: boolean;
+  readonly changes: readonly (Change & { readonly section: SectionName })[];
+  /** The sections that could not be compared, each with the reason. */
+  readonly leftOut: Partial<Record<SectionName, string>>;
+}
+
+export function diffImages(
+  before: Vm,
+  after: Vm,
+  task: Task,
+  options: { only?: readonly SectionName[]; live?: boolean } = {},
+): Diff {
+  const comparison = {
+    before,
+    after,
+    task,
+    live: options.live ?? false,
+    isSameProcess: before.image.isSameProcess(after.image),
+  };
+  const leftOut: Diff['leftOut'] = {};
+  const changes = SECTION_NAMES.filter((name) => options.only?.includes(name) ?? true).flatMap((section) => {
+    try {
+      const result = SECTIONS[section](comparison);
+      if (typeof result !== 'string') return result.map((change) => ({ section, ...change }));
+      leftOut[section] = result;
+    } catch (error) {
+      if (!(error instanceof ImageError)) throw error;
+      if (error.kind !== 'unsupported') task.recover(`the ${section} section`, error);
+      leftOut[section] = error.message;
+    }
+    return [];
+  });
+  return { isSameProcess: comparison.isSameProcess, changes, leftOut };
+}

@@ -1,0 +1,53 @@
+import type { Task } from '../formats/task.js';
+import { partialResolver, type Vm } from '../typedb/vm.js';
+import type { JavaClass } from '../vm/classes/java-class.js';
+import { HeapScanner } from '../vm/oops/scanner.js';
+
+export interface ClassCount {
+  readonly type: JavaClass;
+  readonly instances: number;
+  readonly bytes: number;
+}
+
+export interface Histogram {
+  /** The classes that have instances, most bytes first. */
+  readonly classes: readonly ClassCount[];
+  readonly unparsedBytes: number;
+}
+
+/** Counts the heap's objects by class. If `included` is given, it has a byte for each object in address order. */
+export function countObjects(vm: Vm, task: Task, included?: Uint8Array): Histogram {
+  const scanner = new HeapScanner(vm, task);
+  const { byId } = scanner.objects.classes;
+  // Instances and bytes alternate.
+  let totals = new Float64Array(2 * byId.length);
+  let first = 0;
+  for (const { count, classIds, sizes } of scanner.batches()) {
+    if (totals.length < 2 * byId.length)
+      totals = Float64Array.from({ length: 2 * byId.length }, (_, i) => totals[i] ?? 0);
+    tally(totals, classIds, sizes, count, included?.subarray(first));
+    first += count;
+  }
+  const classes = byId
+    .map((type) => ({ type, instances: totals[2 * type.id] ?? 0, bytes: totals[2 * type.id + 1] }))
+    .filter(({ instances }) => instances > 0)
+    .sort((a, b) => b.bytes - a.bytes || (a.type.name < b.type.name ? -1 : 1));
+  return { classes, unparsedBytes: scanner.unparsedBytes };
+}
+
+function tally(
+  totals: Float64Array,
+  classIds: Int32Array,
+  sizes: Float64Array,
+  count: number,
+  included?: Uint8Array,
+): void {
+  for (let index = 0; index < count; index++) {
+    if (included !== undefined && included[index] === 0) continue;
+    const slot = 2 * classIds[index];
+    totals[slot]++;
+    totals[slot + 1] += sizes[index];
+  }
+}
+
+export const histogram = partialResolver((vm, task) => countObjects(vm, task));

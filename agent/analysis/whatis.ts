@@ -1,0 +1,157 @@
+import { demangle } from '../formats/demangle.js';
+import { PF_R, PF_W, PF_X } from '../formats/elf.js';
+import type { Task } from '../formats/task.js';
+import { hasCardTable } from '../layout/card-table.js';
+import { oopMapRange } from '../layout/klass.js';
+import { type Address, contains, formatRange, hex, rangeAt } from '../memory/address.js';
+import type { Vm } from '../typedb/vm.js';
+import { cardTableOf } from '../vm/cards/card-table.js';
+import { classTable } from '../vm/classes/class-table.js';
+import { heapOf } from '../vm/gc/heap.js';
+import { objectReader } from '../vm/oops/object-reader.js';
+import { symbolTables } from '../vm/symbols/symbol-table.js';
+import { javaThreads } from '../vm/threads/java-threads.js';
+import { objectsIn } from './find-objects.js';
+
+/** One thing that an address lies in. */
+export interface Place {
+  readonly kind:
+    | 'mapping'
+    | 'space'
+    | 'object'
+    | 'field'
+    | 'card'
+    | 'klass'
+    | 'symbol'
+    | 'native symbol'
+    | 'struct'
+    | 'stack'
+    | 'code';
+  readonly name: string;
+  /** Where the thing starts. For a card, the card's own address. */
+  readonly start?: Address;
+  readonly detail?: string;
+  /** The VM struct that starts there. */
+  readonly type?: string;
+}
+
+type Finder = (vm: Vm, address: Address, task: Task) => Place[];
+
+const inMapping: Finder = ({ image }, address) => {
+  const file = rangeAt(image.layout.mappings, address);
+  const flags = rangeAt(image.layout.segments, address)?.flags;
+  const access =
+    flags === undefined ? undefined : [PF_R, PF_W, PF_X].map((bit, i) => (flags & bit ? 'rwx'[i] : '-')).join('');
+  return [{ kind: 'mapping', name: file?.path ?? 'anonymous memory', start: file?.start, detail: access }];
+};
+
+function cardPlace(vm: Vm, index: number): Place {
+  const table = cardTableOf(vm);
+  return {
+    kind: 'card',
+    name: table.stateName(table.valueOf(index)),
+    start: table.addressOf(index),
+    detail: `for ${formatRange(table.heapRangeOf(index))}`,
+  };
+}
+
+const inHeap: Finder = (vm, address, task) => {
+  const space = rangeAt(heapOf(vm).spaces, address);
+  if (!space) return [];
+  const [object] = objectsIn(vm, { start: address, end: address + 1 }, task);
+  const places: Place[] = [
+    { kind: 'space', name: space.name, start: space.start, detail: object ? undefined : 'no object is here' },
+  ];
+  if (object) {
+    places.push({ kind: 'object', name: object.type.name, start: object.address, detail: `${object.size} bytes` });
+    if (address > object.address)
+      places.push({ kind: 'field', name: objectReader(vm, task).slotName(object.address, address) });
+  }
+  return hasCardTable(vm) && space.role !== 'free'
+    ? [...places, cardPlace(vm, cardTableOf(vm).indexOf(address))]
+    : places;
+};
+
+const inCardTable: Finder = (vm, address) =>
+  hasCardTable(vm) && contains(cardTableOf(vm).storage, address)
+    ? [cardPlace(vm, address - cardTableOf(vm).storage.start)]
+    : [];
+
+const inLibrary: Finder = ({ image }, address) => {
+  const library = image.libraryAt(address);
+  const symbol = library?.symbolAt(address);
+  return library && symbol
+    ? [
+        {
+          kind: 'native symbol',
+          name: demangle(symbol.name),
+          start: address - symbol.offset,
+          detail: `in ${library.name}`,
+        },
+      ]
+    : [];
+};
+
+const inThread: Finder = (vm, address, task) =>
+  javaThreads(vm, task).flatMap((thread): Place[] => {
+    const name = `thread ${thread.tid}`;
+    if (contains(thread.stack, address))
+      return [{ kind: 'stack', name, start: thread.stack.start, detail: `JavaThread ${hex(thread.address)}` }];
+    const isInside = contains(
+      { start: thread.address, end: thread.address + vm.types.type('JavaThread').size },
+      address,
+    );
+    return isInside
+      ? [{ kind: 'struct', name: 'JavaThread', start: thread.address, detail: name, type: 'JavaThread' }]
+      : [];
+  });
+
+const KLASS_TYPES: Record<string, string> = { objectArray: 'ObjArrayKlass', primitiveArray: 'TypeArrayKlass' };
+
+const inKlass: Finder = (vm, address, task) => {
+  const [nearest] = classTable(vm, task)
+    .loaded.filter((type) => type.address <= address)
+    .sort((a, b) => b.address - a.address);
+  if (!nearest) return [];
+  const type = KLASS_TYPES[nearest.kind] ?? 'InstanceKlass';
+  const end = nearest.isArray ? nearest.address + vm.types.type(type).size : oopMapRange(vm, nearest.address).end;
+  return address < end ? [{ kind: 'klass', name: nearest.name, start: nearest.address, detail: type, type }] : [];
+};
+
+const inSymbol: Finder = (vm, address, task) => {
+  for (const table of symbolTables(vm, task)) {
+    for (const { entries } of table.readableBuckets(task)) {
+      const { reader } = table;
+      const entry = entries.find(
+        ({ symbol }) =>
+          symbol <= address &&
+          address - symbol < 1 << 17 &&
+          address < symbol + reader.bodyOffset + reader.length(symbol),
+      );
+      if (entry)
+        return [
+          {
+            kind: 'symbol',
+            name: reader.text(entry.symbol),
+            start: entry.symbol,
+            detail: `in the ${table.name} table`,
+            type: 'Symbol',
+          },
+        ];
+    }
+  }
+  return [];
+};
+
+/** No address is in two of these, so the cheap ones go first. */
+const FINDERS: readonly Finder[] = [inLibrary, inHeap, inCardTable, inThread, inKlass, inSymbol];
+
+/** What a mapped address lies in, from the widest thing to the narrowest. */
+export function whatIs(vm: Vm, address: Address, task: Task): Place[] {
+  const mapping = inMapping(vm, address, task);
+  for (const find of FINDERS) {
+    const places = task.attempt('whatis', () => find(vm, address, task)) ?? [];
+    if (places.length > 0) return [...mapping, ...places];
+  }
+  return mapping;
+}

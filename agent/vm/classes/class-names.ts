@@ -1,0 +1,29 @@
+const PRIMITIVES: Readonly<Record<string, string>> = {
+  Z: 'boolean',
+  B: 'byte',
+  C: 'char',
+  S: 'short',
+  I: 'int',
+  J: 'long',
+  F: 'float',
+  D: 'double',
+};
+
+/** A field's signature as Class.getName() names its type. */
+export function typeName(signature: string): string {
+  return PRIMITIVES[signature] ?? (signature.startsWith('L') ? signature.slice(1, -1) : signature).replaceAll('/', '.');
+}
+
+export const isReferenceSignature = (signature: string): boolean => signature[0] === 'L' || signature[0] === '[';
+
+/** One spelling for all the ways to write a class: dots or slashes, `byte[]` or `[B`, `Lname;`. */
+export function comparableName(text: string): string {
+  const name = text
+    .trim()
+    .replaceAll('/', '.')
+    .replace(/\+(?=0x[0-9a-f]+;?$)/, '.');
+  const element = name.replace(/(\s*\[\])+$/, '');
+  if (element === name) return /^L.*;$/.test(name) ? name.slice(1, -1) : name;
+  const code = Object.keys(PRIMITIVES).find((key) => PRIMITIVES[key] === element) ?? `L${element};`;
+  return '['.repeat(name.slice(element.length).split('[').length - 1) + code;
+}

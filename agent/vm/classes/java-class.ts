@@ -1,0 +1,158 @@
+import { bounded, ImageError, probe } from '../../formats/errors.js';
+import { type FieldInfo, isAnonymous, klassLayout, oopMapRange, readFields } from '../../layout/klass.js';
+import { objectLayout } from '../../layout/object-layout.js';
+import { releaseOf } from '../../layout/release.js';
+import { symbolReader } from '../../layout/symbol.js';
+import { type Address, hex, WORD } from '../../memory/address.js';
+import type { Vm } from '../../typedb/vm.js';
+import { referenceReader } from '../oops/references.js';
+
+export interface JavaField extends FieldInfo {
+  readonly owner: JavaClass;
+}
+
+/** Mirrors and stack chunks are instances whose size is not their class's. */
+export type ClassKind = 'instance' | 'mirror' | 'stackChunk' | 'objectArray' | 'primitiveArray';
+
+const SPECIAL_KINDS = new Map<string, ClassKind>([
+  ['java/lang/Class', 'mirror'],
+  ['jdk/internal/vm/StackChunk', 'stackChunk'],
+]);
+const OBJECT_ARRAY_TAG = -2;
+const DEEPEST_HIERARCHY = 10_000;
+
+/** A view of one Klass. Its kind comes from its layout helper, since some builds have no vtable symbols. */
+export class JavaClass {
+  readonly kind: ClassKind;
+  readonly isArray: boolean;
+  /** The size of an instance, or of an array's header. */
+  readonly baseSize: number;
+  /** log2 of an array element's size. */
+  readonly elementShift: number;
+  private lazyName?: string;
+  private lazyFields?: readonly JavaField[];
+  private lazyInstanceFields?: readonly JavaField[];
+  private lazyOffsets?: { all: Int32Array; weak: number };
+
+  constructor(
+    private readonly vm: Vm,
+    private readonly classAt: (address: Address) => JavaClass | undefined,
+    /** Dense, from 0, for use as an index. */
+    readonly id: number,
+    readonly address: Address,
+    /** As the VM spells it, with slashes. */
+    readonly internalName: string,
+    /** False for a class in the CDS archive that has archived instances, and was never loaded. */
+    readonly isLoaded: boolean,
+  ) {
+    const helper = vm.memory.i32(address + klassLayout(vm).layoutHelper);
+    this.isArray = helper < 0;
+    this.baseSize = this.isArray ? (helper >> 16) & 0xff : helper & ~(WORD - 1);
+    this.elementShift = this.isArray ? helper & 0x3 : 0;
+    const arrayKind = helper >> 30 === OBJECT_ARRAY_TAG ? 'objectArray' : 'primitiveArray';
+    this.kind = this.isArray ? arrayKind : (SPECIAL_KINDS.get(internalName) ?? 'instance');
+  }
+
+  static nameAt(vm: Vm, address: Address): string {
+    return symbolReader(vm).text(vm.memory.word(address + klassLayout(vm).name));
+  }
+
+  /** As Class.getName() gives it. */
+  get name(): string {
+    this.lazyName ??=
+      this.internalName.replaceAll('/', '.').replace(/\+(0x[0-9a-f]+;?)$/, '/$1') +
+      (probe(() => this.anonymousSuffix()) ?? '');
+    return this.lazyName;
+  }
+
+  get superclass(): JavaClass | undefined {
+    return this.classAt(this.vm.memory.word(this.address + klassLayout(this.vm).superclass));
+  }
+
+  /** This class and its superclasses. */
+  get lineage(): JavaClass[] {
+    const lineage: JavaClass[] = [];
+    for (let type: JavaClass | undefined = this; type; type = type.superclass) {
+      if (lineage.push(type) > DEEPEST_HIERARCHY)
+        throw new ImageError('corrupt', `${this.name} is its own superclass`, this.address);
+    }
+    return lineage;
+  }
+
+  extends(internalName: string): boolean {
+    return this.lineage.some((type) => type.internalName === internalName);
+  }
+
+  /** Its java.lang.Class object, which holds the static fields. 0 if it has none yet. */
+  get mirror(): Address {
+    const { mirror, mirrorIsHandle } = klassLayout(this.vm);
+    return this.isLoaded ? referenceReader(this.vm).inVmField(this.address + mirror, mirrorIsHandle) : 0;
+  }
+
+  /** The fields that it declares, static or not. */
+  get fields(): readonly JavaField[] {
+    this.lazyFields ??= this.isArray
+      ? []
+      : readFields(this.vm, this.address).map((field) => ({ ...field, owner: this }));
+    return this.lazyFields;
+  }
+
+  /** With the inherited ones, which come first. */
+  get instanceFields(): readonly JavaField[] {
+    this.lazyInstanceFields ??= this.lineage
+      .reverse()
+      .flatMap(({ fields }) => fields.filter(({ isStatic }) => !isStatic));
+    return this.lazyInstanceFields;
+  }
+
+  /** The field as its uppermost declarer has it, so that a subclass's field of that name does not hide it. */
+  field(name: string): JavaField | undefined {
+    return this.instanceFields.find((field) => field.name === name);
+  }
+
+  /** Where an instance holds references. */
+  get referenceOffsets(): Int32Array {
+    this.lazyOffsets ??= this.readReferenceOffsets();
+    return this.lazyOffsets.all;
+  }
+
+  /** The offset of the referent of a weak, soft or phantom reference, or else -1. */
+  get weakOffset(): number {
+    this.lazyOffsets ??= this.readReferenceOffsets();
+    return this.lazyOffsets.weak;
+  }
+
+  private readReferenceOffsets(): { all: Int32Array; weak: number } {
+    if (this.isArray) return { all: new Int32Array(), weak: -1 };
+    const { memory } = this.vm;
+    const { referenceSize } = objectLayout(this.vm);
+    const offsets = new Set<number>();
+    const map = oopMapRange(this.vm, this.address);
+    for (let block = map.start; block < map.end; block += WORD) {
+      const [first, count] = [memory.i32(block), bounded(memory.u32(block + 4), 'members of one class')];
+      if (count > 0 && (first < WORD || first % referenceSize !== 0 || first + count * referenceSize > this.baseSize)) {
+        throw new ImageError(
+          'corrupt',
+          `the oop map of ${this.name} at ${hex(block)} does not fit its instances`,
+          block,
+        );
+      }
+      for (let index = 0; index < count; index++) offsets.add(first + index * referenceSize);
+    }
+    // The collector treats a Reference's own links specially, so the oop map leaves them out.
+    const isReference = this.extends('java/lang/ref/Reference');
+    const [referent, next] = ['referent', 'next'].map((name) => (isReference ? this.field(name)?.offset : undefined));
+    for (const offset of [referent, next]) if (offset !== undefined) offsets.add(offset);
+    const isWeak = referent !== undefined && !this.extends('java/lang/ref/FinalReference');
+    return { all: Int32Array.from(offsets).sort(), weak: isWeak ? referent : -1 };
+  }
+
+  /** An anonymous class's name ends in its Klass's address, or before 11 in its mirror's identity hash. */
+  private anonymousSuffix(): string {
+    if (this.isArray || !isAnonymous(this.vm, this.address)) return '';
+    if (releaseOf(this.vm).major >= 11) return `/0x${this.address.toString(16).padStart(16, '0')}`;
+    const mark = this.vm.memory.u64(this.mirror);
+    const hash = (mark & 7n) === 1n ? (mark >> 8n) & 0x7fffffffn : 0n;
+    return hash === 0n ? '' : `/${hash}`;
+  }
+}

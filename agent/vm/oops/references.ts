@@ -1,0 +1,56 @@
+import { objectLayout } from '../../layout/object-layout.js';
+import type { Address } from '../../memory/address.js';
+import type { AddressSpace } from '../../memory/address-space.js';
+import { resolver, type Vm } from '../../typedb/vm.js';
+import { heapOf } from '../gc/heap.js';
+
+/** Turns the bits of a reference into the object's present address, or 0 for null. */
+export class ReferenceReader {
+  readonly size: 4 | 8;
+  private readonly memory: AddressSpace;
+  private readonly base: Address;
+  private readonly scale: number;
+  private readonly decodeColoured: ((low: number, high: number) => Address) | undefined;
+  private readonly forward: ((address: Address) => Address) | undefined;
+
+  constructor(vm: Vm) {
+    const { referenceSize, oops } = objectLayout(vm);
+    this.memory = vm.memory;
+    this.size = referenceSize;
+    this.base = oops?.base ?? 0;
+    this.scale = oops?.scale ?? 1;
+    this.decodeColoured = heapOf(vm).decodeColoured;
+    this.forward = heapOf(vm).forward;
+  }
+
+  narrow(value: number): Address {
+    if (value === 0) return 0;
+    const address = this.base + value * this.scale;
+    return this.forward ? this.forward(address) : address;
+  }
+
+  wide(low: number, high: number): Address {
+    if (this.decodeColoured) return this.decodeColoured(low, high);
+    const address = low + high * 2 ** 32;
+    return this.forward ? this.forward(address) : address;
+  }
+
+  /** A field or an array element. */
+  inHeap(slot: Address): Address {
+    return this.size === 4 ? this.narrow(this.memory.u32(slot)) : this.outsideHeap(slot);
+  }
+
+  /** A reference in the VM's own structures, which is never compressed. */
+  outsideHeap(slot: Address): Address {
+    return this.wide(this.memory.u32(slot), this.memory.u32(slot + 4));
+  }
+
+  /** A VM field that is either a reference or a handle, which points to one. */
+  inVmField(field: Address, isHandle: boolean): Address {
+    const slot = isHandle ? this.memory.word(field) : field;
+    // The low bits of a JNI handle say what kind it is.
+    return slot === 0 ? 0 : this.outsideHeap(slot - (slot % 4));
+  }
+}
+
+export const referenceReader = resolver((vm) => new ReferenceReader(vm));

@@ -1,0 +1,216 @@
+import { ImageError, probe } from '../../formats/errors.js';
+import type { Task } from '../../formats/task.js';
+import { type Address, alignUp, formatRange, hex, type Range, sizeOf, WORD } from '../../memory/address.js';
+import type { Vm } from '../../typedb/vm.js';
+import { heapOf } from '../gc/heap.js';
+import { Batch, WINDOW } from './batch.js';
+import { type ObjectReader, objectReader } from './object-reader.js';
+import { nextGoodObject } from './resynchronise.js';
+import { type WalkRange, walkRanges } from './walk-ranges.js';
+
+const LONGEST_HEADER = 24;
+const FORWARDED = 3;
+const CACHE_BITS = 14;
+/** A class cache entry: the header's class word, its upper half if it is wide, the class id, and the class's shape. */
+const ENTRY_WORDS = 4;
+
+/** Walks the heap in address order, a window at a time, and allocates nothing for an ordinary object. */
+export class HeapScanner {
+  /** Used heap in which no objects could be told apart, through damage or because it is not in the image. */
+  readonly gaps: (Range & { readonly isDamage: boolean })[] = [];
+  readonly objects: ObjectReader;
+  readonly ranges: readonly WalkRange[];
+  private readonly cache = new Int32Array(ENTRY_WORDS << CACHE_BITS);
+  private readonly isCollecting: boolean;
+
+  constructor(
+    readonly vm: Vm,
+    private readonly task: Task,
+    private readonly label: string = 'Walking the heap',
+  ) {
+    const { collecting } = heapOf(vm);
+    this.isCollecting = collecting !== undefined;
+    if (collecting) {
+      task.report({
+        kind: 'in-collection',
+        message: `the image was taken during a collection (${collecting}), so objects may be missed or counted twice`,
+      });
+    }
+    this.objects = objectReader(vm, task);
+    this.ranges = walkRanges(vm, task);
+  }
+
+  get unparsedBytes(): number {
+    return this.gaps.reduce((sum, gap) => sum + sizeOf(gap), 0);
+  }
+
+  *batches(ranges: readonly WalkRange[] = this.ranges): Generator<Batch> {
+    if (ranges.length === 0) return;
+    const batch = new Batch(ranges[0].space);
+    const total = ranges.reduce((sum, range) => sum + sizeOf(range), 0);
+    let done = 0;
+    for (const range of ranges) {
+      batch.space = range.space;
+      for (let address = range.start; address < range.end; ) {
+        this.task.progress(this.label, done + address - range.start, total);
+        address = this.fill(batch, range, address);
+        if (batch.count > 0) yield batch;
+        if (range.space.humongous) break;
+      }
+      done += sizeOf(range);
+    }
+  }
+
+  /** Parses one window, and gives the address to go on from. */
+  private fill(batch: Batch, range: WalkRange, base: Address): Address {
+    batch.base = base;
+    batch.count = 0;
+    const failure = this.read(batch, Math.min(WINDOW, range.end - base));
+    if (failure && batch.length < LONGEST_HEADER) return this.skipUnreadable(range, base, failure);
+    const { length } = batch;
+    const { liveness, markedEnd } = range;
+    const { freeList, humongous } = range.space;
+    const room = range.end - base;
+    const stop = length < room ? length - LONGEST_HEADER + WORD : length;
+    let at = 0;
+    while (at < stop) {
+      const address = base + at;
+      const isMarked = liveness !== undefined && address < markedEnd;
+      try {
+        const live = isMarked ? liveness.nextLive(address, markedEnd) : address;
+        const free = freeList?.freeBytesAt(batch.view, at) ?? 0;
+        if (live > address || (free > 0 && at + free <= room)) {
+          at = live > address ? live - base : at + free;
+          continue;
+        }
+        const oneByOne = isMarked || freeList !== undefined || humongous !== undefined;
+        let end = this.parseOrdinary(batch, at, oneByOne ? at + 1 : stop);
+        if (end === at) end = this.parseSpecial(batch, at, room);
+        if (end === at) return this.skipDamage(range, address, isMarked);
+        if (end < 0) break;
+        if (humongous) return range.end;
+        at = freeList ? Math.max(end, at + freeList.smallestBlock) : end;
+      } catch (error) {
+        if (!(error instanceof ImageError)) throw error;
+        return this.skipUnreadable(range, address, error);
+      }
+    }
+    return base + at;
+  }
+
+  /** Reads as much as it can, and gives the reason if that is less than was asked for. */
+  private read(batch: Batch, length: number): ImageError | undefined {
+    try {
+      this.vm.memory.readInto(batch.base, batch.bytes.subarray(0, length));
+      batch.length = length;
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof ImageError)) throw error;
+      const readable = (error.address ?? batch.base) - batch.base;
+      batch.length = readable > 0 && readable < length ? readable - (readable % WORD) : 0;
+      return error;
+    }
+  }
+
+  /** The hot loop. Takes objects while their class is cached and they fit the window, and gives the offset after them. */
+  private parseOrdinary(batch: Batch, from: number, stop: number): number {
+    const { words, offsets, classIds, sizes, length } = batch;
+    const { cache } = this;
+    const { klassOffset, klassShift, klasses, arrayLengthOffset, alignment } = this.objects.layout;
+    const [klassWord, lengthWord, padding, isWide] = [
+      klassOffset >> 2,
+      arrayLengthOffset >> 2,
+      alignment - 1,
+      klasses === undefined,
+    ];
+    let { count } = batch;
+    let at = from | 0;
+    while (at < stop) {
+      const word = at >> 2;
+      const key = (words[word + klassWord] >>> klassShift) | 0;
+      const entry = (Math.imul(key, 0x9e3779b1) >>> (32 - CACHE_BITS)) * ENTRY_WORDS;
+      let size = cache[entry + 3];
+      if (cache[entry] !== key || size === 0 || (words[word] & FORWARDED) === FORWARDED) break;
+      if (isWide && cache[entry + 1] !== words[word + klassWord + 1]) break;
+      if (size < 0) {
+        const elements = words[word + lengthWord];
+        if (elements >>> 0 > WINDOW) break;
+        size = (((size >> 8) & 0xff) + (elements << (size & 3)) + padding) & ~padding;
+      }
+      if (at + size > length) break;
+      offsets[count] = at;
+      classIds[count] = cache[entry + 2];
+      sizes[count++] = size;
+      at += size;
+    }
+    batch.count = count;
+    return at;
+  }
+
+  /** Takes any one object. Gives the offset after it, the same offset if it is bad, or -1 if it should start the next window. */
+  private parseSpecial(batch: Batch, at: number, room: number): number {
+    const { objects } = this;
+    const address = batch.base + at;
+    const copy =
+      this.isCollecting && (batch.words[at >> 2] & FORWARDED) === FORWARDED ? this.copyOf(address) : undefined;
+    const type = objects.classInHeader(copy ?? address);
+    const size = type ? objects.sizeOf(copy ?? address, type) : 0;
+    if (!type || size === 0 || at + size > room) return at;
+    // A copy is counted where it now is. The JVM does not count an archived object whose class it never loaded.
+    if (copy !== undefined || !type.isLoaded) return at + size;
+    if (at > 0 && at + size > batch.length) return -1;
+    if (type.isArray || type.kind === 'instance') {
+      const { klassOffset, klassShift } = objects.layout;
+      const key = (batch.words[(at + klassOffset) >> 2] >>> klassShift) | 0;
+      const shape = type.isArray ? (1 << 31) | (type.baseSize << 8) | type.elementShift : size;
+      this.cache.set(
+        [key, batch.words[((at + klassOffset) >> 2) + 1], type.id, shape],
+        (Math.imul(key, 0x9e3779b1) >>> (32 - CACHE_BITS)) * ENTRY_WORDS,
+      );
+    }
+    batch.offsets[batch.count] = at;
+    batch.classIds[batch.count] = type.id;
+    batch.sizes[batch.count++] = size;
+    return at + size;
+  }
+
+  /** Where a collection has copied an object to. A full collection sets the same bits before anything has moved. */
+  private copyOf(object: Address): Address | undefined {
+    const { memory, layout } = this.objects;
+    const copy = memory.word(object) - (memory.u8(object) & 7);
+    const type = copy === object ? undefined : this.objects.plausibleClass(copy);
+    if (!type || (memory.u8(copy) & FORWARDED) === FORWARDED) return undefined;
+    return layout.hasCompactHeaders || type === this.objects.classInHeader(object) ? copy : undefined;
+  }
+
+  private skipDamage(range: WalkRange, address: Address, isMarked: boolean): Address {
+    const marked = isMarked ? probe(() => range.liveness?.nextLive(address + WORD, range.markedEnd)) : undefined;
+    const next = range.space.humongous
+      ? range.end
+      : Math.min(range.end, marked ?? nextGoodObject(this.objects, address + WORD, range, this.task));
+    if (range.endsInFlight && next === range.end) return next;
+    this.gaps.push({ start: address, end: next, isDamage: true });
+    const message = `bad object header at ${hex(address)} in ${range.space.name}: ${next - address} bytes could not be parsed`;
+    this.task.report({ kind: 'bad-header', message, address });
+    return next;
+  }
+
+  private skipUnreadable(range: WalkRange, address: Address, error: ImageError): Address {
+    const present = alignUp(
+      this.vm.image.layout.nextPresent(Math.max(address + LONGEST_HEADER, (error.address ?? 0) + 1)),
+      WORD,
+    );
+    const isInside = present < range.end && !range.space.humongous;
+    const next = !isInside
+      ? range.end
+      : present < range.markedEnd
+        ? present
+        : nextGoodObject(this.objects, present, range, this.task);
+    this.gaps.push({ start: address, end: next, isDamage: false });
+    this.task.recover(
+      `${next - address} bytes of the heap (${formatRange({ start: address, end: next })}) cannot be read`,
+      error,
+    );
+    return next;
+  }
+}

@@ -1,0 +1,115 @@
+import { ImageError } from '../../formats/errors.js';
+import { type Address, hex } from '../../memory/address.js';
+import type { ObjectReader, Primitive } from './object-reader.js';
+
+export type PlainValue = string | number | boolean | null;
+
+export interface Entry {
+  /** Absent for an element of a list. */
+  readonly key?: Address;
+  readonly value: Address;
+}
+
+const BOX = /^java\/lang\/(Boolean|Byte|Character|Short|Integer|Long|Float|Double)$/;
+const PREVIEW_ENTRIES = 10;
+const PREVIEW_DEPTH = 2;
+const PREVIEW_CHARACTERS = 200;
+/** The hashes that mark ConcurrentHashMap's special nodes. */
+const NODE = { moved: -1, tree: -2 } as const;
+
+/** A primitive as JSON can hold it. A float is given with the fewest digits that identify it. */
+export function plainPrimitive(value: Primitive, signature: string): PlainValue {
+  if (typeof value === 'bigint' || (typeof value === 'number' && !Number.isFinite(value))) return value.toString();
+  if (signature !== 'F' || typeof value !== 'number') return value;
+  for (let digits = 1; digits < 9; digits++) {
+    const shorter = Number(value.toPrecision(digits));
+    if (Math.fround(shorter) === value) return shorter;
+  }
+  return Number(value.toPrecision(9));
+}
+
+/** The contents of an ArrayList, HashMap or ConcurrentHashMap, or undefined for any other object. */
+export function collectionOf(
+  objects: ObjectReader,
+  object: Address,
+): { isMap: boolean; entries: Iterable<Entry> } | undefined {
+  const type = objects.classOf(object);
+  if (type.extends('java/util/ArrayList')) return { isMap: false, entries: listElements(objects, object) };
+  const isMap = type.extends('java/util/HashMap') || type.extends('java/util/concurrent/ConcurrentHashMap');
+  return isMap ? { isMap, entries: mapEntries(objects, objects.reference(object, 'table')) } : undefined;
+}
+
+function* listElements(objects: ObjectReader, list: Address): Generator<Entry> {
+  const array = objects.reference(list, 'elementData');
+  const size = array === 0 ? 0 : Math.min(Number(objects.primitive(list, 'size')), objects.lengthOf(array));
+  for (let index = 0; index < size; index++) yield { value: objects.element(array, index) };
+}
+
+function* mapEntries(objects: ObjectReader, table: Address): Generator<Entry> {
+  if (table !== 0 && objects.plausibleClass(table)?.kind !== 'objectArray')
+    throw new ImageError('corrupt', `the map's table at ${hex(table)} is no array`, table);
+  for (let bin = 0, bins = table === 0 ? 0 : objects.lengthOf(table); bin < bins; bin++)
+    yield* binEntries(objects, table, bin);
+}
+
+function* binEntries(objects: ObjectReader, table: Address, bin: number): Generator<Entry> {
+  let node = objects.element(table, bin);
+  if (node === 0) return;
+  const isConcurrent = objects.has(node, 'val');
+  const hash = isConcurrent ? Number(objects.primitive(node, 'hash')) : 0;
+  if (hash === NODE.moved) {
+    // The map is doubling, and this bin has been split in two.
+    const [grown, size] = [objects.reference(node, 'nextTable'), objects.lengthOf(table)];
+    if (objects.lengthOf(grown) <= size)
+      throw new ImageError('corrupt', `the map's next table at ${hex(grown)} is too small`, grown);
+    for (const half of [bin, bin + size]) yield* binEntries(objects, grown, half);
+    return;
+  }
+  if (hash < 0) node = hash === NODE.tree ? objects.reference(node, 'first') : 0;
+  for (const seen = new Set<Address>(); node !== 0; node = objects.reference(node, 'next')) {
+    if (seen.has(node)) throw new ImageError('corrupt', `the map's chain at ${hex(node)} runs in a circle`, node);
+    seen.add(node);
+    yield { key: objects.reference(node, 'key'), value: objects.reference(node, isConcurrent ? 'val' : 'value') };
+  }
+}
+
+function stringValue(objects: ObjectReader, string: Address, limit: number): string {
+  const { text, length } = objects.string(string, limit);
+  return text.length < length ? `${text}… (${length} characters)` : text;
+}
+
+/**
+ * An object as a value: the text of a string, the number in a box, the name of an enum constant, the first entries of
+ * a collection, and otherwise its class and address. Whatever is cut says so.
+ */
+export function valueOf(
+  objects: ObjectReader,
+  object: Address,
+  characters: number = PREVIEW_CHARACTERS,
+  depth: number = 0,
+): PlainValue {
+  if (object === 0) return null;
+  const type = objects.classOf(object);
+  const label = `${type.name}@${hex(object)}`;
+  if (type.internalName === 'java/lang/String') {
+    return depth === 0 ? stringValue(objects, object, characters) : `"${stringValue(objects, object, characters)}"`;
+  }
+  if (BOX.test(type.internalName))
+    return plainPrimitive(objects.primitive(object, 'value'), type.field('value')?.signature ?? '');
+  if (type.isArray) return `${label} (length ${objects.lengthOf(object)})`;
+  if (type.kind === 'mirror') return `class ${objects.mirrored(object)?.name ?? '(primitive)'}`;
+  if (type.extends('java/lang/Enum')) return valueOf(objects, objects.reference(object, 'name'));
+  const collection = depth < PREVIEW_DEPTH ? collectionOf(objects, object) : undefined;
+  if (!collection) return label;
+  const inner = (address: Address): PlainValue => valueOf(objects, address, PREVIEW_CHARACTERS, depth + 1);
+  const parts: string[] = [];
+  for (const { key, value } of collection.entries) {
+    if (
+      parts.push(
+        parts.length === PREVIEW_ENTRIES ? '…' : `${key === undefined ? '' : `${inner(key)}=`}${inner(value)}`,
+      ) > PREVIEW_ENTRIES
+    )
+      break;
+  }
+  return collection.isMap ? `{${parts.join(', ')}}` : `[${parts.join(', ')}]`;
+}

@@ -1,0 +1,92 @@
+import type { NativeThread } from '../../formats/core-notes.js';
+import { bounded, ImageError } from '../../formats/errors.js';
+import { type Address, type Range, WORD } from '../../memory/address.js';
+import { partialResolver, resolver, type Vm } from '../../typedb/vm.js';
+import type { VMObject } from '../../typedb/vm-object.js';
+import { referenceReader } from '../oops/references.js';
+
+const nativeThreads = resolver((vm) => new Map(vm.image.core.threads.map((thread) => [thread.tid, thread])));
+
+/** A view of the VM's JavaThread: a thread that can run Java code. */
+export class JavaThread {
+  readonly fields: VMObject;
+
+  constructor(
+    private readonly vm: Vm,
+    readonly address: Address,
+  ) {
+    this.fields = vm.object('JavaThread', address);
+  }
+
+  /** The kernel's id for it. */
+  get tid(): number {
+    const osThread = this.fields.follow('_osthread');
+    return osThread.address === 0 ? 0 : this.vm.memory.i32(osThread.addressOf('_thread_id'));
+  }
+
+  get native(): NativeThread | undefined {
+    return nativeThreads(this.vm).get(this.tid);
+  }
+
+  get isInJava(): boolean {
+    return this.isIn('_thread_in_Java');
+  }
+
+  /** Whether it was running Java or VM code, and so may have been halfway through changing the heap. */
+  get isRunning(): boolean {
+    return this.isInJava || this.isIn('_thread_in_vm');
+  }
+
+  get stack(): Range {
+    const end = this.fields.pointer('_stack_base');
+    return { start: end - this.fields.number('_stack_size'), end };
+  }
+
+  /** Its java.lang.Thread, or 0 while it is being attached. */
+  get object(): Address {
+    return this.referenceIn('_threadObj');
+  }
+
+  /** The virtual thread that it carries, or 0. */
+  get mountedThread(): Address {
+    const current = this.fields.has('_vthread') ? this.referenceIn('_vthread') : 0;
+    return current === this.object ? 0 : current;
+  }
+
+  referenceIn(name: string): Address {
+    return referenceReader(this.vm).inVmField(
+      this.fields.addressOf(name),
+      this.vm.types.field('JavaThread', name).type === 'OopHandle',
+    );
+  }
+
+  /** Each state is followed by the number of the transition out of it. */
+  private isIn(state: string): boolean {
+    return (this.vm.memory.i32(this.fields.addressOf('_thread_state')) & ~1) === this.vm.types.constant(state);
+  }
+}
+
+/** Oldest first. */
+export const javaThreads = partialResolver((vm, task): JavaThread[] => {
+  const addresses = new Set<Address>();
+  const isLinked = vm.types.findField('Threads', '_thread_list') !== undefined;
+  task.attempt('the list of threads', () => {
+    if (!isLinked) {
+      const list = vm.statics('ThreadsSMRSupport').follow('_java_thread_list');
+      const count = bounded(list.number('_length'), 'threads');
+      for (let index = 0; index < count; index++)
+        addresses.add(vm.memory.word(list.pointer('_threads') + WORD * index));
+      return;
+    }
+    for (
+      let thread = vm.statics('Threads').follow('_thread_list');
+      thread.address !== 0;
+      thread = thread.follow('_next')
+    ) {
+      if (addresses.has(thread.address)) throw new ImageError('corrupt', 'it runs in a circle', thread.address);
+      bounded(addresses.add(thread.address).size, 'threads');
+    }
+  });
+  const threads = [...addresses].map((address) => new JavaThread(vm, address));
+  return isLinked ? threads.reverse() : threads;
+});

@@ -1,0 +1,96 @@
+import { instancesOf } from '../../agent/analysis/find-objects.js';
+import { histogram } from '../../agent/analysis/histogram.js';
+import { probe } from '../../agent/formats/errors.js';
+import { hex } from '../../agent/memory/address.js';
+import { comparableName } from '../../agent/vm/classes/class-names.js';
+import type { JavaClass } from '../../agent/vm/classes/java-class.js';
+import { heapOf } from '../../agent/vm/gc/heap.js';
+import { type ObjectReader, objectReader } from '../../agent/vm/oops/object-reader.js';
+import { valueOf } from '../../agent/vm/oops/values.js';
+import { matcher, PATTERN } from './arguments.js';
+import { CLASS, classesNamed } from './heap-arguments.js';
+import { defineQuery, type Row, sumOf } from './query.js';
+
+function identity(objects: ObjectReader, type: JavaClass): Row {
+  const loader = probe(() => objects.classes.loaderOf(type)?.object);
+  return {
+    class: type.name,
+    loader: objects.loaderName(type),
+    loaderAddress: loader ? hex(loader) : null,
+    klass: hex(type.address),
+  };
+}
+
+export const histo = defineQuery({
+  name: 'histo',
+  describe: 'count objects and bytes by class',
+  example: 'core --live --limit 20',
+  parameters: {},
+  run({ vm, task }) {
+    const { classes, unparsedBytes } = histogram(vm, task);
+    const objects = objectReader(vm, task);
+    const rows = classes.map(({ type, instances, bytes }) => ({ ...identity(objects, type), instances, bytes }));
+    const counted = heapOf(vm).mustBeTraced ? 'reachable objects, also weakly' : 'all objects, garbage too';
+    return {
+      summary: {
+        instances: sumOf(rows, 'instances'),
+        bytes: sumOf(rows, 'bytes'),
+        classes: rows.length,
+        unparsedBytes,
+        counted,
+      },
+      columns: ['instances', 'bytes', 'class', 'loader'],
+      rows,
+    };
+  },
+});
+
+export const classes = defineQuery({
+  name: 'classes',
+  describe: 'list the loaded classes',
+  example: 'core "java.util.*Map"',
+  parameters: { pattern: { ...PATTERN, positional: true } },
+  run({ vm, task }, { pattern }) {
+    const objects = objectReader(vm, task);
+    const matches = matcher(pattern);
+    const exact = pattern === undefined ? undefined : comparableName(pattern);
+    const rows = objects.classes.loaded
+      .filter(({ name }) => matches(name) || name === exact)
+      .sort((a, b) => (a.name < b.name ? -1 : 1))
+      .map((type) => ({
+        ...identity(objects, type),
+        instanceBytes: type.isArray ? null : type.baseSize,
+        ...task.attempt(type.name, () => ({ superclass: type.superclass?.name ?? null, mirror: hex(type.mirror) })),
+      }));
+    return {
+      summary: { classes: rows.length },
+      columns: ['klass', 'instanceBytes', 'class', 'superclass', 'loader'],
+      rows,
+    };
+  },
+});
+
+export const objects = defineQuery({
+  name: 'objects',
+  describe: 'list the instances of a class',
+  example: 'core --class java.lang.String',
+  parameters: { class: { ...CLASS, required: true } },
+  run(context, args) {
+    const { vm, task } = context;
+    const types = classesNamed(context, args.class);
+    const reader = objectReader(vm, task);
+    function* rows(): Generator<Row> {
+      for (const { address, type, size } of instancesOf(vm, types, task)) {
+        const value = task.attempt(`the object at ${hex(address)}`, () => valueOf(reader, address));
+        const label = `${type.name}@${hex(address)}`;
+        yield {
+          address: hex(address),
+          class: type.name,
+          bytes: size,
+          value: typeof value === 'string' && value.startsWith(label) ? value.slice(label.length + 1) || null : value,
+        };
+      }
+    }
+    return { summary: { class: types[0].name }, columns: ['address', 'class', 'bytes', 'value'], rows: rows() };
+  },
+});

@@ -1,0 +1,121 @@
+import { setTimeout } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { ask, json, rowsBy, workloadStatics } from '../support/cli.ts';
+import { withDamage } from '../support/damage.ts';
+import { collectorCases, jdksOf, offers, REQUIRED_MAJORS } from '../support/jdks.ts';
+import { withJvm } from '../support/jvm.ts';
+import { histogramOf, workloadOnly } from '../support/oracles.ts';
+
+const five = jdksOf(...REQUIRED_MAJORS);
+
+const VARIANTS = [
+  [[8, 11, 17, 21, 25], '-XX:-UseCompressedOops -XX:+UseParallelGC'],
+  [[8, 11], '-XX:-UseCompressedOops -XX:+UseConcMarkSweepGC'],
+  [[11, 17, 25], '-XX:-UseCompressedClassPointers -XX:+UseG1GC'],
+  [[8, 21], '-XX:ObjectAlignmentInBytes=64 -XX:+UseSerialGC'],
+  [[11, 25], '-XX:HeapBaseMinAddress=64g -XX:+UseG1GC'],
+  [[17], '-XX:HeapBaseMinAddress=8g -XX:+UseSerialGC'],
+  [[8, 17, 21, 25], '-Xint -XX:+UseSerialGC'],
+  [[21], '-XX:-UseTLAB -XX:+UseG1GC'],
+  ...['Serial', 'Parallel', 'G1', 'Shenandoah', 'Z'].map((name) => [
+    [25],
+    `-XX:+UseCompactObjectHeaders -XX:+Use${name}GC`,
+  ]),
+].flatMap(([majors, flags]) => jdksOf(...majors).map((jdk) => ({ jdk, flags, title: `${flags} on ${jdk.name}` })));
+
+test.each(VARIANTS)('$title', ({ jdk, flags }) =>
+  withJvm(jdk, flags.split(' '), async (jvm) => {
+    await jvm.run('populate', 'threads', ...(jdk.major >= 21 ? ['virtual'] : []), 'gc', 'dirty');
+    const oracle = histogramOf(jvm.jcmd('GC.class_histogram', '-all'));
+    const core = await jvm.core();
+    const found = histogramOf((await ask('histo', core)).rows);
+    const comparable = /Shenandoah|UseZ/.test(flags) ? workloadOnly : (all) => all;
+    expect(comparable(found)).toEqual(comparable(oracle));
+    expect((await workloadStatics(core)).map.value).toBe('{"one"=1, "two"=2, "three"=3}');
+  }),
+);
+
+test.each(
+  [
+    [21, 'G1', 128],
+    [25, 'Serial', 256],
+    [21, 'Parallel', 1024],
+  ].flatMap(([major, collector, size]) => jdksOf(major).map((jdk) => ({ jdk, collector, size }))),
+)('cards of $size bytes with $collector', ({ jdk, collector, size }) =>
+  withJvm(jdk, [`-XX:+Use${collector}GC`, `-XX:GCCardSizeInBytes=${size}`], async (jvm) => {
+    const { summary, rows } = await ask('cards', await jvm.core());
+    expect(summary.cardSize).toBe(size);
+    expect(rows.reduce((sum, { cards }) => sum + cards, 0)).toBe((128 << 20) / size);
+  }),
+);
+
+test.each(collectorCases(['CMS', 'G1', 'Shenandoah', 'generational Shenandoah', 'ZGC', 'generational ZGC'], five))(
+  'after concurrent class unloading with $title',
+  ({ jdk, collector, flags }) => {
+    const logging = jdk.major > 8 ? '-Xlog:class+unload' : '-XX:+TraceClassUnloading';
+    return withJvm(jdk, [...flags, '-XX:+ExplicitGCInvokesConcurrent', '-Xmn8m', logging], async (jvm) => {
+      await jvm.run('unloadable', 'drop', 'gc', 'gc', 'gc', 'ping');
+      expect(jvm.log.join('\n')).toMatch(/nloading class Workload\$Unloadable/);
+      const oracle = histogramOf(jvm.jcmd('GC.class_histogram', '-all'));
+      const found = histogramOf((await ask('histo', await jvm.core())).rows);
+      expect(found.Workload$Holder[0]).toBe(20_000);
+      expect(found.Workload$Unloadable).toBeUndefined();
+      if (/CMS|G1/.test(collector)) expect(found).toEqual(oracle);
+    });
+  },
+);
+
+test.each(collectorCases(['Serial', 'G1', 'generational ZGC'], jdksOf(8, 17, 25)))(
+  'while threads allocate with $title',
+  async ({ jdk, flags }) => {
+    // Some cores catch a collection, or a header that is not yet written. Those must say so, and then we take another.
+    for (let attempt = 0; attempt < 8; attempt++) {
+      const answer = await withJvm(jdk, [...flags, '-Xint'], async (jvm) => {
+        await jvm.run('populate', 'gc', 'allocate', 'allocate');
+        await setTimeout(100);
+        return json('histo', await jvm.core());
+      });
+      if (answer.complete)
+        return expect(rowsBy(answer.rows, 'class')).toMatchObject({
+          Workload$Node: { instances: 10_000 },
+          Workload$Holder: { instances: 5001 },
+        });
+      expect(answer.status).toBe(3);
+    }
+    expect.fail('no core could be walked whole');
+  },
+);
+
+test.each(collectorCases(['Serial', 'CMS', 'G1', 'Shenandoah'], jdksOf(11, 25)))(
+  'a bad header costs one object with $title',
+  ({ jdk, flags }) =>
+    withJvm(jdk, flags, async (jvm) => {
+      const core = await (await jvm.run('populate', 'gc')).core();
+      const before = await ask('histo', core);
+      const victim = (await ask('objects', core, '--class', 'Workload$Holder')).rows[2000];
+      const after = await withDamage(core, Number(victim.address) + 8, [0xef, 0xbe, 0xad, 0x7e], () =>
+        json('histo', core),
+      );
+      expect(after).toMatchObject({
+        status: 3,
+        complete: false,
+        problems: [{ kind: 'bad-header', address: victim.address }],
+      });
+      expect(after.summary.instances).toBe(before.summary.instances - 1);
+      expect(after.summary.unparsedBytes).toBeGreaterThanOrEqual(victim.bytes);
+    }),
+);
+
+test.each(jdksOf(17).filter((jdk) => offers(jdk, ['-XX:+UseSerialGC'])))(
+  'a core taken during a collection says so on $name',
+  (jdk) =>
+    withJvm(jdk, ['-XX:+UseSerialGC'], async (jvm) => {
+      await jvm.run('chain 2000000', 'collect-forever');
+      await setTimeout(500);
+      const core = await jvm.core();
+      const answer = await json('histo', core);
+      expect(answer.status).toBe(3);
+      expect(answer.problems.map(({ kind }) => kind)).toContain('in-collection');
+      expect((await ask('info', core)).summary.collecting).toMatch(/pause/);
+    }),
+);

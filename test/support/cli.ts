@@ -1,0 +1,56 @@
+import { spawnSync } from 'node:child_process';
+import { mkdtempSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { run } from '../../src/cli/run.ts';
+import { ROOT } from './jdks.ts';
+
+export const PROGRAM = join(ROOT, 'dist/coldspot.js');
+export const DEMO = { before: join(ROOT, 'images/before.core.gz'), after: join(ROOT, 'images/after.core.gz') };
+export const scratchFolder = () => mkdtempSync(join(tmpdir(), 'scratch-'));
+
+/** Runs a command line in this process. */
+export async function cli(words, input = '') {
+  let [out, err] = ['', ''];
+  const status = await run(words.map(String), {
+    colour: false,
+    isInteractive: false,
+    progress() {},
+    write: async (text) => {
+      out += text;
+    },
+    warn: (message) => {
+      err += `${message}\n`;
+    },
+    readInput: () => input,
+  });
+  return { status, out, err };
+}
+
+/** The JSON answer, whatever the exit status. */
+export async function json(...words) {
+  const { status, out, err } = await cli([...words, '--json']);
+  return { status, err, ...(out && JSON.parse(out)) };
+}
+
+/** The JSON answer, which must be whole. */
+export async function ask(...words) {
+  const answer = await json(...words);
+  expect(answer.err).toBe('');
+  expect(answer).toMatchObject({ status: 0, schema: 1, complete: true, problems: [] });
+  return answer;
+}
+
+/** Runs the built program. */
+export function program(words, options = {}) {
+  return spawnSync(process.execPath, [PROGRAM, ...words.map(String)], {
+    encoding: 'utf8',
+    maxBuffer: 1 << 28,
+    ...options,
+  });
+}
+
+export const rowsBy = (rows, key) => Object.fromEntries(rows.map((row) => [row[key], row]));
+export const workloadStatics = async (core) => rowsBy((await ask('statics', core, 'Workload')).rows, 'field');
+export const hex = (value) => `0x${value.toString(16)}`;

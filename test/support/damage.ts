@@ -1,0 +1,46 @@
+import { closeSync, openSync, readSync, writeSync } from 'node:fs';
+import { openImage } from '../../agent/open.ts';
+
+export function withVm(core, use) {
+  const vm = openImage(core);
+  try {
+    return use(vm);
+  } finally {
+    vm.close();
+  }
+}
+
+/** Where an address is stored in a core. */
+export function fileOffsetOf(vm, address) {
+  const segment = vm.image.layout.segments.find(({ start, storedEnd }) => address >= start && address < storedEnd);
+  return segment && segment.offset + address - segment.start;
+}
+
+export function wordBytes(value) {
+  const bytes = Buffer.alloc(8);
+  bytes.writeBigUInt64LE(BigInt(value));
+  return bytes;
+}
+
+/** Overwrites bytes of a file for as long as `check` runs. */
+export async function withPatchedFile(path, position, bytes, check) {
+  const fd = openSync(path, 'r+');
+  const original = Buffer.alloc(bytes.length);
+  readSync(fd, original, 0, original.length, position);
+  writeSync(fd, Buffer.from(bytes), 0, bytes.length, position);
+  try {
+    return await check();
+  } finally {
+    writeSync(fd, original, 0, original.length, position);
+    closeSync(fd);
+  }
+}
+
+/** Overwrites the process's memory in a core for as long as `check` runs. */
+export const withDamage = (core, address, bytes, check) =>
+  withPatchedFile(
+    core,
+    withVm(core, (vm) => fileOffsetOf(vm, Number(address))),
+    bytes,
+    check,
+  );

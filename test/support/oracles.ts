@@ -1,0 +1,46 @@
+/** jcmd fills the unused tails of TLABs before it counts, with these. */
+const FILLER = /^\[I$|Filler/;
+
+function addUp(rows) {
+  const totals = {};
+  for (const { class: name, instances, bytes } of rows.filter((row) => !FILLER.test(row.class))) {
+    totals[name] = [(totals[name]?.[0] ?? 0) + instances, (totals[name]?.[1] ?? 0) + bytes];
+  }
+  return totals;
+}
+
+/** Class name to [instances, bytes], from coldspot's rows or from the text of GC.class_histogram. */
+export function histogramOf(source) {
+  if (Array.isArray(source)) return addUp(source);
+  const lines = [...source.matchAll(/^ *\d+: +(\d+) +(\d+) +(\S+)/gm)];
+  return addUp(lines.map(([, instances, bytes, name]) => ({ class: name, instances: +instances, bytes: +bytes })));
+}
+
+export const workloadOnly = (histogram) =>
+  Object.fromEntries(Object.entries(histogram).filter(([name]) => /Workload\$[A-Z]|Stacks\$[A-Z]/.test(name)));
+
+/** A name as `VM.symboltable -verbose` prints it. */
+export function asJcmdPrints(bytes) {
+  return [...bytes]
+    .map((byte) =>
+      byte >= 0x20 && byte < 0x7f ? String.fromCharCode(byte) : `\\x${byte.toString(16).padStart(2, '0')}`,
+    )
+    .join('');
+}
+
+/** Table name to sorted names, from `VM.symboltable -verbose`. */
+export function jcmdSymbols(text) {
+  const tables = {};
+  let table = 'runtime';
+  for (const line of text.split('\n')) {
+    const heading = /^# (Shared|Dynamic)/.exec(line);
+    if (heading) table = heading[1].toLowerCase();
+    const entry = /^\d+ -?\d+: (.*)$/.exec(line);
+    if (entry) {
+      tables[table] ??= [];
+      tables[table].push(entry[1].replaceAll('\\t', '\\x09').replaceAll('\\n', '\\x0a').replaceAll('\\r', '\\x0d'));
+    }
+  }
+  for (const names of Object.values(tables)) names.sort();
+  return tables;
+}

@@ -1,0 +1,22 @@
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { buildWorkload, jdks, REQUIRED_MAJORS, ROOT } from './jdks.ts';
+
+export default function setup() {
+  const missing = REQUIRED_MAJORS.filter((major) => !jdks.some((jdk) => jdk.major === major));
+  console.log(`JDKs found: ${jdks.map(({ name }) => name).join(', ') || 'none'}`);
+  if (missing.length > 0) {
+    const message = `JDKs missing, and not tested: ${missing.join(', ')}. Run .ci/install-jdks to get them.`;
+    if (process.env.CI === 'true') throw new Error(message);
+    console.warn(message);
+  }
+  if (jdks.length > 0) buildWorkload();
+  execFileSync(process.execPath, ['.ci/bundle.mjs'], { cwd: ROOT });
+  // Cores, unpacked copies and all else that the tests write go into one folder, which is deleted afterwards.
+  const scratch = mkdtempSync(join(tmpdir(), 'coldspot-tests-'));
+  process.env.TMPDIR = scratch;
+  process.env.XDG_CACHE_HOME = join(scratch, 'cache');
+  return () => rmSync(scratch, { recursive: true, force: true });
+}
