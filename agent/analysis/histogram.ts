@@ -3,6 +3,9 @@ import { partialResolver, type Vm } from '../typedb/vm.js';
 import type { JavaClass } from '../vm/classes/java-class.js';
 import { HeapScanner } from '../vm/oops/scanner.js';
 
+import { UNREACHED } from './graph/graph.js';
+import { objectGraph } from './graph/object-graph.js';
+
 export interface ClassCount {
   readonly type: JavaClass;
   readonly instances: number;
@@ -15,8 +18,8 @@ export interface Histogram {
   readonly unparsedBytes: number;
 }
 
-/** Counts the heap's objects by class. If `included` is given, it has a byte for each object in address order. */
-export function countObjects(vm: Vm, task: Task, included?: Uint8Array): Histogram {
+/** With `paths`, which has an entry for each object in address order, only those that a root reaches are counted. */
+function countObjects(vm: Vm, task: Task, paths?: Int32Array): Histogram {
   const scanner = new HeapScanner(vm, task);
   const { byId } = scanner.objects.classes;
   // Instances and bytes alternate.
@@ -25,7 +28,7 @@ export function countObjects(vm: Vm, task: Task, included?: Uint8Array): Histogr
   for (const { count, classIds, sizes } of scanner.batches()) {
     if (totals.length < 2 * byId.length)
       totals = Float64Array.from({ length: 2 * byId.length }, (_, i) => totals[i] ?? 0);
-    tally(totals, classIds, sizes, count, included?.subarray(first));
+    tally(totals, classIds, sizes, count, paths?.subarray(first));
     first += count;
   }
   const classes = byId
@@ -40,10 +43,10 @@ function tally(
   classIds: Int32Array,
   sizes: Float64Array,
   count: number,
-  included?: Uint8Array,
+  paths?: Int32Array,
 ): void {
   for (let index = 0; index < count; index++) {
-    if (included !== undefined && included[index] === 0) continue;
+    if (paths !== undefined && paths[index] === UNREACHED) continue;
     const slot = 2 * classIds[index];
     totals[slot]++;
     totals[slot + 1] += sizes[index];
@@ -51,3 +54,6 @@ function tally(
 }
 
 export const histogram = partialResolver((vm, task) => countObjects(vm, task));
+
+/** Counts only the objects that a root keeps alive through strong references. */
+export const liveHistogram = partialResolver((vm, task) => countObjects(vm, task, objectGraph(vm, task).previous));

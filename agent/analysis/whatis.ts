@@ -1,5 +1,6 @@
 import { demangle } from '../formats/demangle.js';
 import { PF_R, PF_W, PF_X } from '../formats/elf.js';
+import { probe } from '../formats/errors.js';
 import type { Task } from '../formats/task.js';
 import { hasCardTable } from '../layout/card-table.js';
 import { oopMapRange } from '../layout/klass.js';
@@ -8,9 +9,12 @@ import type { Vm } from '../typedb/vm.js';
 import { cardTableOf } from '../vm/cards/card-table.js';
 import { classTable } from '../vm/classes/class-table.js';
 import { heapOf } from '../vm/gc/heap.js';
+import { candidatesIn } from '../vm/oops/candidates.js';
 import { objectReader } from '../vm/oops/object-reader.js';
 import { symbolTables } from '../vm/symbols/symbol-table.js';
 import { javaThreads } from '../vm/threads/java-threads.js';
+import { threadName } from '../vm/threads/thread-objects.js';
+import { generatedCodeAt } from './code.js';
 import { objectsIn } from './find-objects.js';
 
 /** One thing that an address lies in. */
@@ -92,18 +96,29 @@ const inLibrary: Finder = ({ image }, address) => {
     : [];
 };
 
+const inCode: Finder = (vm, address, task) => {
+  const code = generatedCodeAt(vm, address, task);
+  return code
+    ? [
+        {
+          kind: 'code',
+          name: code.name,
+          start: code.start,
+          detail: code.isMethod ? 'a compiled method' : 'generated code',
+          type: code.isMethod ? 'nmethod' : 'CodeBlob',
+        },
+      ]
+    : [];
+};
+
 const inThread: Finder = (vm, address, task) =>
   javaThreads(vm, task).flatMap((thread): Place[] => {
-    const name = `thread ${thread.tid}`;
+    const struct = { start: thread.address, end: thread.address + vm.types.type('JavaThread').size };
+    if (!contains(thread.stack, address) && !contains(struct, address)) return [];
+    const name = `thread "${probe(() => threadName(objectReader(vm, task), thread.object)) ?? thread.tid}"`;
     if (contains(thread.stack, address))
       return [{ kind: 'stack', name, start: thread.stack.start, detail: `JavaThread ${hex(thread.address)}` }];
-    const isInside = contains(
-      { start: thread.address, end: thread.address + vm.types.type('JavaThread').size },
-      address,
-    );
-    return isInside
-      ? [{ kind: 'struct', name: 'JavaThread', start: thread.address, detail: name, type: 'JavaThread' }]
-      : [];
+    return [{ kind: 'struct', name: 'JavaThread', start: thread.address, detail: name, type: 'JavaThread' }];
   });
 
 const KLASS_TYPES: Record<string, string> = { objectArray: 'ObjArrayKlass', primitiveArray: 'TypeArrayKlass' };
@@ -144,7 +159,7 @@ const inSymbol: Finder = (vm, address, task) => {
 };
 
 /** No address is in two of these, so the cheap ones go first. */
-const FINDERS: readonly Finder[] = [inLibrary, inHeap, inCardTable, inThread, inKlass, inSymbol];
+const FINDERS: readonly Finder[] = [inLibrary, inHeap, inCardTable, inCode, inThread, inKlass, inSymbol];
 
 /** What a mapped address lies in, from the widest thing to the narrowest. */
 export function whatIs(vm: Vm, address: Address, task: Task): Place[] {
@@ -154,4 +169,26 @@ export function whatIs(vm: Vm, address: Address, task: Task): Place[] {
     if (places.length > 0) return [...mapping, ...places];
   }
   return mapping;
+}
+
+/** What the word at an address seems to point to. It looks only at the target, and so is quick enough for a hex view. */
+export function describePointer(vm: Vm, address: Address, task: Task): { text: string; target: Address } | undefined {
+  const target = vm.memory.word(address);
+  const inJava = probe(() => {
+    const objects = objectReader(vm, task);
+    const [object] = candidatesIn(vm, vm.memory.u32(address), vm.memory.u32(address + 4)).filter((candidate) =>
+      objects.plausibleClass(candidate),
+    );
+    if (object) return { text: `${objects.classOf(object).name}@${hex(object)}`, target: object };
+    const own = objects.plausibleClass(address);
+    if (own) return { text: `◂ header of a ${own.name}`, target: address };
+    const type = objects.classes.at(target);
+    return type && { text: `Klass ${type.name}`, target };
+  });
+  if (inJava || !vm.image.isMapped(target)) return inJava;
+  const [place] = [...inLibrary(vm, target, task), ...inMapping(vm, target, task)];
+  return {
+    text: place.start === undefined ? place.name : `${place.name.replace(/.*\//, '')}+${hex(target - place.start)}`,
+    target,
+  };
 }

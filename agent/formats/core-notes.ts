@@ -5,6 +5,7 @@ import { ImageError } from './errors.js';
 export const NT_PRSTATUS = 1;
 export const NT_PRPSINFO = 3;
 export const NT_AUXV = 6;
+const NT_SIGINFO = 0x53494749;
 export const NT_FILE = 0x46494c45;
 
 /** Where Linux puts a CPU's general registers, as word indexes into NT_PRSTATUS's register set. */
@@ -32,6 +33,25 @@ export interface NativeThread {
   readonly registers: readonly bigint[];
 }
 
+/** A siginfo_t. */
+export interface SignalInfo {
+  readonly signal: number;
+  readonly code: number;
+  /** For a fault. */
+  readonly address?: bigint;
+  /** For a signal that a process sent. */
+  readonly sender?: number;
+}
+
+export const SIGINFO_SIZE = 24;
+
+export function readSignalInfo(data: Buffer): SignalInfo {
+  const [signal, code] = [data.readInt32LE(0), data.readInt32LE(8)];
+  return code > 0
+    ? { signal, code, address: data.readBigUInt64LE(16) }
+    : { signal, code, sender: data.readInt32LE(16) };
+}
+
 export interface FileMapping {
   readonly start: number;
   readonly end: number;
@@ -44,6 +64,7 @@ export interface ProcessNotes {
   readonly program: string | undefined;
   /** The thread that took the fatal signal is first. */
   readonly threads: readonly NativeThread[];
+  readonly signalInfo: SignalInfo | undefined;
   readonly mappings: readonly FileMapping[];
   /** The auxiliary vector, by its AT_ keys. */
   readonly auxiliary: ReadonlyMap<number, number>;
@@ -66,6 +87,7 @@ export function readProcessNotes(notes: readonly Note[], cpu: Cpu): ProcessNotes
       signal: data.readUInt16LE(PRSTATUS.signal),
       registers: Array.from({ length: cpu.registerCount }, (_, i) => data.readBigUInt64LE(PRSTATUS.registers + 8 * i)),
     })),
+    signalInfo: ofType(NT_SIGINFO, SIGINFO_SIZE).map(readSignalInfo).at(0),
     mappings: ofType(NT_FILE, 16).flatMap(readFileMappings),
     auxiliary,
   };

@@ -95,11 +95,11 @@ export class ElfFile {
     });
   }
 
-  /** The GNU build ID in hex. `positionOf` says where in the source a segment's bytes are. */
-  buildId(positionOf: (segment: ProgramHeader) => number = (segment) => segment.offset): string | undefined {
+  /** The GNU build ID in hex. */
+  buildId(): string | undefined {
     return this.programHeaders()
       .filter((segment) => segment.type === PT_NOTE && segment.fileSize <= 1 << 16)
-      .flatMap((segment) => parseNotes(readBytes(this.source, positionOf(segment), segment.fileSize)))
+      .flatMap((segment) => parseNotes(readBytes(this.source, segment.offset, segment.fileSize)))
       .find((note) => note.owner === 'GNU' && note.type === NT_GNU_BUILD_ID)
       ?.data.toString('hex');
   }

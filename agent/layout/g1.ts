@@ -104,14 +104,13 @@ export const g1Marking = resolver((vm): G1Marking => {
     : inOwnRegion.at(-1);
   for (const marker of markers) {
     for (const offset of offsetsBelow(1024, WORD)) {
-      // The marker points to its previous and next bitmaps, in that order. A single bitmap lies inside it.
-      const bits = probe(() =>
-        hasTwoBitmaps
-          ? bitsAt(memory.word(marker + offset + WORD)) && bitsAt(memory.word(marker + offset))
-          : memory.word(marker + offset) === heap.address
-            ? bitsAt(marker + offset + WORD)
-            : undefined,
-      );
+      const field = marker + offset;
+      const pointsToBitmap = (at: Address): Address | undefined =>
+        probe(() => (Math.abs(memory.word(at) - at) < 1024 ? bitsAt(memory.word(at)) : undefined));
+      // The last two of a run of pointers to bitmaps are to the previous and the next. A single bitmap lies inside the marker.
+      const bits = hasTwoBitmaps
+        ? pointsToBitmap(field + WORD) && !pointsToBitmap(field + 2 * WORD) && pointsToBitmap(field)
+        : probe(() => memory.word(field) === heap.address && bitsAt(field + WORD));
       if (bits && limitOffset !== undefined)
         return { bitmap: { bits, heapStart: reserved.start, bytesPerBit }, limitOffset };
     }

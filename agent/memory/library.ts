@@ -2,12 +2,13 @@ import { posix } from 'node:path';
 import { ElfFile, PF_W, type ProgramHeader, PT_DYNAMIC, PT_LOAD } from '../formats/elf.js';
 import { ElfSymbols, SYMBOL_SIZE } from '../formats/elf-symbols.js';
 import { bounded, ImageError, probe } from '../formats/errors.js';
-import type { Address, Range } from './address.js';
+import { type Address, PAGE, type Range } from './address.js';
 import type { AddressSpace } from './address-space.js';
 import { candidatePaths, withoutDeletedMark } from './file-search.js';
-import { type MappedFiles, mappedElf } from './mapped-files.js';
+import type { MappedFiles } from './mapped-files.js';
 
-const DT = { HASH: 4, STRTAB: 5, SYMTAB: 6, STRSZ: 10, GNU_HASH: 0x6ffffef5 } as const;
+const DT = { HASH: 4, STRTAB: 5, SYMTAB: 6, RELA: 7, RELASZ: 8, STRSZ: 10, GNU_HASH: 0x6ffffef5 } as const;
+const PT_GNU_EH_FRAME = 0x6474e550;
 const MOST_DYNAMIC_ENTRIES = 1000;
 
 /** A shared library or program in the process, with its ELF symbols. */
@@ -28,7 +29,7 @@ export class Library {
     carried?: ElfSymbols,
   ) {
     this.name = posix.basename(withoutDeletedMark(path));
-    this.headers = mappedElf(memory, base).programHeaders();
+    this.headers = files.elfIn(memory, path).programHeaders();
     this.bias = base - (this.headers.find((header) => header.type === PT_LOAD)?.address ?? 0);
     if (carried) this.full = { symbols: carried };
   }
@@ -38,6 +39,24 @@ export class Library {
     return this.headers
       .filter((header) => header.type === PT_LOAD && header.flags & PF_W)
       .map(({ address, memorySize }) => ({ start: this.bias + address, end: this.bias + address + memorySize }));
+  }
+
+  /** Its relocations and unwind tables, which only the dynamic linker and native debuggers read. */
+  get linkerOnlyRanges(): Range[] {
+    const tags = this.dynamicTags();
+    const relocations = tags.has(DT.RELA) ? this.dynamicPointer(tags, DT.RELA) : 0;
+    const ranges = [{ start: relocations, end: relocations + (tags.get(DT.RELASZ) ?? 0) }];
+    const unwind = this.headers.find((header) => header.type === PT_GNU_EH_FRAME);
+    // The index gives the address of the tables. Where those follow it directly, they end the segment.
+    const indexEnd = unwind && this.bias + unwind.address + unwind.memorySize;
+    const segment =
+      unwind && this.headers.findLast(({ type, address }) => type === PT_LOAD && address <= unwind.address);
+    if (!unwind || !indexEnd || !segment) return ranges;
+    const tables = this.bias + unwind.address + 4 + this.memory.i32(this.bias + unwind.address + 4);
+    const areLast = tables >= indexEnd && tables - indexEnd < 16;
+    return areLast
+      ? [...ranges, { start: this.bias + unwind.address + PAGE, end: this.bias + segment.address + segment.fileSize }]
+      : ranges;
   }
 
   /** The dynamic symbols, read from memory, so that they need no file. */
@@ -67,7 +86,7 @@ export class Library {
     return (this.fullSymbols ?? probe(() => this.exportedSymbols))?.containing(address - this.bias);
   }
 
-  private readExported(): ElfSymbols {
+  private dynamicTags(): Map<number, number> {
     const { memory, bias } = this;
     const dynamic = this.headers.find((header) => header.type === PT_DYNAMIC);
     const tags = new Map<number, number>();
@@ -76,12 +95,20 @@ export class Library {
       if (memory.word(entry) === 0) break;
       tags.set(memory.word(entry), memory.word(entry + 8));
     }
-    const pointer = (tag: number): Address => {
-      const value = tags.get(tag);
-      if (value === undefined) throw new ImageError('corrupt', `the dynamic section of ${this.name} is damaged`);
-      // glibc relocates these entries in place, and musl does not.
-      return value < bias ? bias + value : value;
-    };
+    return tags;
+  }
+
+  private dynamicPointer(tags: ReadonlyMap<number, number>, tag: number): Address {
+    const value = tags.get(tag);
+    if (value === undefined) throw new ImageError('corrupt', `the dynamic section of ${this.name} is damaged`);
+    // glibc relocates these entries in place, and musl does not.
+    return value < this.bias ? this.bias + value : value;
+  }
+
+  private readExported(): ElfSymbols {
+    const { memory } = this;
+    const tags = this.dynamicTags();
+    const pointer = (tag: number): Address => this.dynamicPointer(tags, tag);
     const count = tags.has(DT.HASH) ? memory.u32(pointer(DT.HASH) + 4) : this.countGnuHashed(pointer(DT.GNU_HASH));
     return new ElfSymbols(
       memory.bytes(pointer(DT.SYMTAB), bounded(count * SYMBOL_SIZE, 'bytes of ELF symbols')),

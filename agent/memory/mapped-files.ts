@@ -14,15 +14,6 @@ export type FileCheck = (path: string, file: ByteSource) => boolean | undefined;
 const NOT_A_FILE = /^(\/memfd:|\/dev\/|\/SYSV|\/anon_hugepage|[^/])/;
 const SAMPLED_PAGES = 64;
 
-/** An ELF file as the process has it in memory, addressed from its first byte. */
-export function mappedElf(memory: Pick<CoreMemory, 'readInto'>, base: Address): ElfFile {
-  return new ElfFile({
-    size: 2 ** 32,
-    readInto: (position, target) => memory.readInto(base + position, target),
-    close: () => {},
-  });
-}
-
 /** The files that a core names. One is used only once it has been shown to be the file that the process had. */
 export class MappedFiles implements MappedFileReader {
   private readonly checks: FileCheck[] = [(path, file) => this.matchesLibrary(path, file)];
@@ -83,10 +74,24 @@ export class MappedFiles implements MappedFileReader {
     return this.dumped.mappings.find((mapping) => mapping.path === path && mapping.fileOffset === 0)?.start;
   }
 
+  /** An ELF file as the process has it in memory. Its headers need not be at its start: patchelf moves them to its end. */
+  elfIn(memory: Pick<CoreMemory, 'readInto'>, path: string): ElfFile {
+    const own = this.dumped.mappings.filter((mapping) => mapping.path === path);
+    const readInto = (position: number, target: Uint8Array): void => {
+      const covering = own.filter(
+        ({ start, end, fileOffset }) => position >= fileOffset && position < fileOffset + end - start,
+      );
+      // The inaccessible gap between two segments claims the offsets of the later one.
+      const mapping = position < PAGE ? covering.at(0) : covering.at(-1);
+      if (!mapping) throw new ImageError('corrupt', `the headers of ${path} lie outside its mappings`);
+      memory.readInto(mapping.start + position - mapping.fileOffset, target);
+    };
+    return new ElfFile({ size: 2 ** 32, readInto, close: () => {} });
+  }
+
   /** The build ID of a library, as the core itself records it. */
   buildIdOf(path: string): string | undefined {
-    const base = this.baseOf(path);
-    return base === undefined ? undefined : probe(() => mappedElf(this.dumped, base).buildId(({ address }) => address));
+    return probe(() => this.elfIn(this.dumped, path).buildId());
   }
 
   close(): void {
@@ -118,7 +123,7 @@ export class MappedFiles implements MappedFileReader {
 
   private matchesLibrary(path: string, file: ByteSource): boolean | undefined {
     const base = this.baseOf(path);
-    const loaded = base === undefined ? undefined : probe(() => mappedElf(this.dumped, base).programHeaders());
+    const loaded = probe(() => this.elfIn(this.dumped, path).programHeaders());
     if (base === undefined || !loaded) return undefined;
     const id = this.buildIdOf(path);
     if (id !== undefined) return probe(() => new ElfFile(file).buildId()) === id;

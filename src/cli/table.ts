@@ -1,6 +1,6 @@
 import stringWidth from 'string-width';
-import type { Answer, Row, Summary } from '../queries/query.js';
-import { cellLines, cellText } from '../queries/text.js';
+import type { Answer, Row } from '../queries/query.js';
+import { cellText, summaryLines } from '../queries/text.js';
 
 /** A longer cell pushes the rest of its own row along, and does not widen the column. */
 const WIDEST_COLUMN = 72;
@@ -8,15 +8,6 @@ const WIDEST_COLUMN = 72;
 const GROUP_ROWS = 15;
 
 export const shortenedNote = (rows: number): string => `... shortened to ${rows} rows; "--limit all" shows every one`;
-
-function* summaryLines(summary: Summary): Generator<string> {
-  const entries = Object.entries(summary).filter(([, value]) => cellText(value) !== '');
-  const width = Math.max(...entries.map(([key]) => key.length)) + 1;
-  for (const [key, value] of entries) {
-    for (const [index, line] of cellLines(value).entries())
-      yield `${(index === 0 ? `${key}:` : '').padEnd(width)} ${line}`;
-  }
-}
 
 /** The summary, and then a table for each group of rows. */
 export function* reportLines(

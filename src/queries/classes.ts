@@ -1,14 +1,14 @@
 import { instancesOf } from '../../agent/analysis/find-objects.js';
-import { histogram } from '../../agent/analysis/histogram.js';
+import { histogram, liveHistogram } from '../../agent/analysis/histogram.js';
 import { probe } from '../../agent/formats/errors.js';
-import { hex } from '../../agent/memory/address.js';
+import { type Address, hex } from '../../agent/memory/address.js';
 import { comparableName } from '../../agent/vm/classes/class-names.js';
 import type { JavaClass } from '../../agent/vm/classes/java-class.js';
 import { heapOf } from '../../agent/vm/gc/heap.js';
 import { type ObjectReader, objectReader } from '../../agent/vm/oops/object-reader.js';
-import { valueOf } from '../../agent/vm/oops/values.js';
 import { matcher, PATTERN } from './arguments.js';
-import { CLASS, classesNamed } from './heap-arguments.js';
+import { CLASS, classesNamed, LIVE, rootsNote } from './heap-arguments.js';
+import { objectCells } from './object.js';
 import { defineQuery, type Row, sumOf } from './query.js';
 
 function identity(objects: ObjectReader, type: JavaClass): Row {
@@ -25,9 +25,9 @@ export const histo = defineQuery({
   name: 'histo',
   describe: 'count objects and bytes by class',
   example: 'core --live --limit 20',
-  parameters: {},
-  run({ vm, task }) {
-    const { classes, unparsedBytes } = histogram(vm, task);
+  parameters: { live: LIVE },
+  run({ vm, task }, { live }) {
+    const { classes, unparsedBytes } = (live ? liveHistogram : histogram)(vm, task);
     const objects = objectReader(vm, task);
     const rows = classes.map(({ type, instances, bytes }) => ({ ...identity(objects, type), instances, bytes }));
     const counted = heapOf(vm).mustBeTraced ? 'reachable objects, also weakly' : 'all objects, garbage too';
@@ -37,7 +37,8 @@ export const histo = defineQuery({
         bytes: sumOf(rows, 'bytes'),
         classes: rows.length,
         unparsedBytes,
-        counted,
+        counted: live ? 'live objects' : counted,
+        note: live ? rootsNote(vm, task) : undefined,
       },
       columns: ['instances', 'bytes', 'class', 'loader'],
       rows,
@@ -79,18 +80,18 @@ export const objects = defineQuery({
     const { vm, task } = context;
     const types = classesNamed(context, args.class);
     const reader = objectReader(vm, task);
+    const rowOf = (address: Address): Row => objectCells(reader, address, task);
     function* rows(): Generator<Row> {
-      for (const { address, type, size } of instancesOf(vm, types, task)) {
-        const value = task.attempt(`the object at ${hex(address)}`, () => valueOf(reader, address));
-        const label = `${type.name}@${hex(address)}`;
-        yield {
-          address: hex(address),
-          class: type.name,
-          bytes: size,
-          value: typeof value === 'string' && value.startsWith(label) ? value.slice(label.length + 1) || null : value,
-        };
-      }
+      for (const { address } of instancesOf(vm, types, task)) yield rowOf(address);
     }
-    return { summary: { class: types[0].name }, columns: ['address', 'class', 'bytes', 'value'], rows: rows() };
+    return {
+      summary: { class: types[0].name },
+      columns: ['address', 'class', 'bytes', 'value'],
+      rows: rows(),
+      index() {
+        const addresses = Array.from(instancesOf(vm, types, task), ({ address }) => address);
+        return { count: addresses.length, at: (index) => rowOf(addresses[index]) };
+      },
+    };
   },
 });

@@ -1,5 +1,6 @@
 import { diffImages, SECTION_NAMES, type SectionName } from '../../agent/analysis/diff/diff.js';
 import { parseSize } from './arguments.js';
+import { LIVE } from './heap-arguments.js';
 import { badInput, defineQuery, sumOf } from './query.js';
 
 export const diff = defineQuery({
@@ -10,7 +11,7 @@ export const diff = defineQuery({
   parameters: {
     after: { type: 'string', positional: true, required: true, describe: 'the later image' },
     only: { type: 'strings', describe: `only these sections: ${SECTION_NAMES.join(', ')}` },
-    live: { type: 'boolean', describe: 'count only objects that a root keeps alive' },
+    live: LIVE,
     'fail-over': { type: 'string', describe: 'exit 1 if a class grew by more than this size, such as 10m' },
   },
   run({ target, open, task }, args) {

@@ -1,17 +1,32 @@
 import { objectsIn } from '../../agent/analysis/find-objects.js';
-import { ImageError } from '../../agent/formats/errors.js';
+import { ImageError, probe } from '../../agent/formats/errors.js';
+import type { Task } from '../../agent/formats/task.js';
 import { type Address, hex, parseAddress, rangeAt } from '../../agent/memory/address.js';
+import type { Vm } from '../../agent/typedb/vm.js';
 import { comparableName } from '../../agent/vm/classes/class-names.js';
 import { classTable } from '../../agent/vm/classes/class-table.js';
 import type { JavaClass } from '../../agent/vm/classes/java-class.js';
 import { heapOf } from '../../agent/vm/gc/heap.js';
 import { objectReader } from '../../agent/vm/oops/object-reader.js';
+import { type JavaThread, javaThreads } from '../../agent/vm/threads/java-threads.js';
 import { badInput, type Context } from './query.js';
 
 export const CLASS = {
   type: 'string',
   describe: "a class, as in java.util.HashMap$Node or byte[], or its Klass's address",
 } as const;
+
+export const LIVE = { type: 'boolean', describe: 'take only the objects that a root keeps alive' } as const;
+
+/** What an answer about liveness must admit. A snapshot has no registers but the pc and the stack pointer. */
+export function rootsNote(vm: Vm, task: Task): string | undefined {
+  const isBare = (thread: JavaThread): boolean =>
+    thread.isInJava && (thread.registers?.filter(Boolean).length ?? 0) <= 2;
+  const count = javaThreads(vm, task).filter((thread) => probe(() => isBare(thread))).length;
+  return count === 0
+    ? undefined
+    : `the image lacks the registers of ${count} running thread${count > 1 ? 's' : ''}; what only they hold counts as garbage`;
+}
 
 /** Every loaded class of this name. Different loaders can each have one. */
 export function classesNamed({ vm, task }: Context, text: string): JavaClass[] {

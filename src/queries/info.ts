@@ -1,3 +1,4 @@
+import { crashOf } from '../../agent/analysis/crash.js';
 import { ImageError, probe } from '../../agent/formats/errors.js';
 import type { Task } from '../../agent/formats/task.js';
 import { cardTableLayout } from '../../agent/layout/card-table.js';
@@ -69,6 +70,7 @@ export const info = defineQuery({
     const ofVm = (read: () => Summary): Summary | undefined => task.attempt('info', read);
     return {
       summary: {
+        crash: task.attempt('the crash', () => crashOf(vm, task).description) ?? null,
         release: null,
         major: null,
         collector: null,

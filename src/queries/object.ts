@@ -4,7 +4,7 @@ import { isReferenceSignature, typeName } from '../../agent/vm/classes/class-nam
 import type { JavaClass, JavaField } from '../../agent/vm/classes/java-class.js';
 import { heapOf } from '../../agent/vm/gc/heap.js';
 import { type ObjectReader, objectReader } from '../../agent/vm/oops/object-reader.js';
-import { collectionOf, plainPrimitive, valueOf } from '../../agent/vm/oops/values.js';
+import { collectionOf, displayValue, plainPrimitive } from '../../agent/vm/oops/values.js';
 import { ADDRESS } from './arguments.js';
 import { CLASS, classesNamed, objectAddress } from './heap-arguments.js';
 import { defineQuery, indexedRows, type Row } from './query.js';
@@ -12,9 +12,23 @@ import { defineQuery, indexedRows, type Row } from './query.js';
 const COLUMNS = ['field', 'type', 'value', 'address'];
 const LONGEST_STRING = 1 << 20;
 
+/** An object in a listing. Its value is null where that would only repeat its class and address. */
+export function objectCells(objects: ObjectReader, address: Address, task: Task): Row {
+  const { name } = objects.classOf(address);
+  const value = task.attempt(`the object at ${hex(address)}`, () => displayValue(objects, address));
+  const label = `${name}@${hex(address)}`;
+  const isLabel = typeof value === 'string' && value.startsWith(label);
+  return {
+    address: hex(address),
+    class: name,
+    bytes: objects.sizeOf(address),
+    value: isLabel ? value.slice(label.length + 1) || null : value,
+  };
+}
+
 function referenceCells(objects: ObjectReader, target: Address): Row {
   return {
-    value: valueOf(objects, target),
+    value: displayValue(objects, target),
     address: target === 0 ? null : hex(target),
     class: target === 0 ? null : objects.classOf(target).name,
   };
@@ -56,7 +70,7 @@ export const object = defineQuery({
       bytes: objects.sizeOf(address),
       space: rangeAt(heapOf(vm).spaces, address)?.name,
       length: type.isArray ? objects.lengthOf(address) : undefined,
-      value: type.isArray ? undefined : task.attempt('its value', () => valueOf(objects, address, LONGEST_STRING)),
+      value: type.isArray ? undefined : task.attempt('its value', () => displayValue(objects, address, LONGEST_STRING)),
     };
     if (summary.length !== undefined) {
       const element = (index: number): Row => ({
@@ -64,7 +78,7 @@ export const object = defineQuery({
           objects,
           task,
           `[${offset + index}]`,
-          type.internalName.slice(1),
+          type.elementSignature,
           address + type.baseSize + (offset + index) * 2 ** type.elementShift,
         ),
         kind: 'element',
@@ -81,11 +95,11 @@ export const object = defineQuery({
         if (key === undefined) yield { field: `[${index - 1}]`, type: cells.class, ...cells, kind: 'element' };
         else
           yield {
-            field: `[${valueOf(objects, key)}]`,
+            field: `[${displayValue(objects, key)}]`,
             type: cells.class,
             ...cells,
             kind: 'entry',
-            key: valueOf(objects, key),
+            key: displayValue(objects, key),
             keyAddress: hex(key),
           };
       }

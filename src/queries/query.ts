@@ -48,7 +48,7 @@ export interface Answer {
   readonly columns: readonly string[];
   readonly rows: Iterable<Row>;
   /** The same rows by number, where any one of them can be had without those before it. */
-  readonly index?: { readonly count: number; at(index: number): Row };
+  readonly index?: () => { readonly count: number; at(index: number): Row };
   /** Rows that share this column's value get a table of their own, which is shortened on its own. */
   readonly groupBy?: string;
   /** Asked after the rows were read: whether the question was answered with no. */
@@ -79,7 +79,7 @@ export function indexedRows(count: number, at: (index: number) => Row): Pick<Ans
   function* rows(): Generator<Row> {
     for (let index = 0; index < count; index++) yield at(index);
   }
-  return { rows: rows(), index: { count, at } };
+  return { rows: rows(), index: () => ({ count, at }) };
 }
 
 export const sumOf = (rows: readonly Row[], column: string): number =>

@@ -2,6 +2,7 @@ import { regionsOf } from '../../agent/analysis/regions.js';
 import { hasCardTable } from '../../agent/layout/card-table.js';
 import { collectorOf } from '../../agent/layout/release.js';
 import { hex, sizeOf } from '../../agent/memory/address.js';
+import { heapOf } from '../../agent/vm/gc/heap.js';
 import { defineQuery } from './query.js';
 
 export const regions = defineQuery({
@@ -10,7 +11,12 @@ export const regions = defineQuery({
   example: 'core',
   parameters: {},
   run: ({ vm, task }) => ({
-    summary: { collector: collectorOf(vm).name, cardTable: hasCardTable(vm) },
+    summary: {
+      collector: collectorOf(vm).name,
+      cardTable: hasCardTable(vm),
+      start: hex(heapOf(vm).spaces.at(0)?.start ?? 0),
+      end: hex(heapOf(vm).spaces.at(-1)?.end ?? 0),
+    },
     columns: ['kind', 'name', 'start', 'end', 'bytes', 'used', 'note'],
     rows: regionsOf(vm, task).map(({ covers, ...region }) => ({
       ...region,

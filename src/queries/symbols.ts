@@ -12,7 +12,7 @@ import {
 import { linesOf, matcher, PATTERN } from './arguments.js';
 import { type Answer, badInput, defineQuery, type Row, sumOf, type Value } from './query.js';
 
-type ProbeRow = {
+export type ProbeRow = {
   table: string;
   spelling: string;
   hash: string;

@@ -1,4 +1,4 @@
-import type { Value } from './query.js';
+import type { Summary, Value } from './query.js';
 
 /** Control characters, and those that reorder or break a line. */
 const UNSAFE = /[\p{Cc}\p{Cs}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
@@ -31,4 +31,13 @@ export function cellLines(value: Value): string[] {
 export function formatBytes(bytes: number): string {
   const power = Math.min(4, Math.floor(Math.log2(Math.max(1, Math.abs(bytes))) / 10));
   return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${' KMGT'[power]}iB`;
+}
+
+export function* summaryLines(summary: Summary): Generator<string> {
+  const entries = Object.entries(summary).filter(([, value]) => cellText(value) !== '');
+  const width = Math.max(...entries.map(([key]) => key.length)) + 1;
+  for (const [key, value] of entries) {
+    for (const [index, line] of cellLines(value).entries())
+      yield `${(index === 0 ? `${key}:` : '').padEnd(width)} ${line}`;
+  }
 }

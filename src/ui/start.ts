@@ -1,1 +1,18 @@
-export const inspect = (..._a: unknown[]): number => 2;
+import type { FileLocations } from '../../agent/memory/file-search.js';
+import { WorkerEngine } from './engine/worker-engine.js';
+
+/** Opens the inspector on an image, or on the later of two. */
+export async function inspect([first, second]: readonly string[], locations: FileLocations): Promise<number> {
+  // The worker starts while Ink loads.
+  const engine = new WorkerEngine(new URL('./worker.js', import.meta.url), locations);
+  // With these set, Ink draws only its last frame, even on a terminal.
+  delete process.env.CI;
+  delete process.env.CONTINUOUS_INTEGRATION;
+  try {
+    const { mount } = await import('./mount.js');
+    await mount(second === undefined ? { current: first } : { current: second, before: first }, engine);
+  } finally {
+    await engine.close();
+  }
+  return 0;
+}

@@ -49,21 +49,23 @@ test.each(
   }),
 );
 
-test.each(collectorCases(['CMS', 'G1', 'Shenandoah', 'generational Shenandoah', 'ZGC', 'generational ZGC'], five))(
-  'after concurrent class unloading with $title',
-  ({ jdk, collector, flags }) => {
-    const logging = jdk.major > 8 ? '-Xlog:class+unload' : '-XX:+TraceClassUnloading';
-    return withJvm(jdk, [...flags, '-XX:+ExplicitGCInvokesConcurrent', '-Xmn8m', logging], async (jvm) => {
-      await jvm.run('unloadable', 'drop', 'gc', 'gc', 'gc', 'ping');
-      expect(jvm.log.join('\n')).toMatch(/nloading class Workload\$Unloadable/);
-      const oracle = histogramOf(jvm.jcmd('GC.class_histogram', '-all'));
-      const found = histogramOf((await ask('histo', await jvm.core())).rows);
-      expect(found.Workload$Holder[0]).toBe(20_000);
-      expect(found.Workload$Unloadable).toBeUndefined();
-      if (/CMS|G1/.test(collector)) expect(found).toEqual(oracle);
-    });
-  },
-);
+// ZGC does not unload classes on 11.
+test.each(
+  collectorCases(['CMS', 'G1', 'Shenandoah', 'generational Shenandoah', 'ZGC', 'generational ZGC'], five).filter(
+    ({ title }) => !title.startsWith('ZGC on 11'),
+  ),
+)('after concurrent class unloading with $title', ({ jdk, collector, flags }) => {
+  const logging = jdk.major > 8 ? '-Xlog:class+unload' : '-XX:+TraceClassUnloading';
+  return withJvm(jdk, [...flags, '-XX:+ExplicitGCInvokesConcurrent', '-Xmn8m', logging], async (jvm) => {
+    await jvm.run('unloadable', 'drop', 'gc', 'gc', 'gc', 'ping');
+    expect(jvm.log.join('\n')).toMatch(/nloading class Workload\$Unloadable/);
+    const oracle = histogramOf(jvm.jcmd('GC.class_histogram', '-all'));
+    const found = histogramOf((await ask('histo', await jvm.core())).rows);
+    expect(found.Workload$Holder[0]).toBe(20_000);
+    expect(found.Workload$Unloadable).toBeUndefined();
+    if (/CMS|G1/.test(collector)) expect(found).toEqual(oracle);
+  });
+});
 
 test.each(collectorCases(['Serial', 'G1', 'generational ZGC'], jdksOf(8, 17, 25)))(
   'while threads allocate with $title',

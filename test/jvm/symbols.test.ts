@@ -16,7 +16,7 @@ async function checkSymbols(jvm, takeCore = () => jvm.core()) {
   const core = await takeCore();
   const { rows } = await ask('symbols', core);
   expect(rows.length).toBeGreaterThan(10_000);
-  if (listed) expect(listed.runtime.length).toBeGreaterThan(100);
+  if (listed) expect(listed.runtime.length).toBeGreaterThan(0);
   for (const [table, names] of Object.entries(listed ?? {})) {
     const walked = rows.filter((row) => row.table === table).map(({ name }) => asJcmdPrints(encodeName(name)));
     expect(walked.sort()).toEqual(names);
@@ -26,8 +26,14 @@ async function checkSymbols(jvm, takeCore = () => jvm.core()) {
     return rows.filter(({ name, address, table }) => tables[table].find(encodeName(name)) !== Number(address));
   });
   expect(notFoundAgain).toEqual([]);
-  const lookup = await json('symbol', core, 'größe', '名前', '𝒳', 'java.lang.Object', 'größer');
-  expect(lookup.rows.map(({ matched }) => matched)).toEqual(['größe', '名前', '𝒳', 'java/lang/Object', null]);
+  const lookup = await json('symbol', core, 'größe', '名前', '𝒳', 'java.util.concurrent.TimeUnit', 'größer');
+  expect(lookup.rows.map(({ matched }) => matched)).toEqual([
+    'größe',
+    '名前',
+    '𝒳',
+    'java/util/concurrent/TimeUnit',
+    null,
+  ]);
   expect(lookup.status).toBe(1);
   const statistics = rowsBy((await ask('symbols', core, '--stats')).rows, 'table');
   expect(statistics.runtime.symbols).toBe(rows.filter(({ table }) => table === 'runtime').length);

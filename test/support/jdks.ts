@@ -1,6 +1,6 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { homedir, tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 
 export const REQUIRED_MAJORS = [8, 11, 17, 21, 25];
@@ -79,4 +79,19 @@ export function buildWorkload() {
   const files = readdirSync(sources).map((name) => join(sources, name));
   execFileSync(oldest.tool('javac'), ['-encoding', 'UTF-8', '-nowarn', '-d', classes, ...files], { stdio: 'pipe' });
   execFileSync(oldest.tool('jar'), ['cfm', WORKLOAD_JAR, manifest, '-C', classes, '.']);
+}
+
+/** A copy of a JDK that a test may move, change or delete. */
+export function copyOf(jdk, name = 'jdk') {
+  const home = join(mkdtempSync(join(tmpdir(), 'copy-')), name);
+  const bulky = /\/(jmods|src\.zip|man|include|legal|ct\.sym|conda-meta)$/;
+  cpSync(jdk.home, home, {
+    recursive: true,
+    dereference: true,
+    filter: (path) => !bulky.test(path) && existsSync(path),
+  });
+  // conda-forge's builds find zlib two folders up.
+  const zlib = join(jdk.home, '../libz.so.1');
+  if (existsSync(zlib)) cpSync(zlib, join(home, 'lib/libz.so.1'), { dereference: true });
+  return { ...jdk, home, tool: (tool) => join(home, 'bin', tool) };
 }

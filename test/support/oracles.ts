@@ -21,9 +21,12 @@ export const workloadOnly = (histogram) =>
 
 /** A name as `VM.symboltable -verbose` prints it. */
 export function asJcmdPrints(bytes) {
+  const escapes = { 9: '\\t', 10: '\\n', 13: '\\r', 92: '\\\\' };
+  const isPrintable = (byte) => byte >= 0x20 && byte < 0x7f;
   return [...bytes]
-    .map((byte) =>
-      byte >= 0x20 && byte < 0x7f ? String.fromCharCode(byte) : `\\x${byte.toString(16).padStart(2, '0')}`,
+    .map(
+      (byte) =>
+        escapes[byte] ?? (isPrintable(byte) ? String.fromCharCode(byte) : `\\x${byte.toString(16).padStart(2, '0')}`),
     )
     .join('');
 }
@@ -38,7 +41,7 @@ export function jcmdSymbols(text) {
     const entry = /^\d+ -?\d+: (.*)$/.exec(line);
     if (entry) {
       tables[table] ??= [];
-      tables[table].push(entry[1].replaceAll('\\t', '\\x09').replaceAll('\\n', '\\x0a').replaceAll('\\r', '\\x0d'));
+      tables[table].push(entry[1]);
     }
   }
   for (const names of Object.values(tables)) names.sort();

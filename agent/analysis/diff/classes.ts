@@ -1,7 +1,7 @@
 import type { Vm } from '../../typedb/vm.js';
 import type { JavaClass } from '../../vm/classes/java-class.js';
 import { objectReader } from '../../vm/oops/object-reader.js';
-import { histogram } from '../histogram.js';
+import { histogram, liveHistogram } from '../histogram.js';
 import { type Change, type Comparison, pairs, type Section } from './changes.js';
 
 interface Totals {
@@ -13,7 +13,7 @@ interface Totals {
 }
 
 /** Classes are matched by their name and their loader's class, since nothing else about them survives a collection. */
-function totalsOf(vm: Vm, { task, isSameProcess }: Comparison): Map<string, Totals> {
+function totalsOf(vm: Vm, { task, isSameProcess, live }: Comparison): Map<string, Totals> {
   const objects = objectReader(vm, task);
   const totals = new Map<string, Totals>();
   const entryOf = (type: JavaClass): Totals => {
@@ -27,7 +27,7 @@ function totalsOf(vm: Vm, { task, isSameProcess }: Comparison): Map<string, Tota
     return entry;
   };
   for (const type of objects.classes.loaded) entryOf(type).copies++;
-  for (const { type, instances, bytes } of histogram(vm, task).classes) {
+  for (const { type, instances, bytes } of (live ? liveHistogram : histogram)(vm, task).classes) {
     const entry = entryOf(type);
     entry.instances += instances;
     entry.bytes += bytes;

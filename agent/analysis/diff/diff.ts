@@ -8,6 +8,7 @@ import { cardChanges } from './cards.js';
 import { type Change, OTHER_PROCESS, pairs, type Section } from './changes.js';
 import { classChanges } from './classes.js';
 import { regionChanges } from './regions.js';
+import { threadChanges } from './threads.js';
 
 const symbolChanges: Section = ({ before, after, task }) => {
   const own = new Task(task.progress);
@@ -72,6 +73,7 @@ const SECTIONS = {
   regions: regionChanges,
   cards: cardChanges,
   coarsening: coarseningChanges,
+  threads: threadChanges,
   flags: flagChanges,
 } as const;
 

@@ -5,7 +5,17 @@ import { probe } from '../../formats/errors.js';
 import { type OutputOptions, writeOutput } from '../../formats/output-file.js';
 import { encodeSnapshotNotes } from '../../formats/snapshot-notes.js';
 import type { Task } from '../../formats/task.js';
-import { type Address, byStart, PAGE, type Range, rangeAt, sizeOf } from '../../memory/address.js';
+import {
+  type Address,
+  alignDown,
+  alignUp,
+  byStart,
+  contains,
+  PAGE,
+  type Range,
+  rangeAt,
+  sizeOf,
+} from '../../memory/address.js';
 import { PF_ZERO_TAIL, type Segment } from '../../memory/core-memory.js';
 import type { Vm } from '../../typedb/vm.js';
 import { aliasKey, fileSelection } from './selection.js';
@@ -25,6 +35,30 @@ function allSegments({ image: { layout } }: Vm): Segment[] {
     ...layout.segments,
     ...unlisted.map(({ start, end }) => ({ start, end, storedEnd: start, flags: PF_R, offset: 0 })),
   ].sort(byStart);
+}
+
+/** A third of a library's read-only pages are tables for the linker. */
+function splitOffUnneeded({ image }: Vm, segment: Segment): (Segment & { isUnneeded?: boolean })[] {
+  const path = rangeAt(image.layout.mappings, segment.start)?.path;
+  const unneeded = ((path && probe(() => image.library(path)?.linkerOnlyRanges)) || []).map(({ start, end }) => ({
+    start: alignUp(start, PAGE),
+    end: alignDown(end, PAGE),
+  }));
+  const cuts = unneeded
+    .flatMap(({ start, end }) => (start < end ? [start, end] : []))
+    .filter((cut) => cut > segment.start && cut < segment.end);
+  return [segment.start, ...new Set(cuts.sort((a, b) => a - b))].map((start, index, starts) => {
+    const end = starts[index + 1] ?? segment.end;
+    const storedEnd = Math.max(start, Math.min(end, segment.storedEnd));
+    return {
+      ...segment,
+      start,
+      end,
+      storedEnd,
+      offset: segment.offset + (start - segment.start),
+      isUnneeded: unneeded.some((range) => contains(range, start)),
+    };
+  });
 }
 
 /** The runs of a range that are not zero. */
@@ -48,7 +82,7 @@ function nonZeroRuns(vm: Vm, range: Range, window: Buffer, onWindow: (bytes: num
 function plan(vm: Vm, task: Task): { pieces: Piece[]; stored: Range[] } {
   const { layout } = vm.image;
   const select = fileSelection(vm);
-  const segments = allSegments(vm);
+  const segments = allSegments(vm).flatMap((segment) => splitOffUnneeded(vm, segment));
   const total = segments.reduce((sum, { start, storedEnd }) => sum + storedEnd - start, 0);
   const window = Buffer.allocUnsafe(WINDOW);
   const pieces: Piece[] = [];
@@ -63,6 +97,10 @@ function plan(vm: Vm, task: Task): { pieces: Piece[]; stored: Range[] } {
     const { start, end } = segment;
     const flags = segment.flags & ~PF_ZERO_TAIL;
     const file = rangeAt(layout.mappings, start);
+    if (segment.isUnneeded) {
+      pieces.push({ address: start, offset, fileSize: 0, memorySize: end - start, flags });
+      continue;
+    }
     const key = file && aliasKey({ start, end, path: file.path, fileOffset: file.fileOffset + (start - file.start) });
     const twin = key === undefined ? undefined : aliases.get(key);
     if (twin) {

@@ -65,6 +65,12 @@ export class JavaClass {
     return this.lazyName;
   }
 
+  /** The signature of an array's elements. The VM's filler arrays are of ints, whatever their name says. */
+  get elementSignature(): string {
+    const declared = this.internalName.slice(1);
+    return this.kind === 'primitiveArray' && declared.length > 1 ? 'I' : declared;
+  }
+
   get superclass(): JavaClass | undefined {
     return this.classAt(this.vm.memory.word(this.address + klassLayout(this.vm).superclass));
   }

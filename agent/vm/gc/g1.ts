@@ -1,3 +1,4 @@
+import { ImageError } from '../../formats/errors.js';
 import { g1Marking, g1Regions, g1TypeOffset } from '../../layout/g1.js';
 import type { Vm } from '../../typedb/vm.js';
 import type { HeapModel, Space } from './heap-model.js';
@@ -20,7 +21,17 @@ export function g1Heap(vm: Vm): HeapModel {
     const marked: Space['marked'] = () => {
       const { bitmap, limitOffset } = g1Marking(vm);
       const limit = Math.min(top, vm.memory.word(address + limitOffset));
-      return limit > start ? { liveness: markBitmap(vm.memory, bitmap), end: limit } : undefined;
+      if (limit <= start) return undefined;
+      const liveness = markBitmap(vm.memory, bitmap);
+      // G1 frees a region in which it marked nothing, so this would be the wrong bitmap.
+      if (limit === top && liveness.nextLive(start, top) === top) {
+        throw new ImageError(
+          'corrupt',
+          `nothing in region ${index} is marked, so its dead objects are counted too`,
+          start,
+        );
+      }
+      return { liveness, end: limit };
     };
     return {
       name: `${kind.role} #${index}`,

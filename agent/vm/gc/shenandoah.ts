@@ -15,7 +15,7 @@ const OLD_MARKING = 0x42;
 /** Each thread has a copy of the collector's state, in the first byte of its unexported GC data. */
 function isInYoungCycle(vm: Vm): boolean {
   const thread = vm.memory.word(vm.statics('ThreadsSMRSupport').follow('_java_thread_list').pointer('_threads'));
-  const state = vm.memory.u8(thread + vm.types.type('ThreadShadow').size + WORD);
+  const state = vm.memory.u8(thread + vm.types.type('ThreadShadow').size + 3 * WORD);
   return state !== 0 && state !== OLD_MARKING;
 }
 

@@ -76,6 +76,18 @@ export class AddressSet implements Liveness {
     return limit;
   }
 
+  /** The last member before the address and not before the floor, or else the floor. */
+  previous(address: Address, floor: Address): Address {
+    for (let offset = address - WORD - this.start; this.start + offset > floor; ) {
+      const word = this.wordOf(offset);
+      const bit = (offset >>> 3) & 31;
+      const rest = word < 0 ? 0 : this.bits[word] << (31 - bit);
+      if (rest !== 0) return Math.max(floor, this.start + offset - WORD * Math.clz32(rest));
+      offset -= WORD * (bit + 1);
+    }
+    return floor;
+  }
+
   /** Numbers the members, and gives their count. Nothing may be added afterwards. */
   seal(): number {
     this.ranks = new Uint32Array(this.bits.length);

@@ -1,11 +1,13 @@
 import { bounded, probe } from '../../formats/errors.js';
 import type { Task } from '../../formats/task.js';
 import { oopStorages } from '../../layout/oop-storage.js';
-import { type Address, alignDown, contains, type Range, rangeAt, WORD } from '../../memory/address.js';
+import { type Address, alignDown, contains, WORD } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import type { JavaClass } from '../classes/java-class.js';
-import { heapOf } from '../gc/heap.js';
+import { FrameReader, isFrame } from '../threads/frames.js';
 import { type JavaThread, javaThreads } from '../threads/java-threads.js';
+import { walkThread } from '../threads/stack-walk.js';
+import { candidatesIn, stackCandidates } from './candidates.js';
 import { type ObjectReader, objectReader } from './object-reader.js';
 import { referenceReader } from './references.js';
 
@@ -27,24 +29,6 @@ export const isConservative = ({ kind }: Root): boolean => kind === 'stack' || k
 
 /** Code may keep data this far below the stack pointer. */
 const RED_ZONE = 128;
-
-/** Each heap address that a word of a stack could mean: as it is, with its colour removed, or as two compressed references. */
-export function candidatesIn(vm: Vm, low: number, high: number): Address[] {
-  const references = referenceReader(vm);
-  const readings = [low + high * 2 ** 32, probe(() => references.wide(low, high)) ?? 0];
-  if (references.size === 4) readings.push(...[low, high].map((half) => probe(() => references.narrow(half)) ?? 0));
-  const { spaces } = heapOf(vm);
-  return readings.filter(
-    (address, index) => address !== 0 && readings.indexOf(address) === index && rangeAt(spaces, address),
-  );
-}
-
-export function* stackCandidates(vm: Vm, { start, end }: Range): Generator<{ object: Address; slot: Address }> {
-  for (let slot = start; slot < end; slot += WORD) {
-    const [low, high] = [vm.memory.u32(slot), vm.memory.u32(slot + 4)];
-    if (low !== 0 || high !== 0) for (const object of candidatesIn(vm, low, high)) yield { object, slot };
-  }
-}
 
 /** The array of the strings, method types and call sites that a class's constant pool has resolved, or 0. */
 export function resolvedConstants(vm: Vm, type: JavaClass): Address {
@@ -85,8 +69,8 @@ function* handleRoots(vm: Vm): Generator<Root> {
   }
 }
 
-function* threadRoots(vm: Vm, thread: JavaThread): Generator<Root> {
-  const { memory } = vm;
+function* threadRoots(objects: ObjectReader, thread: JavaThread): Generator<Root> {
+  const { vm, memory } = objects;
   for (const field of ['_threadObj', '_vthread', '_scopedValueCache', '_pending_exception', '_exception_oop']) {
     if (thread.fields.has(field)) yield { object: thread.referenceIn(field), kind: 'thread', thread };
   }
@@ -94,16 +78,18 @@ function* threadRoots(vm: Vm, thread: JavaThread): Generator<Root> {
     for (const object of candidatesIn(vm, memory.u32(slot), memory.u32(slot + 4)).slice(0, 2))
       yield { object, kind: 'JNI local', thread };
   }
-  const registers = thread.isRunning ? (thread.native?.registers ?? []) : [];
+  const registers = thread.isRunning ? (thread.registers ?? []) : [];
   for (const value of registers) {
     for (const object of candidatesIn(vm, Number(value & 0xffffffffn), Number(value >> 32n)))
       yield { object, kind: 'register', thread };
   }
-  // Native frames hold only handles, and stale words, so the scan starts at the last Java frame.
+  // Native frames hold only handles, and stale words, so the scan runs from the last Java frame to the first.
   const top =
     thread.fields.struct('_anchor').pointer('_last_Java_sp') || Number(registers[vm.image.core.cpu.sp] ?? 0) - RED_ZONE;
   if (!contains(thread.stack, top)) return;
-  for (const candidate of stackCandidates(vm, { start: alignDown(top, WORD), end: thread.stack.end }))
+  const first = probe(() => walkThread(new FrameReader(objects), thread).entries.at(-1));
+  const end = first && isFrame(first) ? Math.min(first.end, thread.stack.end) : thread.stack.end;
+  for (const candidate of stackCandidates(vm, { start: alignDown(top, WORD), end }))
     yield { ...candidate, kind: 'stack', thread };
 }
 
@@ -115,7 +101,7 @@ export function runtimeRoots(vm: Vm, task: Task): Root[] {
       for (const root of found) if (root.object !== 0) roots.push(root);
     });
   collect("the VM's handles", handleRoots(vm));
-  for (const thread of javaThreads(vm, task)) collect("a thread's roots", threadRoots(vm, thread));
+  for (const thread of javaThreads(vm, task)) collect("a thread's roots", threadRoots(objectReader(vm, task), thread));
   return [...roots.filter((root) => !isConservative(root)), ...roots.filter(isConservative)];
 }
 

@@ -1,12 +1,25 @@
 import { ImageError } from '../../formats/errors.js';
-import { type Address, hex, rangeAt } from '../../memory/address.js';
+import { type Address, byStart, hex, rangeAt } from '../../memory/address.js';
 import { partialResolver } from '../../typedb/vm.js';
 import { heapOf } from '../gc/heap.js';
 import { AddressSet } from './address-set.js';
-import { objectReader } from './object-reader.js';
-import { allRoots, isConservative, stackCandidates } from './roots.js';
+import { stackCandidates } from './candidates.js';
+import { type ObjectReader, objectReader } from './object-reader.js';
+import { allRoots, isConservative } from './roots.js';
+import { tlabGaps } from './tlab-gaps.js';
 
 const PROGRESS_EVERY = 1 << 15;
+
+/** Reused memory keeps old headers. Parsing on from the nearest known object shows whether this is one of them. */
+function liesInsideAnother(objects: ObjectReader, found: AddressSet, guess: Address): boolean {
+  let address = found.previous(guess, rangeAt(heapOf(objects.vm).spaces, guess)?.start ?? guess);
+  while (address < guess) {
+    const type = objects.plausibleClass(address);
+    if (!type) return false;
+    address += objects.sizeOf(address, type);
+  }
+  return address > guess;
+}
 
 /**
  * The objects that any reference leads to, weak ones included. ZGC leaves unformatted holes, and Shenandoah dead objects
@@ -31,7 +44,10 @@ export const tracedObjects = partialResolver((vm, task): AddressSet => {
   const follow = (slot: Address): void => {
     const target = references.inHeap(slot);
     if (target === 0 || found.has(target)) return;
-    if (isGuessing) return enter(target);
+    if (isGuessing) {
+      guesses.push(target);
+      return;
+    }
     if (target < space.start || target >= space.top) space = rangeAt(spaces, target) ?? space;
     if (target >= space.start && target < space.top && target % objects.layout.alignment === 0) {
       found.add(target);
@@ -75,7 +91,15 @@ export const tracedObjects = partialResolver((vm, task): AddressSet => {
   drain();
   // A stale word on a stack can lead to a dead object, whose references are not damage however wrong they are.
   isGuessing = true;
+  const unused = tlabGaps(vm, task).sort(byStart);
   for (const guess of guesses) {
+    if (
+      found.has(guess) ||
+      rangeAt(unused, guess) ||
+      !objects.plausibleClass(guess) ||
+      liesInsideAnother(objects, found, guess)
+    )
+      continue;
     enter(guess);
     drain();
   }

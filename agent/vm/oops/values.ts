@@ -82,7 +82,7 @@ function stringValue(objects: ObjectReader, string: Address, limit: number): str
  * An object as a value: the text of a string, the number in a box, the name of an enum constant, the first entries of
  * a collection, and otherwise its class and address. Whatever is cut says so.
  */
-export function valueOf(
+export function displayValue(
   objects: ObjectReader,
   object: Address,
   characters: number = PREVIEW_CHARACTERS,
@@ -98,10 +98,10 @@ export function valueOf(
     return plainPrimitive(objects.primitive(object, 'value'), type.field('value')?.signature ?? '');
   if (type.isArray) return `${label} (length ${objects.lengthOf(object)})`;
   if (type.kind === 'mirror') return `class ${objects.mirrored(object)?.name ?? '(primitive)'}`;
-  if (type.extends('java/lang/Enum')) return valueOf(objects, objects.reference(object, 'name'));
+  if (type.extends('java/lang/Enum')) return displayValue(objects, objects.reference(object, 'name'));
   const collection = depth < PREVIEW_DEPTH ? collectionOf(objects, object) : undefined;
   if (!collection) return label;
-  const inner = (address: Address): PlainValue => valueOf(objects, address, PREVIEW_CHARACTERS, depth + 1);
+  const inner = (address: Address): PlainValue => displayValue(objects, address, PREVIEW_CHARACTERS, depth + 1);
   const parts: string[] = [];
   for (const { key, value } of collection.entries) {
     if (

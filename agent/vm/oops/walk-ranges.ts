@@ -1,10 +1,9 @@
-import type { Task } from '../../formats/task.js';
-import { tlabEnd } from '../../layout/tlab.js';
 import { type Address, byStart, firstEndingAfter, type Range } from '../../memory/address.js';
-import { partialResolver, type Vm } from '../../typedb/vm.js';
+import { partialResolver } from '../../typedb/vm.js';
 import { heapOf } from '../gc/heap.js';
 import type { Liveness, Space } from '../gc/heap-model.js';
-import { javaThreads } from '../threads/java-threads.js';
+import { type Gap, tlabGaps } from './tlab-gaps.js';
+
 import { tracedObjects } from './trace.js';
 
 /** A stretch of heap that starts with an object and has no unformatted holes. */
@@ -15,22 +14,6 @@ export interface WalkRange extends Range {
   readonly markedEnd: Address;
   /** It ends where a running thread was allocating, so its last object may have no header yet. */
   readonly endsInFlight?: boolean;
-}
-
-interface Gap extends Range {
-  readonly isInFlight?: boolean;
-}
-
-/** The unused part of each thread's allocation buffer. */
-function tlabGaps(vm: Vm, task: Task): Gap[] {
-  return javaThreads(vm, task).flatMap(
-    (thread) =>
-      task.attempt("a thread's allocation buffer", () => {
-        const tlab = thread.fields.struct('_tlab');
-        const start = tlab.pointer('_top');
-        return start === 0 ? [] : [{ start, end: tlabEnd(vm)(tlab), isInFlight: thread.isRunning }];
-      }) ?? [],
-  );
 }
 
 export const walkRanges = partialResolver((vm, task): WalkRange[] => {

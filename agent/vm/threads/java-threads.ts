@@ -1,5 +1,6 @@
-import type { NativeThread } from '../../formats/core-notes.js';
-import { bounded, ImageError } from '../../formats/errors.js';
+import { bounded, ImageError, probe } from '../../formats/errors.js';
+import { monitorObjectSlot } from '../../layout/frames.js';
+import { vmError } from '../../layout/vm-error.js';
 import { type Address, type Range, WORD } from '../../memory/address.js';
 import { partialResolver, resolver, type Vm } from '../../typedb/vm.js';
 import type { VMObject } from '../../typedb/vm-object.js';
@@ -24,8 +25,18 @@ export class JavaThread {
     return osThread.address === 0 ? 0 : this.vm.memory.i32(osThread.addressOf('_thread_id'));
   }
 
-  get native(): NativeThread | undefined {
-    return nativeThreads(this.vm).get(this.tid);
+  /** For a thread that crashed, those at the fault and not at the final abort. */
+  get registers(): readonly bigint[] | undefined {
+    const native = nativeThreads(this.vm).get(this.tid);
+    const error = probe(() => vmError(this.vm));
+    const hasCrashed = error?.thread ? error.thread === this.address : native === this.vm.image.core.threads[0];
+    return (hasCrashed && error?.registers) || native?.registers;
+  }
+
+  /** The object whose monitor it is trying to enter, or is waiting on, or 0. */
+  monitorObject(kind: 'pending' | 'waiting'): Address {
+    const monitor = this.fields.pointer(`_current_${kind}_monitor`);
+    return monitor === 0 ? 0 : referenceReader(this.vm).outsideHeap(monitorObjectSlot(this.vm, monitor));
   }
 
   get isInJava(): boolean {

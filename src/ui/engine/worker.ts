@@ -1,1 +1,28 @@
-export {};
+import { parentPort, workerData } from 'node:worker_threads';
+import type { FileLocations } from '../../../agent/memory/file-search.js';
+import { badInput } from '../../queries/query.js';
+import { Session } from '../../queries/session.js';
+import { Pager } from './pager.js';
+import type { Request } from './protocol.js';
+
+const PROGRESS_MS = 200;
+
+const { locations, cancelFlag } = workerData as { locations: FileLocations; cancelFlag: Int32Array };
+const session = new Session(locations, () => {
+  throw badInput('the inspector has no standard input; put the names on the line');
+});
+let nextReport = 0;
+const pager = new Pager(
+  session,
+  () => Atomics.load(cancelFlag, 0),
+  (progress) => {
+    if (performance.now() < nextReport) return;
+    nextReport = performance.now() + PROGRESS_MS;
+    parentPort?.postMessage({ progress });
+  },
+);
+
+parentPort?.on('message', (request: Request) => {
+  nextReport = performance.now() + PROGRESS_MS;
+  parentPort?.postMessage({ reply: pager.answer(request) });
+});

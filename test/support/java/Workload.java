@@ -19,6 +19,13 @@ public class Workload {
     }
     static class Holder { Object young; }
     static class Young { }
+    /** So long that its reference is never on the card of its header. */
+    static class Padding {
+        long a0, a1, a2, a3, a4, a5, a6, a7, b0, b1, b2, b3, b4, b5, b6, b7, c0, c1, c2, c3, c4, c5, c6, c7, d0, d1, d2, d3, d4, d5, d6, d7;
+        long e0, e1, e2, e3, e4, e5, e6, e7, f0, f1, f2, f3, f4, f5, f6, f7, g0, g1, g2, g3, g4, g5, g6, g7, h0, h1, h2, h3, h4, h5, h6, h7;
+        int fillsTheGap;
+    }
+    static class Padded extends Padding { Object young; }
     static class Leak { byte[] body = new byte[100]; }
     static class OnlyLocal { }
     static class OnlyWeak { }
@@ -32,6 +39,7 @@ public class Workload {
     static Sample sample;
     static Holder[] holders;
     static Holder victim;
+    static Padded[] padded;
     static Object[] wide, kept;
     static long[] humongous;
     static Map<String, Integer> map;
@@ -98,6 +106,8 @@ public class Workload {
         for (int i = 0; i < 10_000; i++) link(i);
         sample = new Sample();
         victim = new Holder();
+        padded = new Padded[20];
+        for (int i = 0; i < padded.length; i++) padded[i] = new Padded();
         holders = new Holder[5000];
         for (int i = 0; i < holders.length; i++) holders[i] = new Holder();
         wide = new Object[300_000];
@@ -116,15 +126,16 @@ public class Workload {
         keep.add(lambda);
     }
 
-    /** 500 old-to-young references from fields and 300 from array elements. */
+    /** Old-to-young references: 500 from fields, 300 from array elements, and 5 that mark only their holder's head. */
     static void dirty() {
+        for (int i = 0; i < padded.length; i += 4) padded[i].young = new Object();
         for (int i = 0; i < holders.length; i += 10) holders[i].young = new Young();
         for (int i = 0; i < wide.length; i += 1000) wide[i] = new Young();
     }
 
     static void scavenge() {
         WeakReference<Object> canary = new WeakReference<>(new Object());
-        while (canary.get() != null) sink = new byte[1000];
+        for (int i = 0; i < 50_000 && canary.get() != null; i++) sink = new byte[1000];
         sink = null;
     }
 

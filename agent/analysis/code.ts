@@ -1,0 +1,37 @@
+import { demangle } from '../formats/demangle.js';
+import type { Task } from '../formats/task.js';
+import { codeBlobAt } from '../layout/code-cache.js';
+import { compiledMethod } from '../layout/compiled-method.js';
+import { type Address, hex } from '../memory/address.js';
+import type { Vm } from '../typedb/vm.js';
+import { javaMethod } from '../vm/classes/java-method.js';
+import { objectReader } from '../vm/oops/object-reader.js';
+
+/** The compiled Java method, or other generated code, that an address lies in. */
+export function generatedCodeAt(
+  vm: Vm,
+  pc: Address,
+  task: Task,
+): { name: string; start: Address; isMethod: boolean } | undefined {
+  const blob = codeBlobAt(vm, pc);
+  if (!blob) return undefined;
+  const method = blob.isMethod ? javaMethod(objectReader(vm, task), compiledMethod(vm, blob).method) : undefined;
+  return {
+    name: method ? `${method.className}.${method.name}` : blob.name,
+    start: blob.address,
+    isMethod: blob.isMethod,
+  };
+}
+
+/** The native function or Java method at a pc. */
+export function functionAt(vm: Vm, pc: Address, task: Task): string {
+  const library = vm.image.libraryAt(pc);
+  if (library) {
+    const symbol = library.symbolAt(pc);
+    return symbol
+      ? `${demangle(symbol.name)}+${hex(symbol.offset)} in ${library.name}`
+      : `${library.name}+${hex(pc - library.base)}`;
+  }
+  const code = generatedCodeAt(vm, pc, task);
+  return code ? `${code.name} (${code.isMethod ? 'compiled' : 'generated'} code)` : `${hex(pc)}, which is in no code`;
+}

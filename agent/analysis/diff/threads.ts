@@ -1,0 +1,50 @@
+import type { Vm } from '../../typedb/vm.js';
+import { isFrame } from '../../vm/threads/frames.js';
+import { type ThreadInfo, threadDump } from '../threads/thread-dump.js';
+import { type Change, pairs, type Section } from './changes.js';
+
+/** The innermost frame outside the JDK says more than the JDK's own park or wait. */
+function placeOf({ stack }: ThreadInfo): string | null {
+  const frames = stack.filter(isFrame);
+  const frame = frames.find(({ method }) => !/^(java|jdk|sun)\./.test(method.className)) ?? frames.at(0);
+  return frame ? `${frame.method.className.replace(/\$\$Lambda.*/, '$$$$Lambda')}.${frame.method.name}` : null;
+}
+
+export const threadChanges: Section = ({ before, after, isSameProcess, task }) => {
+  const threadsOf = (vm: Vm): Map<string, ThreadInfo> => {
+    const namesakes = new Map<string, number>();
+    return new Map(
+      threadDump(vm, task).threads.map((thread) => {
+        namesakes.set(thread.name, (namesakes.get(thread.name) ?? 0) + 1);
+        return [
+          isSameProcess && thread.facts ? `${thread.facts.id}` : `${namesakes.get(thread.name)} ${thread.name}`,
+          thread,
+        ];
+      }),
+    );
+  };
+  return pairs(threadsOf(before), threadsOf(after)).flatMap(([, earlier, later]): Change[] => {
+    const [was, is] = [earlier, later].map((thread) => (thread ? (thread.facts?.state ?? 'UNKNOWN') : null));
+    const [from, to] = [earlier, later].map((thread) => (thread ? placeOf(thread) : null));
+    if (was === is && from === to) return [];
+    const { name, facts } = (later ?? earlier) as ThreadInfo;
+    const change = !earlier
+      ? 'started'
+      : !later
+        ? 'ended'
+        : from === to
+          ? 'changed state'
+          : `moved to ${to ?? 'no Java code'}`;
+    return [
+      {
+        name: name || `#${facts?.id}`,
+        before: was,
+        after: is,
+        delta: Number(!earlier) - Number(!later),
+        change,
+        frameBefore: from,
+        frameAfter: to,
+      },
+    ];
+  });
+};

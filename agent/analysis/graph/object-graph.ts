@@ -1,0 +1,190 @@
+import { bounded, probe } from '../../formats/errors.js';
+import { Task } from '../../formats/task.js';
+import { type Address, hex, WORD } from '../../memory/address.js';
+import { partialResolver, type Vm } from '../../typedb/vm.js';
+import { type ClassLink, classLinks } from '../../vm/classes/class-links.js';
+import type { JavaClass } from '../../vm/classes/java-class.js';
+import { heapOf } from '../../vm/gc/heap.js';
+import { AddressSet } from '../../vm/oops/address-set.js';
+import type { Batch } from '../../vm/oops/batch.js';
+import { stackCandidates } from '../../vm/oops/candidates.js';
+import type { ObjectReader } from '../../vm/oops/object-reader.js';
+import { ReferenceScanner } from '../../vm/oops/reference-scanner.js';
+import { isConservative, type Root, runtimeRoots } from '../../vm/oops/roots.js';
+import { HeapScanner } from '../../vm/oops/scanner.js';
+import { extendPaths, type Graph, UNREACHED } from './graph.js';
+
+/** An edge's label is its field's offset in fours, or one of these, which no field has. */
+const LABEL = { element: 0, heldByVm: 1 } as const;
+const LARGEST_LABEL = 0xffff;
+export const CHUNK_FRAMES = '<stack frames> (conservative)';
+
+/** The heap's objects, numbered in address order, with their strong references. The root node points to the GC roots. */
+export class ObjectGraph implements Graph {
+  readonly objects: ObjectReader;
+  readonly root: number;
+  readonly firstEdge: Uint32Array;
+  readonly targets: Int32Array;
+  readonly classIds: Int32Array;
+  /** For each node, the one before it on a shortest path from a root, or UNREACHED for garbage. */
+  readonly previous: Int32Array;
+  /** The first reason for which each node is a root. */
+  readonly roots = new Map<number, Root>();
+  private readonly words: Uint32Array;
+  private readonly labels: Uint16Array;
+  private readonly starts: AddressSet;
+  private readonly links = new Map<number, ClassLink[]>();
+  private edgeCount = 0;
+
+  constructor(
+    readonly vm: Vm,
+    task: Task,
+  ) {
+    const scanner = new HeapScanner(vm, task, 'Finding objects');
+    this.objects = scanner.objects;
+    this.starts = new AddressSet(heapOf(vm).spaces);
+    let bytes = 0;
+    for (const { base, offsets, sizes, classIds, count } of scanner.batches()) {
+      this.starts.addAll(base, offsets, count);
+      // Only a batch's last object can be large.
+      bytes +=
+        offsets[count - 1] +
+        (this.objects.classes.byId[classIds[count - 1]].kind === 'primitiveArray' ? WORD : sizes[count - 1]);
+    }
+    this.root = bounded(this.starts.seal(), 'objects in a graph');
+
+    const classes = classLinks(this.objects, task);
+    for (const link of classes.links) {
+      const from = this.nodeAt(link.from);
+      this.links
+        .set(from, this.links.get(from) ?? [])
+        .get(from)
+        ?.push(link);
+    }
+    const roots = [...classes.roots, ...runtimeRoots(vm, task)].filter(({ kind }) => kind !== 'weak handle');
+
+    // Room for more edges than there can be. Pages that are never written cost nothing.
+    const room = Math.min(2 ** 32 - 1, Math.ceil(bytes / 4) + classes.links.length + roots.length);
+    this.targets = new Int32Array(room);
+    this.labels = new Uint16Array(room);
+    this.firstEdge = new Uint32Array(this.root + 2);
+    this.classIds = new Int32Array(this.root);
+    this.words = new Uint32Array(this.root);
+    this.readEdges(task, classes.unloadableMirrors);
+    this.firstEdge[this.root] = this.edgeCount;
+    this.previous = new Int32Array(this.root + 1).fill(UNREACHED);
+    // A word on a stack may be stale, so it is a root only for what no exact root reaches.
+    this.addRoots(
+      roots.filter((root) => !isConservative(root)),
+      task,
+    );
+    this.addRoots(roots.filter(isConservative), task);
+  }
+
+  /** -1 if no object starts there. */
+  nodeAt(address: Address): number {
+    return this.starts.indexOf(address);
+  }
+
+  addressOf(node: number): Address {
+    return this.starts.addressAt(node);
+  }
+
+  typeOf(node: number): JavaClass {
+    return this.objects.classes.byId[this.classIds[node]];
+  }
+
+  readonly sizeOf = (node: number): number => WORD * this.words[node];
+
+  /** Tells apart the fields of one class, and is the same for all the elements of an array. Undefined if there is no such edge. */
+  labelOf(from: number, to: number): number | undefined {
+    for (let edge = this.firstEdge[from]; edge < this.firstEdge[from + 1]; edge++)
+      if (this.targets[edge] === to) return this.labels[edge];
+    return undefined;
+  }
+
+  /** The field, element or hidden link by which one object refers to another. */
+  edgeName(from: number, to: number): string {
+    const { objects } = this;
+    const [holder, target, label] = [this.addressOf(from), this.addressOf(to), this.labelOf(from, to)];
+    if (label === LABEL.heldByVm) {
+      const link = this.links.get(from)?.find((each) => each.to === target);
+      return link?.name ?? (this.typeOf(from).kind === 'stackChunk' ? CHUNK_FRAMES : '<class>');
+    }
+    if (label) return objects.slotName(holder, holder + 4 * label);
+    const { start = 0, end = 0 } = objects.trailingSlots(holder, this.typeOf(from)) ?? {};
+    for (let slot = start; slot < end; slot += objects.references.size)
+      if (objects.references.inHeap(slot) === target) return objects.slotName(holder, slot);
+    return `<a field of ${hex(holder)}>`;
+  }
+
+  private addRoots(roots: readonly Root[], task: Task): void {
+    for (const root of roots) {
+      const node = this.nodeAt(root.object);
+      if (node < 0 || this.roots.has(node) || this.previous[node] !== UNREACHED) continue;
+      this.roots.set(node, root);
+      this.addEdge(root.object, LABEL.heldByVm);
+    }
+    this.firstEdge[this.root + 1] = bounded(this.edgeCount, 'references in a graph');
+    extendPaths(this, this.previous, (done) => task.progress('Following references', done, this.root));
+  }
+
+  private addEdge(target: Address, label: number): void {
+    const node = this.starts.indexOf(target);
+    if (node < 0) return;
+    this.targets[this.edgeCount] = node;
+    this.labels[this.edgeCount++] = label;
+  }
+
+  private readEdges(task: Task, unloadableMirrors: readonly Address[]): void {
+    const { objects, firstEdge, classIds, words } = this;
+    const { byId } = objects.classes;
+    const references = new ReferenceScanner(objects, task);
+    const weakOffsets = Int32Array.from(byId, (type) => probe(() => type.weakOffset) ?? -1);
+    const isArray = Uint8Array.from(byId, (type) => Number(type.isArray));
+    const hasLinks = Uint8Array.from(byId, ({ id, kind }) =>
+      Number(kind === 'mirror' || kind === 'stackChunk' || Boolean(unloadableMirrors[id])),
+    );
+    for (const from of this.links.keys())
+      if (from >= 0) hasLinks[objects.classInHeader(this.addressOf(from))?.id ?? 0] = 1;
+
+    let batch: Batch;
+    let [first, opened] = [0, 0];
+    // The scanner calls only for references, so the nodes before each are opened then.
+    const openThrough = (index: number): void => {
+      for (; opened <= index; opened++) {
+        const id = batch.classIds[opened];
+        firstEdge[first + opened] = this.edgeCount;
+        classIds[first + opened] = id;
+        words[first + opened] = batch.sizes[opened] / WORD;
+        if (hasLinks[id])
+          this.addLinks(first + opened, batch.base + batch.offsets[opened], unloadableMirrors[id] ?? 0, task);
+      }
+    };
+    const visit = (index: number, offset: number, target: Address): void => {
+      if (opened <= index) openThrough(index);
+      const id = batch.classIds[index];
+      if (offset !== weakOffsets[id])
+        this.addEdge(target, isArray[id] || offset > 4 * LARGEST_LABEL ? LABEL.element : offset >> 2);
+    };
+    // The second walk meets the same problems again.
+    for (batch of new HeapScanner(this.vm, new Task(task.progress), 'Reading references').batches()) {
+      opened = 0;
+      references.scan(batch, visit);
+      openThrough(batch.count - 1);
+      first += batch.count;
+    }
+  }
+
+  private addLinks(node: number, object: Address, mirror: Address, task: Task): void {
+    this.addEdge(mirror, LABEL.heldByVm);
+    for (const { to } of this.links.get(node) ?? []) this.addEdge(to, LABEL.heldByVm);
+    if (this.typeOf(node).kind !== 'stackChunk') return;
+    task.attempt("a virtual thread's frames", () => {
+      for (const candidate of stackCandidates(this.vm, this.objects.chunkStack(object)))
+        this.addEdge(candidate.object, LABEL.heldByVm);
+    });
+  }
+}
+
+export const objectGraph = partialResolver((vm, task) => new ObjectGraph(vm, task));

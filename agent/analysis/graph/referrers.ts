@@ -1,0 +1,53 @@
+import { probe } from '../../formats/errors.js';
+import type { Task } from '../../formats/task.js';
+import type { Address } from '../../memory/address.js';
+import type { Vm } from '../../typedb/vm.js';
+import { classLinks } from '../../vm/classes/class-links.js';
+import type { Batch } from '../../vm/oops/batch.js';
+import { stackCandidates } from '../../vm/oops/candidates.js';
+import { ReferenceScanner } from '../../vm/oops/reference-scanner.js';
+import { runtimeRoots } from '../../vm/oops/roots.js';
+import { HeapScanner } from '../../vm/oops/scanner.js';
+import { CHUNK_FRAMES } from './object-graph.js';
+import { rootName } from './root-names.js';
+
+export interface Referrer {
+  /** Absent for a root. */
+  readonly address?: Address;
+  readonly via: string;
+  readonly isWeak: boolean;
+}
+
+/** All that points at an object, roots first. It needs one walk and no graph, and so includes garbage. */
+export function* referrersOf(vm: Vm, object: Address, task: Task): Generator<Referrer> {
+  const scanner = new HeapScanner(vm, task);
+  const { objects } = scanner;
+  const { roots, links } = classLinks(objects, task);
+  const own = [...roots, ...runtimeRoots(vm, task)].filter((root) => root.object === object);
+  for (const [via, isWeak] of new Map(own.map((root) => [rootName(objects, root), root.kind === 'weak handle'])))
+    yield { via, isWeak };
+  for (const { from, to, name } of links) if (to === object) yield { address: from, via: name, isWeak: false };
+
+  const references = new ReferenceScanner(objects, task);
+  const chunkId = objects.classes.byId.find(({ kind }) => kind === 'stackChunk')?.id ?? -1;
+  const found: Referrer[] = [];
+  let batch: Batch;
+  const visit = (index: number, offset: number, target: Address): void => {
+    if (target !== object) return;
+    const address = batch.base + batch.offsets[index];
+    const isWeak = offset === objects.classes.byId[batch.classIds[index]].weakOffset;
+    found.push({ address, via: probe(() => objects.slotName(address, address + offset)) ?? `+${offset}`, isWeak });
+  };
+  for (batch of scanner.batches()) {
+    references.scan(batch, visit);
+    const classIds = batch.classIds.subarray(0, chunkId < 0 ? 0 : batch.count);
+    for (let index = classIds.indexOf(chunkId); index >= 0; index = classIds.indexOf(chunkId, index + 1)) {
+      const address = batch.base + batch.offsets[index];
+      const holds = task.attempt("a virtual thread's frames", () =>
+        [...stackCandidates(vm, objects.chunkStack(address))].some((each) => each.object === object),
+      );
+      if (holds) found.push({ address, via: CHUNK_FRAMES, isWeak: false });
+    }
+    yield* found.splice(0);
+  }
+}

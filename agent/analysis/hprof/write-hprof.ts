@@ -1,0 +1,80 @@
+import { DUMP, HprofWriter, ID_SIZE } from '../../formats/hprof.js';
+import { type OutputOptions, writeOutput } from '../../formats/output-file.js';
+import type { Task } from '../../formats/task.js';
+import type { Address } from '../../memory/address.js';
+import type { Vm } from '../../typedb/vm.js';
+import { classLinks } from '../../vm/classes/class-links.js';
+import { heapOf } from '../../vm/gc/heap.js';
+import { AddressSet } from '../../vm/oops/address-set.js';
+import { type Root, runtimeRoots } from '../../vm/oops/roots.js';
+import { HeapScanner } from '../../vm/oops/scanner.js';
+import { objectGraph } from '../graph/object-graph.js';
+import { threadDump } from '../threads/thread-dump.js';
+import { declareClasses } from './classes.js';
+import { ObjectDumper } from './objects.js';
+import { ThreadDumper } from './threads.js';
+
+export interface HprofOptions {
+  /** Leave out garbage, which needs the object graph. */
+  readonly live?: boolean;
+  /** For a reader that takes less than the format allows. Longer arrays are cut. */
+  readonly longestRecord?: number;
+}
+
+export type HprofSummary = { objects: number; classes: number; threads: number; cutArrays: number; bytes: number };
+
+/** A dump is mostly zeros and repeated class ids, which the fastest level finds too. */
+const GZIP_LEVEL = 1;
+
+function writeRoot(out: HprofWriter, { kind, object }: Root): void {
+  if (kind === 'JNI global')
+    out
+      .reserve(1 + 2 * ID_SIZE)
+      .u8(DUMP.jniGlobal)
+      .id(object)
+      .id(0);
+  else
+    out
+      .reserve(1 + ID_SIZE)
+      .u8(kind === 'class' ? DUMP.classRoot : DUMP.unknownRoot)
+      .id(object);
+}
+
+/** Streams the heap into an hprof file. Its memory is a bit for each word of the heap. */
+export function writeHprof(
+  vm: Vm,
+  output: OutputOptions,
+  task: Task,
+  { live, longestRecord }: HprofOptions = {},
+): HprofSummary {
+  const scanner = new HeapScanner(vm, task, 'Writing objects');
+  const { objects } = scanner;
+  const { threads } = threadDump(vm, task);
+  const paths = live ? objectGraph(vm, task).previous : undefined;
+  let counts = { objects: 0, cutArrays: 0 };
+  const bytes = writeOutput(output, GZIP_LEVEL, (sink) => {
+    const out = new HprofWriter(sink, Date.now());
+    const threadDumper = new ThreadDumper(out, objects, threads);
+    const dumpClasses = declareClasses(out, objects, task);
+    threadDumper.writeTraces();
+    dumpClasses();
+
+    const starts = new AddressSet(heapOf(vm).spaces);
+    const dumper = new ObjectDumper(out, objects, task, longestRecord);
+    let first = 0;
+    for (const batch of scanner.batches()) {
+      starts.addAll(batch.base, batch.offsets, batch.count);
+      dumper.dump(batch, paths?.subarray(first));
+      first += batch.count;
+    }
+    counts = { objects: dumper.count, cutArrays: dumper.cutArrays };
+
+    // The roots come last, since a word on a stack counts only if an object starts there.
+    const isObject = (address: Address): boolean => starts.has(address);
+    threadDumper.writeThreadRoots(isObject, task);
+    for (const root of [...classLinks(objects, task).roots, ...runtimeRoots(vm, task)])
+      if (root.kind !== 'weak handle' && isObject(root.object) && !threadDumper.writeRoot(root)) writeRoot(out, root);
+    out.finish();
+  });
+  return { ...counts, classes: objects.classes.loaded.length, threads: threads.length, bytes };
+}

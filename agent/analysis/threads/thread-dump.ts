@@ -1,0 +1,148 @@
+import { probe } from '../../formats/errors.js';
+import type { Task } from '../../formats/task.js';
+import { type Address, hex } from '../../memory/address.js';
+import { partialResolver, type Vm } from '../../typedb/vm.js';
+import { objectReader } from '../../vm/oops/object-reader.js';
+import { FrameReader, isFrame, type StackEntry } from '../../vm/threads/frames.js';
+import { type JavaThread, javaThreads } from '../../vm/threads/java-threads.js';
+import { type Stack, walkChunks, walkThread } from '../../vm/threads/stack-walk.js';
+import { continuationOf, isVirtualThread, type ThreadFacts, threadFacts } from '../../vm/threads/thread-objects.js';
+import { instancesOf } from '../find-objects.js';
+
+/** What a thread cannot go on without, in jstack's words. */
+export interface Awaited {
+  readonly how: 'waiting to lock' | 'waiting on' | 'waiting to re-lock in wait()' | 'parking to wait for';
+  readonly object: Address;
+}
+
+export interface ThreadInfo {
+  readonly name: string;
+  /** Its java.lang.Thread, or 0. */
+  readonly object: Address;
+  /** Absent where that object cannot be read. */
+  readonly facts?: ThreadFacts;
+  readonly isVirtual: boolean;
+  /** The VM's thread that it is, or that carries it. */
+  readonly platform?: JavaThread;
+  /** The virtual thread that is mounted on it. */
+  readonly carries?: ThreadInfo;
+  /** Innermost first. A monitor that it is still waiting to lock is not among those of its frames. */
+  readonly stack: readonly StackEntry[];
+  readonly awaited?: Awaited;
+}
+
+export interface ThreadDump {
+  readonly threads: readonly ThreadInfo[];
+  /** The java.util.concurrent locks that each thread object owns. */
+  readonly synchronizers: ReadonlyMap<Address, readonly Address[]>;
+}
+
+export const OWNABLE = 'java/util/concurrent/locks/AbstractOwnableSynchronizer';
+
+function awaitedBy({ objects }: FrameReader, { object, facts, platform, stack }: ThreadInfo): Awaited | undefined {
+  const [pending = 0, waiting = 0] = (['pending', 'waiting'] as const).map((kind) => platform?.monitorObject(kind));
+  const isBlocked = facts?.state === 'BLOCKED';
+  if (waiting !== 0) return { how: isBlocked ? 'waiting to re-lock in wait()' : 'waiting on', object: waiting };
+  const contended = pending || (isBlocked ? stack.find(isFrame)?.monitors[0] : 0);
+  if (contended) return { how: 'waiting to lock', object: contended };
+  const blocker = facts?.waitsIn === 'parking' ? objects.reference(object, 'parkBlocker') : 0;
+  return blocker === 0 ? undefined : { how: 'parking to wait for', object: blocker };
+}
+
+function withAwaited(reader: FrameReader, thread: ThreadInfo, task: Task): ThreadInfo {
+  const awaited = task.attempt(`what "${thread.name}" waits for`, () => awaitedBy(reader, thread));
+  const [top, ...rest] = thread.stack;
+  const isEntering =
+    awaited?.how === 'waiting to lock' && top && isFrame(top) && [awaited.object, 0].includes(top.monitors[0]);
+  return {
+    ...thread,
+    awaited,
+    stack: isEntering ? [{ ...top, monitors: top.monitors.slice(1) }, ...rest] : thread.stack,
+  };
+}
+
+function entriesOf(name: string, walk: () => Omit<Stack, 'carried'>, task: Task): StackEntry[] {
+  const what = `the stack of "${name}"`;
+  const { entries = [{ gap: 'the stack cannot be read' }], failure } = task.attempt(what, walk) ?? {};
+  if (failure) task.recover(what, failure);
+  return entries;
+}
+
+function virtualThread(
+  reader: FrameReader,
+  object: Address,
+  task: Task,
+  platform?: JavaThread,
+  onStack: StackEntry[] = [],
+): ThreadInfo {
+  const facts = threadFacts(reader.objects, object);
+  const frozen = entriesOf(facts.name, () => walkChunks(reader, continuationOf(reader.objects, object)), task);
+  return withAwaited(
+    reader,
+    { name: facts.name, object, facts, isVirtual: true, platform, stack: [...onStack, ...frozen] },
+    task,
+  );
+}
+
+/** A platform thread, with the virtual thread that it carries. */
+export function describeThread(vm: Vm, platform: JavaThread, task: Task): ThreadInfo {
+  const reader = new FrameReader(objectReader(vm, task));
+  const object = probe(() => platform.object) ?? 0;
+  const facts =
+    object === 0
+      ? undefined
+      : task.attempt(`the thread at ${hex(platform.address)}`, () => threadFacts(reader.objects, object));
+  const name = facts?.name ?? `thread at ${hex(platform.address)}`;
+  let carried = 0;
+  const stack = entriesOf(
+    name,
+    () => {
+      const walked = walkThread(reader, platform);
+      carried = walked.carried;
+      return walked;
+    },
+    task,
+  );
+  const mounted = probe(() => platform.mountedThread) ?? 0;
+  const carries = probe(() => mounted !== 0 && isVirtualThread(reader.objects, mounted))
+    ? task.attempt(`the virtual thread on "${name}"`, () =>
+        virtualThread(reader, mounted, task, platform, stack.slice(0, carried)),
+      )
+    : undefined;
+  const thread = { name, object, facts, isVirtual: false, platform, stack };
+  return carries ? { ...thread, carries, stack: stack.slice(carried) } : withAwaited(reader, thread, task);
+}
+
+/** The platform threads and those mounted on them, which can be had without walking the heap. */
+export const runningThreads = partialResolver((vm, task): ThreadInfo[] =>
+  javaThreads(vm, task).flatMap((platform, index, all) => {
+    task.progress('Reading stacks', index, all.length);
+    const thread = describeThread(vm, platform, task);
+    return thread.carries ? [thread, thread.carries] : [thread];
+  }),
+);
+
+/** Every thread. Unmounted virtual threads, and the locks that a thread owns, are known only to the heap. */
+export const threadDump = partialResolver((vm, task): ThreadDump => {
+  const threads = [...runningThreads(vm, task)];
+  const synchronizers = new Map<Address, Address[]>();
+  task.attempt('virtual threads and locks', () => {
+    const objects = objectReader(vm, task);
+    const reader = new FrameReader(objects);
+    const known = new Set(threads.map(({ object }) => object));
+    const wanted = objects.classes.loaded.filter(
+      (type) => type.internalName === 'java/lang/VirtualThread' || probe(() => type.extends(OWNABLE)),
+    );
+    for (const { address, type } of instancesOf(vm, wanted, task)) {
+      task.attempt(`the ${type.name} at ${hex(address)}`, () => {
+        if (!isVirtualThread(objects, address)) {
+          const owner = objects.reference(address, 'exclusiveOwnerThread');
+          if (owner !== 0) synchronizers.set(owner, [...(synchronizers.get(owner) ?? []), address]);
+        } else if (!known.has(address) && !/NEW|TERMINATED/.test(threadFacts(objects, address).state)) {
+          threads.push(virtualThread(reader, address, task));
+        }
+      });
+    }
+  });
+  return { threads, synchronizers };
+});

@@ -1,0 +1,115 @@
+// The lines around a screen: header, tabs, breadcrumb, footer and help.
+import { basename } from 'node:path';
+import { cellText, visible } from '../queries/text.js';
+import type { Page, Progress } from './engine/protocol.js';
+import { bar, cut, type Line, pad, plain, span, widthOf } from './lines.js';
+import type { Prompt } from './prompt.js';
+import type { Binding, Host, Screen } from './screen.js';
+
+const KEY_NAMES: Record<string, string> = {
+  up: '↑',
+  down: '↓',
+  left: '←',
+  right: '→',
+  enter: 'Enter',
+  escape: 'Esc',
+  tab: 'Tab',
+  pageUp: 'PgUp',
+  pageDown: 'PgDn',
+  home: 'Home',
+  end: 'End',
+  ' ': 'Space',
+};
+const keyName = (key: string): string => KEY_NAMES[key] ?? key;
+
+export function headerLine({ current, before }: Host['images'], info: Page | undefined, width: number): Line {
+  const { release, collector, generational } = info?.summary ?? {};
+  const kind = generational && /Z|Shen/.test(`${collector}`) ? `generational ${collector}` : cellText(collector);
+  const facts = release ? `  JDK ${cellText(release).replace(/[-+].*/, '')}  ${kind}` : '';
+  const warning = info?.problems.length
+    ? `  ! ${[...new Set(info.problems.map((problem) => problem.kind))].join(', ')}`
+    : info?.summary.collecting
+      ? '  ! in a collection'
+      : '';
+  const images = [before, current].flatMap((path) => (path === undefined ? [] : [visible(basename(path))])).join(' → ');
+  return [
+    span(' coldspot ', { inverse: true, bold: true }),
+    span(` ${cut(images, width - 12 - facts.length - warning.length)}`, { bold: true }),
+    span(facts),
+    span(visible(warning), { colour: 'red', bold: true }),
+  ];
+}
+
+export function tabLine(names: readonly string[], active: number, width: number): Line {
+  const isRoomy = names.reduce((sum, name) => sum + name.length + 4, 0) <= width;
+  return names.flatMap((name, index) => {
+    const digit = `${(index + 1) % 10}`;
+    if (index === active)
+      return [span(isRoomy ? ` ${digit} ${name} ` : `[${digit} ${name}]`, { inverse: true, bold: true })];
+    return [
+      span(isRoomy ? ` ${digit} ` : ` ${digit}`, { colour: 'blue', bold: true }),
+      span(isRoomy ? `${name} ` : name.length > 7 ? name.slice(0, 6) : name),
+    ];
+  });
+}
+
+export function breadcrumbLine(stack: readonly Screen[], width: number): Line {
+  const position = stack.at(-1)?.position ?? '';
+  const right = position && ` ${cut(position, width >> 1)} ─`;
+  const trail = cut(stack.map(({ title }) => visible(title)).join(' › '), width - 5 - widthOf(right), true);
+  return [
+    span('─ ', { dim: true }),
+    span(trail, { bold: true }),
+    span(` ${'─'.repeat(Math.max(0, width - 4 - widthOf(trail) - widthOf(right)))}${right}`, { dim: true }),
+  ];
+}
+
+/** As many of the screen's keys as fit, and then the ones that must always be seen. */
+export function footerLine(bindings: readonly Binding[], always: readonly Binding[], width: number): Line {
+  const hint = ({ keys, label }: Binding): Line => [
+    span(` ${keyName(keys[0])}`, { bold: true, colour: 'blue' }),
+    span(` ${label} `),
+  ];
+  const lengthOf = (line: Line): number => line.reduce((sum, { text }) => sum + text.length, 0);
+  const tail = always.flatMap(hint);
+  let room = width - lengthOf(tail);
+  const shown = bindings
+    .filter(({ isMinor }) => !isMinor)
+    .map(hint)
+    .filter((line) => {
+      room -= lengthOf(line);
+      return room >= 0;
+    });
+  return [...shown.flat(), ...tail];
+}
+
+export function progressLine({ label, share }: Progress): Line {
+  return [
+    span(` ${bar(share, 20, '·')}`, { colour: 'blue' }),
+    span(` ${Math.round(100 * share)}% ${label} `),
+    span(' Esc', { bold: true, colour: 'blue' }),
+    span(' cancel'),
+  ];
+}
+
+export function promptLine({ spec, text, suggestions }: Prompt, width: number): Line {
+  return [
+    span(spec.prefix + cut(visible(text), width - 4, true)),
+    span('▏', { bold: true }),
+    span(suggestions.length > 0 ? `  Tab: ${suggestions.join(' ')}` : '', { dim: true }),
+  ];
+}
+
+export function helpLines(sections: Record<string, readonly Binding[]>, width: number): Line[] {
+  const entry = ({ keys, label }: Binding): Line => [
+    span(pad(`   ${keys.map(keyName).join(' ')}`, Math.min(24, width >> 2)), { colour: 'blue', bold: true }),
+    span(pad(` ${label}`, (width >> 1) - Math.min(24, width >> 2) - 1)),
+  ];
+  return Object.entries(sections).flatMap(([title, bindings]) => {
+    const half = Math.ceil(bindings.length / 2);
+    const pairs = bindings
+      .slice(0, half)
+      .map((binding, index) => [...entry(binding), ...(bindings[half + index] ? entry(bindings[half + index]) : [])]);
+    return [plain(` ${visible(title)}`, { bold: true }), ...pairs, []];
+  });
+}

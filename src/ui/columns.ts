@@ -1,0 +1,103 @@
+import type { Row, Value } from '../queries/query.js';
+import { cellText, formatBytes } from '../queries/text.js';
+import { bar, grouped, type Line, pad, type Span, span, widthOf } from './lines.js';
+
+export interface Column {
+  readonly key: string;
+  readonly title?: string;
+  readonly format?: 'bytes' | 'change' | 'byteChange' | 'plain';
+  /** Draws the cell as a picture of this width, which is whatever the text columns leave. */
+  readonly draw?: (row: Row, width: number) => Line;
+}
+
+const GAP = 2;
+const NARROWEST_TEXT = 10;
+const PICTURE = { least: 10, most: 60 } as const;
+
+export const isAddress = (value: Value): value is string => typeof value === 'string' && /^0x[0-9a-f]{5,}$/.test(value);
+
+export const columnsOf = (keys: readonly (string | Column)[]): Column[] =>
+  keys.map((key) => (typeof key === 'string' ? { key } : key));
+
+/** A bar that shows a column's value against the largest. It is red for growth and green for shrinkage if signed. */
+export function barColumn(key: string, largest: () => number, isSigned: boolean = false): Column {
+  return {
+    key: `${key} bar`,
+    title: '',
+    draw(row, width) {
+      const value = Number(row[key]);
+      return [
+        span(bar(Math.abs(value) / Math.max(1, largest()), width), {
+          colour: !isSigned ? 'blue' : value > 0 ? 'red' : 'green',
+        }),
+      ];
+    },
+  };
+}
+
+function textOf({ key, format }: Column, row: Row): string {
+  const value = row[key];
+  if (typeof value !== 'number' || format === 'plain') return cellText(value);
+  const sign = value > 0 && (format === 'change' || format === 'byteChange') ? '+' : '';
+  return sign + (format === 'bytes' || format === 'byteChange' ? formatBytes(value) : grouped(value));
+}
+
+/** Columns sized for some rows. Empty ones are dropped, and the widest text gives way first. */
+export class ColumnLayout {
+  private readonly placed: { column: Column; width: number; isNumeric: boolean; isRigid: boolean }[];
+
+  constructor(columns: readonly Column[], rows: readonly Row[], width: number, sortedBy?: string) {
+    this.placed = columns.flatMap((column) => {
+      const values = rows.map((row) => row[column.key]).filter((value) => value !== null && value !== undefined);
+      const widest = Math.max(0, ...rows.map((row) => widthOf(textOf(column, row))));
+      if (!column.draw && widest === 0) return [];
+      const isNumeric = !column.draw && column.format !== 'plain' && values.every((value) => typeof value === 'number');
+      const title = (column.title ?? column.key).length + (sortedBy === column.key ? 1 : 0);
+      return [
+        {
+          column,
+          width: column.draw ? PICTURE.least : Math.max(widest, title),
+          isNumeric,
+          isRigid: isNumeric || values.every(isAddress),
+        },
+      ];
+    });
+    const spare = (): number => width - this.placed.reduce((sum, each) => sum + each.width + GAP, -GAP);
+    while (spare() < 0 && this.placed.length > 1) {
+      const [widest, next] = this.placed.filter(({ isRigid }) => !isRigid).sort((a, b) => b.width - a.width);
+      if (widest && widest.width > NARROWEST_TEXT)
+        widest.width = Math.max(widest.width + spare(), Math.min(widest.width - 1, next?.width ?? 0), NARROWEST_TEXT);
+      else this.placed.pop();
+    }
+    const picture = this.placed.find(({ column }) => column.draw);
+    if (picture) picture.width = Math.min(PICTURE.most, picture.width + spare());
+  }
+
+  /** The keys of the columns that are shown. */
+  get keys(): string[] {
+    return this.placed.flatMap(({ column }) => (column.draw ? [] : [column.key]));
+  }
+
+  heading(sort?: { column: string; descending: boolean }): Line {
+    return this.placed.map(({ column, width, isNumeric }) => {
+      const arrow = sort?.column === column.key ? (sort.descending ? '↓' : '↑') : '';
+      return span(pad((column.title ?? column.key).toUpperCase() + arrow, width, isNumeric) + ' '.repeat(GAP), {
+        bold: true,
+      });
+    });
+  }
+
+  /** `link` is the column that Enter would follow. */
+  line(row: Row, isSelected: boolean, link?: string): Line {
+    return this.placed.flatMap(({ column, width, isNumeric }, index): Span[] => {
+      const gap = span(index < this.placed.length - 1 ? ' '.repeat(GAP) : '', { inverse: isSelected || undefined });
+      if (column.draw) return [...column.draw(row, width), gap];
+      // A class is known by the end of its name.
+      const text = pad(textOf(column, row), width, isNumeric, /class$|^type$/i.test(column.key));
+      return [
+        span(text, { inverse: isSelected || undefined, underline: (isSelected && link === column.key) || undefined }),
+        gap,
+      ];
+    });
+  }
+}

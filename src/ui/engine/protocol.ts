@@ -1,0 +1,44 @@
+import type { Problem } from '../../../agent/formats/task.js';
+import type { Arguments, Row, Summary } from '../../queries/query.js';
+
+export const PAGE_ROWS = 100;
+
+export interface Question {
+  readonly query: string;
+  readonly args?: Arguments;
+  /** By default the image being inspected. */
+  readonly image?: string;
+}
+
+/** Which rows of an answer are wanted, and in what order. */
+export interface Selection {
+  readonly filter?: string;
+  readonly sort?: { readonly column: string; readonly descending: boolean };
+  readonly page?: number;
+}
+
+export type Request = Question & Selection & { readonly image: string };
+
+export interface Page {
+  readonly summary: Summary;
+  readonly columns: readonly string[];
+  readonly rows: readonly Row[];
+  /** How many rows are known so far. */
+  readonly count: number;
+  readonly hasMore: boolean;
+  readonly problems: readonly Problem[];
+}
+
+export type Reply = { readonly page: Page } | { readonly error: string } | { readonly cancelled: true };
+export type Progress = { readonly label: string; readonly share: number };
+
+/** Held in shared memory, since a message never reaches a busy worker. `rows` keeps the work done so far. */
+export const CANCEL = { no: 0, rows: 1, all: 2 } as const;
+
+/** Answers one request at a time. */
+export interface Engine {
+  ask(request: Request, onProgress: (progress: Progress) => void): Promise<Reply>;
+  cancel(level: number): void;
+}
+
+export const questionKey = ({ image, query, args }: Question): string => JSON.stringify([image, query, args ?? {}]);

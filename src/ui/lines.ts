@@ -1,0 +1,74 @@
+import cliTruncate from 'cli-truncate';
+import stringWidth from 'string-width';
+
+/** Only colours that light and dark themes both keep readable, and never as the only sign of a state. */
+export type Colour = 'red' | 'green' | 'blue' | 'magenta';
+
+export interface Style {
+  readonly colour?: Colour;
+  readonly bold?: boolean;
+  readonly dim?: boolean;
+  readonly inverse?: boolean;
+  readonly underline?: boolean;
+}
+
+export interface Span extends Style {
+  readonly text: string;
+}
+
+export type Line = readonly Span[];
+
+export const span = (text: string, style: Style = {}): Span => ({ text, ...style });
+export const plain = (text: string, style: Style = {}): Line => [span(text, style)];
+
+/** Our own glyphs are one column wide, and measuring them is slow. */
+export const widthOf = (text: string): number =>
+  /^[ -~·±…›‹←-↓─-▟▸▾◂]*$/.test(text) ? text.length : stringWidth(text);
+
+export function cut(text: string, width: number, keepEnd: boolean = false): string {
+  if (widthOf(text) <= width) return text;
+  if (width < 1) return '';
+  if (widthOf(text) === text.length)
+    return keepEnd ? `…${text.slice(text.length - width + 1)}` : `${text.slice(0, width - 1)}…`;
+  return cliTruncate(text, width, { position: keepEnd ? 'start' : 'end' });
+}
+
+export function pad(text: string, width: number, alignsRight: boolean = false, keepEnd: boolean = false): string {
+  const shown = cut(text, width, keepEnd);
+  const padding = ' '.repeat(Math.max(0, width - widthOf(shown)));
+  return alignsRight ? padding + shown : shown + padding;
+}
+
+/** Cuts a line to a width, and joins neighbouring spans that look the same. */
+export function fit(line: Line, width: number): Line {
+  const fitted: Span[] = [];
+  let room = width;
+  for (const { text, ...style } of line) {
+    const shown = cut(text, room);
+    room = shown === text ? room - widthOf(shown) : 0;
+    const last = fitted.at(-1);
+    const looksSame =
+      last && (['colour', 'bold', 'dim', 'inverse', 'underline'] as const).every((key) => last[key] === style[key]);
+    if (looksSame) fitted[fitted.length - 1] = { ...last, text: last.text + shown };
+    else if (shown !== '') fitted.push({ ...style, text: shown });
+  }
+  return fitted;
+}
+
+export function wrapped(text: string, width: number, style: Style = {}): Line[] {
+  return (
+    text.match(new RegExp(`\\S.{0,${Math.max(1, width - 2)}}(?=\\s|$)|\\S{1,${Math.max(1, width - 1)}}`, 'g')) ?? []
+  ).map((part) => plain(` ${part}`, style));
+}
+
+const EIGHTHS = ' ▏▎▍▌▋▊▉';
+
+/** Anything above zero shows at least a sliver. */
+export function bar(share: number, width: number, track: string = ' '): string {
+  const eighths = share > 0 ? Math.max(1, Math.round(Math.min(1, share) * width * 8)) : 0;
+  return ('█'.repeat(eighths >> 3) + (eighths & 7 ? EIGHTHS[eighths & 7] : '')).padEnd(width, track);
+}
+
+/** With commas between thousands. Intl would do it, and takes longer to load than the first frame may. */
+export const grouped = (value: number): string =>
+  Number.isInteger(value) ? String(value).replace(/\B(?=(\d{3})+$)/g, ',') : String(value);

@@ -1,0 +1,75 @@
+import { visible } from '../queries/text.js';
+import type { Page, Question, Reply, Selection } from './engine/protocol.js';
+import { type Line, plain, wrapped } from './lines.js';
+
+export interface Binding {
+  /** Characters, or names such as `enter` and `pageDown`. */
+  readonly keys: readonly string[];
+  readonly label: string;
+  /** In the help, and not in the footer. */
+  readonly isMinor?: boolean;
+  run(): void;
+}
+
+/** Where a link can lead. Screens link to each other through this, and so do not import each other. */
+export interface Places {
+  /** Whatever an address turns out to be. */
+  address(address: string): Screen;
+  object(address: string): Screen;
+  instances(className: string): Screen;
+  card(address: string): Screen;
+  memory(address: string): Screen;
+  struct(type: string, address?: string): Screen;
+  symbol(name: string): Screen;
+  retained(address: string): Screen;
+  why(address: string): Screen;
+  whyClass(className: string): Screen;
+  referrers(address: string): Screen;
+}
+
+/** What the inspector offers to a screen. */
+export interface Host {
+  readonly images: { readonly current: string; readonly before?: string };
+  readonly places: Places;
+  /** Undefined while the reply is on its way; the screen is drawn again when it comes. */
+  load(question: Question, selection?: Selection): Reply | undefined;
+  open(screen: Screen): void;
+  /** Puts a screen in the place of the present one. */
+  replace(screen: Screen): void;
+  /** Lets the user type a text, which is handed over at each change. */
+  edit(prefix: string, initial: string, onChange: (text: string) => void): void;
+}
+
+/** A screen keeps its own cursor, so going back finds it as it was left. */
+export interface Screen {
+  /** Its part of the breadcrumb. */
+  readonly title: string;
+  /** Where the cursor is, in a few words. */
+  readonly position?: string;
+  bindings(): Binding[];
+  render(width: number, height: number): Line[];
+  /** Undoes something inside the screen, and says whether there was anything. */
+  back?(): boolean;
+}
+
+export const pageOf = (reply: Reply | undefined): Page | undefined =>
+  reply && 'page' in reply ? reply.page : undefined;
+
+/** What a pane shows in place of an answer. */
+export function notice(reply: Reply | undefined, width: number): Line[] {
+  if (!reply) return [[], plain(' Loading…', { dim: true })];
+  return [
+    [],
+    ...wrapped('error' in reply ? visible(reply.error) : 'Cancelled. Press R to ask again.', width, { colour: 'red' }),
+  ];
+}
+
+export const ARROWS = { up: ['up', 'k'], down: ['down', 'j'], left: ['left', 'h'], right: ['right', 'l'] } as const;
+
+/** A key that opens a screen. */
+export function opens(host: Host, key: string, label: string, screen: () => Screen): Binding {
+  return { keys: [key], label, run: () => host.open(screen()) };
+}
+
+export const largestOf = ({ rows }: Page, key: string): number =>
+  Math.max(0, ...rows.map((row) => Math.abs(Number(row[key] ?? 0))));

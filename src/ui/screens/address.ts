@@ -1,0 +1,24 @@
+import type { Row } from '../../queries/query.js';
+import { plain } from '../lines.js';
+import { type Host, notice, pageOf, type Screen } from '../screen.js';
+import { TextScreen } from '../text-screen.js';
+
+function screenOfPlaces({ places }: Host, address: string, rows: readonly Row[]): Screen {
+  const find = (kind: string): Row | undefined => rows.find((row) => row.kind === kind);
+  const [object, symbol, struct] = [find('object'), find('symbol'), rows.find((row) => row.type)];
+  if (object) return places.object(`${object.address}`);
+  if (symbol) return places.symbol(`${symbol.name}`);
+  if (struct) return places.struct(`${struct.type}`, `${struct.address}`);
+  return find('card') && !find('space') ? places.card(address) : places.memory(address);
+}
+
+/** Finds out what an address is, and then gives way to that thing's screen. */
+export function addressScreen(host: Host, address: string): Screen {
+  return new TextScreen(address, (width) => {
+    const reply = host.load({ query: 'whatis', args: { address } });
+    const page = pageOf(reply);
+    if (!page) return notice(reply, width);
+    if (page.rows.length > 0) host.replace(screenOfPlaces(host, address, page.rows));
+    return [[], plain(` ${address} is not mapped in this image.`, { colour: 'red' })];
+  });
+}

@@ -1,0 +1,89 @@
+import { cellText } from '../../queries/text.js';
+import { barColumn, type Column } from '../columns.js';
+import type { Page } from '../engine/protocol.js';
+import { type Line, span, wrapped } from '../lines.js';
+import { ListScreen, type ListSpec } from '../list-screen.js';
+import { ARROWS, type Binding, type Host, largestOf, opens, type Screen } from '../screen.js';
+import { TextScreen } from '../text-screen.js';
+import { CardMapScreen } from './card-map.js';
+
+const DELTA: Column = { key: 'delta', title: 'change', format: 'change' };
+const HOW: Column = { key: 'change', title: 'how' };
+
+function sections(host: Host, before: string): Record<string, Pick<ListSpec, 'columns' | 'enter' | 'keys'>> {
+  const { places } = host;
+  return {
+    classes: {
+      columns: (page) => [
+        { key: 'bytesDelta', title: 'growth', format: 'byteChange' },
+        { ...DELTA, title: 'objects' },
+        { key: 'after', title: 'now' },
+        { key: 'name', title: 'class' },
+        barColumn('bytesDelta', () => largestOf(page, 'bytesDelta'), true),
+        HOW,
+      ],
+      enter: { label: 'instances', open: ({ name }) => places.instances(`${name}`) },
+      keys: (row) => (row ? [opens(host, 'w', 'why alive', () => places.whyClass(`${row.name}`))] : []),
+    },
+    symbols: { columns: () => [HOW, 'name'], enter: { label: 'probe', open: ({ name }) => places.symbol(`${name}`) } },
+    regions: {
+      columns: () => [
+        'kind',
+        'name',
+        { ...DELTA, title: 'size', format: 'byteChange' },
+        { key: 'usedDelta', title: 'used', format: 'byteChange' },
+        HOW,
+        'start',
+      ],
+    },
+    cards: {
+      columns: (page) => [
+        { key: 'name', title: 'space' },
+        'before',
+        'after',
+        { key: 'delta', title: 'cards' },
+        barColumn('delta', () => largestOf(page, 'delta')),
+      ],
+      enter: { label: 'map', open: () => new CardMapScreen(host, { title: 'transitions', before }) },
+    },
+    threads: { columns: () => ['name', 'before', 'after', HOW] },
+    coarsening: { columns: () => ['name', 'before', 'after', DELTA, HOW] },
+    flags: { columns: () => ['name', { key: 'before', format: 'plain' }, { key: 'after', format: 'plain' }, HOW] },
+  };
+}
+
+export function diffScreen(host: Host, index: number = 0): Screen {
+  const { before, current } = host.images;
+  if (before === undefined)
+    return new TextScreen('Diff', (width) => [
+      [],
+      ...wrapped('A diff needs two images. Start with: coldspot BEFORE AFTER', width),
+    ]);
+  const all = Object.entries(sections(host, before));
+  const [name, section] = all[index];
+  const turn = (keys: readonly string[], label: string, step: number): Binding => ({
+    keys,
+    label,
+    isMinor: step < 0,
+    run: () => host.replace(diffScreen(host, (index + step + all.length) % all.length)),
+  });
+  const header = ({ summary }: Page, width: number): Line[] => {
+    const reason = (summary.leftOut as Record<string, string> | undefined)?.[name];
+    const menu = all.map(([each]) =>
+      each === name ? span(`[${each}]`, { bold: true, colour: 'blue' }) : span(` ${each} `, { dim: true }),
+    );
+    return [[span(' '), ...menu], ...(reason ? wrapped(`Left out: ${cellText(reason)}.`, width) : [])];
+  };
+  return new ListScreen(host, {
+    ...section,
+    title: 'Diff',
+    question: { query: 'diff', image: before, args: { after: current, only: [name] } },
+    header,
+    keys: (row, page) => [
+      ...(section.keys?.(row, page) ?? []),
+      turn(ARROWS.right, 'next section', 1),
+      turn(ARROWS.left, 'previous section', -1),
+    ],
+    empty: 'No changes are listed.',
+  });
+}

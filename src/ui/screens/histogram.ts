@@ -1,0 +1,53 @@
+import { formatBytes } from '../../queries/text.js';
+import { barColumn } from '../columns.js';
+import { grouped, plain } from '../lines.js';
+import { ListScreen } from '../list-screen.js';
+import { type Host, largestOf, opens, type Screen } from '../screen.js';
+
+export function histogramScreen(host: Host, live: boolean = false): Screen {
+  let largest = 0;
+  return new ListScreen(host, {
+    title: live ? 'Live objects by class' : 'Objects by class',
+    question: { query: 'histo', args: { live } },
+    header: ({ summary }) => [
+      plain(
+        ` ${grouped(Number(summary.instances ?? 0))} objects in ${formatBytes(Number(summary.bytes ?? 0))}: ${summary.counted}`,
+      ),
+    ],
+    columns(page) {
+      largest = Math.max(largest, largestOf(page, 'bytes'));
+      return ['instances', { key: 'bytes', format: 'bytes' }, 'class', barColumn('bytes', () => largest)];
+    },
+    enter: { label: 'instances', open: (row) => host.places.instances(`${row.class}`) },
+    keys: (row) => [
+      { keys: ['v'], label: live ? 'all objects' : 'live only', run: () => host.replace(histogramScreen(host, !live)) },
+      ...(row
+        ? [
+            opens(host, 'w', 'why alive', () => host.places.whyClass(`${row.class}`)),
+            { ...opens(host, 'f', 'static fields', () => staticsScreen(host, `${row.class}`)), isMinor: true },
+            { ...opens(host, 'K', 'Klass struct', () => host.places.address(`${row.klass}`)), isMinor: true },
+          ]
+        : []),
+    ],
+  });
+}
+
+function staticsScreen(host: Host, className: string): Screen {
+  return new ListScreen(host, {
+    title: `statics of ${className}`,
+    question: { query: 'statics', args: { class: className } },
+    objectOf: (row) => row.address,
+    empty: 'It has no static fields.',
+  });
+}
+
+export function instancesScreen(host: Host, className: string): Screen {
+  return new ListScreen(host, {
+    title: className,
+    question: { query: 'objects', args: { class: className } },
+    columns: () => ['address', { key: 'bytes', format: 'bytes' }, 'class', 'value'],
+    enter: { label: 'open', open: (row) => host.places.object(`${row.address}`) },
+    objectOf: (row) => row.address,
+    empty: 'It has no instances in this image.',
+  });
+}

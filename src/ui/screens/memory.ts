@@ -1,0 +1,25 @@
+import { cellText } from '../../queries/text.js';
+import { WORDS_BEFORE } from '../../queries/views.js';
+import { plain } from '../lines.js';
+import { ListScreen } from '../list-screen.js';
+import { type Host, pageOf, type Screen } from '../screen.js';
+
+export function memoryScreen(host: Host, address: string): Screen {
+  return new ListScreen(host, {
+    title: `memory ${address}`,
+    question: { query: 'words', args: { address } },
+    cursor: WORDS_BEFORE,
+    header() {
+      const places = pageOf(host.load({ query: 'whatis', args: { address } }))?.rows ?? [];
+      return [
+        plain(
+          ` ${places
+            .map(({ kind, name }) => `${kind} ${cellText(name)}`)
+            .reverse()
+            .join(' in ')}`,
+        ),
+      ];
+    },
+    enter: { label: 'follow pointer', open: ({ target }) => (target ? host.places.address(`${target}`) : undefined) },
+  });
+}

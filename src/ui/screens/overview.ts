@@ -1,0 +1,90 @@
+import { cellText, formatBytes } from '../../queries/text.js';
+import type { Page } from '../engine/protocol.js';
+import { bar, grouped, type Line, pad, plain, type Style, span, wrapped } from '../lines.js';
+import { ListScreen } from '../list-screen.js';
+import { type Host, opens, pageOf, type Screen } from '../screen.js';
+
+import { crashScreen } from './threads.js';
+
+const fact = (label: string, text: string, style: Style = {}): Line => [
+  span(pad(` ${label}`, 12), { dim: true }),
+  span(text, style),
+];
+
+function growth(host: Host): Line[] {
+  const { before, current } = host.images;
+  if (before === undefined) return [];
+  const page = pageOf(host.load({ query: 'diff', image: before, args: { after: current, only: ['classes'] } }));
+  const [top] = page?.rows ?? [];
+  if (!top || Number(top.bytesDelta) <= 0) return [fact('Grew most', page ? 'nothing grew' : '…')];
+  const text = `${cellText(top.name)}, by ${formatBytes(Number(top.bytesDelta))} and ${grouped(Number(top.delta))} objects`;
+  return [[...fact('Grew most', text, { colour: 'red', bold: true }), span('  (3 shows the diff)', { dim: true })]];
+}
+
+function facts(host: Host, { summary, rows, problems }: Page, width: number): Line[] {
+  const lacking = rows.filter(({ available, reason }) => !available && reason !== 'not in use').map(({ name }) => name);
+  return [
+    ...wrapped(cellText(summary.crash), width - 11).map(([{ text }], index) =>
+      fact(index === 0 ? 'Ending' : '', text.slice(1), { bold: true }),
+    ),
+    fact('Command', cellText(summary.command)),
+    fact(
+      'JVM',
+      cellText(summary.release) &&
+        `${cellText(summary.release)} on ${summary.cpu}, pid ${summary.pid}, ${summary.nativeThreads} threads`,
+    ),
+    fact(
+      'Heap',
+      summary.heapSize
+        ? `${formatBytes(Number(summary.heapUsed))} used of ${formatBytes(Number(summary.heapSize))}, ${summary.collections} collections by ${summary.collector}`
+        : '',
+    ),
+    ...(lacking.length > 0 ? [fact('Lacks', `${lacking.join(', ')} (i says why)`)] : []),
+    ...growth(host),
+    ...problems.slice(0, 2).flatMap(({ message }) => wrapped(`! ${cellText(message)}`, width, { colour: 'red' })),
+    [],
+  ];
+}
+
+export function overviewScreen(host: Host): Screen {
+  const capabilities = (): Screen =>
+    new ListScreen(host, {
+      title: 'What can be read',
+      question: { query: 'info' },
+      detail: ({ reason, source }, width) => wrapped(cellText(reason ?? source), width),
+    });
+  return new ListScreen(host, {
+    title: 'Overview',
+    question: { query: 'usage' },
+    empty: 'The heap cannot be read. Press i to see what can.',
+    header(_, width) {
+      const info = pageOf(host.load({ query: 'info' }));
+      return info ? facts(host, info, width) : [];
+    },
+    columns: ({ rows }) => [
+      'space',
+      ...(rows.some(({ regions }) => Number(regions) > 1) ? ['regions'] : []),
+      { key: 'used', format: 'bytes' },
+      { key: 'bytes', title: 'size', format: 'bytes' },
+      {
+        key: 'share',
+        title: 'in use',
+        draw(row, width) {
+          const share = Number(row.used) / Math.max(1, Number(row.bytes));
+          return [
+            span(bar(share, width - 5, '·'), { colour: share > 0.9 ? 'red' : 'blue' }),
+            span(`${Math.round(100 * share)}%`.padStart(5)),
+          ];
+        },
+      },
+    ],
+    detail: () => [
+      plain(' Hunting a leak? 2 counts objects, 3 compares images, 4 shows what holds memory.', { dim: true }),
+    ],
+    enter: { label: 'first object', open: ({ start }) => host.places.address(`${start}`) },
+    keys: () => [
+      opens(host, 'i', 'what can be read', capabilities),
+      opens(host, 'e', 'how it ended', () => crashScreen(host)),
+    ],
+  });
+}

@@ -1,0 +1,51 @@
+import { cellText, formatBytes } from '../../queries/text.js';
+import { barColumn, type Column } from '../columns.js';
+import { plain, wrapped } from '../lines.js';
+import { ListScreen } from '../list-screen.js';
+import { type Host, opens, type Screen } from '../screen.js';
+
+const RETAINED: Column = { key: 'retained', format: 'bytes' };
+const SHARE = barColumn('percent', () => 100);
+const size = (bytes: unknown): string => formatBytes(Number(bytes ?? 0));
+
+function byClassScreen(host: Host): Screen {
+  return new ListScreen(host, {
+    title: 'by class',
+    question: { query: 'retained', args: { 'by-class': true } },
+    header: () => [
+      plain(' What the instances of each class keep alive. One object can count for several.', { dim: true }),
+    ],
+    columns: () => [RETAINED, { key: 'bytes', title: 'own', format: 'bytes' }, 'instances', 'class', SHARE],
+    enter: { label: 'instances', open: (row) => host.places.instances(`${row.class}`) },
+    keys: (row) => (row ? [opens(host, 'w', 'why alive', () => host.places.whyClass(`${row.class}`))] : []),
+  });
+}
+
+/** One level of the dominator tree. */
+export function retainedScreen(host: Host, address?: string, title: string = address ?? 'Retained'): Screen {
+  return new ListScreen(host, {
+    title,
+    question: { query: 'retained', args: { address } },
+    header: ({ summary }, width) =>
+      wrapped(
+        address === undefined
+          ? `${size(summary.liveBytes)} is alive. A row retains what would be freed with it.`
+          : `This ${cellText(summary.class)} ${summary.live ? `retains ${size(summary.retained)} of ${size(summary.liveBytes)}` : 'is garbage'}.`,
+        width,
+      ),
+    columns: () => [RETAINED, 'class', 'via', SHARE, 'address'],
+    detail: ({ value, via, class: name }, width) =>
+      wrapped(cellText(value ?? via ?? name), width, { dim: true }).slice(0, 1),
+    enter: {
+      label: 'go down',
+      open: (row) =>
+        retainedScreen(host, `${row.address}`, `${row.via ?? row.address}`.replace(/^(class|static) /, '')),
+    },
+    objectOf: (row) => row.address,
+    keys: (row) => [
+      ...(row ? [opens(host, 'o', 'open', () => host.places.object(`${row.address}`))] : []),
+      ...(address ? [] : [opens(host, 'b', 'by class', () => byClassScreen(host))]),
+    ],
+    empty: 'It alone keeps nothing else alive.',
+  });
+}

@@ -1,0 +1,37 @@
+import { plain } from '../lines.js';
+import { ListScreen } from '../list-screen.js';
+import { type Host, opens, type Screen } from '../screen.js';
+
+export function typesScreen(host: Host): Screen {
+  const constants = (): Screen =>
+    new ListScreen(host, { title: 'Constants', question: { query: 'types', args: { constants: true } } });
+  return new ListScreen(host, {
+    title: 'Types',
+    question: { query: 'types' },
+    header: () => [plain(' A field with an address is static: Enter reads it. Try /Universe.', { dim: true })],
+    columns: () => ['type', 'field', { key: 'fieldType', title: 'field type' }, 'offset', 'address'],
+    enter: {
+      label: 'read',
+      open: ({ type, field, address }) => (address ? host.places.struct(`${type}::${field}`) : undefined),
+    },
+    keys: () => [opens(host, 'n', 'constants', constants)],
+  });
+}
+
+/** A VM struct at an address, or a static field. Enter follows a pointer as the type that it is declared with. */
+export function structScreen(host: Host, type: string, address?: string): Screen {
+  return new ListScreen(host, {
+    title: address === undefined ? type : `${type} ${address}`,
+    question: { query: 'print', args: { type, address } },
+    columns: () => ['field', 'type', { key: 'value', format: 'plain' }, 'note'],
+    enter: {
+      label: 'follow pointer',
+      open({ pointsTo, value, note }) {
+        if (pointsTo === 'Symbol' && note !== undefined) return host.places.symbol(`${note}`);
+        // What the address turns out to be tells which kind of Klass it is.
+        return pointsTo && pointsTo !== 'Klass' ? host.places.struct(`${pointsTo}`, `${value}`) : undefined;
+      },
+    },
+    keys: (row) => (row ? [opens(host, 'x', 'hex', () => host.places.memory(`${row.address}`))] : []),
+  });
+}

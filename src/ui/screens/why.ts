@@ -1,0 +1,47 @@
+import type { Row } from '../../queries/query.js';
+import { cellText, formatBytes } from '../../queries/text.js';
+import { grouped, type Line, wrapped } from '../lines.js';
+import { ListScreen, type ListSpec } from '../list-screen.js';
+import type { Host, Screen } from '../screen.js';
+
+/** A list in which each row is about an object, and says what leads to it. */
+function holdersScreen(host: Host, spec: ListSpec): Screen {
+  return new ListScreen(host, {
+    enter: { label: 'open', open: ({ address }) => (address ? host.places.object(`${address}`) : undefined) },
+    objectOf: ({ address }) => address,
+    detail: ({ via, class: name }: Row, width): Line[] =>
+      wrapped(`${cellText(via)}${name ? `: ${cellText(name)}` : ''}`, width, { dim: true }).slice(0, 2),
+    ...spec,
+  });
+}
+
+export const whyScreen = (host: Host, address: string): Screen =>
+  holdersScreen(host, {
+    title: 'why',
+    question: { query: 'why', args: { address } },
+    header: ({ summary }, width) =>
+      summary.live ? wrapped(`The shortest path from a root to this ${cellText(summary.class)}:`, width) : [],
+    columns: () => ['via', 'class', 'address'],
+    empty: 'It is garbage: no root leads to it through strong references.',
+  });
+
+export const whyClassScreen = (host: Host, className: string): Screen =>
+  holdersScreen(host, {
+    title: `why ${className}`,
+    question: { query: 'why', args: { class: className } },
+    header: ({ summary }, width) =>
+      wrapped(
+        `${grouped(Number(summary.instances))} live instances (${formatBytes(Number(summary.bytes))}), and ${grouped(Number(summary.garbage))} garbage. Paths from the roots:`,
+        width,
+      ),
+    columns: () => ['instances', 'path', 'class'],
+    empty: 'No instance is alive.',
+  });
+
+export const referrersScreen = (host: Host, address: string): Screen =>
+  holdersScreen(host, {
+    title: 'referrers',
+    question: { query: 'referrers', args: { address } },
+    header: ({ summary }, width) => wrapped(`What points at this ${cellText(summary.class)}, garbage included:`, width),
+    empty: 'Nothing points at it.',
+  });

@@ -1,0 +1,44 @@
+import type { Line } from './lines.js';
+import { ARROWS, type Binding, type Screen } from './screen.js';
+
+/** Lines that only scroll. */
+export class TextScreen implements Screen {
+  position = '';
+  private top = 0;
+  private height = 1;
+
+  constructor(
+    readonly title: string,
+    private readonly lines: (width: number) => Line[],
+    private readonly keys: () => Binding[] = () => [],
+  ) {}
+
+  bindings(): Binding[] {
+    const scroll = (label: string, keys: readonly string[], by: number): Binding => ({
+      keys,
+      label,
+      isMinor: true,
+      run: () => {
+        this.top += by;
+      },
+    });
+    const far = Number.MAX_SAFE_INTEGER;
+    return [
+      ...this.keys(),
+      scroll('up', ARROWS.up, -1),
+      scroll('down', ARROWS.down, 1),
+      scroll('page up', ['pageUp'], -this.height),
+      scroll('page down', ['pageDown'], this.height),
+      scroll('top', ['home', 'g'], -far),
+      scroll('bottom', ['end', 'G'], far),
+    ];
+  }
+
+  render(width: number, height: number): Line[] {
+    const lines = this.lines(width);
+    this.height = height;
+    this.top = Math.max(0, Math.min(this.top, lines.length - height));
+    this.position = lines.length > height ? `lines ${this.top + 1}-${this.top + height} of ${lines.length}` : '';
+    return lines.slice(this.top, this.top + height);
+  }
+}

@@ -1,0 +1,55 @@
+import { execFileSync } from 'node:child_process';
+import { copyFileSync, existsSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { ask, rowsBy, scratchFolder, workloadStatics } from '../support/cli.ts';
+import { WORKLOAD_JAR } from '../support/jdks.ts';
+
+const KIT = join(homedir(), '.cache/coldspot-aarch64');
+
+const INIT = `#!/bin/busybox sh
+/bin/busybox --install -s /bin
+mount -t proc none /proc; mount -t devtmpfs none /dev
+for driver in /drivers/*; do insmod $driver; done
+cd /tmp; ulimit -c unlimited; mkfifo in out
+/usr/lib/jvm/java-*/bin/java -XX:+UseSerialGC -Xint -Xmx32m -cp /workload.jar Workload < in > out &
+exec 3> in 4< out
+for step in populate gc dirty; do echo $step >&3; read reply <&4; done
+kill -ABRT $!; wait
+cat core > /dev/vda; sync; poweroff -f
+`;
+
+// .ci/install-aarch64 makes the kit.
+test.runIf(process.env.CI === 'true' || existsSync(`${KIT}/ready`))(
+  'a core from a real arm64 kernel and JDK',
+  { timeout: 400_000 },
+  async () => {
+    const folder = scratchFolder();
+    const [core, initrd] = ['core', 'initrd'].map((name) => join(folder, name));
+    writeFileSync(join(folder, 'init'), INIT, { mode: 0o755 });
+    copyFileSync(WORKLOAD_JAR, join(folder, 'workload.jar'));
+    const ours = execFileSync('cpio', ['--quiet', '-o', '-H', 'newc'], { cwd: folder, input: 'init\nworkload.jar\n' });
+    writeFileSync(initrd, Buffer.concat([readFileSync(`${KIT}/root.cpio`), ours]));
+    writeFileSync(core, '');
+    truncateSync(core, 500 << 20);
+    const machine = ['-M', 'virt', '-cpu', 'cortex-a72', '-m', '2048', '-nographic', '-nic', 'none', '-no-reboot'];
+    const boot = ['-kernel', `${KIT}/vmlinuz`, '-initrd', initrd, '-append', 'quiet panic=-1'];
+    const disk = ['-drive', `if=none,id=out,format=raw,file=${core}`, '-device', 'virtio-blk-device,drive=out'];
+    const log = execFileSync('qemu-system-aarch64', [...machine, ...boot, ...disk], {
+      encoding: 'utf8',
+      timeout: 350_000,
+      stdio: 'pipe',
+    });
+
+    expect(log).not.toContain('panic');
+    expect((await ask('info', core)).summary).toMatchObject({ cpu: 'aarch64', collector: 'Serial' });
+    expect((await ask('symbol', core, 'größe', 'java/lang/Object')).summary.found).toBe(2);
+    expect(rowsBy((await ask('histo', core)).rows, 'class')).toMatchObject({
+      Workload$Node: { instances: 10_000 },
+      Workload$Young: { instances: 800 },
+    });
+    expect((await workloadStatics(core)).map.value).toBe('{"one"=1, "two"=2, "three"=3}');
+    expect((await ask('verify', core)).summary.oldToYoung).toBeGreaterThanOrEqual(800);
+  },
+);

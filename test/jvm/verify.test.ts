@@ -1,0 +1,241 @@
+import { setTimeout } from 'node:timers/promises';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { encodeName } from '../../agent/formats/modified-utf8.ts';
+import { Task } from '../../agent/formats/task.ts';
+import { symbolTables } from '../../agent/vm/symbols/symbol-table.ts';
+import { ask, hex, json, rowsBy, workloadStatics } from '../support/cli.ts';
+import { withDamage, withVm, wordBytes } from '../support/damage.ts';
+import { collectorCases, jdksOf, REQUIRED_MAJORS } from '../support/jdks.ts';
+import { Jvm, withJvm } from '../support/jvm.ts';
+
+const five = jdksOf(...REQUIRED_MAJORS);
+const PROMOTE_SOON = [
+  '-XX:ShenandoahGenerationalMinTenuringAge=1',
+  '-XX:ShenandoahGenerationalMaxTenuringAge=1',
+  '-XX:-ExplicitGCInvokesConcurrent',
+];
+const kinds = ({ rows }) => [...new Set(rows.map(({ kind }) => kind))];
+const slotOf = async (core, array, index) =>
+  (await ask('object', core, array, '--offset', index, '--limit', 1)).rows[0].slot;
+
+describe.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1', 'generational Shenandoah'], five))(
+  '$title',
+  ({ jdk, collector, flags }) => {
+    const options = collector.includes('Shenandoah') ? [...flags, ...PROMOTE_SOON] : flags;
+    const age = ['populate', 'gc', 'gc', 'gc', 'gc'];
+
+    test('a healthy heap has no violation, before and after a scavenge', () =>
+      withJvm(jdk, options, async (jvm) => {
+        await jvm.run(...age, 'dirty');
+        await ask('snapshot', jvm.pid, '-o', jvm.path('dirty'));
+        const { summary, rows } = await ask('verify', jvm.path('dirty'));
+        expect(rows).toEqual([]);
+        expect(summary.oldToYoung).toBeGreaterThanOrEqual(800);
+        if (collector !== 'G1') expect(summary.imprecise).toBeGreaterThan(0);
+        expect(summary.precise + summary.imprecise + summary.refined).toBe(summary.oldToYoung);
+        const holders = (await ask('cards', jvm.path('dirty'), '--by-class')).rows;
+        expect(holders[0]).toMatchObject({ class: 'Workload$Holder', field: 'young', references: 500, objects: 500 });
+        expect(holders[1]).toMatchObject({ class: '[Ljava.lang.Object;', field: '[]' });
+        const later = await ask('verify', await (await jvm.run('scavenge')).core());
+        expect(later.rows).toEqual([]);
+        if (collector === 'Parallel' && jdk.major <= 21)
+          expect(later.summary.markedCards.youngergen).toBeGreaterThan(300);
+      }));
+
+    test.runIf(/Serial|Parallel|Shenandoah/.test(collector))('a store past the barrier is found, alone', () =>
+      withJvm(jdk, options, async (jvm) => {
+        const core = await (await jvm.run(...age, 'dirty', 'smuggle')).core();
+        const { wide } = await workloadStatics(core);
+        const slot = await slotOf(core, wide.address, 150_500);
+        const [{ address: target }] = (await ask('objects', core, '--class', 'Workload$Smuggled')).rows;
+        const { card } = (await ask('cards', core, slot)).summary;
+        expect(await json('verify', core)).toMatchObject({
+          status: 1,
+          rows: [
+            {
+              kind: 'missing-card-mark',
+              severity: 'violation',
+              object: wide.address,
+              field: '[150500]',
+              slot,
+              card,
+              target,
+            },
+          ],
+        });
+      }),
+    );
+  },
+);
+
+test.each(collectorCases(['Serial', 'Parallel'], jdksOf(8, 17, 25)))(
+  'a crash inside arraycopy is no violation with $title',
+  ({ jdk, flags }) =>
+    withJvm(jdk, flags, async (jvm) => {
+      await jvm.run('arraycopy');
+      const core = await jvm.core();
+      expect((await ask('verify', core)).summary.violations).toBe(0);
+      // Take the marks away again, as they are during the first copy.
+      const { address: example } = (await ask('objects', core, '--class', 'java.lang.Object[]')).rows.find(
+        ({ bytes }) => bytes > 16e6,
+      );
+      const { card } = (await ask('cards', core, await slotOf(core, example, 10_000))).summary;
+      const { summary, rows } = await withDamage(core, card, Buffer.alloc(100, 0xff), () => ask('verify', core));
+      expect(summary).toMatchObject({ violations: 0, inFlight: 12_800 });
+      expect(rows[0]).toMatchObject({ kind: 'missing-card-mark', severity: 'in-flight' });
+    }),
+);
+
+test.each(collectorCases(['Parallel', 'generational Shenandoah'], jdksOf(25)))(
+  'collections cause no false alarm with $title',
+  ({ jdk, flags }) =>
+    withJvm(jdk, flags, async (jvm) => {
+      await jvm.run('populate', 'chain 1000000', 'dirty', 'collect-forever');
+      await setTimeout(300);
+      const answer = await json('verify', await jvm.core());
+      expect(answer.rows.filter(({ severity }) => severity === 'violation')).toEqual([]);
+      expect(answer.problems.map(({ kind }) => kind)).toContain('in-collection');
+    }),
+);
+
+describe.each(collectorCases(['Serial'], jdksOf(17)))('damage to a core of $title', ({ jdk, flags }) => {
+  let jvm;
+  let core;
+  let statics;
+  const findings = (address, bytes) => withDamage(core, address, bytes, () => json('verify', core));
+  const cardTable = (read) =>
+    withVm(core, (vm) =>
+      read(vm.statics('BarrierSet').follow('_barrier_set', 'CardTableBarrierSet').follow('_card_table'), vm),
+    );
+
+  beforeAll(async () => {
+    jvm = await new Jvm(jdk, flags).run('populate', 'gc', 'dirty');
+    core = await jvm.core();
+    statics = await workloadStatics(core);
+  });
+  afterAll(() => jvm.dispose());
+
+  test('undamaged, a card lists its references', async () => {
+    const slot = await slotOf(core, statics.wide.address, 7000);
+    expect((await ask('cards', core, slot)).rows).toMatchObject([
+      { address: statics.wide.address, field: '[7000]', slot, targetClass: 'Workload$Young' },
+    ]);
+  });
+
+  test('the workers share what the statistics count, and the large array is to blame', async () => {
+    const { summary, rows } = await ask('cards', core, '--workers', 4);
+    expect(rows[summary.busiestWorker].largestObject).toBe(statics.wide.address);
+    expect(summary.imbalance).toBeGreaterThan(3);
+    expect((await ask('cards', core, '--workers')).summary).toMatchObject({ workers: 1, objects: summary.objects });
+    const whole = rowsBy((await ask('cards', core, '--stats', '--chunk', 1_000_000)).rows, 'metric');
+    expect(whole.dirty_scan_objs.max).toBe(summary.objects);
+    expect(whole.dirty_cards.max + whole.clean_cards.max).toBeCloseTo(100, 1);
+  });
+
+  test('an unknown card value', async () => {
+    const { card } = (await ask('cards', core, statics.humongous.address)).summary;
+    expect(await findings(card, [0x55])).toMatchObject({ status: 1, rows: [{ kind: 'unknown-card-value', card }] });
+  });
+
+  test('the guard', async () => {
+    const { start } = rowsBy((await ask('regions', core)).rows, 'kind').guard;
+    expect(kinds(await findings(start, [0]))).toEqual(['guard-overwritten']);
+  });
+
+  test('covered and committed regions', async () => {
+    const [covered, committed] = cardTable((table) => [table.pointer('_covered'), table.pointer('_committed')]);
+    expect(kinds(await findings(covered + 24, wordBytes(1 << 28)))).toEqual(
+      expect.arrayContaining(['covered-outside-heap', 'covered-mismatch']),
+    );
+    expect(kinds(await findings(covered + 8, wordBytes(1 << 23)))).toContain('covered-overlap');
+    expect(kinds(await findings(covered + 8, wordBytes(1 << 10)))).toEqual(['covered-mismatch']);
+    expect(kinds(await findings(committed + 24, wordBytes(512)))).toEqual(['cards-not-committed']);
+  });
+
+  test('a header, and a reference into the middle of an object', async () => {
+    const object = statics.victim.address;
+    expect((await findings(Number(object) + 8, [1, 2, 3, 0x7f])).rows).toMatchObject([{ kind: 'bad-header', object }]);
+    const target = hex(Number(statics.sample.address) + 8);
+    expect((await findings(Number(object) + 12, wordBytes(target).subarray(0, 4))).rows).toMatchObject([
+      { kind: 'bad-reference', object, field: 'young', target },
+    ]);
+  });
+
+  test("a symbol's text, a stored hash and a count", async () => {
+    const [{ address }] = (await ask('symbol', core, 'größe')).rows;
+    expect((await findings(Number(address) + 6, [0x47])).rows).toMatchObject([
+      { kind: 'symbol-misplaced', object: address },
+    ]);
+    const [table, firstHash] = withVm(core, (vm) => {
+      const [shared] = symbolTables(vm, new Task());
+      const { bucket } = shared.explain(encodeName('java/lang/String'));
+      const pairs = Array.from({ length: 50 }, (_, i) => bucket + i).find(
+        (index) => shared.buckets.at(index).entries.length > 1,
+      );
+      const [buckets, entries] = shared.buckets.storage;
+      return [shared.buckets.address, entries + 4 * vm.memory.u32(buckets + 4 * pairs)];
+    });
+    expect(kinds(await findings(firstHash, [1, 2, 3, 4]))).toEqual(['symbol-hash']);
+    expect(kinds(await findings(table + 12, [1, 0, 0, 0]))).toEqual(['symbol-count']);
+  });
+});
+
+test.each(jdksOf(21))("damage to G1's cards on $name", (jdk) =>
+  withJvm(jdk, ['-XX:+UseG1GC'], async (jvm) => {
+    const core = await (await jvm.run('populate', 'gc', 'dirty')).core();
+    const regions = rowsBy((await ask('regions', core)).rows, 'role');
+    for (const [role, value, kind] of [
+      ['eden', 0xff, 'young-card-unmarked'],
+      ['old', 2, 'old-card-young'],
+      ['free', 0, 'free-card-marked'],
+    ]) {
+      const { card } = (await ask('cards', core, regions[role].start)).summary;
+      expect((await withDamage(core, card, [value], () => json('verify', core))).rows).toMatchObject([{ kind, card }]);
+    }
+  }),
+);
+
+const COARSENING = [
+  '-XX:+UseG1GC',
+  '-Xms64m',
+  '-Xmx64m',
+  '-Xmn12m',
+  '-XX:G1HeapRegionSize=1m',
+  '-XX:G1RSetUpdatingPauseTimePercent=0',
+];
+
+test.each(jdksOf(21, 25))("coarsening equals the JVM's log over three readings on $name", (jdk) =>
+  withJvm(jdk, [...COARSENING, '-Xlog:gc+remset=debug'], async (jvm) => {
+    const totals = [];
+    for (const reading of [0, 1, 2]) {
+      await jvm.run('coarsen', 'coarsen', 'gc');
+      const line = jvm.log.findLast((text) => text.includes('Coarsening (all)'));
+      const logged = [...line.matchAll(/(\S+->\S+) (\d+) \((\d+)\)/g)].map(([, transition, attempts, collisions]) => ({
+        transition,
+        attempts: +attempts,
+        collisions: +collisions,
+      }));
+      await ask('snapshot', jvm.pid, '-o', jvm.path(`reading${reading}`));
+      expect((await ask('coarsening', jvm.path(`reading${reading}`))).rows).toMatchObject(logged);
+      totals.push(logged.map(({ attempts }) => attempts));
+    }
+    // Subtracting the previous recent figure in place of the previous total would be too high by the first total.
+    expect(Math.max(...totals[0])).toBeGreaterThan(0);
+    const expected = totals[2].map((total, index) => total - totals[1][index]);
+    const recent = await ask('coarsening', jvm.path('reading2'), '--since', jvm.path('reading1'));
+    expect(recent.rows.map(({ recentAttempts }) => recentAttempts)).toEqual(expected);
+    const changes = await ask('diff', jvm.path('reading1'), jvm.path('reading2'), '--only', 'coarsening');
+    expect(changes.rows.map(({ delta }) => delta)).toEqual(expected.filter((delta) => delta !== 0));
+    expect((await ask('coarsening', jvm.path('reading2'))).rows.map(({ recentAttempts }) => recentAttempts)).toEqual([
+      0, 0, 0, 0, 0, 0,
+    ]);
+  }),
+);
+
+test.each(jdksOf(8, 11, 17))('$name has a single coarsening counter', (jdk) =>
+  withJvm(jdk, [...COARSENING, '-XX:G1RSetRegionEntries=2', '-XX:G1RSetSparseRegionEntries=2'], async (jvm) => {
+    const { rows } = await ask('coarsening', await (await jvm.run('coarsen')).core());
+    expect(rows).toMatchObject([{ transition: 'Fine->Coarse', collisions: null }]);
+    expect(rows[0].attempts).toBeGreaterThan(0);
+  }),
+);

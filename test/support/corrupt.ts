@@ -1,0 +1,99 @@
+// Seeded corruption of a real image. `npm run corrupt -- COUNT [SEED]` runs it at length.
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { Task } from '../../agent/formats/task.ts';
+import { cardTableOf } from '../../agent/vm/cards/card-table.ts';
+import { heapOf } from '../../agent/vm/gc/heap.ts';
+import { symbolTables } from '../../agent/vm/symbols/symbol-table.ts';
+import { cli, DEMO, scratchFolder } from './cli.ts';
+import { fileOffsetOf, withPatchedFile, withVm } from './damage.ts';
+import { everyQuery } from './every-query.ts';
+
+const MOST_MEMORY = 2 ** 30;
+
+function randomNumbers(seed) {
+  let state = seed;
+  return (below) => {
+    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
+    return Math.floor((state / 2 ** 32) * below);
+  };
+}
+
+/** For each part of the image, file ranges to damage. */
+function targetsOf(core) {
+  return withVm(core, (vm) => {
+    const at = (address, length) => [fileOffsetOf(vm, address), length];
+    const { memory } = vm;
+    const exported = (name) => vm.libjvm.exportedAddress(`gHotSpotVM${name}`);
+    const [shared, runtime] = symbolTables(vm, new Task());
+    const symbols = [...runtime.walk(new Task())].map(({ address }) => at(address - 8, 16));
+    const barrier = vm.statics('BarrierSet').follow('_barrier_set', 'CardTableBarrierSet');
+    const old = heapOf(vm).spaces.find(({ role }) => role === 'old');
+    const oldGeneration = vm.statics('ParallelScavengeHeap').follow('_old_gen');
+    return {
+      headers: [
+        [0, 64],
+        [64, 56 * vm.image.core.segments.length],
+        [64 + 56 * vm.image.core.segments.length, 16_000],
+        at(vm.libjvm.base, 700),
+      ],
+      types: [
+        ...['Structs', 'Types', 'IntConstants'].map((name) => at(memory.word(exported(name)), 4000)),
+        at(memory.word(exported('Structs')), 28_000),
+        at(exported('Structs') - 100, 200),
+      ],
+      symbols: [
+        at(shared.buckets.address, 32),
+        ...shared.buckets.storage.map((address) => at(address, 40_000)),
+        at(runtime.buckets.address, 32),
+        ...symbols.slice(0, 4),
+      ],
+      cards: [at(barrier.pointer('_card_table'), 88), at(cardTableOf(vm).storage.start, 2000)],
+      heap: [
+        at(old.start, old.top - old.start),
+        at(old.start, 100_000),
+        at(oldGeneration.pointer('_object_space'), 56),
+      ],
+    };
+  });
+}
+
+/** Runs every query on each of `count` mutations. Gives the number of answers by exit status, and what went wrong. */
+export async function corruptAndQuery(count, seed, onMutation = () => {}) {
+  const core = join(scratchFolder(), 'core');
+  writeFileSync(core, gunzipSync(readFileSync(DEMO.before)));
+  const script = (await everyQuery(core, 'Shop', 'limits')).map((words) => words.join(' ')).join('\n');
+  const targets = Object.entries(targetsOf(core));
+  const random = randomNumbers(seed);
+  const result = { statuses: [0, 0, 0, 0], failures: [], slowestMs: 0 };
+  for (let mutation = 0; mutation < count; mutation++) {
+    const [part, ranges] = targets[mutation % targets.length];
+    const [start, length] = ranges[random(ranges.length)];
+    const position = start + random(length);
+    const bytes = Array.from({ length: [1, 1, 2, 8][random(4)] }, () => [random(256), random(256), 0, 0xff][random(4)]);
+    const label = `mutation ${mutation} of seed ${seed} (${part}): [${bytes}] at ${position}`;
+    onMutation(label, result);
+    const began = performance.now();
+    const { status, err } = await withPatchedFile(core, position, bytes, () =>
+      cli(['batch', core, '--format', 'jsonl', '--limit', 50], script),
+    );
+    result.slowestMs = Math.max(result.slowestMs, performance.now() - began);
+    result.statuses[status]++;
+    const fault =
+      /.*internal error.*/.exec(err)?.[0] ?? (process.memoryUsage.rss() > MOST_MEMORY && 'more than 1 GiB in use');
+    if (fault) result.failures.push(`${label}: ${fault}`);
+  }
+  rmSync(dirname(core), { recursive: true });
+  return result;
+}
+
+export default async function main([count = 10_000, seed = 1]) {
+  let shown = 0;
+  const result = await corruptAndQuery(Number(count), Number(seed), (label, { failures, slowestMs }) => {
+    for (; shown < failures.length; shown++) console.log(`FAILED ${failures[shown]}`);
+    console.log(`${label}; slowest so far ${Math.round(slowestMs)} ms`);
+  });
+  console.log(result);
+  process.exitCode = result.failures.length > 0 ? 1 : 0;
+}

@@ -1,0 +1,185 @@
+import { execFileSync, spawnSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { describe, expect, test } from 'vitest';
+import { demangle } from '../../agent/formats/demangle.ts';
+import { comparableName } from '../../agent/vm/classes/class-names.ts';
+import { QUERIES } from '../../src/queries/index.ts';
+import { ask, cli, DEMO, PROGRAM, program, rowsBy, scratchFolder } from '../support/cli.ts';
+import { ROOT } from '../support/jdks.ts';
+import { coreBytes } from '../support/synthetic.ts';
+
+describe('unusable input gets one line with the remedy, and status 2', () => {
+  const file = (content) => {
+    const path = join(scratchFolder(), 'input');
+    writeFileSync(path, content);
+    return path;
+  };
+  const program64 = coreBytes([]).fill(3, 16, 17);
+  test.each([
+    ['a missing file', () => '/no/such/core', 'no such file; check the path'],
+    ['a folder', scratchFolder, 'is a folder; name the core file'],
+    ['a device', () => '/dev/zero', 'not a regular file'],
+    ['an empty file', () => file(''), 'is empty; check "ulimit -c"'],
+    ['an hprof file', () => file('JAVA PROFILE 1.0.2\0'), 'hprof heap dump, not a core'],
+    ['a gzipped hprof file', () => file(gzipSync('JAVA PROFILE 1.0.2\0')), 'hprof heap dump, not a core'],
+    ['damaged gzip data', () => file(gzipSync(coreBytes([])).fill(0xff, 20, 40)), 'gzip data is damaged'],
+    [
+      'an hs_err file',
+      () => file('#\r\n# A fatal error has been detected by the Java Runtime Environment:'),
+      'hs_err crash log',
+    ],
+    ['a library', () => file(program64), 'program or library, not a core'],
+    [
+      'another program',
+      () => file(coreBytes([], [{ start: 0, end: 4096, fileOffset: 0, path: '/bin/sample' }])),
+      'a core of sample, which had no libjvm.so',
+    ],
+    [
+      'another CPU',
+      () => file(coreBytes([], [], { machine: 243, registerCount: 32 })),
+      'unsupported CPU (ELF machine 243)',
+    ],
+    ['a 32-bit core', () => file(coreBytes([]).fill(1, 4, 5)), 'unsupported CPU (32-bit)'],
+  ])('%s', async (_, path, message) => {
+    const { status, out, err } = await cli(['info', path()]);
+    expect([status, out, err.split('\n').length]).toEqual([2, '', 2]);
+    expect(err).toContain(message);
+  });
+
+  test.each([
+    [['histo'], 'an operand is missing; usage: coldspot histo <image>'],
+    [['hsito'], 'neither a command nor a file'],
+    [['histo', DEMO.after, '--colour'], 'Unknown argument: colour'],
+    [['histo', DEMO.after, '--limit', 'ten'], 'whole number'],
+    [['mem', DEMO.after, '0x10'], 'not mapped'],
+    [['object', DEMO.after, 'banana'], 'not an address'],
+    [['statics', DEMO.after, 'Session'], 'did you mean Shop$Session?'],
+    [['print', DEMO.after, 'cardtable', '0x10'], 'did you mean CardTable?'],
+    [['cards', DEMO.after, '--workers', '0'], 'from 1 to'],
+    [['diff', DEMO.before, DEMO.after, '--only', 'clases'], 'is not a section'],
+  ])('%j', async (words, message) =>
+    expect(await cli(words)).toMatchObject({ status: 2, out: '', err: expect.stringContaining(message) }),
+  );
+});
+
+test('names on standard input may have a BOM, any line ends and blank lines', () => {
+  const { stdout, status } = program(['symbol', DEMO.after, '--stdin', '--format', 'jsonl'], {
+    input: '\ufeffShop\r\n\r\njava.util.List \r  \nhelp\n',
+  });
+  expect([
+    status,
+    stdout
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line).matched),
+  ]).toEqual([0, ['Shop', 'java/util/List', 'help']]);
+});
+
+test('operands are taken as they are typed', async () => {
+  const names = ['help', '0x10', '1e3', 'true', '-1', '--json'];
+  const { out } = await cli(['symbol', DEMO.after, '--format', 'jsonl', ...names.slice(0, 4), '--', ...names.slice(4)]);
+  expect(
+    out
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line).name),
+  ).toEqual(names);
+});
+
+test('only a table is shortened by default, and it says so', async () => {
+  expect((await cli(['classes', DEMO.after])).out).toMatch(/shortened to 100 rows/);
+  expect((await cli(['classes', DEMO.after, '--format', 'csv'])).out.split('\n').length).toBeGreaterThan(500);
+  expect(await ask('classes', DEMO.after, '--limit', 3)).toMatchObject({
+    rows: { length: 3 },
+    summary: { limitedTo: 3 },
+  });
+});
+
+test('print decodes inherited fields, nested structs, C strings and symbols', async () => {
+  const [{ value: heap }] = (await ask('print', DEMO.after, 'Universe::_collectedHeap')).rows;
+  expect(
+    rowsBy((await ask('print', DEMO.after, 'ParallelScavengeHeap', heap)).rows, 'field')['_reserved._word_size'].value,
+  ).toBe((64 << 20) / 8);
+  expect((await ask('print', DEMO.after, 'Arguments::_java_command')).rows).toMatchObject([
+    { field: '_java_command', type: 'char*', value: 'Shop' },
+  ]);
+  const [{ klass }] = (await ask('classes', DEMO.after, 'Shop$Session')).rows;
+  expect(rowsBy((await ask('print', DEMO.after, 'InstanceKlass', klass)).rows, 'field')).toMatchObject({
+    _name: { note: 'Shop$Session' },
+    _super: { note: 'java/lang/Object' },
+  });
+  expect((await ask('types', DEMO.after, 'MemRegion::_word_size')).rows).toMatchObject([
+    { type: 'MemRegion', fieldType: 'size_t', offset: 8 },
+  ]);
+});
+
+test('a closed pipe ends the command quietly', () => {
+  const { stdout, stderr } = spawnSync(
+    'sh',
+    ['-c', '"$0" "$1" symbols "$2" --format jsonl | head -n 1', process.execPath, PROGRAM, DEMO.after],
+    { encoding: 'utf8' },
+  );
+  expect([stdout.split('\n').length, stderr]).toEqual([2, '']);
+});
+
+test('without a terminal, the inspector gives the info report and a hint', () => {
+  expect(program([DEMO.after])).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining('collector:'),
+    stderr: expect.stringContaining('needs a terminal'),
+  });
+});
+
+test('every command has help with an example, is in the manual, and is completed', async () => {
+  const manual = readFileSync(join(ROOT, 'docs/commands.md'), 'utf8');
+  const completions = program(['--get-yargs-completions', 'coldspot', '']).stdout;
+  for (const { name, parameters } of QUERIES) {
+    expect((await cli([name, '--help'])).out).toMatch(new RegExp(`Examples:\\s+coldspot ${name} `));
+    expect(completions).toContain(name);
+    expect(manual).toContain(`\`${name} `);
+    for (const [option, { positional }] of Object.entries(parameters))
+      if (!positional) expect(manual).toContain(`--${option}`);
+  }
+  expect((await cli(['completion'])).out).toContain('--get-yargs-completions');
+});
+
+test('the cache can be cleared', () => {
+  const env = { ...process.env, XDG_CACHE_HOME: scratchFolder() };
+  const listed = () => JSON.parse(program(['cache', '--json'], { env }).stdout).rows.length;
+  program(['info', DEMO.before], { env });
+  expect(listed()).toBe(1);
+  program(['info', DEMO.after], { env: { ...env, COLDSPOT_CACHE_GIB: '0.06' } });
+  expect(listed()).toBe(1);
+  program(['cache', '--clear'], { env });
+  expect(listed()).toBe(0);
+});
+
+test('the library is imported by the name of the package', () => {
+  const script = `import { openImage, histogram, Task } from 'coldspot';
+    console.log(histogram(openImage(process.argv[1]), new Task()).classes[0].type.name)`;
+  expect(
+    execFileSync(process.execPath, ['--input-type=module', '-e', script, DEMO.after], { cwd: ROOT, encoding: 'utf8' }),
+  ).toBe('Shop$Session\n');
+});
+
+test('a class can be written in any of the usual ways', () => {
+  expect(['byte[][]', 'java/lang/String[]', 'Ljava/util/Map$Entry;', ' [B '].map(comparableName)).toEqual([
+    '[[B',
+    '[Ljava.lang.String;',
+    'java.util.Map$Entry',
+    '[B',
+  ]);
+});
+
+test.each([
+  ['_ZN9G1CardSet14_coarsen_statsE', 'G1CardSet::_coarsen_stats'],
+  ['_ZL14Unsafe_PutLongP7JNIEnv_P8_jobjectS2_ll', 'Unsafe_PutLong'],
+  ['_ZNK7oopDesc4sizeEv', 'oopDesc::size'],
+  ['_ZN19RehashableHashtableIP6SymbolL10MemoryType9EE5_seedE', 'RehashableHashtable<...>::_seed'],
+  ['_ZN6ThreadD2Ev', 'Thread::~Thread'],
+  ['_ZTV13InstanceKlass', 'vtable for InstanceKlass'],
+  ['_ZN5FieldplERKS_', '_ZN5FieldplERKS_'],
+  ['abort', 'abort'],
+])('%s is shown as %s', (symbol, name) => expect(demangle(symbol)).toBe(name));
