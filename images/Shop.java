@@ -54,6 +54,8 @@ public class Shop {
             CountDownLatch served = new CountDownLatch(count);
             for (int i = 0; i < count; i++) visits.put(new Visit(next++, served));
             served.await();
+            // The first collection grows the old generation, and the second empties the young one into it.
+            System.gc();
             System.gc();
             // New prices in old products are what dirties the cards.
             for (int i = 0; i < catalog.length; i += 1 + i * 40 / next) catalog[i].price = new Price(next + i);

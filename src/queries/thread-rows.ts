@@ -90,12 +90,12 @@ export function threadRow(
     address: platform ? hex(platform.address) : null,
     object: object === 0 ? null : hex(object),
     carries: carries?.facts && `${carries.facts.id}`,
-    top: top < 0 ? '' : frameText(frames[top]),
+    top: top < 0 ? '' : frameText({ ...frames[top], module: undefined }),
     frames,
   };
 }
 
-export function frameText({ class: className, method, line, file, module, kind }: FrameRow): string {
+function frameText({ class: className, method, line, file, module, kind }: FrameRow): string {
   const source =
     kind === 'native'
       ? 'Native Method'

@@ -41,8 +41,8 @@ const FrameLine = memo(
     <Text wrap="truncate-end">
       {line.length === 0 ? ' ' : null}
       {line.map((part, index) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: a span has no identity but its place.
         <Text
+          // biome-ignore lint/suspicious/noArrayIndexKey: a span has no identity but its place.
           key={index}
           color={colour ? part.colour : undefined}
           bold={part.bold}

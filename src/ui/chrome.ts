@@ -20,6 +20,8 @@ const KEY_NAMES: Record<string, string> = {
   end: 'End',
   ' ': 'Space',
 };
+/** So that ten tabs fit in 80 columns. */
+const SHORT_NAMES: Record<string, string> = { Overview: 'Home', Retained: 'Retain' };
 const keyName = (key: string): string => KEY_NAMES[key] ?? key;
 
 export function headerLine({ current, before }: Host['images'], info: Page | undefined, width: number): Line {
@@ -48,7 +50,7 @@ export function tabLine(names: readonly string[], active: number, width: number)
       return [span(isRoomy ? ` ${digit} ${name} ` : `[${digit} ${name}]`, { inverse: true, bold: true })];
     return [
       span(isRoomy ? ` ${digit} ` : ` ${digit}`, { colour: 'blue', bold: true }),
-      span(isRoomy ? `${name} ` : name.length > 7 ? name.slice(0, 6) : name),
+      span(isRoomy ? `${name} ` : (SHORT_NAMES[name] ?? name)),
     ];
   });
 }

@@ -79,11 +79,15 @@ export class ColumnLayout {
   }
 
   heading(sort?: { column: string; descending: boolean }): Line {
-    return this.placed.map(({ column, width, isNumeric }) => {
+    return this.placed.map(({ column, width, isNumeric }, index) => {
       const arrow = sort?.column === column.key ? (sort.descending ? '↓' : '↑') : '';
-      return span(pad((column.title ?? column.key).toUpperCase() + arrow, width, isNumeric) + ' '.repeat(GAP), {
-        bold: true,
-      });
+      return span(
+        pad((column.title ?? column.key).toUpperCase() + arrow, width, isNumeric) +
+          ' '.repeat(index < this.placed.length - 1 ? GAP : 0),
+        {
+          bold: true,
+        },
+      );
     });
   }
 

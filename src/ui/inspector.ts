@@ -4,7 +4,7 @@ import { breadcrumbLine, footerLine, headerLine, helpLines, progressLine, prompt
 import { completions, screenFor } from './command-line.js';
 import { Loader } from './engine/loader.js';
 import type { Engine, Question, Reply, Selection } from './engine/protocol.js';
-import { fit, type Line, plain } from './lines.js';
+import { fitted, type Line, plain } from './lines.js';
 import { placesOf, TABS } from './navigation.js';
 import { Prompt } from './prompt.js';
 import { type Binding, type Host, type Places, pageOf, type Screen } from './screen.js';
@@ -154,7 +154,7 @@ export class Inspector implements Host {
     const lines = this.loader.duringFrame(() =>
       isTooSmall ? [plain('Please enlarge the terminal to 80x24.')] : this.draw(columns, rows - 1),
     );
-    this.frame = lines.map((line) => fit(line, columns));
+    this.frame = lines.map((line) => fitted(line, columns));
     for (const listener of this.listeners) listener();
   }
 

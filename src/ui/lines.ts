@@ -40,19 +40,19 @@ export function pad(text: string, width: number, alignsRight: boolean = false, k
 }
 
 /** Cuts a line to a width, and joins neighbouring spans that look the same. */
-export function fit(line: Line, width: number): Line {
-  const fitted: Span[] = [];
+export function fitted(line: Line, width: number): Line {
+  const spans: Span[] = [];
   let room = width;
   for (const { text, ...style } of line) {
     const shown = cut(text, room);
     room = shown === text ? room - widthOf(shown) : 0;
-    const last = fitted.at(-1);
+    const last = spans.at(-1);
     const looksSame =
       last && (['colour', 'bold', 'dim', 'inverse', 'underline'] as const).every((key) => last[key] === style[key]);
-    if (looksSame) fitted[fitted.length - 1] = { ...last, text: last.text + shown };
-    else if (shown !== '') fitted.push({ ...style, text: shown });
+    if (looksSame) spans[spans.length - 1] = { ...last, text: last.text + shown };
+    else if (shown !== '') spans.push({ ...style, text: shown });
   }
-  return fitted;
+  return spans;
 }
 
 export function wrapped(text: string, width: number, style: Style = {}): Line[] {

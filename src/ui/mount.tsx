@@ -29,7 +29,6 @@ export async function mount(images: Host['images'], engine: Engine): Promise<voi
     exitOnCtrlC: false,
     patchConsole: false,
     maxFps: 120,
-    incrementalRendering: true,
   });
   const leave = (): void => {
     ink.unmount();

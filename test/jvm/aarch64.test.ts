@@ -13,9 +13,9 @@ const INIT = `#!/bin/busybox sh
 mount -t proc none /proc; mount -t devtmpfs none /dev
 for driver in /drivers/*; do insmod $driver; done
 cd /tmp; ulimit -c unlimited; mkfifo in out
-/usr/lib/jvm/java-*/bin/java -XX:+UseSerialGC -Xint -Xmx32m -cp /workload.jar Workload < in > out &
+/usr/lib/jvm/java-*/bin/java -XX:+UseSerialGC -Xbatch -XX:CompileCommand=quiet -XX:CompileOnly=Stacks::outer,Stacks::middle,Stacks::inner -Xmx32m -cp /workload.jar Workload < in > out &
 exec 3> in 4< out
-for step in populate gc dirty; do echo $step >&3; read reply <&4; done
+for step in populate threads gc dirty; do echo $step >&3; read reply <&4; done
 kill -ABRT $!; wait
 cat core > /dev/vda; sync; poweroff -f
 `;
@@ -50,6 +50,15 @@ test.runIf(process.env.CI === 'true' || existsSync(`${KIT}/ready`))(
       Workload$Young: { instances: 800 },
     });
     expect((await workloadStatics(core)).map.value).toBe('{"one"=1, "two"=2, "three"=3}');
+    const threads = rowsBy((await ask('threads', core)).rows, 'name');
+    for (const [name, kind] of [
+      ['interpreted-sleeping', 'interpreted'],
+      ['compiled-sleeping', 'compiled'],
+    ]) {
+      const frames = threads[name].frames.slice(1, 5);
+      expect(frames.map(({ method }) => method)).toEqual(['rest', 'inner', 'middle', 'outer']);
+      expect(frames.slice(2)).toMatchObject([{ locks: [{ how: 'locked', class: 'Stacks$Gate' }] }, { kind }]);
+    }
     expect((await ask('verify', core)).summary.oldToYoung).toBeGreaterThanOrEqual(800);
   },
 );

@@ -47,3 +47,17 @@ export function jcmdSymbols(text) {
   for (const names of Object.values(tables)) names.sort();
   return tables;
 }
+
+/** Thread name to its state, frames and locks, from a dump in jstack's layout. */
+export function stacksOf(dump) {
+  const blocks = dump.split(/^Found one Java-level deadlock/m)[0].split(/^(?=")/m);
+  return Object.fromEntries(
+    blocks
+      .filter((block) => block.includes('Thread.State'))
+      .map((block) => {
+        const [, name, id, daemon = '', nid] = /^"(.*)" #(\d+) (?:\[\d+\] )?(daemon)?.* nid=(\w+)/.exec(block);
+        const lines = block.match(/^(\t(at |- (?!None|obsolete))|.*Thread.State).*/gm);
+        return [name, [`#${id} ${daemon} ${Number(nid)}`, ...lines]];
+      }),
+  );
+}

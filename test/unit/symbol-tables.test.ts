@@ -12,7 +12,7 @@ const OFFSETS = { _refcount: 0, _length: 4, _body: 6 };
 const readerOf = (memory) => new SymbolReader({ memory, types: { offset: (_, names) => OFFSETS[[names].flat()[0]] } });
 const CHAINED = { size: 0, buckets: 8, entryCount: 16, hash: 0, next: 8, symbol: 16 };
 
-const chainHeads = (arena, buckets, node) => buckets.map((names) => names.reduce((next, name) => node(name, next), 0));
+const chainHeads = (buckets, node) => buckets.map((names) => names.reduce((next, name) => node(name, next), 0));
 const innerTable = (arena, heads) =>
   arena.words(arena.words(...heads), Math.log2(heads.length), heads.length, heads.length - 1);
 const inlineNode = (arena) => (name, next) =>
@@ -41,14 +41,14 @@ const BUILDERS = {
   },
   chained(arena, buckets, hash) {
     // Bit 0 of a link marks an archived entry.
-    const heads = chainHeads(arena, buckets, (name, next) =>
+    const heads = chainHeads(buckets, (name, next) =>
       arena.words(hash.of(name), next + (name.length & 1), arena.put(arena.symbolBytes(name))),
     );
     const table = arena.words(buckets.length, arena.words(...heads), 0);
     return (memory) => chainedBuckets(memory, table, CHAINED);
   },
   concurrent(arena, buckets) {
-    const table = arena.words(innerTable(arena, chainHeads(arena, buckets, inlineNode(arena))), 0);
+    const table = arena.words(innerTable(arena, chainHeads(buckets, inlineNode(arena))), 0);
     return (memory) => concurrentBuckets(memory, table, true);
   },
   'concurrent, while doubling'(arena, buckets, hash) {
@@ -56,13 +56,10 @@ const BUILDERS = {
     const doubled = Array.from({ length: 2 * size }, (_, index) =>
       buckets[index % size].filter((name) => hash.of(name) % (2 * size) === index),
     );
-    const heads = chainHeads(arena, buckets, inlineNode(arena)).map((head, index) =>
+    const heads = chainHeads(buckets, inlineNode(arena)).map((head, index) =>
       index < size / 2 ? 2 : head + (index & 1),
     );
-    const table = arena.words(
-      innerTable(arena, heads),
-      innerTable(arena, chainHeads(arena, doubled, inlineNode(arena))),
-    );
+    const table = arena.words(innerTable(arena, heads), innerTable(arena, chainHeads(doubled, inlineNode(arena))));
     return (memory) => concurrentBuckets(memory, table, true);
   },
 };

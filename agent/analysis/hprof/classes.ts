@@ -32,20 +32,20 @@ interface StaticValue {
 function staticValues(out: HprofWriter, objects: ObjectReader, type: JavaClass): StaticValue[] {
   const { mirror } = type;
   if (mirror === 0) return [];
-  const valueOf = ({ signature, offset }: JavaField): StaticValue['value'] =>
+  const read = ({ signature, offset }: JavaField): StaticValue['value'] =>
     isReferenceSignature(signature)
       ? objects.references.inHeap(mirror + offset)
       : objects.memory.bytes(mirror + offset, dumpedWidth(signature)).reverse();
   const held = objects.classOf(mirror).instanceFields.filter(({ signature }) => isReferenceSignature(signature));
   const hidden = [
-    ...held.map((field) => ({ name: field.name, value: valueOf(field) })),
+    ...held.map((field) => ({ name: field.name, value: read(field) })),
     { name: 'resolved_references', value: resolvedConstants(objects.vm, type) },
   ];
   return [
     ...dumpedFields(type, true).map((field) => ({
       name: out.string(field.name),
       signature: field.signature,
-      value: valueOf(field),
+      value: read(field),
     })),
     ...hidden
       .filter(({ value }) => value !== 0)

@@ -18,7 +18,7 @@ import {
 } from '../../memory/address.js';
 import { PF_ZERO_TAIL, type Segment } from '../../memory/core-memory.js';
 import type { Vm } from '../../typedb/vm.js';
-import { aliasKey, fileSelection } from './selection.js';
+import { aliasKey, fileSelection, type Need, type Selection } from './selection.js';
 
 type Piece = Omit<ProgramHeader, 'type'>;
 
@@ -38,8 +38,9 @@ function allSegments({ image: { layout } }: Vm): Segment[] {
 }
 
 /** A third of a library's read-only pages are tables for the linker. */
-function splitOffUnneeded({ image }: Vm, segment: Segment): (Segment & { isUnneeded?: boolean })[] {
+function splitOffUnneeded({ image }: Vm, segment: Segment, select: Selection): (Segment & { need: Need })[] {
   const path = rangeAt(image.layout.mappings, segment.start)?.path;
+  const need = path === undefined ? 'useful' : select({ ...segment, path });
   const unneeded = ((path && probe(() => image.library(path)?.linkerOnlyRanges)) || []).map(({ start, end }) => ({
     start: alignUp(start, PAGE),
     end: alignDown(end, PAGE),
@@ -56,7 +57,7 @@ function splitOffUnneeded({ image }: Vm, segment: Segment): (Segment & { isUnnee
       end,
       storedEnd,
       offset: segment.offset + (start - segment.start),
-      isUnneeded: unneeded.some((range) => contains(range, start)),
+      need: unneeded.some((range) => contains(range, start)) ? 'none' : need,
     };
   });
 }
@@ -82,7 +83,7 @@ function nonZeroRuns(vm: Vm, range: Range, window: Buffer, onWindow: (bytes: num
 function plan(vm: Vm, task: Task): { pieces: Piece[]; stored: Range[] } {
   const { layout } = vm.image;
   const select = fileSelection(vm);
-  const segments = allSegments(vm).flatMap((segment) => splitOffUnneeded(vm, segment));
+  const segments = allSegments(vm).flatMap((segment) => splitOffUnneeded(vm, segment, select));
   const total = segments.reduce((sum, { start, storedEnd }) => sum + storedEnd - start, 0);
   const window = Buffer.allocUnsafe(WINDOW);
   const pieces: Piece[] = [];
@@ -94,10 +95,10 @@ function plan(vm: Vm, task: Task): { pieces: Piece[]; stored: Range[] } {
     task.progress('Choosing pages', done, total);
   };
   for (const segment of segments) {
-    const { start, end } = segment;
+    const { start, end, need } = segment;
     const flags = segment.flags & ~PF_ZERO_TAIL;
     const file = rangeAt(layout.mappings, start);
-    if (segment.isUnneeded) {
+    if (need === 'none') {
       pieces.push({ address: start, offset, fileSize: 0, memorySize: end - start, flags });
       continue;
     }
@@ -107,20 +108,20 @@ function plan(vm: Vm, task: Task): { pieces: Piece[]; stored: Range[] } {
       for (const piece of twin) pieces.push({ ...piece, address: piece.address - twin[0].address + start });
       continue;
     }
-    const need = file ? select({ ...segment, path: file.path }) : 'useful';
+
     const read = (readEnd: Address) => (): { runs: Range[]; end: Address } => ({
       runs: nonZeroRuns(vm, { start, end: readEnd }, window, onWindow),
       end: readEnd,
     });
     const endsInZeros = (segment.flags & PF_ZERO_TAIL) !== 0 && layout.presentEnd(segment) === segment.storedEnd;
-    const wantsFile = file !== undefined && need !== 'none' && (flags & PF_R) !== 0 && !endsInZeros;
+    const wantsFile = file !== undefined && (flags & PF_R) !== 0 && !endsInZeros;
     const whole = !wantsFile
       ? undefined
       : need === 'essential'
         ? task.attempt('the snapshot is not whole', read(end))
         : probe(read(end));
-    const content = whole ?? read(need === 'none' ? start : layout.presentEnd(segment))();
-    const knownEnd = endsInZeros && need !== 'none' ? end : content.end;
+    const content = whole ?? read(layout.presentEnd(segment))();
+    const knownEnd = endsInZeros ? end : content.end;
     const first = pieces.length;
     // Each piece is a run of stored bytes and the zeros that follow it.
     const runs =

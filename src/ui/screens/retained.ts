@@ -33,9 +33,8 @@ export function retainedScreen(host: Host, address?: string, title: string = add
           : `This ${cellText(summary.class)} ${summary.live ? `retains ${size(summary.retained)} of ${size(summary.liveBytes)}` : 'is garbage'}.`,
         width,
       ),
-    columns: () => [RETAINED, 'class', 'via', SHARE, 'address'],
-    detail: ({ value, via, class: name }, width) =>
-      wrapped(cellText(value ?? via ?? name), width, { dim: true }).slice(0, 1),
+    columns: () => [RETAINED, SHARE, { key: 'via', title: 'held as' }, 'class'],
+    detail: ({ value, address: own }, width) => wrapped(`${own} ${cellText(value)}`, width, { dim: true }).slice(0, 1),
     enter: {
       label: 'go down',
       open: (row) =>

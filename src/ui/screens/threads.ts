@@ -8,10 +8,7 @@ import { TextScreen } from '../text-screen.js';
 const PREVIEW_FRAMES = 8;
 
 const stackLine = (text: string): Line =>
-  plain(
-    ` ${visible(text.replace('\t', '  '))}`,
-    text.startsWith('\t-') ? { colour: 'magenta' } : { bold: text.startsWith('"') },
-  );
+  plain(` ${visible(text.replace(/^(\t| +)/, '  '))}`, text.startsWith('\t-') ? { colour: 'magenta' } : {});
 
 /** Without modules, which take a third of a narrow line. */
 const compact = (frames: readonly FrameRow[]): FrameRow[] => frames.map((frame) => ({ ...frame, module: undefined }));
@@ -21,7 +18,10 @@ function stackScreen(host: Host, thread: ThreadRow): Screen {
   const { object } = thread;
   return new TextScreen(
     thread.name || `#${thread.id}`,
-    () => [...threadLines({ ...thread, frames: compact(thread.frames) })].map(stackLine),
+    (width) => {
+      const [heading, ...rest] = threadLines({ ...thread, frames: compact(thread.frames) });
+      return [...wrapped(visible(heading), width, { bold: true }), ...rest.map(stackLine)];
+    },
     () => [
       ...(object ? [opens(host, 'o', 'thread object', () => host.places.object(object))] : []),
       ...(lock ? [opens(host, 'm', 'first lock', () => host.places.object(lock))] : []),

@@ -100,6 +100,9 @@ public class Stacks {
 
     static void virtual() throws Exception {
         startVirtual("virtual-parked", () -> parkHolding(2));
+        for (int i = 0; i < 30_000; i++) parkHolding(-1);
+        startVirtual("virtual-deep", () -> parkHolding(300));
+        startVirtual("virtual-locking", () -> outer(new Gate(), 1));
         startVirtual("virtual-mounted", () -> { Thread.sleep(20); spin(); });
     }
 

@@ -83,11 +83,15 @@ public class Workload {
             case "ballast": for (int i = 0; i < n; i++) keep.add(filled(1 << 20)); break;
             case "collect-forever": Stacks.daemon("collector", () -> { for (;;) System.gc(); }); break;
             case "segv": UNSAFE.putLong(0x1230, 1L); break;
+            case "hot-segv": for (long i = 0, own = UNSAFE.allocateMemory(8); ; i++) poke(0x1230 + (own - 0x1230) * ((i - 100_000) >>> 63));
+            case "caught-oom": try { sink = new long[100_000_000]; } catch (OutOfMemoryError e) { sink = null; } break;
             case "oom": for (;;) keep.add(new long[100_000]);
             default: return Stacks.step(name, n);
         }
         return "";
     }
+
+    static void poke(long address) { UNSAFE.putLong(address, 1L); }
 
     static void link(int id) {
         Node node = new Node();

@@ -1,0 +1,77 @@
+import { expect, test } from 'vitest';
+import { ask, json, rowsBy, workloadStatics } from '../support/cli.ts';
+import { collectorCases, jdksOf } from '../support/jdks.ts';
+import { withJvm } from '../support/jvm.ts';
+import { histogramOf, workloadOnly } from '../support/oracles.ts';
+
+const instanceOf = async (core, name) => (await ask('objects', core, '--class', name)).rows[0].address;
+
+test.each(collectorCases())('live counts equal those of jcmd: $title', ({ jdk, flags, collector }) =>
+  withJvm(jdk, flags, async (jvm) => {
+    // The last of these steps makes more garbage than Epsilon has room for.
+    await jvm.run('populate', 'leak 1000', 'weak', ...(collector === 'Epsilon' ? [] : ['unloadable']), 'gc');
+    // The JVM keeps a soft referent for as long as it has room.
+    const { Workload$OnlyWeak: _, ...expected } = workloadOnly(histogramOf(jvm.jcmd('GC.class_histogram')));
+    expect(expected).toMatchObject({ Workload$OnlyLocal: [1, expect.any(Number)] });
+    expect(workloadOnly(histogramOf((await ask('histo', await jvm.core(), '--live')).rows))).toEqual(expected);
+  }),
+);
+
+test.each(collectorCases(['Serial'], jdksOf(8, 25)))('paths, referrers and dominators: $title', ({ jdk, flags }) =>
+  withJvm(jdk, flags, async (jvm) => {
+    await jvm.run('populate', 'unloadable');
+    await ask('snapshot', jvm.pid, '-o', jvm.path('before'));
+    const core = await (await jvm.run('leak 1000', 'weak', 'drop')).core();
+    const statics = await workloadStatics(core);
+
+    const leak = (await ask('object', core, statics.leaks.address)).rows.find(({ field }) => field === '[7]').address;
+    expect((await ask('why', core, leak)).rows).toMatchObject([
+      { via: 'class Workload', class: 'java.lang.Class', rootKind: 'class' },
+      { via: 'static Workload.leaks', class: 'java.util.ArrayList' },
+      { via: 'elementData' },
+      { via: '[7]', address: leak },
+    ]);
+    expect((await ask('why', core, await instanceOf(core, 'Workload$OnlyLocal'))).rows).toMatchObject([
+      { via: expect.stringMatching(/^stack of thread "main", frame Workload.main:\d+ \(conservative\)$/) },
+    ]);
+
+    const weak = await instanceOf(core, 'Workload$OnlyWeak');
+    expect(await json('why', core, weak)).toMatchObject({ status: 1, rows: [], summary: { live: false } });
+    expect((await ask('referrers', core, weak)).rows).toMatchObject([{ kind: 'weak reference', via: 'referent' }]);
+    expect((await ask('referrers', core, statics.sample.address)).rows).toContainEqual(
+      expect.objectContaining({ via: 'static Workload.sample' }),
+    );
+
+    expect((await ask('why', core, '--class', 'Workload$Node')).rows).toMatchObject([
+      { via: 'class Workload', instances: 10_000 },
+      { via: 'static Workload.chain', objects: 1 },
+      { via: 'next', instances: 9999, repeats: true },
+    ]);
+
+    const sizes = rowsBy((await ask('histo', core)).rows, 'class');
+    const [top] = (await ask('retained', core)).rows;
+    expect(top.via).toBe('class Workload');
+    expect(rowsBy((await ask('retained', core, top.address)).rows, 'via')['static Workload.chain'].retained).toBe(
+      sizes.Workload$Node.bytes,
+    );
+    const byClass = rowsBy((await ask('retained', core, '--by-class')).rows, 'class');
+    expect(byClass.Workload$Node.retained).toBe(sizes.Workload$Node.bytes);
+    expect(byClass.Workload$Leak.retained).toBe(sizes.Workload$Leak.bytes + 1000 * 120);
+
+    const grown = rowsBy((await ask('diff', jvm.path('before'), core, '--live', '--only', 'classes')).rows, 'name');
+    expect(grown).toMatchObject({ Workload$Leak: { delta: 1000 }, Workload$Unloadable: { delta: -2000 } });
+    expect(grown.Workload$OnlyWeak.delta).toBe(0);
+  }),
+);
+
+test.each(jdksOf(21))('a list of five million nodes overflows no stack', (jdk) =>
+  withJvm(jdk, ['-XX:+UseSerialGC', '-Xms400m', '-Xmx400m'], async (jvm) => {
+    const core = await (await jvm.run('chain 5000000')).core();
+    const { chain } = await workloadStatics(core);
+    expect((await ask('retained', core, chain.address)).summary).toMatchObject({
+      retained: 5_000_000 * 24,
+      children: 1,
+    });
+    expect((await ask('why', core, '--class', 'Workload$Node')).rows).toHaveLength(3);
+  }),
+);

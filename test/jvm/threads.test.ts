@@ -1,0 +1,133 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { ask, cli, json, rowsBy } from '../support/cli.ts';
+import { withDamage } from '../support/damage.ts';
+import { collectorCases, jdks, jdksOf, WORKLOAD_JAR } from '../support/jdks.ts';
+import { withJvm } from '../support/jvm.ts';
+import { stacksOf } from '../support/oracles.ts';
+
+const COMPILING = ['-Xbatch', '-XX:CompileCommand=dontinline,Stacks::rest'];
+const methodsOf = ({ frames }) => frames.filter((frame) => frame.class === 'Stacks').map(({ method }) => method);
+
+/** The threads that stand still, with what jcmd is known to get wrong put right. */
+function comparable(stacks, jdk) {
+  const waiting = (lines) => lines[1].includes('WAITING (on object monitor)');
+  return Object.entries(stacks)
+    .filter(([name]) => /^(main|Finalizer|interpreted-|compiled-|monitor-|lock-)/.test(name))
+    .map(([name, lines]) => [
+      name,
+      // 9 to 11 take every waiter for one that was notified.
+      ...lines.map((line) =>
+        waiting(lines) && jdk.major > 8 && jdk.major < 12
+          ? line.replace('waiting to re-lock in wait()', 'locked')
+          : line,
+      ),
+    ]);
+}
+
+test.each([...collectorCases(['G1']), ...collectorCases(['Shenandoah', 'ZGC', 'generational ZGC'], jdksOf(17, 25))])(
+  'stacks and locks equal those of jcmd, from a snapshot and from a core: $title',
+  ({ jdk, flags }) =>
+    withJvm(jdk, [...flags, ...COMPILING, `-javaagent:${WORKLOAD_JAR}`], async (jvm) => {
+      await jvm.run('threads', 'deadlock', 'redefine', 'gc');
+      const expected = comparable(stacksOf(jvm.jcmd('Thread.print', '-l')), jdk);
+      expect(expected).toHaveLength(14);
+      await ask('snapshot', jvm.pid, '-o', jvm.path('snapshot'));
+      for (const image of [jvm.path('snapshot'), await jvm.core()]) {
+        expect(comparable(stacksOf((await cli(['threads', image])).out), jdk)).toEqual(expected);
+        const { rows, summary } = await ask('threads', image);
+        const threads = rowsBy(rows, 'name');
+        expect(summary.deadlocks.map((names) => names.sort())).toEqual([
+          ['monitor-a', 'monitor-b'],
+          ['lock-c', 'lock-d'],
+        ]);
+        expect(threads['compiled-parked'].frames.map(({ kind }) => kind)).toEqual(
+          expect.arrayContaining(['inlined', 'compiled', 'interpreted']),
+        );
+        expect(threads['compiled-blocked'].blockedBy).toBe('compiled-sleeping');
+        expect(threads.obsolete.frames.find(({ method }) => method === 'stay')).toMatchObject({
+          class: 'Stacks$Redefined',
+          line: 14,
+          obsolete: true,
+        });
+      }
+    }),
+);
+
+test.each(jdks.flatMap((jdk) => ['-Xbatch', '-Xint'].map((mode) => ({ jdk, mode }))))(
+  'a spinning thread keeps its outer frames: $jdk.name $mode',
+  ({ jdk, mode }) =>
+    withJvm(jdk, ['-XX:+UseSerialGC', mode], async (jvm) => {
+      await jvm.run('spin');
+      await ask('snapshot', jvm.pid, '-o', jvm.path('snapshot'));
+      for (const image of [jvm.path('snapshot'), await jvm.core()]) {
+        const [spinner] = (await ask('threads', image, 'spinner')).rows;
+        expect(methodsOf(spinner).join(' ')).toMatch(/^(mix )?spin lambda\$unchecked\$\d$/);
+        expect(spinner.frames.at(-1)).toMatchObject({ class: 'java.lang.Thread', method: 'run' });
+      }
+    }),
+);
+
+test.each(
+  collectorCases(
+    ['G1', 'generational ZGC'],
+    jdks.filter(({ major }) => major >= 21),
+  ),
+)('virtual threads, mounted and parked: $title', ({ jdk, flags }) =>
+  withJvm(jdk, [...flags, ...COMPILING], async (jvm) => {
+    await jvm.run('threads', 'virtual', 'gc');
+    jvm.jcmd('Thread.dump_to_file', '-format=json', jvm.path('dump.json'));
+    const listed = JSON.parse(readFileSync(jvm.path('dump.json'), 'utf8')).threadDump.threadContainers.flatMap(
+      ({ threads }) => threads,
+    );
+    const core = await jvm.core();
+    const { rows } = await ask('threads', core);
+    const threads = rowsBy(rows, 'name');
+    for (const name of ['virtual-parked', 'virtual-deep', 'virtual-locking']) {
+      const ours = threads[name].frames
+        .filter((frame) => frame.class === 'Stacks')
+        .map(({ method, line }) => `Stacks.${method}(Stacks.java:${line})`);
+      expect(ours).toEqual(rowsBy(listed, 'name')[name].stack.filter((frame) => frame.startsWith('Stacks.')));
+      expect(threads[name]).toMatchObject({ virtual: true, state: 'WAITING' });
+      expect(threads[name].frames.at(-1)).toMatchObject({ method: 'enter' });
+    }
+    expect(threads['virtual-locking'].frames.find(({ method }) => method === 'middle').locks).toMatchObject([
+      { class: 'Stacks$Gate' },
+    ]);
+    const mounted = threads['virtual-mounted'];
+    expect(methodsOf(mounted).join(' ')).toMatch(/spin lambda\$virtual\$\d+ lambda\$unchecked/);
+    expect(rows.find(({ carries }) => carries === mounted.id).frames[0]).toMatchObject({
+      class: 'jdk.internal.vm.Continuation',
+      method: 'run',
+    });
+    // Each frame of parkHolding alone holds one.
+    expect(
+      rowsBy((await ask('histo', core, '--live')).rows, 'class').Stacks$InVirtual.instances,
+    ).toBeGreaterThanOrEqual(304);
+  }),
+);
+
+test.each(jdksOf(21))(
+  'equal stacks fold, a diff shows new threads, and a damaged stack costs only its own thread',
+  (jdk) =>
+    withJvm(jdk, ['-XX:+UseSerialGC', '-Xint'], async (jvm) => {
+      await ask('snapshot', jvm.pid, '-o', jvm.path('before'));
+      const core = await (await jvm.run('many 30')).core();
+      expect((await ask('threads', core, '--group')).rows[0]).toMatchObject({ count: 30, state: 'WAITING' });
+      const started = (await ask('diff', jvm.path('before'), core, '--only', 'threads')).rows;
+      expect(started.filter(({ change }) => change === 'started')).toHaveLength(30);
+
+      const [victim] = (await ask('threads', core, 'pool-7')).rows;
+      const anchor = rowsBy((await ask('print', core, 'JavaThread', victim.address)).rows, 'field');
+      const { status, rows, problems } = await withDamage(
+        core,
+        anchor['_anchor._last_Java_fp'].value,
+        Buffer.alloc(16, 0x11),
+        () => json('threads', core, 'pool-*'),
+      );
+      expect(status).toBe(3);
+      expect(problems).toMatchObject([{ message: expect.stringContaining('"pool-7"') }]);
+      expect(rowsBy(rows, 'name')['pool-7'].frames).toMatchObject([{ method: 'park' }, { kind: 'gap' }]);
+      expect(rows.filter((row) => methodsOf(row).includes('outer'))).toHaveLength(29);
+    }),
+);

@@ -1,0 +1,58 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { dominatorTree } from '../../agent/analysis/graph/dominators.ts';
+
+/** The last list is the root's. */
+function graphOf(lists) {
+  const firstEdge = new Uint32Array(lists.length + 1);
+  for (const [node, list] of lists.entries()) firstEdge[node + 1] = firstEdge[node] + list.length;
+  return { root: lists.length - 1, firstEdge, targets: Int32Array.from(lists.flat()) };
+}
+
+function reachable(lists, without) {
+  const seen = new Set([lists.length - 1]);
+  for (const node of seen) for (const target of lists[node]) if (target !== without) seen.add(target);
+  return seen;
+}
+
+const graphs = fc
+  .tuple(fc.integer({ min: 1, max: 60 }), fc.integer({ min: 1, max: 4 }))
+  .chain(([size, degree]) =>
+    fc.array(fc.array(fc.nat(size - 1), { minLength: degree >> 1, maxLength: degree }), {
+      minLength: size + 1,
+      maxLength: size + 1,
+    }),
+  );
+
+test('a node dominates exactly what its removal cuts off', () => {
+  fc.assert(
+    fc.property(graphs, (lists) => {
+      const root = lists.length - 1;
+      const { count, numberOf, nodeOf, dominator, retained } = dominatorTree(graphOf(lists), (node) => node + 1);
+      const live = reachable(lists);
+      expect(count).toBe(live.size);
+      const dominates = (above, node) =>
+        node !== root && (node === above || dominates(above, nodeOf[dominator[numberOf[node]]]));
+      for (const node of [...live].slice(1)) {
+        const rest = reachable(lists, node);
+        const lost = [...live].filter((each) => !rest.has(each));
+        expect([...live].filter((each) => dominates(node, each))).toEqual(lost);
+        expect(retained[numberOf[node]]).toBe(lost.reduce((sum, each) => sum + each + 1, 0));
+      }
+    }),
+    { seed: 8, numRuns: 1500 },
+  );
+});
+
+test('a long queue whose items an array also holds', () => {
+  const length = 300_000;
+  const links = Array.from({ length }, (_, index) =>
+    index + 1 < length ? [index + 1, length + index] : [length + index],
+  );
+  const items = Array.from({ length }, (_, index) => length + index);
+  const { numberOf, retained } = dominatorTree(
+    graphOf([...links, ...items.map(() => []), items, [0, 2 * length]]),
+    () => 1,
+  );
+  expect([0, 2 * length].map((node) => retained[numberOf[node]])).toEqual([length, 1]);
+});
