@@ -13,6 +13,7 @@ coproc shop {
     hostname demo && mount -t tmpfs none /opt && mkdir /opt/jdk /opt/shop &&
     mount --bind "$1" /opt/jdk && cp "$2"/*.class /opt/shop && cd /opt/shop &&
     exec env -i /opt/jdk/bin/java -XX:+UseParallelGC -XX:ParallelGCThreads=4 -Xms12m -Xmx64m -Xmn6m \
+      -XX:+UseAdaptiveSizePolicyWithSystemGC -XX:MinHeapFreeRatio=20 -XX:MaxHeapFreeRatio=35 \
       -XX:-UsePerfData -XX:-UseContainerSupport -Duser.name=demo -Duser.home=/opt/shop Shop' sh "$jdk" "$classes"
 }
 snapshot_after() {

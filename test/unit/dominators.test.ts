@@ -15,14 +15,12 @@ function reachable(lists, without) {
   return seen;
 }
 
-const graphs = fc
-  .tuple(fc.integer({ min: 1, max: 60 }), fc.integer({ min: 1, max: 4 }))
-  .chain(([size, degree]) =>
-    fc.array(fc.array(fc.nat(size - 1), { minLength: degree >> 1, maxLength: degree }), {
-      minLength: size + 1,
-      maxLength: size + 1,
-    }),
-  );
+const graphs = fc.tuple(fc.integer({ min: 1, max: 60 }), fc.integer({ min: 1, max: 4 })).chain(([size, degree]) =>
+  fc.array(fc.array(fc.nat(size - 1), { minLength: degree >> 1, maxLength: degree }), {
+    minLength: size + 1,
+    maxLength: size + 1,
+  }),
+);
 
 test('a node dominates exactly what its removal cuts off', () => {
   fc.assert(
