@@ -46,11 +46,12 @@ export function tabLine(names: readonly string[], active: number, width: number)
   const isRoomy = names.reduce((sum, name) => sum + name.length + 4, 0) <= width;
   return names.flatMap((name, index) => {
     const digit = `${(index + 1) % 10}`;
+    const short = SHORT_NAMES[name] ?? name;
     if (index === active)
-      return [span(isRoomy ? ` ${digit} ${name} ` : `[${digit} ${name}]`, { inverse: true, bold: true })];
+      return [span(isRoomy ? ` ${digit} ${name} ` : `[${digit} ${short}]`, { inverse: true, bold: true })];
     return [
       span(isRoomy ? ` ${digit} ` : ` ${digit}`, { colour: 'blue', bold: true }),
-      span(isRoomy ? `${name} ` : (SHORT_NAMES[name] ?? name)),
+      span(isRoomy ? `${name} ` : short),
     ];
   });
 }
@@ -104,7 +105,10 @@ export function promptLine({ spec, text, suggestions }: Prompt, width: number): 
 
 export function helpLines(sections: Record<string, readonly Binding[]>, width: number): Line[] {
   const entry = ({ keys, label }: Binding): Line => [
-    span(pad(`   ${keys.map(keyName).join(' ')}`, Math.min(24, width >> 2)), { colour: 'blue', bold: true }),
+    span(pad(`   ${keys.map(keyName).join(' ').replaceAll('ctrl-', '^')}`, Math.min(24, width >> 2)), {
+      colour: 'blue',
+      bold: true,
+    }),
     span(pad(` ${label}`, (width >> 1) - Math.min(24, width >> 2) - 1)),
   ];
   return Object.entries(sections).flatMap(([title, bindings]) => {

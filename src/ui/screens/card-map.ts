@@ -21,8 +21,9 @@ const SHADES = '░▒▓█';
 const LABELS_WIDTH = 16;
 
 function glyphOf({ cards, marked, young, isOld }: MapCell): Span {
-  if (marked > 0)
-    return span(SHADES[marked === cards ? 3 : Math.floor((3 * marked) / cards)], { colour: isOld ? 'red' : 'magenta' });
+  // Nothing reads a mark outside the old generation, so those must not look hot.
+  if (marked > 0 && !isOld) return span('~', { dim: true });
+  if (marked > 0) return span(SHADES[marked === cards ? 3 : Math.floor((3 * marked) / cards)], { colour: 'red' });
   return young > 0 ? span('y', { colour: 'green' }) : span(cards > 0 ? '·' : ' ', { dim: true });
 }
 
@@ -120,7 +121,7 @@ export class CardMapScreen implements Screen {
     const changes = before ? `; ${cell.dirtied} newly marked, ${cell.cleaned} cleaned` : '';
     const legend = before
       ? '+ newly marked  - cleaned  ± both  = marked in both  · clean'
-      : `· clean  ${SHADES} few to all marked  y young  (blank) uncommitted`;
+      : `· clean  ${SHADES} few to all marked  ${cells.some(({ young }) => young > 0) ? 'y young' : '~ young, unread'}  blank: no heap`;
     return [
       plain(` ${legend}  @ cursor`),
       [],

@@ -1,3 +1,4 @@
+import { cellText } from '../../queries/text.js';
 import { plain } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { type Host, opens, type Screen } from '../screen.js';
@@ -8,8 +9,14 @@ export function typesScreen(host: Host): Screen {
   return new ListScreen(host, {
     title: 'Types',
     question: { query: 'types' },
-    header: () => [plain(' A field with an address is static: Enter reads it. Try /Universe.', { dim: true })],
-    columns: () => ['type', 'field', { key: 'fieldType', title: 'field type' }, 'offset', 'address'],
+    header: () => [plain(' A field with no offset is static: Enter reads it. Try /Universe.', { dim: true })],
+    columns: () => ['type', 'field', { key: 'fieldType', title: 'field type' }, 'offset'],
+    detail: ({ type, size, superclass, address }) => [
+      plain(
+        ` ${cellText(type)}${superclass ? ` : ${cellText(superclass)}` : ''}, ${size} bytes${address ? `; static at ${address}` : ''}`,
+        { dim: true },
+      ),
+    ],
     enter: {
       label: 'read',
       open: ({ type, field, address }) => (address ? host.places.struct(`${type}::${field}`) : undefined),

@@ -82,6 +82,7 @@ public class Workload {
             case "chain": for (int i = 0; i < n; i++) link(i); break;
             case "ballast": for (int i = 0; i < n; i++) keep.add(filled(1 << 20)); break;
             case "collect-forever": Stacks.daemon("collector", () -> { for (;;) System.gc(); }); break;
+            case "longest-pause": longestPause(); break;
             case "segv": UNSAFE.putLong(0x1230, 1L); break;
             case "hot-segv": for (long i = 0, own = UNSAFE.allocateMemory(8); ; i++) poke(0x1230 + (own - 0x1230) * ((i - 100_000) >>> 63));
             case "caught-oom": try { sink = new long[100_000_000]; } catch (OutOfMemoryError e) { sink = null; } break;
@@ -89,6 +90,23 @@ public class Workload {
             default: return Stacks.step(name, n);
         }
         return "";
+    }
+
+    static Thread watch;
+    static volatile long longestNanos;
+
+    /** Prints the longest time since the last call, in ms, for which a thread that wakes every ms did not run. */
+    static void longestPause() throws Exception {
+        if (watch == null) watch = Stacks.daemon("watch", () -> {
+            for (long last = System.nanoTime(), now; ; last = now) {
+                Thread.sleep(1);
+                now = System.nanoTime();
+                longestNanos = Math.max(longestNanos, now - last);
+            }
+        });
+        Thread.sleep(50);
+        System.out.println(longestNanos / 1e6);
+        longestNanos = 0;
     }
 
     static void poke(long address) { UNSAFE.putLong(address, 1L); }

@@ -1,0 +1,29 @@
+import { coreAfter, jhsdb } from './fixtures.js';
+import { BARE_NODE, coldspot, compare, expectOutput, measure, reportRun, reportTarget } from './measure.js';
+
+const NAMES = 1_000_000;
+
+export async function symbols() {
+  const core = await coreAfter('128m');
+  const [node, lookup] = compare([BARE_NODE, coldspot('symbol', core, 'java/lang/Object')], 21);
+  reportRun('node -e 0', node);
+  reportRun('symbol, one name', lookup);
+  reportTarget('  in bare Node starts', lookup.ms / node.ms, { atMost: 3 });
+
+  const known = JSON.parse(measure(coldspot('symbols', core, '--json')).output)
+    .rows.map(({ name }) => name)
+    .filter((name) => name.trim() !== '' && !/[\r\n]/.test(name) && name.isWellFormed());
+  const input = Array.from({ length: NAMES }, (_, index) => known[(index * 7919) % known.length]).join('\n');
+  const bulk = measure(coldspot('symbol', core, '--stdin', '--format', 'jsonl'), 5, input);
+  reportRun('symbol --stdin, a million of its own names', bulk);
+  reportTarget('  names a second', (1000 * NAMES) / bulk.ms, { atLeast: 300_000 });
+}
+
+export async function threads() {
+  const core = await coreAfter('128m', 'many 5000');
+  const [ours, peer] = compare([coldspot('threads', core), jhsdb('jstack', core)], 3);
+  for (const result of [ours, peer]) expectOutput(result, /(?:Stacks\.[^"]*"[^"]*"[^"]*?){50}/);
+  reportRun('threads, 5,000 of them', ours);
+  reportRun('jhsdb jstack', peer);
+  reportTarget('  times faster', peer.ms / ours.ms, { atLeast: 5 });
+}

@@ -1,0 +1,26 @@
+// `npm run bench [-- SECTION...]` measures the built program beside its peers. docs/performance.md has the results.
+import { cpus } from 'node:os';
+import { buildWorkload } from '../support/jdks.js';
+import { deleteCores, jdk } from './fixtures.js';
+import { histo, hprof, retained, verify, why } from './heap.js';
+import { inspector } from './inspector.js';
+import { symbols, threads } from './lookups.js';
+import { diff, snapshot } from './snapshots.js';
+
+const SECTIONS = { symbols, histo, verify, diff, retained, why, hprof, threads, snapshot, inspector };
+
+export default async function main(chosen) {
+  const names = Object.keys(SECTIONS);
+  if (!chosen.every((name) => names.includes(name))) throw new Error(`The sections are ${names.join(', ')}.`);
+  if (!jdk) throw new Error('The benchmark needs a JDK; install Temurin 25 under /usr/lib/jvm.');
+  console.log(`${cpus().length} x ${cpus()[0].model}, Node ${process.version}, JDK ${jdk.name} in ${jdk.home}`);
+  buildWorkload();
+  try {
+    for (const name of chosen.length > 0 ? chosen : names) {
+      console.log(name);
+      await SECTIONS[name]();
+    }
+  } finally {
+    await deleteCores();
+  }
+}

@@ -1,0 +1,107 @@
+import { expect, test } from 'vitest';
+import { ask, DEMO } from '../support/cli.js';
+import { inspect, KEY, selectedLine } from '../support/inspector.js';
+
+const { enter, escape: esc, down, right, left } = KEY;
+
+test('the overview leads with the ending, and points at what grew', async () => {
+  const { press } = inspect();
+  const screen = await press();
+  expect(screen).toMatch(
+    /before\.core\.gz → after\.core\.gz +JDK 25\.0\.3 +Parallel\n.*0Verify\n.*\n Ending +no crash/,
+  );
+  expect(screen).toContain('Shop$Session, by 5.0 MiB and 60,000 objects');
+  expect(selectedLine(screen)).toMatch(/old +8\.9 MiB +14\.0 MiB +█+.·+ +63%/);
+  expect(await press('i')).toMatch(/card table +true +exported: cards of 512 bytes/);
+  expect(await press(esc, 'e')).toContain('reason: no crash');
+});
+
+test('from the histogram to instances, an object tree, and why it lives', async () => {
+  const { press } = inspect();
+  expect(selectedLine(await press('2'))).toMatch(/62,000 +5\.2 MiB +Shop\$Session +█/);
+  expect(await press(enter)).toContain('1 of 62,000');
+  expect(await press(enter)).toMatch(/Shop\$Session +88 B in old/);
+  expect(await press('/product', enter, right)).toMatch(/▾ product .*\n +▸ name +java\.lang\.String +"product-\d+"/);
+  expect(await press(left)).not.toContain('"product-');
+  expect(await press('w')).toMatch(
+    /class Shop.*\n.*sessions +java\.util\.ArrayList.*\n.*elementData.*\n.*\[\d+\] +Shop\$Session/,
+  );
+  expect(await press(esc, 'r')).toMatch(/reference .*Ljava\.lang\.Object; +\[\d+\]/);
+  expect(await press(esc, 'c')).toMatch(/Card 0x\w+ is (clean|dirty)/);
+});
+
+test('every section of the diff', async () => {
+  const { press } = inspect();
+  expect(selectedLine(await press('3'))).toMatch(/\+5\.0 MiB +\+60,000 +62,000 +Shop\$Session +█+/);
+  expect(await press('w')).toMatch(/62,000 +└ sessions/);
+  expect(await press(esc, right)).toMatch(/added +\(LShop\$Receipt;\)I/);
+  expect(await press(right)).toMatch(/covered +old +\+8\.0 MiB +grown at its high end/);
+  expect(await press(right)).toMatch(/old +clean +dirty +2,691/);
+  expect(await press(enter)).toMatch(/newly marked[\s\S]*\+{5}/);
+  expect(await press(esc, right, right)).toContain('Left out: only G1 coarsens');
+  expect(await inspect({ current: DEMO.after }).press('3')).toContain('A diff needs two images');
+});
+
+test('the dominator tree goes down to the leak', async () => {
+  const { press } = inspect();
+  expect(selectedLine(await press('4'))).toMatch(/MiB .*class Shop/);
+  expect(selectedLine(await press(enter))).toMatch(/5\.\d MiB .*sessions +java\.util\.ArrayList/);
+});
+
+test('threads, a stack with its lock, and folded stacks', async () => {
+  const { press } = inspect();
+  expect(selectedLine(await press('5', '/reporter', enter))).toMatch(/reporter +BLOCKED +auditor/);
+  expect(await press(enter)).toMatch(/at Shop\.lambda\$main\$1\(Shop\.java:49\)\n +- waiting to lock/);
+  expect(await press(esc, 'v')).toMatch(/3 +checkout-1 +WAITING/);
+});
+
+test('the card map zooms from the heap to the objects on one card', async () => {
+  const { press } = inspect();
+  expect(await press('6')).toMatch(/1 cell = 128 cards[\s\S]*few to all marked[\s\S]*old +·+@.█+/);
+  expect(await press(enter, enter, 'n')).toMatch(/1 cell = 1 card[\s\S]*old: dirty/);
+  expect(await press(enter)).toMatch(/is dirty[\s\S]*Shop\$Product +price +0x\w+ +Shop\$Price/);
+  expect(await press('6', 'o')).toMatch(/4,919 +4,919 +Shop\$Product +price/);
+  expect(await press(esc, 't')).toMatch(/all +dirty_run +1 +1 +128 +cards +█─+/);
+  expect(await press(esc, 'b')).toMatch(/1 of 4 [\s\S]*busiest worker has 1\.03 times/);
+  expect(await press('+')).toContain('1 of 5 ');
+});
+
+test('a covered region lines up with its space', async () => {
+  const lines = (await inspect().press('7')).split('\n');
+  const extent = (row, glyphs) => {
+    const { 0: run, index } = glyphs.exec(lines.find((line) => row.test(line)));
+    return [index, run.length];
+  };
+  expect(extent(/covered +old/, /═+/)).toEqual(extent(/space +old/, /[█░]+/));
+});
+
+test('symbols: search, a probe step by step, its bucket, and the chart', async () => {
+  const { press } = inspect();
+  expect(selectedLine(await press('8', '/shop$session', enter))).toMatch(/runtime .*Shop\$Session/);
+  expect(await press(enter)).toMatch(
+    /In the shared table[\s\S]*1\. hash by[\s\S]*In the runtime table[\s\S]*match +\S*Shop\$Session/,
+  );
+  expect(await press('b')).toMatch(/runtime bucket \d+[\s\S]*Shop\$Session/);
+  expect(await press('8', 't')).toMatch(/shared: 45,908 symbols[\s\S]* 3 +2,462 +█+/);
+});
+
+test('types, and a struct reached through a pointer', async () => {
+  const { press } = inspect();
+  expect(selectedLine(await press('9', '/_collectedHeap', enter))).toMatch(/Universe +_collectedHeap +CollectedHeap\*/);
+  expect(await press(enter, enter)).toMatch(/_total_collections +unsigned int +5/);
+});
+
+test('verify', async () => {
+  expect(await inspect().press('0')).toMatch(/No violations[\s\S]*4,919 old-to-young references/);
+});
+
+test('the hex view annotates pointers, and follows them', async () => {
+  const { press } = inspect();
+  const [{ address }] = (await ask('print', DEMO.after, 'Universe::_collectedHeap')).rows;
+  expect(await press(`:${address}`, enter)).toContain('Universe::_collectedHeap');
+  const [{ klass }] = (await ask('classes', DEMO.after, 'Shop$Session')).rows;
+  expect(await press(`:${klass}`, enter)).toMatch(/InstanceKlass 0x[\s\S]*_name .*Shop\$Session/);
+  expect(await press('/_name', enter, 'x')).toMatch(/› 0x.*Shop\$Session/);
+  expect(await press(enter)).toContain('probe Shop$Session');
+  expect(await press(esc, down)).toContain('memory 0x');
+});
