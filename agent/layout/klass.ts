@@ -120,3 +120,12 @@ export function isAnonymous(vm: Vm, address: Address): boolean {
   const version = types.findField('InstanceKlass', '_minor_version');
   return version !== undefined && (memory.u16(address + version.offset - 2) & 0x8) !== 0;
 }
+
+/** Every Klass lists Object as its first supertype, and says where it lists itself, unless it is too deep for that list. */
+export function looksLikeKlass(vm: Vm, address: Address): boolean {
+  const { memory, types } = vm;
+  const { firstPrimarySuper, objectClass } = klassLayout(vm);
+  if (memory.word(address + firstPrimarySuper) !== objectClass) return false;
+  const ownEntry = memory.u32(address + types.offset('Klass', '_super_check_offset'));
+  return ownEntry === types.offset('Klass', '_secondary_super_cache') || memory.word(address + ownEntry) === address;
+}

@@ -4,6 +4,7 @@ import type { FileLocations } from '../../agent/memory/file-search.js';
 import manifest from '../../package.json' with { type: 'json' };
 import { QUERIES } from '../queries/index.js';
 import { type Arguments, badInput, type Parameter, type Query } from '../queries/query.js';
+import { completions } from './completions.js';
 
 export const FORMATS = ['table', 'json', 'jsonl', 'csv'] as const;
 export type Format = (typeof FORMATS)[number];
@@ -90,6 +91,12 @@ function signature({ name, target = IMAGE, parameters }: Query): string {
 
 /** Turns words into a command, or throws an error that says what is wrong with them. */
 export function parseCommand(words: readonly string[]): Command {
+  if (words[0] === '--get-yargs-completions') {
+    const text = completions(words.slice(2), { commands: ['batch', 'cache', 'completion'], options: COMMON }).join(
+      '\n',
+    );
+    return { kind: 'text', text, locations: {}, presentation: {} };
+  }
   let command: Command | undefined;
   const common = (parsed: Parsed): Pick<Command, 'locations' | 'presentation'> => ({
     locations: { sysroot: single(parsed.sysroot), javaHome: single(parsed['java-home']) },
@@ -163,7 +170,14 @@ export function parseCommand(words: readonly string[]): Command {
       command = { kind: 'cache', clear: parsed.clear === true, ...common(parsed) };
     },
   );
-  parser.completion('completion', 'print a completion script for bash or zsh');
+  // Registered as an ordinary command, or yargs would go on to take its name for an image.
+  parser.command(
+    'completion',
+    'print a completion script for bash or zsh',
+    (sub) => sub.example('$0 completion >> ~/.bashrc', ''),
+    () => void parser.showCompletionScript(),
+  );
+
   parser.parse(shielded(words), {}, (error: Error | undefined, _parsed: unknown, text: string) => {
     if (error) throw usageError(error, words);
     command ??= { kind: 'text', text, locations: {}, presentation: {} };

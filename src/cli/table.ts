@@ -7,6 +7,9 @@ const WIDEST_COLUMN = 72;
 
 const GROUP_ROWS = 15;
 
+/** Measuring takes time quadratic in a text's length, and a cell this long fills its column anyway. */
+const widthOf = (cell: string): number => stringWidth(cell.slice(0, 4 * WIDEST_COLUMN));
+
 export const shortenedNote = (rows: number): string => `... shortened to ${rows} rows; "--limit all" shows every one`;
 
 /** The summary, and then a table for each group of rows. */
@@ -45,11 +48,11 @@ function* tableLines(
     .map(({ name, cells }) => ({
       cells: [name, ...cells],
       isNumeric: rows.every((row) => typeof (row[name] ?? 0) === 'number'),
-      width: cells.reduce((widest, cell) => Math.max(widest, Math.min(WIDEST_COLUMN, stringWidth(cell))), name.length),
+      width: cells.reduce((widest, cell) => Math.max(widest, Math.min(WIDEST_COLUMN, widthOf(cell))), name.length),
     }));
   for (let index = 0; shown.length > 0 && index <= rows.length; index++) {
     const padded = shown.map(({ cells, isNumeric, width }) => {
-      const padding = ' '.repeat(Math.max(0, width - stringWidth(cells[index])));
+      const padding = ' '.repeat(Math.max(0, width - widthOf(cells[index])));
       return isNumeric ? padding + cells[index] : cells[index] + padding;
     });
     const line = padded.join('  ').trimEnd();

@@ -1,21 +1,10 @@
 import { hex, parseAddress } from '../../agent/memory/address.js';
 import { parseLine } from '../cli/parse.js';
-import { QUERIES } from '../queries/index.js';
 import { cellText, visible } from '../queries/text.js';
 import { plain, wrapped } from './lines.js';
 import { ListScreen } from './list-screen.js';
 import type { Host, Screen } from './screen.js';
 import { TextScreen } from './text-screen.js';
-
-export function completions(text: string, screenNames: readonly string[]): string[] {
-  const [name, ...rest] = text.trimStart().split(/\s+/);
-  const parameters = Object.entries(QUERIES.find((query) => query.name === name)?.parameters ?? {});
-  const options = parameters.filter(([, { positional }]) => !positional).map(([option]) => `--${option}`);
-  const choices = parameters.find(([option]) => `--${option}` === rest.at(-2))?.[1].choices;
-  const words =
-    rest.length === 0 ? new Set([...screenNames, ...QUERIES.map((query) => query.name)]) : (choices ?? options);
-  return [...words].filter((word) => word.startsWith(rest.at(-1) ?? name));
-}
 
 /** The screen for an address, or for any query of the command line. Throws what is wrong with the text. */
 export function screenFor(host: Host, text: string): Screen {

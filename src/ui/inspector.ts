@@ -1,7 +1,8 @@
 import { ImageError } from '../../agent/formats/errors.js';
+import { completions } from '../cli/completions.js';
 import { visible } from '../queries/text.js';
 import { breadcrumbLine, footerLine, headerLine, helpLines, progressLine, promptLine, tabLine } from './chrome.js';
-import { completions, screenFor } from './command-line.js';
+import { screenFor } from './command-line.js';
 import { Loader } from './engine/loader.js';
 import type { Engine, Question, Reply, Selection } from './engine/protocol.js';
 import { fitted, type Line, plain } from './lines.js';
@@ -142,7 +143,7 @@ export class Inspector implements Host {
       prefix: ':',
       initial: '',
       history: this.history,
-      complete: (text) => completions(text, NAMES),
+      complete: (text) => completions(text.trimStart().split(/\s+/), { commands: NAMES }),
       onSubmit,
     });
   }

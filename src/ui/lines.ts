@@ -23,14 +23,25 @@ export const plain = (text: string, style: Style = {}): Line => [span(text, styl
 
 /** Our own glyphs are one column wide, and measuring them is slow. */
 export const widthOf = (text: string): number =>
-  /^[ -~·±…›‹←-↓─-▟▸▾◂]*$/.test(text) ? text.length : stringWidth(text);
+  /^[ -~·±…›‹←-↓─-▟▸▾◂]*$/.test(text) || text.length > LONGEST_MEASURED + 1 ? text.length : stringWidth(text);
 
-export function cut(text: string, width: number, keepEnd: boolean = false): string {
+/** Wider than any terminal. Measuring a text takes time quadratic in its length, and an image can hold megabytes of it. */
+const LONGEST_MEASURED = 512;
+
+export function cut(whole: string, width: number, keepEnd: boolean = false): string {
+  const isLong = whole.length > LONGEST_MEASURED;
+  const text = !isLong
+    ? whole
+    : keepEnd
+      ? `…${whole.slice(-LONGEST_MEASURED)}`
+      : `${whole.slice(0, LONGEST_MEASURED)}…`;
   if (widthOf(text) <= width) return text;
   if (width < 1) return '';
   if (widthOf(text) === text.length)
     return keepEnd ? `…${text.slice(text.length - width + 1)}` : `${text.slice(0, width - 1)}…`;
-  return cliTruncate(text, width, { position: keepEnd ? 'start' : 'end' });
+  const to = (columns: number): string => cliTruncate(text, columns, { position: keepEnd ? 'start' : 'end' });
+  // It keeps a wide character that straddles the cut.
+  return widthOf(to(width)) > width ? to(width - 1) : to(width);
 }
 
 export function pad(text: string, width: number, alignsRight: boolean = false, keepEnd: boolean = false): string {

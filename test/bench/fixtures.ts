@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { jdks } from '../support/jdks.js';
-import { Jvm } from '../support/jvm.js';
+import { jdks } from '../support/jdks.ts';
+import { Jvm } from '../support/jvm.ts';
 
 /** Temurin 25 has the fastest jhsdb, and conda-forge's cannot read a heap. */
 export const jdk = jdks.findLast(({ home }) => /temurin/i.test(home)) ?? jdks.at(-1);

@@ -1,8 +1,8 @@
 import { rmSync, statSync } from 'node:fs';
-import { heapOf } from '../../agent/index.js';
-import { withVm } from '../support/damage.js';
-import { coreWithObjects, jhsdb } from './fixtures.js';
-import { coldspot, compare, duration, expectOutput, measure, report, reportRun, reportTarget } from './measure.js';
+import { heapOf } from '../../agent/index.ts';
+import { withVm } from '../support/damage.ts';
+import { coreWithObjects, jhsdb } from './fixtures.ts';
+import { coldspot, compare, duration, expectOutput, measure, report, reportRun, reportTarget } from './measure.ts';
 
 const summaryOf = ({ output }) => JSON.parse(output).summary;
 const histoOf = (core) => coldspot('histo', core, '--json');

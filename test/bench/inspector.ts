@@ -2,9 +2,9 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
-import { PROGRAM } from '../support/cli.js';
-import { coreWithObjects } from './fixtures.js';
-import { BARE_NODE, duration, measure, median, report, reportTarget } from './measure.js';
+import { PROGRAM } from '../support/cli.ts';
+import { coreWithObjects } from './fixtures.ts';
+import { BARE_NODE, duration, measure, median, report, reportTarget } from './measure.ts';
 
 /** Runs the inspector on a pseudo-terminal, and gives `use` a function that types and then times the wait for some text. */
 async function onTerminal(core, columns, rows, use) {

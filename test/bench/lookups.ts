@@ -1,5 +1,5 @@
-import { coreAfter, jhsdb } from './fixtures.js';
-import { BARE_NODE, coldspot, compare, expectOutput, measure, reportRun, reportTarget } from './measure.js';
+import { coreAfter, jhsdb } from './fixtures.ts';
+import { BARE_NODE, coldspot, compare, expectOutput, measure, reportRun, reportTarget } from './measure.ts';
 
 const NAMES = 1_000_000;
 

@@ -1,11 +1,11 @@
 // `npm run bench [-- SECTION...]` measures the built program beside its peers. docs/performance.md has the results.
 import { cpus } from 'node:os';
-import { buildWorkload } from '../support/jdks.js';
-import { deleteCores, jdk } from './fixtures.js';
-import { histo, hprof, retained, verify, why } from './heap.js';
-import { inspector } from './inspector.js';
-import { symbols, threads } from './lookups.js';
-import { diff, snapshot } from './snapshots.js';
+import { buildWorkload } from '../support/jdks.ts';
+import { deleteCores, jdk } from './fixtures.ts';
+import { histo, hprof, retained, verify, why } from './heap.ts';
+import { inspector } from './inspector.ts';
+import { symbols, threads } from './lookups.ts';
+import { diff, snapshot } from './snapshots.ts';
 
 const SECTIONS = { symbols, histo, verify, diff, retained, why, hprof, threads, snapshot, inspector };
 

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { PROGRAM } from '../support/cli.js';
+import { PROGRAM } from '../support/cli.ts';
 
 export const coldspot = (...words) => [process.execPath, PROGRAM, ...words.map(String)];
 export const BARE_NODE = [process.execPath, '-e', '0'];

@@ -1,7 +1,7 @@
 import { rmSync, statSync } from 'node:fs';
-import { withJvm } from '../support/jvm.js';
-import { coreWithObjects, jdk } from './fixtures.js';
-import { coldspot, compare, duration, measure, median, report, reportRun, reportTarget } from './measure.js';
+import { withJvm } from '../support/jvm.ts';
+import { coreWithObjects, jdk } from './fixtures.ts';
+import { coldspot, compare, duration, measure, median, report, reportRun, reportTarget } from './measure.ts';
 
 /** The longest time for which a thread of the JVM did not run, by its own clock. */
 async function pauseDuring(jvm, action) {

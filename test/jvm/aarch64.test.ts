@@ -11,13 +11,13 @@ const KIT = join(homedir(), '.cache/coldspot-aarch64');
 const INIT = `#!/bin/busybox sh
 /bin/busybox --install -s /bin
 mount -t proc none /proc; mount -t devtmpfs none /dev
-for driver in /drivers/*; do insmod $driver; done
+for driver in virtio_ring virtio virtio_mmio virtio_blk; do insmod /drivers/$driver.ko*; done
 cd /tmp; ulimit -c unlimited; mkfifo in out
-/usr/lib/jvm/java-*/bin/java -XX:+UseSerialGC -Xbatch -XX:CompileCommand=quiet -XX:CompileOnly=Stacks::outer,Stacks::middle,Stacks::inner -Xmx32m -cp /workload.jar Workload < in > out &
+/usr/lib/jvm/java-[1-9][0-9]-*/bin/java -XX:+UseSerialGC -Xbatch -XX:CompileCommand=quiet '-XX:CompileCommand=compileonly,Stacks::*' -XX:CompileCommand=dontinline,Stacks::rest -Xmx32m -cp /workload.jar Workload < in > out &
 exec 3> in 4< out
 for step in populate threads gc dirty; do echo $step >&3; read reply <&4; done
 kill -ABRT $!; wait
-cat core > /dev/vda; sync; poweroff -f
+cat core > /dev/vda && echo copied; sync; poweroff -f
 `;
 
 // .ci/install-aarch64 makes the kit.
@@ -42,7 +42,7 @@ test.runIf(process.env.CI === 'true' || existsSync(`${KIT}/ready`))(
       stdio: 'pipe',
     });
 
-    expect(log).not.toContain('panic');
+    expect(log).toContain('copied');
     expect((await ask('info', core)).summary).toMatchObject({ cpu: 'aarch64', collector: 'Serial' });
     expect((await ask('symbol', core, 'größe', 'java/lang/Object')).summary.found).toBe(2);
     expect(rowsBy((await ask('histo', core)).rows, 'class')).toMatchObject({

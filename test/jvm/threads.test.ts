@@ -14,6 +14,7 @@ function comparable(stacks, jdk) {
   const waiting = (lines) => lines[1].includes('WAITING (on object monitor)');
   return Object.entries(stacks)
     .filter(([name]) => /^(main|Finalizer|interpreted-|compiled-|monitor-|lock-)/.test(name))
+    .sort()
     .map(([name, lines]) => [
       name,
       // 9 to 11 take every waiter for one that was notified.

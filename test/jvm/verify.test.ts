@@ -12,7 +12,10 @@ const five = jdksOf(...REQUIRED_MAJORS);
 const PROMOTE_SOON = [
   '-XX:ShenandoahGenerationalMinTenuringAge=1',
   '-XX:ShenandoahGenerationalMaxTenuringAge=1',
-  '-XX:-ExplicitGCInvokesConcurrent',
+  // Here only compiled code marks an object's head.
+  '-Xcomp',
+  '-XX:CompileCommand=quiet',
+  '-XX:CompileOnly=Workload::dirty',
 ];
 const kinds = ({ rows }) => [...new Set(rows.map(({ kind }) => kind))];
 const slotOf = async (core, array, index) =>
@@ -21,7 +24,8 @@ const slotOf = async (core, array, index) =>
 describe.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1', 'generational Shenandoah'], five))(
   '$title',
   ({ jdk, collector, flags }) => {
-    const options = collector.includes('Shenandoah') ? [...flags, ...PROMOTE_SOON] : flags;
+    // A compiler thread that is still at work would make every finding one that may be in flight.
+    const options = [...flags, '-Xbatch', ...(collector.includes('Shenandoah') ? PROMOTE_SOON : [])];
     const age = ['populate', 'gc', 'gc', 'gc', 'gc'];
 
     test('a healthy heap has no violation, before and after a scavenge', () =>
@@ -88,14 +92,17 @@ test.each(collectorCases(['Serial', 'Parallel'], jdksOf(8, 17, 25)))(
 
 test.each(collectorCases(['Parallel', 'generational Shenandoah'], jdksOf(25)))(
   'collections cause no false alarm with $title',
-  ({ jdk, flags }) =>
-    withJvm(jdk, flags, async (jvm) => {
+  async ({ jdk, flags }) => {
+    const meetsCollection = async (jvm) => {
       await jvm.run('populate', 'chain 1000000', 'dirty', 'collect-forever');
       await setTimeout(300);
       const answer = await json('verify', await jvm.core());
       expect(answer.rows.filter(({ severity }) => severity === 'violation')).toEqual([]);
-      expect(answer.problems.map(({ kind }) => kind)).toContain('in-collection');
-    }),
+      return answer.problems.some(({ kind }) => kind === 'in-collection');
+    };
+    // A core can fall between two collections.
+    for (let attempt = 1; !(await withJvm(jdk, flags, meetsCollection)); attempt++) expect(attempt).toBeLessThan(12);
+  },
 );
 
 describe.each(collectorCases(['Serial'], jdksOf(17)))('damage to a core of $title', ({ jdk, flags }) => {

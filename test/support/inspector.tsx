@@ -1,11 +1,12 @@
+import { stripVTControlCharacters } from 'node:util';
 import { render } from 'ink-testing-library';
 import stringWidth from 'string-width';
 import { afterEach, expect, vi } from 'vitest';
-import { Session } from '../../src/queries/session.js';
-import { App } from '../../src/ui/app.js';
-import { Pager } from '../../src/ui/engine/pager.js';
-import { Inspector } from '../../src/ui/inspector.js';
-import { DEMO } from './cli.js';
+import { Session } from '../../src/queries/session.ts';
+import { App } from '../../src/ui/app.tsx';
+import { Pager } from '../../src/ui/engine/pager.ts';
+import { Inspector } from '../../src/ui/inspector.ts';
+import { DEMO } from './cli.ts';
 
 export const KEY = {
   enter: '\r',
@@ -55,14 +56,7 @@ export function inspect(images = { before: DEMO.before, current: DEMO.after }, e
     await until(() => expect(inspector.frame).not.toBe(frame));
   }
   async function drawn() {
-    await until(() =>
-      expect(
-        ink
-          .lastFrame()
-          .replace(/\x1b\[\d+m| +$/gm, '')
-          .replace(/ +$/gm, ''),
-      ).toBe(text()),
-    );
+    await until(() => expect(stripVTControlCharacters(ink.lastFrame()).replace(/ +$/gm, '')).toBe(text()));
     const lines = text().split('\n');
     expect(lines).toHaveLength(SIZE.rows - 1);
     expect(Math.max(...lines.map((line) => stringWidth(line)))).toBeLessThanOrEqual(SIZE.columns);

@@ -4,7 +4,22 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { setTimeout } from 'node:timers/promises';
 import { WORKLOAD_JAR } from './jdks.ts';
+
+/** Whether a thread of this process, or of a child, is blocked in read(0, ...). */
+function isReadingInput(pid) {
+  return readdirSync(`/proc/${pid}/task`).some((tid) => {
+    try {
+      const read = (name) => readFileSync(`/proc/${pid}/task/${tid}/${name}`, 'utf8');
+      return read('syscall').startsWith('0 0x0 ') || (read('children').match(/\d+/g) ?? []).some(isReadingInput);
+    } catch (error) {
+      // The thread has just ended.
+      if (error.code === 'ENOENT' || error.code === 'ESRCH') return false;
+      throw error;
+    }
+  });
+}
 
 /** A real JVM that runs the workload in a folder of its own, with an empty environment. */
 export class Jvm {
@@ -33,6 +48,8 @@ export class Jvm {
         this.log.push(value);
       }
     }
+    // The answer is printed a moment before the main thread comes to rest.
+    while (!isReadingInput(this.pid)) await setTimeout(2);
     return this;
   }
 

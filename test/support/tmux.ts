@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { PROGRAM, scratchFolder } from './cli.js';
+import { PROGRAM, scratchFolder } from './cli.ts';
 
 const PATIENCE_MS = 30_000;
 

@@ -1,7 +1,7 @@
 import { expect, test, vi } from 'vitest';
-import { CANCEL } from '../../src/ui/engine/protocol.js';
-import { ask, DEMO, rowsBy } from '../support/cli.js';
-import { inspect, KEY, localEngine, selectedLine } from '../support/inspector.js';
+import { CANCEL } from '../../src/ui/engine/protocol.ts';
+import { ask, DEMO, rowsBy } from '../support/cli.ts';
+import { inspect, KEY, localEngine, selectedLine } from '../support/inspector.tsx';
 
 const { enter, escape: esc, tab, up, down, end, pageDown } = KEY;
 
@@ -80,6 +80,9 @@ test('a slow query shows progress, leaves the keys working, and is cancelled by 
 
 test('wide characters fit, and control characters never reach the screen', async () => {
   const { press } = inspect();
-  expect(await press(`:symbol ${'日本'.repeat(30)} plain`, enter)).toMatch(/日本…/);
+  expect(await press(`:symbol ${'日本'.repeat(30)} plain`, enter)).toMatch(
+    /› [日本]{34}… {3}false\n {2}plain {67}false/,
+  );
+  expect(await press(`:symbol ${'é'.repeat(600)}`, enter)).toMatch(/› é{69}… {2}false/);
   expect(await press('8', '/\\u0001', enter)).not.toMatch(/[^\P{Cc}\n]/u);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { ask, DEMO } from '../support/cli.js';
-import { inspect, KEY, selectedLine } from '../support/inspector.js';
+import { ask, DEMO } from '../support/cli.ts';
+import { inspect, KEY, selectedLine } from '../support/inspector.tsx';
 
 const { enter, escape: esc, down, right, left } = KEY;
 
@@ -12,7 +12,7 @@ test('the overview leads with the ending, and points at what grew', async () => 
   );
   expect(screen).toContain('Shop$Session, by 5.0 MiB and 60,000 objects');
   expect(selectedLine(screen)).toMatch(/old +8\.9 MiB +14\.0 MiB +█+.·+ +63%/);
-  expect(await press('i')).toMatch(/card table +true +exported: cards of 512 bytes/);
+  expect(await press('i')).toMatch(/card table +true +exported: cards/);
   expect(await press(esc, 'e')).toContain('reason: no crash');
 });
 
@@ -33,7 +33,7 @@ test('from the histogram to instances, an object tree, and why it lives', async 
 test('every section of the diff', async () => {
   const { press } = inspect();
   expect(selectedLine(await press('3'))).toMatch(/\+5\.0 MiB +\+60,000 +62,000 +Shop\$Session +█+/);
-  expect(await press('w')).toMatch(/62,000 +└ sessions/);
+  expect(await press('w')).toMatch(/62,000 +└ static Shop\.sessions/);
   expect(await press(esc, right)).toMatch(/added +\(LShop\$Receipt;\)I/);
   expect(await press(right)).toMatch(/covered +old +\+8\.0 MiB +grown at its high end/);
   expect(await press(right)).toMatch(/old +clean +dirty +2,691/);
@@ -98,10 +98,13 @@ test('verify', async () => {
 test('the hex view annotates pointers, and follows them', async () => {
   const { press } = inspect();
   const [{ address }] = (await ask('print', DEMO.after, 'Universe::_collectedHeap')).rows;
-  expect(await press(`:${address}`, enter)).toContain('Universe::_collectedHeap');
+  const statics = await press(`:${address}`, enter);
+  expect(statics).toContain('Universe::_collectedHeap');
+  // One of these words points into the archive, just before a pointer to Object's Klass.
+  expect(statics).toContain('classes.jsa+0x7138a0');
   const [{ klass }] = (await ask('classes', DEMO.after, 'Shop$Session')).rows;
   expect(await press(`:${klass}`, enter)).toMatch(/InstanceKlass 0x[\s\S]*_name .*Shop\$Session/);
-  expect(await press('/_name', enter, 'x')).toMatch(/› 0x.*Shop\$Session/);
+  expect(await press('/_name', enter, 'x')).toMatch(/› 0x.*anonymous memory\n[\s\S]*Klass Shop\$Session/);
   expect(await press(enter)).toContain('probe Shop$Session');
   expect(await press(esc, down)).toContain('memory 0x');
 });

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { DEMO, program } from '../support/cli.js';
-import { TmuxPane } from '../support/tmux.js';
+import { DEMO, program } from '../support/cli.ts';
+import { TmuxPane } from '../support/tmux.ts';
 
 function start(env = {}) {
   const pane = new TmuxPane([DEMO.before, DEMO.after], 80, 24, env);

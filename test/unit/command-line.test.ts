@@ -142,7 +142,10 @@ test('every command has help with an example, is in the manual, and is completed
     for (const [option, { positional }] of Object.entries(parameters))
       if (!positional) expect(manual).toContain(`--${option}`);
   }
-  expect((await cli(['completion'])).out).toContain('--get-yargs-completions');
+  const script = `coldspot() { "$NODE" "$PROGRAM" "$@"; }; eval "$(coldspot completion)"
+    COMP_WORDS=(coldspot histo core --liv); COMP_CWORD=3; _coldspot_yargs_completions; echo "$COMPREPLY"`;
+  const env = { ...process.env, SHELL: '/bin/bash', NODE: process.execPath, PROGRAM };
+  expect(execFileSync('bash', ['-c', script], { encoding: 'utf8', env })).toBe('--live\n');
 });
 
 test('the cache can be cleared', () => {

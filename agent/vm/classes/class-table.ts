@@ -1,6 +1,6 @@
 import { bounded, ImageError, probe } from '../../formats/errors.js';
 import type { Task } from '../../formats/task.js';
-import { klassLayout } from '../../layout/klass.js';
+import { klassLayout, looksLikeKlass } from '../../layout/klass.js';
 import { type Address, hex, rangeAt, WORD } from '../../memory/address.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { referenceReader } from '../oops/references.js';
@@ -105,9 +105,8 @@ export class ClassTable {
   private unlisted(address: Address): JavaClass | undefined {
     if (address % WORD !== 0 || !this.vm.image.isMapped(address) || (this.isWhole && !this.isArchived(address)))
       return undefined;
-    const { firstPrimarySuper, objectClass } = klassLayout(this.vm);
     return probe(() =>
-      this.vm.memory.word(address + firstPrimarySuper) === objectClass
+      looksLikeKlass(this.vm, address)
         ? this.add(address, JavaClass.nameAt(this.vm, address), !this.isWhole)
         : undefined,
     );

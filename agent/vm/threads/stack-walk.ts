@@ -76,10 +76,12 @@ function walkFrom(
   let carried = 0;
   const walked = collected((entries) => {
     for (let frame = first, floor = bounds.start - 1; frame; ) {
-      if (frame.sp <= floor || !contains(bounds, frame.sp))
+      // On aarch64 an interpreted callee starts inside its caller's unused stack, so only their frame pointers are in order.
+      const position =
+        reader.isInterpreted(frame.pc) || frame.pc === reader.layout.callStubReturn ? frame.fp : frame.sp;
+      if (position <= floor || position < frame.sp || !contains(bounds, frame.sp))
         throw new ImageError('corrupt', `the frame at ${hex(frame.sp)} is out of place`, frame.sp);
-      // An interpreted caller's stack pointer can equal that of the callee that it passed no arguments to.
-      floor = reader.isInterpreted(frame.pc) ? Math.max(frame.fp, floor + 1) : frame.sp;
+      floor = position;
       const anchor = earlierAnchor(reader, frame);
       if (anchor && !contains(bounds, anchor.address))
         throw new ImageError('corrupt', `no call from the VM is at ${hex(frame.sp)}`, frame.sp);
