@@ -1,6 +1,8 @@
-// Bundles the program and the library into dist/. Code splitting keeps Ink out of scripted commands.
-import { chmodSync, rmSync } from 'node:fs';
+// Bundles the program and the library into dist/. docs/architecture.md says why it is split as it is.
+import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
+import { Script } from 'node:vm';
 import { build } from 'esbuild';
 
 // Ink imports this optional package only in its development mode.
@@ -28,22 +30,49 @@ const lazyStringWidth = {
   },
 };
 
-rmSync('dist', { recursive: true, force: true });
-await build({
-  entryPoints: { coldspot: 'src/cli/main.ts', index: 'agent/index.ts', worker: 'src/ui/engine/worker.ts' },
-  outdir: 'dist',
+const common = {
   bundle: true,
-  splitting: true,
-  format: 'esm',
   platform: 'node',
   target: 'node20',
   minifyWhitespace: true,
   minifySyntax: true,
   legalComments: 'linked',
   define: { 'process.env.NODE_ENV': '"production"' },
+  plugins: [withoutDevtools, lazyStringWidth],
+};
+
+rmSync('dist', { recursive: true, force: true });
+await build({
+  ...common,
+  entryPoints: { index: 'agent/index.ts', inspector: 'src/ui/start.ts', worker: 'src/ui/engine/worker.ts' },
+  outdir: 'dist',
+  format: 'esm',
+  splitting: true,
   banner: {
     js: "import{createRequire as bundleRequire}from'node:module';const require=bundleRequire(import.meta.url);",
   },
-  plugins: [withoutDevtools, lazyStringWidth],
 });
-chmodSync('dist/coldspot.js', 0o755);
+await build({
+  ...common,
+  entryPoints: ['src/cli/main.ts'],
+  outfile: 'dist/commands.js',
+  format: 'cjs',
+  define: { ...common.define, 'import.meta.url': 'bundleUrl', 'import.meta.resolve': 'undefined' },
+  banner: { js: '(function(module,require,bundleUrl){"use strict";' },
+  footer: { js: '})' },
+});
+await build({
+  ...common,
+  entryPoints: ['src/cli/launch.cts'],
+  outfile: 'dist/coldspot.cjs',
+  format: 'cjs',
+  bundle: false,
+  legalComments: 'none',
+});
+chmodSync('dist/coldspot.cjs', 0o755);
+
+// Compiled eagerly, so that the cache holds every function. V8 accepts a cache only under the flags that it was made with.
+setFlagsFromString('--no-lazy');
+const compiled = new Script(readFileSync('dist/commands.js', 'utf8'), { filename: 'commands.js' });
+setFlagsFromString('--lazy');
+writeFileSync('dist/commands.cache', compiled.createCachedData());

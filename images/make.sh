@@ -19,7 +19,7 @@ coproc shop {
 snapshot_after() {
   echo "$1" >&"${shop[1]}"
   read -r <&"${shop[0]}"
-  node "$here/../dist/coldspot.js" snapshot "$shop_PID" -o "$output/$2.core.gz"
+  node "$here/../dist/coldspot.cjs" snapshot "$shop_PID" -o "$output/$2.core.gz"
 }
 snapshot_after 2000 before
 snapshot_after 60000 after

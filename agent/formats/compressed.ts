@@ -1,5 +1,5 @@
 import * as fs from 'node:fs';
-import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from 'node:worker_threads';
+import type { MessagePort } from 'node:worker_threads';
 import { type ByteSource, descriptorSource, readBytes } from './byte-source.js';
 import { readCore } from './core-file.js';
 import { ImageError, LIMITS } from './errors.js';
@@ -97,6 +97,7 @@ export function unpack(
   mostStored: number,
   progress: ProgressListener,
 ): void {
+  const { MessageChannel, receiveMessageOnPort, Worker } = process.getBuiltinModule('node:worker_threads');
   const { port1, port2: port } = new MessageChannel();
   const job: Job = {
     compression,

@@ -10,6 +10,7 @@ const STT_FUNC = 2;
 /** An ELF symbol table, searched in place: libjvm has 70,000 entries and a command needs a handful. */
 export class ElfSymbols {
   private readonly words: DataView;
+  private readonly known = new Map<string, readonly number[]>();
 
   constructor(
     readonly entries: Buffer,
@@ -31,7 +32,13 @@ export class ElfSymbols {
   }
 
   /** The values of all defined symbols of this name. File-local variables can share one. */
-  valuesOf(name: string): number[] {
+  valuesOf(name: string): readonly number[] {
+    const values = this.known.get(name) ?? this.search(name);
+    this.known.set(name, values);
+    return values;
+  }
+
+  private search(name: string): number[] {
     const values: number[] = [];
     const { names, entries } = this;
     const fields = new Uint32Array(

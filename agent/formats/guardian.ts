@@ -1,4 +1,3 @@
-import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { ImageError } from './errors.js';
 
@@ -8,6 +7,7 @@ import { ImageError } from './errors.js';
  * reaches the command as $1, and is never parsed.
  */
 export function guardian(command: string, operand: string): () => void {
+  const { spawn } = process.getBuiltinModule('node:child_process');
   const child = spawn('/bin/sh', ['-c', `trap '' HUP INT TERM; read -r _; ${command}`, 'coldspot-guardian', operand], {
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import {
   closeSync,
   existsSync,
@@ -12,7 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { gzipSync } from 'node:zlib';
+
 import { ImageError, isSystemError } from './errors.js';
 import { guardian } from './guardian.js';
 
@@ -36,7 +35,7 @@ const WRITE_FAILURES: Record<string, string> = {
 };
 
 export const temporaryNameBeside = (path: string): string =>
-  join(dirname(path), `.${basename(path).slice(0, 64)}.${randomBytes(6).toString('hex')}.tmp`);
+  join(dirname(path), `.${basename(path).slice(0, 64)}.${crypto.randomUUID()}.tmp`);
 
 export function writeFailure(path: string, error: unknown): unknown {
   return isSystemError(error)
@@ -94,6 +93,7 @@ function renameWithoutReplacing(from: string, to: string): void {
 /** Streams bytes into a new file, gzipped if its name ends in .gz, and gives its size. */
 export function writeOutput(output: OutputOptions, gzipLevel: number, produce: (sink: ByteSink) => void): number {
   checkOutput(output);
+  const { gzipSync } = process.getBuiltinModule('node:zlib');
   const isGzipped = /\.gz$/i.test(output.path);
   const pending = Buffer.allocUnsafe(PIECE_SIZE);
   let [used, size] = [0, 0];

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import envPaths from 'env-paths';
@@ -8,7 +7,7 @@ import { createAtomically, writeFailure } from './output-file.js';
 import type { ProgressListener } from './task.js';
 
 const DEFAULT_GIB = 32;
-const ENTRY_NAME = /^[0-9a-f]{32}\.core$/;
+const ENTRY_NAME = /^\d+(-\d+){4}\.core$/;
 
 export const cacheFolder = (): string => envPaths('coldspot', { suffix: '' }).cache;
 
@@ -42,8 +41,8 @@ export function trimCache(bytes: number, spared?: string): void {
 
 /** The path of a private unpacked copy of a compressed core, which is made if there is none. */
 export function unpackedCopy(path: string, compression: Compression, progress: ProgressListener): string {
-  const { dev, ino, size, mtimeMs, ctimeMs } = statSync(path);
-  const name = createHash('sha256').update(`${dev} ${ino} ${size} ${mtimeMs} ${ctimeMs}`).digest('hex').slice(0, 32);
+  const { dev, ino, size, mtimeNs, ctimeNs } = statSync(path, { bigint: true });
+  const name = [dev, ino, size, mtimeNs, ctimeNs].map((part) => BigInt.asUintN(64, part)).join('-');
   const copy = join(cacheFolder(), `${name}.core`);
   if (existsSync(copy)) {
     utimesSync(copy, new Date(), new Date());

@@ -22,7 +22,8 @@ export interface Buckets {
   readonly count: number;
   /** The number of symbols that the table itself claims, where that is known. */
   readonly statedSize: number | undefined;
-  at(index: number): Bucket;
+  /** With `hash`, entries that store another hash may be left out. */
+  at(index: number, hash?: number): Bucket;
 }
 
 const COMPACT = { base: 0, bucketCount: 8, entryCount: 12, buckets: 16, entries: 24 } as const;
@@ -41,7 +42,7 @@ export function compactBuckets(memory: AddressSpace, address: Address): Buckets 
     address,
     count,
     statedSize: count === 0 ? 0 : memory.u32(address + COMPACT.entryCount),
-    at(index) {
+    at(index, hash) {
       const info = memory.u32(buckets + 4 * index);
       const first = info & INDEX_MASK;
       if (info >>> 30 === BUCKET_TYPE.valueOnly) {
@@ -57,7 +58,9 @@ export function compactBuckets(memory: AddressSpace, address: Address): Buckets 
       bounded(end - first, 'entries in one chain');
       const entries: BucketEntry[] = [];
       for (let at = first; at < end; at += 2) {
-        entries.push({ symbol: base + memory.u32(words + 4 * at + 4), storedHash: memory.u32(words + 4 * at) });
+        const storedHash = memory.u32(words + 4 * at);
+        if ((hash ?? storedHash) === storedHash)
+          entries.push({ symbol: base + memory.u32(words + 4 * at + 4), storedHash });
       }
       return { kind: 'hash/offset pairs', entries };
     },

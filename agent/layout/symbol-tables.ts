@@ -185,7 +185,12 @@ function concurrentReadings({ memory, image }: Vm, variable: Address): Buckets[]
 function concurrentTable(vm: Vm): SymbolTableLayout {
   for (const { source, variables } of candidates(vm, ['_local_table'])) {
     const found = (variable: Address, buckets: Buckets, hash: SymbolHash): SymbolTableLayout => ({
-      buckets: { ...buckets, statedSize: itemsCountNear(vm, variable) },
+      buckets: {
+        ...buckets,
+        get statedSize() {
+          return itemsCountNear(vm, variable);
+        },
+      },
       hash,
       source,
     });

@@ -30,18 +30,13 @@ function* batches(rows: Iterable<Row>): Generator<Row[]> {
 }
 
 function csv(rows: readonly Row[], columns: readonly string[], header: boolean): string {
-  // A negative number is no formula, and stays a number.
-  const text = (value: string): { value: string; escape_formulas: boolean } => ({
-    value: visible(value),
-    escape_formulas: !/^-[\d.]+$/.test(value),
-  });
   const cast = {
-    string: text,
+    // A negative Java long is no formula, and stays a number. Options for a single cell are slow, so only it gets any.
+    string: (value: string) => (/^-[\d.]+$/.test(value) ? { value, escape_formulas: false } : visible(value)),
     boolean: String,
-    number: (value: number) => text(String(value)),
-    object: (value: object) => text(json(value)),
+    object: json,
   };
-  return stringify(rows as Row[], { columns: columns as string[], header, cast });
+  return stringify(rows as Row[], { columns: columns as string[], header, cast, escape_formulas: true });
 }
 
 /** An answer as pieces of text. Rows are read only as the pieces are taken, so a long listing streams. */

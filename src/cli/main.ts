@@ -1,5 +1,6 @@
-#!/usr/bin/env node
 import { run } from './run.js';
-import { processTerminal } from './terminal.js';
+import { processTerminal, type Terminal } from './terminal.js';
 
-process.exitCode = await run(process.argv.slice(2), processTerminal());
+export async function main(inspect: Terminal['inspect']): Promise<void> {
+  process.exitCode = await run(process.argv.slice(2), processTerminal(inspect));
+}

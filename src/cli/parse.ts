@@ -119,7 +119,8 @@ export function parseCommand(words: readonly string[]): Command {
     })
     .options(COMMON)
     .strict()
-    .wrap(Math.min(120, process.stdout.columns ?? 120));
+    // yargs lays out its help on every run, and wrapping is most of that work.
+    .wrap(words.some((word) => /^(-h|--help|help)$/.test(word)) ? Math.min(120, process.stdout.columns ?? 120) : null);
   parser.command(
     '$0 <image> [other]',
     'open the inspector on an image, or on two to compare them',
@@ -136,7 +137,8 @@ export function parseCommand(words: readonly string[]): Command {
       };
     },
   );
-  for (const query of QUERIES) {
+  const named = QUERIES.find(({ name }) => name === words[0]);
+  for (const query of named ? [named] : QUERIES) {
     parser.command(
       signature(query),
       query.describe,

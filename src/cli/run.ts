@@ -27,7 +27,8 @@ export function run(words: readonly string[], terminal: Terminal): Promise<numbe
       if (folder !== undefined && !existsSync(folder))
         throw badInput(`${option} ${folder}: no such folder; check the path`);
     }
-    const session = new Session(command.locations, terminal.readInput);
+    const input = command.kind === 'query' && command.args.stdin ? await terminal.readInput() : undefined;
+    const session = new Session(command.locations, input);
     try {
       return await execute(command, session, terminal);
     } finally {
@@ -70,7 +71,10 @@ async function execute(command: Command, session: Session, terminal: Terminal): 
       if (/^[a-z]+$/.test(target) && !existsSync(target))
         throw badInput(`"${target}" is neither a command nor a file; "coldspot --help" lists the commands`);
       for (const image of command.images) session.open(image, terminal.progress);
-      if (terminal.isInteractive) return (await import('../ui/start.js')).inspect(command.images, command.locations);
+      if (terminal.isInteractive) {
+        await terminal.inspect(command.images, command.locations);
+        return EXIT.answered;
+      }
       const status = await execute({ ...command, kind: 'query', query: info, target, args: {} }, session, terminal);
       terminal.warn(
         'the inspector needs a terminal, so this was "coldspot info"; "coldspot --help" lists the commands for scripts',
@@ -97,11 +101,11 @@ async function present(answer: Answer, task: Task, presentation: Presentation, t
 
 async function batch(image: string, defaults: Presentation, session: Session, terminal: Terminal): Promise<number> {
   let worst: number = EXIT.answered;
-  for (const line of linesOf(terminal.readInput()).filter((text) => !text.trimStart().startsWith('#'))) {
+  for (const line of linesOf(await terminal.readInput())) {
+    if (line.trimStart().startsWith('#')) continue;
     const status = await reportingErrors(terminal, `${line.trim()}: `, () => {
       const command = parseLine(line, image);
-      if (command.kind === 'query' && command.args.stdin)
-        throw badInput('standard input holds the commands; put the names on the line');
+
       if (command.locations.sysroot ?? command.locations.javaHome)
         throw badInput('give --sysroot and --java-home to "batch" itself');
       const { format = defaults.format, limit = defaults.limit } = command.presentation;

@@ -1,6 +1,8 @@
+import { isUtf8 } from 'node:buffer';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import type { ProgressListener } from '../../agent/formats/task.js';
+import type { FileLocations } from '../../agent/memory/file-search.js';
+import { badInput } from '../queries/query.js';
 import { visible } from '../queries/text.js';
 
 /** What a command talks to. Tests give their own. */
@@ -10,14 +12,16 @@ export interface Terminal {
   readonly progress: ProgressListener;
   write(text: string): Promise<void>;
   warn(message: string): void;
-  readInput(): string;
+  readInput(): Promise<string>;
+  /** Runs the inspector until the user quits. */
+  inspect(images: readonly string[], locations: FileLocations): Promise<void>;
 }
 
 const QUIET_MS = 300;
 const REDRAW_MS = 100;
 const BAR_WIDTH = 24;
 
-export function processTerminal(): Terminal {
+export function processTerminal(inspect: Terminal['inspect']): Terminal {
   const { stdout } = process;
   let nextDraw = performance.now() + QUIET_MS;
   let isBarShown = false;
@@ -51,6 +55,11 @@ export function processTerminal(): Terminal {
       clearBar();
       process.stderr.write(`coldspot: ${visible(message)}\n`);
     },
-    readInput: () => new TextDecoder().decode(readFileSync(0)),
+    async readInput() {
+      const bytes = Buffer.concat(await process.stdin.toArray());
+      if (!isUtf8(bytes)) throw badInput('standard input is not UTF-8; save it as UTF-8, or convert it with iconv');
+      return new TextDecoder().decode(bytes);
+    },
+    inspect,
   };
 }

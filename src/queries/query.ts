@@ -38,7 +38,8 @@ export interface Context {
   readonly vm: Vm;
   readonly task: Task;
   open(path: string): Vm;
-  readInput(): string;
+  /** Standard input, unless it holds the commands or the keys. */
+  readonly input?: string;
 }
 
 export interface Answer {

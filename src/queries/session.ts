@@ -10,7 +10,7 @@ export class Session {
 
   constructor(
     private readonly locations: FileLocations,
-    private readonly readInput: () => string,
+    private readonly input?: string,
   ) {}
 
   open(path: string, progress: ProgressListener): Vm {
@@ -25,7 +25,7 @@ export class Session {
       target,
       task,
       open,
-      readInput: this.readInput,
+      input: this.input,
       get vm() {
         return open(target);
       },

@@ -73,11 +73,12 @@ export const symbol = defineQuery({
     stdin: { type: 'boolean', describe: 'read more names from standard input, one a line' },
     explain: { type: 'boolean', describe: 'show the hash, the bucket and each entry compared' },
   },
-  run({ vm, task, readInput }, args) {
+  run({ vm, task, input }, args) {
+    if (args.stdin && input === undefined) throw badInput('standard input is in use here; put the names on the line');
     if (!args.stdin && !args.names?.length)
       throw badInput('no name was given; add names, or --stdin to read them from standard input');
     const tables = symbolTables(vm, task);
-    const names = (args.names ?? []).concat(args.stdin ? linesOf(readInput()) : []);
+    const names = (args.names ?? []).concat(args.stdin ? linesOf(input ?? '') : []);
     const summary = { found: 0, absent: 0 };
     const lookUp = (name: string): SymbolMatch | undefined => {
       // A symbol can have spaces around it, so the name is trimmed only once it has failed as typed.

@@ -2,7 +2,7 @@ import type { FileLocations } from '../../agent/memory/file-search.js';
 import { WorkerEngine } from './engine/worker-engine.js';
 
 /** Opens the inspector on an image, or on the later of two. */
-export async function inspect([first, second]: readonly string[], locations: FileLocations): Promise<number> {
+export async function inspect([first, second]: readonly string[], locations: FileLocations): Promise<void> {
   // The worker starts while Ink loads.
   const engine = new WorkerEngine(new URL('./worker.js', import.meta.url), locations);
   // With these set, Ink draws only its last frame, even on a terminal.
@@ -14,5 +14,4 @@ export async function inspect([first, second]: readonly string[], locations: Fil
   } finally {
     await engine.close();
   }
-  return 0;
 }

@@ -10,13 +10,22 @@ export async function symbols() {
   reportRun('symbol, one name', lookup);
   reportTarget('  in bare Node starts', lookup.ms / node.ms, { atMost: 3 });
 
-  const known = JSON.parse(measure(coldspot('symbols', core, '--json')).output)
-    .rows.map(({ name }) => name)
-    .filter((name) => name.trim() !== '' && !/[\r\n]/.test(name) && name.isWellFormed());
-  const input = Array.from({ length: NAMES }, (_, index) => known[(index * 7919) % known.length]).join('\n');
-  const bulk = measure(coldspot('symbol', core, '--stdin', '--format', 'jsonl'), 5, input);
-  reportRun('symbol --stdin, a million of its own names', bulk);
-  reportTarget('  names a second', (1000 * NAMES) / bulk.ms, { atLeast: 300_000 });
+  const known = JSON.parse(measure(coldspot('symbols', core, '--json')).output).rows.map(({ name }) => name);
+  for (const [kind, pattern] of [
+    ['class names', /^[\w$]+(\/[\w$]+)+$/],
+    ['symbols of any kind and script', /^.*\S.*$/],
+  ]) {
+    const names = known.filter((name) => pattern.test(name) && name.isWellFormed());
+    const input = Array.from({ length: NAMES }, (_, index) => names[(index * 7919) % names.length]).join('\n');
+    const formats = ['table', 'jsonl'];
+    const results = compare(
+      formats.map((format) => coldspot('symbol', core, '--stdin', '--format', format)),
+      3,
+      input,
+    );
+    for (const [index, { ms }] of results.entries())
+      reportTarget(`--stdin a second: ${kind}, ${formats[index]}`, (1000 * NAMES) / ms, { atLeast: 300_000 });
+  }
 }
 
 export async function threads() {

@@ -14,6 +14,8 @@ export default async function main(chosen) {
   if (!chosen.every((name) => names.includes(name))) throw new Error(`The sections are ${names.join(', ')}.`);
   if (!jdk) throw new Error('The benchmark needs a JDK; install Temurin 25 under /usr/lib/jvm.');
   console.log(`${cpus().length} x ${cpus()[0].model}, Node ${process.version}, JDK ${jdk.name} in ${jdk.home}`);
+  // Node loads these at every start, which would make a bare start look slower than it is.
+  delete process.env.NODE_EXTRA_CA_CERTS;
   buildWorkload();
   try {
     for (const name of chosen.length > 0 ? chosen : names) {

@@ -35,7 +35,7 @@ export function expectOutput(result, pattern) {
 }
 
 export const duration = (ms) => (ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(ms < 10_000 ? 2 : 1)} s`);
-export const report = (label, text) => console.log(`  ${label.padEnd(48)}${text}`);
+export const report = (label, text) => console.log(`  ${label.padEnd(58)}${text}`);
 export const reportRun = (label, { ms, mb }) => report(label, `${duration(ms)}, ${Math.round(mb)} MB`);
 
 export function reportTarget(label, value, { atLeast = 0, atMost = Number.POSITIVE_INFINITY }) {

@@ -168,7 +168,7 @@ describe.each(jdksOf(21))('capturing a running $name', (jdk) => {
   });
 
   test.runIf(process.getuid() === 0)('another user is told what is needed', () => {
-    const asNobody = `import { captureProcess, Task } from '${PROGRAM.replace('coldspot.js', 'index.js')}'; process.setuid(65534);
+    const asNobody = `import { captureProcess, Task } from '${PROGRAM.replace('coldspot.cjs', 'index.js')}'; process.setuid(65534);
       try { captureProcess(${jvm.pid}, { path: '/nonexistent/out' }, new Task()); } catch (error) { console.log(error.message); }`;
     expect(execFileSync(process.execPath, ['--input-type=module', '-e', asNobody], { encoding: 'utf8' })).toMatch(
       /no permission.*run as root/,

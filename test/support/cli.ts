@@ -6,7 +6,7 @@ import { expect } from 'vitest';
 import { run } from '../../src/cli/run.ts';
 import { ROOT } from './jdks.ts';
 
-export const PROGRAM = join(ROOT, 'dist/coldspot.js');
+export const PROGRAM = join(ROOT, 'dist/coldspot.cjs');
 export const DEMO = { before: join(ROOT, 'images/before.core.gz'), after: join(ROOT, 'images/after.core.gz') };
 export const scratchFolder = () => mkdtempSync(join(tmpdir(), 'scratch-'));
 
@@ -23,7 +23,7 @@ export async function cli(words, input = '') {
     warn: (message) => {
       err += `${message}\n`;
     },
-    readInput: () => input,
+    readInput: async () => input,
   });
   return { status, out, err };
 }

@@ -21,7 +21,7 @@ export const KEY = {
 };
 const SIZE = { columns: 80, rows: 24 };
 
-const session = new Session({}, () => '');
+const session = new Session({});
 const mounted = [];
 afterEach(() => {
   for (const ink of mounted.splice(0)) ink.unmount();

@@ -77,6 +77,24 @@ test('names on standard input may have a BOM, any line ends and blank lines', ()
   ]).toEqual([0, ['Shop', 'java/util/List', 'help']]);
 });
 
+test('standard input may be slow to come, and must be UTF-8', () => {
+  const slowly = [
+    '-c',
+    '(sleep 1; echo Shop) | "$@"',
+    'sh',
+    process.execPath,
+    PROGRAM,
+    'symbol',
+    DEMO.after,
+    '--stdin',
+  ];
+  expect(execFileSync('sh', slowly, { encoding: 'utf8' })).toMatch(/^found: +1/);
+  expect(program(['symbol', DEMO.after, '--stdin'], { input: Buffer.from('\ufeffShop', 'utf16le') })).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('not UTF-8'),
+  });
+});
+
 test('operands are taken as they are typed', async () => {
   const names = ['help', '0x10', '1e3', 'true', '-1', '--json'];
   const { out } = await cli(['symbol', DEMO.after, '--format', 'jsonl', ...names.slice(0, 4), '--', ...names.slice(4)]);

@@ -48,7 +48,7 @@ export class SymbolTable {
 
   find(name: Uint8Array): Address | undefined {
     const hash = this.hash.of(name);
-    for (const entry of this.buckets.at(hash % this.buckets.count).entries) {
+    for (const entry of this.buckets.at(hash % this.buckets.count, hash).entries) {
       if (this.compare(entry, hash, name) === 'match') return entry.symbol;
     }
     return undefined;

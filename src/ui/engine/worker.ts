@@ -1,6 +1,6 @@
 import { parentPort, workerData } from 'node:worker_threads';
 import type { FileLocations } from '../../../agent/memory/file-search.js';
-import { badInput } from '../../queries/query.js';
+
 import { Session } from '../../queries/session.js';
 import { Pager } from './pager.js';
 import type { Request } from './protocol.js';
@@ -8,9 +8,7 @@ import type { Request } from './protocol.js';
 const PROGRESS_MS = 200;
 
 const { locations, cancelFlag } = workerData as { locations: FileLocations; cancelFlag: Int32Array };
-const session = new Session(locations, () => {
-  throw badInput('the inspector has no standard input; put the names on the line');
-});
+const session = new Session(locations);
 let nextReport = 0;
 const pager = new Pager(
   session,
