@@ -48,6 +48,8 @@ await build({
   outdir: 'dist',
   format: 'esm',
   splitting: true,
+  // Ink's layout engine would load all of fetch to read a data URL, which it can also decode by itself.
+  define: { ...common.define, fetch: 'undefined' },
   banner: {
     js: "import{createRequire as bundleRequire}from'node:module';const require=bundleRequire(import.meta.url);",
   },

@@ -22,6 +22,9 @@ interface Sample {
 }
 
 const SAMPLE_SIZE = 24;
+/** Beside an archive the runtime table is nearly empty, and a full sample of it would cost a tenth of a command's time. */
+const SPARSE_SAMPLE_SIZE = 6;
+const DENSE_BUCKETS = 256;
 const SAMPLED_BUCKETS = 1 << 16;
 const LONGEST_SAMPLED_NAME = 512;
 
@@ -41,7 +44,7 @@ function* entriesOf(vm: Vm, buckets: Buckets, bucketLimit: number, patience: num
 function sampleOf(vm: Vm, buckets: Buckets): Sample[] {
   const sample: Sample[] = [];
   for (const entry of entriesOf(vm, buckets, SAMPLED_BUCKETS, SAMPLE_SIZE))
-    if (sample.push(entry) === SAMPLE_SIZE) break;
+    if (sample.push(entry) >= (entry.bucket < DENSE_BUCKETS ? SAMPLE_SIZE : SPARSE_SAMPLE_SIZE)) break;
   return sample;
 }
 
@@ -200,7 +203,8 @@ function concurrentTable(vm: Vm): SymbolTableLayout {
         const sample = sampleOf(vm, buckets);
         if (fits(sample, buckets, ordinaryHash)) return found(variable, buckets, ordinaryHash);
         const texts = sample.filter(({ name }) => name.length > 0 && !name.includes(0));
-        if (texts.length > SAMPLE_SIZE / 2) maybeRehashed.push([variable, buckets, sample]);
+        if (texts.length >= SPARSE_SAMPLE_SIZE && texts.length > sample.length / 2)
+          maybeRehashed.push([variable, buckets, sample]);
       }
     }
     for (const [variable, buckets, sample] of maybeRehashed) {

@@ -2,7 +2,7 @@ import { bounded, ImageError } from '../formats/errors.js';
 import type { Address } from '../memory/address.js';
 import type { AddressSpace } from '../memory/address-space.js';
 import type { Library } from '../memory/library.js';
-import { TypeDatabase, type VmType } from './type-database.js';
+import { TypeDatabase, type VmField, type VmType } from './type-database.js';
 
 /** Reads the four `gHotSpotVM*` tables. Each is an array that ends in a null name, and exports its own layout. */
 export function readTypeDatabase(memory: AddressSpace, libjvm: Library): TypeDatabase {
@@ -17,63 +17,79 @@ export function readTypeDatabase(memory: AddressSpace, libjvm: Library): TypeDat
     return memory.word(address);
   };
 
-  /** Visits each entry with its name and the addresses of the other columns. */
-  const eachEntry = (table: string, columns: string[], visit: (name: string, cells: Address[]) => void): void => {
-    const [nameOffset, ...offsets] = columns.map((column) => exported(`${table}Entry${column}Offset`));
-    const stride = exported(`${table}EntryArrayStride`);
-    for (let entry = exported(`${table}s`), count = 0; ; entry += stride) {
-      const name = memory.cStringAt(entry + nameOffset);
-      if (name === null) return;
-      bounded(++count, 'type database entries');
-      visit(
-        name,
-        offsets.map((offset) => entry + offset),
-      );
+  // A command uses a few dozen of the thousands of entries, so each is decoded when it is first asked for.
+  const table = <Column extends string>(
+    name: string,
+    columns: readonly Column[],
+  ): { entries: Address[]; at: Record<Column, number> } => {
+    const at = Object.fromEntries(columns.map((column) => [column, exported(`${name}Entry${column}Offset`)])) as Record<
+      Column,
+      number
+    >;
+    const stride = exported(`${name}EntryArrayStride`);
+    const entries: Address[] = [];
+    for (let entry = exported(`${name}s`); memory.word(entry + at[columns[0]]) !== 0; entry += stride)
+      bounded(entries.push(entry), 'type database entries');
+    return { entries, at };
+  };
+  const text = (pointer: Address): string => memory.cStringAt(pointer) ?? '';
+
+  const structs = table('Struct', ['TypeName', 'FieldName', 'TypeString', 'IsStatic', 'Offset', 'Address']);
+  const entriesByOwner = new Map<string, Address[]>();
+  let [lastName, owned] = [0, [] as Address[]];
+  for (const entry of structs.entries) {
+    const name = memory.word(entry + structs.at.TypeName);
+    if (name !== lastName) {
+      const owner = memory.cString(name);
+      owned = entriesByOwner.get(owner) ?? [];
+      entriesByOwner.set(owner, owned);
+      lastName = name;
     }
+    owned.push(entry);
+  }
+  const fieldsOf = (owner: string): Map<string, VmField> => {
+    const { at } = structs;
+    const fields = (entriesByOwner.get(owner) ?? []).map((entry) => ({
+      owner,
+      name: text(entry + at.FieldName),
+      type: memory.cStringAt(entry + at.TypeString),
+      isStatic: memory.i32(entry + at.IsStatic) !== 0,
+      offset: memory.word(entry + at.Offset),
+      address: memory.word(entry + at.Address),
+    }));
+    return new Map(fields.map((field) => [field.name, field]));
   };
 
-  const types = new Map<string, VmType>();
-  const typeColumns = ['TypeName', 'SuperclassName', 'Size', 'IsIntegerType', 'IsUnsigned', 'IsOopType'];
-  eachEntry('Type', typeColumns, (name, [superclass, size, isInteger, isUnsigned, isOop]) => {
-    types.set(name, {
-      name,
-      superclass: memory.cStringAt(superclass),
-      size: memory.word(size),
-      isInteger: memory.i32(isInteger) !== 0,
-      isUnsigned: memory.i32(isUnsigned) !== 0,
-      isOop: memory.i32(isOop) !== 0,
-      fields: new Map(),
-    });
-  });
-
-  const fieldColumns = ['TypeName', 'FieldName', 'TypeString', 'IsStatic', 'Offset', 'Address'];
-  eachEntry('Struct', fieldColumns, (owner, [fieldName, type, isStatic, offset, address]) => {
+  const { entries, at } = table('Type', [
+    'TypeName',
+    'SuperclassName',
+    'Size',
+    'IsIntegerType',
+    'IsUnsigned',
+    'IsOopType',
+  ]);
+  const entryByName = new Map(entries.map((entry) => [text(entry + at.TypeName), entry]));
+  const typeNamed = (name: string): VmType => {
     // A few owners are namespaces that the type table leaves out.
-    if (!types.has(owner)) {
-      types.set(owner, {
-        name: owner,
-        superclass: null,
-        size: 0,
-        isInteger: false,
-        isUnsigned: false,
-        isOop: false,
-        fields: new Map(),
-      });
-    }
-    const name = memory.cStringAt(fieldName) ?? '';
-    types.get(owner)?.fields.set(name, {
-      owner,
+    const entry = entryByName.get(name);
+    const isSet = (column: number): boolean => entry !== undefined && memory.i32(entry + column) !== 0;
+    return {
       name,
-      type: memory.cStringAt(type),
-      isStatic: memory.i32(isStatic) !== 0,
-      offset: memory.word(offset),
-      address: memory.word(address),
-    });
-  });
+      superclass: entry === undefined ? null : memory.cStringAt(entry + at.SuperclassName),
+      size: entry === undefined ? 0 : memory.word(entry + at.Size),
+      isInteger: isSet(at.IsIntegerType),
+      isUnsigned: isSet(at.IsUnsigned),
+      isOop: isSet(at.IsOopType),
+      fields: fieldsOf(name),
+    };
+  };
 
-  const ints = new Map<string, number>();
-  const longs = new Map<string, bigint>();
-  eachEntry('IntConstant', ['Name', 'Value'], (name, [value]) => ints.set(name, memory.i32(value)));
-  eachEntry('LongConstant', ['Name', 'Value'], (name, [value]) => longs.set(name, memory.u64(value)));
-  return new TypeDatabase(types, ints, longs);
+  const constants = <T>(name: string, read: (address: Address) => T): Map<string, T> => {
+    const { entries: all, at: cells } = table(name, ['Name', 'Value']);
+    return new Map(all.map((entry) => [text(entry + cells.Name), read(entry + cells.Value)]));
+  };
+  return new TypeDatabase(new Set([...entryByName.keys(), ...entriesByOwner.keys()]), typeNamed, () => ({
+    ints: constants('IntConstant', (address) => memory.i32(address)),
+    longs: constants('LongConstant', (address) => memory.u64(address)),
+  }));
 }

@@ -26,6 +26,11 @@ export interface VmType {
 /** A name, or the names that one thing has had in different releases. */
 export type Names = string | readonly string[];
 
+interface Constants {
+  readonly ints: ReadonlyMap<string, number>;
+  readonly longs: ReadonlyMap<string, bigint>;
+}
+
 const listOf = (names: Names): readonly string[] => (typeof names === 'string' ? [names] : names);
 const DEEPEST_HIERARCHY = 32;
 
@@ -35,15 +40,30 @@ function notExported(what: string): ImageError {
 
 /** The C++ types, fields and constants that a HotSpot build describes about itself. */
 export class TypeDatabase {
+  private readonly decoded = new Map<string, VmType>();
+  private constants?: Constants;
+
   constructor(
-    readonly types: ReadonlyMap<string, VmType>,
-    readonly intConstants: ReadonlyMap<string, number>,
-    readonly longConstants: ReadonlyMap<string, bigint>,
+    readonly typeNames: ReadonlySet<string>,
+    private readonly decodeType: (name: string) => VmType,
+    private readonly decodeConstants: () => Constants,
   ) {}
 
+  get intConstants(): Constants['ints'] {
+    this.constants ??= this.decodeConstants();
+    return this.constants.ints;
+  }
+
+  get longConstants(): Constants['longs'] {
+    this.constants ??= this.decodeConstants();
+    return this.constants.longs;
+  }
+
   findType(names: Names): VmType | undefined {
-    for (const name of listOf(names)) if (this.types.has(name)) return this.types.get(name);
-    return undefined;
+    const name = listOf(names).find((each) => this.typeNames.has(each));
+    if (name === undefined) return undefined;
+    if (!this.decoded.has(name)) this.decoded.set(name, this.decodeType(name));
+    return this.decoded.get(name);
   }
 
   type(names: Names): VmType {
@@ -55,9 +75,9 @@ export class TypeDatabase {
   /** A type and its superclasses, most derived first. */
   lineage(name: string): VmType[] {
     const lineage: VmType[] = [];
-    for (let type = this.types.get(name); type && lineage.length < DEEPEST_HIERARCHY; ) {
+    for (let type = this.findType(name); type && lineage.length < DEEPEST_HIERARCHY; ) {
       lineage.push(type);
-      type = type.superclass === null ? undefined : this.types.get(type.superclass);
+      type = type.superclass === null ? undefined : this.findType(type.superclass);
     }
     return lineage;
   }
@@ -98,7 +118,7 @@ export class TypeDatabase {
 
   /** The entry for a declared type, which may carry qualifiers. */
   declared(type: string | null): VmType | undefined {
-    return type === null ? undefined : (this.types.get(type) ?? this.types.get(unqualified(type)));
+    return type === null ? undefined : (this.findType(type) ?? this.findType(unqualified(type)));
   }
 }
 

@@ -10,21 +10,26 @@ import { sizeOf } from '../../agent/memory/address.js';
 import type { Vm } from '../../agent/typedb/vm.js';
 import { classTable } from '../../agent/vm/classes/class-table.js';
 import { heapOf } from '../../agent/vm/gc/heap.js';
+import { walkRanges } from '../../agent/vm/oops/walk-ranges.js';
 import { defineQuery, type Row, type Summary } from './query.js';
 
 function absent(reason: string): never {
   throw new ImageError('unsupported', reason);
 }
 
-function heapContents(vm: Vm): string {
+function heapContents(vm: Vm, task: Task): string {
   const { spaces, mustBeTraced } = heapOf(vm);
-  for (const { start, top } of spaces) if (top > start) for (const edge of [start, top - 1]) vm.memory.u8(edge);
+  // Linux leaves out a mapping that was never written, as the unused end of a TLAB can be.
+  const written = mustBeTraced
+    ? spaces.flatMap(({ start, top }) => (top > start ? [start] : []))
+    : walkRanges(vm, task).flatMap(({ start, end }) => [start, end - 1]);
+  for (const address of written) vm.memory.u8(address);
   return mustBeTraced ? 'found by following references' : 'parsed space by space';
 }
 
 /** Each gives how the thing is known, or throws the reason that it is not. */
 const CAPABILITIES: Record<string, (vm: Vm, task: Task) => string> = {
-  'type database': (vm) => `exported: ${vm.types.types.size} types`,
+  'type database': (vm) => `exported: ${vm.types.typeNames.size} types`,
   'libjvm symbols': (vm) =>
     vm.libjvm.fullSymbols
       ? 'ELF symbol table'

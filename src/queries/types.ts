@@ -24,8 +24,8 @@ export const types = defineQuery({
     pattern: { ...PATTERN, positional: true },
     constants: { type: 'boolean', describe: 'list the int and long constants instead' },
   },
-  run({ vm }, { pattern, constants }) {
-    const { types: all, intConstants, longConstants } = vm.types;
+  run({ vm, task }, { pattern, constants }) {
+    const { typeNames, intConstants, longConstants } = vm.types;
     const matches = matcher(pattern);
     if (constants) {
       const rows = [
@@ -34,9 +34,9 @@ export const types = defineQuery({
       ].filter(({ name }) => matches(name));
       return { summary: { constants: rows.length }, columns: ['name', 'kind', 'value'], rows };
     }
-    const rows = [...all.values()]
-      .sort((a, b) => (a.name < b.name ? -1 : 1))
-      .flatMap(typeRows)
+    const rows = [...typeNames]
+      .sort()
+      .flatMap((name) => task.attempt(`the type ${name}`, () => typeRows(vm.types.type(name))) ?? [])
       .filter(({ type, field }) => matches(`${type}`) || (field !== null && matches(`${type}::${field}`)));
     return {
       summary: { types: new Set(rows.map(({ type }) => type)).size },
@@ -56,7 +56,7 @@ function fieldsAnswer(type: string, fields: StructField[]): Answer {
 
 function unknownName(vm: Vm, name: string): never {
   const [owner] = name.split('::');
-  const similar = [...vm.types.types.keys()].find((known) => known.toLowerCase() === owner.toLowerCase());
+  const similar = [...vm.types.typeNames].find((known) => known.toLowerCase() === owner.toLowerCase());
   const hint =
     similar && similar !== owner ? `did you mean ${similar}?` : `"coldspot types IMAGE ${owner}" lists what it has`;
   throw badInput(`this JVM exports no type or static field named ${name}; ${hint}`);

@@ -1,5 +1,6 @@
 import { rmSync, statSync } from 'node:fs';
-import { heapOf } from '../../agent/index.ts';
+import { Task } from '../../agent/index.ts';
+import { walkRanges } from '../../agent/vm/oops/walk-ranges.ts';
 import { withVm } from '../support/damage.ts';
 import { coreWithObjects, jhsdb } from './fixtures.ts';
 import { coldspot, compare, duration, expectOutput, measure, report, reportRun, reportTarget } from './measure.ts';
@@ -11,10 +12,10 @@ const histoOf = (core) => coldspot('histo', core, '--json');
 const readingMs = (core) =>
   withVm(core, (vm) => {
     const window = Buffer.alloc(1 << 18);
-    const { spaces } = heapOf(vm);
+    const ranges = walkRanges(vm, new Task());
     const began = performance.now();
-    for (const { start, top } of spaces)
-      for (let at = start; at < top; at += window.length) vm.memory.readInto(at, window.subarray(0, top - at));
+    for (const { start, end } of ranges)
+      for (let at = start; at < end; at += window.length) vm.memory.readInto(at, window.subarray(0, end - at));
     return performance.now() - began;
   });
 

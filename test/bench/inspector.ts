@@ -60,7 +60,9 @@ export async function inspector() {
         await setTimeout(70);
         times.push(await timeUntil('x', typed));
       }
-      return [...times, await timeUntil('\x15\r', 'Esc cancel')];
+      // The walk must still be going on.
+      await timeUntil('\x1b', 'Esc cancel');
+      return times;
     });
     report(`a key during a walk of 20 million, ${columns}x${rows}`, `median ${duration(median(waits))}`);
     reportTarget('  the slowest, in ms', Math.max(...waits), { atMost: 50 });

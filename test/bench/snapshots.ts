@@ -1,6 +1,6 @@
 import { rmSync, statSync } from 'node:fs';
 import { withJvm } from '../support/jvm.ts';
-import { coreWithObjects, jdk } from './fixtures.ts';
+import { jdk } from './fixtures.ts';
 import { coldspot, compare, duration, measure, median, report, reportRun, reportTarget } from './measure.ts';
 
 /** The longest time for which a thread of the JVM did not run, by its own clock. */
@@ -40,11 +40,17 @@ export async function snapshot() {
 }
 
 export async function diff() {
-  const cores = [await coreWithObjects(10), await coreWithObjects(20)];
-  const [first, second, ours] = compare(
-    [...cores.map((core) => coldspot('histo', core)), coldspot('diff', ...cores)],
-    7,
-  );
-  reportRun('diff, 10 against 20 million', ours);
-  report('  its two histograms', duration(first.ms + second.ms));
+  await withJvm(jdk, ['-XX:+UseG1GC', '-Xmx1500m'], async (jvm) => {
+    const images = [jvm.path('before'), jvm.path('after')];
+    for (const image of images) {
+      await jvm.run('big 10000000', 'gc');
+      measure(coldspot('snapshot', jvm.pid, '-o', image));
+    }
+    const [first, second, ours] = compare(
+      [...images.map((image) => coldspot('histo', image)), coldspot('diff', ...images)],
+      7,
+    );
+    reportRun('diff, snapshots of 10 and 20 million', ours);
+    report('  its two histograms', duration(first.ms + second.ms));
+  });
 }

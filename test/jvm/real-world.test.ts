@@ -259,3 +259,11 @@ test.each(jdksOf(17))('more than 65,535 segments, and a library split by mprotec
     expect(await ask('histo', many)).toEqual(await ask('histo', core));
   }),
 );
+
+test.each(jdksOf(25))('a TLAB in pages that $name never wrote, and Linux left out, is no gap', (jdk) =>
+  withJvm(jdk, ['-XX:+UseG1GC', '-Xmx1500m'], async (jvm) => {
+    const core = await (await jvm.run('populate', 'big 2000000', 'gc', 'dirty')).core();
+    expect((await capabilities(core))['heap contents'].available).toBe(true);
+    expect((await ask('verify', core)).summary.objects).toBeGreaterThan(2_000_000);
+  }),
+);

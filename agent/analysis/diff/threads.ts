@@ -1,6 +1,8 @@
+import type { Task } from '../../formats/task.js';
 import type { Vm } from '../../typedb/vm.js';
 import { isFrame } from '../../vm/threads/frames.js';
-import { type ThreadInfo, threadDump } from '../threads/thread-dump.js';
+import { histogram } from '../histogram.js';
+import { runningThreads, type ThreadInfo, threadDump } from '../threads/thread-dump.js';
 import { type Change, pairs, type Section } from './changes.js';
 
 /** The innermost frame outside the JDK says more than the JDK's own park or wait. */
@@ -10,11 +12,17 @@ function placeOf({ stack }: ThreadInfo): string | null {
   return frame ? `${frame.method.className.replace(/\$\$Lambda.*/, '$$$$Lambda')}.${frame.method.name}` : null;
 }
 
+/** The histogram, which a diff has anyway, says whether the heap must be searched for virtual threads. */
+function allThreads(vm: Vm, task: Task): readonly ThreadInfo[] {
+  const hasVirtual = histogram(vm, task).classes.some(({ type }) => type.internalName === 'java/lang/VirtualThread');
+  return hasVirtual ? threadDump(vm, task).threads : runningThreads(vm, task);
+}
+
 export const threadChanges: Section = ({ before, after, isSameProcess, task }) => {
   const threadsOf = (vm: Vm): Map<string, ThreadInfo> => {
     const namesakes = new Map<string, number>();
     return new Map(
-      threadDump(vm, task).threads.map((thread) => {
+      allThreads(vm, task).map((thread) => {
         namesakes.set(thread.name, (namesakes.get(thread.name) ?? 0) + 1);
         return [
           isSameProcess && thread.facts ? `${thread.facts.id}` : `${namesakes.get(thread.name)} ${thread.name}`,
