@@ -4,7 +4,7 @@ import { ElfSymbols } from './elf-symbols.js';
 import { ImageError } from './errors.js';
 import type { Problem } from './task.js';
 
-export const SNAPSHOT_VERSION = 1;
+const SNAPSHOT_VERSION = 1;
 const OWNER = 'COLDSPOT';
 /** Far from the types that readelf and gdb know, some of which they take from any owner. */
 const NOTE = { version: 0x43530001, symbols: 0x43530002, problem: 0x43530003 } as const;

@@ -7,7 +7,7 @@ import { flagIsOn, numericFlag } from './flags.js';
 import { collectorOf, releaseOf } from './release.js';
 
 export const CLEAN_CARD = 0xff;
-export const DIRTY_CARD = 0;
+const DIRTY_CARD = 0;
 
 export interface CardTableLayout {
   /** The heap addresses that have cards. */

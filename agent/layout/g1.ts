@@ -5,7 +5,7 @@ import type { VMObject } from '../typedb/vm-object.js';
 import { numericFlag } from './flags.js';
 import { releaseOf } from './release.js';
 
-export const G1_REGION = ['G1HeapRegion', 'HeapRegion'];
+const G1_REGION = ['G1HeapRegion', 'HeapRegion'];
 
 export interface G1Region extends Range {
   readonly index: number;

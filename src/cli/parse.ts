@@ -6,7 +6,7 @@ import { QUERIES } from '../queries/index.js';
 import { type Arguments, badInput, type Parameter, type Query } from '../queries/query.js';
 import { completions } from './completions.js';
 
-export const FORMATS = ['table', 'json', 'jsonl', 'csv'] as const;
+const FORMATS = ['table', 'json', 'jsonl', 'csv'] as const;
 export type Format = (typeof FORMATS)[number];
 
 export interface Presentation {
@@ -89,22 +89,80 @@ function signature({ name, target = IMAGE, parameters }: Query): string {
   return [name, `<${target.name}>`, ...operands].join(' ');
 }
 
-/** Turns words into a command, or throws an error that says what is wrong with them. */
-export function parseCommand(words: readonly string[]): Command {
-  if (words[0] === '--get-yargs-completions') {
-    const text = completions(words.slice(2), { commands: ['batch', 'cache', 'completion'], options: COMMON }).join(
-      '\n',
-    );
-    return { kind: 'text', text, locations: {}, presentation: {} };
-  }
-  let command: Command | undefined;
-  const common = (parsed: Parsed): Pick<Command, 'locations' | 'presentation'> => ({
+function commonOf(parsed: Parsed): Pick<Command, 'locations' | 'presentation'> {
+  return {
     locations: { sysroot: single(parsed.sysroot), javaHome: single(parsed['java-home']) },
     presentation: {
       format: parsed.json ? 'json' : (single(parsed.format) as Format | undefined),
       limit: single(parsed.limit) === 'all' ? Number.POSITIVE_INFINITY : count('limit', single(parsed.limit)),
     },
-  });
+  };
+}
+
+type OnCommand = (command: Command) => void;
+
+function addQuery(parser: Argv, query: Query, name: string, onCommand: OnCommand): void {
+  parser.command(
+    signature({ ...query, name }),
+    query.describe,
+    (sub) => declare(sub, query),
+    (parsed: Parsed) => {
+      const args = Object.entries(query.parameters).map(([key, parameter]) => [
+        key,
+        argumentOf(key, parameter, parsed[key]),
+      ]);
+      const target = single(parsed[(query.target ?? IMAGE).name]) ?? '';
+      onCommand({ kind: 'query', query, target, args: Object.fromEntries(args), ...commonOf(parsed) });
+    },
+  );
+}
+
+function addEveryCommand(parser: Argv, onCommand: OnCommand): void {
+  const withImage = (sub: Argv): Argv => sub.positional('image', { type: 'string', describe: IMAGE.describe });
+  parser.command(
+    '$0 <image> [other]',
+    'open the inspector on an image, or on two to compare them',
+    (sub) =>
+      withImage(sub)
+        .positional('other', { type: 'string', describe: 'a later image' })
+        .example('$0 before.core after.core', ''),
+    (parsed: Parsed) =>
+      onCommand({
+        kind: 'inspect',
+        images: [parsed.image, parsed.other].flatMap((path) => single(path) ?? []),
+        ...commonOf(parsed),
+      }),
+  );
+  for (const query of QUERIES) addQuery(parser, query, query.name, onCommand);
+  parser.command(
+    'batch <image>',
+    'run commands from standard input, one a line and without the image, against one open image',
+    (sub) => withImage(sub).example('$0 batch core --json < commands.txt', ''),
+    (parsed: Parsed) => onCommand({ kind: 'batch', target: single(parsed.image) ?? '', ...commonOf(parsed) }),
+  );
+  parser.command(
+    'cache',
+    'list or clear the unpacked copies of compressed images',
+    (sub) => sub.option('clear', { type: 'boolean', describe: 'delete them' }).example('$0 cache --clear', ''),
+    (parsed) => onCommand({ kind: 'cache', clear: parsed.clear === true, ...commonOf(parsed) }),
+  );
+  // Registered as an ordinary command, or yargs would go on to take its name for an image.
+  parser.command(
+    'completion',
+    'print a completion script for bash or zsh',
+    (sub) => sub.example('$0 completion >> ~/.bashrc', ''),
+    () => void parser.showCompletionScript(),
+  );
+}
+
+const textCommand = (text: string): Command => ({ kind: 'text', text, locations: {}, presentation: {} });
+
+/** Turns words into a command, or throws an error that says what is wrong with them. */
+export function parseCommand(words: readonly string[]): Command {
+  if (words[0] === '--get-yargs-completions')
+    return textCommand(
+      completions(words.slice(2), { commands: ['batch', 'cache', 'completion'], options: COMMON }).join('\n'),
+    );
   const parser = yargs()
     .scriptName('coldspot')
     .usage('Reads the core of a HotSpot JVM, from JDK 8 to 25, with no Java installed.')
@@ -119,70 +177,20 @@ export function parseCommand(words: readonly string[]): Command {
     })
     .options(COMMON)
     .strict()
-    // yargs lays out its help on every run, and wrapping is most of that work.
-    .wrap(words.some((word) => /^(-h|--help|help)$/.test(word)) ? Math.min(120, process.stdout.columns ?? 120) : null);
-  parser.command(
-    '$0 <image> [other]',
-    'open the inspector on an image, or on two to compare them',
-    (inspect) =>
-      inspect
-        .positional('image', { type: 'string', describe: IMAGE.describe })
-        .positional('other', { type: 'string', describe: 'a later image' })
-        .example('$0 before.core after.core', ''),
-    (parsed) => {
-      command = {
-        kind: 'inspect',
-        images: [parsed.image, parsed.other].flatMap((path) => single(path) ?? []),
-        ...common(parsed),
-      };
-    },
-  );
-  const named = QUERIES.find(({ name }) => name === words[0]);
-  for (const query of named ? [named] : QUERIES) {
-    parser.command(
-      signature(query),
-      query.describe,
-      (sub) => declare(sub, query),
-      (parsed: Parsed) => {
-        const args = Object.entries(query.parameters).map(([name, parameter]) => [
-          name,
-          argumentOf(name, parameter, parsed[name]),
-        ]);
-        const target = single(parsed[(query.target ?? IMAGE).name]) ?? '';
-        command = { kind: 'query', query, target, args: Object.fromEntries(args), ...common(parsed) };
-      },
-    );
-  }
-  parser.command(
-    'batch <image>',
-    'run commands from standard input, one a line and without the image, against one open image',
-    (sub) =>
-      sub
-        .positional('image', { type: 'string', describe: IMAGE.describe })
-        .example('$0 batch core --json < commands.txt', ''),
-    (parsed) => {
-      command = { kind: 'batch', target: single(parsed.image) ?? '', ...common(parsed) };
-    },
-  );
-  parser.command(
-    'cache',
-    'list or clear the unpacked copies of compressed images',
-    (sub) => sub.option('clear', { type: 'boolean', describe: 'delete them' }).example('$0 cache --clear', ''),
-    (parsed) => {
-      command = { kind: 'cache', clear: parsed.clear === true, ...common(parsed) };
-    },
-  );
-  // Registered as an ordinary command, or yargs would go on to take its name for an image.
-  parser.command(
-    'completion',
-    'print a completion script for bash or zsh',
-    (sub) => sub.example('$0 completion >> ~/.bashrc', ''),
-    () => void parser.showCompletionScript(),
-  );
-
-  parser.parse(shielded(words), {}, (error: Error | undefined, _parsed: unknown, text: string) => {
+    .wrap(Math.min(120, process.stdout.columns ?? 120));
+  let command: Command | undefined;
+  const onCommand: OnCommand = (parsed) => {
+    command = parsed;
+  };
+  // yargs lays out the help of each command that it runs, which takes longer than a lookup, unless it is the default one.
+  const named = words.some((word) => /^(-h|--help)$/.test(word))
+    ? undefined
+    : QUERIES.find(({ name }) => name === words[0]);
+  if (named) addQuery(parser, named, '$0', onCommand);
+  else addEveryCommand(parser, onCommand);
+  parser.parse(shielded(words).slice(named ? 1 : 0), {}, (error: Error | undefined, _parsed: unknown, text: string) => {
     if (error) throw usageError(error, words);
-    command ??= { kind: 'text', text, locations: {}, presentation: {} };
+    command ??= textCommand(text);
   });
   return command as Command;
 }

@@ -1,7 +1,9 @@
 // Seeded corruption of a real image. `npm run corrupt -- COUNT [SEED]` runs it at length.
+
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
+import { expect } from 'vitest';
 import { Task } from '../../agent/formats/task.ts';
 import { cardTableOf } from '../../agent/vm/cards/card-table.ts';
 import { heapOf } from '../../agent/vm/gc/heap.ts';
@@ -63,7 +65,11 @@ function targetsOf(core) {
 export async function corruptAndQuery(count, seed, onMutation = () => {}) {
   const core = join(scratchFolder(), 'core');
   writeFileSync(core, gunzipSync(readFileSync(DEMO.before)));
-  const script = (await everyQuery(core, 'Shop', 'limits')).map((words) => words.join(' ')).join('\n');
+  // The demo's collector has no coarsening counters, and that refusal would hide every other status.
+  const queries = (await everyQuery(core, 'Shop', 'limits')).filter(([name]) => name !== 'coarsening');
+  const askAll = () =>
+    cli(['batch', core, '--format', 'jsonl', '--limit', 50], queries.map((words) => words.join(' ')).join('\n'));
+  expect(await askAll()).toMatchObject({ status: 0, err: '' });
   const targets = Object.entries(targetsOf(core));
   const random = randomNumbers(seed);
   const result = { statuses: [0, 0, 0, 0], failures: [], slowestMs: 0 };
@@ -75,9 +81,7 @@ export async function corruptAndQuery(count, seed, onMutation = () => {}) {
     const label = `mutation ${mutation} of seed ${seed} (${part}): [${bytes}] at ${position}`;
     onMutation(label, result);
     const began = performance.now();
-    const { status, err } = await withPatchedFile(core, position, bytes, () =>
-      cli(['batch', core, '--format', 'jsonl', '--limit', 50], script),
-    );
+    const { status, err } = await withPatchedFile(core, position, bytes, askAll);
     result.slowestMs = Math.max(result.slowestMs, performance.now() - began);
     result.statuses[status]++;
     const fault =

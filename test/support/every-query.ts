@@ -12,7 +12,7 @@ export async function everyQuery(core, mainClass = 'Workload', mapField = 'map')
     ),
     ...[address, klass, heapField, symbol].map((place) => ['whatis', place]),
     ...['--by-class', '--stats', '--workers', address].map((mode) => ['cards', mode]),
-    ['symbol', 'java.lang.String', 'größe', '--explain'],
+    ['symbol', 'java.lang.String', mapField, '--explain'],
     ['symbols', '--stats'],
     ['print', 'InstanceKlass', klass],
     ['mem', address],

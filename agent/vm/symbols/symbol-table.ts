@@ -68,7 +68,7 @@ export class SymbolTable {
     for (let index = 0, failures = 0; index < this.buckets.count; index++) {
       if (index % 8192 === 0) task.progress(`Reading the ${this.name} symbol table`, index, this.buckets.count);
       const bucket = task.attempt(`${this.name} symbol table`, () => this.buckets.at(index));
-      if (bucket) yield { ...bucket, index };
+      if (bucket) yield { kind: bucket.kind, entries: bucket.entries, index };
       else if (++failures > UNREADABLE_BUCKETS_BEFORE_GIVING_UP) return;
     }
   }
