@@ -1,6 +1,7 @@
 import { demangle } from '../formats/demangle.js';
+import { probe } from '../formats/errors.js';
 import type { Task } from '../formats/task.js';
-import { codeBlobAt } from '../layout/code-cache.js';
+import { codeBlobAt, stubNameAt } from '../layout/code-cache.js';
 import { compiledMethod } from '../layout/compiled-method.js';
 import { type Address, hex } from '../memory/address.js';
 import type { Vm } from '../typedb/vm.js';
@@ -17,7 +18,7 @@ export function generatedCodeAt(
   if (!blob) return undefined;
   const method = blob.isMethod ? javaMethod(objectReader(vm, task), compiledMethod(vm, blob).method) : undefined;
   return {
-    name: method ? `${method.className}.${method.name}` : blob.name,
+    name: method ? `${method.className}.${method.name}` : (probe(() => stubNameAt(vm, pc)) ?? blob.name),
     start: blob.address,
     isMethod: blob.isMethod,
   };

@@ -92,7 +92,7 @@ export const crashOf = partialResolver((vm, task): Crash => {
   const isFromOutside = info !== undefined && info.address === undefined && info.sender !== core.pid;
   let reason: CrashReason = error ? REASONS[error.kind] : info ? 'signal' : 'no crash';
   if (!error && info?.signal === SIGABRT) reason = isFromOutside ? 'abort from outside' : 'abort';
-  if (reason === 'abort' && !probe(() => hasErrorRecord(vm)))
+  if (reason === 'abort' && task.attempt("the VM's record of a fatal error", () => hasErrorRecord(vm)) === false)
     task.report({
       kind: 'file-missing',
       message: `an internal error of the VM cannot be told from an abort by native code: ${NEEDS_SYMBOLS}`,

@@ -1,6 +1,7 @@
 import { bounded, ImageError } from '../formats/errors.js';
 import { type Address, contains, hex, type Range, WORD } from '../memory/address.js';
 import { resolver, type Vm } from '../typedb/vm.js';
+import { staticMember } from './libjvm-data.js';
 
 /** A piece of generated code: a compiled method, the interpreter or a stub. */
 export interface CodeBlob {
@@ -83,3 +84,20 @@ export const interpreterCode = resolver((vm): Range => {
   const start = queue.pointer('_stub_buffer');
   return { start, end: start + queue.number('_buffer_limit') };
 });
+
+const LARGEST_STUB = 1 << 20;
+
+/** The VM keeps an unexported list of its stubs: a link, a group's name, a name, through 8 an index, and the bounds. */
+export function stubNameAt(vm: Vm, pc: Address): string | undefined {
+  const { memory } = vm;
+  const list = staticMember(vm, 'StubCodeDesc', '_list');
+  for (let stub = list && memory.word(list), count = 0; stub; stub = memory.word(stub)) {
+    bounded(++count, 'type database entries');
+    const covers = (word: number): boolean => {
+      const bounds = { start: memory.word(stub + WORD * word), end: memory.word(stub + WORD * (word + 1)) };
+      return contains(bounds, pc) && bounds.end - bounds.start < LARGEST_STUB;
+    };
+    if (covers(3) || covers(4)) return [1, 2].map((word) => memory.cStringAt(stub + WORD * word)).join('::');
+  }
+  return undefined;
+}

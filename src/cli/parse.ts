@@ -44,7 +44,7 @@ function shielded(words: readonly string[]): string[] {
   const divider = words.indexOf('--');
   return words.flatMap((word, index) => {
     if (index === divider) return [];
-    return (divider >= 0 && index > divider) || (index > 0 && /^(help|-|)$/.test(word)) ? LITERAL + word : word;
+    return (divider >= 0 && index > divider) || (index > 0 && /^(help|-|-XX:.*|)$/.test(word)) ? LITERAL + word : word;
   });
 }
 
@@ -201,7 +201,7 @@ function usageError(error: Error, [first]: readonly string[]): Error {
   const cause = error.message
     .replaceAll(LITERAL, '')
     .replace(/\s*\n\s*/g, ' ')
-    .replace(/^Not enough non-option arguments.*/, 'an operand is missing');
+    .replace(/^Not enough non-option arguments.*/, 'an operand is missing, or an option before it took it as a value');
   return badInput(
     query
       ? `${cause}; usage: coldspot ${signature(query)} (--help says more)`

@@ -7,7 +7,7 @@ import type { JavaClass } from '../../agent/vm/classes/java-class.js';
 import { heapOf } from '../../agent/vm/gc/heap.js';
 import { type ObjectReader, objectReader } from '../../agent/vm/oops/object-reader.js';
 import { matcher, PATTERN } from './arguments.js';
-import { CLASS, classesNamed, LIVE, rootsNote } from './heap-arguments.js';
+import { CLASS, instantiableClasses, LIVE, rootsNote } from './heap-arguments.js';
 import { objectCells } from './object.js';
 import { defineQuery, type Row, sumOf } from './query.js';
 
@@ -78,7 +78,7 @@ export const objects = defineQuery({
   parameters: { class: { ...CLASS, required: true } },
   run(context, args) {
     const { vm, task } = context;
-    const types = classesNamed(context, args.class);
+    const types = instantiableClasses(context, args.class);
     const reader = objectReader(vm, task);
     const rowOf = (address: Address): Row => objectCells(reader, address, task);
     function* rows(): Generator<Row> {

@@ -12,7 +12,7 @@ export const flags = defineQuery({
   },
   run({ vm, task }, { pattern, changed }) {
     const rows = flagNames(vm)
-      .filter(matcher(pattern))
+      .filter(matcher(pattern?.replace(/^-XX:[+-]?|=.*/g, '')))
       .flatMap((name) => task.attempt(`flag ${name}`, () => readFlag(vm, name)) ?? [])
       .filter(({ origin }) => !changed || origin !== 'default')
       .map(({ value, ...flag }) => ({ ...flag, value: typeof value === 'bigint' ? value.toString() : value }));

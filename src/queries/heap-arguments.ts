@@ -64,3 +64,16 @@ export function objectAddress({ vm, task }: Context, text: string): Address {
   if (task.problems.length > 0) throw new ImageError('corrupt', `no object can be read at ${hex(typed)}`, address);
   throw badInput(`no object is at ${hex(typed)}; objects move, so take the address from this image`);
 }
+
+const ABSTRACT = 0x400;
+
+/** Instances are matched by their exact class, so an empty answer for an interface or an abstract class would mislead. */
+export function instantiableClasses(context: Context, text: string): JavaClass[] {
+  const types = classesNamed(context, text);
+  const isAbstract = ({ address, isArray }: JavaClass): boolean =>
+    !isArray && (context.vm.object('InstanceKlass', address).struct('_access_flags').number('_flags') & ABSTRACT) !== 0;
+  if (!types.every((type) => probe(() => isAbstract(type)))) return types;
+  throw badInput(
+    `${types[0].name} is abstract or an interface, and subtypes are not matched; name one that "coldspot histo" lists`,
+  );
+}

@@ -1,5 +1,7 @@
 // Threads as rows, and those rows in jstack's layout.
-import type { Awaited, ThreadInfo } from '../../agent/analysis/threads/thread-dump.js';
+
+import { type Awaited, CLASS_INITIALIZATION } from '../../agent/analysis/threads/awaited.js';
+import type { ThreadInfo } from '../../agent/analysis/threads/thread-dump.js';
 import { probe } from '../../agent/formats/errors.js';
 import { type Address, hex } from '../../agent/memory/address.js';
 import type { ObjectReader } from '../../agent/vm/oops/object-reader.js';
@@ -116,8 +118,11 @@ export function* stackLines(frames: readonly FrameRow[]): Generator<string> {
   for (const frame of frames) {
     yield frame.gap ? `\t- gap: ${frame.gap}` : `\tat ${frameText(frame)}`;
     if (frame.obsolete) yield '\t- obsolete: its class has been redefined';
-    for (const lock of frame.locks ?? [])
-      yield `\t- ${lock.how}${lock.how === 'parking to wait for' ? ' ' : ''} ${objectText(lock)}`;
+    for (const lock of frame.locks ?? []) {
+      const what =
+        lock.how === CLASS_INITIALIZATION ? lock.class?.replace('java.lang.Class for ', '') : objectText(lock);
+      yield `\t- ${lock.how}${lock.how === 'parking to wait for' ? ' ' : ''} ${what}`;
+    }
   }
 }
 

@@ -88,9 +88,11 @@ export const threads = defineQuery({
       rows: group ? grouped(rows) : rows,
       *text(shown) {
         yield* [`Full thread dump ${releaseOf(vm).build.replace(/ \(.*/s, '')} (${releaseOf(vm).release}):`, ''];
+        if (rows.length === 0 && pattern !== undefined) yield* [`No thread's name matches "${pattern}".`, ''];
         for (const row of shown) yield* threadLines(row as ThreadRow);
         for (const cycle of cycles) if (cycle.some(({ name }) => matches(name))) yield* deadlockLines(cycle.map(rowOf));
-        if (cycles.length > 0) yield `Found ${cycles.length} deadlock${cycles.length > 1 ? 's' : ''}.`;
+        if (cycles.length > 0)
+          yield `Found ${cycles.length} deadlock${cycles.length > 1 ? 's' : ''}${pattern === undefined ? '' : ' among all threads'}.`;
       },
     };
   },

@@ -3,7 +3,7 @@ import { type Branch, mergedPaths, pathTo } from '../../agent/analysis/graph/why
 import { hex } from '../../agent/memory/address.js';
 import { objectReader } from '../../agent/vm/oops/object-reader.js';
 import { ADDRESS, OPTIONAL_ADDRESS } from './arguments.js';
-import { CLASS, classesNamed, objectAddress, rootsNote } from './heap-arguments.js';
+import { CLASS, instantiableClasses, objectAddress, rootsNote } from './heap-arguments.js';
 import { objectCells } from './object.js';
 import { type Answer, badInput, type Context, defineQuery, indexedRows, type Row } from './query.js';
 
@@ -51,10 +51,17 @@ function* branchRows(branch: Branch, depth: number): Generator<Row> {
 
 function treeAnswer(context: Context, name: string): Answer {
   const { vm, task } = context;
-  const types = classesNamed(context, name);
+  const types = instantiableClasses(context, name);
   const { tree, garbage } = mergedPaths(vm, types, task);
   return {
-    summary: { class: types[0].name, instances: tree.instances, bytes: tree.bytes, garbage, note: rootsNote(vm, task) },
+    summary: {
+      class: types[0].name,
+      instances: tree.instances,
+      bytes: tree.bytes,
+      garbage,
+      reason: garbage > 0 ? 'garbage includes what only soft, weak or phantom references hold' : undefined,
+      note: rootsNote(vm, task),
+    },
     columns: ['instances', 'bytes', 'path', 'class', 'objects', 'address'],
     rows: [...branchRows(tree, 0)],
     isNo: () => tree.instances === 0 && task.problems.length === 0,

@@ -98,3 +98,20 @@ test.each(jdksOf(11, 25).flatMap((jdk) => ['segv', 'oom'].map((step) => ({ jdk, 
     });
   },
 );
+
+test.each(jdksOf(8, 25))('a SIGSEGV in a stub names it as hs_err does: $name', (jdk) =>
+  withJvm(
+    jdk,
+    [
+      SERIAL,
+      '-XX:CompileCommand=quiet',
+      '-Xcomp',
+      '-XX:CompileCommand=compileonly,*Unsafe::copyMemory*',
+      '-XX:-TieredCompilation',
+    ],
+    async (jvm) => {
+      const { summary, log } = await expectFault(jvm, await jvm.core('copy-segv'));
+      expect(summary.function).toBe(`${/^# v +~(\S+)/m.exec(log)[1]} (generated code)`);
+    },
+  ),
+);

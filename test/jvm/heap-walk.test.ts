@@ -31,7 +31,10 @@ test.each(VARIANTS)('$title', ({ jdk, flags }) =>
     const found = histogramOf((await ask('histo', core)).rows);
     const comparable = /Shenandoah|UseZ/.test(flags) ? workloadOnly : (all) => all;
     expect(comparable(found)).toEqual(comparable(oracle));
-    expect((await workloadStatics(core)).map.value).toBe('{"one"=1, "two"=2, "three"=3}');
+    expect(await workloadStatics(core)).toMatchObject({
+      map: { value: '{"one"=1, "two"=2, "three"=3}' },
+      minusZero: { value: '-0.0' },
+    });
   }),
 );
 

@@ -18,7 +18,9 @@ test.each([...collectorCases(['G1'], five), ...collectorCases(['ZGC'], jdksOf(17
     return withJvm(copy, flags, async (jvm) => {
       const core = await (await jvm.run('populate', 'threads', 'gc', 'dirty')).core();
       const snapshot = jvm.path('small.gz');
-      await ask('snapshot', core, '-o', snapshot);
+      // A snapshot of a snapshot must lose nothing more.
+      await ask('snapshot', core, '-o', jvm.path('first'));
+      await ask('snapshot', jvm.path('first'), '-o', snapshot);
       const questions = await everyQuery(core);
       const expected = [];
       for (const [name, ...rest] of questions) expected.push(await cli([name, core, ...rest, '--json']));

@@ -132,3 +132,24 @@ test.each(jdksOf(21))(
       expect(rows.filter((row) => methodsOf(row).includes('outer'))).toHaveLength(29);
     }),
 );
+
+test.each(jdksOf(25))('virtual threads in Object.wait() release only that monitor: $name', (jdk) =>
+  withJvm(jdk, ['-Xbatch'], async (jvm) => {
+    const { rows, summary } = await ask('threads', await (await jvm.run('virtual-waits')).core());
+    const awaited = rows.filter(({ name }) => name === 'waiter').map(({ frames }) => frames[0].locks);
+    expect(awaited).toMatchObject(Array(2000).fill([{ how: 'waiting on', class: 'Stacks$Gate' }]));
+    expect(rowsBy(rows, 'name').victim.blockedBy).toBe('owner');
+    expect(summary.deadlocks.map((names) => names.sort())).toEqual([['notifying', 'relocking']]);
+  }),
+);
+
+test.each(jdksOf(8, 17, 25))('a thread that waits for a class to be initialized names it: $name', (jdk) =>
+  withJvm(jdk, [], async (jvm) => {
+    const line = '\t- waiting on the Class initialization monitor for Stacks$SlowToStart';
+    const oracle = stacksOf((await jvm.run('initialize')).jcmd('Thread.print'))['init-waiting'];
+    const ours = stacksOf((await cli(['threads', await jvm.core()])).out)['init-waiting'];
+    expect(ours).toContain(line);
+    // jcmd has that line only in later releases.
+    expect(ours.filter((each) => each !== line || jdk.major > 8)).toEqual(oracle);
+  }),
+);

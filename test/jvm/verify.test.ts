@@ -246,3 +246,16 @@ test.each(jdksOf(8, 11, 17))('$name has a single coarsening counter', (jdk) =>
     expect(rows[0].attempts).toBeGreaterThan(0);
   }),
 );
+
+test.each(collectorCases(['Parallel', 'CMS', 'G1', 'ZGC', 'generational ZGC'], jdksOf(8, 17, 25)))(
+  'objects that are still being allocated are no violation with $title',
+  ({ jdk, flags }) =>
+    withJvm(jdk, flags, async (jvm) => {
+      await jvm.run('populate', 'allocate', 'allocate-large');
+      for (let round = 0; round < 3; round++) {
+        await json('snapshot', jvm.pid, '-o', jvm.path('busy'), '--force');
+        const { rows } = await json('verify', jvm.path('busy'));
+        expect(rows.filter(({ severity }) => severity === 'violation')).toEqual([]);
+      }
+    }),
+);

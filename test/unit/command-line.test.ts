@@ -95,6 +95,17 @@ test('standard input may be slow to come, and must be UTF-8', () => {
   });
 });
 
+test('an interface is refused, a pattern that matches nothing says so, and a flag may be typed as for java', async () => {
+  expect(await cli(['objects', DEMO.after, '--class', 'java.util.Map'])).toMatchObject({
+    status: 2,
+    err: expect.stringContaining('subtypes are not matched'),
+  });
+  expect((await cli(['threads', DEMO.after, 'nosuch'])).out).toContain("No thread's name matches");
+  expect((await ask('flags', DEMO.after, '-XX:+UseParallelGC')).rows).toMatchObject([
+    { name: 'UseParallelGC', value: true },
+  ]);
+});
+
 test('operands are taken as they are typed', async () => {
   const names = ['help', '0x10', '1e3', 'true', '-1', '--json'];
   const { out } = await cli(['symbol', DEMO.after, '--format', 'jsonl', ...names.slice(0, 4), '--', ...names.slice(4)]);

@@ -36,10 +36,12 @@ export function fileSelection(vm: Vm): Selection {
   const constantData = vm.statics('Abstract_VM_Version').pointer('_s_vm_release');
   return (mapping) => {
     const { path, flags } = mapping;
-    if (path === vm.libjvm.path) return flags & PF_X && !contains(mapping, constantData) ? 'none' : 'essential';
+    // A snapshot cuts one mapping into several segments.
+    const whole = rangeAt(image.layout.mappings, mapping.start) ?? mapping;
+    if (path === vm.libjvm.path) return flags & PF_X && !contains(whole, constantData) ? 'none' : 'essential';
     if (essential.has(path) || /\.(jsa|aot)( \(deleted\))?$|java_heap|^\/anon_hugepage/.test(path)) return 'essential';
     if (!isLibrary.has(path)) isLibrary.set(path, probe(() => image.library(path)) !== undefined);
     // A library's first pages say what it is, even where they are part of its code.
-    return isLibrary.get(path) && (!(flags & PF_X) || mapping.start === image.files.baseOf(path)) ? 'useful' : 'none';
+    return isLibrary.get(path) && (!(flags & PF_X) || whole.start === image.files.baseOf(path)) ? 'useful' : 'none';
   };
 }

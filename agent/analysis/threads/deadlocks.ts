@@ -12,14 +12,14 @@ export function blockers(objects: ObjectReader, threads: readonly ThreadInfo[]):
   for (const thread of threads) {
     const hasReleased = thread.facts?.waitsIn === 'on object monitor' && thread.awaited?.how !== 'waiting to lock';
     for (const monitor of thread.stack.filter(isFrame).flatMap(({ monitors }) => monitors)) {
-      if (hasReleased && (thread.awaited ? monitor === thread.awaited.object : monitorOwners.has(monitor))) continue;
-      monitorOwners.set(monitor, thread);
+      // Where it is not known which monitor a waiter has released, none of them is taken to be its own.
+      if (!hasReleased || (thread.awaited && monitor !== thread.awaited.object)) monitorOwners.set(monitor, thread);
     }
   }
   const holders = new Map<ThreadInfo, ThreadInfo>();
   for (const thread of threads) {
     const { how, object } = thread.awaited ?? {};
-    if (object === undefined || how === 'waiting on') continue;
+    if (object === undefined || how?.startsWith('waiting on')) continue;
     const holder =
       how === 'parking to wait for'
         ? probe(() =>

@@ -8,12 +8,7 @@ import { type JavaThread, javaThreads } from '../../vm/threads/java-threads.js';
 import { type Stack, walkChunks, walkThread } from '../../vm/threads/stack-walk.js';
 import { continuationOf, isVirtualThread, type ThreadFacts, threadFacts } from '../../vm/threads/thread-objects.js';
 import { instancesOf } from '../find-objects.js';
-
-/** What a thread cannot go on without, in jstack's words. */
-export interface Awaited {
-  readonly how: 'waiting to lock' | 'waiting on' | 'waiting to re-lock in wait()' | 'parking to wait for';
-  readonly object: Address;
-}
+import { type Awaited, awaitedBy } from './awaited.js';
 
 export interface ThreadInfo {
   readonly name: string;
@@ -38,16 +33,6 @@ export interface ThreadDump {
 }
 
 export const OWNABLE = 'java/util/concurrent/locks/AbstractOwnableSynchronizer';
-
-function awaitedBy({ objects }: FrameReader, { object, facts, platform, stack }: ThreadInfo): Awaited | undefined {
-  const [pending = 0, waiting = 0] = (['pending', 'waiting'] as const).map((kind) => platform?.monitorObject(kind));
-  const isBlocked = facts?.state === 'BLOCKED';
-  if (waiting !== 0) return { how: isBlocked ? 'waiting to re-lock in wait()' : 'waiting on', object: waiting };
-  const contended = pending || (isBlocked ? stack.find(isFrame)?.monitors[0] : 0);
-  if (contended) return { how: 'waiting to lock', object: contended };
-  const blocker = facts?.waitsIn === 'parking' ? objects.reference(object, 'parkBlocker') : 0;
-  return blocker === 0 ? undefined : { how: 'parking to wait for', object: blocker };
-}
 
 function withAwaited(reader: FrameReader, thread: ThreadInfo, task: Task): ThreadInfo {
   const awaited = task.attempt(`what "${thread.name}" waits for`, () => awaitedBy(reader, thread));
@@ -77,9 +62,14 @@ function virtualThread(
 ): ThreadInfo {
   const facts = threadFacts(reader.objects, object);
   const frozen = entriesOf(facts.name, () => walkChunks(reader, continuationOf(reader.objects, object)), task);
+  const [top] = onStack;
+  const isMoving = probe(() => platform?.isRunning) && (!top || (isFrame(top) && top.method.name === 'doYield'));
+  const gap = isMoving
+    ? [{ gap: 'its frames were moving between the stack and the heap, so some may be missing or repeated' }]
+    : [];
   return withAwaited(
     reader,
-    { name: facts.name, object, facts, isVirtual: true, platform, stack: [...onStack, ...frozen] },
+    { name: facts.name, object, facts, isVirtual: true, platform, stack: [...gap, ...onStack, ...frozen] },
     task,
   );
 }

@@ -1,18 +1,20 @@
 import { probe } from '../../formats/errors.js';
 import { Task } from '../../formats/task.js';
 import { hasCardTable } from '../../layout/card-table.js';
-import { type Address, rangeAt, sizeOf } from '../../memory/address.js';
+import { type Address, contains, rangeAt, sizeOf } from '../../memory/address.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { heapOf } from '../../vm/gc/heap.js';
 import { AddressSet } from '../../vm/oops/address-set.js';
+import { mayHoldUnfinishedObject, someThreadRuns } from '../../vm/oops/allocation.js';
 import type { Batch } from '../../vm/oops/batch.js';
 import { type ObjectReader, objectReader } from '../../vm/oops/object-reader.js';
 import { ReferenceScanner } from '../../vm/oops/reference-scanner.js';
 import { HeapScanner } from '../../vm/oops/scanner.js';
-import { javaThreads } from '../../vm/threads/java-threads.js';
+import { tlabGaps } from '../../vm/oops/tlab-gaps.js';
+import { tracedObjects } from '../../vm/oops/trace.js';
 import { youngTest } from '../cards/young.js';
 import { CardCheck, type ReferenceDescriber } from './cards.js';
-import { Findings } from './findings.js';
+import { type Finding, Findings } from './findings.js';
 import { verifyRegions } from './regions.js';
 import { verifySymbols } from './symbols.js';
 
@@ -50,6 +52,14 @@ function verifyHeap(vm: Vm, findings: Findings, cards: CardCheck | undefined, ta
     }));
   }
 
+  const guessed = heapOf(vm).mustBeTraced ? tracedObjects(vm, task).guessed : undefined;
+  const allocationEnds = new Set(tlabGaps(vm, task).flatMap(({ start, isInFlight }) => (isInFlight ? [start] : [])));
+  /** A new object's fields may not be cleared yet, and after an unfinished one the walk can meet the remains of old ones. */
+  const mayBeUnfinished = (objectEnd: Address): boolean =>
+    allocationEnds.has(objectEnd) ||
+    (mayHoldUnfinishedObject(vm, batch.space) &&
+      gaps.some(({ start, isDamage }) => isDamage && contains(batch.space, start)));
+  let unchecked = 0;
   const isYoung = youngTest(vm);
   const describe = describer(objects);
   const references = new ReferenceScanner(objects, task);
@@ -64,10 +74,13 @@ function verifyHeap(vm: Vm, findings: Findings, cards: CardCheck | undefined, ta
       cards?.oldToYoung(object, object + offset, target, objects.classes.byId[batch.classIds[index]].isArray);
     // What lies in a gap is unknown, and the walk leaves out archived objects whose class was never loaded.
     else if (!rangeAt(gaps, target) && objects.plausibleClass(target)?.isLoaded !== false) {
-      findings.violation('bad-reference', () => ({
+      const details = (): Omit<Finding, 'kind' | 'severity'> => ({
         ...describe(object, object + offset, target),
         message: 'the reference does not lead to the start of an object',
-      }));
+      });
+      if (guessed?.has(object)) unchecked++;
+      else if (mayBeUnfinished(object + batch.sizes[index])) findings.unlessInFlight('bad-reference', details);
+      else findings.violation('bad-reference', details);
     }
   };
   // The second walk meets the same problems again.
@@ -75,12 +88,16 @@ function verifyHeap(vm: Vm, findings: Findings, cards: CardCheck | undefined, ta
     checksCards = cards !== undefined && batch.space.generation === 'old';
     references.scan(batch, visit);
   }
+  if (unchecked > 0)
+    findings.notChecked.push(
+      `${unchecked} references that lead nowhere, from objects that only a word of a stack leads to and that may be dead`,
+    );
   cards?.finish(task);
   return checked;
 }
 
 export const verify = partialResolver((vm, task): Verification => {
-  const findings = new Findings(javaThreads(vm, task).some((thread) => probe(() => thread.isRunning) ?? true));
+  const findings = new Findings(someThreadRuns(vm));
   const heap = task.attempt('the heap', () => heapOf(vm));
   if (heap?.collecting) {
     const message = `the image was taken during a collection (${heap.collecting}), when none of the rules hold; take another`;

@@ -1,3 +1,4 @@
+import { collectorOf } from '../../layout/release.js';
 import { GRANULE, zgcGenerationMaps, zgcLayout } from '../../layout/zgc.js';
 import { type Address, WORD } from '../../memory/address.js';
 import type { AddressSpace } from '../../memory/address-space.js';
@@ -51,6 +52,25 @@ function mappedForwarder(vm: Vm, map: Address): (offset: number) => number | und
   };
 }
 
+/** The maps from granules to forwardings, which 11 does not have. */
+function forwardingMaps(vm: Vm): Address[] {
+  const { heap } = zgcLayout(vm);
+  if (collectorOf(vm).generational) return zgcGenerationMaps(vm);
+  return heap.has('_forwarding_table') ? [heap.struct('_forwarding_table').struct('_map').pointer('_map')] : [];
+}
+
+/** The thread that relocates a page in place claims it by making its forwarding's count negative. */
+export function isRelocatingInPlace(vm: Vm, offset: number): boolean {
+  const count = vm.types.findField(`${zgcLayout(vm).prefix}Forwarding`, '_ref_count');
+  return (
+    count !== undefined &&
+    forwardingMaps(vm).some((map) => {
+      const forwarding = vm.memory.word(map + WORD * Math.floor(offset / GRANULE));
+      return forwarding !== 0 && vm.memory.i32(forwarding + count.offset) < 0;
+    })
+  );
+}
+
 /** On 11 a relocated page stays in the page table, flagged, and holds its own forwarding table. */
 function inPageForwarder(vm: Vm): Forwarder {
   const { memory, types } = vm;
@@ -67,10 +87,8 @@ function inPageForwarder(vm: Vm): Forwarder {
 
 /** The colour lies above the offset. A colour from an earlier cycle means that the object may have moved. */
 export function singleGenerationDecoder(vm: Vm): Decoder {
-  const { heap, offsetLimit, global } = zgcLayout(vm);
-  const forward = heap.has('_forwarding_table')
-    ? mappedForwarder(vm, heap.struct('_forwarding_table').struct('_map').pointer('_map'))
-    : inPageForwarder(vm);
+  const { offsetLimit, global } = zgcLayout(vm);
+  const [forward = inPageForwarder(vm)] = forwardingMaps(vm).map((map) => mappedForwarder(vm, map));
   const good = global('AddressGoodMask');
   const staleColours = global('AddressWeakBadMask') / 2 ** 32;
   const offsetMask = offsetLimit / 2 ** 32 - 1;

@@ -5,7 +5,7 @@ import { GRANULE, zgcLayout } from '../../layout/zgc.js';
 import { type Address, hex, WORD } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import type { HeapModel, Space } from './heap-model.js';
-import { generationalDecoder, singleGenerationDecoder } from './zgc-pointers.js';
+import { generationalDecoder, isRelocatingInPlace, singleGenerationDecoder } from './zgc-pointers.js';
 
 const PAGE_TYPES = ['small', 'medium', 'large'];
 const GENERATIONS = ['young', 'old'] as const;
@@ -15,6 +15,7 @@ export function zgcHeap(vm: Vm): HeapModel {
   const { prefix, offsetLimit, global } = zgcLayout(vm);
   // The single-generation heap is mapped once for each colour. We use the view that the JVM counted as good.
   const base = generational ? offsetLimit : global('AddressGoodMask');
+  let concurrentPhase: string | undefined;
   const spaces = [...pageAddresses(vm)].map((address): Space => {
     const page = vm.object(`${prefix}Page`, address);
     const range = page.struct('_virtual');
@@ -28,18 +29,23 @@ export function zgcHeap(vm: Vm): HeapModel {
     const end = range.has('_end') ? range.pointer('_end') : offset + range.number('_size');
     // On 11 the top is not exported, and follows the range.
     const top = page.has('_top') ? page.pointer('_top') : vm.memory.word(range.address + 2 * WORD);
+    // A page that is compacted in place has objects above its top until that is done.
+    const isCompacting = isRelocatingInPlace(vm, offset);
+    if (isCompacting) concurrentPhase = 'ZGC was compacting a page in place';
     return {
       name: `${role} #${offset / GRANULE}`,
       role,
       generation,
+      humongous: type === 'large' ? 'start' : undefined,
       start: base + offset,
-      top: base + top,
+      top: base + (isCompacting ? end : top),
       end: base + end,
     };
   });
   return {
     spaces,
     mustBeTraced: true,
+    concurrentPhase,
     decodeColoured: generational ? generationalDecoder(vm) : singleGenerationDecoder(vm),
   };
 }

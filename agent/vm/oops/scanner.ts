@@ -3,6 +3,7 @@ import type { Task } from '../../formats/task.js';
 import { type Address, alignUp, formatRange, hex, type Range, sizeOf, WORD } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import { heapOf } from '../gc/heap.js';
+import { mayHoldUnfinishedObject, wasHandedToThread } from './allocation.js';
 import { Batch, WINDOW } from './batch.js';
 import { type ObjectReader, objectReader } from './object-reader.js';
 import { nextGoodObject } from './resynchronise.js';
@@ -188,9 +189,20 @@ export class HeapScanner {
     const next = range.space.humongous
       ? range.end
       : Math.min(range.end, marked ?? nextGoodObject(this.objects, address + WORD, range, this.task));
-    if (range.endsInFlight && next === range.end) return next;
+    const mayBeUnfinished = mayHoldUnfinishedObject(this.vm, range.space);
+    const hasNoClass = probe(() => this.vm.memory.u32(address + this.objects.layout.klassOffset)) === 0;
+    // The newest allocation is no object until it has a header, and nothing follows it.
+    const isNewest =
+      next === range.end &&
+      (range.endsInFlight ||
+        (mayBeUnfinished && hasNoClass && (range.space.humongous || next === range.space.top)) ||
+        (next >= range.space.top && wasHandedToThread(this.vm, address)));
+    if (isNewest) return next;
     this.gaps.push({ start: address, end: next, isDamage: true });
-    const message = `bad object header at ${hex(address)} in ${range.space.name}: ${next - address} bytes could not be parsed`;
+    const doubt = mayBeUnfinished
+      ? '; a running thread may have been allocating there, and old objects in that memory would be counted'
+      : '';
+    const message = `bad object header at ${hex(address)} in ${range.space.name}: ${next - address} bytes could not be parsed${doubt}`;
     this.task.report({ kind: 'bad-header', message, address });
     return next;
   }

@@ -25,12 +25,14 @@ function liesInsideAnother(objects: ObjectReader, found: AddressSet, guess: Addr
  * The objects that any reference leads to, weak ones included. ZGC leaves unformatted holes, and Shenandoah dead objects
  * of unloaded classes, so their own heap inspection finds objects in this way too.
  */
-export const tracedObjects = partialResolver((vm, task): AddressSet => {
+export const tracedObjects = partialResolver((vm, task): { found: AddressSet; guessed: AddressSet } => {
   const objects = objectReader(vm, task);
   const { references } = objects;
   const { spaces } = heapOf(vm);
   const used = spaces.reduce((sum, { start, top }) => sum + top - start, 0);
   const found = new AddressSet(spaces);
+  /** Those that only a word of a stack leads to, which may be long dead. */
+  const guessed = new AddressSet(spaces);
   const pending: Address[] = [];
   const guesses: Address[] = [];
   let [visited, bytes, isGuessing] = [0, 0, false];
@@ -100,8 +102,9 @@ export const tracedObjects = partialResolver((vm, task): AddressSet => {
       liesInsideAnother(objects, found, guess)
     )
       continue;
+    guessed.add(guess);
     enter(guess);
     drain();
   }
-  return found;
+  return { found, guessed };
 });

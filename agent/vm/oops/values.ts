@@ -20,6 +20,7 @@ const NODE = { moved: -1, tree: -2 } as const;
 /** A primitive as JSON can hold it. A float is given with the fewest digits that identify it. */
 export function plainPrimitive(value: Primitive, signature: string): PlainValue {
   if (typeof value === 'bigint' || (typeof value === 'number' && !Number.isFinite(value))) return value.toString();
+  if (Object.is(value, -0)) return '-0.0';
   if (signature !== 'F' || typeof value !== 'number') return value;
   for (let digits = 1; digits < 9; digits++) {
     const shorter = Number(value.toPrecision(digits));

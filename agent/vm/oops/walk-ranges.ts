@@ -18,7 +18,7 @@ export interface WalkRange extends Range {
 
 export const walkRanges = partialResolver((vm, task): WalkRange[] => {
   const { spaces, mustBeTraced } = heapOf(vm);
-  const traced = mustBeTraced ? tracedObjects(vm, task) : undefined;
+  const traced = mustBeTraced ? tracedObjects(vm, task).found : undefined;
   const gaps = (
     traced ? [] : [...tlabGaps(vm, task), ...spaces.flatMap(({ freeList }): Gap[] => [...(freeList?.gaps ?? [])])]
   )

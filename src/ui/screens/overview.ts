@@ -31,7 +31,7 @@ function facts(host: Host, { summary, rows, problems }: Page, width: number): Li
     fact(
       'JVM',
       cellText(summary.release) &&
-        `${cellText(summary.release)} on ${summary.cpu}, pid ${summary.pid}, ${summary.nativeThreads} threads`,
+        `${cellText(summary.release)} on ${summary.cpu}, pid ${summary.pid}, ${summary.nativeThreads} native threads`,
     ),
     fact(
       'Heap',

@@ -10,6 +10,7 @@ public class Stacks {
     interface Body { void run() throws Exception; }
     static class Gate { }
     static class InVirtual { }
+    static class SlowToStart { static { LockSupport.park(); } static void touch() { } }
     static class Redefined {
         static void stay() throws Exception { Thread.sleep(Long.MAX_VALUE); System.out.println("version-A"); }
     }
@@ -27,6 +28,8 @@ public class Stacks {
             case "spin": daemon("spinner", Stacks::spin); break;
             case "many": for (int i = 0; i < n; i++) daemon("pool-" + i, () -> outer(new Gate(), 1)); break;
             case "virtual": virtual(); break;
+            case "virtual-waits": virtualWaits(); break;
+            case "initialize": for (String each : new String[] { "initializing", "init-waiting" }) { daemon(each, SlowToStart::touch); Thread.sleep(200); } break;
             case "redefine": redefine(); break;
             default: throw new IllegalArgumentException(name);
         }
@@ -107,6 +110,18 @@ public class Stacks {
     }
 
     /** By reflection, since the workload is compiled for Java 8. */
+    /** One monitor that waiters have released and an owner has not, and a deadlock on locking again after a notify. */
+    static void virtualWaits() throws Exception {
+        Object shared = new Gate(), other = new Object(), first = new Object(), second = new Object();
+        for (int i = 0; i < 2000; i++) startVirtual("waiter", () -> { synchronized (shared) { shared.wait(); } });
+        startVirtual("relocking", () -> { synchronized (first) { synchronized (second) { second.wait(); } } });
+        Thread.sleep(500);
+        startVirtual("owner", () -> { synchronized (shared) { synchronized (other) { other.wait(); } } });
+        startVirtual("notifying", () -> { synchronized (second) { second.notify(); synchronized (first) { counter++; } } });
+        Thread.sleep(300);
+        daemon("victim", () -> { synchronized (shared) { counter++; } });
+    }
+
     static void startVirtual(String name, Body body) throws Exception {
         Class<?> type = Class.forName("java.lang.Thread$Builder");
         Object builder = type.getMethod("name", String.class).invoke(Thread.class.getMethod("ofVirtual").invoke(null), name);

@@ -33,6 +33,7 @@ public class Workload {
     static class Garbage { long a, b; }
     public static class Unloadable { long a, b, c; }
 
+    static double minusZero = -0.0;
     static int größe, 名前, 𝒳;
     static final Unsafe UNSAFE = unsafe();
     static Node chain;
@@ -76,6 +77,8 @@ public class Workload {
             case "drop": sink = null; break;
             case "weak": weak(); break;
             case "allocate": Stacks.daemon("allocator", () -> { for (;;) sink = new Garbage(); }); break;
+            case "allocate-large": Stacks.daemon("allocator", () -> { for (;;) sink = new Object[] { new byte[600_000], "n" + System.nanoTime() }; }); break;
+            case "copy-segv": UNSAFE.copyMemory(0x1230, UNSAFE.allocateMemory(4096), 4096); break;
             case "arraycopy": arraycopy(); break;
             case "coarsen": coarsen(); break;
             case "big": big(n); break;
