@@ -48,7 +48,7 @@ test.each([...collectorCases(['G1']), ...collectorCases(['Shenandoah', 'ZGC', 'g
         expect(threads['compiled-blocked'].blockedBy).toBe('compiled-sleeping');
         expect(threads.obsolete.frames.find(({ method }) => method === 'stay')).toMatchObject({
           class: 'Stacks$Redefined',
-          line: 14,
+          line: 15,
           obsolete: true,
         });
       }

@@ -1,9 +1,10 @@
 import * as fs from 'node:fs';
+import { readBytes } from '../../formats/byte-source.js';
 import type { CoreFile } from '../../formats/core-file.js';
 import { PF_R, PF_W, type ProgramHeader, PT_LOAD } from '../../formats/elf.js';
 import { ImageError, probe } from '../../formats/errors.js';
 import { checkOutput, type OutputOptions, writeFailure } from '../../formats/output-file.js';
-import type { Task } from '../../formats/task.js';
+import { Task } from '../../formats/task.js';
 import { attach } from '../../layout/attach.js';
 import { sizeOf } from '../../memory/address.js';
 import { PF_ZERO_TAIL } from '../../memory/core-memory.js';
@@ -11,6 +12,7 @@ import { Image } from '../../memory/image.js';
 import { LiveProcess, type ProcessMapping, sleep } from '../../memory/live-process.js';
 import { isLibjvm, type Vm } from '../../typedb/vm.js';
 import { heapOf, pauseFlagAddress } from '../../vm/gc/heap.js';
+import { javaThreads } from '../../vm/threads/java-threads.js';
 import { aliasKey, fileSelection, type Selection } from './selection.js';
 import { Spool } from './spool.js';
 import { writeSnapshot } from './write-snapshot.js';
@@ -22,8 +24,9 @@ export interface Capture {
   readonly attempts: number;
 }
 
-const MOST_ATTEMPTS = 6;
-const FIRST_RETRY_MS = 20;
+const MOST_ATTEMPTS = 8;
+const ATTEMPTS_FOR_QUIET = 3;
+const FIRST_RETRY_MS = 10;
 
 function open(target: LiveProcess, core: CoreFile): Vm {
   // In a container, paths are relative to its own root. Under chroot they are ours.
@@ -95,6 +98,9 @@ export function captureProcess(pid: number, output: OutputOptions, task: Task): 
     resources.push(running.image.files);
     const select = fileSelection(running);
     const pauseFlag = pauseFlagAddress(running);
+    const threadStates = javaThreads(running, new Task()).map(({ fields }) => fields.addressOf('_thread_state'));
+    const inVm = running.types.constant('_thread_in_vm');
+    const byteAt = (address: number): number => readBytes(target.memory, address, 1)[0];
     let pauseMs = 0;
     for (let attempts = 1; ; attempts++) {
       const isLast = attempts === MOST_ATTEMPTS;
@@ -103,9 +109,10 @@ export function captureProcess(pid: number, output: OutputOptions, task: Task): 
         const copier = new Copier(target, spool, select);
         copier.copyConstants(before);
         const stop = target.whileStopped(() => {
-          const flag = Buffer.alloc(1);
-          target.memory.readInto(pauseFlag, flag);
-          if (flag[0] !== 0 && !isLast) return undefined;
+          if (byteAt(pauseFlag) !== 0 && !isLast) return undefined;
+          // VM code allocates, and a heap cannot be parsed where it has not yet written a header.
+          if (attempts <= ATTEMPTS_FOR_QUIET && threadStates.some((state) => probe(() => byteAt(state)) === inVm))
+            return undefined;
           const mappings = target.mappings();
           const segments = mappings.flatMap((mapping) => copier.copy(mapping));
           return target.asCore(mappings, target.threads(), { segments, source: spool.contents() });

@@ -1,7 +1,7 @@
 import { probe } from '../../formats/errors.js';
 import { Task } from '../../formats/task.js';
 import { hasCardTable } from '../../layout/card-table.js';
-import { type Address, contains, rangeAt, sizeOf } from '../../memory/address.js';
+import { type Address, rangeAt, sizeOf } from '../../memory/address.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { heapOf } from '../../vm/gc/heap.js';
 import { AddressSet } from '../../vm/oops/address-set.js';
@@ -10,7 +10,7 @@ import type { Batch } from '../../vm/oops/batch.js';
 import { type ObjectReader, objectReader } from '../../vm/oops/object-reader.js';
 import { ReferenceScanner } from '../../vm/oops/reference-scanner.js';
 import { HeapScanner } from '../../vm/oops/scanner.js';
-import { tlabGaps } from '../../vm/oops/tlab-gaps.js';
+
 import { tracedObjects } from '../../vm/oops/trace.js';
 import { youngTest } from '../cards/young.js';
 import { CardCheck, type ReferenceDescriber } from './cards.js';
@@ -53,12 +53,6 @@ function verifyHeap(vm: Vm, findings: Findings, cards: CardCheck | undefined, ta
   }
 
   const guessed = heapOf(vm).mustBeTraced ? tracedObjects(vm, task).guessed : undefined;
-  const allocationEnds = new Set(tlabGaps(vm, task).flatMap(({ start, isInFlight }) => (isInFlight ? [start] : [])));
-  /** A new object's fields may not be cleared yet, and after an unfinished one the walk can meet the remains of old ones. */
-  const mayBeUnfinished = (objectEnd: Address): boolean =>
-    allocationEnds.has(objectEnd) ||
-    (mayHoldUnfinishedObject(vm, batch.space) &&
-      gaps.some(({ start, isDamage }) => isDamage && contains(batch.space, start)));
   let unchecked = 0;
   const isYoung = youngTest(vm);
   const describe = describer(objects);
@@ -79,7 +73,8 @@ function verifyHeap(vm: Vm, findings: Findings, cards: CardCheck | undefined, ta
         message: 'the reference does not lead to the start of an object',
       });
       if (guessed?.has(object)) unchecked++;
-      else if (mayBeUnfinished(object + batch.sizes[index])) findings.unlessInFlight('bad-reference', details);
+      // Memory that was just handed out still holds old objects, which only a walk from end to end meets.
+      else if (!guessed && mayHoldUnfinishedObject(vm, batch.space)) findings.unlessInFlight('bad-reference', details);
       else findings.violation('bad-reference', details);
     }
   };
