@@ -194,7 +194,7 @@ test.each(jdksOf(17))('a JVM that is always collecting is retried, and then the 
     await jvm.run('chain 2000000', 'collect-forever');
     expect(await json('snapshot', jvm.pid, '-o', jvm.path('out'))).toMatchObject({
       status: 3,
-      summary: { attempts: 6 },
+      summary: { attempts: 8 },
       problems: [{ kind: 'in-collection' }],
     });
   }),
