@@ -49,7 +49,7 @@ describe('unusable input gets one line with the remedy, and status 2', () => {
   });
 
   test.each([
-    [['histo'], 'an operand is missing; usage: coldspot histo <image>'],
+    [['histo'], 'an operand is missing, or an option before it took it as a value; usage: coldspot histo <image>'],
     [['hsito'], 'neither a command nor a file'],
     [['histo', DEMO.after, '--colour'], 'Unknown argument: colour'],
     [['histo', DEMO.after, '--limit', 'ten'], 'whole number'],
