@@ -185,7 +185,7 @@ test('a process that is not a JVM is not stopped', async () => {
     status: 2,
     err: expect.stringContaining('has no libjvm.so'),
   });
-  expect([stateOf(child.pid), existsSync(output)]).toEqual([expect.stringMatching(/[SR]/), false]);
+  expect([stateOf(child.pid), existsSync(output)]).toEqual([expect.stringMatching(/[SRD]/), false]);
   child.kill();
 });
 

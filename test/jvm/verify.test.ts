@@ -2,6 +2,8 @@ import { setTimeout } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { encodeName } from '../../agent/formats/modified-utf8.ts';
 import { Task } from '../../agent/formats/task.ts';
+import { classTable, heapOf, instancesOf } from '../../agent/index.ts';
+import { rangeAt } from '../../agent/memory/address.ts';
 import { symbolTables } from '../../agent/vm/symbols/symbol-table.ts';
 import { ask, hex, json, rowsBy, workloadStatics } from '../support/cli.ts';
 import { withDamage, withVm, wordBytes } from '../support/damage.ts';
@@ -21,16 +23,35 @@ const kinds = ({ rows }) => [...new Set(rows.map(({ kind }) => kind))];
 const slotOf = async (core, array, index) =>
   (await ask('object', core, array, '--offset', index, '--limit', 1)).rows[0].slot;
 
+/** Collects until the workload's holders are old. Shenandoah promotes only so much in each cycle. */
+async function withOldObjects(jvm) {
+  const image = jvm.path('ageing');
+  await jvm.run('populate');
+  for (let round = 0; round < 20; round++) {
+    await jvm.run('gc', 'gc', 'gc', 'gc');
+    await ask('snapshot', jvm.pid, '-o', image, '--force');
+    const areOld = withVm(image, (vm) => {
+      const task = new Task();
+      const types = classTable(vm, task).loaded.filter(({ name }) => /Workload\$(Holder|Padded)/.test(name));
+      return [...instancesOf(vm, types, task)].every(
+        ({ address }) => rangeAt(heapOf(vm).spaces, address).generation === 'old',
+      );
+    });
+    if (areOld) return jvm;
+    await jvm.run('scavenge');
+  }
+  throw new Error('The objects were never promoted.');
+}
+
 describe.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1', 'generational Shenandoah'], five))(
   '$title',
   ({ jdk, collector, flags }) => {
     // A compiler thread that is still at work would make every finding one that may be in flight.
     const options = [...flags, '-Xbatch', ...(collector.includes('Shenandoah') ? PROMOTE_SOON : [])];
-    const age = ['populate', 'gc', 'gc', 'gc', 'gc'];
 
     test('a healthy heap has no violation, before and after a scavenge', () =>
       withJvm(jdk, options, async (jvm) => {
-        await jvm.run(...age, 'dirty');
+        await (await withOldObjects(jvm)).run('dirty');
         await ask('snapshot', jvm.pid, '-o', jvm.path('dirty'));
         const { summary, rows } = await ask('verify', jvm.path('dirty'));
         expect(rows).toEqual([]);
@@ -48,7 +69,7 @@ describe.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1', 'generational S
 
     test.runIf(/Serial|Parallel|Shenandoah/.test(collector))('a store past the barrier is found, alone', () =>
       withJvm(jdk, options, async (jvm) => {
-        const core = await (await jvm.run(...age, 'dirty', 'smuggle')).core();
+        const core = await (await (await withOldObjects(jvm)).run('dirty', 'smuggle')).core();
         const { wide } = await workloadStatics(core);
         const slot = await slotOf(core, wide.address, 150_500);
         const [{ address: target }] = (await ask('objects', core, '--class', 'Workload$Smuggled')).rows;
