@@ -16,6 +16,8 @@ export interface Histogram {
   /** The classes that have instances, most bytes first. */
   readonly classes: readonly ClassCount[];
   readonly unparsedBytes: number;
+  /** Taken for allocations that were under way, which are no objects yet. */
+  readonly unfinishedBytes: number;
 }
 
 /** With `paths`, which has an entry for each object in address order, only those that a root reaches are counted. */
@@ -35,7 +37,7 @@ function countObjects(vm: Vm, task: Task, paths?: Int32Array): Histogram {
     .map((type) => ({ type, instances: totals[2 * type.id] ?? 0, bytes: totals[2 * type.id + 1] }))
     .filter(({ instances }) => instances > 0)
     .sort((a, b) => b.bytes - a.bytes || (a.type.name < b.type.name ? -1 : 1));
-  return { classes, unparsedBytes: scanner.unparsedBytes };
+  return { classes, unparsedBytes: scanner.unparsedBytes, unfinishedBytes: scanner.unfinishedBytes };
 }
 
 function tally(

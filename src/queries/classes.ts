@@ -27,7 +27,7 @@ export const histo = defineQuery({
   example: 'core --live --limit 20',
   parameters: { live: LIVE },
   run({ vm, task }, { live }) {
-    const { classes, unparsedBytes } = (live ? liveHistogram : histogram)(vm, task);
+    const { classes, unparsedBytes, unfinishedBytes } = (live ? liveHistogram : histogram)(vm, task);
     const objects = objectReader(vm, task);
     const rows = classes.map(({ type, instances, bytes }) => ({ ...identity(objects, type), instances, bytes }));
     const counted = heapOf(vm).mustBeTraced ? 'reachable objects, also weakly' : 'all objects, garbage too';
@@ -37,6 +37,7 @@ export const histo = defineQuery({
         bytes: sumOf(rows, 'bytes'),
         classes: rows.length,
         unparsedBytes,
+        unfinishedBytes: unfinishedBytes || undefined,
         counted: live ? 'live objects' : counted,
         note: live ? rootsNote(vm, task) : undefined,
       },

@@ -16,6 +16,7 @@ export const verify = defineQuery({
       summary: {
         violations,
         inFlight,
+        runningThreads: inFlight > 0 ? findings.runningThreads : undefined,
         notListed: violations + inFlight - findings.listed.length || undefined,
         ...checked,
         oldToYoung: null,

@@ -1,9 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { ask, json, rowsBy, workloadStatics } from '../support/cli.ts';
-import { withDamage } from '../support/damage.ts';
-import { collectorCases, jdksOf, offers, REQUIRED_MAJORS } from '../support/jdks.ts';
-import { withJvm } from '../support/jvm.ts';
+import { withDamage, withVm } from '../support/damage.ts';
+import { collectorCases, jdksOf, REQUIRED_MAJORS } from '../support/jdks.ts';
+import { untilCoreOfCollection, withJvm } from '../support/jvm.ts';
 import { histogramOf, workloadOnly } from '../support/oracles.ts';
 
 const five = jdksOf(...REQUIRED_MAJORS);
@@ -111,16 +111,35 @@ test.each(collectorCases(['Serial', 'CMS', 'G1', 'Shenandoah'], jdksOf(11, 25)))
     }),
 );
 
-test.each(jdksOf(17).filter((jdk) => offers(jdk, ['-XX:+UseSerialGC'])))(
-  'a core taken during a collection says so on $name',
-  (jdk) =>
-    withJvm(jdk, ['-XX:+UseSerialGC'], async (jvm) => {
-      await jvm.run('chain 2000000', 'collect-forever');
-      await setTimeout(500);
-      const core = await jvm.core();
-      const answer = await json('histo', core);
-      expect(answer.status).toBe(3);
-      expect(answer.problems.map(({ kind }) => kind)).toContain('in-collection');
-      expect((await ask('info', core)).summary.collecting).toMatch(/pause/);
-    }),
+test.each(jdksOf(17))('a core taken during a collection says so on $name', (jdk) =>
+  untilCoreOfCollection(jdk, ['-XX:+UseSerialGC'], ['chain 2000000'], async (core) => {
+    const { status, problems } = await json('histo', core);
+    if (!problems.some(({ kind }) => kind === 'in-collection')) return false;
+    expect(status).toBe(3);
+    expect((await ask('info', core)).summary.collecting).toMatch(/pause/);
+    return true;
+  }),
+);
+
+test.each(jdksOf(21))('a humongous object without a header is damage, unless a thread is in VM code, on $name', (jdk) =>
+  withJvm(jdk, ['-XX:+UseG1GC', '-Xbatch'], async (jvm) => {
+    const core = await (await jvm.run('populate', 'spin')).core();
+    const { address } = (await workloadStatics(core)).humongous;
+    const [spinner] = (await ask('threads', core, 'spinner')).rows;
+    const [state, inVm] = withVm(core, (vm) => [
+      vm.object('JavaThread', Number(spinner.address)).addressOf('_thread_state'),
+      vm.types.constant('_thread_in_vm'),
+    ]);
+    await withDamage(core, Number(address) + 8, [0, 0, 0, 0], async () => {
+      expect(await json('histo', core)).toMatchObject({ status: 3, problems: [{ kind: 'bad-header', address }] });
+      await withDamage(core, state, [inVm], async () => {
+        expect((await ask('histo', core)).summary).toMatchObject({ unparsedBytes: 0, unfinishedBytes: 4 << 20 });
+        // That a field refers to it shows that it was finished.
+        expect(await json('verify', core)).toMatchObject({
+          rows: [{ kind: 'bad-reference', target: address }],
+          summary: { notChecked: expect.arrayContaining([expect.stringMatching(/^4194304 bytes without a header/)]) },
+        });
+      });
+    });
+  }),
 );

@@ -1,4 +1,3 @@
-import { setTimeout } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { encodeName } from '../../agent/formats/modified-utf8.ts';
 import { Task } from '../../agent/formats/task.ts';
@@ -8,7 +7,7 @@ import { symbolTables } from '../../agent/vm/symbols/symbol-table.ts';
 import { ask, hex, json, rowsBy, workloadStatics } from '../support/cli.ts';
 import { withDamage, withVm, wordBytes } from '../support/damage.ts';
 import { collectorCases, jdksOf, REQUIRED_MAJORS } from '../support/jdks.ts';
-import { Jvm, withJvm } from '../support/jvm.ts';
+import { Jvm, untilCoreOfCollection, withJvm } from '../support/jvm.ts';
 
 const five = jdksOf(...REQUIRED_MAJORS);
 const PROMOTE_SOON = [
@@ -46,7 +45,6 @@ async function withOldObjects(jvm) {
 describe.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1', 'generational Shenandoah'], five))(
   '$title',
   ({ jdk, collector, flags }) => {
-    // A compiler thread that is still at work would make every finding one that may be in flight.
     const options = [...flags, '-Xbatch', ...(collector.includes('Shenandoah') ? PROMOTE_SOON : [])];
 
     test('a healthy heap has no violation, before and after a scavenge', () =>
@@ -106,24 +104,23 @@ test.each(collectorCases(['Serial', 'Parallel'], jdksOf(8, 17, 25)))(
       );
       const { card } = (await ask('cards', core, await slotOf(core, example, 10_000))).summary;
       const { summary, rows } = await withDamage(core, card, Buffer.alloc(100, 0xff), () => ask('verify', core));
-      expect(summary).toMatchObject({ violations: 0, inFlight: 12_800 });
+      expect(summary).toMatchObject({
+        violations: 0,
+        inFlight: 12_800,
+        runningThreads: expect.arrayContaining(['copier']),
+      });
       expect(rows[0]).toMatchObject({ kind: 'missing-card-mark', severity: 'in-flight' });
     }),
 );
 
 test.each(collectorCases(['Parallel', 'generational Shenandoah'], jdksOf(25)))(
   'collections cause no false alarm with $title',
-  async ({ jdk, flags }) => {
-    const meetsCollection = async (jvm) => {
-      await jvm.run('populate', 'chain 1000000', 'dirty', 'collect-forever');
-      await setTimeout(300);
-      const answer = await json('verify', await jvm.core());
+  ({ jdk, flags }) =>
+    untilCoreOfCollection(jdk, flags, ['populate', 'chain 1000000', 'dirty'], async (core) => {
+      const answer = await json('verify', core);
       expect(answer.rows.filter(({ severity }) => severity === 'violation')).toEqual([]);
       return answer.problems.some(({ kind }) => kind === 'in-collection');
-    };
-    // A core can fall between two collections.
-    for (let attempt = 1; !(await withJvm(jdk, flags, meetsCollection)); attempt++) expect(attempt).toBeLessThan(12);
-  },
+    }),
 );
 
 describe.each(collectorCases(['Serial'], jdksOf(17)))('damage to a core of $title', ({ jdk, flags }) => {
@@ -187,6 +184,13 @@ describe.each(collectorCases(['Serial'], jdksOf(17)))('damage to a core of $titl
     expect((await findings(Number(object) + 12, wordBytes(target).subarray(0, 4))).rows).toMatchObject([
       { kind: 'bad-reference', object, field: 'young', target },
     ]);
+  });
+
+  test('a list of threads that cannot be read', async () => {
+    const list = withVm(core, (vm) => vm.statics('ThreadsSMRSupport').addressOf('_java_thread_list'));
+    expect((await findings(list, wordBytes(0x1230))).problems).toContainEqual(
+      expect.objectContaining({ message: expect.stringContaining('the list of threads') }),
+    );
   });
 
   test("a symbol's text, a stored hash and a count", async () => {

@@ -7,15 +7,18 @@ import { createInterface } from 'node:readline';
 import { setTimeout } from 'node:timers/promises';
 import { WORKLOAD_JAR } from './jdks.ts';
 
-/** Whether a thread of this process, or of a child, is blocked in read(0, ...). */
-function isReadingInput(pid) {
-  return readdirSync(`/proc/${pid}/task`).some((tid) => {
+/** Steps that leave a thread running for ever. */
+const BUSY_STEP = /^(allocate(-large)?|arraycopy|collect-forever|spin|virtual)$/;
+
+/** What each thread of this process, and of its children, is doing: "running", or its system call and arguments. */
+function activities(pid) {
+  return readdirSync(`/proc/${pid}/task`).flatMap((tid) => {
     try {
       const read = (name) => readFileSync(`/proc/${pid}/task/${tid}/${name}`, 'utf8');
-      return read('syscall').startsWith('0 0x0 ') || (read('children').match(/\d+/g) ?? []).some(isReadingInput);
+      return [read('syscall'), ...(read('children').match(/\d+/g) ?? []).flatMap(activities)];
     } catch (error) {
       // The thread has just ended.
-      if (error.code === 'ENOENT' || error.code === 'ESRCH') return false;
+      if (error.code === 'ENOENT' || error.code === 'ESRCH') return [];
       throw error;
     }
   });
@@ -24,6 +27,7 @@ function isReadingInput(pid) {
 /** A real JVM that runs the workload in a folder of its own, with an empty environment. */
 export class Jvm {
   log = [];
+  isBusy = false;
 
   constructor(jdk, flags = [], { filter = '', launcher = [] } = {}) {
     this.jdk = jdk;
@@ -40,6 +44,7 @@ export class Jvm {
 
   async run(...steps) {
     for (const step of steps) {
+      this.isBusy ||= BUSY_STEP.test(step);
       this.child.stdin.write(`${step}\n`);
       for (;;) {
         const { value, done } = await this.lines.next();
@@ -48,9 +53,19 @@ export class Jvm {
         this.log.push(value);
       }
     }
-    // The answer is printed a moment before the main thread comes to rest.
-    while (!isReadingInput(this.pid)) await setTimeout(2);
+    await this.rest();
     return this;
+  }
+
+  /** The main thread answers a moment before it waits for input, and a compiler can work on after that, even with -Xbatch. */
+  async rest() {
+    const isAtRest = () => {
+      const all = activities(this.pid);
+      const isReadingInput = all.some((activity) => activity.startsWith('0 0x0 '));
+      return isReadingInput && (this.isBusy || all.every((activity) => /^\d/.test(activity)));
+    };
+    // One pass can miss work that goes from a later thread to an earlier one.
+    while (!(isAtRest() && isAtRest())) await setTimeout(2);
   }
 
   jcmd(...words) {
@@ -64,7 +79,10 @@ export class Jvm {
   /** Ends the JVM with SIGABRT, or with a step that crashes it, and gives the path of its core. */
   async core(crashingStep) {
     if (crashingStep) this.child.stdin.write(`${crashingStep}\n`);
-    else this.child.kill('SIGABRT');
+    else {
+      await this.rest();
+      this.child.kill('SIGABRT');
+    }
     await this.exited;
     const name = readdirSync(this.folder).find((file) => /^core(\.\d+)?$/.test(file));
     if (name) return this.path(name);
@@ -86,6 +104,19 @@ export class Jvm {
     await this.exited;
     rmSync(this.folder, { recursive: true, force: true });
   }
+}
+
+/** Checks the cores of a JVM that is always collecting, until one is of a collection: a core can fall between two. */
+export async function untilCoreOfCollection(jdk, flags, steps, isOfCollection) {
+  for (let attempt = 0; attempt < 12; attempt++) {
+    const isDone = await withJvm(jdk, flags, async (jvm) => {
+      await jvm.run(...steps, 'collect-forever');
+      await setTimeout(300);
+      return isOfCollection(await jvm.core());
+    });
+    if (isDone) return;
+  }
+  throw new Error('No core was said to be of a collection.');
 }
 
 /** Gives a running JVM to a test, and afterwards ends it and deletes its cores. */

@@ -12,7 +12,7 @@ import { Image } from '../../memory/image.js';
 import { LiveProcess, type ProcessMapping, sleep } from '../../memory/live-process.js';
 import { isLibjvm, type Vm } from '../../typedb/vm.js';
 import { heapOf, pauseFlagAddress } from '../../vm/gc/heap.js';
-import { javaThreads } from '../../vm/threads/java-threads.js';
+import { isThreadState, type JavaThread, javaThreads } from '../../vm/threads/java-threads.js';
 import { aliasKey, fileSelection, type Selection } from './selection.js';
 import { Spool } from './spool.js';
 import { writeSnapshot } from './write-snapshot.js';
@@ -98,9 +98,11 @@ export function captureProcess(pid: number, output: OutputOptions, task: Task): 
     resources.push(running.image.files);
     const select = fileSelection(running);
     const pauseFlag = pauseFlagAddress(running);
-    const threadStates = javaThreads(running, new Task()).map(({ fields }) => fields.addressOf('_thread_state'));
-    const inVm = running.types.constant('_thread_in_vm');
+    const threads = javaThreads(running, new Task());
+    // The image caches what it has read, so what changes is read from the process.
     const byteAt = (address: number): number => readBytes(target.memory, address, 1)[0];
+    const isInVm = (thread: JavaThread): boolean =>
+      probe(() => isThreadState(running, byteAt(thread.fields.addressOf('_thread_state')), '_thread_in_vm')) ?? false;
     let pauseMs = 0;
     for (let attempts = 1; ; attempts++) {
       const isLast = attempts === MOST_ATTEMPTS;
@@ -111,8 +113,7 @@ export function captureProcess(pid: number, output: OutputOptions, task: Task): 
         const stop = target.whileStopped(() => {
           if (byteAt(pauseFlag) !== 0 && !isLast) return undefined;
           // VM code allocates, and a heap cannot be parsed where it has not yet written a header.
-          if (attempts <= ATTEMPTS_FOR_QUIET && threadStates.some((state) => probe(() => byteAt(state)) === inVm))
-            return undefined;
+          if (attempts <= ATTEMPTS_FOR_QUIET && threads.some(isInVm)) return undefined;
           const mappings = target.mappings();
           const segments = mappings.flatMap((mapping) => copier.copy(mapping));
           return target.asCore(mappings, target.threads(), { segments, source: spool.contents() });

@@ -25,7 +25,7 @@ export class Findings {
   readonly notChecked: string[] = [];
   private readonly countByKind = new Map<string, number>();
 
-  constructor(private readonly someThreadRuns: boolean) {}
+  constructor(readonly runningThreads: readonly string[]) {}
 
   violation(kind: string, details: () => Details): void {
     this.add(kind, 'violation', details);
@@ -33,7 +33,7 @@ export class Findings {
 
   /** For a state that a healthy JVM passes through while a thread is running. */
   unlessInFlight(kind: string, details: () => Details): void {
-    this.add(kind, this.someThreadRuns ? 'in-flight' : 'violation', details);
+    this.add(kind, this.runningThreads.length > 0 ? 'in-flight' : 'violation', details);
   }
 
   private add(kind: string, severity: Finding['severity'], details: () => Details): void {

@@ -1,17 +1,18 @@
 import { probe } from '../../formats/errors.js';
 import { Task } from '../../formats/task.js';
 import { hasCardTable } from '../../layout/card-table.js';
-import { type Address, rangeAt, sizeOf } from '../../memory/address.js';
+import { type Address, hex, rangeAt, sizeOf } from '../../memory/address.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { heapOf } from '../../vm/gc/heap.js';
 import { AddressSet } from '../../vm/oops/address-set.js';
-import { mayHoldUnfinishedObject, someThreadRuns } from '../../vm/oops/allocation.js';
+import { heapChangers, mayHoldUnfinishedObject } from '../../vm/oops/allocation.js';
 import type { Batch } from '../../vm/oops/batch.js';
 import { type ObjectReader, objectReader } from '../../vm/oops/object-reader.js';
 import { ReferenceScanner } from '../../vm/oops/reference-scanner.js';
 import { HeapScanner } from '../../vm/oops/scanner.js';
 
 import { tracedObjects } from '../../vm/oops/trace.js';
+import { threadName } from '../../vm/threads/thread-objects.js';
 import { youngTest } from '../cards/young.js';
 import { CardCheck, type ReferenceDescriber } from './cards.js';
 import { type Finding, Findings } from './findings.js';
@@ -52,6 +53,9 @@ function verifyHeap(vm: Vm, findings: Findings, cards: CardCheck | undefined, ta
     }));
   }
 
+  if (first.unfinishedBytes > 0)
+    findings.notChecked.push(`${first.unfinishedBytes} bytes without a header, where a thread seems to be allocating`);
+
   const guessed = heapOf(vm).mustBeTraced ? tracedObjects(vm, task).guessed : undefined;
   let unchecked = 0;
   const isYoung = youngTest(vm);
@@ -74,7 +78,8 @@ function verifyHeap(vm: Vm, findings: Findings, cards: CardCheck | undefined, ta
       });
       if (guessed?.has(object)) unchecked++;
       // Memory that was just handed out still holds old objects, which only a walk from end to end meets.
-      else if (!guessed && mayHoldUnfinishedObject(vm, batch.space)) findings.unlessInFlight('bad-reference', details);
+      else if (!guessed && mayHoldUnfinishedObject(vm, batch.space, task))
+        findings.unlessInFlight('bad-reference', details);
       else findings.violation('bad-reference', details);
     }
   };
@@ -91,8 +96,13 @@ function verifyHeap(vm: Vm, findings: Findings, cards: CardCheck | undefined, ta
   return checked;
 }
 
+const runningThreadNames = (vm: Vm, task: Task): string[] =>
+  heapChangers(vm, task).map(
+    (thread) => probe(() => threadName(objectReader(vm, task), thread.object)) || `thread at ${hex(thread.address)}`,
+  );
+
 export const verify = partialResolver((vm, task): Verification => {
-  const findings = new Findings(someThreadRuns(vm));
+  const findings = new Findings(runningThreadNames(vm, task));
   const heap = task.attempt('the heap', () => heapOf(vm));
   if (heap?.collecting) {
     const message = `the image was taken during a collection (${heap.collecting}), when none of the rules hold; take another`;

@@ -3,7 +3,7 @@ import type { Task } from '../../formats/task.js';
 import { type Address, alignUp, formatRange, hex, type Range, sizeOf, WORD } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import { heapOf } from '../gc/heap.js';
-import { mayHoldUnfinishedObject, wasHandedToThread } from './allocation.js';
+import { isNewestAllocation, mayHoldUnfinishedObject } from './allocation.js';
 import { Batch, WINDOW } from './batch.js';
 import { type ObjectReader, objectReader } from './object-reader.js';
 import { nextGoodObject } from './resynchronise.js';
@@ -19,6 +19,8 @@ const ENTRY_WORDS = 4;
 export class HeapScanner {
   /** Used heap in which no objects could be told apart, through damage or because it is not in the image. */
   readonly gaps: (Range & { readonly isDamage: boolean })[] = [];
+  /** Memory that was taken for allocations which have no header yet. Damage can look the same, so answers state it. */
+  unfinishedBytes = 0;
   readonly objects: ObjectReader;
   readonly ranges: readonly WalkRange[];
   private readonly cache = new Int32Array(ENTRY_WORDS << CACHE_BITS);
@@ -189,17 +191,13 @@ export class HeapScanner {
     const next = range.space.humongous
       ? range.end
       : Math.min(range.end, marked ?? nextGoodObject(this.objects, address + WORD, range, this.task));
-    const mayBeUnfinished = mayHoldUnfinishedObject(this.vm, range.space);
-    const hasNoClass = probe(() => this.vm.memory.u32(address + this.objects.layout.klassOffset)) === 0;
-    // The newest allocation is no object until it has a header, and nothing follows it.
-    const isNewest =
-      next === range.end &&
-      (range.endsInFlight ||
-        (mayBeUnfinished && hasNoClass && (range.space.humongous || next === range.space.top)) ||
-        (next >= range.space.top && wasHandedToThread(this.vm, address)));
-    if (isNewest) return next;
-    this.gaps.push({ start: address, end: next, isDamage: true });
-    const doubt = mayBeUnfinished
+    const gap = { start: address, end: next };
+    if (isNewestAllocation(this.objects, gap, range, this.task)) {
+      this.unfinishedBytes += sizeOf(gap);
+      return next;
+    }
+    this.gaps.push({ ...gap, isDamage: true });
+    const doubt = mayHoldUnfinishedObject(this.vm, range.space, this.task)
       ? '; a running thread may have been allocating there, and old objects in that memory would be counted'
       : '';
     const message = `bad object header at ${hex(address)} in ${range.space.name}: ${next - address} bytes could not be parsed${doubt}`;

@@ -8,6 +8,10 @@ import { referenceReader } from '../oops/references.js';
 
 const nativeThreads = resolver((vm) => new Map(vm.image.core.threads.map((thread) => [thread.tid, thread])));
 
+/** Each state is followed by the number of the transition out of it. */
+export const isThreadState = (vm: Vm, value: number, state: string): boolean =>
+  (value & ~1) === vm.types.constant(state);
+
 /** A view of the VM's JavaThread: a thread that can run Java code. */
 export class JavaThread {
   readonly fields: VMObject;
@@ -71,9 +75,8 @@ export class JavaThread {
     );
   }
 
-  /** Each state is followed by the number of the transition out of it. */
   private isIn(state: string): boolean {
-    return (this.vm.memory.i32(this.fields.addressOf('_thread_state')) & ~1) === this.vm.types.constant(state);
+    return isThreadState(this.vm, this.vm.memory.i32(this.fields.addressOf('_thread_state')), state);
   }
 }
 

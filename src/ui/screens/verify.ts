@@ -12,9 +12,13 @@ export function verifyScreen(host: Host): Screen {
       const verdict = summary.violations
         ? plain(` ✗ ${count('violations')} violations`, { colour: 'red', bold: true })
         : plain(' No violations', { colour: 'green', bold: true });
-      const cards = `${count('oldToYoung')} old-to-young references: ${count('precise')} marked precisely, ${count('imprecise')} at their object's head, ${count('missing')} missing (${count('inFlight')} findings may be in flight). ${count('markedWithoutYoung')} marked cards hold none.`;
+      const cards = `${count('oldToYoung')} old-to-young references: ${count('precise')} marked precisely, ${count('imprecise')} at their object's head, ${count('missing')} missing. ${count('markedWithoutYoung')} marked cards hold none.`;
+      const [first, ...others] = (summary.runningThreads ?? []) as string[];
+      const running = `"${cellText(first)}"${others.length > 0 ? ` and ${others.length} more` : ''}`;
+      const inFlight = `${count('inFlight')} findings may be in flight, because thread ${running} was running.`;
       return [
         verdict,
+        ...(summary.inFlight ? wrapped(inFlight, width) : []),
         ...wrapped(
           `Checked ${count('objects')} objects, ${count('references')} references and ${count('symbols')} symbols.`,
           width,
