@@ -284,3 +284,25 @@ test.each(collectorCases(['Parallel', 'CMS', 'G1', 'ZGC', 'generational ZGC'], j
       }
     }),
 );
+
+// With no other safepoint, the first to end after the request is that of its collection.
+const ONLY_COLLECTIONS = [
+  '-Xint',
+  '-XX:+IgnoreUnrecognizedVMOptions',
+  '-XX:-UseBiasedLocking',
+  '-XX:GuaranteedSafepointInterval=0',
+  '-XX:-UseTLAB',
+];
+
+test.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1'], jdksOf(8, 17, 25)))(
+  'memory that a collection has just allocated for a waiting thread holds no objects with $title',
+  ({ jdk, flags }) =>
+    withJvm(jdk, [...flags, ...ONLY_COLLECTIONS], async (jvm) => {
+      await jvm.run('populate', 'allocate-arrays 50000');
+      jvm.stopAt('VM_GC_Operation::doit_prologue', 'SafepointSynchronize::end');
+      const image = jvm.path('waiting');
+      await ask('snapshot', jvm.pid, '-o', image);
+      expect((await ask('histo', image)).summary.unfinishedBytes).toBe(200_016);
+      expect((await ask('verify', image)).rows).toEqual([]);
+    }),
+);

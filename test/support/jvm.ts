@@ -8,7 +8,7 @@ import { setTimeout } from 'node:timers/promises';
 import { WORKLOAD_JAR } from './jdks.ts';
 
 /** Steps that leave a thread running for ever. */
-const BUSY_STEP = /^(allocate(-large)?|arraycopy|collect-forever|spin|virtual)$/;
+const BUSY_STEP = /^(allocate.*|arraycopy|collect-forever|spin|virtual)$/;
 
 /** What each thread of this process, and of its children, is doing: "running", or its system call and arguments. */
 function activities(pid) {
@@ -88,6 +88,18 @@ export class Jvm {
     if (name) return this.path(name);
     const pattern = readFileSync('/proc/sys/kernel/core_pattern', 'utf8').trim();
     throw new Error(`No core was written. The tests need kernel.core_pattern=core, and it is "${pattern}".`);
+  }
+
+  /** Lets the VM reach each of these functions in turn, and leaves it stopped at the last. */
+  stopAt(...functions) {
+    const commands = [
+      'handle SIGSEGV nostop noprint',
+      ...functions.flatMap((name) => [`tbreak ${name}`, 'continue']),
+      `shell kill -STOP ${this.pid}`,
+      'detach',
+    ];
+    const options = ['-batch', '-nx', '-p', `${this.pid}`, ...commands.flatMap((command) => ['-ex', command])];
+    execFileSync('gdb', options, { stdio: 'pipe', timeout: 120_000 });
   }
 
   gcore() {

@@ -6,6 +6,7 @@ import { type CardTable, cardTableOf } from '../../vm/cards/card-table.js';
 import { heapOf } from '../../vm/gc/heap.js';
 import type { Space } from '../../vm/gc/heap-model.js';
 import { AddressSet } from '../../vm/oops/address-set.js';
+import { certainGrants } from '../../vm/oops/grants.js';
 import { cardsBySpace } from '../cards/counts.js';
 import type { Finding, Findings } from './findings.js';
 
@@ -53,9 +54,12 @@ export class CardCheck {
   /** To be called after every reference was given. */
   finish(task: Task): void {
     for (const { space, values } of cardsBySpace(this.vm, task)) {
+      // G1 leaves it to the thread to mark the cards of what a collection allocated for it.
+      const top = certainGrants(this.vm, task).find(({ end }) => end === space.top)?.start ?? space.top;
+      const used = { ...space, top };
       for (let index = 0; index < values.length; index++) {
         if (values[index] !== CLEAN_CARD || (this.isG1 && space.generation === 'young'))
-          this.checkValue(space, space.start + index * this.table.cardSize, values[index]);
+          this.checkValue(used, space.start + index * this.table.cardSize, values[index]);
       }
     }
     if (this.isG1) {

@@ -5,6 +5,7 @@ import type { Vm } from '../../typedb/vm.js';
 import { heapOf } from '../gc/heap.js';
 import { isNewestAllocation, mayHoldUnfinishedObject } from './allocation.js';
 import { Batch, WINDOW } from './batch.js';
+import { certainGrants } from './grants.js';
 import { type ObjectReader, objectReader } from './object-reader.js';
 import { nextGoodObject } from './resynchronise.js';
 import { type WalkRange, walkRanges } from './walk-ranges.js';
@@ -20,7 +21,7 @@ export class HeapScanner {
   /** Used heap in which no objects could be told apart, through damage or because it is not in the image. */
   readonly gaps: (Range & { readonly isDamage: boolean })[] = [];
   /** Memory that was taken for allocations which have no header yet. Damage can look the same, so answers state it. */
-  unfinishedBytes = 0;
+  unfinishedBytes: number;
   readonly objects: ObjectReader;
   readonly ranges: readonly WalkRange[];
   private readonly cache = new Int32Array(ENTRY_WORDS << CACHE_BITS);
@@ -41,6 +42,7 @@ export class HeapScanner {
     }
     this.objects = objectReader(vm, task);
     this.ranges = walkRanges(vm, task);
+    this.unfinishedBytes = certainGrants(vm, task).reduce((sum, grant) => sum + sizeOf(grant), 0);
   }
 
   get unparsedBytes(): number {

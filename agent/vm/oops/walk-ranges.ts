@@ -2,6 +2,7 @@ import { type Address, byStart, firstEndingAfter, type Range } from '../../memor
 import { partialResolver } from '../../typedb/vm.js';
 import { heapOf } from '../gc/heap.js';
 import type { Liveness, Space } from '../gc/heap-model.js';
+import { certainGrants } from './grants.js';
 import { type Gap, tlabGaps } from './tlab-gaps.js';
 
 import { tracedObjects } from './trace.js';
@@ -19,9 +20,8 @@ export interface WalkRange extends Range {
 export const walkRanges = partialResolver((vm, task): WalkRange[] => {
   const { spaces, mustBeTraced } = heapOf(vm);
   const traced = mustBeTraced ? tracedObjects(vm, task).found : undefined;
-  const gaps = (
-    traced ? [] : [...tlabGaps(vm, task), ...spaces.flatMap(({ freeList }): Gap[] => [...(freeList?.gaps ?? [])])]
-  )
+  const freeChunks = spaces.flatMap(({ freeList }) => freeList?.gaps ?? []);
+  const gaps: Gap[] = (traced ? [] : [...tlabGaps(vm, task), ...certainGrants(vm, task), ...freeChunks])
     .filter(({ start, end }) => start < end && start % 8 === 0 && end % 8 === 0)
     .sort(byStart);
   const ranges: WalkRange[] = [];

@@ -52,6 +52,11 @@ export class JavaThread {
     return this.isInJava || this.isIn('_thread_in_vm');
   }
 
+  /** Whether it was waiting inside the VM: for a lock, a safepoint or a collection, or in a sleep. */
+  get isBlocked(): boolean {
+    return this.isIn('_thread_blocked');
+  }
+
   get stack(): Range {
     const end = this.fields.pointer('_stack_base');
     return { start: end - this.fields.number('_stack_size'), end };
