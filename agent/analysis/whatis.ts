@@ -171,6 +171,12 @@ export function whatIs(vm: Vm, address: Address, task: Task): Place[] {
   return mapping;
 }
 
+/** Bytes are a symbol if looking them up leads back to them. */
+function symbolStartingAt(vm: Vm, address: Address, task: Task): string | undefined {
+  const table = symbolTables(vm, task).find((each) => each.find(each.reader.bytes(address)) === address);
+  return table?.reader.text(address);
+}
+
 /** What the word at an address seems to point to. It looks only at the target, and so is quick enough for a hex view. */
 export function describePointer(vm: Vm, address: Address, task: Task): { text: string; target: Address } | undefined {
   const target = vm.memory.word(address);
@@ -186,6 +192,8 @@ export function describePointer(vm: Vm, address: Address, task: Task): { text: s
     return type && { text: `Klass ${type.name}`, target };
   });
   if (inJava || !vm.image.isMapped(target)) return inJava;
+  const symbol = probe(() => symbolStartingAt(vm, target, task));
+  if (symbol !== undefined) return { text: `Symbol ${symbol}`, target };
   const [place] = [...inLibrary(vm, target, task), ...inMapping(vm, target, task)];
   return {
     text: place.start === undefined ? place.name : `${place.name.replace(/.*\//, '')}+${hex(target - place.start)}`,

@@ -22,12 +22,14 @@ export class TmuxPane {
     });
   }
 
-  /** Sends keys, as tmux names them, and gives the screen once it matches. */
+  /** Sends keys, as tmux names them, and gives the screen once it matches and is no longer being drawn. */
   async press(keys, expected) {
     if (keys.length > 0) this.tmux('send-keys', ...keys);
+    let previous;
     for (const deadline = Date.now() + PATIENCE_MS; ; await setTimeout(30)) {
       const screen = this.tmux('capture-pane', '-p');
-      if (expected.test(screen)) return screen;
+      if (expected.test(screen) && screen === previous) return screen;
+      previous = screen;
       if (Date.now() > deadline) throw new Error(`After ${keys}, ${expected} never came:\n${screen}`);
     }
   }

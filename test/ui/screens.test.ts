@@ -104,7 +104,7 @@ test('the hex view annotates pointers, and follows them', async () => {
   expect(statics).toContain('classes.jsa+0x7138a0');
   const [{ klass }] = (await ask('classes', DEMO.after, 'Shop$Session')).rows;
   expect(await press(`:${klass}`, enter)).toMatch(/InstanceKlass 0x[\s\S]*_name .*Shop\$Session/);
-  expect(await press('/_name', enter, 'x')).toMatch(/› 0x.*anonymous memory\n[\s\S]*Klass Shop\$Session/);
+  expect(await press('/_name', enter, 'x')).toMatch(/› 0x.*Symbol Shop\$Session\n[\s\S]*Klass Shop\$Session/);
   expect(await press(enter)).toContain('probe Shop$Session');
   expect(await press(esc, down)).toContain('memory 0x');
 });
