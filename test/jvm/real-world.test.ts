@@ -14,6 +14,7 @@ import {
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { encodeCoreHead } from '../../agent/formats/core-writer.ts';
+import { zgcGenerationMaps } from '../../agent/layout/zgc.ts';
 import { ask, cli, json, program, rowsBy, scratchFolder } from '../support/cli.ts';
 import { withVm } from '../support/damage.ts';
 import { copyOf, jdks, jdksOf } from '../support/jdks.ts';
@@ -231,8 +232,7 @@ test.each(jdksOf(17))('more than 65,535 segments, and a library split by mprotec
   withJvm(jdk, WITHOUT_FILE_PAGES, async (jvm) => {
     await jvm.run('populate');
     const strings = readFileSync(`/proc/${jvm.pid}/maps`, 'utf8').match(/^\w+(?=-\w+ r--p .*libjvm\.so$)/gm)[1];
-    const gdb = ['-batch', '-nx', '-p', `${jvm.pid}`, '-ex', `call (int) mprotect(0x${strings} + 0x10000, 0x3000, 5)`];
-    execFileSync('gdb', gdb, { stdio: 'pipe' });
+    jvm.gdb(`call (int) mprotect(0x${strings} + 0x10000, 0x3000, 5)`);
     const core = await jvm.core();
     await expectWhole(core);
     // The kernel's default limit on mappings is just below 65,535, so the extra segments are added afterwards.
@@ -265,5 +265,20 @@ test.each(jdksOf(25))('a TLAB in pages that $name never wrote, and Linux left ou
     const core = await (await jvm.run('populate', 'big 2000000', 'gc', 'dirty')).core();
     expect((await capabilities(core))['heap contents'].available).toBe(true);
     expect((await ask('verify', core)).summary.objects).toBeGreaterThan(2_000_000);
+  }),
+);
+
+test.each(jdksOf(25))("ZGC's forwarding maps, which $name never wrote and Linux left out, are empty", (jdk) =>
+  withJvm(jdk, ['-XX:+UseZGC'], async (jvm) => {
+    await ask('snapshot', (await jvm.run('populate')).pid, '-o', jvm.path('live'));
+    // A map is dumped anyway when it happens to be merged with a mapping next to it.
+    const MADV_DONTDUMP = 16;
+    const maps = withVm(jvm.path('live'), zgcGenerationMaps);
+    jvm.gdb(...maps.map((map) => `call (int) madvise(${map - (map % 4096)}, 4096, ${MADV_DONTDUMP})`));
+    const core = await jvm.core();
+    expect((await json('mem', core, `0x${maps[0].toString(16)}`)).problems).toMatchObject([{ kind: 'not-dumped' }]);
+    await expectWhole(core);
+    await ask('snapshot', core, '-o', jvm.path('shrunk'));
+    await expectWhole(jvm.path('shrunk'));
   }),
 );

@@ -227,6 +227,15 @@ test.each(jdksOf(21))("damage to G1's cards on $name", (jdk) =>
   }),
 );
 
+test.each(five)('the fillers that end young regions of G1 are no violation on $name', (jdk) =>
+  withJvm(jdk, ['-XX:+UseG1GC', '-Xmn60m', '-XX:-UseTLAB'], async (jvm) => {
+    for (const step of ['medium-arrays 12', 'scavenge']) {
+      await ask('snapshot', (await jvm.run(step)).pid, '-o', jvm.path(step));
+      expect((await ask('verify', jvm.path(step))).rows).toEqual([]);
+    }
+  }),
+);
+
 const COARSENING = [
   '-XX:+UseG1GC',
   '-Xms64m',

@@ -92,12 +92,11 @@ export class Jvm {
 
   /** Lets the VM reach each of these functions in turn, and leaves it stopped at the last. */
   stopAt(...functions) {
-    const commands = [
-      'handle SIGSEGV nostop noprint',
-      ...functions.flatMap((name) => [`tbreak ${name}`, 'continue']),
-      `shell kill -STOP ${this.pid}`,
-      'detach',
-    ];
+    const stops = functions.flatMap((name) => [`tbreak ${name}`, 'continue']);
+    this.gdb('handle SIGSEGV nostop noprint', ...stops, `shell kill -STOP ${this.pid}`, 'detach');
+  }
+
+  gdb(...commands) {
     const options = ['-batch', '-nx', '-p', `${this.pid}`, ...commands.flatMap((command) => ['-ex', command])];
     execFileSync('gdb', options, { stdio: 'pipe', timeout: 120_000 });
   }

@@ -1,8 +1,9 @@
 import type { Task } from '../../formats/task.js';
 import { CLEAN_CARD } from '../../layout/card-table.js';
-import { type Address, hex } from '../../memory/address.js';
+import { type Address, hex, type Range } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import { type CardTable, cardTableOf } from '../../vm/cards/card-table.js';
+import type { JavaClass } from '../../vm/classes/java-class.js';
 import { heapOf } from '../../vm/gc/heap.js';
 import type { Space } from '../../vm/gc/heap-model.js';
 import { AddressSet } from '../../vm/oops/address-set.js';
@@ -21,6 +22,7 @@ export class CardCheck {
   private readonly isG1: boolean;
   /** The cards that some reference needs, by the heap address at which they start. */
   private readonly needed: AddressSet;
+  private readonly fillers = new Map<Space, Address>();
 
   constructor(
     private readonly vm: Vm,
@@ -30,6 +32,12 @@ export class CardCheck {
     this.table = cardTableOf(vm);
     this.isG1 = heapOf(vm).collector.name === 'G1';
     this.needed = new AddressSet(heapOf(vm).spaces);
+  }
+
+  /** G1 fills the rest of a young region that it retires with an array, whose cards it leaves clean. */
+  noteLastObject(space: Space, object: Range, type: JavaClass): void {
+    if (space.generation === 'young' && object.end === space.end && type.kind === 'primitiveArray')
+      this.fillers.set(space, object.start);
   }
 
   oldToYoung(object: Address, slot: Address, target: Address, isArray: boolean): void {
@@ -55,8 +63,8 @@ export class CardCheck {
   finish(task: Task): void {
     for (const { space, values } of cardsBySpace(this.vm, task)) {
       // G1 leaves it to the thread to mark the cards of what a collection allocated for it.
-      const top = certainGrants(this.vm, task).find(({ end }) => end === space.top)?.start ?? space.top;
-      const used = { ...space, top };
+      const grant = certainGrants(this.vm, task).find(({ end }) => end === space.top);
+      const used = { ...space, top: grant?.start ?? this.fillers.get(space) ?? space.top };
       for (let index = 0; index < values.length; index++) {
         if (values[index] !== CLEAN_CARD || (this.isG1 && space.generation === 'young'))
           this.checkValue(used, space.start + index * this.table.cardSize, values[index]);

@@ -45,6 +45,13 @@ function verifyHeap(vm: Vm, findings: Findings, cards: CardCheck | undefined, ta
   for (const batch of first.batches()) {
     starts.addAll(batch.base, batch.offsets, batch.count);
     checked.objects += batch.count;
+    const last = batch.count - 1;
+    const start = batch.base + batch.offsets[last];
+    cards?.noteLastObject(
+      batch.space,
+      { start, end: start + batch.sizes[last] },
+      objects.classes.byId[batch.classIds[last]],
+    );
   }
   for (const gap of gaps.filter(({ isDamage }) => isDamage)) {
     findings.unlessInFlight('bad-header', () => ({

@@ -1,7 +1,8 @@
 import { collectorOf } from '../../layout/release.js';
 import { GRANULE, zgcGenerationMaps, zgcLayout } from '../../layout/zgc.js';
-import { type Address, WORD } from '../../memory/address.js';
+import { type Address, rangeAt, WORD } from '../../memory/address.js';
 import type { AddressSpace } from '../../memory/address-space.js';
+import { PF_ZERO_TAIL } from '../../memory/core-memory.js';
 import type { Vm } from '../../typedb/vm.js';
 
 type Decoder = (low: number, high: number) => Address;
@@ -36,8 +37,15 @@ function lookUp(
   return undefined;
 }
 
+/** Linux leaves memory that was never written out of a core, as a map is until the first page is relocated. */
+function isUnwritten({ image }: Vm, map: Address): boolean {
+  const segment = rangeAt(image.layout.segments, map);
+  return segment !== undefined && segment.storedEnd === segment.start && !(segment.flags & PF_ZERO_TAIL);
+}
+
 /** Over a map from granules to forwardings. Gives undefined where the page was not relocated. */
 function mappedForwarder(vm: Vm, map: Address): (offset: number) => number | undefined {
+  if (isUnwritten(vm, map)) return () => undefined;
   const { memory, types } = vm;
   const type = types.type(`${zgcLayout(vm).prefix}Forwarding`);
   const [start, shift, length] = ['_virtual', '_object_alignment_shift', '_entries'].map((field) =>
@@ -65,7 +73,7 @@ export function isRelocatingInPlace(vm: Vm, offset: number): boolean {
   return (
     count !== undefined &&
     forwardingMaps(vm).some((map) => {
-      const forwarding = vm.memory.word(map + WORD * Math.floor(offset / GRANULE));
+      const forwarding = isUnwritten(vm, map) ? 0 : vm.memory.word(map + WORD * Math.floor(offset / GRANULE));
       return forwarding !== 0 && vm.memory.i32(forwarding + count.offset) < 0;
     })
   );

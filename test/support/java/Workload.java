@@ -79,6 +79,7 @@ public class Workload {
             case "allocate": Stacks.daemon("allocator", () -> { for (;;) sink = new Garbage(); }); break;
             case "allocate-large": Stacks.daemon("allocator", () -> { for (;;) sink = new Object[] { new byte[600_000], "n" + System.nanoTime() }; }); break;
             case "allocate-arrays": Stacks.daemon("allocator", () -> { for (;;) Arrays.fill((Object[]) (sink = new Object[n]), 0, 9, victim); }); break;
+            case "medium-arrays": for (int i = 0; i < n; i++) keep.add(new Object[75_000]); break;
             case "copy-segv": UNSAFE.copyMemory(0x1230, UNSAFE.allocateMemory(4096), 4096); break;
             case "arraycopy": arraycopy(); break;
             case "coarsen": coarsen(); break;
