@@ -1,4 +1,5 @@
 import { setTimeout } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { expect, test } from 'vitest';
 import { ask, json, rowsBy, workloadStatics } from '../support/cli.ts';
 import { withDamage, withVm } from '../support/damage.ts';
@@ -142,4 +143,21 @@ test.each(jdksOf(21))('a humongous object without a header is damage, unless a t
       });
     });
   }),
+);
+
+test.each(collectorCases(['CMS', 'G1', 'Parallel', 'generational Shenandoah', 'ZGC'], jdksOf(11, 25)))(
+  'objects of all sizes and ages are walked whole and verify cleanly with $title',
+  ({ jdk, collector, flags }) =>
+    withJvm(jdk, [...flags, '-Xmx256m'], async (jvm) => {
+      await jvm.run('churn 0', 'churn 1', 'churn 2');
+      const image = jvm.path('churned');
+      const histogram = () => histogramOf(jvm.jcmd('GC.class_histogram', '-all'));
+      // A concurrent cycle may still free memory, so the JVM must count the same before and after the snapshot.
+      let oracle = histogram();
+      for (let before; !isDeepStrictEqual(before, oracle); [before, oracle] = [oracle, histogram()])
+        await ask('snapshot', jvm.pid, '-o', image, '--force');
+      expect((await ask('verify', image)).rows).toEqual([]);
+      const found = histogramOf((await ask('histo', image)).rows);
+      if (/G1|Parallel/.test(collector)) expect(found).toEqual(oracle);
+    }),
 );

@@ -3,6 +3,7 @@ import { encodeName } from '../../agent/formats/modified-utf8.ts';
 import { Task } from '../../agent/formats/task.ts';
 import { classTable, heapOf, instancesOf } from '../../agent/index.ts';
 import { rangeAt } from '../../agent/memory/address.ts';
+import { certainGrants } from '../../agent/vm/oops/grants.ts';
 import { symbolTables } from '../../agent/vm/symbols/symbol-table.ts';
 import { ask, hex, json, rowsBy, workloadStatics } from '../support/cli.ts';
 import { withDamage, withVm, wordBytes } from '../support/damage.ts';
@@ -311,7 +312,20 @@ test.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1'], jdksOf(8, 17, 25))
       jvm.stopAt('VM_GC_Operation::doit_prologue', 'SafepointSynchronize::end');
       const image = jvm.path('waiting');
       await ask('snapshot', jvm.pid, '-o', image);
-      expect((await ask('histo', image)).summary.unfinishedBytes).toBe(200_016);
+      const { unfinishedBytes, bytes } = (await ask('histo', image)).summary;
+      expect(unfinishedBytes).toBeGreaterThan(200_000);
       expect((await ask('verify', image)).rows).toEqual([]);
+
+      // With a header that fits, it may be a finished object whose request is still on the stack.
+      const { wide } = await workloadStatics(image);
+      const [[{ start }], header] = withVm(image, (vm) => [
+        certainGrants(vm, new Task()),
+        vm.memory.bytes(Number(wide.address), 16),
+      ]);
+      header.writeUInt32LE((unfinishedBytes - 16) / 4, 12);
+      await withDamage(image, start, header, async () => {
+        expect((await ask('histo', image)).summary.bytes).toBe(bytes + unfinishedBytes);
+        expect((await ask('verify', image)).summary.violations).toBe(0);
+      });
     }),
 );

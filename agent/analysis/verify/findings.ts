@@ -37,9 +37,11 @@ export class Findings {
   }
 
   private add(kind: string, severity: Finding['severity'], details: () => Details): void {
-    const count = this.countByKind.get(kind) ?? 0;
+    // Findings that are in flight must not crowd out the violations.
+    const key = `${kind} ${severity}`;
+    const count = this.countByKind.get(key) ?? 0;
     if (count < LISTED_PER_KIND) this.listed.push({ kind, severity, ...details() });
-    this.countByKind.set(kind, count + 1);
+    this.countByKind.set(key, count + 1);
     this.counts[severity]++;
   }
 }

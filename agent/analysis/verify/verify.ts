@@ -65,6 +65,11 @@ function verifyHeap(vm: Vm, findings: Findings, cards: CardCheck | undefined, ta
 
   const guessed = heapOf(vm).mustBeTraced ? tracedObjects(vm, task).guessed : undefined;
   let unchecked = 0;
+  // Memory that was just handed out still holds old objects. A walk from end to end meets them, and they can hide new ones.
+  const mayBeMisread = (address: Address): boolean => {
+    const space = rangeAt(heapOf(vm).spaces, address);
+    return space !== undefined && address < space.top && mayHoldUnfinishedObject(vm, space, task);
+  };
   const isYoung = youngTest(vm);
   const describe = describer(objects);
   const references = new ReferenceScanner(objects, task);
@@ -84,8 +89,7 @@ function verifyHeap(vm: Vm, findings: Findings, cards: CardCheck | undefined, ta
         message: 'the reference does not lead to the start of an object',
       });
       if (guessed?.has(object)) unchecked++;
-      // Memory that was just handed out still holds old objects, which only a walk from end to end meets.
-      else if (!guessed && mayHoldUnfinishedObject(vm, batch.space, task))
+      else if (!guessed && (mayBeMisread(object) || mayBeMisread(target)))
         findings.unlessInFlight('bad-reference', details);
       else findings.violation('bad-reference', details);
     }

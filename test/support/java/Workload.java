@@ -78,8 +78,9 @@ public class Workload {
             case "weak": weak(); break;
             case "allocate": Stacks.daemon("allocator", () -> { for (;;) sink = new Garbage(); }); break;
             case "allocate-large": Stacks.daemon("allocator", () -> { for (;;) sink = new Object[] { new byte[600_000], "n" + System.nanoTime() }; }); break;
-            case "allocate-arrays": Stacks.daemon("allocator", () -> { for (;;) Arrays.fill((Object[]) (sink = new Object[n]), 0, 9, victim); }); break;
+            case "allocate-arrays": Stacks.daemon("allocator", () -> { for (int i = n; ; i += 2) Arrays.fill((Object[]) (sink = new Object[n + i % 9974]), 0, 9, victim); }); break;
             case "medium-arrays": for (int i = 0; i < n; i++) keep.add(new Object[75_000]); break;
+            case "churn": churn(n); break;
             case "copy-segv": UNSAFE.copyMemory(0x1230, UNSAFE.allocateMemory(4096), 4096); break;
             case "arraycopy": arraycopy(); break;
             case "coarsen": coarsen(); break;
@@ -208,6 +209,31 @@ public class Workload {
         Arrays.fill(from, new Young());
         Stacks.daemon("copier", () -> { for (;;) System.arraycopy(from, 0, to, 0, to.length); });
         Thread.sleep(500);
+    }
+
+    static final Object[] survivors = new Object[20_000], large = new Object[12];
+
+    /** Objects of all sizes and ages, which point at each other and die at random. */
+    static void churn(int seed) throws Exception {
+        Random random = new Random(seed);
+        for (int i = 0; i < 300_000; i++) {
+            int slot = random.nextInt(survivors.length), dice = random.nextInt(10_000);
+            Object other = survivors[random.nextInt(survivors.length)];
+            if (dice < 2) large[slot % large.length] = new Object[random.nextInt(dice == 0 ? 600_000 : 100_000)];
+            else if (dice < 4) sink = new byte[random.nextInt(1_500_000)];
+            else if (dice < 5) survivors[slot] = ClassFiles.reload(Unloadable.class).newInstance();
+            else if (dice < 200) survivors[slot] = new WeakReference<>(other);
+            else if (dice < 400) survivors[slot] = Arrays.copyOfRange(survivors, slot, slot).clone();
+            else if (dice < 1000) survivors[slot] = new Padded();
+            else if (dice < 3000) survivors[slot] = new Holder();
+            else if (dice < 4000) survivors[slot] = new int[random.nextInt(300)];
+            else if (other instanceof Holder) ((Holder) other).young = "text" + i;
+            else if (other instanceof Padded) ((Padded) other).young = new Young();
+            else if (large[slot % large.length] != null) {
+                Object[] array = (Object[]) large[slot % large.length];
+                if (array.length > 0) array[random.nextInt(array.length)] = new Young();
+            }
+        }
     }
 
     static void coarsen() throws Exception {
