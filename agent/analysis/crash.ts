@@ -46,6 +46,7 @@ const SIGNAL_NAMES: Record<number, string> = {
   31: 'SYS',
 };
 const SIGABRT = 6;
+const SI_KERNEL = 0x80;
 const REASONS = {
   signal: 'signal',
   'java heap': 'OutOfMemoryError',
@@ -81,7 +82,10 @@ function sentence({ reason, signal, thread, message, function: where }: Omit<Cra
   if (reason === 'abort') return `${signal.name}: the process aborted itself${inThread}`;
   if (signal.address === undefined)
     return `${signal.name} from outside${signal.sender ? `, sent by process ${signal.sender}` : ''}`;
-  return `${signal.name} at address ${hex(signal.address)}${inThread}, in ${where}`;
+  // For a pointer outside the address space the kernel gives 0, which would read as a null pointer.
+  const place =
+    signal.code === SI_KERNEL ? 'an address that the kernel does not give' : `address ${hex(signal.address)}`;
+  return `${signal.name} at ${place}${inThread}, in ${where}`;
 }
 
 /** Why the process ended. */

@@ -115,3 +115,11 @@ test.each(jdksOf(8, 25))('a SIGSEGV in a stub names it as hs_err does: $name', (
     },
   ),
 );
+
+test.each(jdksOf(21))('a pointer outside the address space is not taken for null: $name', (jdk) =>
+  withJvm(jdk, [SERIAL], async (jvm) => {
+    const { description } = (await ask('crash', await jvm.core('wild-segv'))).summary;
+    expect(crashLog(jvm)).toContain('(SI_KERNEL)');
+    expect(description).toMatch(/^SIGSEGV at an address that the kernel does not give in thread "main"/);
+  }),
+);

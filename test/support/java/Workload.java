@@ -90,6 +90,7 @@ public class Workload {
             case "collect-forever": Stacks.daemon("collector", () -> { for (;;) System.gc(); }); break;
             case "longest-pause": longestPause(); break;
             case "segv": UNSAFE.putLong(0x1230, 1L); break;
+            case "wild-segv": UNSAFE.putLong(0x1234_5678_1234_5678L, 1L); break;
             case "hot-segv": for (long i = 0, own = UNSAFE.allocateMemory(8); ; i++) poke(0x1230 + (own - 0x1230) * ((i - 100_000) >>> 63));
             case "caught-oom": try { sink = new long[100_000_000]; } catch (OutOfMemoryError e) { sink = null; } break;
             case "oom": for (;;) keep.add(new long[100_000]);
