@@ -47,7 +47,8 @@ export function rangeAt<T extends Range>(ranges: readonly T[], address: Address)
 
 /** Reads an address as gdb, hs_err files and thread dumps print it: hex, in any case, with or without 0x. */
 export function parseAddress(text: string): Address {
-  const digits = /^[<[(@]?(?:0x)?([0-9a-f]+)[>\]),:]*$/i.exec(text.trim())?.[1];
+  // We print an object as Class@0x1234. Without the 0x it is Java's hash code, and no address.
+  const digits = /^(?:[<[(@]|\S+@(?=0x))?(?:0x)?([0-9a-f]+)[>\]),:]*$/i.exec(text.trim())?.[1];
   if (!digits) throw new ImageError('bad-input', `"${text}" is not an address; write it in hex, as in 0x7f3a00001000`);
   const address = Number.parseInt(digits, 16);
   if (!Number.isSafeInteger(address)) {

@@ -14,6 +14,8 @@ const five = jdksOf(...REQUIRED_MAJORS);
 const PROMOTE_SOON = [
   '-XX:ShenandoahGenerationalMinTenuringAge=1',
   '-XX:ShenandoahGenerationalMaxTenuringAge=1',
+  // Every region is then promoted where it is, however much garbage it holds.
+  ...['OldGarbage', 'Garbage', 'IgnoreGarbage'].map((name) => `-XX:Shenandoah${name}Threshold=100`),
   // Here only compiled code marks an object's head.
   '-Xcomp',
   '-XX:CompileCommand=quiet',
@@ -23,7 +25,7 @@ const kinds = ({ rows }) => [...new Set(rows.map(({ kind }) => kind))];
 const slotOf = async (core, array, index) =>
   (await ask('object', core, array, '--offset', index, '--limit', 1)).rows[0].slot;
 
-/** Collects until the workload's holders are old. Shenandoah promotes only so much in each cycle. */
+/** Collects until the workload's holders are old. Shenandoah needs several cycles. */
 async function withOldObjects(jvm) {
   const image = jvm.path('ageing');
   await jvm.run('populate');

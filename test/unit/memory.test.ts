@@ -134,9 +134,10 @@ test('addresses are read as people paste them, and printed exactly', () => {
     '<0x7f00ab>',
     '[0x7f00ab]',
     '0x7f00ab:',
+    '[LShop$Product;@0x7f00ab,',
   ])
     expect(parseAddress(text)).toBe(0x7f00ab);
-  for (const text of ['', '0x', 'heap', '-8', '0xffffffffff600000'])
+  for (const text of ['', '0x', 'heap', 'Shop@7f00ab', '-8', '0xffffffffff600000'])
     expect(() => parseAddress(text)).toThrow(failure('bad-input'));
   fc.assert(
     fc.property(fc.maxSafeNat(), (value) => hex(value) === `0x${value.toString(16)}`),
