@@ -157,6 +157,7 @@ test.each(collectorCases(['CMS', 'G1', 'Parallel', 'generational Shenandoah', 'Z
       for (let before; !isDeepStrictEqual(before, oracle); [before, oracle] = [oracle, histogram()])
         await ask('snapshot', jvm.pid, '-o', image, '--force');
       expect((await ask('verify', image)).rows).toEqual([]);
+      expect((await ask('retained', image)).summary.liveObjects).toBeGreaterThan(20_000);
       const found = histogramOf((await ask('histo', image)).rows);
       if (/G1|Parallel/.test(collector)) expect(found).toEqual(oracle);
     }),

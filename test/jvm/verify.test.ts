@@ -189,6 +189,22 @@ describe.each(collectorCases(['Serial'], jdksOf(17)))('damage to a core of $titl
     ]);
   });
 
+  test('a bad reference makes an answer about liveness partial, unless only garbage has it', async () => {
+    const inside = wordBytes(Number(statics.sample.address) + 8).subarray(0, 4);
+    const { address } = statics.victim;
+    await withDamage(core, Number(address) + 12, inside, async () => {
+      for (const words of [
+        ['histo', core, '--live'],
+        ['retained', core],
+        ['why', core, address],
+      ])
+        expect(await json(...words)).toMatchObject({ status: 3, problems: [{ kind: 'bad-reference', address }] });
+      await withDamage(core, statics.victim.slot, [0, 0, 0, 0], async () => {
+        expect(await json('why', core, address)).toMatchObject({ status: 1, complete: true });
+      });
+    });
+  });
+
   test('a list of threads that cannot be read', async () => {
     const list = withVm(core, (vm) => vm.statics('ThreadsSMRSupport').addressOf('_java_thread_list'));
     expect((await findings(list, wordBytes(0x1230))).problems).toContainEqual(

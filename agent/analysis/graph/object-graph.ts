@@ -70,7 +70,7 @@ export class ObjectGraph implements Graph {
     this.firstEdge = new Uint32Array(this.root + 2);
     this.classIds = new Int32Array(this.root);
     this.words = new Uint32Array(this.root);
-    this.readEdges(task, classes.unloadableMirrors);
+    const hasBadReference = this.readEdges(task, scanner, classes.unloadableMirrors);
     this.firstEdge[this.root] = this.edgeCount;
     this.previous = new Int32Array(this.root + 1).fill(UNREACHED);
     // A word on a stack may be stale, so it is a root only for what no exact root reaches.
@@ -78,6 +78,7 @@ export class ObjectGraph implements Graph {
       roots.filter((root) => !isConservative(root)),
       task,
     );
+    this.reportReached(hasBadReference, task);
     this.addRoots(roots.filter(isConservative), task);
   }
 
@@ -129,14 +130,28 @@ export class ObjectGraph implements Graph {
     extendPaths(this, this.previous, (done) => task.progress('Following references', done, this.root));
   }
 
-  private addEdge(target: Address, label: number): void {
-    const node = this.starts.indexOf(target);
-    if (node < 0) return;
-    this.targets[this.edgeCount] = node;
-    this.labels[this.edgeCount++] = label;
+  /** Garbage may point anywhere, but what a live object's bad reference stood for would pass for garbage. */
+  private reportReached(hasBadReference: Uint8Array, task: Task): void {
+    for (let node = hasBadReference.indexOf(1); node >= 0; node = hasBadReference.indexOf(1, node + 1)) {
+      if (this.previous[node] === UNREACHED) continue;
+      const address = this.addressOf(node);
+      const message = `the live ${this.typeOf(node).name} at ${hex(address)} refers to no object, so what it held may count as garbage; "coldspot verify" names the field`;
+      task.report({ kind: 'bad-reference', message, address });
+    }
   }
 
-  private readEdges(task: Task, unloadableMirrors: readonly Address[]): void {
+  /** False if no object starts at the target. */
+  private addEdge(target: Address, label: number): boolean {
+    const node = this.starts.indexOf(target);
+    if (node < 0) return false;
+    this.targets[this.edgeCount] = node;
+    this.labels[this.edgeCount++] = label;
+    return true;
+  }
+
+  /** Gives a flag for each node that has a reference which leads to no object. */
+  private readEdges(task: Task, firstWalk: HeapScanner, unloadableMirrors: readonly Address[]): Uint8Array {
+    const hasBadReference = new Uint8Array(this.root);
     const { objects, firstEdge, classIds, words } = this;
     const { byId } = objects.classes;
     const references = new ReferenceScanner(objects, task);
@@ -164,8 +179,9 @@ export class ObjectGraph implements Graph {
     const visit = (index: number, offset: number, target: Address): void => {
       if (opened <= index) openThrough(index);
       const id = batch.classIds[index];
-      if (offset !== weakOffsets[id])
-        this.addEdge(target, isArray[id] || offset > 4 * LARGEST_LABEL ? LABEL.element : offset >> 2);
+      if (offset === weakOffsets[id]) return;
+      const label = isArray[id] || offset > 4 * LARGEST_LABEL ? LABEL.element : offset >> 2;
+      if (!this.addEdge(target, label) && !firstWalk.mayHaveLeftOut(target)) hasBadReference[first + index] = 1;
     };
     // The second walk meets the same problems again.
     for (batch of new HeapScanner(this.vm, new Task(task.progress), 'Reading references').batches()) {
@@ -174,6 +190,7 @@ export class ObjectGraph implements Graph {
       openThrough(batch.count - 1);
       first += batch.count;
     }
+    return hasBadReference;
   }
 
   private addLinks(node: number, object: Address, mirror: Address, task: Task): void {

@@ -82,8 +82,7 @@ function verifyHeap(vm: Vm, findings: Findings, cards: CardCheck | undefined, ta
     const object = batch.base + batch.offsets[index];
     if (isStart)
       cards?.oldToYoung(object, object + offset, target, objects.classes.byId[batch.classIds[index]].isArray);
-    // What lies in a gap is unknown, and the walk leaves out archived objects whose class was never loaded.
-    else if (!rangeAt(gaps, target) && objects.plausibleClass(target)?.isLoaded !== false) {
+    else if (!first.mayHaveLeftOut(target)) {
       const details = (): Omit<Finding, 'kind' | 'severity'> => ({
         ...describe(object, object + offset, target),
         message: 'the reference does not lead to the start of an object',

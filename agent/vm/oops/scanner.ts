@@ -1,6 +1,6 @@
 import { ImageError, probe } from '../../formats/errors.js';
 import type { Task } from '../../formats/task.js';
-import { type Address, alignUp, formatRange, hex, type Range, sizeOf, WORD } from '../../memory/address.js';
+import { type Address, alignUp, formatRange, hex, type Range, rangeAt, sizeOf, WORD } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import { heapOf } from '../gc/heap.js';
 import { isNewestAllocation, mayHoldUnfinishedObject } from './allocation.js';
@@ -47,6 +47,11 @@ export class HeapScanner {
 
   get unparsedBytes(): number {
     return this.gaps.reduce((sum, gap) => sum + sizeOf(gap), 0);
+  }
+
+  /** What lies in a gap is unknown, and the walk leaves out archived objects whose class was never loaded. */
+  mayHaveLeftOut(address: Address): boolean {
+    return rangeAt(this.gaps, address) !== undefined || this.objects.plausibleClass(address)?.isLoaded === false;
   }
 
   *batches(ranges: readonly WalkRange[] = this.ranges): Generator<Batch> {
