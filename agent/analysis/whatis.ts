@@ -14,6 +14,7 @@ import { objectReader } from '../vm/oops/object-reader.js';
 import { symbolTables } from '../vm/symbols/symbol-table.js';
 import { javaThreads } from '../vm/threads/java-threads.js';
 import { threadName } from '../vm/threads/thread-objects.js';
+import { cardAt } from './cards/counts.js';
 import { generatedCodeAt } from './code.js';
 import { objectsIn } from './find-objects.js';
 
@@ -53,7 +54,7 @@ function cardPlace(vm: Vm, index: number): Place {
   const table = cardTableOf(vm);
   return {
     kind: 'card',
-    name: table.stateName(table.valueOf(index)),
+    name: cardAt(vm, index).state,
     start: table.addressOf(index),
     detail: `for ${formatRange(table.heapRangeOf(index))}`,
   };

@@ -23,9 +23,27 @@ const g1Heap = (vm: Vm): VMObject => vm.statics('Universe').follow('_collectedHe
 const offsetsBelow = (size: number, step: number): number[] =>
   Array.from({ length: Math.min(size, 1 << 16) / step }, (_, i) => i * step);
 
-/** The regions that have ever been committed. */
+/**
+ * A region that G1 gave back stays in its table, and its cards read as zeros, which is dirty. An unexported bitmap says
+ * which regions it has: the manager's first pointer and length that has a bit for each slot and all used regions set.
+ */
+function committedAmong(vm: Vm, manager: VMObject, regions: G1Region[]): G1Region[] {
+  const table = manager.struct('_regions');
+  const count = table.number('_length');
+  for (const offset of offsetsBelow(vm.types.type(manager.type).size, WORD)) {
+    const bits = vm.memory.word(manager.address + offset);
+    if (bits === table.pointer('_base') || vm.memory.word(manager.address + offset + WORD) !== count) continue;
+    const map = probe(() => vm.memory.bytes(bits, Math.ceil(count / 8)));
+    const isSet = ({ index }: G1Region): boolean => map !== undefined && (map[index >> 3] & (1 << (index & 7))) !== 0;
+    if (regions.every((region) => region.top === region.start || isSet(region))) return regions.filter(isSet);
+  }
+  return regions;
+}
+
+/** The regions that are committed. */
 export const g1Regions = resolver((vm): G1Region[] => {
-  const table = g1Heap(vm).struct('_hrm').struct('_regions');
+  const manager = g1Heap(vm).struct('_hrm');
+  const table = manager.struct('_regions');
   const [bottom, top] = ['_bottom', '_top'].map((field) => vm.types.offset(G1_REGION, field));
   const size = vm.statics(G1_REGION).number('GrainBytes');
   const count = bounded(table.number('_length'), 'heap regions');
@@ -43,7 +61,7 @@ export const g1Regions = resolver((vm): G1Region[] => {
       top: Math.min(vm.memory.word(address + top), start + size),
     });
   }
-  return regions;
+  return committedAmong(vm, manager, regions);
 });
 
 /** The offset of a region's type tag. */

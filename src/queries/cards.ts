@@ -1,10 +1,9 @@
-import { countCards } from '../../agent/analysis/cards/counts.js';
+import { cardAt, countCards } from '../../agent/analysis/cards/counts.js';
 import { youngHolders, youngReferences } from '../../agent/analysis/cards/young.js';
 import { objectsIn } from '../../agent/analysis/find-objects.js';
 import { probe } from '../../agent/formats/errors.js';
-import { contains, formatRange, hex, parseAddress, type Range, rangeAt } from '../../agent/memory/address.js';
+import { contains, formatRange, hex, parseAddress, type Range } from '../../agent/memory/address.js';
 import { cardTableOf } from '../../agent/vm/cards/card-table.js';
-import { heapOf } from '../../agent/vm/gc/heap.js';
 import { objectReader } from '../../agent/vm/oops/object-reader.js';
 import { OPTIONAL_ADDRESS } from './arguments.js';
 import { cardStatistics, workerBalance, workerCount } from './card-work.js';
@@ -65,15 +64,13 @@ function oneCard(context: Context, text: string): Answer {
   }
   const index = contains(heap, address) ? table.indexOf(address) : address - table.storage.start;
   const range = table.heapRangeOf(index);
-  const space = rangeAt(heapOf(vm).spaces, range.start);
-  const value =
-    space && space.role !== 'free' ? table.valueOf(index) : ((space && probe(() => table.valueOf(index))) ?? null);
+  const { value, state, space } = cardAt(vm, index);
   return {
     summary: {
       card: hex(table.addressOf(index)),
       index,
       value,
-      state: value === null ? 'uncommitted' : table.stateName(value),
+      state,
       start: hex(range.start),
       end: hex(range.end),
       space: space?.name ?? null,

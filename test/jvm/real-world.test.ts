@@ -14,6 +14,7 @@ import {
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { encodeCoreHead } from '../../agent/formats/core-writer.ts';
+import { heapOf } from '../../agent/index.ts';
 import { zgcGenerationMaps } from '../../agent/layout/zgc.ts';
 import { ask, cli, json, program, rowsBy, scratchFolder } from '../support/cli.ts';
 import { withVm } from '../support/damage.ts';
@@ -269,13 +270,15 @@ test.each(jdksOf(25))('a TLAB in pages that $name never wrote, and Linux left ou
 );
 
 test.each(jdksOf(25))("ZGC's forwarding maps, which $name never wrote and Linux left out, are empty", (jdk) =>
-  withJvm(jdk, ['-XX:+UseZGC'], async (jvm) => {
+  // ZGC first collects when a tenth of the heap is used.
+  withJvm(jdk, ['-XX:+UseZGC', '-Xmx2g'], async (jvm) => {
     await ask('snapshot', (await jvm.run('populate')).pid, '-o', jvm.path('live'));
     // A map is dumped anyway when it happens to be merged with a mapping next to it.
     const MADV_DONTDUMP = 16;
     const maps = withVm(jvm.path('live'), zgcGenerationMaps);
     jvm.gdb(...maps.map((map) => `call (int) madvise(${map - (map % 4096)}, 4096, ${MADV_DONTDUMP})`));
     const core = await jvm.core();
+    expect(withVm(core, heapOf).collections).toBe(0);
     expect((await json('mem', core, `0x${maps[0].toString(16)}`)).problems).toMatchObject([{ kind: 'not-dumped' }]);
     await expectWhole(core);
     await ask('snapshot', core, '-o', jvm.path('shrunk'));

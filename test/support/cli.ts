@@ -38,7 +38,12 @@ export async function json(...words) {
 export async function ask(...words) {
   const answer = await json(...words);
   expect(answer.err).toBe('');
-  expect(answer).toMatchObject({ status: 0, schema: 1, complete: true, problems: [] });
+  expect(answer, JSON.stringify(answer.rows?.slice(0, 3))).toMatchObject({
+    status: 0,
+    schema: 1,
+    complete: true,
+    problems: [],
+  });
   return answer;
 }
 

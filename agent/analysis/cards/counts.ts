@@ -1,11 +1,12 @@
 import { probe } from '../../formats/errors.js';
 import type { Task } from '../../formats/task.js';
+import { rangeAt } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import { cardTableOf } from '../../vm/cards/card-table.js';
 import { heapOf } from '../../vm/gc/heap.js';
 import type { Space } from '../../vm/gc/heap-model.js';
 
-/** The cards of each space. A free region whose cards were never committed is left out. */
+/** The cards of each space. A free region whose cards are not committed is left out. */
 export function* cardsBySpace(vm: Vm, task: Task): Generator<{ space: Space; values: Uint8Array }> {
   const table = cardTableOf(vm);
   for (const space of heapOf(vm).spaces) {
@@ -13,6 +14,15 @@ export function* cardsBySpace(vm: Vm, task: Task): Generator<{ space: Space; val
     const values = space.role === 'free' ? probe(read) : task.attempt(`the cards of ${space.name}`, read);
     if (values) yield { space, values };
   }
+}
+
+/** The value is null where the heap is not committed: a core may have that card, but the collector does not keep it. */
+export function cardAt(vm: Vm, index: number): { value: number | null; state: string; space: Space | undefined } {
+  const table = cardTableOf(vm);
+  const space = rangeAt(heapOf(vm).spaces, table.heapRangeOf(index).start);
+  const read = (): number => table.valueOf(index);
+  const value = (space && (space.role === 'free' ? probe(read) : read())) ?? null;
+  return { value, state: value === null ? 'uncommitted' : table.stateName(value), space };
 }
 
 /** For each role of space, the number of cards of each of the 256 values. */

@@ -87,6 +87,8 @@ public class Workload {
             case "big": big(n); break;
             case "chain": for (int i = 0; i < n; i++) link(i); break;
             case "ballast": for (int i = 0; i < n; i++) keep.add(filled(1 << 20)); break;
+            case "release": keep.clear(); break;
+            case "committed": System.out.println(Runtime.getRuntime().totalMemory()); break;
             case "collect-forever": Stacks.daemon("collector", () -> { for (;;) System.gc(); }); break;
             case "longest-pause": longestPause(); break;
             case "segv": UNSAFE.putLong(0x1230, 1L); break;
