@@ -1,7 +1,7 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { ask, cli } from '../support/cli.ts';
-import { copyOf, jdks, jdksOf } from '../support/jdks.ts';
+import { copyOf, dumpsLibjvm, jdks, jdksOf } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 
 const SERIAL = '-XX:+UseSerialGC';
@@ -82,22 +82,23 @@ test.each(jdksOf(17, 25))('an internal error gives the message and line of hs_er
   }),
 );
 
-test.each(jdksOf(11, 25).flatMap((jdk) => ['segv', 'oom'].map((step) => ({ jdk, step }))))(
-  '$step is named with the JDK gone: $jdk.name',
-  ({ jdk, step }) => {
-    const copy = copyOf(jdk);
-    return withJvm(copy, [SERIAL, '-XX:+CrashOnOutOfMemoryError'], async (jvm) => {
-      const core = await jvm.core(step);
-      rmSync(copy.home, { recursive: true });
-      const { summary } = step === 'segv' ? await expectFault(jvm, core) : await ask('crash', core);
-      expect(summary).toMatchObject({
-        reason: step === 'segv' ? 'signal' : 'OutOfMemoryError',
-        thread: 'main',
-        safepoint: 'unknown',
-      });
+test.each(
+  jdksOf(11, 25)
+    .filter(dumpsLibjvm)
+    .flatMap((jdk) => ['segv', 'oom'].map((step) => ({ jdk, step }))),
+)('$step is named with the JDK gone: $jdk.name', ({ jdk, step }) => {
+  const copy = copyOf(jdk);
+  return withJvm(copy, [SERIAL, '-XX:+CrashOnOutOfMemoryError'], async (jvm) => {
+    const core = await jvm.core(step);
+    rmSync(copy.home, { recursive: true });
+    const { summary } = step === 'segv' ? await expectFault(jvm, core) : await ask('crash', core);
+    expect(summary).toMatchObject({
+      reason: step === 'segv' ? 'signal' : 'OutOfMemoryError',
+      thread: 'main',
+      safepoint: 'unknown',
     });
-  },
-);
+  });
+});
 
 test.each(jdksOf(8, 25))('a SIGSEGV in a stub names it as hs_err does: $name', (jdk) =>
   withJvm(

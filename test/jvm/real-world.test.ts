@@ -18,7 +18,7 @@ import { heapOf } from '../../agent/index.ts';
 import { zgcGenerationMaps } from '../../agent/layout/zgc.ts';
 import { ask, cli, json, program, rowsBy, scratchFolder } from '../support/cli.ts';
 import { withVm } from '../support/damage.ts';
-import { copyOf, jdks, jdksOf } from '../support/jdks.ts';
+import { copyOf, dumpsLibjvm, jdks, jdksOf } from '../support/jdks.ts';
 import { Jvm, withJvm } from '../support/jvm.ts';
 
 const WITHOUT_FILE_PAGES = ['-XX:-DumpPrivateMappingsInCore', '-XX:-DumpSharedMappingsInCore'];
@@ -47,14 +47,16 @@ function withCoreOfCopy(jdk, flags, use) {
   );
 }
 
-test.each(jdksOf(11, 17, 21, 25))('the JDK is gone, and a default core of $name opens whole', (jdk) =>
-  withCoreOfCopy(jdk, [], async (core, copy) => {
-    const before = (await ask('symbols', core, '--stats')).rows;
-    rmSync(copy.home, { recursive: true });
-    await expectWhole(core);
-    expect((await ask('symbols', core, '--stats')).rows).toEqual(before);
-    expect((await capabilities(core))['libjvm symbols'].reason).toMatch(/stripped or gone/);
-  }),
+test.each(jdksOf(11, 17, 21, 25).filter(dumpsLibjvm))(
+  'the JDK is gone, and a default core of $name opens whole',
+  (jdk) =>
+    withCoreOfCopy(jdk, [], async (core, copy) => {
+      const before = (await ask('symbols', core, '--stats')).rows;
+      rmSync(copy.home, { recursive: true });
+      await expectWhole(core);
+      expect((await ask('symbols', core, '--stats')).rows).toEqual(before);
+      expect((await capabilities(core))['libjvm symbols'].reason).toMatch(/stripped or gone/);
+    }),
 );
 
 test.each(jdksOf(8, 17, 25))('a core of $name without file pages needs the very JDK', (jdk) =>

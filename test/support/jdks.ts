@@ -45,6 +45,9 @@ export function offers(jdk, flags) {
   return offered.get(key);
 }
 
+/** Early updates of 11 lack this flag, and leave libjvm's pages out of a core as 8 does. */
+export const dumpsLibjvm = (jdk) => offers(jdk, ['-XX:+UnlockDiagnosticVMOptions', '-XX:+DumpPrivateMappingsInCore']);
+
 const COLLECTORS = {
   Serial: ['-XX:+UseSerialGC'],
   Parallel: ['-XX:+UseParallelGC'],
