@@ -27,13 +27,11 @@ export class CoreMemory implements MemorySource {
     private readonly core: CoreFile,
     private readonly files?: MappedFileReader,
   ) {
-    this.segments = core.segments.map(({ address, memorySize, fileSize, flags, offset }) => ({
-      start: address,
-      end: address + memorySize,
-      storedEnd: address + Math.min(fileSize, memorySize),
-      flags,
-      offset,
-    }));
+    this.segments = core.segments.map(({ address: start, memorySize, fileSize, flags, offset }, index) => {
+      // Damaged headers can overlap, and every search here needs ranges that do not.
+      const end = Math.min(start + memorySize, core.segments[index + 1]?.address ?? Number.POSITIVE_INFINITY);
+      return { start, end, storedEnd: Math.min(start + fileSize, end), flags, offset };
+    });
     this.mappings = [...core.mappings].sort(byStart);
   }
 

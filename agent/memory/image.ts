@@ -3,7 +3,7 @@ import { type CoreFile, truncationOf } from '../formats/core-file.js';
 import { probe } from '../formats/errors.js';
 import { decodeSnapshotNotes, type SnapshotExtras } from '../formats/snapshot-notes.js';
 import type { Problem } from '../formats/task.js';
-import { type Address, contains, rangeAt } from './address.js';
+import { type Address, contains, hex, rangeAt } from './address.js';
 import { AddressSpace } from './address-space.js';
 import { CoreMemory } from './core-memory.js';
 import type { FileLocations } from './file-search.js';
@@ -33,8 +33,20 @@ export class Image {
 
   /** What makes every answer from this image partial. */
   get problems(): Problem[] {
+    const problems: Problem[] = [];
     const message = truncationOf(this.core);
-    return [...(message ? [{ kind: 'truncated', message }] : []), ...(this.snapshot?.problems ?? [])];
+    if (message) problems.push({ kind: 'truncated', message });
+    const overlap = this.core.segments.find(
+      ({ address }, index, all) => index > 0 && address < all[index - 1].address + all[index - 1].memorySize,
+    );
+    if (overlap) {
+      problems.push({
+        kind: 'corrupt',
+        message: `the core's segments overlap at ${hex(overlap.address)}, so its headers are damaged; copy it again`,
+        address: overlap.address,
+      });
+    }
+    return [...problems, ...(this.snapshot?.problems ?? [])];
   }
 
   /** Whether two images show one process. The pid can be reused, and the addresses that the kernel chose at start are random. */

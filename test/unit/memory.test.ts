@@ -56,6 +56,19 @@ describe('the ELF reader', () => {
     expect([...outcomes]).toEqual(expect.arrayContaining([1, 'corrupt', 'bad-input', 'truncated', 'unsupported']));
   });
 
+  test('says when segments overlap, and lets none hide those after it', () => {
+    const page = (value) => Buffer.alloc(4096, value);
+    const { memory, problems } = imageOf(
+      coreBytes([
+        { address: 0x1000, data: page(1) },
+        { address: 0x2000, data: page(2), size: 0x9000, flags: 6 | PF_ZERO_TAIL },
+        { address: 0x4000, data: page(4) },
+      ]),
+    );
+    expect([0x1000, 0x2000, 0x4000].map((address) => memory.u8(address))).toEqual([1, 2, 4]);
+    expect(problems).toEqual([failure('corrupt', 'overlap at 0x4000')]);
+  });
+
   test('refuses a snapshot of a later format', () => {
     const note = { owner: 'COLDSPOT', type: 0x43530001, data: Buffer.from([9, 0, 0, 0]) };
     expect(() => imageOf(coreBytes([], [], undefined, [note]))).toThrow(failure('unsupported', 'upgrade coldspot'));
