@@ -7,7 +7,8 @@ import type { Presentation } from './parse.js';
 import { reportLines, shortenedNote } from './table.js';
 
 const TABLE_ROWS = 100;
-const BATCH_ROWS = 512;
+/** Few, because one character beyond Latin-1 makes V8 widen the text of its whole batch. */
+const BATCH_ROWS = 128;
 
 /** JSON allows these raw, and a terminal acts on them. */
 const terminalSafe = (text: string): string => text.replace(/[\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, unicodeEscape);
