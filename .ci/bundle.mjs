@@ -14,7 +14,8 @@ const withoutDevtools = {
   },
 };
 
-// Loading string-width takes a third of a bare Node start, and yargs measures text on every run. Plain ASCII needs none of it.
+// Loading string-width and its first use take two bare Node starts, and yargs and Ink measure text on every run. ASCII and
+// the inspector's own glyphs are one column wide, and need none of it.
 const lazyStringWidth = {
   name: 'lazy-string-width',
   setup(bundler) {
@@ -24,8 +25,12 @@ const lazyStringWidth = {
     }));
     bundler.onLoad({ filter: /.*/, namespace: 'lazy' }, ({ path }) => ({
       resolveDir: resolve(path),
-      contents: `export default (text, options) =>
-        typeof text === 'string' && /^[ -~]*$/.test(text) ? text.length : require('string-width').default(text, options);`,
+      contents: `export default (text, options) => {
+        const unstyled = typeof text === 'string' && text.replace(/\\x1b\\[[\\d;]*m/g, '');
+        return unstyled !== false && /^[ -~·±…›‹←-↓─-▟▸▾◂✗]*$/.test(unstyled)
+          ? unstyled.length
+          : require('string-width').default(text, options);
+      }`,
     }));
   },
 };

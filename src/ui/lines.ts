@@ -21,9 +21,7 @@ export type Line = readonly Span[];
 export const span = (text: string, style: Style = {}): Span => ({ text, ...style });
 export const plain = (text: string, style: Style = {}): Line => [span(text, style)];
 
-/** Our own glyphs are one column wide, and measuring them is slow. */
-export const widthOf = (text: string): number =>
-  /^[ -~·±…›‹←-↓─-▟▸▾◂]*$/.test(text) || text.length > LONGEST_MEASURED + 1 ? text.length : stringWidth(text);
+export const widthOf = (text: string): number => (text.length > LONGEST_MEASURED + 1 ? text.length : stringWidth(text));
 
 /** Wider than any terminal. Measuring a text takes time quadratic in its length, and an image can hold megabytes of it. */
 const LONGEST_MEASURED = 512;

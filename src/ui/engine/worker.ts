@@ -1,3 +1,4 @@
+import { constants, getPriority, setPriority } from 'node:os';
 import { parentPort, workerData } from 'node:worker_threads';
 import type { FileLocations } from '../../../agent/memory/file-search.js';
 
@@ -6,6 +7,10 @@ import { Pager } from './pager.js';
 import type { Request } from './protocol.js';
 
 const PROGRESS_MS = 200;
+const NICENESS = 5;
+
+// On Linux this lowers only the worker's thread, so that a key does not wait behind a heap walk.
+setPriority(Math.min(getPriority() + NICENESS, constants.priority.PRIORITY_LOW));
 
 const { locations, cancelFlag } = workerData as { locations: FileLocations; cancelFlag: Int32Array };
 const session = new Session(locations);
