@@ -4,6 +4,7 @@ import { isReferenceSignature, typeName } from '../../agent/vm/classes/class-nam
 import type { JavaClass, JavaField } from '../../agent/vm/classes/java-class.js';
 import { heapOf } from '../../agent/vm/gc/heap.js';
 import { type ObjectReader, objectReader } from '../../agent/vm/oops/object-reader.js';
+import { isStaleRead } from '../../agent/vm/oops/stale.js';
 import { collectionOf, displayValue, plainPrimitive } from '../../agent/vm/oops/values.js';
 import { ADDRESS } from './arguments.js';
 import { CLASS, classesNamed, objectAddress } from './heap-arguments.js';
@@ -11,11 +12,32 @@ import { defineQuery, indexedRows, type Row } from './query.js';
 
 const COLUMNS = ['field', 'type', 'value', 'address'];
 const LONGEST_STRING = 1 << 20;
+const STALE = '<stale: refers to freed memory, so probably dead>';
+
+/** Cells that are read through an object's references. Undefined if that fails, which is then reported. */
+function cellsThrough(
+  objects: ObjectReader,
+  task: Task,
+  holder: Address,
+  what: string,
+  read: () => Row,
+): Row | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (isStaleRead(objects.vm, holder, error, task)) return { value: STALE, stale: true };
+    task.recover(what, error);
+    return undefined;
+  }
+}
 
 /** An object in a listing. Its value is null where that would only repeat its class and address. */
 export function objectCells(objects: ObjectReader, address: Address, task: Task): Row {
   const { name } = objects.classOf(address);
-  const value = task.attempt(`the object at ${hex(address)}`, () => displayValue(objects, address));
+  const { value, stale } =
+    cellsThrough(objects, task, address, `the object at ${hex(address)}`, () => ({
+      value: displayValue(objects, address),
+    })) ?? {};
   const label = `${name}@${hex(address)}`;
   const isLabel = typeof value === 'string' && value.startsWith(label);
   return {
@@ -23,6 +45,7 @@ export function objectCells(objects: ObjectReader, address: Address, task: Task)
     class: name,
     bytes: objects.sizeOf(address),
     value: isLabel ? value.slice(label.length + 1) || null : value,
+    stale,
   };
 }
 
@@ -34,21 +57,50 @@ function referenceCells(objects: ObjectReader, target: Address): Row {
   };
 }
 
-function slotRow(objects: ObjectReader, task: Task, field: string, signature: string, slot: Address): Row {
-  const cells = task.attempt(`${field} at ${hex(slot)}`, () =>
-    isReferenceSignature(signature)
-      ? referenceCells(objects, objects.references.inHeap(slot))
-      : { value: plainPrimitive(objects.primitiveAt(slot, signature), signature) },
-  );
-  return { field, type: typeName(signature), ...(cells ?? { value: '<unreadable>' }), slot: hex(slot) };
+function slotRow(
+  objects: ObjectReader,
+  task: Task,
+  holder: Address,
+  field: string,
+  signature: string,
+  slot: Address,
+): Row {
+  // A reference keeps its address where its value cannot be read.
+  let address: string | undefined;
+  const cells = cellsThrough(objects, task, holder, `${field} at ${hex(slot)}`, () => {
+    if (!isReferenceSignature(signature))
+      return { value: plainPrimitive(objects.primitiveAt(slot, signature), signature) };
+    const target = objects.references.inHeap(slot);
+    address = hex(target);
+    return referenceCells(objects, target);
+  });
+  return { field, type: typeName(signature), value: '<unreadable>', address, ...cells, slot: hex(slot) };
 }
 
 function fieldRows(objects: ObjectReader, task: Task, object: Address, fields: readonly JavaField[]): Row[] {
   return fields.map(({ name, signature, offset, owner, isStatic }) => ({
-    ...slotRow(objects, task, name, signature, object + offset),
+    ...slotRow(objects, task, object, name, signature, object + offset),
     kind: isStatic ? 'static' : 'field',
     declaredIn: owner.name,
   }));
+}
+
+function* entryRows(objects: ObjectReader, collection: Address, offset: number): Generator<Row> {
+  let index = 0;
+  for (const { key, value } of collectionOf(objects, collection)?.entries ?? []) {
+    if (index++ < offset) continue;
+    const cells = referenceCells(objects, value);
+    if (key === undefined) yield { field: `[${index - 1}]`, type: cells.class, ...cells, kind: 'element' };
+    else
+      yield {
+        field: `[${displayValue(objects, key)}]`,
+        type: cells.class,
+        ...cells,
+        kind: 'entry',
+        key: displayValue(objects, key),
+        keyAddress: hex(key),
+      };
+  }
 }
 
 const staticsOf = (type: JavaClass | undefined): JavaField[] => type?.fields.filter(({ isStatic }) => isStatic) ?? [];
@@ -70,13 +122,18 @@ export const object = defineQuery({
       bytes: objects.sizeOf(address),
       space: rangeAt(heapOf(vm).spaces, address)?.name,
       length: type.isArray ? objects.lengthOf(address) : undefined,
-      value: type.isArray ? undefined : task.attempt('its value', () => displayValue(objects, address, LONGEST_STRING)),
+      ...(type.isArray
+        ? {}
+        : cellsThrough(objects, task, address, 'its value', () => ({
+            value: displayValue(objects, address, LONGEST_STRING),
+          }))),
     };
     if (summary.length !== undefined) {
       const element = (index: number): Row => ({
         ...slotRow(
           objects,
           task,
+          address,
           `[${offset + index}]`,
           type.elementSignature,
           address + type.baseSize + (offset + index) * 2 ** type.elementShift,
@@ -88,20 +145,11 @@ export const object = defineQuery({
     function* rows(): Generator<Row> {
       const statics = type.kind === 'mirror' ? staticsOf(objects.mirrored(address)) : [];
       if (offset === 0) yield* fieldRows(objects, task, address, [...statics, ...type.instanceFields]);
-      let index = 0;
-      for (const { key, value } of collectionOf(objects, address)?.entries ?? []) {
-        if (index++ < offset) continue;
-        const cells = referenceCells(objects, value);
-        if (key === undefined) yield { field: `[${index - 1}]`, type: cells.class, ...cells, kind: 'element' };
-        else
-          yield {
-            field: `[${displayValue(objects, key)}]`,
-            type: cells.class,
-            ...cells,
-            kind: 'entry',
-            key: displayValue(objects, key),
-            keyAddress: hex(key),
-          };
+      try {
+        yield* entryRows(objects, address, offset);
+      } catch (error) {
+        if (!isStaleRead(vm, address, error, task)) throw error;
+        yield { field: '[…]', value: STALE, stale: true, kind: 'element' };
       }
     }
     return { summary, columns: COLUMNS, rows: rows() };

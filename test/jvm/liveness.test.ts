@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { ask, json, rowsBy, workloadStatics } from '../support/cli.ts';
+import { withDamage } from '../support/damage.ts';
 import { collectorCases, jdksOf } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 import { histogramOf, workloadOnly } from '../support/oracles.ts';
@@ -74,4 +75,33 @@ test.each(jdksOf(21))('a list of five million nodes overflows no stack', (jdk) =
     });
     expect((await ask('why', core, '--class', 'Workload$Node')).rows).toHaveLength(3);
   }),
+);
+
+test.each([...collectorCases(['ZGC'], jdksOf(11)), ...collectorCases(['Shenandoah'], jdksOf(25))])(
+  'a dangling reference is stale if only a stack word leads to it, and otherwise damage: $title',
+  ({ jdk, flags }) =>
+    withJvm(jdk, flags, async (jvm) => {
+      const core = jvm.path('image');
+      await ask('snapshot', jvm.pid, '-o', core);
+      const fieldsOf = async (address) => rowsBy((await ask('object', core, address)).rows, 'field');
+      const withTextFreed = async (string, check) =>
+        withDamage(core, Number((await fieldsOf(string)).value.address) + 8, Buffer.alloc(8), check);
+      const stale = { stale: true, value: expect.stringMatching(/^<stale/) };
+      const local = await instanceOf(core, 'Workload$OnlyLocal');
+      const { text, list } = await fieldsOf(local);
+      expect([text.value, text.stale]).toEqual(['old', undefined]);
+      await withTextFreed(text.address, async () => {
+        expect((await ask('why', core, text.address)).rows.at(-1)).toMatchObject(stale);
+        expect(rowsBy((await ask('retained', core, local)).rows, 'address')[text.address]).toMatchObject(stale);
+        expect(await ask('object', core, text.address)).toMatchObject({ summary: stale });
+        expect((await fieldsOf(text.address)).value).toMatchObject(stale);
+        expect((await fieldsOf(local)).text).toMatchObject({ ...stale, address: text.address });
+        expect((await ask('object', core, list.address)).rows.at(-1)).toMatchObject(stale);
+      });
+      const { hostile } = await workloadStatics(core);
+      await withTextFreed(hostile.address, async () => {
+        const { status, problems } = await json('object', core, hostile.address);
+        expect([status, problems]).toEqual([3, expect.arrayContaining([expect.objectContaining({ kind: 'corrupt' })])]);
+      });
+    }),
 );

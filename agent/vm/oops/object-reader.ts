@@ -137,6 +137,8 @@ export class ObjectReader {
     const array = isBare ? object : this.reference(object, 'value');
     if (array === 0) return { text: '', length: 0 };
     const type = this.classOf(array);
+    if (type.kind !== 'primitiveArray' || type.elementShift > 1)
+      throw new ImageError('corrupt', `the text at ${hex(array)} is a ${type.name}, not bytes or chars`, array);
     const width = type.elementShift === 1 || (!isBare && this.primitive(object, 'coder') !== 0) ? 2 : 1;
     const length = (this.lengthOf(array) << type.elementShift) / width;
     const bytes = this.memory.bytes(array + type.baseSize, width * Math.min(limit, length));

@@ -27,7 +27,7 @@ public class Workload {
     }
     static class Padded extends Padding { Object young; }
     static class Leak { byte[] body = new byte[100]; }
-    static class OnlyLocal { }
+    static class OnlyLocal { String text = new String(new char[] {'o', 'l', 'd'}); List<Object> list = new ArrayList<>(Arrays.asList(text)); }
     static class OnlyWeak { }
     static class Smuggled { }
     static class Garbage { long a, b; }
