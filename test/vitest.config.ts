@@ -1,10 +1,12 @@
 import { defineConfig } from 'vitest/config';
+import { BUNDLED_CLI } from './support/bundled-cli.ts';
 
 export default defineConfig({
   test: {
     root: `${import.meta.dirname}/..`,
     include: ['test/{unit,jvm,ui}/**/*.test.{ts,tsx}'],
     globalSetup: 'test/support/setup.ts',
+    alias: { '../../src/cli/run.ts': BUNDLED_CLI },
     // With no JDK installed, the setup says so, and the JVM tests have no cases.
     passWithNoTests: process.env.CI !== 'true',
     testTimeout: 180_000,

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { bundleCli } from './bundled-cli.ts';
 import { buildWorkload, jdks, REQUIRED_MAJORS, ROOT } from './jdks.ts';
 
 export default function setup() {
@@ -14,6 +15,7 @@ export default function setup() {
   }
   if (jdks.length > 0) buildWorkload();
   execFileSync(process.execPath, ['.ci/bundle.mjs'], { cwd: ROOT });
+  bundleCli();
   // Cores, unpacked copies and all else that the tests write go into one folder, which is deleted afterwards.
   const scratch = mkdtempSync(join(tmpdir(), 'coldspot-tests-'));
   process.env.TMPDIR = scratch;

@@ -1,0 +1,18 @@
+import { join } from 'node:path';
+import { buildSync } from 'esbuild';
+
+const ROOT = join(import.meta.dirname, '../..');
+
+/** Vitest turns each use of an import into a getter call, which slows heap walks badly. It leaves node_modules alone. */
+export const BUNDLED_CLI = join(ROOT, 'node_modules/.cache/cli/run.mjs');
+
+export function bundleCli() {
+  buildSync({
+    entryPoints: [join(ROOT, 'src/cli/run.ts')],
+    outfile: BUNDLED_CLI,
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    packages: 'external',
+  });
+}
