@@ -91,15 +91,10 @@ function* entryRows(objects: ObjectReader, collection: Address, offset: number):
     if (index++ < offset) continue;
     const cells = referenceCells(objects, value);
     if (key === undefined) yield { field: `[${index - 1}]`, type: cells.class, ...cells, kind: 'element' };
-    else
-      yield {
-        field: `[${displayValue(objects, key)}]`,
-        type: cells.class,
-        ...cells,
-        kind: 'entry',
-        key: displayValue(objects, key),
-        keyAddress: hex(key),
-      };
+    else {
+      const shown = displayValue(objects, key);
+      yield { field: `[${shown}]`, type: cells.class, ...cells, kind: 'entry', key: shown, keyAddress: hex(key) };
+    }
   }
 }
 
