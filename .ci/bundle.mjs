@@ -1,5 +1,5 @@
 // Bundles the program and the library into dist/. docs/architecture.md says why it is split as it is.
-import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
@@ -77,6 +77,7 @@ await build({
   legalComments: 'none',
 });
 chmodSync('dist/coldspot.cjs', 0o755);
+copyFileSync('node_modules/gecko-profiler-demangle/index_bg.wasm', 'dist/demangler.wasm');
 
 // Compiled eagerly, so that the cache holds every function. V8 accepts a cache only under the flags that it was made with.
 setFlagsFromString('--no-lazy');

@@ -47,6 +47,7 @@ const SIGNAL_NAMES: Record<number, string> = {
 };
 const SIGABRT = 6;
 const SI_KERNEL = 0x80;
+const SI_TKILL = -6;
 const REASONS = {
   signal: 'signal',
   'java heap': 'OutOfMemoryError',
@@ -75,11 +76,19 @@ function dyingThread(vm: Vm, error: VmError | undefined, task: Task): Crash['thr
   return { name: name && /^[ -~]{3,}$/.test(name) ? name : `native thread ${tid}`, tid };
 }
 
-function sentence({ reason, signal, thread, message, function: where }: Omit<Crash, 'description'>): string {
+function sentence(
+  { reason, signal, thread, message, function: where }: Omit<Crash, 'description'>,
+  pid?: number,
+): string {
   const inThread = thread ? ` in thread "${thread.name}"` : '';
   if (reason === 'no crash') return 'no crash: the JVM was running when the image was taken';
   if (!signal) return `${reason}${inThread}: ${message}`;
   if (reason === 'abort') return `${signal.name}: the process aborted itself${inThread}`;
+  if (signal.address === undefined && signal.sender === pid) {
+    // A signal for the whole process goes to any thread, not only to the one that sent it.
+    const receiver = signal.code === SI_TKILL || !thread ? inThread : `, and thread "${thread.name}" received it`;
+    return `${signal.name}: the process sent it to itself${receiver}`;
+  }
   if (signal.address === undefined)
     return `${signal.name} from outside${signal.sender ? `, sent by process ${signal.sender}` : ''}`;
   // For a pointer outside the address space the kernel gives 0, which would read as a null pointer.
@@ -122,6 +131,7 @@ export const crashOf = partialResolver((vm, task): Crash => {
   const thrown = Object.entries(crash.outOfMemoryErrors ?? {}).map(([kind, count]) => `${kind}: ${count}`);
   return {
     ...crash,
-    description: sentence(crash) + (thrown.length > 0 ? `; it had thrown OutOfMemoryError (${thrown.join(', ')})` : ''),
+    description:
+      sentence(crash, core.pid) + (thrown.length > 0 ? `; it had thrown OutOfMemoryError (${thrown.join(', ')})` : ''),
   };
 });

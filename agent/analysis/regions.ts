@@ -1,7 +1,7 @@
 import type { Task } from '../formats/task.js';
 import { hasCardTable } from '../layout/card-table.js';
 import { formatRange, hex, type Range } from '../memory/address.js';
-import type { Vm } from '../typedb/vm.js';
+import { reportImageProblems, type Vm } from '../typedb/vm.js';
 import { cardTableOf } from '../vm/cards/card-table.js';
 import { heapOf } from '../vm/gc/heap.js';
 
@@ -17,6 +17,7 @@ export interface Region extends Range {
 }
 
 export function regionsOf(vm: Vm, task: Task): Region[] {
+  reportImageProblems(vm, task);
   const spaces = heapOf(vm).spaces.map(
     ({ name, role, start, top, end }): Region => ({ kind: 'space', name, role, start, end, used: top - start }),
   );

@@ -3,7 +3,7 @@ import type { Task } from '../formats/task.js';
 import { symbolReader } from '../layout/symbol.js';
 import { type Address, hex } from '../memory/address.js';
 import { unqualified, type VmField } from '../typedb/type-database.js';
-import type { Vm } from '../typedb/vm.js';
+import { reportImageProblems, type Vm } from '../typedb/vm.js';
 import { readInteger } from '../typedb/vm-object.js';
 
 export interface StructField {
@@ -25,6 +25,7 @@ const WORD_LIKE = /^(address|uintptr_t|markWord|markOop|\w*[oO]op|OopHandle|jobj
 
 /** The fields of a VM struct, inherited ones first, with nested structs spread out. */
 export function structFields(vm: Vm, type: string, address: Address, task: Task, path: string[] = []): StructField[] {
+  reportImageProblems(vm, task);
   return instanceFields(vm, type).flatMap((field) => decodeField(vm, field, address + field.offset, task, path));
 }
 

@@ -5,7 +5,7 @@ import type { Task } from '../formats/task.js';
 import { hasCardTable } from '../layout/card-table.js';
 import { oopMapRange } from '../layout/klass.js';
 import { type Address, contains, formatRange, hex, rangeAt } from '../memory/address.js';
-import type { Vm } from '../typedb/vm.js';
+import { reportImageProblems, type Vm } from '../typedb/vm.js';
 import { cardTableOf } from '../vm/cards/card-table.js';
 import { classTable } from '../vm/classes/class-table.js';
 import { heapOf } from '../vm/gc/heap.js';
@@ -164,6 +164,7 @@ const FINDERS: readonly Finder[] = [inLibrary, inHeap, inCardTable, inCode, inTh
 
 /** What a mapped address lies in, from the widest thing to the narrowest. */
 export function whatIs(vm: Vm, address: Address, task: Task): Place[] {
+  reportImageProblems(vm, task);
   const mapping = inMapping(vm, address, task);
   for (const find of FINDERS) {
     const places = task.attempt('whatis', () => find(vm, address, task)) ?? [];

@@ -1,43 +1,49 @@
-/** The end of the template arguments that start at an I. */
-function skipTemplateArguments(name: string, start: number): number {
-  let at = start;
-  for (let depth = 0; at < name.length; ) {
-    const token = /^(L[a-z]n?\d+E|L(?=\d)|[ST][0-9A-Z]*_|\d+|.)/s.exec(name.slice(at))?.[0] ?? ' ';
-    at += token.length;
-    if (/^\d/.test(token)) at += Number(token);
-    else if (token === 'L') at = name.indexOf('E', at + Number.parseInt(name.slice(at), 10)) + 1 || name.length;
-    else if (/^[INFXJL]$/.test(token)) depth++;
-    else if (token === 'E' && --depth === 0) break;
-  }
-  return at;
+import { readFileSync } from 'node:fs';
+import * as bindings from 'gecko-profiler-demangle/index_bg.js';
+
+let isLoaded = false;
+
+/** The package's own entry point needs a bundler that loads WebAssembly at start-up, and few commands need it. */
+function load(): void {
+  const path = process
+    .getBuiltinModule('node:module')
+    .createRequire(import.meta.url)
+    .resolve('#demangler');
+  const { exports } = new WebAssembly.Instance(new WebAssembly.Module(readFileSync(path)), {
+    './index_bg.js': bindings,
+  });
+  bindings.__wbg_set_wasm(exports);
+  exports.__wbindgen_start();
+  isLoaded = true;
 }
 
-/**
- * The qualified name in an Itanium C++ symbol, without its parameters or template arguments. Any other symbol, and one
- * that uses more of the grammar than this, is returned as it is.
- */
-export function demangle(symbol: string): string {
-  const prefix = /^_Z(TV)?(N[rVK]*|L)?/.exec(symbol);
-  if (!prefix) return symbol;
-  const isNested = prefix[2]?.startsWith('N');
-  const parts: string[] = [];
-  for (let at = prefix[0].length; isNested ? symbol[at] !== 'E' : parts.length === 0; ) {
-    const token = /^(L?\d+|[CD]\d|St|I)/.exec(symbol.slice(at))?.[0];
-    if (token === undefined || (parts.length === 0 && /^[CDI]/.test(token))) return symbol;
-    if (token === 'I') {
-      at = skipTemplateArguments(symbol, at);
-      parts.push(`${parts.pop()}<...>`);
-      continue;
-    }
-    at += token.length;
-    if (token === 'St' && !isNested) return symbol;
-    if (token === 'St') parts.push('std');
-    else if (/^[CD]/.test(token)) parts.push((token[0] === 'D' ? '~' : '') + parts.at(-1)?.replace('<...>', ''));
-    else {
-      const length = Number(token.replace('L', ''));
-      parts.push(symbol.slice(at, at + length));
-      at += length;
-    }
+/** From the library's notation to that of gdb and c++filt. */
+const RESPELLINGS: readonly [RegExp, string][] = [
+  [/^\{vtable\((.*)\)\}$/s, 'vtable for $1'],
+  [/^\{virtual override thunk\(\{offset[^}]*\}, (.*)\)\}$/s, 'non-virtual thunk to $1'],
+  [/^\{virtual override thunk\(\{virtual offset[^}]*\}, (.*)\)\}$/s, 'virtual thunk to $1'],
+  [/_GLOBAL__N_1/g, '(anonymous namespace)'],
+];
+
+/** Brackets that are part of a name, or else any one character. */
+const TOKEN = /\boperator(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?)|\(anonymous namespace\)|./gs;
+
+function withoutArguments(name: string): string {
+  let short = '';
+  let depth = 0;
+  for (const [token] of name.matchAll(TOKEN)) {
+    if (token === '<' && depth === 0) short += '<...>';
+    if (token === '<' || token === '(') depth++;
+    else if (token === '>' || token === ')') depth--;
+    else if (depth === 0) short += token;
   }
-  return (prefix[1] ? 'vtable for ' : '') + parts.join('::');
+  return short.replace(/( const| volatile| &+)+(?=$|::| \[)/g, '');
+}
+
+/** The qualified name in a C++ or Rust symbol, without its parameters or template arguments. Any other is returned as it is. */
+export function demangle(symbol: string): string {
+  if (!/^_[ZR]/.test(symbol)) return symbol;
+  if (!isLoaded) load();
+  const name = RESPELLINGS.reduce((text, [from, to]) => text.replace(from, to), bindings.demangle_any(symbol));
+  return withoutArguments(name);
 }

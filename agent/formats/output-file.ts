@@ -38,9 +38,9 @@ export const temporaryNameBeside = (path: string): string =>
   join(dirname(path), `.${basename(path).slice(0, 64)}.${crypto.randomUUID()}.tmp`);
 
 export function writeFailure(path: string, error: unknown): unknown {
-  return isSystemError(error)
-    ? new ImageError('bad-input', `cannot write ${path}: ${WRITE_FAILURES[error.code ?? ''] ?? error.message}`)
-    : error;
+  if (!isSystemError(error)) return error;
+  const message = `cannot write ${path}: ${WRITE_FAILURES[error.code ?? ''] ?? error.message}`;
+  return Object.assign(new ImageError('bad-input', message), { cause: error });
 }
 
 const alreadyThere = (path: string): ImageError =>

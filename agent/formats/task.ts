@@ -9,27 +9,53 @@ export interface Problem {
 /** Called about once per megabyte of work. It may throw to cancel the work. */
 export type ProgressListener = (label: string, done: number, total: number) => void;
 
-const PROBLEMS_KEPT_PER_KIND = 25;
+const PROBLEMS_LISTED_PER_KIND = 25;
+/** Problems are told apart by their messages, which take memory. */
+const PROBLEMS_COUNTED_PER_KIND = 100_000;
 
 /** One piece of work on an image. It collects what could not be read, so that no partial answer looks whole. */
 export class Task {
-  private readonly byKind = new Map<string, { kept: Map<string, Problem>; omitted: number }>();
+  private readonly byKind = new Map<string, Map<string, Problem>>();
+  /** How many problems each other task had when they were last taken over. */
+  private readonly absorbed = new WeakMap<Task, number>();
+  private count = 0;
 
   constructor(readonly progress: ProgressListener = () => {}) {}
 
   get problems(): Problem[] {
-    return [...this.byKind].flatMap(([kind, { kept, omitted }]) => [
-      ...kept.values(),
-      ...(omitted > 0 ? [{ kind, message: `${omitted} more problems of this kind are not listed` }] : []),
-    ]);
+    return [...this.byKind].flatMap(([kind, all]) => {
+      const listed: Problem[] = [];
+      for (const problem of all.values()) if (listed.push(problem) === PROBLEMS_LISTED_PER_KIND) break;
+      const omitted = `${all.size === PROBLEMS_COUNTED_PER_KIND ? 'at least ' : ''}${all.size - listed.length}`;
+      const rest = { kind, message: `${omitted} more problems of this kind are not listed` };
+      return all.size > listed.length ? [...listed, rest] : listed;
+    });
   }
 
   report({ kind, message, address }: Problem): void {
-    const group = this.byKind.get(kind) ?? { kept: new Map<string, Problem>(), omitted: 0 };
-    this.byKind.set(kind, group);
-    if (group.kept.has(message)) return;
-    if (group.kept.size < PROBLEMS_KEPT_PER_KIND) group.kept.set(message, { kind, message, address });
-    else group.omitted++;
+    const all = this.byKind.get(kind) ?? new Map<string, Problem>();
+    this.byKind.set(kind, all);
+    if (all.has(message) || all.size === PROBLEMS_COUNTED_PER_KIND) return;
+    all.set(message, { kind, message, address });
+    this.count++;
+  }
+
+  /** Takes over the problems of another task, those that it does not list too. */
+  absorb(other: Task, isRelevant?: (problem: Problem) => boolean): void {
+    if (other.count === (this.absorbed.get(other) ?? 0)) return;
+    if (!isRelevant) this.absorbed.set(other, other.count);
+    for (const all of other.byKind.values())
+      for (const problem of all.values()) if (isRelevant?.(problem) ?? true) this.report(problem);
+  }
+
+  /** Runs work on whose result problems of one kind have no bearing. */
+  disregarding<T>(kind: string, work: (task: Task) => T): T {
+    const own = new Task(this.progress);
+    try {
+      return work(own);
+    } finally {
+      this.absorb(own, (problem) => problem.kind !== kind);
+    }
   }
 
   /** Runs one step. If the image cannot answer, records why and gives undefined. */

@@ -1,9 +1,10 @@
-import { existsSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
-import { join } from 'node:path';
+import { accessSync, constants, existsSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { getSystemErrorMap } from 'node:util';
 import envPaths from 'env-paths';
 import { type Compression, unpack } from './compressed.js';
-import { ImageError } from './errors.js';
-import { createAtomically, writeFailure } from './output-file.js';
+import { ImageError, isSystemError } from './errors.js';
+import { createAtomically } from './output-file.js';
 import type { ProgressListener } from './task.js';
 
 const DEFAULT_GIB = 32;
@@ -45,15 +46,40 @@ export function unpackedCopy(path: string, compression: Compression, progress: P
   const name = [dev, ino, size, mtimeNs, ctimeNs].map((part) => BigInt.asUintN(64, part)).join('-');
   const copy = join(cacheFolder(), `${name}.core`);
   if (existsSync(copy)) {
-    utimesSync(copy, new Date(), new Date());
+    markUsed(copy);
     return copy;
   }
   try {
-    mkdirSync(cacheFolder(), { recursive: true, mode: 0o700 });
+    makeFolder(cacheFolder());
+    accessSync(cacheFolder(), constants.W_OK);
+    createAtomically({ path: copy, force: true }, (fd) => unpack(path, compression, fd, cacheLimit(), progress));
   } catch (error) {
-    throw writeFailure(`${cacheFolder()} (XDG_CACHE_HOME moves it)`, error);
+    const cause = error instanceof ImageError ? error.cause : error;
+    if (!isSystemError(cause)) throw error;
+    const reason = getSystemErrorMap().get(cause.errno ?? 0)?.[1] ?? cause.message;
+    const remedy =
+      'set XDG_CACHE_HOME to a folder that you can write to and that has room, or unpack the image yourself';
+    throw new ImageError('bad-input', `it cannot be unpacked into the cache, ${cacheFolder()}: ${reason}; ${remedy}`);
   }
-  createAtomically({ path: copy, force: true }, (fd) => unpack(path, compression, fd, cacheLimit(), progress));
   trimCache(cacheLimit(), copy);
   return copy;
+}
+
+/** Node's own recursive mkdir never returns where a parent exists and refuses children, as /proc does. */
+function makeFolder(folder: string): void {
+  if (!existsSync(dirname(folder))) makeFolder(dirname(folder));
+  try {
+    mkdirSync(folder, { mode: 0o700 });
+  } catch (error) {
+    if (!isSystemError(error) || error.code !== 'EEXIST') throw error;
+  }
+}
+
+function markUsed(copy: string): void {
+  try {
+    utimesSync(copy, new Date(), new Date());
+  } catch (error) {
+    // A cache that is read-only can still be read.
+    if (!isSystemError(error)) throw error;
+  }
 }

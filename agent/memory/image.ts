@@ -18,6 +18,7 @@ export class Image {
   /** What a snapshot carries beyond a core's contents. */
   readonly snapshot: SnapshotExtras | undefined;
   private readonly libraries = new Map<string, Library>();
+  private knownProblems?: Problem[];
 
   constructor(
     readonly core: CoreFile,
@@ -33,6 +34,11 @@ export class Image {
 
   /** What makes every answer from this image partial. */
   get problems(): Problem[] {
+    this.knownProblems ??= this.findProblems();
+    return this.knownProblems;
+  }
+
+  private findProblems(): Problem[] {
     const problems: Problem[] = [];
     const message = truncationOf(this.core);
     if (message) problems.push({ kind: 'truncated', message });

@@ -62,15 +62,21 @@ export function resolver<T>(resolve: (vm: Vm) => T): (vm: Vm) => T {
   };
 }
 
+/** A truncated or damaged image makes every answer partial, whatever the answer happened to read. */
+export function reportImageProblems({ image }: Vm, task: Task): void {
+  for (const problem of image.problems) task.report(problem);
+}
+
 /** A resolver whose result may be partial. Each task that uses the result is told its problems. */
 export function partialResolver<T>(resolve: (vm: Vm, task: Task) => T): (vm: Vm, task: Task) => T {
   return (vm, task) => {
+    reportImageProblems(vm, task);
     if (!vm.resolved.has(resolve)) {
       const own = new Task(task.progress);
       vm.resolved.set(resolve, { value: resolve(vm, own), own });
     }
     const { value, own } = vm.resolved.get(resolve) as { value: T; own: Task };
-    for (const problem of own.problems) task.report(problem);
+    task.absorb(own);
     return value;
   };
 }

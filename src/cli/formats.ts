@@ -9,6 +9,7 @@ import { reportLines, shortenedNote } from './table.js';
 const TABLE_ROWS = 100;
 /** Few, because one character beyond Latin-1 makes V8 widen the text of its whole batch. */
 const BATCH_ROWS = 128;
+const BATCH_CHARACTERS = 1 << 20;
 
 /** JSON allows these raw, and a terminal acts on them. */
 const terminalSafe = (text: string): string => text.replace(/[\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, unicodeEscape);
@@ -22,10 +23,13 @@ const problemJson = ({ kind, message, address }: Problem): object => ({
 
 function* batches(rows: Iterable<Row>): Generator<Row[]> {
   let batch: Row[] = [];
+  let characters = 0;
   for (const row of rows) {
-    if (batch.push(row) < BATCH_ROWS) continue;
+    if (typeof row.value === 'string') characters += row.value.length;
+    if (batch.push(row) < BATCH_ROWS && characters < BATCH_CHARACTERS) continue;
     yield batch;
     batch = [];
+    characters = 0;
   }
   if (batch.length > 0) yield batch;
 }
@@ -75,7 +79,7 @@ export function* render(
     yield `],${json({ summary, complete: problems.length === 0, problems: problems.map(problemJson) }).slice(1)}\n`;
   } else {
     if (answer.text) for (const line of answer.text(rows)) yield `${line.replace(/[^\t]+/g, visible)}\n`;
-    else for (const line of reportLines(answer, [...rows], limit === undefined, colour)) yield `${line}\n`;
+    else for (const line of reportLines(answer, rows, limit === undefined, colour)) yield `${line}\n`;
     if (isShortened) yield `${shortenedNote(most)}\n`;
   }
 }

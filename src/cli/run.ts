@@ -5,6 +5,7 @@ import { linesOf } from '../queries/arguments.js';
 import { info } from '../queries/info.js';
 import { type Answer, badInput, runQuery } from '../queries/query.js';
 import { Session } from '../queries/session.js';
+import { visible } from '../queries/text.js';
 import { cacheAnswer } from './cache.js';
 import { render } from './formats.js';
 import { type Command, type Presentation, parseCommand, parseLine } from './parse.js';
@@ -14,6 +15,8 @@ const EXIT = { answered: 0, no: 1, unusable: 2, partial: 3 } as const;
 /** From best to worst. A line that failed outright is worse than one answered in part. */
 const SEVERITY: readonly number[] = [EXIT.answered, EXIT.no, EXIT.partial, EXIT.unusable];
 const WRITE_SIZE = 1 << 16;
+
+const isTable = ({ format = 'table' }: Presentation): boolean => format === 'table';
 
 /** Runs a command line, and gives its exit status. */
 export function run(words: readonly string[], terminal: Terminal): Promise<number> {
@@ -56,7 +59,7 @@ async function execute(command: Command, session: Session, terminal: Terminal): 
       return EXIT.answered;
     case 'query':
       return present(
-        runQuery(command.query, session.context(command.target, task), command.args),
+        runQuery(command.query, session.context(command.target, task, !isTable(command.presentation)), command.args),
         task,
         command.presentation,
         terminal,
@@ -91,6 +94,7 @@ async function present(answer: Answer, task: Task, presentation: Presentation, t
     if (pending.length < WRITE_SIZE) continue;
     await terminal.write(pending);
     pending = '';
+    if (terminal.isClosed) break;
   }
   await terminal.write(pending);
   const { problems } = task;
@@ -101,14 +105,19 @@ async function present(answer: Answer, task: Task, presentation: Presentation, t
 
 async function batch(image: string, defaults: Presentation, session: Session, terminal: Terminal): Promise<number> {
   let worst: number = EXIT.answered;
+  let separator = '';
   for (const line of linesOf(await terminal.readInput())) {
+    if (terminal.isClosed) break;
     if (line.trimStart().startsWith('#')) continue;
-    const status = await reportingErrors(terminal, `${line.trim()}: `, () => {
+    const status = await reportingErrors(terminal, `${line.trim()}: `, async () => {
       const command = parseLine(line, image);
-
       if (command.locations.sysroot ?? command.locations.javaHome)
         throw badInput('give --sysroot and --java-home to "batch" itself');
       const { format = defaults.format, limit = defaults.limit } = command.presentation;
+      if (isTable({ format })) {
+        await terminal.write(`${separator}> ${visible(line.trim())}\n`);
+        separator = '\n';
+      }
       return execute({ ...command, presentation: { format, limit } }, session, terminal);
     });
     if (SEVERITY.indexOf(status) > SEVERITY.indexOf(worst)) worst = status;

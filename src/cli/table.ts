@@ -12,15 +12,37 @@ const widthOf = (cell: string): number => stringWidth(cell.slice(0, 4 * WIDEST_C
 
 export const shortenedNote = (rows: number): string => `... shortened to ${rows} rows; "--limit all" shows every one`;
 
+/** A longer listing is laid out in pieces of this many rows, so that its length is not bounded by memory. */
+const ROWS_AT_ONCE = 100_000;
+
 /** The summary, and then a table for each group of rows. */
 export function* reportLines(
-  { summary, columns, groupBy }: Answer,
-  rows: readonly Row[],
+  answer: Answer,
+  rows: Iterable<Row>,
   shortensGroups: boolean,
   colour: boolean,
 ): Generator<string> {
   const bold = (line: string): string => (colour ? `\x1b[1m${line}\x1b[22m` : line);
-  yield* summaryLines(summary);
+  let piece: Row[] = [];
+  let isLong = false;
+  for (const row of rows) {
+    if (piece.push(row) < ROWS_AT_ONCE || answer.groupBy) continue;
+    yield* tableLines(answer.columns, piece, bold);
+    piece = [];
+    isLong = true;
+  }
+  // The summary is final only after the last row.
+  if (isLong) yield* [...tableLines(answer.columns, piece, bold), ''];
+  yield* summaryLines(answer.summary);
+  if (!isLong) yield* groupLines(answer, piece, shortensGroups, bold);
+}
+
+function* groupLines(
+  { columns, groupBy }: Answer,
+  rows: readonly Row[],
+  shortensGroups: boolean,
+  bold: (text: string) => string,
+): Generator<string> {
   const groupOf = (row: Row): string => (groupBy === undefined ? '' : cellText(row[groupBy]));
   for (const group of new Set(rows.map(groupOf))) {
     const members = rows.filter((row) => groupOf(row) === group);

@@ -1,5 +1,4 @@
 import { isUtf8 } from 'node:buffer';
-import { once } from 'node:events';
 import type { ProgressListener } from '../../agent/formats/task.js';
 import type { FileLocations } from '../../agent/memory/file-search.js';
 import { badInput } from '../queries/query.js';
@@ -10,6 +9,9 @@ export interface Terminal {
   readonly colour: boolean;
   readonly isInteractive: boolean;
   readonly progress: ProgressListener;
+  /** Set once the reader of the answers has gone, as `head` does. */
+  readonly isClosed?: boolean;
+  /** Settles when the text has left this process. */
   write(text: string): Promise<void>;
   warn(message: string): void;
   readInput(): Promise<string>;
@@ -30,11 +32,13 @@ export function processTerminal(inspect: Terminal['inspect']): Terminal {
     isBarShown = false;
   };
   process.on('exit', clearBar);
-  stdout.on('error', (error: NodeJS.ErrnoException) => {
-    if (error.code !== 'EPIPE') process.stderr.write(`coldspot: cannot write the answer: ${error.message}\n`);
-    process.exit(error.code === 'EPIPE' ? 0 : 2);
-  });
+  let isClosed = false;
+  // A failed write is also told to its callback.
+  for (const stream of [stdout, process.stderr]) stream.on('error', () => {});
   return {
+    get isClosed() {
+      return isClosed;
+    },
     colour: stdout.isTTY && !process.env.NO_COLOR,
     get isInteractive() {
       return stdout.isTTY && process.stdin.isTTY;
@@ -49,7 +53,12 @@ export function processTerminal(inspect: Terminal['inspect']): Terminal {
     },
     async write(text) {
       clearBar();
-      if (!stdout.write(text)) await once(stdout, 'drain');
+      if (isClosed) return;
+      const error = await new Promise<NodeJS.ErrnoException | null | undefined>((resolve) =>
+        stdout.write(text, resolve),
+      );
+      isClosed = Boolean(error);
+      if (error && error.code !== 'EPIPE') throw badInput(`cannot write the answer: ${error.message}`);
     },
     warn(message) {
       clearBar();

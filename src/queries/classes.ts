@@ -80,8 +80,7 @@ export const objects = defineQuery({
   run(context, args) {
     const { vm, task } = context;
     const types = instantiableClasses(context, args.class);
-    const reader = objectReader(vm, task);
-    const rowOf = (address: Address): Row => objectCells(reader, address, task);
+    const rowOf = (address: Address): Row => objectCells(context, address);
     function* rows(): Generator<Row> {
       for (const { address } of instancesOf(vm, types, task)) yield rowOf(address);
     }

@@ -1,4 +1,5 @@
 import { diffImages, SECTION_NAMES, type SectionName } from '../../agent/analysis/diff/diff.js';
+import { Task } from '../../agent/formats/task.js';
 import { parseSize } from './arguments.js';
 import { LIVE } from './heap-arguments.js';
 import { badInput, defineQuery, sumOf } from './query.js';
@@ -23,12 +24,18 @@ export const diff = defineQuery({
     const threshold = args['fail-over'] === undefined ? undefined : parseSize(args['fail-over']);
     if (threshold !== undefined && only && !only.includes('classes'))
       throw badInput('--fail-over looks at classes; add them to --only');
+    const named = new Set<string>();
     const [before, after] = [target, args.after].map((path) => {
       const vm = open(path);
-      for (const problem of vm.image.problems) task.report({ ...problem, message: `${path}: ${problem.message}` });
+      for (const problem of vm.image.problems) {
+        task.report({ ...problem, message: `${path}: ${problem.message}` });
+        named.add(problem.message);
+      }
       return vm;
     });
-    const { isSameProcess, changes, leftOut } = diffImages(before, after, task, { only, live: args.live });
+    const own = new Task(task.progress);
+    const { isSameProcess, changes, leftOut } = diffImages(before, after, own, { only, live: args.live });
+    task.absorb(own, ({ message }) => !named.has(message));
     const over =
       threshold === undefined
         ? undefined

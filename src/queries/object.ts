@@ -1,42 +1,43 @@
-import type { Task } from '../../agent/formats/task.js';
 import { type Address, hex, rangeAt } from '../../agent/memory/address.js';
 import { isReferenceSignature, typeName } from '../../agent/vm/classes/class-names.js';
 import type { JavaClass, JavaField } from '../../agent/vm/classes/java-class.js';
 import { heapOf } from '../../agent/vm/gc/heap.js';
 import { type ObjectReader, objectReader } from '../../agent/vm/oops/object-reader.js';
 import { isStaleRead } from '../../agent/vm/oops/stale.js';
-import { collectionOf, displayValue, plainPrimitive } from '../../agent/vm/oops/values.js';
+import { collectionOf, displayValue, type PlainValue, plainPrimitive, wholeValue } from '../../agent/vm/oops/values.js';
 import { ADDRESS } from './arguments.js';
 import { CLASS, classesNamed, objectAddress } from './heap-arguments.js';
-import { defineQuery, indexedRows, type Row } from './query.js';
+import { type Context, defineQuery, indexedRows, type Row } from './query.js';
 
 const COLUMNS = ['field', 'type', 'value', 'address'];
 const LONGEST_STRING = 1 << 20;
 const STALE = '<stale: refers to freed memory, so probably dead>';
 
+const readerOf = ({ vm, task }: Context): ObjectReader => objectReader(vm, task);
+
+const shownValue = (context: Context, object: Address, characters?: number): PlainValue =>
+  context.wantsWholeValues
+    ? wholeValue(readerOf(context), object)
+    : displayValue(readerOf(context), object, characters);
+
 /** Cells that are read through an object's references. Undefined if that fails, which is then reported. */
-function cellsThrough(
-  objects: ObjectReader,
-  task: Task,
-  holder: Address,
-  what: string,
-  read: () => Row,
-): Row | undefined {
+function cellsThrough({ vm, task }: Context, holder: Address, what: string, read: () => Row): Row | undefined {
   try {
     return read();
   } catch (error) {
-    if (isStaleRead(objects.vm, holder, error, task)) return { value: STALE, stale: true };
+    if (isStaleRead(vm, holder, error, task)) return { value: STALE, stale: true };
     task.recover(what, error);
     return undefined;
   }
 }
 
 /** An object in a listing. Its value is null where that would only repeat its class and address. */
-export function objectCells(objects: ObjectReader, address: Address, task: Task): Row {
+export function objectCells(context: Context, address: Address): Row {
+  const objects = readerOf(context);
   const { name } = objects.classOf(address);
   const { value, stale } =
-    cellsThrough(objects, task, address, `the object at ${hex(address)}`, () => ({
-      value: displayValue(objects, address),
+    cellsThrough(context, address, `the object at ${hex(address)}`, () => ({
+      value: shownValue(context, address),
     })) ?? {};
   const label = `${name}@${hex(address)}`;
   const isLabel = typeof value === 'string' && value.startsWith(label);
@@ -49,50 +50,44 @@ export function objectCells(objects: ObjectReader, address: Address, task: Task)
   };
 }
 
-function referenceCells(objects: ObjectReader, target: Address): Row {
+function referenceCells(context: Context, target: Address): Row {
   return {
-    value: displayValue(objects, target),
+    value: shownValue(context, target),
     address: target === 0 ? null : hex(target),
-    class: target === 0 ? null : objects.classOf(target).name,
+    class: target === 0 ? null : readerOf(context).classOf(target).name,
   };
 }
 
-function slotRow(
-  objects: ObjectReader,
-  task: Task,
-  holder: Address,
-  field: string,
-  signature: string,
-  slot: Address,
-): Row {
+function slotRow(context: Context, holder: Address, field: string, signature: string, slot: Address): Row {
+  const objects = readerOf(context);
   // A reference keeps its address where its value cannot be read.
   let address: string | undefined;
-  const cells = cellsThrough(objects, task, holder, `${field} at ${hex(slot)}`, () => {
+  const cells = cellsThrough(context, holder, `${field} at ${hex(slot)}`, () => {
     if (!isReferenceSignature(signature))
       return { value: plainPrimitive(objects.primitiveAt(slot, signature), signature) };
     const target = objects.references.inHeap(slot);
     address = hex(target);
-    return referenceCells(objects, target);
+    return referenceCells(context, target);
   });
   return { field, type: typeName(signature), value: '<unreadable>', address, ...cells, slot: hex(slot) };
 }
 
-function fieldRows(objects: ObjectReader, task: Task, object: Address, fields: readonly JavaField[]): Row[] {
+function fieldRows(context: Context, object: Address, fields: readonly JavaField[]): Row[] {
   return fields.map(({ name, signature, offset, owner, isStatic }) => ({
-    ...slotRow(objects, task, object, name, signature, object + offset),
+    ...slotRow(context, object, name, signature, object + offset),
     kind: isStatic ? 'static' : 'field',
     declaredIn: owner.name,
   }));
 }
 
-function* entryRows(objects: ObjectReader, collection: Address, offset: number): Generator<Row> {
+function* entryRows(context: Context, collection: Address, offset: number): Generator<Row> {
   let index = 0;
-  for (const { key, value } of collectionOf(objects, collection)?.entries ?? []) {
+  for (const { key, value } of collectionOf(readerOf(context), collection)?.entries ?? []) {
     if (index++ < offset) continue;
-    const cells = referenceCells(objects, value);
+    const cells = referenceCells(context, value);
     if (key === undefined) yield { field: `[${index - 1}]`, type: cells.class, ...cells, kind: 'element' };
     else {
-      const shown = displayValue(objects, key);
+      const shown = shownValue(context, key);
       yield { field: `[${shown}]`, type: cells.class, ...cells, kind: 'entry', key: shown, keyAddress: hex(key) };
     }
   }
@@ -119,15 +114,14 @@ export const object = defineQuery({
       length: type.isArray ? objects.lengthOf(address) : undefined,
       ...(type.isArray
         ? {}
-        : cellsThrough(objects, task, address, 'its value', () => ({
-            value: displayValue(objects, address, LONGEST_STRING),
+        : cellsThrough(context, address, 'its value', () => ({
+            value: shownValue(context, address, LONGEST_STRING),
           }))),
     };
     if (summary.length !== undefined) {
       const element = (index: number): Row => ({
         ...slotRow(
-          objects,
-          task,
+          context,
           address,
           `[${offset + index}]`,
           type.elementSignature,
@@ -139,9 +133,9 @@ export const object = defineQuery({
     }
     function* rows(): Generator<Row> {
       const statics = type.kind === 'mirror' ? staticsOf(objects.mirrored(address)) : [];
-      if (offset === 0) yield* fieldRows(objects, task, address, [...statics, ...type.instanceFields]);
+      if (offset === 0) yield* fieldRows(context, address, [...statics, ...type.instanceFields]);
       try {
-        yield* entryRows(objects, address, offset);
+        yield* entryRows(context, address, offset);
       } catch (error) {
         if (!isStaleRead(vm, address, error, task)) throw error;
         yield { field: '[…]', value: STALE, stale: true, kind: 'element' };
@@ -161,7 +155,7 @@ export const statics = defineQuery({
     const objects = objectReader(vm, task);
     const types = classesNamed(context, args.class).filter(({ mirror }) => mirror !== 0);
     const rows = types.flatMap((type) =>
-      fieldRows(objects, task, type.mirror, staticsOf(type)).map((row) => ({ ...row, klass: hex(type.address) })),
+      fieldRows(context, type.mirror, staticsOf(type)).map((row) => ({ ...row, klass: hex(type.address) })),
     );
     return {
       summary: {

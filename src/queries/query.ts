@@ -1,6 +1,6 @@
 import { ImageError } from '../../agent/formats/errors.js';
 import type { Task } from '../../agent/formats/task.js';
-import type { Vm } from '../../agent/typedb/vm.js';
+import { reportImageProblems, type Vm } from '../../agent/typedb/vm.js';
 
 export type Value = string | number | boolean | null | undefined | readonly Value[] | { readonly [key: string]: Value };
 export type Row = { readonly [column: string]: Value };
@@ -40,6 +40,8 @@ export interface Context {
   open(path: string): Vm;
   /** Standard input, unless it holds the commands or the keys. */
   readonly input?: string;
+  /** The answer is for a program, so no value in it may be shortened. */
+  readonly wantsWholeValues: boolean;
 }
 
 export interface Answer {
@@ -93,7 +95,7 @@ export function runQuery(query: Query, context: Context, args: Arguments): Answe
   const { task } = context;
   // An image that does not open is unusable input, and not a partial answer.
   const vm = query.target ? undefined : context.vm;
-  for (const problem of vm?.image.problems ?? []) task.report(problem);
+  if (vm) reportImageProblems(vm, task);
   let answer: Answer;
   try {
     answer = query.run(context, args);

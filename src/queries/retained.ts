@@ -59,7 +59,7 @@ export const retained = defineQuery({
     const rowOf = (index: number): Row => {
       const [node, bytes] = [tree.nodeOf[children[index]], tree.retained[children[index]]];
       const via = isNamed(node) ? stepTo(graph, parent, node).via : null;
-      return { ...objectCells(objects, graph.addressOf(node), task), retained: bytes, percent: percentOf(bytes), via };
+      return { ...objectCells(context, graph.addressOf(node)), retained: bytes, percent: percentOf(bytes), via };
     };
     const dominator = tree.dominator[number] === 0 ? null : hex(graph.addressOf(tree.nodeOf[tree.dominator[number]]));
     return {

@@ -19,12 +19,13 @@ export class Session {
     return vm;
   }
 
-  context(target: string, task: Task): Context {
+  context(target: string, task: Task, wantsWholeValues: boolean = false): Context {
     const open = (path: string): Vm => this.open(path, task.progress);
     return {
       target,
       task,
       open,
+      wantsWholeValues,
       input: this.input,
       get vm() {
         return open(target);

@@ -25,7 +25,6 @@ export const snapshot = defineQuery({
     }
     checkOutput(output, target);
     const vm = open(target);
-    for (const problem of vm.image.problems) task.report(problem);
     return {
       summary: { file: path, bytes: writeSnapshot(vm, output, task), sourceBytes: vm.image.core.source.size },
       columns: [],

@@ -28,7 +28,7 @@ function pathAnswer(context: Context, text: string): Answer {
     columns: ['address', 'class', 'via'],
     ...indexedRows(path.length, (index) => {
       const step = path.at(index);
-      return { ...objectCells(objects, step.address, task), via: step.via, rootKind: step.root?.kind };
+      return { ...objectCells(context, step.address), via: step.via, rootKind: step.root?.kind };
     }),
     // In a damaged image the path may be what is missing.
     isNo: () => !isLive && task.problems.length === 0,
@@ -91,7 +91,7 @@ export const referrers = defineQuery({
     const objects = objectReader(vm, task);
     function* rows(): Generator<Row> {
       for (const { address, via, isWeak } of referrersOf(vm, object, task)) {
-        const holder = address === undefined ? { address: null, class: null } : objectCells(objects, address, task);
+        const holder = address === undefined ? { address: null, class: null } : objectCells(context, address);
         yield { ...holder, via, kind: `${isWeak ? 'weak ' : ''}${address === undefined ? 'root' : 'reference'}` };
       }
     }

@@ -16,7 +16,12 @@ export function screenFor(host: Host, text: string): Screen {
     );
   return new ListScreen(host, {
     title: text,
-    question: { query: command.query.name, args: command.args },
+    question: {
+      query: command.query.name,
+      args: command.args,
+      limit: command.presentation.limit,
+      run: 'output' in command.query.parameters ? performance.now() : undefined,
+    },
     empty: ' ',
     header({ summary }, width) {
       const facts = Object.entries(summary).filter(([, value]) => cellText(value) !== '');

@@ -3,7 +3,6 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { demangle } from '../../agent/formats/demangle.ts';
 import { comparableName } from '../../agent/vm/classes/class-names.ts';
 import { QUERIES } from '../../src/queries/index.ts';
 import { ask, cli, DEMO, PROGRAM, program, rowsBy, scratchFolder } from '../support/cli.ts';
@@ -204,14 +203,3 @@ test('a class can be written in any of the usual ways', () => {
     '[B',
   ]);
 });
-
-test.each([
-  ['_ZN9G1CardSet14_coarsen_statsE', 'G1CardSet::_coarsen_stats'],
-  ['_ZL14Unsafe_PutLongP7JNIEnv_P8_jobjectS2_ll', 'Unsafe_PutLong'],
-  ['_ZNK7oopDesc4sizeEv', 'oopDesc::size'],
-  ['_ZN19RehashableHashtableIP6SymbolL10MemoryType9EE5_seedE', 'RehashableHashtable<...>::_seed'],
-  ['_ZN6ThreadD2Ev', 'Thread::~Thread'],
-  ['_ZTV13InstanceKlass', 'vtable for InstanceKlass'],
-  ['_ZN5FieldplERKS_', '_ZN5FieldplERKS_'],
-  ['abort', 'abort'],
-])('%s is shown as %s', (symbol, name) => expect(demangle(symbol)).toBe(name));

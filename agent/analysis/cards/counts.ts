@@ -1,13 +1,14 @@
 import { probe } from '../../formats/errors.js';
 import type { Task } from '../../formats/task.js';
 import { rangeAt } from '../../memory/address.js';
-import type { Vm } from '../../typedb/vm.js';
+import { reportImageProblems, type Vm } from '../../typedb/vm.js';
 import { cardTableOf } from '../../vm/cards/card-table.js';
 import { heapOf } from '../../vm/gc/heap.js';
 import type { Space } from '../../vm/gc/heap-model.js';
 
 /** The cards of each space. A free region whose cards are not committed is left out. */
 export function* cardsBySpace(vm: Vm, task: Task): Generator<{ space: Space; values: Uint8Array }> {
+  reportImageProblems(vm, task);
   const table = cardTableOf(vm);
   for (const space of heapOf(vm).spaces) {
     const read = (): Uint8Array => table.valuesIn(space);

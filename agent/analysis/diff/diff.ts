@@ -2,7 +2,7 @@ import { ImageError } from '../../formats/errors.js';
 import { Task } from '../../formats/task.js';
 import { coarseningSince, readCoarsening } from '../../layout/coarsening.js';
 import { flagNames, readFlag } from '../../layout/flags.js';
-import type { Vm } from '../../typedb/vm.js';
+import { reportImageProblems, type Vm } from '../../typedb/vm.js';
 import { symbolTables } from '../../vm/symbols/symbol-table.js';
 import { cardChanges } from './cards.js';
 import { type Change, OTHER_PROCESS, pairs, type Section } from './changes.js';
@@ -12,6 +12,7 @@ import { threadChanges } from './threads.js';
 
 const symbolChanges: Section = ({ before, after, task }) => {
   const own = new Task(task.progress);
+  const ofImages = new Set([before, after].flatMap(({ image }) => image.problems.map(({ message }) => message)));
   const [tablesBefore, tablesAfter] = [before, after].map((vm) => symbolTables(vm, own));
   // Each symbol is looked for by its bytes in the other image's tables, which is cheaper than decoding them all.
   const missing = (from: typeof tablesBefore, other: typeof tablesBefore, delta: number): Change[] =>
@@ -28,8 +29,10 @@ const symbolChanges: Section = ({ before, after, task }) => {
         change: delta > 0 ? 'added' : 'removed',
       }));
   const changes = [...missing(tablesAfter, tablesBefore, 1), ...missing(tablesBefore, tablesAfter, -1)];
-  for (const problem of own.problems) task.report(problem);
-  return own.problems.length > 0 ? 'a symbol table could not be read whole' : changes;
+  task.absorb(own);
+  return own.problems.every(({ message }) => ofImages.has(message))
+    ? changes
+    : 'a symbol table could not be read whole';
 };
 
 const coarseningChanges: Section = ({ before, after, isSameProcess }) => {
@@ -93,6 +96,7 @@ export function diffImages(
   task: Task,
   options: { only?: readonly SectionName[]; live?: boolean } = {},
 ): Diff {
+  for (const vm of [before, after]) reportImageProblems(vm, task);
   const comparison = {
     before,
     after,

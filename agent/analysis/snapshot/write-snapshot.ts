@@ -17,7 +17,7 @@ import {
   sizeOf,
 } from '../../memory/address.js';
 import { PF_ZERO_TAIL, type Segment } from '../../memory/core-memory.js';
-import type { Vm } from '../../typedb/vm.js';
+import { reportImageProblems, type Vm } from '../../typedb/vm.js';
 import { aliasKey, fileSelection, type Need, type Selection } from './selection.js';
 
 type Piece = Omit<ProgramHeader, 'type'>;
@@ -155,6 +155,7 @@ function fullSymbolTables({ image }: Vm): Map<string, ElfSymbols> {
 
 /** Writes a self-contained core that holds what analysis needs of an image, and gives its size. */
 export function writeSnapshot(vm: Vm, output: OutputOptions, task: Task): number {
+  reportImageProblems(vm, task);
   const { core } = vm.image;
   const { pieces, stored } = plan(vm, task);
   const extras = encodeSnapshotNotes({ symbols: fullSymbolTables(vm), problems: vm.image.problems });

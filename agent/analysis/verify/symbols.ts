@@ -23,7 +23,7 @@ export function verifySymbols(vm: Vm, findings: Findings, task: Task): number {
         const report = (kind: string, fault: string): void =>
           findings.violation(kind, () => ({
             object: symbol,
-            message: `"${decodeName(name.subarray(0, QUOTED_BYTES))}" in the ${table.name} table ${fault}`,
+            message: `"${decodeName(name.subarray(0, QUOTED_BYTES))}${name.length > QUOTED_BYTES ? '…' : ''}" in the ${table.name} table ${fault}`,
           }));
         if (hash % bucketCount !== index)
           report('symbol-misplaced', `is in bucket ${index}, and belongs in ${hash % bucketCount}`);

@@ -88,7 +88,9 @@ export class JavaMethod {
     ];
     return name === 0
       ? undefined
-      : [name, version].flatMap((text) => (text === 0 ? [] : objects.string(text, 200).text)).join('@');
+      : [name, version]
+          .flatMap((text) => (text === 0 ? [] : objects.string(text, Number.POSITIVE_INFINITY).text))
+          .join('@');
   }
 }
 

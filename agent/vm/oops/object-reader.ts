@@ -1,10 +1,11 @@
+import { constants } from 'node:buffer';
 import { ImageError, probe } from '../../formats/errors.js';
 import { mirrorLayout, type ObjectLayout, objectLayout } from '../../layout/object-layout.js';
 import { type Address, alignUp, hex, type Range, rangeAt, WORD } from '../../memory/address.js';
 import type { AddressSpace } from '../../memory/address-space.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { type ClassTable, classTable } from '../classes/class-table.js';
-import type { JavaClass, JavaField } from '../classes/java-class.js';
+import { JavaClass, type JavaField } from '../classes/java-class.js';
 import { heapOf } from '../gc/heap.js';
 import { type ReferenceReader, referenceReader } from './references.js';
 
@@ -91,6 +92,13 @@ export class ObjectReader {
     return this.classes.at(this.memory.word(mirror + mirrorLayout(this.vm).klass));
   }
 
+  /** The name of the class that a java.lang.Class stands for. */
+  mirroredName(mirror: Address): string {
+    const klass = this.memory.word(mirror + mirrorLayout(this.vm).klass);
+    if (klass === 0) return '(primitive)';
+    return this.classes.at(klass)?.name ?? JavaClass.nameAt(this.vm, klass).replaceAll('/', '.');
+  }
+
   /** A char is a string of one character, and a long is a bigint. */
   primitiveAt(address: Address, signature: string): Primitive {
     const { memory } = this;
@@ -140,7 +148,9 @@ export class ObjectReader {
     if (type.kind !== 'primitiveArray' || type.elementShift > 1)
       throw new ImageError('corrupt', `the text at ${hex(array)} is a ${type.name}, not bytes or chars`, array);
     const width = type.elementShift === 1 || (!isBare && this.primitive(object, 'coder') !== 0) ? 2 : 1;
-    const length = (this.lengthOf(array) << type.elementShift) / width;
+    const length = (this.lengthOf(array) * 2 ** type.elementShift) / width;
+    if (Math.min(limit, length) > constants.MAX_STRING_LENGTH)
+      throw new ImageError('corrupt', `the text at ${hex(array)} claims ${length} characters`, array);
     const bytes = this.memory.bytes(array + type.baseSize, width * Math.min(limit, length));
     return { text: bytes.toString(width === 2 ? 'utf16le' : 'latin1'), length };
   }

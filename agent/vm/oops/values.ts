@@ -14,6 +14,12 @@ const BOX = /^java\/lang\/(Boolean|Byte|Character|Short|Integer|Long|Float|Doubl
 const PREVIEW_ENTRIES = 10;
 const PREVIEW_DEPTH = 2;
 const PREVIEW_CHARACTERS = 200;
+/** Its escaped copies must fit the JavaScript heap too. */
+const LONGEST_VALUE = 1 << 26;
+const WHOLE: Extent = { characters: LONGEST_VALUE, innerCharacters: LONGEST_VALUE, entries: Number.POSITIVE_INFINITY };
+/** In characters. It allows 4,096 entries, or fewer with long strings. */
+const COLLECTION_BUDGET = 1 << 20;
+const COST_OF_PART = 128;
 /** The hashes that mark ConcurrentHashMap's special nodes. */
 const NODE = { moved: -1, tree: -2 } as const;
 
@@ -74,9 +80,50 @@ function* binEntries(objects: ObjectReader, table: Address, bin: number): Genera
   }
 }
 
+/** How much of a value is shown. */
+interface Extent {
+  readonly characters: number;
+  /** Of the strings inside a collection. */
+  readonly innerCharacters: number;
+  /** Of each collection. */
+  readonly entries: number;
+}
+
 function stringValue(objects: ObjectReader, string: Address, limit: number): string {
   const { text, length } = objects.string(string, limit);
   return text.length < length ? `${text}… (${length} characters)` : text;
+}
+
+const labelOf = (objects: ObjectReader, object: Address): string => `${objects.classOf(object).name}@${hex(object)}`;
+
+function render(objects: ObjectReader, object: Address, extent: Extent, depth: number): PlainValue {
+  if (object === 0) return null;
+  const type = objects.classOf(object);
+  if (type.internalName === 'java/lang/String') {
+    return depth === 0
+      ? stringValue(objects, object, extent.characters)
+      : `"${stringValue(objects, object, extent.innerCharacters)}"`;
+  }
+  if (BOX.test(type.internalName))
+    return plainPrimitive(objects.primitive(object, 'value'), type.field('value')?.signature ?? '');
+  if (type.isArray) return `${labelOf(objects, object)} (length ${objects.lengthOf(object)})`;
+  if (type.kind === 'mirror') return `class ${objects.mirroredName(object)}`;
+  if (type.extends('java/lang/Enum')) {
+    const name = objects.reference(object, 'name');
+    return name === 0 ? null : stringValue(objects, name, extent.innerCharacters);
+  }
+  const collection = depth < PREVIEW_DEPTH ? collectionOf(objects, object) : undefined;
+  if (!collection) return labelOf(objects, object);
+  const inner = (address: Address): PlainValue => render(objects, address, extent, depth + 1);
+  const parts: string[] = [];
+  for (const { key, value } of collection.entries) {
+    if (parts.length === extent.entries) {
+      parts.push('…');
+      break;
+    }
+    parts.push(`${key === undefined ? '' : `${inner(key)}=`}${inner(value)}`);
+  }
+  return collection.isMap ? `{${parts.join(', ')}}` : `[${parts.join(', ')}]`;
 }
 
 /**
@@ -89,28 +136,29 @@ export function displayValue(
   characters: number = PREVIEW_CHARACTERS,
   depth: number = 0,
 ): PlainValue {
+  return render(objects, object, { characters, innerCharacters: PREVIEW_CHARACTERS, entries: PREVIEW_ENTRIES }, depth);
+}
+
+/** What is left of a budget once an object's text is written, or a negative number if that is too long. */
+function budgetAfter(objects: ObjectReader, object: Address, budget: number, depth: number): number {
+  if (object === 0) return budget;
+  if (objects.classOf(object).internalName === 'java/lang/String') return budget - objects.string(object, 0).length;
+  let left = budget;
+  for (const { key = 0, value } of (depth < PREVIEW_DEPTH && collectionOf(objects, object)?.entries) || []) {
+    for (const part of [key, value]) left = budgetAfter(objects, part, left - COST_OF_PART, depth + 1);
+    if (left < 0) break;
+  }
+  return left;
+}
+
+/** A value with nothing cut. A collection too large to spell out is given by its class and address, as an array is. */
+export function wholeValue(objects: ObjectReader, object: Address): PlainValue {
   if (object === 0) return null;
-  const type = objects.classOf(object);
-  const label = `${type.name}@${hex(object)}`;
-  if (type.internalName === 'java/lang/String') {
-    return depth === 0 ? stringValue(objects, object, characters) : `"${stringValue(objects, object, characters)}"`;
+  if (collectionOf(objects, object) && budgetAfter(objects, object, COLLECTION_BUDGET, 0) < 0)
+    return `${labelOf(objects, object)} (large: "coldspot object" lists its entries)`;
+  if (budgetAfter(objects, object, LONGEST_VALUE, PREVIEW_DEPTH) < 0) {
+    const remedy = '"coldspot object" lists the elements of its array';
+    throw new ImageError('unsupported', `it has more than ${LONGEST_VALUE} characters; ${remedy}`, object);
   }
-  if (BOX.test(type.internalName))
-    return plainPrimitive(objects.primitive(object, 'value'), type.field('value')?.signature ?? '');
-  if (type.isArray) return `${label} (length ${objects.lengthOf(object)})`;
-  if (type.kind === 'mirror') return `class ${objects.mirrored(object)?.name ?? '(primitive)'}`;
-  if (type.extends('java/lang/Enum')) return displayValue(objects, objects.reference(object, 'name'));
-  const collection = depth < PREVIEW_DEPTH ? collectionOf(objects, object) : undefined;
-  if (!collection) return label;
-  const inner = (address: Address): PlainValue => displayValue(objects, address, PREVIEW_CHARACTERS, depth + 1);
-  const parts: string[] = [];
-  for (const { key, value } of collection.entries) {
-    if (
-      parts.push(
-        parts.length === PREVIEW_ENTRIES ? '…' : `${key === undefined ? '' : `${inner(key)}=`}${inner(value)}`,
-      ) > PREVIEW_ENTRIES
-    )
-      break;
-  }
-  return collection.isMap ? `{${parts.join(', ')}}` : `[${parts.join(', ')}]`;
+  return render(objects, object, WHOLE, 0);
 }

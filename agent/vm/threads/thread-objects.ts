@@ -28,7 +28,6 @@ const STATUS = {
   parked: 0x200,
   blocked: 0x400,
 } as const;
-const LONGEST_NAME = 4096;
 const VIRTUAL_PRIORITY = 5;
 
 function platformStatus(bits: number): Status {
@@ -73,7 +72,7 @@ export const isVirtualThread = (objects: ObjectReader, thread: Address): boolean
 
 export function threadName(objects: ObjectReader, thread: Address): string {
   const name = objects.reference(thread, 'name');
-  return name === 0 ? '' : objects.string(name, LONGEST_NAME).text;
+  return name === 0 ? '' : objects.string(name, Number.POSITIVE_INFINITY).text;
 }
 
 export function threadFacts(objects: ObjectReader, thread: Address): ThreadFacts {

@@ -2,7 +2,7 @@ import { ImageError } from '../../../agent/formats/errors.js';
 import { Task } from '../../../agent/formats/task.js';
 import { matcher } from '../../queries/arguments.js';
 import { QUERIES } from '../../queries/index.js';
-import { type Answer, badInput, type Row, runQuery, type Value } from '../../queries/query.js';
+import { type Answer, badInput, type Row, runQuery, type Summary, type Value } from '../../queries/query.js';
 import type { Session } from '../../queries/session.js';
 import { cellText } from '../../queries/text.js';
 import { VIEWS } from '../../queries/views.js';
@@ -103,6 +103,22 @@ class Listing {
   }
 }
 
+function firstRows(answer: Answer, limit: number): Answer {
+  const summary: Summary = { ...answer.summary };
+  function* rows(): Generator<Row> {
+    let count = 0;
+    for (const row of answer.rows) {
+      if (count++ === limit) {
+        summary.limitedTo = limit;
+        break;
+      }
+      yield row;
+    }
+    Object.assign(summary, answer.summary);
+  }
+  return { summary, columns: answer.columns, rows: rows() };
+}
+
 function sortKey(value: Value): number | string {
   const text = cellText(value);
   return typeof value === 'number' || /^(0x[0-9a-f]+|-?\d+)$/.test(text) ? Number(value) : text;
@@ -139,7 +155,7 @@ export class Pager {
     }
   }
 
-  private start({ query: name, image, args = {} }: Request): Listing {
+  private start({ query: name, image, args = {}, limit }: Request): Listing {
     const query = [...QUERIES, ...VIEWS].find((candidate) => candidate.name === name);
     if (!query) throw badInput(`"${name}" is not a query`);
     const report = (level: number, label: string, done: number, total: number): void => {
@@ -147,7 +163,8 @@ export class Pager {
       this.onProgress({ label, share: Math.min(1, done / Math.max(1, total)) });
     };
     const task = new Task((label, done, total) => report(CANCEL.all, label, done, total));
-    return new Listing(runQuery(query, this.session.context(image, task), args), task, (done, total) =>
+    const answer = runQuery(query, this.session.context(image, task), args);
+    return new Listing(limit === undefined ? answer : firstRows(answer, limit), task, (done, total) =>
       report(CANCEL.rows, 'Reading rows', done, total),
     );
   }

@@ -8,6 +8,10 @@ export interface Question {
   readonly args?: Arguments;
   /** By default the image being inspected. */
   readonly image?: string;
+  /** At most this many rows. */
+  readonly limit?: number;
+  /** Tells apart the runs of a query that writes a file, whose earlier answer cannot stand for a later one. */
+  readonly run?: number;
 }
 
 /** Which rows of an answer are wanted, and in what order. */
@@ -41,4 +45,5 @@ export interface Engine {
   cancel(level: number): void;
 }
 
-export const questionKey = ({ image, query, args }: Question): string => JSON.stringify([image, query, args ?? {}]);
+export const questionKey = ({ image, query, args, limit, run }: Question): string =>
+  JSON.stringify([image, query, args ?? {}, limit, run]);
