@@ -4,5 +4,15 @@ import { build } from 'esbuild';
 
 const [script, ...args] = process.argv.slice(2);
 const outfile = resolve(`node_modules/.cache/${basename(script, '.ts')}.mjs`);
-await build({ entryPoints: [script], outfile, bundle: true, packages: 'external', platform: 'node', format: 'esm' });
+// Only from outside node_modules do the package's own "imports" resolve.
+const define = { 'import.meta.url': JSON.stringify(import.meta.url) };
+await build({
+  entryPoints: [script],
+  outfile,
+  define,
+  bundle: true,
+  packages: 'external',
+  platform: 'node',
+  format: 'esm',
+});
 await (await import(outfile)).default(args);

@@ -5,7 +5,7 @@ import { NEEDS_SYMBOLS } from '../layout/libjvm-data.js';
 import { hasErrorRecord, outOfMemoryErrors, type VmError, vmError } from '../layout/vm-error.js';
 import { type Address, hex } from '../memory/address.js';
 import { partialResolver, type Vm } from '../typedb/vm.js';
-import { javaThreads } from '../vm/threads/java-threads.js';
+import { javaThreads, nativeIdOf } from '../vm/threads/java-threads.js';
 import { functionAt } from './code.js';
 import { describeThread, type ThreadInfo } from './threads/thread-dump.js';
 
@@ -65,15 +65,18 @@ function finalSignal({ image: { core } }: Vm): SignalInfo | undefined {
 function dyingThread(vm: Vm, error: VmError | undefined, task: Task): Crash['thread'] {
   const tid = vm.image.core.threads[0]?.tid ?? 0;
   const platform = javaThreads(vm, task).find((each) =>
-    error?.thread ? each.address === error.thread : probe(() => each.tid) === tid,
+    error?.thread ? each.address === error.thread : task.attempt("a thread's id", () => each.tid) === tid,
   );
   if (platform) {
     const carrier = describeThread(vm, platform, task);
     const java = carrier.carries ?? carrier;
     return { name: java.name, tid: platform.tid, java };
   }
-  const name = probe(() => (error?.thread ? vm.object('NamedThread', error.thread).cString('_name') : undefined));
-  return { name: name && /^[ -~]{3,}$/.test(name) ? name : `native thread ${tid}`, tid };
+  if (!error?.thread) return { name: `native thread ${tid}`, tid };
+  // The core's first thread is the one that aborted, or that a debugger chose, and need not be the one that failed.
+  const ownId = nativeIdOf(vm, error.thread);
+  const name = probe(() => vm.object('NamedThread', error.thread ?? 0).cString('_name'));
+  return { name: name && /^[ -~]{3,}$/.test(name) ? name : `native thread ${ownId}`, tid: ownId };
 }
 
 function sentence(
@@ -126,7 +129,7 @@ export const crashOf = partialResolver((vm, task): Crash => {
       pc === undefined ? undefined : (task.attempt('the faulting code', () => functionAt(vm, pc, task)) ?? hex(pc)),
     message: error?.place ? `${error.message} (${error.place})` : error?.message,
     thread,
-    outOfMemoryErrors: probe(() => outOfMemoryErrors(vm)),
+    outOfMemoryErrors: task.attempt('the counts of OutOfMemoryErrors', () => outOfMemoryErrors(vm)),
   };
   const thrown = Object.entries(crash.outOfMemoryErrors ?? {}).map(([kind, count]) => `${kind}: ${count}`);
   return {

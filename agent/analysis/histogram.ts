@@ -57,5 +57,5 @@ function tally(
 
 export const histogram = partialResolver((vm, task) => countObjects(vm, task));
 
-/** Counts only the objects that a root keeps alive through strong references. */
+/** Counts only the objects that a full collection would leave. */
 export const liveHistogram = partialResolver((vm, task) => countObjects(vm, task, objectGraph(vm, task).previous));

@@ -56,14 +56,15 @@ export class ElfSymbols {
   }
 
   /** The function or variable that covers a value. */
-  containing(value: number): { name: string; offset: number } | undefined {
+  containing(value: number): { name: string; offset: number; size: number } | undefined {
     const { entries, words } = this;
     for (let at = 0; at + SYMBOL_SIZE <= entries.length; at += SYMBOL_SIZE) {
       const offset = value - words.getUint32(at + 8, true);
-      if (offset < 0 || offset >= words.getUint32(at + 16, true)) continue;
+      const size = words.getUint32(at + 16, true);
+      if (offset < 0 || offset >= size) continue;
       const type = entries[at + 4] & 0xf;
       if (type === STT_OBJECT || type === STT_FUNC)
-        return { name: cStringAt(this.names, words.getUint32(at, true)), offset };
+        return { name: cStringAt(this.names, words.getUint32(at, true)), offset, size };
     }
     return undefined;
   }

@@ -3,6 +3,7 @@ import { probe } from '../formats/errors.js';
 import type { Address } from '../memory/address.js';
 import type { FileCheck } from '../memory/mapped-files.js';
 import type { Vm } from '../typedb/vm.js';
+import { flagIsOn } from './flags.js';
 import { libjvmWords, staticMember } from './libjvm-data.js';
 
 const STATIC_MAGIC = 0xf00baba2;
@@ -35,4 +36,9 @@ export function archiveCheck(vm: Vm): FileCheck {
     }
     return undefined;
   };
+}
+
+export function isArchiveMapped(vm: Vm): boolean {
+  const start = vm.types.findField('MetaspaceObj', '_shared_metaspace_base');
+  return start ? vm.memory.word(start.address) !== 0 : flagIsOn(vm, 'UseSharedSpaces');
 }

@@ -29,7 +29,8 @@ export class CompiledMethod {
   private readonly pcRecords: Range;
   private readonly scopeData: Address;
   private readonly metadata: Address;
-  private readonly constants: Address;
+  /** The slots of the objects that its code names. */
+  readonly constants: Range;
   private readonly scopesByPc = new Map<Address, Scope[] | undefined>();
 
   constructor(
@@ -52,17 +53,20 @@ export class CompiledMethod {
       const data = fields.pointer('_immutable_data');
       this.scopeData = after(data, '_scopes_data_offset');
       this.pcRecords = { start: after(data, '_scopes_pcs_offset'), end: this.scopeData };
-      this.constants = blob.code.end;
       this.metadata = fields.has('_mutable_data')
         ? after(fields.pointer('_mutable_data'), '_relocation_size')
         : after(blob.code.end, '_metadata_offset');
+      this.constants = {
+        start: blob.code.end,
+        end: fields.has('_mutable_data') ? after(address, '_size') : this.metadata,
+      };
     } else {
       this.scopeData = fields.has('_scopes_data_begin')
         ? fields.pointer('_scopes_data_begin')
         : after(address, '_scopes_data_offset');
       this.pcRecords = { start: after(address, '_scopes_pcs_offset'), end: after(address, '_dependencies_offset') };
-      this.constants = after(address, '_oops_offset');
       this.metadata = after(address, '_metadata_offset');
+      this.constants = { start: after(address, '_oops_offset'), end: this.metadata };
     }
   }
 
@@ -113,7 +117,7 @@ export class CompiledMethod {
       if (kind !== VALUE_KIND.location && kind !== VALUE_KIND.constantObject && kind !== VALUE_KIND.objectId) break;
       if (stream.byte() !== 0 || kind === VALUE_KIND.objectId) continue;
       const slot = value >>> types.constant('Location::OFFSET_SHIFT');
-      if (kind === VALUE_KIND.constantObject) places.push({ constant: this.constants + WORD * (value - 1) });
+      if (kind === VALUE_KIND.constantObject) places.push({ constant: this.constants.start + WORD * (value - 1) });
       else
         places.push(
           value & types.constant('Location::WHERE_MASK')

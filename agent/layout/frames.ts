@@ -54,10 +54,3 @@ export function savedRegisterSlot(vm: Vm, sp: Address, register: number): Addres
   // It pushes them in order, after the return address, the frame pointer, the flags and a word for alignment.
   return vm.image.core.cpu.name === 'x86-64' ? sp - WORD * (5 + register) : undefined;
 }
-
-/** The slot that holds an ObjectMonitor's object. From 16 on the monitor has only a weak handle to it. */
-export function monitorObjectSlot(vm: Vm, monitor: Address): Address {
-  const field = monitor + vm.types.offset('ObjectMonitor', '_object');
-  const handle = releaseOf(vm).major >= 16 ? vm.memory.word(field) : field;
-  return handle - (handle % 4);
-}

@@ -121,6 +121,17 @@ export function isAnonymous(vm: Vm, address: Address): boolean {
   return version !== undefined && (memory.u16(address + version.offset - 2) & 0x8) !== 0;
 }
 
+/**
+ * A loader also lists the classes that are still being parsed, that it failed to define, and that RedefineClasses parsed
+ * only to take their methods. None of these is ever marked as loaded.
+ */
+export const isLoadedTest = resolver((vm): ((klass: Address) => boolean) => {
+  const state = vm.types.offset('InstanceKlass', '_init_state');
+  const loaded = vm.types.constant('InstanceKlass::loaded');
+  const { layoutHelper } = klassLayout(vm);
+  return (klass) => vm.memory.i32(klass + layoutHelper) < 0 || vm.memory.u8(klass + state) >= loaded;
+});
+
 /** Every Klass lists Object as its first supertype, and says where it lists itself, unless it is too deep for that list. */
 export function looksLikeKlass(vm: Vm, address: Address): boolean {
   const { memory, types } = vm;

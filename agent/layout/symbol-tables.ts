@@ -2,8 +2,9 @@ import { ImageError, probe } from '../formats/errors.js';
 import { encodeName } from '../formats/modified-utf8.js';
 import { type Address, rangeAt, WORD } from '../memory/address.js';
 import { resolver, type Vm } from '../typedb/vm.js';
+import { isArchiveMapped } from './cds-archive.js';
 import type { FactSource } from './fact.js';
-import { flagIsOn, numericFlag } from './flags.js';
+import { numericFlag } from './flags.js';
 import { libjvmWords, localVariables } from './libjvm-data.js';
 import { symbolReader } from './symbol.js';
 import { type Buckets, chainedBuckets, compactBuckets, concurrentBuckets } from './symbol-buckets.js';
@@ -86,8 +87,7 @@ export const archivedSymbolTables = resolver((vm): { shared?: SymbolTableLayout;
   }
   // 8 keeps archived symbols in the runtime table.
   if (types.findField('SymbolTable', '_the_table')) return {};
-  const sharedStart = types.findField('MetaspaceObj', '_shared_metaspace_base');
-  if (sharedStart ? memory.word(sharedStart.address) === 0 : !flagIsOn(vm, 'UseSharedSpaces')) return {};
+  if (!isArchiveMapped(vm)) return {};
   const base = numericFlag(vm, 'SharedBaseAddress') ?? 0;
   const knownName = encodeName('java/lang/Object');
   for (const { source, variables } of candidates(vm, ['_shared_table', '_dynamic_shared_table'])) {

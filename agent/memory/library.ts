@@ -82,7 +82,7 @@ export class Library {
     return this.fullSymbols?.valuesOf(name).map((value) => this.bias + value) ?? [];
   }
 
-  symbolAt(address: Address): { name: string; offset: number } | undefined {
+  symbolAt(address: Address): { name: string; offset: number; size: number } | undefined {
     return (this.fullSymbols ?? probe(() => this.exportedSymbols))?.containing(address - this.bias);
   }
 

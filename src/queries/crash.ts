@@ -27,11 +27,11 @@ export const crash = defineQuery({
       message,
       thread: thread?.name ?? null,
       nativeId: thread?.tid,
-      safepoint: probe(() => safepointState(vm)) ?? 'unknown',
+      safepoint: task.attempt('the safepoint', () => safepointState(vm)) ?? 'unknown',
       collection: probe(() => heapOf(vm).collecting ?? 'none') ?? 'unknown',
       outOfMemoryErrors: outOfMemoryErrors ?? 'unknown',
     };
-    const frames = thread?.java ? threadRow(objectReader(vm, task), thread.java).frames : [];
+    const frames = thread?.java ? threadRow(objectReader(vm, task), thread.java, task).frames : [];
     return {
       summary,
       columns: ['class', 'method', 'file', 'line', 'kind', 'gap'],

@@ -48,7 +48,7 @@ export const diff = defineQuery({
         leftOut,
         overLimit: over,
       },
-      columns: ['section', 'before', 'after', 'delta', 'bytesDelta', 'usedDelta', 'kind', 'change', 'name'],
+      columns: ['section', 'before', 'after', 'delta', 'bytesDelta', 'usedDelta', 'kind', 'change', 'name', 'copies'],
       groupBy: 'section',
       rows: changes,
       isNo: () => Boolean(over?.length),

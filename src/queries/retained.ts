@@ -1,6 +1,7 @@
 import { UNREACHED } from '../../agent/analysis/graph/graph.js';
 import { objectGraph } from '../../agent/analysis/graph/object-graph.js';
 import { dominatedBy, dominatorsOf, retainedByClass } from '../../agent/analysis/graph/retained.js';
+import { LIVE_STRENGTHS } from '../../agent/analysis/graph/weak-paths.js';
 import { stepTo } from '../../agent/analysis/graph/why.js';
 import { hex } from '../../agent/memory/address.js';
 import { OPTIONAL_ADDRESS } from './arguments.js';
@@ -42,7 +43,7 @@ export const retained = defineQuery({
     const parent = address === undefined ? graph.root : graph.nodeAt(address);
     const number = parent < 0 ? UNREACHED : tree.numberOf[parent];
     const own = address === undefined ? {} : { address: hex(address), class: objects.classOf(address).name };
-    const columns = ['retained', 'percent', 'bytes', 'address', 'class', 'via'];
+    const columns = ['retained', 'percent', 'bytes', 'address', 'class', 'via', 'strength'];
     if (number === UNREACHED)
       return {
         summary: { ...own, live: false, retained: 0, ...total },
@@ -59,7 +60,14 @@ export const retained = defineQuery({
     const rowOf = (index: number): Row => {
       const [node, bytes] = [tree.nodeOf[children[index]], tree.retained[children[index]]];
       const via = isNamed(node) ? stepTo(graph, parent, node).via : null;
-      return { ...objectCells(context, graph.addressOf(node)), retained: bytes, percent: percentOf(bytes), via };
+      const strength = graph.strengths[node] > 0 ? LIVE_STRENGTHS[graph.strengths[node]] : undefined;
+      return {
+        ...objectCells(context, graph.addressOf(node)),
+        retained: bytes,
+        percent: percentOf(bytes),
+        via,
+        strength,
+      };
     };
     const dominator = tree.dominator[number] === 0 ? null : hex(graph.addressOf(tree.nodeOf[tree.dominator[number]]));
     return {

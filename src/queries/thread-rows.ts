@@ -2,10 +2,11 @@
 
 import { type Awaited, CLASS_INITIALIZATION } from '../../agent/analysis/threads/awaited.js';
 import type { ThreadInfo } from '../../agent/analysis/threads/thread-dump.js';
-import { probe } from '../../agent/formats/errors.js';
+import type { Task } from '../../agent/formats/task.js';
 import { type Address, hex } from '../../agent/memory/address.js';
 import type { ObjectReader } from '../../agent/vm/oops/object-reader.js';
 import { isFrame, type StackEntry } from '../../agent/vm/threads/frames.js';
+import { paddedAddress, threadHeader } from './jstack-headers.js';
 
 export type LockRow = { how: Awaited['how'] | 'locked'; address: string | null; class: string | null };
 
@@ -35,10 +36,14 @@ export type ThreadRow = {
   object: string | null;
   /** The id of the virtual thread that it carries. */
   carries?: string;
+  /** Its first line in a thread dump. */
+  header: string;
   /** The innermost frame, as a stack trace shows it. */
   top: string;
   frames: FrameRow[];
   synchronizers?: LockRow[];
+  /** Monitors that it owns, that another thread waits for, and that none of its frames shows. */
+  otherMonitors?: LockRow[];
   /** The thread that holds what it waits for. */
   blockedBy?: string;
   deadlocked?: true;
@@ -47,20 +52,21 @@ export type ThreadRow = {
   names?: string[];
 };
 
-export function lockRow(objects: ObjectReader, how: LockRow['how'], object: Address): LockRow {
-  const name = probe(() => {
+export function lockRow(objects: ObjectReader, how: LockRow['how'], object: Address, task: Task): LockRow {
+  if (object === 0) return { how, address: null, class: null };
+  const name = task.attempt('a lock', () => {
     const type = objects.classOf(object);
-    return type.kind === 'mirror' ? `${type.name} for ${objects.mirrored(object)?.name}` : type.name;
+    return type.kind === 'mirror' ? `${type.name} for ${objects.mirroredName(object)}` : type.name;
   });
-  return { how, address: object === 0 ? null : hex(object), class: name ?? null };
+  return { how, address: hex(object), class: name ?? null };
 }
 
-function frameRow(objects: ObjectReader, entry: StackEntry, awaited: Awaited | undefined): FrameRow {
+function frameRow(objects: ObjectReader, entry: StackEntry, awaited: Awaited | undefined, task: Task): FrameRow {
   if (!isFrame(entry)) return { class: null, method: null, line: null, kind: 'gap', gap: entry.gap };
   const { method, line, kind, monitors } = entry;
   const locks = [
-    ...(awaited ? [lockRow(objects, awaited.how, awaited.object)] : []),
-    ...monitors.map((object) => lockRow(objects, 'locked', object)),
+    ...(awaited ? [lockRow(objects, awaited.how, awaited.object, task)] : []),
+    ...monitors.map((object) => lockRow(objects, 'locked', object, task)),
   ];
   return {
     class: method.className,
@@ -74,12 +80,14 @@ function frameRow(objects: ObjectReader, entry: StackEntry, awaited: Awaited | u
   };
 }
 
-export function threadRow(
-  objects: ObjectReader,
-  { name, facts, isVirtual, platform, object, carries, stack, awaited }: ThreadInfo,
-): ThreadRow {
+export function threadRow(objects: ObjectReader, thread: ThreadInfo, task: Task): ThreadRow {
+  const { name, facts, isVirtual, platform, object, carries, stack, awaited } = thread;
   const top = stack.findIndex(isFrame);
-  const frames = stack.map((entry, index) => frameRow(objects, entry, index === top ? awaited : undefined));
+  const frames = stack.map((entry, index) => frameRow(objects, entry, index === top ? awaited : undefined, task));
+  const native = task.attempt(`the thread "${name}"`, () => ({
+    id: platform?.tid,
+    header: threadHeader(objects.vm, thread),
+  }));
   return {
     name,
     state: facts?.state ?? 'UNKNOWN',
@@ -88,10 +96,11 @@ export function threadRow(
     daemon: facts?.isDaemon ?? null,
     priority: facts?.priority,
     virtual: isVirtual,
-    nativeId: probe(() => platform?.tid) ?? null,
+    nativeId: native?.id ?? null,
     address: platform ? hex(platform.address) : null,
     object: object === 0 ? null : hex(object),
     carries: carries?.facts && `${carries.facts.id}`,
+    header: native?.header ?? `"${name}"`,
     top: top < 0 ? '' : frameText({ ...frames[top], module: undefined }),
     frames,
   };
@@ -109,8 +118,6 @@ function frameText({ class: className, method, line, file, module, kind }: Frame
   return `${className}.${method}(${module ? `${module}/` : ''}${source})`;
 }
 
-export const paddedAddress = (address: string | null): string => `0x${(address ?? '').slice(2).padStart(16, '0')}`;
-
 const objectText = ({ address, class: name }: LockRow): string =>
   address ? `<${paddedAddress(address)}> (a ${name})` : '<no object reference available>';
 
@@ -126,21 +133,9 @@ export function* stackLines(frames: readonly FrameRow[]): Generator<string> {
   }
 }
 
-function activityOf({ state, waitsIn }: ThreadRow): string {
-  if (state === 'BLOCKED') return 'waiting for monitor entry';
-  return waitsIn === 'on object monitor' ? 'in Object.wait()' : waitsIn ? 'waiting on condition' : 'runnable';
-}
-
 export function* threadLines(row: ThreadRow): Generator<string> {
-  const { name, id, daemon, priority, address, object, nativeId, state, waitsIn, names, synchronizers } = row;
-  const identity = [
-    `"${name}"`,
-    id && `#${id}`,
-    row.virtual && 'virtual',
-    daemon && 'daemon',
-    priority && `prio=${priority}`,
-  ];
-  yield `${identity.filter(Boolean).join(' ')} tid=${paddedAddress(row.virtual ? object : address)} nid=${hex(nativeId ?? 0)} ${activityOf(row)}`;
+  const { state, waitsIn, names, synchronizers } = row;
+  yield row.header;
   if (names && names.length > 1)
     yield `   ${names.length} threads have this stack: ${names
       .slice(0, 5)
@@ -149,6 +144,8 @@ export function* threadLines(row: ThreadRow): Generator<string> {
   yield `   java.lang.Thread.State: ${state}${waitsIn ? ` (${waitsIn})` : ''}`;
   if (row.carries) yield `   Carrying virtual thread #${row.carries}`;
   yield* stackLines(row.frames);
+  for (const lock of row.otherMonitors ?? [])
+    yield `   Also owns the monitor ${objectText(lock)}, which no frame shows`;
   yield '';
   if (!synchronizers?.length) return;
   yield '   Locked ownable synchronizers:';

@@ -1,23 +1,23 @@
 import { blockers, deadlocks } from '../../agent/analysis/threads/deadlocks.js';
-import { runningThreads, threadDump } from '../../agent/analysis/threads/thread-dump.js';
-import { releaseOf } from '../../agent/layout/release.js';
+import { lockedInFrames } from '../../agent/analysis/threads/monitor-owners.js';
+import { StackGroups } from '../../agent/analysis/threads/stack-groups.js';
+import { runningThreads, type ThreadInfo, threadDump } from '../../agent/analysis/threads/thread-dump.js';
+import type { Address } from '../../agent/memory/address.js';
 import { objectReader } from '../../agent/vm/oops/object-reader.js';
+import { isFrame } from '../../agent/vm/threads/frames.js';
 import { matcher, PATTERN } from './arguments.js';
-import { defineQuery } from './query.js';
-import { lockRow, paddedAddress, stackLines, type ThreadRow, threadLines, threadRow } from './thread-rows.js';
+import { dumpHeader, paddedAddress } from './jstack-headers.js';
+import { defineQuery, indexedRows } from './query.js';
+import { type LockRow, lockRow, stackLines, type ThreadRow, threadLines, threadRow } from './thread-rows.js';
 
-/** One row for each state and stack, the commonest first. It shows the locks of its first thread. */
-function grouped(rows: readonly ThreadRow[]): ThreadRow[] {
-  const groups = new Map<string, { first: ThreadRow; names: string[] }>();
-  for (const row of rows) {
-    const key = `${row.state} ${row.frames.map((frame) => `${frame.class}.${frame.method}:${frame.line}`)}`;
-    const group = groups.get(key) ?? { first: row, names: [] };
-    groups.set(key, group);
-    group.names.push(row.name);
+/** For each thread, the monitors that others wait to get from it. */
+function contendedMonitors(holders: ReadonlyMap<ThreadInfo, ThreadInfo>): Map<ThreadInfo, Set<Address>> {
+  const monitors = new Map<ThreadInfo, Set<Address>>();
+  for (const [{ awaited }, holder] of holders) {
+    if (awaited && awaited.how !== 'parking to wait for')
+      monitors.set(holder, (monitors.get(holder) ?? new Set<Address>()).add(awaited.object));
   }
-  return [...groups.values()]
-    .map(({ first, names }) => ({ ...first, count: names.length, names }))
-    .sort((a, b) => b.count - a.count);
+  return monitors;
 }
 
 function* deadlockLines(cycle: readonly ThreadRow[]): Generator<string> {
@@ -54,24 +54,43 @@ export const threads = defineQuery({
   run({ vm, task }, { pattern, group, quick }) {
     const objects = objectReader(vm, task);
     const dump = quick ? { threads: runningThreads(vm, task), synchronizers: undefined } : threadDump(vm, task);
-    const holders = blockers(objects, dump.threads);
+    const holders = blockers(objects, dump.threads, task);
     const cycles = deadlocks(holders);
     const stuck = new Set(cycles.flat());
-    const rowOf = (thread: (typeof dump.threads)[number]): ThreadRow => ({
-      ...threadRow(objects, thread),
-      synchronizers:
-        dump.synchronizers &&
-        (dump.synchronizers.get(thread.object) ?? []).map((lock) => lockRow(objects, 'locked', lock)),
-      blockedBy: holders.get(thread)?.name,
-      deadlocked: stuck.has(thread) || undefined,
-    });
+    const contended = contendedMonitors(holders);
+    const locked = (lock: Address): LockRow => lockRow(objects, 'locked', lock, task);
+    const rowOf = (thread: ThreadInfo): ThreadRow => {
+      const others = [...(contended.get(thread) ?? [])].filter((lock) => !lockedInFrames(thread).includes(lock));
+      return {
+        ...threadRow(objects, thread, task),
+        otherMonitors: others.length > 0 ? others.map(locked) : undefined,
+        synchronizers: dump.synchronizers && (dump.synchronizers.get(thread.object) ?? []).map(locked),
+        blockedBy: holders.get(thread)?.name,
+        deadlocked: stuck.has(thread) || undefined,
+      };
+    };
     const matches = matcher(pattern);
-    const rows = dump.threads.filter(({ name }) => matches(name)).map(rowOf);
+    const listed = dump.threads.filter(({ name }) => matches(name));
+    const stacks = new StackGroups();
+    let withGaps = 0;
+    listed.forEach((thread, index) => {
+      task.progress('Comparing stacks', index, listed.length);
+      const { stack } = thread;
+      if (!stack.every(isFrame)) withGaps++;
+      if (group) stacks.add(thread, stack);
+    });
+    const groups = stacks.sorted;
+    // A group shows the locks of its first thread.
+    const groupRow = (members: readonly ThreadInfo[]): ThreadRow => ({
+      ...rowOf(members[0]),
+      count: members.length,
+      names: members.map(({ name }) => name),
+    });
     return {
       summary: {
-        threads: rows.length,
-        virtualThreads: rows.filter((row) => row.virtual).length,
-        withGaps: rows.filter(({ frames }) => frames.some(({ gap }) => gap)).length,
+        threads: listed.length,
+        virtualThreads: listed.filter(({ isVirtual }) => isVirtual).length,
+        withGaps,
         deadlocks: cycles.map((cycle) => cycle.map(({ name }) => name)),
       },
       columns: [
@@ -85,10 +104,12 @@ export const threads = defineQuery({
         'blockedBy',
         'top',
       ],
-      rows: group ? grouped(rows) : rows,
+      ...(group
+        ? indexedRows(groups.length, (index) => groupRow(groups[index]))
+        : indexedRows(listed.length, (index) => rowOf(listed[index]))),
       *text(shown) {
-        yield* [`Full thread dump ${releaseOf(vm).build.replace(/ \(.*/s, '')} (${releaseOf(vm).release}):`, ''];
-        if (rows.length === 0 && pattern !== undefined) yield* [`No thread's name matches "${pattern}".`, ''];
+        yield* [task.attempt("the VM's name", () => dumpHeader(vm)) ?? 'Full thread dump:', ''];
+        if (listed.length === 0 && pattern !== undefined) yield* [`No thread's name matches "${pattern}".`, ''];
         for (const row of shown) yield* threadLines(row as ThreadRow);
         for (const cycle of cycles) if (cycle.some(({ name }) => matches(name))) yield* deadlockLines(cycle.map(rowOf));
         if (cycles.length > 0)

@@ -1,5 +1,6 @@
+import { type Branch, mergedPaths } from '../../agent/analysis/graph/merged-paths.js';
 import { referrersOf } from '../../agent/analysis/graph/referrers.js';
-import { type Branch, mergedPaths, pathTo } from '../../agent/analysis/graph/why.js';
+import { type Strength, strongestPath } from '../../agent/analysis/graph/why.js';
 import { hex } from '../../agent/memory/address.js';
 import { objectReader } from '../../agent/vm/oops/object-reader.js';
 import { ADDRESS, OPTIONAL_ADDRESS } from './arguments.js';
@@ -7,28 +8,40 @@ import { CLASS, instantiableClasses, objectAddress, rootsNote } from './heap-arg
 import { objectCells } from './object.js';
 import { type Answer, badInput, type Context, defineQuery, indexedRows, type Row } from './query.js';
 
+const REASONS: Record<Strength, string | undefined> = {
+  strong: undefined,
+  soft: 'only soft references hold it, which the JVM clears when memory runs short',
+  weak: 'only weak or phantom references lead to it',
+  finalizer: 'it is kept only until a finalizer has run',
+  none: 'no root leads to it; "coldspot referrers" lists the garbage that points at it',
+};
+
 function pathAnswer(context: Context, text: string): Answer {
   const { vm, task } = context;
   const address = objectAddress(context, text);
   const objects = objectReader(vm, task);
-  const path = pathTo(vm, address, task);
-  const isLive = path.length > 0;
+  const path = strongestPath(vm, address, task);
+  const { isLive, strength } = path;
   return {
     summary: {
       address: hex(address),
       class: objects.classOf(address).name,
       live: isLive,
-      reason: isLive
-        ? undefined
-        : 'no root leads to it through strong references; "coldspot referrers" lists what points at it',
-      root: isLive ? path.at(0).via : null,
+      strength,
+      reason: REASONS[strength],
+      root: path.length > 0 ? path.at(0).via : null,
       steps: path.length,
-      note: isLive ? undefined : rootsNote(vm, task),
+      note: strength === 'strong' ? undefined : rootsNote(vm, task),
     },
-    columns: ['address', 'class', 'via'],
+    columns: ['address', 'class', 'via', 'reference'],
     ...indexedRows(path.length, (index) => {
       const step = path.at(index);
-      return { ...objectCells(context, step.address), via: step.via, rootKind: step.root?.kind };
+      return {
+        ...objectCells(context, step.address),
+        via: step.via,
+        reference: step.reference,
+        rootKind: step.root?.kind,
+      };
     }),
     // In a damaged image the path may be what is missing.
     isNo: () => !isLive && task.problems.length === 0,
@@ -40,11 +53,12 @@ const DEEPEST_INDENT = 16;
 
 function* branchRows(branch: Branch, depth: number): Generator<Row> {
   for (const child of branch.children) {
-    const { sample, instances, bytes, objects, repeats } = child;
+    const { sample, instances, bytes, objects, repeats, strength } = child;
     if (!sample) continue;
-    const { address, type, via } = sample;
-    const path = `${' '.repeat(Math.min(depth, DEEPEST_INDENT))}${depth > 0 ? '└ ' : ''}${via}${repeats ? ' (repeated)' : ''}`;
-    yield { depth, via, path, class: type.name, instances, bytes, objects, repeats, address: hex(address) };
+    const { address, type, via, reference } = sample;
+    const notes = [reference, repeats && 'repeated'].flatMap((note) => (note ? ` (${note})` : []));
+    const path = `${' '.repeat(Math.min(depth, DEEPEST_INDENT))}${depth > 0 ? '└ ' : ''}${via}${notes.join('')}`;
+    yield { depth, via, path, class: type.name, instances, bytes, objects, repeats, strength, address: hex(address) };
     yield* branchRows(child, depth + 1);
   }
 }
@@ -52,14 +66,18 @@ function* branchRows(branch: Branch, depth: number): Generator<Row> {
 function treeAnswer(context: Context, name: string): Answer {
   const { vm, task } = context;
   const types = instantiableClasses(context, name);
-  const { tree, garbage } = mergedPaths(vm, types, task);
+  const { tree, garbage, byStrength, foldedBelow } = mergedPaths(vm, types, task);
   return {
     summary: {
       class: types[0].name,
       instances: tree.instances,
       bytes: tree.bytes,
       garbage,
-      reason: garbage > 0 ? 'garbage includes what only soft, weak or phantom references hold' : undefined,
+      heldSoftly: byStrength.soft || undefined,
+      heldByFinalizers: byStrength.finalizer || undefined,
+      copies: types.length > 1 ? types.length : undefined,
+      foldedBelow,
+      reason: garbage > 0 ? 'garbage includes what only weak or phantom references hold' : undefined,
       note: rootsNote(vm, task),
     },
     columns: ['instances', 'bytes', 'path', 'class', 'objects', 'address'],
@@ -70,7 +88,7 @@ function treeAnswer(context: Context, name: string): Answer {
 
 export const why = defineQuery({
   name: 'why',
-  describe: 'show the shortest path from a root to an object, or the merged paths to all the instances of a class',
+  describe: 'show the strongest path from a root to an object, or the merged paths to all the instances of a class',
   example: 'core --class com.example.Session',
   parameters: { address: OPTIONAL_ADDRESS, class: CLASS },
   run(context, { address, class: name }) {
@@ -90,9 +108,12 @@ export const referrers = defineQuery({
     const object = objectAddress(context, args.address);
     const objects = objectReader(vm, task);
     function* rows(): Generator<Row> {
-      for (const { address, via, isWeak } of referrersOf(vm, object, task)) {
+      for (const { address, via, isWeak, strength } of referrersOf(vm, object, task)) {
         const holder = address === undefined ? { address: null, class: null } : objectCells(context, address);
-        yield { ...holder, via, kind: `${isWeak ? 'weak ' : ''}${address === undefined ? 'root' : 'reference'}` };
+        const kind = [isWeak ? 'weak' : strength, address === undefined ? 'root' : 'reference']
+          .filter(Boolean)
+          .join(' ');
+        yield { ...holder, via, kind };
       }
     }
     return {

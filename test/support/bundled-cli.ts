@@ -14,5 +14,7 @@ export function bundleCli() {
     platform: 'node',
     format: 'esm',
     packages: 'external',
+    // Only from outside node_modules do the package's own "imports" resolve.
+    define: { 'import.meta.url': JSON.stringify(import.meta.url) },
   });
 }

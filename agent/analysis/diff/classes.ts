@@ -61,6 +61,9 @@ export const classChanges: Section = (comparison) =>
           bytesBefore: before.bytes,
           bytesAfter: after.bytes,
           loadedDelta,
+          copiesBefore: before.copies,
+          copiesAfter: after.copies,
+          copies: Math.max(before.copies, after.copies) > 1 ? `${before.copies} → ${after.copies}` : null,
           loader,
         },
       ];

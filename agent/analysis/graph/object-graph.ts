@@ -1,33 +1,40 @@
-import { bounded, probe } from '../../formats/errors.js';
+import { bounded } from '../../formats/errors.js';
 import { Task } from '../../formats/task.js';
-import { type Address, hex, WORD } from '../../memory/address.js';
+import { type Address, hex, rangeAt, WORD } from '../../memory/address.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { type ClassLink, classLinks } from '../../vm/classes/class-links.js';
-import type { JavaClass } from '../../vm/classes/java-class.js';
+import type { JavaClass, Referent } from '../../vm/classes/java-class.js';
 import { heapOf } from '../../vm/gc/heap.js';
 import { AddressSet } from '../../vm/oops/address-set.js';
 import type { Batch } from '../../vm/oops/batch.js';
 import { stackCandidates } from '../../vm/oops/candidates.js';
 import type { ObjectReader } from '../../vm/oops/object-reader.js';
 import { ReferenceScanner } from '../../vm/oops/reference-scanner.js';
-import { isConservative, type Root, runtimeRoots } from '../../vm/oops/roots.js';
 import { HeapScanner } from '../../vm/oops/scanner.js';
+import { tracedObjects } from '../../vm/oops/trace.js';
+import { isLastResort, type Root } from '../../vm/roots/root.js';
+import { runtimeRoots } from '../../vm/roots/roots.js';
 import { extendPaths, type Graph, UNREACHED } from './graph.js';
+import { addWeaklyHeld } from './weak-paths.js';
 
 /** An edge's label is its field's offset in fours, or one of these, which no field has. */
 const LABEL = { element: 0, heldByVm: 1 } as const;
 const LARGEST_LABEL = 0xffff;
 export const CHUNK_FRAMES = '<stack frames> (conservative)';
 
-/** The heap's objects, numbered in address order, with their strong references. The root node points to the GC roots. */
+/** The heap's objects, numbered in address order, with the references that keep them alive. The root node points to the GC roots. */
 export class ObjectGraph implements Graph {
   readonly objects: ObjectReader;
   readonly root: number;
   readonly firstEdge: Uint32Array;
   readonly targets: Int32Array;
   readonly classIds: Int32Array;
-  /** For each node, the one before it on a shortest path from a root, or UNREACHED for garbage. */
+  /** For each node, the one before it on a shortest of the strongest paths from a root, or UNREACHED for garbage. */
   readonly previous: Int32Array;
+  /** For each live node, an index into LIVE_STRENGTHS. */
+  readonly strengths: Uint8Array;
+  /** By class id. */
+  readonly referents: readonly (Referent | undefined)[];
   /** The first reason for which each node is a root. */
   readonly roots = new Map<number, Root>();
   private readonly words: Uint32Array;
@@ -53,7 +60,7 @@ export class ObjectGraph implements Graph {
     }
     this.root = bounded(this.starts.seal(), 'objects in a graph');
 
-    const classes = classLinks(this.objects, task);
+    const classes = classLinks(vm, task);
     for (const link of classes.links) {
       const from = this.nodeAt(link.from);
       this.links
@@ -61,10 +68,12 @@ export class ObjectGraph implements Graph {
         .get(from)
         ?.push(link);
     }
-    const roots = [...classes.roots, ...runtimeRoots(vm, task)].filter(({ kind }) => kind !== 'weak handle');
+    this.referents = this.objects.classes.byId.map((type) =>
+      task.attempt(`the class ${type.name}`, () => type.referent),
+    );
 
     // Room for more edges than there can be. Pages that are never written cost nothing.
-    const room = Math.min(2 ** 32 - 1, Math.ceil(bytes / 4) + classes.links.length + roots.length);
+    const room = Math.min(2 ** 32 - 1, Math.ceil(bytes / 4) + classes.links.length + this.root);
     this.targets = new Int32Array(room);
     this.labels = new Uint16Array(room);
     this.firstEdge = new Uint32Array(this.root + 2);
@@ -73,18 +82,31 @@ export class ObjectGraph implements Graph {
     const hasBadReference = this.readEdges(task, scanner, classes.unloadableMirrors);
     this.firstEdge[this.root] = this.edgeCount;
     this.previous = new Int32Array(this.root + 1).fill(UNREACHED);
-    // A word on a stack may be stale, so it is a root only for what no exact root reaches.
-    this.addRoots(
-      roots.filter((root) => !isConservative(root)),
-      task,
-    );
-    this.reportReached(hasBadReference, task);
-    this.addRoots(roots.filter(isConservative), task);
+    this.strengths = new Uint8Array(this.root);
+    const lastResorts = new Map<Address, Root>();
+    for (const roots of [classes.roots, runtimeRoots(vm, task)]) {
+      for (const root of roots) {
+        if (root.kind === 'weak handle') continue;
+        if (!isLastResort(root)) this.addExactRoot(root, scanner, task);
+        else if (!lastResorts.has(root.object)) lastResorts.set(root.object, root);
+      }
+    }
+    this.followRoots(task);
+    this.reportBadReferences(hasBadReference, (node) => this.previous[node] !== UNREACHED, task);
+    for (const root of lastResorts.values()) this.addRoot(root);
+    this.followRoots(task);
+    addWeaklyHeld(this);
+    this.reportBadReferences(hasBadReference, (node) => this.strengths[node] > 0, task);
   }
 
   /** -1 if no object starts there. */
   nodeAt(address: Address): number {
     return this.starts.indexOf(address);
+  }
+
+  isLive(object: Address): boolean {
+    const node = this.nodeAt(object);
+    return node >= 0 && this.previous[node] !== UNREACHED;
   }
 
   addressOf(node: number): Address {
@@ -96,6 +118,16 @@ export class ObjectGraph implements Graph {
   }
 
   readonly sizeOf = (node: number): number => WORD * this.words[node];
+
+  /** What a Reference refers to, however weakly, or -1. */
+  referentOf(node: number): number {
+    const offset = this.referents[this.classIds[node]]?.offset;
+    return offset === undefined ? -1 : this.nodeAt(this.objects.references.inHeap(this.addressOf(node) + offset));
+  }
+
+  isReferentEdge(node: number, edge: number): boolean {
+    return 4 * this.labels[edge] === this.referents[this.classIds[node]]?.offset;
+  }
 
   /** Tells apart the fields of one class, and is the same for all the elements of an array. Undefined if there is no such edge. */
   labelOf(from: number, to: number): number | undefined {
@@ -113,28 +145,44 @@ export class ObjectGraph implements Graph {
       return link?.name ?? (this.typeOf(from).kind === 'stackChunk' ? CHUNK_FRAMES : '<class>');
     }
     if (label) return objects.slotName(holder, holder + 4 * label);
+    if (this.referentOf(from) === to) return 'referent';
     const { start = 0, end = 0 } = objects.trailingSlots(holder, this.typeOf(from)) ?? {};
     for (let slot = start; slot < end; slot += objects.references.size)
       if (objects.references.inHeap(slot) === target) return objects.slotName(holder, slot);
     return `<a field of ${hex(holder)}>`;
   }
 
-  private addRoots(roots: readonly Root[], task: Task): void {
-    for (const root of roots) {
-      const node = this.nodeAt(root.object);
-      if (node < 0 || this.roots.has(node) || this.previous[node] !== UNREACHED) continue;
-      this.roots.set(node, root);
-      this.addEdge(root.object, LABEL.heldByVm);
-    }
+  private addExactRoot(root: Root, scanner: HeapScanner, task: Task): void {
+    // A free slot of a JNI handle block points to the next free one.
+    if (this.addRoot(root) || (root.kind === 'JNI global' && !rangeAt(heapOf(this.vm).spaces, root.object))) return;
+    // The slots of a thread that is running, or that a concurrent collector has yet to visit, may be out of date.
+    if (root.object === 0 || root.thread || scanner.mayHaveLeftOut(root.object)) return;
+    const message = `a root (${root.store ?? root.kind}) leads to ${hex(root.object)}, where no object is, so what it held may count as garbage`;
+    task.report({ kind: 'bad-reference', message, address: root.object });
+  }
+
+  /** False if no object starts there. */
+  private addRoot(root: Root): boolean {
+    const node = this.nodeAt(root.object);
+    if (node < 0) return false;
+    if (this.roots.has(node) || this.previous[node] !== UNREACHED) return true;
+    this.roots.set(node, root);
+    return this.addEdge(root.object, LABEL.heldByVm);
+  }
+
+  private followRoots(task: Task): void {
     this.firstEdge[this.root + 1] = bounded(this.edgeCount, 'references in a graph');
     extendPaths(this, this.previous, (done) => task.progress('Following references', done, this.root));
   }
 
   /** Garbage may point anywhere, but what a live object's bad reference stood for would pass for garbage. */
-  private reportReached(hasBadReference: Uint8Array, task: Task): void {
+  private reportBadReferences(hasBadReference: Uint8Array, isLive: (node: number) => boolean, task: Task): void {
+    const guessed = heapOf(this.vm).mustBeTraced ? tracedObjects(this.vm, task).guessed : undefined;
     for (let node = hasBadReference.indexOf(1); node >= 0; node = hasBadReference.indexOf(1, node + 1)) {
-      if (this.previous[node] === UNREACHED) continue;
+      if (!isLive(node)) continue;
       const address = this.addressOf(node);
+      // A stale word in a stack chunk can lead to a dead object, as one on a stack can.
+      if (guessed?.has(address)) continue;
       const message = `the live ${this.typeOf(node).name} at ${hex(address)} refers to no object, so what it held may count as garbage; "coldspot verify" names the field`;
       task.report({ kind: 'bad-reference', message, address });
     }
@@ -155,7 +203,7 @@ export class ObjectGraph implements Graph {
     const { objects, firstEdge, classIds, words } = this;
     const { byId } = objects.classes;
     const references = new ReferenceScanner(objects, task);
-    const weakOffsets = Int32Array.from(byId, (type) => probe(() => type.weakOffset) ?? -1);
+    const referentOffsets = Int32Array.from(this.referents, (referent) => referent?.offset ?? -1);
     const isArray = Uint8Array.from(byId, (type) => Number(type.isArray));
     const hasLinks = Uint8Array.from(byId, ({ id, kind }) =>
       Number(kind === 'mirror' || kind === 'stackChunk' || Boolean(unloadableMirrors[id])),
@@ -179,9 +227,12 @@ export class ObjectGraph implements Graph {
     const visit = (index: number, offset: number, target: Address): void => {
       if (opened <= index) openThrough(index);
       const id = batch.classIds[index];
-      if (offset === weakOffsets[id]) return;
+      const isReferent = offset === referentOffsets[id];
+      if (isReferent && !this.referents[id]?.keepsAlive) return;
       const label = isArray[id] || offset > 4 * LARGEST_LABEL ? LABEL.element : offset >> 2;
-      if (!this.addEdge(target, label) && !firstWalk.mayHaveLeftOut(target)) hasBadReference[first + index] = 1;
+      if (!this.addEdge(target, label)) hasBadReference[first + index] ||= Number(!firstWalk.mayHaveLeftOut(target));
+      // It leads back to its own node until it is known whether anything stronger holds the referent.
+      else if (isReferent) this.targets[this.edgeCount - 1] = first + index;
     };
     // The second walk meets the same problems again.
     for (batch of new HeapScanner(this.vm, new Task(task.progress), 'Reading references').batches()) {

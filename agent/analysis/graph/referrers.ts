@@ -1,13 +1,13 @@
-import { probe } from '../../formats/errors.js';
 import type { Task } from '../../formats/task.js';
 import type { Address } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import { classLinks } from '../../vm/classes/class-links.js';
+import type { Referent } from '../../vm/classes/java-class.js';
 import type { Batch } from '../../vm/oops/batch.js';
 import { stackCandidates } from '../../vm/oops/candidates.js';
 import { ReferenceScanner } from '../../vm/oops/reference-scanner.js';
-import { runtimeRoots } from '../../vm/oops/roots.js';
 import { HeapScanner } from '../../vm/oops/scanner.js';
+import { runtimeRoots } from '../../vm/roots/roots.js';
 import { CHUNK_FRAMES } from './object-graph.js';
 import { rootName } from './root-names.js';
 
@@ -15,15 +15,19 @@ export interface Referrer {
   /** Absent for a root. */
   readonly address?: Address;
   readonly via: string;
+  /** It keeps nothing alive. */
   readonly isWeak: boolean;
+  /** Set for the referent of a Reference. */
+  readonly strength?: Referent['strength'];
 }
 
 /** All that points at an object, roots first. It needs one walk and no graph, and so includes garbage. */
 export function* referrersOf(vm: Vm, object: Address, task: Task): Generator<Referrer> {
   const scanner = new HeapScanner(vm, task);
   const { objects } = scanner;
-  const { roots, links } = classLinks(objects, task);
-  const own = [...roots, ...runtimeRoots(vm, task)].filter((root) => root.object === object);
+  const { roots, links } = classLinks(vm, task);
+  const own = roots.filter((root) => root.object === object);
+  for (const root of runtimeRoots(vm, task)) if (root.object === object) own.push(root);
   for (const [via, isWeak] of new Map(own.map((root) => [rootName(objects, root), root.kind === 'weak handle'])))
     yield { via, isWeak };
   for (const { from, to, name } of links) if (to === object) yield { address: from, via: name, isWeak: false };
@@ -35,8 +39,10 @@ export function* referrersOf(vm: Vm, object: Address, task: Task): Generator<Ref
   const visit = (index: number, offset: number, target: Address): void => {
     if (target !== object) return;
     const address = batch.base + batch.offsets[index];
-    const isWeak = offset === objects.classes.byId[batch.classIds[index]].weakOffset;
-    found.push({ address, via: probe(() => objects.slotName(address, address + offset)) ?? `+${offset}`, isWeak });
+    const { referent } = objects.classes.byId[batch.classIds[index]];
+    const { strength, keepsAlive = true } = offset === referent?.offset ? referent : {};
+    const via = task.attempt("a field's name", () => objects.slotName(address, address + offset)) ?? `+${offset}`;
+    found.push({ address, via, isWeak: !keepsAlive, strength });
   };
   for (batch of scanner.batches()) {
     references.scan(batch, visit);

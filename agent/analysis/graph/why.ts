@@ -1,11 +1,16 @@
 import type { Task } from '../../formats/task.js';
 import type { Address } from '../../memory/address.js';
-import type { Vm } from '../../typedb/vm.js';
-import type { JavaClass } from '../../vm/classes/java-class.js';
-import type { Root } from '../../vm/oops/roots.js';
-import { PROGRESS_MASK, UNREACHED } from './graph.js';
+import { partialResolver, type Vm } from '../../typedb/vm.js';
+import type { JavaClass, Referent } from '../../vm/classes/java-class.js';
+import type { Root } from '../../vm/roots/root.js';
+import { runtimeRoots } from '../../vm/roots/roots.js';
+import { UNREACHED } from './graph.js';
 import { type ObjectGraph, objectGraph } from './object-graph.js';
 import { rootName } from './root-names.js';
+import { extendThroughReferences, LIVE_STRENGTHS } from './weak-paths.js';
+
+/** From the strongest. A phantom reference counts as weak. */
+export type Strength = 'strong' | 'soft' | 'weak' | 'finalizer' | 'none';
 
 export interface PathStep {
   readonly address: Address;
@@ -13,118 +18,71 @@ export interface PathStep {
   /** The root, or the field of the step before, that leads here. */
   readonly via: string;
   readonly root?: Root;
+  /** Set where this step is not a strong one. */
+  readonly reference?: Referent['strength'];
+}
+
+/** Root first. Steps are made on demand, since a list can have millions. */
+export interface Path {
+  readonly length: number;
+  at(index: number): PathStep;
 }
 
 export function stepTo(graph: ObjectGraph, from: number, node: number): PathStep {
-  const root = from === graph.root ? graph.roots.get(node) : undefined;
-  return {
-    address: graph.addressOf(node),
-    type: graph.typeOf(node),
-    root,
-    via: root ? rootName(graph.objects, root) : graph.edgeName(from, node),
-  };
-}
-
-/** A shortest path from a root, which is empty for garbage. Steps are made on demand, since a list can have millions. */
-export function pathTo(vm: Vm, object: Address, task: Task): { length: number; at(index: number): PathStep } {
-  const graph = objectGraph(vm, task);
-  const { previous } = graph;
-  const nodes: number[] = [];
-  for (
-    let node = graph.nodeAt(object);
-    node >= 0 && node !== graph.root && previous[node] !== UNREACHED;
-    node = previous[node]
-  )
-    nodes.push(node);
-  nodes.reverse();
-  return { length: nodes.length, at: (index) => stepTo(graph, previous[nodes[index]], nodes[index]) };
-}
-
-/** The steps of many paths that go through the same field to the same class. */
-export class Branch {
-  readonly children: Branch[] = [];
-  /** The instances whose path goes through here. */
-  instances = 0;
-  bytes = 0;
-  /** The objects that it stands for. */
-  objects = 0;
-  /** Paths come back to it, as along a linked list, and the rounds are folded. */
-  repeats = false;
-  /** Where each next step leads: to a child, or back to an ancestor. */
-  readonly next = new Map<number | string, Branch>();
-
-  constructor(
-    /** The first of its objects. */
-    readonly sample: PathStep | undefined,
-    readonly key: number | string,
-    readonly parent?: Branch,
-  ) {}
-}
-
-/** Beyond this depth, paths that still differ are cut short. Folding keeps real ones far shallower. */
-const DEEPEST_BRANCH = 200;
-
-function branchFor(graph: ObjectGraph, parent: Branch, from: number, node: number): Branch {
-  const isRoot = from === graph.root;
-  const type = graph.typeOf(node);
-  // Each class object is a holder of its own, with its own static fields.
-  const holder = type.kind === 'mirror' ? -1 - node : type.id;
-  const field = isRoot || graph.typeOf(from).isArray ? 0 : (graph.labelOf(from, node) ?? 0);
-  const key = isRoot ? `${holder} ${stepTo(graph, from, node).via.replace(/ "[^"]*"/, '')}` : holder * 0x10000 + field;
-  const known = parent.next.get(key);
-  if (known) return known;
-  let [ancestor, depth]: [Branch | undefined, number] = [parent, 0];
-  const isSameStep = (branch: Branch): boolean =>
-    branch.key === key && branch.parent?.sample?.type === parent.sample?.type;
-  for (; ancestor && !isSameStep(ancestor); ancestor = ancestor.parent) depth++;
-  ancestor ??= depth > DEEPEST_BRANCH ? parent : undefined;
-  if (ancestor) ancestor.repeats = true;
-  const sample = (): PathStep =>
-    !isRoot && graph.typeOf(from).isArray
-      ? { address: graph.addressOf(node), type, via: '[*]' }
-      : stepTo(graph, from, node);
-  const branch = ancestor ?? new Branch(sample(), key, parent);
-  if (!ancestor) parent.children.push(branch);
-  parent.next.set(key, branch);
-  return branch;
-}
-
-/** Merges the shortest paths to all the live instances of some classes into one tree. */
-export function mergedPaths(vm: Vm, types: readonly JavaClass[], task: Task): { tree: Branch; garbage: number } {
-  const graph = objectGraph(vm, task);
-  const { previous } = graph;
-  const isWanted = new Uint8Array(graph.objects.classes.byId.length);
-  for (const { id } of types) isWanted[id] = 1;
-  const tree = new Branch(undefined, '');
-  const [branches, numbers] = [[tree], new Map([[tree, 1]])];
-  // By node, from 1.
-  const branchNumber = new Int32Array(graph.root + 1);
-  branchNumber[graph.root] = 1;
-  const unplaced: number[] = [];
-  let garbage = 0;
-  for (let node = 0; node < graph.root; node++) {
-    if ((node & PROGRESS_MASK) === 0) task.progress('Merging paths', node, graph.root);
-    if (!isWanted[graph.classIds[node]]) continue;
-    if (previous[node] === UNREACHED) {
-      garbage++;
-      continue;
-    }
-    for (let each = node; branchNumber[each] === 0; each = previous[each]) unplaced.push(each);
-    for (let each = unplaced.pop(); each !== undefined; each = unplaced.pop()) {
-      const branch = branchFor(graph, branches[branchNumber[previous[each]] - 1], previous[each], each);
-      branchNumber[each] = numbers.get(branch) ?? branches.push(branch);
-      if (branch.objects++ === 0) numbers.set(branch, branchNumber[each]);
-    }
-    const own = branches[branchNumber[node] - 1];
-    own.instances++;
-    own.bytes += graph.sizeOf(node);
+  const object = { address: graph.addressOf(node), type: graph.typeOf(node) };
+  if (from === graph.root) {
+    const root: Root = graph.roots.get(node) ?? { object: object.address, kind: 'weak handle' };
+    const reference = root.kind === 'weak handle' ? 'weak' : undefined;
+    return { ...object, root, via: rootName(graph.objects, root), reference };
   }
-  // A branch is made after its parent.
-  for (const branch of branches.reverse()) {
-    branch.children.sort((a, b) => b.instances - a.instances);
-    if (!branch.parent) continue;
-    branch.parent.instances += branch.instances;
-    branch.parent.bytes += branch.bytes;
+  const via = graph.edgeName(from, node);
+  const isReferent = via === 'referent' && graph.referentOf(from) === node;
+  return { ...object, via, reference: isReferent ? graph.referents[graph.classIds[from]]?.strength : undefined };
+}
+
+function pathIn(graph: ObjectGraph, previous: Int32Array, last: number): Path {
+  let length = 0;
+  for (let node = last; node >= 0 && node !== graph.root && previous[node] !== UNREACHED; node = previous[node])
+    length++;
+  const nodes = new Int32Array(length);
+  for (let index = length, node = last; index-- > 0; node = previous[node]) nodes[index] = node;
+  return { length, at: (index) => stepTo(graph, previous[nodes[index]], nodes[index]) };
+}
+
+/** The strongest path that keeps an object alive, which is empty for garbage. */
+export function pathTo(vm: Vm, object: Address, task: Task): Path {
+  const graph = objectGraph(vm, task);
+  return pathIn(graph, graph.previous, graph.nodeAt(object));
+}
+
+/** The strongest paths of all, whether they keep anything alive or not. */
+const anyPaths = partialResolver((vm, task): { previous: Int32Array; isFinalizerOnly: Uint8Array } => {
+  const graph = objectGraph(vm, task);
+  const finalizer = LIVE_STRENGTHS.indexOf('finalizer');
+  const previous = graph.previous.map((from, node) => (graph.strengths[node] === finalizer ? UNREACHED : from));
+  const through = (...strengths: string[]): Int32Array =>
+    extendThroughReferences(graph, previous, ({ strength }) => strengths.includes(strength));
+  through('soft', 'weak');
+  const isFinalizerOnly = new Uint8Array(graph.root);
+  for (const node of through('soft', 'weak', 'finalizer')) isFinalizerOnly[node] = 1;
+  // The collector clears the VM's weak handles as late as it does phantom references.
+  function* weaklyHeld(): Generator<number> {
+    for (const { kind, object } of runtimeRoots(vm, task)) if (kind === 'weak handle') yield graph.nodeAt(object);
   }
-  return { tree, garbage };
+  extendThroughReferences(graph, previous, () => true, weaklyHeld());
+  return { previous, isFinalizerOnly };
+});
+
+/** The strongest path to an object, whatever its strength. An object is live if a full collection would leave it. */
+export function strongestPath(vm: Vm, object: Address, task: Task): Path & { strength: Strength; isLive: boolean } {
+  const graph = objectGraph(vm, task);
+  const node = graph.nodeAt(object);
+  const live = pathIn(graph, graph.previous, node);
+  const isLive = live.length > 0;
+  const held = LIVE_STRENGTHS[graph.strengths[node]];
+  if (isLive && held !== 'finalizer') return { ...live, isLive, strength: held };
+  const { previous, isFinalizerOnly } = anyPaths(vm, task);
+  const path = pathIn(graph, previous, node);
+  if (path.length === 0) return { ...path, isLive, strength: 'none' };
+  return { ...path, isLive, strength: isFinalizerOnly[node] ? 'finalizer' : 'weak' };
 }

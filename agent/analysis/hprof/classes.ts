@@ -2,16 +2,16 @@ import { probe } from '../../formats/errors.js';
 import { DUMP, type HprofWriter, ID_SIZE, NO_TRACE, RECORD, typeCodeOf } from '../../formats/hprof.js';
 import type { Task } from '../../formats/task.js';
 import type { Address } from '../../memory/address.js';
+import { resolvedConstants } from '../../vm/classes/class-links.js';
 import { isReferenceSignature } from '../../vm/classes/class-names.js';
 import type { JavaClass, JavaField } from '../../vm/classes/java-class.js';
 import { type ObjectReader, PRIMITIVE_WIDTHS } from '../../vm/oops/object-reader.js';
-import { resolvedConstants } from '../../vm/oops/roots.js';
 
-/** A class goes by its mirror, so that references to it resolve. */
+/** A class goes by its mirror, so that references to it resolve. `declareClasses` reports one that cannot be read. */
 export const classIdOf = (type: JavaClass | undefined): Address =>
   type ? probe(() => type.mirror) || type.address : 0;
 
-/** The fields that a class itself adds. Of the VM's own, only references matter to a reader. */
+/** The fields that a class itself adds. Of the VM's own, only references matter to a reader. Failures are reported as above. */
 export const dumpedFields = (type: JavaClass, isStatic: boolean): JavaField[] =>
   probe(() =>
     type.fields.filter(
@@ -21,6 +21,9 @@ export const dumpedFields = (type: JavaClass, isStatic: boolean): JavaField[] =>
 
 export const dumpedWidth = (signature: string): number => PRIMITIVE_WIDTHS[signature] ?? ID_SIZE;
 
+/** An object's id in the file, or 0 for one that is left out. */
+export type IdOf = (object: Address) => Address;
+
 interface StaticValue {
   readonly name: number;
   readonly signature: string;
@@ -29,17 +32,17 @@ interface StaticValue {
 }
 
 /** What the class object and the VM hold for a class becomes static fields with names in angle brackets, to keep it reachable. */
-function staticValues(out: HprofWriter, objects: ObjectReader, type: JavaClass): StaticValue[] {
+function staticValues(out: HprofWriter, objects: ObjectReader, type: JavaClass, idOf: IdOf): StaticValue[] {
   const { mirror } = type;
   if (mirror === 0) return [];
   const read = ({ signature, offset }: JavaField): StaticValue['value'] =>
     isReferenceSignature(signature)
-      ? objects.references.inHeap(mirror + offset)
+      ? idOf(objects.references.inHeap(mirror + offset))
       : objects.memory.bytes(mirror + offset, dumpedWidth(signature)).reverse();
   const held = objects.classOf(mirror).instanceFields.filter(({ signature }) => isReferenceSignature(signature));
   const hidden = [
     ...held.map((field) => ({ name: field.name, value: read(field) })),
-    { name: 'resolved_references', value: resolvedConstants(objects.vm, type) },
+    { name: 'resolved_references', value: idOf(resolvedConstants(objects, type)) },
   ];
   return [
     ...dumpedFields(type, true).map((field) => ({
@@ -54,12 +57,20 @@ function staticValues(out: HprofWriter, objects: ObjectReader, type: JavaClass):
 }
 
 /** Writes each class's name, and gives the function that writes their dumps, which must follow all strings. */
-export function declareClasses(out: HprofWriter, objects: ObjectReader, task: Task): () => void {
-  const classes = objects.classes.loaded.map((type) => ({
+export function declareClasses(
+  out: HprofWriter,
+  objects: ObjectReader,
+  types: readonly JavaClass[],
+  idOf: IdOf,
+  task: Task,
+): () => void {
+  const classes = types.map((type) => ({
     type,
     // A hidden class goes by the VM's own spelling, with a plus sign.
     name: out.string(type.internalName),
-    statics: task.attempt(`the statics of ${type.name}`, () => staticValues(out, objects, type)) ?? [],
+    statics: task.attempt(`the statics of ${type.name}`, () => staticValues(out, objects, type, idOf)) ?? [],
+    lineage: task.attempt(`the class ${type.name}`, () => type.instanceFields && type.lineage) ?? [type],
+    loader: task.attempt(`the loader of ${type.name}`, () => idOf(objects.classes.loaderOf(type)?.object ?? 0)) ?? 0,
     fields: dumpedFields(type, false).map(({ name, signature }) => ({ name: out.string(name), signature })),
   }));
   for (const { type, name } of classes)
@@ -70,8 +81,7 @@ export function declareClasses(out: HprofWriter, objects: ObjectReader, task: Ta
       .u32(NO_TRACE)
       .id(name);
   return () => {
-    for (const { type, statics, fields } of classes) {
-      const lineage = probe(() => type.lineage) ?? [type];
+    for (const { type, lineage, loader, statics, fields } of classes) {
       const instanceSize = lineage
         .flatMap((each) => dumpedFields(each, false))
         .reduce((sum, { signature }) => sum + dumpedWidth(signature), 0);
@@ -82,15 +92,7 @@ export function declareClasses(out: HprofWriter, objects: ObjectReader, task: Ta
         .id(classIdOf(type))
         .u32(NO_TRACE)
         .id(classIdOf(type.isArray ? lineage.at(-1) : lineage[1]));
-      out
-        .id(probe(() => objects.classes.loaderOf(type)?.object) ?? 0)
-        .id(0)
-        .id(0)
-        .id(0)
-        .id(0)
-        .u32(instanceSize)
-        .u16(0)
-        .u16(statics.length);
+      out.id(loader).id(0).id(0).id(0).id(0).u32(instanceSize).u16(0).u16(statics.length);
       for (const { name, signature, value } of statics) {
         out.id(name).u8(typeCodeOf(signature));
         if (typeof value === 'number') out.id(value);

@@ -1,4 +1,3 @@
-import { probe } from '../../formats/errors.js';
 import { DUMP, type HprofWriter, ID_SIZE, LONGEST_RECORD, NO_TRACE, typeCodeOf } from '../../formats/hprof.js';
 import type { Task } from '../../formats/task.js';
 import { type Address, hex } from '../../memory/address.js';
@@ -6,7 +5,7 @@ import type { JavaClass } from '../../vm/classes/java-class.js';
 import { type Batch, WINDOW } from '../../vm/oops/batch.js';
 import { type ObjectReader, PRIMITIVE_WIDTHS } from '../../vm/oops/object-reader.js';
 import { UNREACHED } from '../graph/graph.js';
-import { classIdOf, dumpedFields, dumpedWidth } from './classes.js';
+import { classIdOf, dumpedFields, dumpedWidth, type IdOf } from './classes.js';
 
 /** How the instances of one class are written. */
 interface Plan {
@@ -37,6 +36,7 @@ export class ObjectDumper {
   constructor(
     private readonly out: HprofWriter,
     private readonly objects: ObjectReader,
+    private readonly idOf: IdOf,
     private readonly task: Task,
     private readonly longestRecord: number = LONGEST_RECORD,
   ) {
@@ -66,7 +66,7 @@ export class ObjectDumper {
   }
 
   private isClassDump(mirror: Address): boolean {
-    return classIdOf(probe(() => this.objects.mirrored(mirror))) === mirror;
+    return classIdOf(this.task.attempt('a class object', () => this.objects.mirrored(mirror))) === mirror;
   }
 
   private plan(id: number): Plan {
@@ -93,9 +93,11 @@ export class ObjectDumper {
   private reference(source: DataView, at: number): Address {
     const { references } = this.objects;
     try {
-      return references.size === 4
-        ? references.narrow(source.getUint32(at, true))
-        : references.wide(source.getUint32(at, true), source.getUint32(at + 4, true));
+      return this.idOf(
+        references.size === 4
+          ? references.narrow(source.getUint32(at, true))
+          : references.wide(source.getUint32(at, true), source.getUint32(at + 4, true)),
+      );
     } catch (error) {
       this.task.recover('a reference is written as null', error);
       return 0;

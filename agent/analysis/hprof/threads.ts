@@ -1,9 +1,11 @@
 import { DUMP, type HprofWriter, ID_SIZE, NO_TRACE, RECORD } from '../../formats/hprof.js';
 import type { Task } from '../../formats/task.js';
 import type { Address } from '../../memory/address.js';
+import type { JavaClass } from '../../vm/classes/java-class.js';
+import type { JavaMethod } from '../../vm/classes/java-method.js';
 import { stackCandidates } from '../../vm/oops/candidates.js';
 import type { ObjectReader } from '../../vm/oops/object-reader.js';
-import type { Root } from '../../vm/oops/roots.js';
+import type { Root } from '../../vm/roots/root.js';
 import { isFrame, type JavaFrame } from '../../vm/threads/frames.js';
 import { chunksOf } from '../../vm/threads/stack-walk.js';
 import { continuationOf } from '../../vm/threads/thread-objects.js';
@@ -18,53 +20,55 @@ export class ThreadDumper {
   private readonly serials = new Map<ThreadInfo, number>();
   private readonly carriers = new Map<Address, ThreadInfo>();
 
-  /** Writes the strings that the traces need. */
   constructor(
     private readonly out: HprofWriter,
     private readonly objects: ObjectReader,
     threads: readonly ThreadInfo[],
+    private readonly classes: ReadonlySet<JavaClass | undefined>,
   ) {
     for (const thread of threads) {
       if (thread.object !== 0) this.serials.set(thread, this.serials.size + 1);
       if (thread.platform && !thread.isVirtual) this.carriers.set(thread.platform.address, thread);
-      for (const frame of this.framesOf(thread)) this.namesOf(frame);
     }
   }
 
   writeTraces(): void {
     const { out } = this;
-    const ids = new Map<string, number>();
+    const ids = new Map<JavaMethod, Map<number, number>>();
+    let count = 0;
+    const anyClass = [...this.classes][0]?.id ?? 0;
     const idOf = (frame: JavaFrame): number => {
       const { method, line = LINE.unknown } = frame;
-      const key = `${method.bytecodes.start} ${line}`;
-      if (!ids.has(key)) {
+      const byLine = ids.get(method) ?? new Map<number, number>();
+      if (!byLine.has(line)) {
         const [name, signature, file] = this.namesOf(frame);
-        ids.set(key, ids.size + 1);
+        ids.set(method, byLine.set(line, ++count));
         out
           .record(RECORD.frame, 4 * ID_SIZE + 8)
-          .id(ids.size)
+          .id(count)
           .id(name)
           .id(signature)
           .id(file)
-          .u32((method.holder?.id ?? 0) + 1)
+          .u32((this.classes.has(method.holder) ? (method.holder?.id ?? 0) : anyClass) + 1)
           .u32(method.isNative ? LINE.native : line);
       }
-      return ids.get(key) as number;
+      return byLine.get(line) as number;
     };
-    const traces = [...this.serials].map(([thread, serial]) => ({ serial, frames: this.framesOf(thread).map(idOf) }));
-    for (const { serial, frames } of [{ serial: 0, frames: [] }, ...traces]) {
+    const writeTrace = (serial: number, frames: readonly number[]): void => {
       out
         .record(RECORD.trace, 12 + ID_SIZE * frames.length)
         .u32(NO_TRACE + serial)
         .u32(serial)
         .u32(frames.length);
       for (const id of frames) out.room(ID_SIZE).id(id);
-    }
+    };
+    writeTrace(0, []);
+    for (const [thread, serial] of this.serials) writeTrace(serial, this.framesOf(thread).map(idOf));
   }
 
   /** The thread objects, and what the frames in virtual threads' stack chunks hold. */
   writeThreadRoots(isObject: (address: Address) => boolean, task: Task): void {
-    const { out, objects } = this;
+    const { out } = this;
     for (const [thread, serial] of this.serials) {
       if (!isObject(thread.object)) continue;
       out
@@ -73,17 +77,24 @@ export class ThreadDumper {
         .id(thread.object)
         .u32(serial)
         .u32(NO_TRACE + serial);
-      task.attempt(`the frames of "${thread.name}"`, () => {
-        for (const chunk of thread.isVirtual ? chunksOf(objects, continuationOf(objects, thread.object)) : []) {
-          const stack = objects.chunkStack(chunk);
-          for (const { object, slot } of stackCandidates(objects.vm, stack)) {
-            const frame = this.framesOf(thread).find(
-              ({ end, kind }) => kind !== 'inlined' && end > slot && end <= stack.end + ID_SIZE,
-            );
-            if (isObject(object)) this.writeLocal(DUMP.frameRoot, object, thread, frame);
-          }
-        }
-      });
+      if (thread.isVirtual)
+        task.attempt(`the frames of "${thread.name}"`, () => this.writeChunkRoots(thread, isObject));
+    }
+  }
+
+  private writeChunkRoots(thread: ThreadInfo, isObject: (address: Address) => boolean): void {
+    const { objects } = this;
+    const frames = this.framesOf(thread);
+    for (const chunk of chunksOf(objects, continuationOf(objects, thread.object))) {
+      const stack = objects.chunkStack(chunk);
+      // Slots and frames both come in address order.
+      let depth = 0;
+      for (const { object, slot } of stackCandidates(objects.vm, stack)) {
+        const holdsSlot = ({ end, kind }: JavaFrame): boolean =>
+          kind !== 'inlined' && end > slot && end <= stack.end + ID_SIZE;
+        while (depth < frames.length && !holdsSlot(frames[depth])) depth++;
+        if (isObject(object)) this.writeLocal(DUMP.frameRoot, object, thread, depth < frames.length ? depth : NO_FRAME);
+      }
     }
   }
 
@@ -92,13 +103,13 @@ export class ThreadDumper {
     const carrier = platform && this.carriers.get(platform.address);
     if (!carrier || !this.serials.has(carrier)) return false;
     const { thread, frame } = frameOfSlot(carrier, slot);
+    const depth = frame ? this.framesOf(thread).indexOf(frame) : NO_FRAME;
     if (object !== thread.object || kind !== 'thread')
-      this.writeLocal(kind === 'JNI local' ? DUMP.jniLocal : DUMP.frameRoot, object, thread, frame);
+      this.writeLocal(kind === 'JNI local' ? DUMP.jniLocal : DUMP.frameRoot, object, thread, depth);
     return true;
   }
 
-  private writeLocal(tag: number, object: Address, thread: ThreadInfo, frame: JavaFrame | undefined): void {
-    const depth = frame ? this.framesOf(thread).indexOf(frame) : NO_FRAME;
+  private writeLocal(tag: number, object: Address, thread: ThreadInfo, depth: number): void {
     this.out
       .reserve(9 + ID_SIZE)
       .u8(tag)

@@ -6,11 +6,12 @@ import type { Vm } from '../../typedb/vm.js';
 import { classLinks } from '../../vm/classes/class-links.js';
 import { heapOf } from '../../vm/gc/heap.js';
 import { AddressSet } from '../../vm/oops/address-set.js';
-import { type Root, runtimeRoots } from '../../vm/oops/roots.js';
 import { HeapScanner } from '../../vm/oops/scanner.js';
+import type { Root } from '../../vm/roots/root.js';
+import { runtimeRoots } from '../../vm/roots/roots.js';
 import { objectGraph } from '../graph/object-graph.js';
 import { threadDump } from '../threads/thread-dump.js';
-import { declareClasses } from './classes.js';
+import { classIdOf, declareClasses } from './classes.js';
 import { ObjectDumper } from './objects.js';
 import { ThreadDumper } from './threads.js';
 
@@ -49,18 +50,23 @@ export function writeHprof(
 ): HprofSummary {
   const scanner = new HeapScanner(vm, task, 'Writing objects');
   const { objects } = scanner;
-  const { threads } = threadDump(vm, task);
-  const paths = live ? objectGraph(vm, task).previous : undefined;
+  const graph = live ? objectGraph(vm, task) : undefined;
+  const paths = graph?.previous;
+  const isKept = (object: Address): boolean => !graph || graph.isLive(object);
+  // As after the JVM's own collection, a weak reference to what is left out is null.
+  const idOf = (object: Address): Address => (isKept(object) ? object : 0);
+  const threads = threadDump(vm, task).threads.filter(({ object }) => object === 0 || isKept(object));
+  const classes = objects.classes.loaded.filter((type) => classIdOf(type) === type.address || isKept(classIdOf(type)));
   let counts = { objects: 0, cutArrays: 0 };
   const bytes = writeOutput(output, GZIP_LEVEL, (sink) => {
     const out = new HprofWriter(sink, Date.now());
-    const threadDumper = new ThreadDumper(out, objects, threads);
-    const dumpClasses = declareClasses(out, objects, task);
+    const threadDumper = new ThreadDumper(out, objects, threads, new Set(classes));
+    const dumpClasses = declareClasses(out, objects, classes, idOf, task);
     threadDumper.writeTraces();
     dumpClasses();
 
     const starts = new AddressSet(heapOf(vm).spaces);
-    const dumper = new ObjectDumper(out, objects, task, longestRecord);
+    const dumper = new ObjectDumper(out, objects, idOf, task, longestRecord);
     let first = 0;
     for (const batch of scanner.batches()) {
       starts.addAll(batch.base, batch.offsets, batch.count);
@@ -70,11 +76,18 @@ export function writeHprof(
     counts = { objects: dumper.count, cutArrays: dumper.cutArrays };
 
     // The roots come last, since a word on a stack counts only if an object starts there.
-    const isObject = (address: Address): boolean => starts.has(address);
+    const isObject = (address: Address): boolean => starts.has(address) && isKept(address);
+    const unloadable = new Set(classLinks(vm, task).unloadableMirrors);
     threadDumper.writeThreadRoots(isObject, task);
-    for (const root of [...classLinks(objects, task).roots, ...runtimeRoots(vm, task)])
-      if (root.kind !== 'weak handle' && isObject(root.object) && !threadDumper.writeRoot(root)) writeRoot(out, root);
+    for (const roots of [classLinks(vm, task).roots, runtimeRoots(vm, task)]) {
+      for (const root of roots) {
+        // As roots, the constants of running code would take from their classes all that those retain.
+        const isNeedless =
+          root.kind === 'weak handle' || (root.kind === 'running code' && !unloadable.has(root.object));
+        if (!isNeedless && isObject(root.object) && !threadDumper.writeRoot(root)) writeRoot(out, root);
+      }
+    }
     out.finish();
   });
-  return { ...counts, classes: objects.classes.loaded.length, threads: threads.length, bytes };
+  return { ...counts, classes: classes.length, threads: threads.length, bytes };
 }

@@ -1,12 +1,17 @@
-import { probe } from '../../formats/errors.js';
-import type { Task } from '../../formats/task.js';
+import { Task } from '../../formats/task.js';
 import { type Address, hex } from '../../memory/address.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { objectReader } from '../../vm/oops/object-reader.js';
 import { FrameReader, isFrame, type StackEntry } from '../../vm/threads/frames.js';
 import { type JavaThread, javaThreads } from '../../vm/threads/java-threads.js';
-import { type Stack, walkChunks, walkThread } from '../../vm/threads/stack-walk.js';
-import { continuationOf, isVirtualThread, type ThreadFacts, threadFacts } from '../../vm/threads/thread-objects.js';
+import { type Frames, stackOf, walkChunks } from '../../vm/threads/stack-walk.js';
+import {
+  continuationOf,
+  continuedThread,
+  isVirtualThread,
+  type ThreadFacts,
+  threadFacts,
+} from '../../vm/threads/thread-objects.js';
 import { instancesOf } from '../find-objects.js';
 import { type Awaited, awaitedBy } from './awaited.js';
 
@@ -32,6 +37,8 @@ export interface ThreadDump {
   readonly synchronizers: ReadonlyMap<Address, readonly Address[]>;
 }
 
+const MOST_FRAMES_KEPT = 200_000;
+
 export const OWNABLE = 'java/util/concurrent/locks/AbstractOwnableSynchronizer';
 
 function withAwaited(reader: FrameReader, thread: ThreadInfo, task: Task): ThreadInfo {
@@ -46,7 +53,7 @@ function withAwaited(reader: FrameReader, thread: ThreadInfo, task: Task): Threa
   };
 }
 
-function entriesOf(name: string, walk: () => Omit<Stack, 'carried'>, task: Task): StackEntry[] {
+function entriesOf(name: string, walk: () => Frames, task: Task): StackEntry[] {
   const what = `the stack of "${name}"`;
   const { entries = [{ gap: 'the stack cannot be read' }], failure } = task.attempt(what, walk) ?? {};
   if (failure) task.recover(what, failure);
@@ -63,7 +70,7 @@ function virtualThread(
   const facts = threadFacts(reader.objects, object);
   const frozen = entriesOf(facts.name, () => walkChunks(reader, continuationOf(reader.objects, object)), task);
   const [top] = onStack;
-  const isMoving = probe(() => platform?.isRunning) && (!top || (isFrame(top) && top.method.name === 'doYield'));
+  const isMoving = platform?.isRunning && (!top || (isFrame(top) && top.method.name === 'doYield'));
   const gap = isMoving
     ? [{ gap: 'its frames were moving between the stack and the heap, so some may be missing or repeated' }]
     : [];
@@ -74,31 +81,42 @@ function virtualThread(
   );
 }
 
+/** Millions of frames do not fit in memory, so these are read again each time. Their problems were reported the first time. */
+function withoutKeptStack(reader: FrameReader, { name, object, facts, awaited }: ThreadInfo): ThreadInfo {
+  return {
+    name,
+    object,
+    facts,
+    awaited,
+    isVirtual: true,
+    get stack() {
+      return virtualThread(reader, object, new Task()).stack;
+    },
+  };
+}
+
 /** A platform thread, with the virtual thread that it carries. */
 export function describeThread(vm: Vm, platform: JavaThread, task: Task): ThreadInfo {
   const reader = new FrameReader(objectReader(vm, task));
-  const object = probe(() => platform.object) ?? 0;
-  const facts =
-    object === 0
-      ? undefined
-      : task.attempt(`the thread at ${hex(platform.address)}`, () => threadFacts(reader.objects, object));
+  const what = `the thread at ${hex(platform.address)}`;
+  const object = task.attempt(what, () => platform.object) ?? 0;
+  const facts = object === 0 ? undefined : task.attempt(what, () => threadFacts(reader.objects, object));
   const name = facts?.name ?? `thread at ${hex(platform.address)}`;
   let carried = 0;
   const stack = entriesOf(
     name,
     () => {
-      const walked = walkThread(reader, platform);
+      const walked = stackOf(reader.objects, platform);
       carried = walked.carried;
       return walked;
     },
     task,
   );
-  const mounted = probe(() => platform.mountedThread) ?? 0;
-  const carries = probe(() => mounted !== 0 && isVirtualThread(reader.objects, mounted))
-    ? task.attempt(`the virtual thread on "${name}"`, () =>
-        virtualThread(reader, mounted, task, platform, stack.slice(0, carried)),
-      )
-    : undefined;
+  const carries = task.attempt(`the virtual thread on "${name}"`, () => {
+    const mounted = (carried > 0 && continuedThread(reader.objects, object)) || platform.mountedThread;
+    if (mounted === 0 || !isVirtualThread(reader.objects, mounted)) return undefined;
+    return virtualThread(reader, mounted, task, platform, stack.slice(0, carried));
+  });
   const thread = { name, object, facts, isVirtual: false, platform, stack };
   return carries ? { ...thread, carries, stack: stack.slice(carried) } : withAwaited(reader, thread, task);
 }
@@ -119,17 +137,22 @@ export const threadDump = partialResolver((vm, task): ThreadDump => {
   task.attempt('virtual threads and locks', () => {
     const objects = objectReader(vm, task);
     const reader = new FrameReader(objects);
+    let framesKept = 0;
     const known = new Set(threads.map(({ object }) => object));
     const wanted = objects.classes.loaded.filter(
-      (type) => type.internalName === 'java/lang/VirtualThread' || probe(() => type.extends(OWNABLE)),
+      (type) =>
+        type.internalName === 'java/lang/VirtualThread' ||
+        task.attempt(`the class ${type.name}`, () => type.extends(OWNABLE)),
     );
     for (const { address, type } of instancesOf(vm, wanted, task)) {
       task.attempt(`the ${type.name} at ${hex(address)}`, () => {
         if (!isVirtualThread(objects, address)) {
           const owner = objects.reference(address, 'exclusiveOwnerThread');
-          if (owner !== 0) synchronizers.set(owner, [...(synchronizers.get(owner) ?? []), address]);
+          if (owner !== 0 && !synchronizers.get(owner)?.push(address)) synchronizers.set(owner, [address]);
         } else if (!known.has(address) && !/NEW|TERMINATED/.test(threadFacts(objects, address).state)) {
-          threads.push(virtualThread(reader, address, task));
+          const thread = virtualThread(reader, address, task);
+          framesKept += thread.stack.length;
+          threads.push(framesKept > MOST_FRAMES_KEPT ? withoutKeptStack(reader, thread) : thread);
         }
       });
     }

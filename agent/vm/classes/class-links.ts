@@ -1,8 +1,11 @@
 import type { Task } from '../../formats/task.js';
+import { loaderHandleSlots, resolvedReferencesField } from '../../layout/class-loader-data.js';
 import type { Address } from '../../memory/address.js';
-import type { ObjectReader } from '../oops/object-reader.js';
-import { classObjects, type Root } from '../oops/roots.js';
+import { partialResolver } from '../../typedb/vm.js';
+import { type ObjectReader, objectReader } from '../oops/object-reader.js';
+import type { Root } from '../roots/root.js';
 import type { Loader } from './class-table.js';
+import { type JavaClass, mirrorOf } from './java-class.js';
 
 /** A reference that the VM holds on an object's behalf. */
 export interface ClassLink {
@@ -34,36 +37,56 @@ function ownerMirror({ vm }: ObjectReader, loader: Loader): Address | undefined 
     : undefined;
 }
 
-/** How classes, their constants and their loaders keep each other alive. */
-export function classLinks(objects: ObjectReader, task: Task): ClassLinks {
-  const { loaders, byId } = objects.classes;
-  const result: ClassLinks = { roots: [], links: [], unloadableMirrors: byId.map(() => 0) };
+/** The array of the strings, method types and call sites that a class's constant pool has resolved, or 0. */
+export function resolvedConstants({ vm, references }: ObjectReader, type: JavaClass): Address {
+  const field = type.isArray ? undefined : resolvedReferencesField(vm, type.address);
+  return field === undefined ? 0 : references.inVmField(field, true);
+}
+
+function addLoader(objects: ObjectReader, loader: Loader, result: ClassLinks, task: Task): void {
+  const { vm, references } = objects;
   const link = (from: Address, to: Address, name: string): void => {
     if (from !== 0 && to !== 0 && from !== to) result.links.push({ from, to, name });
   };
-  for (const loader of loaders) {
-    task.attempt("a loader's classes", () => {
-      const { object } = loader;
-      const owner = ownerMirror(objects, loader);
-      const isPermanent =
-        owner === undefined &&
-        (object === 0 || BUILT_IN_LOADER.test(objects.classInHeader(object)?.internalName ?? ''));
-      if (isPermanent && object !== 0) result.roots.push({ object, kind: 'class loader' });
-      for (const type of loader.classes) {
-        const { mirror = 0, constants = 0 } =
-          task.attempt(`the class ${type.name}`, () => classObjects(objects, type)) ?? {};
-        link(mirror, constants, '<resolved constants>');
-        if (isPermanent) {
-          result.roots.push({ object: mirror, kind: 'class' });
-          continue;
-        }
+  const { object } = loader;
+  const owner = ownerMirror(objects, loader);
+  const isPermanent =
+    owner === undefined && (object === 0 || BUILT_IN_LOADER.test(objects.classInHeader(object)?.internalName ?? ''));
+  if (isPermanent && object !== 0) result.roots.push({ object, kind: 'class loader' });
+  const named = new Set<Address>([0, object]);
+  for (const type of loader.classes) {
+    task.attempt(`the class ${type.name}`, () => {
+      const { mirror } = type;
+      named.add(mirror);
+      if (isPermanent) result.roots.push({ object: mirror, kind: 'class' });
+      else {
         result.unloadableMirrors[type.id] = mirror;
         link(owner ?? object, mirror, '<loaded class>');
         link(mirror, owner ?? 0, '<element class>');
         link(mirror, object, '<class loader>');
         link(mirror, type.superclass?.mirror ?? 0, '<superclass>');
       }
+      const constants = resolvedConstants(objects, type);
+      named.add(constants);
+      link(mirror, constants, '<resolved constants>');
     });
   }
-  return result;
+  const hold = (held: Address): void => {
+    if (named.has(held)) return;
+    named.add(held);
+    if (isPermanent) result.roots.push({ object: held, kind: 'loader data' });
+    else link(owner ?? object, held, '<loader data>');
+  };
+  for (const { address } of loader.unloaded) hold(mirrorOf(vm, address));
+  for (const slot of loaderHandleSlots(vm, loader.address)) hold(references.outsideHeap(slot));
 }
+
+/** How classes, their constants and their loaders keep each other alive. */
+export const classLinks = partialResolver((vm, task): ClassLinks => {
+  const objects = objectReader(vm, task);
+  const { loaders, byId } = objects.classes;
+  const result: ClassLinks = { roots: [], links: [], unloadableMirrors: byId.map(() => 0) };
+  for (const loader of loaders)
+    task.attempt("a loader's classes and handles", () => addLoader(objects, loader, result, task));
+  return result;
+});

@@ -1,6 +1,6 @@
 import { bounded, ImageError, probe } from '../../formats/errors.js';
 import type { Task } from '../../formats/task.js';
-import { klassLayout, looksLikeKlass } from '../../layout/klass.js';
+import { isLoadedTest, klassLayout, looksLikeKlass } from '../../layout/klass.js';
 import { type Address, hex, rangeAt, WORD } from '../../memory/address.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { referenceReader } from '../oops/references.js';
@@ -9,6 +9,8 @@ import { JavaClass } from './java-class.js';
 /** A ClassLoaderData. A hidden class may have one of its own beside its loader's. */
 export class Loader {
   readonly classes: JavaClass[] = [];
+  /** Those that it lists and that are not loaded, such as the scratch copies of a redefined class. */
+  readonly unloaded: JavaClass[] = [];
 
   constructor(
     private readonly vm: Vm,
@@ -87,9 +89,9 @@ export class ClassTable {
       const type = this.add(
         address,
         task.attempt('class names', () => JavaClass.nameAt(this.vm, address)) ?? `<class at ${hex(address)}>`,
-        true,
+        isLoadedTest(this.vm)(address),
       );
-      loader.classes.push(type);
+      (type.isLoaded ? loader.classes : loader.unloaded).push(type);
       this.loaderById[type.id] = loader;
     }
   }

@@ -14,12 +14,32 @@ export interface JavaField extends FieldInfo {
 /** Mirrors and stack chunks are instances whose size is not their class's. */
 export type ClassKind = 'instance' | 'mirror' | 'stackChunk' | 'objectArray' | 'primitiveArray';
 
+/** How a java.lang.ref.Reference holds its referent. */
+export interface Referent {
+  readonly offset: number;
+  readonly strength: 'soft' | 'weak' | 'finalizer' | 'phantom';
+  /** Whether the referent outlives a full collection. */
+  readonly keepsAlive: boolean;
+}
+
+const REFERENCE_STRENGTHS = new Map<string, Referent['strength']>([
+  ['java/lang/ref/SoftReference', 'soft'],
+  ['java/lang/ref/WeakReference', 'weak'],
+  ['java/lang/ref/FinalReference', 'finalizer'],
+  ['java/lang/ref/PhantomReference', 'phantom'],
+]);
+
 const SPECIAL_KINDS = new Map<string, ClassKind>([
   ['java/lang/Class', 'mirror'],
   ['jdk/internal/vm/StackChunk', 'stackChunk'],
 ]);
 const OBJECT_ARRAY_TAG = -2;
 const DEEPEST_HIERARCHY = 10_000;
+
+export function mirrorOf(vm: Vm, klass: Address): Address {
+  const { mirror, mirrorIsHandle } = klassLayout(vm);
+  return referenceReader(vm).inVmField(klass + mirror, mirrorIsHandle);
+}
 
 /** A view of one Klass. Its kind comes from its layout helper, since some builds have no vtable symbols. */
 export class JavaClass {
@@ -32,7 +52,8 @@ export class JavaClass {
   private lazyName?: string;
   private lazyFields?: readonly JavaField[];
   private lazyInstanceFields?: readonly JavaField[];
-  private lazyOffsets?: { all: Int32Array; weak: number };
+  private lazyOffsets?: Int32Array;
+  private lazyReferent?: { value: Referent | undefined };
 
   constructor(
     private readonly vm: Vm,
@@ -42,7 +63,7 @@ export class JavaClass {
     readonly address: Address,
     /** As the VM spells it, with slashes. */
     readonly internalName: string,
-    /** False for a class in the CDS archive that has archived instances, and was never loaded. */
+    /** False for an archived class that was never loaded, a scratch copy, and a class that a collection is unloading. */
     readonly isLoaded: boolean,
   ) {
     const helper = vm.memory.i32(address + klassLayout(vm).layoutHelper);
@@ -91,8 +112,7 @@ export class JavaClass {
 
   /** Its java.lang.Class object, which holds the static fields. 0 if it has none yet. */
   get mirror(): Address {
-    const { mirror, mirrorIsHandle } = klassLayout(this.vm);
-    return this.isLoaded ? referenceReader(this.vm).inVmField(this.address + mirror, mirrorIsHandle) : 0;
+    return this.isLoaded ? mirrorOf(this.vm, this.address) : 0;
   }
 
   /** The fields that it declares, static or not. */
@@ -119,17 +139,31 @@ export class JavaClass {
   /** Where an instance holds references. */
   get referenceOffsets(): Int32Array {
     this.lazyOffsets ??= this.readReferenceOffsets();
-    return this.lazyOffsets.all;
+    return this.lazyOffsets;
   }
 
   /** The offset of the referent of a weak, soft or phantom reference, or else -1. */
   get weakOffset(): number {
-    this.lazyOffsets ??= this.readReferenceOffsets();
-    return this.lazyOffsets.weak;
+    return this.referent && this.referent.strength !== 'finalizer' ? this.referent.offset : -1;
   }
 
-  private readReferenceOffsets(): { all: Int32Array; weak: number } {
-    if (this.isArray) return { all: new Int32Array(), weak: -1 };
+  /** Undefined for a class that is no Reference. */
+  get referent(): Referent | undefined {
+    this.lazyReferent ??= { value: this.readReferent() };
+    return this.lazyReferent.value;
+  }
+
+  private readReferent(): Referent | undefined {
+    const [strength] = this.lineage.flatMap(({ internalName }) => REFERENCE_STRENGTHS.get(internalName) ?? []);
+    const offset = strength && this.field('referent')?.offset;
+    if (!offset) return undefined;
+    // Before JDK-8071507, the collector left a phantom reference for the application to clear.
+    const isNeverCleared = strength === 'phantom' && releaseOf(this.vm).major < 9 && !this.extends('sun/misc/Cleaner');
+    return { offset, strength, keepsAlive: strength === 'soft' || strength === 'finalizer' || isNeverCleared };
+  }
+
+  private readReferenceOffsets(): Int32Array {
+    if (this.isArray) return new Int32Array();
     const { memory } = this.vm;
     const { referenceSize } = objectLayout(this.vm);
     const offsets = new Set<number>();
@@ -149,8 +183,7 @@ export class JavaClass {
     const isReference = this.extends('java/lang/ref/Reference');
     const [referent, next] = ['referent', 'next'].map((name) => (isReference ? this.field(name)?.offset : undefined));
     for (const offset of [referent, next]) if (offset !== undefined) offsets.add(offset);
-    const isWeak = referent !== undefined && !this.extends('java/lang/ref/FinalReference');
-    return { all: Int32Array.from(offsets).sort(), weak: isWeak ? referent : -1 };
+    return Int32Array.from(offsets).sort();
   }
 
   /** An anonymous class's name ends in its Klass's address, or before 11 in its mirror's identity hash. */

@@ -1,4 +1,4 @@
-import { ImageError, probe } from '../../formats/errors.js';
+import { ImageError } from '../../formats/errors.js';
 import { CompressedStream } from '../../layout/compressed-stream.js';
 import { constantPoolName } from '../../layout/klass.js';
 import { type Address, hex, type Range } from '../../memory/address.js';
@@ -7,7 +7,7 @@ import type { VMObject } from '../../typedb/vm-object.js';
 import type { ObjectReader } from '../oops/object-reader.js';
 import { JavaClass } from './java-class.js';
 
-const ACC_NATIVE = 0x100;
+const ACC = { static: 0x8, synchronized: 0x20, native: 0x100 } as const;
 const HAS_LINE_TABLE = 0x1;
 /** In a line table, two whole numbers follow this byte. Any other packs both steps into itself. */
 const LONG_STEP = 0xff;
@@ -23,6 +23,8 @@ export class JavaMethod {
   /** As stack traces show it, such as java.base@21.0.4. */
   readonly module: string | undefined;
   readonly isNative: boolean;
+  readonly isStatic: boolean;
+  readonly isSynchronized: boolean;
   /** Its class has been redefined since it was loaded. */
   readonly isObsolete: boolean;
   readonly bytecodes: Range;
@@ -44,14 +46,17 @@ export class JavaMethod {
     this.className = this.holder?.name ?? JavaClass.nameAt(vm, klass.address).replaceAll('/', '.');
     this.name = constantPoolName(vm, pool.address, this.body.number('_name_index'));
     this.signature = constantPoolName(vm, pool.address, this.body.number('_signature_index'));
-    this.isNative = (memory.u16(method.addressOf('_access_flags')) & ACC_NATIVE) !== 0;
+    const access = memory.u16(method.addressOf('_access_flags'));
+    this.isNative = (access & ACC.native) !== 0;
+    this.isStatic = (access & ACC.static) !== 0;
+    this.isSynchronized = (access & ACC.synchronized) !== 0;
     this.isObsolete = klass.pointer('_constants') !== pool.address;
     const [owner, names] = pool.has('_source_file_name_index')
       ? [pool, pool.address]
       : [klass, klass.pointer('_constants')];
     const fileIndex = owner.number('_source_file_name_index');
-    this.sourceFile = fileIndex === 0 ? undefined : probe(() => constantPoolName(vm, names, fileIndex));
-    this.module = probe(() => this.readModule());
+    this.sourceFile = fileIndex === 0 ? undefined : constantPoolName(vm, names, fileIndex);
+    this.module = this.readModule();
     const start = this.body.address + vm.types.type('ConstMethod').size;
     this.bytecodes = { start, end: start + this.body.number('_code_size') };
   }

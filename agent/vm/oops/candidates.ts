@@ -5,10 +5,16 @@ import { heapOf } from '../gc/heap.js';
 import { referenceReader } from './references.js';
 
 /** Each heap address that a word of a stack could mean: as it is, with its colour removed, or as two compressed references. */
-export function candidatesIn(vm: Vm, low: number, high: number): Address[] {
+export function candidatesIn(
+  vm: Vm,
+  low: number,
+  high: number,
+  { mayBeNarrow = true }: { mayBeNarrow?: boolean } = {},
+): Address[] {
   const references = referenceReader(vm);
   const readings = [low + high * 2 ** 32, probe(() => references.wide(low, high)) ?? 0];
-  if (references.size === 4) readings.push(...[low, high].map((half) => probe(() => references.narrow(half)) ?? 0));
+  if (mayBeNarrow && references.size === 4)
+    readings.push(...[low, high].map((half) => probe(() => references.narrow(half)) ?? 0));
   const { spaces } = heapOf(vm);
   return readings.filter(
     (address, index) => address !== 0 && readings.indexOf(address) === index && rangeAt(spaces, address),

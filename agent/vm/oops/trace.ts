@@ -1,11 +1,13 @@
 import { ImageError } from '../../formats/errors.js';
 import { type Address, byStart, hex, rangeAt } from '../../memory/address.js';
 import { partialResolver } from '../../typedb/vm.js';
+import { classLinks } from '../classes/class-links.js';
 import { heapOf } from '../gc/heap.js';
+import { isConservative } from '../roots/root.js';
+import { runtimeRoots } from '../roots/roots.js';
 import { AddressSet } from './address-set.js';
 import { stackCandidates } from './candidates.js';
 import { type ObjectReader, objectReader } from './object-reader.js';
-import { allRoots, isConservative } from './roots.js';
 import { tlabGaps } from './tlab-gaps.js';
 
 const PROGRESS_EVERY = 1 << 15;
@@ -86,7 +88,10 @@ export const tracedObjects = partialResolver((vm, task): { found: AddressSet; gu
     }
   };
 
-  for (const root of allRoots(vm, task)) {
+  const { roots, links } = classLinks(vm, task);
+  for (const { object } of roots) enter(object);
+  for (const { from, to } of links) for (const object of [from, to]) enter(object);
+  for (const root of runtimeRoots(vm, task)) {
     if (isConservative(root)) guesses.push(root.object);
     else enter(root.object);
   }

@@ -1,4 +1,4 @@
-import { bounded, ImageError, probe } from '../../formats/errors.js';
+import { bounded, ImageError } from '../../formats/errors.js';
 import { type CodeBlob, codeBlobAt, interpreterCode } from '../../layout/code-cache.js';
 import { compiledMethod, type MonitorPlace } from '../../layout/compiled-method.js';
 import { type FrameLayout, frameLayout, framePointerAt, savedRegisterSlot } from '../../layout/frames.js';
@@ -37,6 +37,8 @@ export interface MachineFrame {
   readonly hasSavedRegisters?: boolean;
   /** It was running, so its pc may be one that nothing is recorded for. */
   readonly isRunning?: boolean;
+  /** It is the last Java frame, and its thread may be in a call that the VM does not expect to be seen. */
+  readonly isInLeafCall?: boolean;
   /** The bytecode pointer of a running interpreter, or 0 if the image lacks it. */
   readonly bytecode?: Address;
 }
@@ -76,7 +78,18 @@ export class FrameReader {
         sp: framePointerAt(this.vm, fp + this.layout.interpreter.callerSp, fp),
       };
     const blob = this.framedBlobAt(pc);
-    return { ...this.returningTo(sp + blob.frameSize), hasSavedRegisters: blob.name.startsWith('Safepoint') };
+    const caller = this.returningTo(sp + blob.frameSize);
+    if (blob.isMethod) return caller;
+    // The compiler records nothing for a call that cannot reach a safepoint, though its stub may leave an anchor.
+    const isRunning = frame.isInLeafCall && !this.isInterpreted(caller.pc) && !this.isRecorded(caller.pc);
+    return { ...caller, hasSavedRegisters: blob.name.startsWith('Safepoint'), isRunning };
+  }
+
+  private isRecorded(pc: Address): boolean {
+    const blob = codeBlobAt(this.vm, pc);
+    if (!blob?.isMethod) return true;
+    const compiled = compiledMethod(this.vm, blob);
+    return compiled.deoptHandlers.includes(pc) || compiled.scopesAt(pc) !== undefined;
   }
 
   /** Innermost first. A stub has none. */
@@ -88,7 +101,7 @@ export class FrameReader {
     const method = javaMethod(this.objects, compiled.method);
     const end = frame.sp + blob.frameSize;
     const outermost: JavaFrame = { method, line: undefined, kind: 'compiled', monitors: [], end };
-    if (blob.name === 'native nmethod') return [outermost];
+    if (blob.name === 'native nmethod') return [{ ...outermost, monitors: this.wrapperMonitors(method, frame, end) }];
     const pc = compiled.deoptHandlers.includes(frame.pc)
       ? this.vm.memory.word(frame.sp + compiled.originalPcOffset)
       : frame.pc;
@@ -118,6 +131,23 @@ export class FrameReader {
         this.objects.plausibleClass(object),
       ) ?? 0
     );
+  }
+
+  /** What the compiled wrapper of a synchronized native method has locked. It keeps the receiver below its other arguments. */
+  private wrapperMonitors(
+    { isSynchronized, isStatic, holder }: JavaMethod,
+    frame: MachineFrame,
+    end: Address,
+  ): Address[] {
+    if (!isSynchronized || frame.isRunning || !holder) return [];
+    if (isStatic) return [holder.mirror];
+    const { memory } = this.vm;
+    for (let slot = frame.sp; slot < end; slot += WORD) {
+      const candidates = candidatesIn(this.vm, memory.u32(slot), memory.u32(slot + 4), { mayBeNarrow: false });
+      const receiver = candidates.find((object) => this.objects.plausibleClass(object)?.lineage.includes(holder));
+      if (receiver) return [receiver];
+    }
+    return [0];
   }
 
   private framedBlobAt(pc: Address): CodeBlob {
@@ -158,6 +188,6 @@ export class FrameReader {
     else if ('frameOffset' in place) slot = frame.sp + place.frameOffset;
     else if (place.register === this.layout.framePointerRegister) slot = frame.fpSlot;
     else if (frame.hasSavedRegisters) slot = savedRegisterSlot(this.vm, frame.sp, place.register);
-    return probe(() => slot && this.objectIn(slot)) ?? 0;
+    return slot === undefined ? 0 : this.objectIn(slot);
   }
 }

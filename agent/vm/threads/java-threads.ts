@@ -1,5 +1,5 @@
 import { bounded, ImageError, probe } from '../../formats/errors.js';
-import { monitorObjectSlot } from '../../layout/frames.js';
+import { monitorObjectSlot } from '../../layout/monitors.js';
 import { vmError } from '../../layout/vm-error.js';
 import { type Address, type Range, WORD } from '../../memory/address.js';
 import { partialResolver, resolver, type Vm } from '../../typedb/vm.js';
@@ -11,6 +11,12 @@ const nativeThreads = resolver((vm) => new Map(vm.image.core.threads.map((thread
 /** Each state is followed by the number of the transition out of it. */
 export const isThreadState = (vm: Vm, value: number, state: string): boolean =>
   (value & ~1) === vm.types.constant(state);
+
+/** The kernel's id for any of the VM's threads, or 0. Older releases export the field under JavaThread, and all threads have it. */
+export function nativeIdOf(vm: Vm, thread: Address): number {
+  const osThread = vm.object('JavaThread', thread).follow('_osthread');
+  return osThread.address === 0 ? 0 : vm.memory.i32(osThread.addressOf('_thread_id'));
+}
 
 /** A view of the VM's JavaThread: a thread that can run Java code. */
 export class JavaThread {
@@ -25,8 +31,7 @@ export class JavaThread {
 
   /** The kernel's id for it. */
   get tid(): number {
-    const osThread = this.fields.follow('_osthread');
-    return osThread.address === 0 ? 0 : this.vm.memory.i32(osThread.addressOf('_thread_id'));
+    return nativeIdOf(this.vm, this.address);
   }
 
   /** For a thread that crashed, those at the fault and not at the final abort. */
@@ -37,9 +42,14 @@ export class JavaThread {
     return (hasCrashed && error?.registers) || native?.registers;
   }
 
-  /** The object whose monitor it is trying to enter, or is waiting on, or 0. */
+  /** The ObjectMonitor that it is trying to enter, or is waiting on, or 0. */
+  monitor(kind: 'pending' | 'waiting'): Address {
+    return this.fields.pointer(`_current_${kind}_monitor`);
+  }
+
+  /** The object of that monitor, or 0. */
   monitorObject(kind: 'pending' | 'waiting'): Address {
-    const monitor = this.fields.pointer(`_current_${kind}_monitor`);
+    const monitor = this.monitor(kind);
     return monitor === 0 ? 0 : referenceReader(this.vm).outsideHeap(monitorObjectSlot(this.vm, monitor));
   }
 
@@ -67,7 +77,7 @@ export class JavaThread {
     return this.referenceIn('_threadObj');
   }
 
-  /** The virtual thread that it carries, or 0. */
+  /** The virtual thread that is its current thread, or 0. */
   get mountedThread(): Address {
     const current = this.fields.has('_vthread') ? this.referenceIn('_vthread') : 0;
     return current === this.object ? 0 : current;

@@ -1,19 +1,26 @@
 import { bounded, ImageError, probe } from '../../formats/errors.js';
-import { codeBlobAt } from '../../layout/code-cache.js';
+import { type CodeBlob, codeBlobAt } from '../../layout/code-cache.js';
 import { type Address, contains, hex, type Range, WORD } from '../../memory/address.js';
+import { resolver } from '../../typedb/vm.js';
 import type { VMObject } from '../../typedb/vm-object.js';
 import type { ObjectReader } from '../oops/object-reader.js';
-import { type FrameReader, isFrame, type MachineFrame, type StackEntry } from './frames.js';
+import { FrameReader, isFrame, type MachineFrame, type StackEntry } from './frames.js';
 import type { JavaThread } from './java-threads.js';
 import { runningStarts } from './running-frames.js';
 
-export interface Stack {
+export interface Frames {
   /** Innermost first. */
   readonly entries: StackEntry[];
-  /** How many of the entries belong to a virtual thread that is mounted here. */
-  readonly carried: number;
   /** Why the walk stopped early. The last entry is then a gap. */
   readonly failure?: ImageError;
+}
+
+export interface Stack extends Frames {
+  /** How many of the entries belong to a virtual thread that is mounted here. */
+  readonly carried: number;
+  /** For each call from native code into Java, where it records its thread. */
+  readonly callsFromNative: readonly Address[];
+  readonly nmethods: ReadonlySet<CodeBlob>;
 }
 
 /** How far a continuation's entry frame can be from the frames that it has thawed. */
@@ -55,7 +62,7 @@ function carrierAfterBarrier(reader: FrameReader, { pc, sp }: MachineFrame): Mac
 }
 
 /** Keeps the frames that a walk has given when it fails. */
-function collected(walk: (entries: StackEntry[]) => void): Omit<Stack, 'carried'> {
+function collected(walk: (entries: StackEntry[]) => void): Frames {
   const entries: StackEntry[] = [];
   try {
     walk(entries);
@@ -74,6 +81,9 @@ function walkFrom(
   firstCaller?: MachineFrame,
 ): Stack {
   let carried = 0;
+  const callsFromNative: Address[] = [];
+  const nmethods = new Set<CodeBlob>();
+  const { vm } = reader;
   const walked = collected((entries) => {
     for (let frame = first, floor = bounds.start - 1; frame; ) {
       // On aarch64 an interpreted callee starts inside its caller's unused stack, so only their frame pointers are in order.
@@ -85,6 +95,12 @@ function walkFrom(
       const anchor = earlierAnchor(reader, frame);
       if (anchor && !contains(bounds, anchor.address))
         throw new ImageError('corrupt', `no call from the VM is at ${hex(frame.sp)}`, frame.sp);
+      // A JavaCallWrapper starts with the thread, and an upcall's frame data has it after the anchor.
+      if (frame.pc === reader.layout.callStubReturn)
+        callsFromNative.push(vm.memory.word(frame.fp + reader.layout.callWrapper));
+      else if (anchor) callsFromNative.push(anchor.address + vm.types.type('JavaFrameAnchor').size);
+      const blob = codeBlobAt(vm, frame.pc);
+      if (blob?.isMethod) nmethods.add(blob);
       const carrier: MachineFrame | undefined = anchor ? undefined : carrierAfterBarrier(reader, frame);
       const found = anchor || carrier ? [] : reader.javaFramesIn(frame);
       if (carrier || isContinuation(found[0], 'enterSpecial')) carried = entries.length;
@@ -94,22 +110,33 @@ function walkFrom(
         : (carrier ?? ((frame === first && firstCaller) || reader.callerOf(frame)));
     }
   });
-  return { ...walked, carried };
+  return { ...walked, carried, callsFromNative, nmethods };
 }
 
-/** The Java frames on a platform thread's stack. */
-export function walkThread(reader: FrameReader, thread: JavaThread): Stack {
+function walkThread(reader: FrameReader, thread: JavaThread): Stack {
   const { stack } = thread;
   const anchored = anchoredFrame(reader, thread.fields.struct('_anchor'));
-  if (anchored || !thread.isInJava) return walkFrom(reader, stack, anchored);
+  if (anchored || !thread.isInJava) return walkFrom(reader, stack, anchored && { ...anchored, isInLeafCall: true });
   // Nothing marks the last frame of a thread that runs Java code. A guess counts only if it leads to the thread's first frame.
   for (const { frame, caller, gap } of runningStarts(reader, thread)) {
     const walked = walkFrom(reader, stack, frame, caller);
     if (walked.failure || walked.entries.length === 0) continue;
-    return gap ? { entries: [{ gap }, ...walked.entries], carried: walked.carried && walked.carried + 1 } : walked;
+    return gap
+      ? { ...walked, entries: [{ gap }, ...walked.entries], carried: walked.carried && walked.carried + 1 }
+      : walked;
   }
   const failure = new ImageError('unsupported', 'it was running, and no frame could be found from its registers');
-  return { entries: [{ gap: failure.message }], carried: 0, failure };
+  return { entries: [{ gap: failure.message }], carried: 0, failure, callsFromNative: [], nmethods: new Set() };
+}
+
+const knownStacks = resolver(() => new Map<JavaThread, Stack>());
+
+/** The Java frames on a platform thread's stack. */
+export function stackOf(objects: ObjectReader, thread: JavaThread): Stack {
+  const known = knownStacks(objects.vm);
+  const stack = known.get(thread) ?? walkThread(new FrameReader(objects), thread);
+  known.set(thread, stack);
+  return stack;
 }
 
 /** Innermost first. */
@@ -125,7 +152,7 @@ export function* chunksOf(objects: ObjectReader, continuation: Address): Generat
 }
 
 /** The frames that a continuation has frozen into the heap. */
-export function walkChunks(reader: FrameReader, continuation: Address): Omit<Stack, 'carried'> {
+export function walkChunks(reader: FrameReader, continuation: Address): Frames {
   const { objects } = reader;
   return collected((entries) => {
     for (const chunk of chunksOf(objects, continuation)) {

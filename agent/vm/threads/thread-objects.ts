@@ -1,4 +1,4 @@
-import { ImageError } from '../../formats/errors.js';
+import { bounded, ImageError } from '../../formats/errors.js';
 import type { Address } from '../../memory/address.js';
 import type { ObjectReader } from '../oops/object-reader.js';
 
@@ -95,4 +95,24 @@ export function continuationOf(objects: ObjectReader, thread: Address): Address 
   const field = objects.classOf(thread).fields.find(({ name }) => name === 'cont');
   if (!field) throw new ImageError('unsupported', "this JDK's virtual threads have no known continuation");
   return objects.references.inHeap(thread + field.offset);
+}
+
+/**
+ * The virtual thread whose continuation a carrier is running, or 0. The carrier may be the current thread all the same:
+ * on 21 a virtual thread makes it so while it schedules a task.
+ */
+export function continuedThread(objects: ObjectReader, carrier: Address): Address {
+  if (objects.classOf(carrier).field('cont')?.owner.internalName !== 'java/lang/Thread') return 0;
+  let continuation = objects.reference(carrier, 'cont');
+  for (let depth = 0; continuation !== 0; continuation = objects.reference(continuation, 'parent')) {
+    bounded(++depth, 'entries in one chain');
+    // Only the task of a virtual thread's continuation refers back to that thread.
+    const task = objects.reference(continuation, 'target');
+    for (const offset of objects.classOf(task).referenceOffsets) {
+      const thread = objects.references.inHeap(task + offset);
+      if (thread !== 0 && isVirtualThread(objects, thread) && continuationOf(objects, thread) === continuation)
+        return thread;
+    }
+  }
+  return 0;
 }

@@ -21,6 +21,7 @@ function sections(host: Host, before: string): Record<string, Pick<ListSpec, 'co
         { key: 'name', title: 'class' },
         barColumn('bytesDelta', () => largestOf(page, 'bytesDelta'), true),
         HOW,
+        'copies',
       ],
       enter: { label: 'instances', open: ({ name }) => places.instances(`${name}`) },
       keys: (row) => (row ? [opens(host, 'w', 'why alive', () => places.whyClass(`${row.name}`))] : []),

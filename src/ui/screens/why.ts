@@ -19,10 +19,13 @@ export const whyScreen = (host: Host, address: string): Screen =>
   holdersScreen(host, {
     title: 'why',
     question: { query: 'why', args: { address } },
-    header: ({ summary }, width) =>
-      summary.live ? wrapped(`The shortest path from a root to this ${cellText(summary.class)}:`, width) : [],
-    columns: () => ['via', 'class', 'address'],
-    empty: 'It is garbage: no root leads to it through strong references.',
+    header({ summary: { strength, live, reason, class: name } }, width) {
+      if (strength === 'none') return [];
+      const verdict = reason ? ` It is ${live ? 'live' : 'garbage'}: ${cellText(reason)}.` : '';
+      return wrapped(`The shortest ${strength} path from a root to this ${cellText(name)}.${verdict}`, width);
+    },
+    columns: () => ['via', 'reference', 'class', 'address'],
+    empty: 'It is garbage: no root leads to it.',
   });
 
 export const whyClassScreen = (host: Host, className: string): Screen =>
