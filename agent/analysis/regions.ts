@@ -4,6 +4,7 @@ import { formatRange, hex, type Range } from '../memory/address.js';
 import { reportImageProblems, type Vm } from '../typedb/vm.js';
 import { cardTableOf } from '../vm/cards/card-table.js';
 import { heapOf } from '../vm/gc/heap.js';
+import { usedBytes } from '../vm/gc/heap-model.js';
 
 export interface Region extends Range {
   /** Spaces and covered regions are heap addresses; committed regions and the guard are part of the card table. */
@@ -19,7 +20,14 @@ export interface Region extends Range {
 export function regionsOf(vm: Vm, task: Task): Region[] {
   reportImageProblems(vm, task);
   const spaces = heapOf(vm).spaces.map(
-    ({ name, role, start, top, end }): Region => ({ kind: 'space', name, role, start, end, used: top - start }),
+    (space): Region => ({
+      kind: 'space',
+      name: space.name,
+      role: space.role,
+      start: space.start,
+      end: space.end,
+      used: usedBytes(space),
+    }),
   );
   return [...spaces, ...((hasCardTable(vm) && task.attempt('card table', () => cardTableRegions(vm))) || [])];
 }

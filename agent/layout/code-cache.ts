@@ -1,6 +1,7 @@
 import { bounded, ImageError } from '../formats/errors.js';
 import { type Address, contains, hex, type Range, WORD } from '../memory/address.js';
 import { resolver, type Vm } from '../typedb/vm.js';
+import { growableArray } from './growable-array.js';
 import { staticMember } from './libjvm-data.js';
 
 /** A piece of generated code: a compiled method, the interpreter or a stub. */
@@ -26,9 +27,7 @@ const FREE_SEGMENT = 0xff;
 function heapAddresses(vm: Vm): Address[] {
   const cache = vm.statics('CodeCache');
   if (cache.has('_heap')) return [cache.pointer('_heap')];
-  const list = cache.pointer('_heaps');
-  const length = vm.memory.i32(list + vm.types.offset(['GrowableArrayBase', 'GenericGrowableArray'], '_len'));
-  const data = vm.memory.word(list + vm.types.offset('GrowableArray<int>', '_data'));
+  const { length, data } = growableArray(vm, cache.pointer('_heaps'));
   return Array.from({ length: bounded(length, 'type database entries') }, (_, index) =>
     vm.memory.word(data + WORD * index),
   );

@@ -90,51 +90,65 @@ export interface G1Marking {
   readonly limitOffset: number;
 }
 
+const hasTwoBitmaps = (vm: Vm): boolean => releaseOf(vm).major < 20;
+
 /**
- * Where G1 records dead objects, none of which is exported. Through 19 it keeps the previous marking's bitmap for
- * everything below each region's top at that time. Later it has one bitmap, needed only below `_parsable_bottom`
- * until it has overwritten the dead objects there.
+ * G1ConcurrentMark's bitmaps, which are not exported: that of the last marking, and that which a marking under way or a
+ * full collection fills. From 20 on they are one.
  */
-export const g1Marking = resolver((vm): G1Marking => {
+export const g1Bitmaps = resolver((vm): { previous: MarkBitmapLayout; next: MarkBitmapLayout } => {
   const { memory } = vm;
   const heap = g1Heap(vm);
   const reserved = heap.struct('_reserved').asRange();
   const bytesPerBit = numericFlag(vm, 'ObjectAlignmentInBytes') ?? WORD;
-  const regions = g1Regions(vm).filter(({ start, top }) => top > start);
-  const inOwnRegion = offsetsBelow(vm.types.type(G1_REGION).size, WORD).filter((offset) =>
-    regions.every(({ address, start }) => {
-      const value = memory.word(address + offset);
-      return value >= start && value <= reserved.end && value % WORD === 0;
-    }),
-  );
+  const bitmap = (bits: Address): MarkBitmapLayout => ({ bits, heapStart: reserved.start, bytesPerBit });
   /** The bits of a bitmap object that starts here: the heap's bounds, and soon after, a pointer and a size in bits. */
   const bitsAt = (object: Address): Address | undefined => {
     const fields = offsetsBelow(10 * WORD, WORD).map((offset) => memory.word(object + offset));
     const sizeIndex = fields.indexOf(sizeOf(reserved) / bytesPerBit, 3);
     return fields.slice(0, 2).includes(reserved.start) && sizeIndex > 0 ? fields[sizeIndex - 1] : undefined;
   };
+  const pointsToBitmap = (at: Address): Address | undefined =>
+    probe(() => (Math.abs(memory.word(at) - at) < 1024 ? bitsAt(memory.word(at)) : undefined));
   const markers = offsetsBelow(vm.types.type('G1CollectedHeap').size, WORD)
     .map((offset) => memory.word(heap.address + offset))
     .filter((pointer) => pointer % WORD === 0 && vm.image.isMapped(pointer) && !contains(reserved, pointer));
-  const hasTwoBitmaps = releaseOf(vm).major < 20;
-  const limitOffset = hasTwoBitmaps
-    ? inOwnRegion.findLast((offset) => inOwnRegion.includes(offset + WORD))
-    : inOwnRegion.at(-1);
-  for (const marker of markers) {
-    for (const offset of offsetsBelow(1024, WORD)) {
-      const field = marker + offset;
-      const pointsToBitmap = (at: Address): Address | undefined =>
-        probe(() => (Math.abs(memory.word(at) - at) < 1024 ? bitsAt(memory.word(at)) : undefined));
-      // The last two of a run of pointers to bitmaps are to the previous and the next. A single bitmap lies inside the marker.
-      const bits = hasTwoBitmaps
-        ? pointsToBitmap(field + WORD) && !pointsToBitmap(field + 2 * WORD) && pointsToBitmap(field)
-        : probe(() => memory.word(field) === heap.address && bitsAt(field + WORD));
-      if (bits && limitOffset !== undefined)
-        return { bitmap: { bits, heapStart: reserved.start, bytesPerBit }, limitOffset };
+  for (const field of markers.flatMap((marker) => offsetsBelow(1024, WORD).map((offset) => marker + offset))) {
+    if (hasTwoBitmaps(vm)) {
+      // The last two of a run of pointers to bitmaps are to the previous and the next.
+      const next = pointsToBitmap(field + WORD);
+      const previous = next && !pointsToBitmap(field + 2 * WORD) && pointsToBitmap(field);
+      if (previous) return { previous: bitmap(previous), next: bitmap(next) };
+    } else {
+      const bits = probe(() => memory.word(field) === heap.address && bitsAt(field + WORD));
+      if (bits) return { previous: bitmap(bits), next: bitmap(bits) };
     }
   }
-  throw new ImageError(
+  throw markingNotFound();
+});
+
+const markingNotFound = (): ImageError =>
+  new ImageError(
     'unsupported',
     "G1's marking bitmap was not found, so dead objects may be counted or reported as damage",
   );
+
+/**
+ * Where G1 records dead objects. Through 19 it keeps the previous marking's bitmap for everything below each region's
+ * top at that time. Later it needs the bitmap only below `_parsable_bottom`, until it has overwritten the dead objects there.
+ */
+export const g1Marking = resolver((vm): G1Marking => {
+  const reserved = g1Heap(vm).struct('_reserved').asRange();
+  const regions = g1Regions(vm).filter(({ start, top }) => top > start);
+  const inOwnRegion = offsetsBelow(vm.types.type(G1_REGION).size, WORD).filter((offset) =>
+    regions.every(({ address, start }) => {
+      const value = vm.memory.word(address + offset);
+      return value >= start && value <= reserved.end && value % WORD === 0;
+    }),
+  );
+  const limitOffset = hasTwoBitmaps(vm)
+    ? inOwnRegion.findLast((offset) => inOwnRegion.includes(offset + WORD))
+    : inOwnRegion.at(-1);
+  if (limitOffset === undefined) throw markingNotFound();
+  return { bitmap: g1Bitmaps(vm).previous, limitOffset };
 });

@@ -1,5 +1,5 @@
 import { bounded, ImageError, probe } from '../formats/errors.js';
-import { type Address, hex, rangeAt, WORD } from '../memory/address.js';
+import { type Address, hex, WORD } from '../memory/address.js';
 import { resolver, type Vm } from '../typedb/vm.js';
 import { libjvmWords, staticMember } from './libjvm-data.js';
 import { releaseOf } from './release.js';
@@ -23,11 +23,9 @@ export interface OopStorage {
 /** The layout is not exported. A store has a name, and a first block that points back to it, or else room for blocks and none yet. */
 function storageAt(vm: Vm, address: Address): OopStorage | undefined {
   const { memory, image } = vm;
-  const isMalloced = (value: number): boolean =>
-    value % WORD === 0 && image.isMapped(value) && !rangeAt(image.layout.mappings, value);
-  if (!isMalloced(address)) return undefined;
+  if (!image.mayBeMalloced(address)) return undefined;
   const array = memory.word(address + STORAGE.activeArray);
-  if (!isMalloced(array)) return undefined;
+  if (!image.mayBeMalloced(array)) return undefined;
   const [capacity, count] = [ACTIVE_ARRAY.capacity, ACTIVE_ARRAY.blockCount].map((at) => memory.word(array + at));
   if (count > capacity || !Number.isInteger(Math.log2(capacity))) return undefined;
   if (count > 0 && memory.word(memory.word(array + ACTIVE_ARRAY.blocks) + BLOCK.owner) !== address) return undefined;

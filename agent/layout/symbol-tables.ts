@@ -1,6 +1,6 @@
 import { ImageError, probe } from '../formats/errors.js';
 import { encodeName } from '../formats/modified-utf8.js';
-import { type Address, rangeAt, WORD } from '../memory/address.js';
+import { type Address, WORD } from '../memory/address.js';
 import { resolver, type Vm } from '../typedb/vm.js';
 import { isArchiveMapped } from './cds-archive.js';
 import type { FactSource } from './fact.js';
@@ -177,7 +177,7 @@ function hashOfEitherSign(vm: Vm, buckets: Buckets): SymbolHash {
 /** Each way in which a variable can be read as a pointer to a concurrent table. */
 function concurrentReadings({ memory, image }: Vm, variable: Address): Buckets[] {
   const table = memory.word(variable);
-  if (table % WORD !== 0 || !image.isMapped(table) || rangeAt(image.layout.mappings, table)) return [];
+  if (!image.mayBeMalloced(table)) return [];
   return [0, WORD, 2 * WORD]
     .filter((offset) => probe(() => image.isMapped(memory.word(table + offset))))
     .flatMap((offset) =>

@@ -3,7 +3,7 @@ import { type CoreFile, truncationOf } from '../formats/core-file.js';
 import { probe } from '../formats/errors.js';
 import { decodeSnapshotNotes, type SnapshotExtras } from '../formats/snapshot-notes.js';
 import type { Problem } from '../formats/task.js';
-import { type Address, contains, hex, rangeAt } from './address.js';
+import { type Address, contains, hex, rangeAt, WORD } from './address.js';
 import { AddressSpace } from './address-space.js';
 import { CoreMemory } from './core-memory.js';
 import type { FileLocations } from './file-search.js';
@@ -64,6 +64,11 @@ export class Image {
   /** Whether the process had anything at this address. Cheaper than a read that fails. */
   isMapped(address: Address): boolean {
     return (rangeAt(this.layout.segments, address) ?? rangeAt(this.layout.mappings, address)) !== undefined;
+  }
+
+  /** Whether a word could point to what the process allocated: it is aligned, and in memory that no file backs. */
+  mayBeMalloced(value: number): boolean {
+    return value % WORD === 0 && this.isMapped(value) && !rangeAt(this.layout.mappings, value);
   }
 
   library(path: string): Library | undefined {

@@ -8,7 +8,7 @@ import { classTable } from '../../agent/vm/classes/class-table.js';
 import type { JavaClass } from '../../agent/vm/classes/java-class.js';
 import { heapOf } from '../../agent/vm/gc/heap.js';
 import { objectReader } from '../../agent/vm/oops/object-reader.js';
-import { type JavaThread, javaThreads } from '../../agent/vm/threads/java-threads.js';
+import { missingRegisters } from '../../agent/vm/oops/trace-limits.js';
 import { badInput, type Context } from './query.js';
 
 export const CLASS = {
@@ -18,14 +18,10 @@ export const CLASS = {
 
 export const LIVE = { type: 'boolean', describe: 'take only the objects that a root keeps alive' } as const;
 
-/** What an answer about liveness must admit. A snapshot has no registers but the pc and the stack pointer. */
+/** What an answer about liveness must admit. */
 export function rootsNote(vm: Vm, task: Task): string | undefined {
-  const isBare = (thread: JavaThread): boolean =>
-    thread.isInJava && (thread.registers?.filter(Boolean).length ?? 0) <= 2;
-  const count = javaThreads(vm, task).filter((thread) => probe(() => isBare(thread))).length;
-  return count === 0
-    ? undefined
-    : `the image lacks the registers of ${count} running thread${count > 1 ? 's' : ''}; what only they hold counts as garbage`;
+  const lack = missingRegisters(vm, task);
+  return lack && `${lack}; what only they hold counts as garbage`;
 }
 
 /** Every loaded class of this name. Different loaders can each have one. */

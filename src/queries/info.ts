@@ -10,6 +10,7 @@ import { sizeOf } from '../../agent/memory/address.js';
 import type { Vm } from '../../agent/typedb/vm.js';
 import { classTable } from '../../agent/vm/classes/class-table.js';
 import { heapOf } from '../../agent/vm/gc/heap.js';
+import { usedBytes } from '../../agent/vm/gc/heap-model.js';
 import { walkRanges } from '../../agent/vm/oops/walk-ranges.js';
 import { defineQuery, type Row, type Summary } from './query.js';
 
@@ -58,7 +59,7 @@ function capability(vm: Vm, name: string, task: Task): Row {
 function heapSummary(vm: Vm): Summary {
   const { spaces, collections, collecting } = heapOf(vm);
   return {
-    heapUsed: spaces.reduce((sum, { start, top }) => sum + top - start, 0),
+    heapUsed: spaces.reduce((sum, space) => sum + usedBytes(space), 0),
     heapSize: spaces.reduce((sum, space) => sum + sizeOf(space), 0),
     collections,
     collecting,

@@ -55,7 +55,7 @@ export const retained = defineQuery({
     const children = dominatedBy(tree, number);
     const isNamed = (node: number): boolean =>
       parent === graph.root
-        ? graph.roots.has(node)
+        ? graph.rootAt(node) !== undefined
         : graph.sizeOf(parent) < 8 * LONGEST_SEARCHED && graph.labelOf(parent, node) !== undefined;
     const rowOf = (index: number): Row => {
       const [node, bytes] = [tree.nodeOf[children[index]], tree.retained[children[index]]];

@@ -1,4 +1,5 @@
 // Queries that only the inspector asks, shaped for drawing.
+
 import { cardsBySpace } from '../../agent/analysis/cards/counts.js';
 import { cardPairs, NO_CARD } from '../../agent/analysis/diff/cards.js';
 import { OTHER_PROCESS } from '../../agent/analysis/diff/changes.js';
@@ -8,6 +9,7 @@ import { CLEAN_CARD } from '../../agent/layout/card-table.js';
 import { hex, parseAddress, sizeOf, WORD } from '../../agent/memory/address.js';
 import { cardTableOf } from '../../agent/vm/cards/card-table.js';
 import { heapOf } from '../../agent/vm/gc/heap.js';
+import { usedBytes } from '../../agent/vm/gc/heap-model.js';
 import { ADDRESS, mappedAddress } from './arguments.js';
 import { badInput, defineQuery, indexedRows, type Query } from './query.js';
 
@@ -29,7 +31,7 @@ const usage = defineQuery({
       byRole.set(space.role, {
         ...row,
         regions: row.regions + 1,
-        used: row.used + space.top - space.start,
+        used: row.used + usedBytes(space),
         bytes: row.bytes + sizeOf(space),
       });
     }

@@ -143,7 +143,7 @@ class PathTree {
     const place = `${parent.number} ${key}`;
     const known = this.children.get(place);
     if (known) return known;
-    const root = parent.parent ? undefined : graph.roots.get(node);
+    const root = parent.parent ? undefined : graph.rootAt(node);
     const sample = { address: graph.addressOf(node), type: graph.typeOf(node), via, reference, root };
     const child = new Branch(sample, key, branches.length, LIVE_STRENGTHS[graph.strengths[node]], parent);
     this.children.set(place, child);

@@ -5,6 +5,7 @@ import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { type ClassLink, classLinks } from '../../vm/classes/class-links.js';
 import type { JavaClass, Referent } from '../../vm/classes/java-class.js';
 import { heapOf } from '../../vm/gc/heap.js';
+import { isUnsettled } from '../../vm/gc/pause.js';
 import { AddressSet } from '../../vm/oops/address-set.js';
 import type { Batch } from '../../vm/oops/batch.js';
 import { stackCandidates } from '../../vm/oops/candidates.js';
@@ -12,6 +13,7 @@ import type { ObjectReader } from '../../vm/oops/object-reader.js';
 import { ReferenceScanner } from '../../vm/oops/reference-scanner.js';
 import { HeapScanner } from '../../vm/oops/scanner.js';
 import { tracedObjects } from '../../vm/oops/trace.js';
+import { relocationOf } from '../../vm/relocation/relocation.js';
 import { isLastResort, type Root } from '../../vm/roots/root.js';
 import { runtimeRoots } from '../../vm/roots/roots.js';
 import { extendPaths, type Graph, UNREACHED } from './graph.js';
@@ -97,6 +99,7 @@ export class ObjectGraph implements Graph {
     this.followRoots(task);
     addWeaklyHeld(this);
     this.reportBadReferences(hasBadReference, (node) => this.strengths[node] > 0, task);
+    this.addMarked(task);
   }
 
   /** -1 if no object starts there. */
@@ -152,11 +155,25 @@ export class ObjectGraph implements Graph {
     return `<a field of ${hex(holder)}>`;
   }
 
+  /** A collection that is moving objects knows which are live, even where the path to one can no longer be read. */
+  private addMarked(task: Task): void {
+    const { marked } = relocationOf(this.vm, task);
+    if (!marked) return;
+    for (const object of marked.members()) if (!this.isLive(object)) this.addEdge(object, LABEL.heldByVm);
+    this.followRoots(task);
+  }
+
+  /** Why a node that the root points to is a root. */
+  rootAt(node: number): Root | undefined {
+    const isMarked = !this.roots.has(node) && this.previous[node] === this.root;
+    return isMarked ? { object: this.addressOf(node), kind: 'marked object' } : this.roots.get(node);
+  }
+
   private addExactRoot(root: Root, scanner: HeapScanner, task: Task): void {
     // A free slot of a JNI handle block points to the next free one.
     if (this.addRoot(root) || (root.kind === 'JNI global' && !rangeAt(heapOf(this.vm).spaces, root.object))) return;
     // The slots of a thread that is running, or that a concurrent collector has yet to visit, may be out of date.
-    if (root.object === 0 || root.thread || scanner.mayHaveLeftOut(root.object)) return;
+    if (root.object === 0 || root.thread || heapOf(this.vm).pause || scanner.mayHaveLeftOut(root.object)) return;
     const message = `a root (${root.store ?? root.kind}) leads to ${hex(root.object)}, where no object is, so what it held may count as garbage`;
     task.report({ kind: 'bad-reference', message, address: root.object });
   }
@@ -177,6 +194,7 @@ export class ObjectGraph implements Graph {
 
   /** Garbage may point anywhere, but what a live object's bad reference stood for would pass for garbage. */
   private reportBadReferences(hasBadReference: Uint8Array, isLive: (node: number) => boolean, task: Task): void {
+    if (isUnsettled(heapOf(this.vm).pause)) return;
     const guessed = heapOf(this.vm).mustBeTraced ? tracedObjects(this.vm, task).guessed : undefined;
     for (let node = hasBadReference.indexOf(1); node >= 0; node = hasBadReference.indexOf(1, node + 1)) {
       if (!isLive(node)) continue;

@@ -31,7 +31,7 @@ export interface Path {
 export function stepTo(graph: ObjectGraph, from: number, node: number): PathStep {
   const object = { address: graph.addressOf(node), type: graph.typeOf(node) };
   if (from === graph.root) {
-    const root: Root = graph.roots.get(node) ?? { object: object.address, kind: 'weak handle' };
+    const root: Root = graph.rootAt(node) ?? { object: object.address, kind: 'weak handle' };
     const reference = root.kind === 'weak handle' ? 'weak' : undefined;
     return { ...object, root, via: rootName(graph.objects, root), reference };
   }

@@ -29,6 +29,8 @@ export class ObjectDumper {
   count = 0;
   cutArrays = 0;
   private readonly plans: (Plan | undefined)[];
+  /** The address of the first byte of the view that is being read. */
+  private sourceBase: Address = 0;
   /** For what does not fit a batch's window. */
   private readonly piece = new Uint8Array(4 * WINDOW);
   private readonly pieceView = new DataView(this.piece.buffer);
@@ -54,6 +56,7 @@ export class ObjectDumper {
       const object = batch.base + at;
       const { type } = plan;
       this.count++;
+      this.sourceBase = batch.base;
       if (type.kind === 'mirror' && this.isClassDump(object)) continue;
       if (at + sizes[index] > length) this.large(object, plan);
       else if (!type.isArray) this.instance(object, plan, view, at);
@@ -95,8 +98,8 @@ export class ObjectDumper {
     try {
       return this.idOf(
         references.size === 4
-          ? references.narrow(source.getUint32(at, true))
-          : references.wide(source.getUint32(at, true), source.getUint32(at + 4, true)),
+          ? references.narrow(source.getUint32(at, true), this.sourceBase + at)
+          : references.wide(source.getUint32(at, true), source.getUint32(at + 4, true), this.sourceBase + at),
       );
     } catch (error) {
       this.task.recover('a reference is written as null', error);
@@ -166,6 +169,7 @@ export class ObjectDumper {
     this.task.attempt(`part of the object at ${hex(object)} is written as zeros`, () =>
       this.objects.memory.readInto(address, target),
     );
+    this.sourceBase = address;
     return this.pieceView;
   }
 

@@ -2,6 +2,7 @@ import { Task } from '../../formats/task.js';
 import { type Address, hex } from '../../memory/address.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { objectReader } from '../../vm/oops/object-reader.js';
+import { REGISTERS_MISSING } from '../../vm/oops/trace-limits.js';
 import { FrameReader, isFrame, type StackEntry } from '../../vm/threads/frames.js';
 import { type JavaThread, javaThreads } from '../../vm/threads/java-threads.js';
 import { type Frames, stackOf, walkChunks } from '../../vm/threads/stack-walk.js';
@@ -131,7 +132,12 @@ export const runningThreads = partialResolver((vm, task): ThreadInfo[] =>
 );
 
 /** Every thread. Unmounted virtual threads, and the locks that a thread owns, are known only to the heap. */
-export const threadDump = partialResolver((vm, task): ThreadDump => {
+export const threadDump = partialResolver((vm, task) =>
+  // No thread or lock that matters is held by a register alone.
+  task.disregarding(REGISTERS_MISSING, (own) => dumpThreads(vm, own)),
+);
+
+function dumpThreads(vm: Vm, task: Task): ThreadDump {
   const threads = [...runningThreads(vm, task)];
   const synchronizers = new Map<Address, Address[]>();
   task.attempt('virtual threads and locks', () => {
@@ -158,4 +164,4 @@ export const threadDump = partialResolver((vm, task): ThreadDump => {
     }
   });
   return { threads, synchronizers };
-});
+}

@@ -10,8 +10,10 @@ const encloses = (outer: Range, inner: Range): boolean => inner.start >= outer.s
 export function verifyRegions(vm: Vm, findings: Findings): void {
   const table = cardTableOf(vm);
   const { heap, covered, committed, guard } = table.layout;
-  const { generations = [{ name: 'whole', ...heap }], spaces } = heapOf(vm);
-  const report = (kind: string, message: string): void => findings.violation(kind, () => ({ message }));
+  const { generations = [{ name: 'whole', ...heap }], spaces, collecting } = heapOf(vm);
+  // A collection resizes a generation and its cards one after the other.
+  const report = (kind: string, message: string): void =>
+    collecting ? findings.unlessInFlight(kind, () => ({ message })) : findings.violation(kind, () => ({ message }));
   const cardsOf = ({ start, end }: Range): Range => ({
     start: table.addressOf(table.indexOf(start)),
     end: table.addressOf(table.indexOf(end - 1)) + 1,

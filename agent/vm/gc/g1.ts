@@ -1,5 +1,6 @@
 import { ImageError } from '../../formats/errors.js';
 import { g1Marking, g1Regions, g1TypeOffset } from '../../layout/g1.js';
+import type { Address } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import type { HeapModel, Space } from './heap-model.js';
 import { markBitmap } from './mark-bitmap.js';
@@ -7,7 +8,7 @@ import { markBitmap } from './mark-bitmap.js';
 /** These bits of a region's tag have kept their meaning in every release. */
 const TAG = { variant: 1, young: 2, humongous: 4 } as const;
 
-export function g1Heap(vm: Vm): HeapModel {
+export function g1Heap(vm: Vm, _address: Address, inPause: boolean): HeapModel {
   const archiveMask = vm.types.findConstant('HeapRegionType::ArchiveMask') ?? 0;
   const kindOf = (tag: number): Pick<Space, 'role' | 'generation' | 'humongous'> => {
     if (tag === 0) return { role: 'free', generation: 'none' };
@@ -37,7 +38,8 @@ export function g1Heap(vm: Vm): HeapModel {
       name: `${kind.role} #${index}`,
       ...kind,
       start,
-      top: kind.role === 'free' ? start : top,
+      // A full collection fills free regions before it calls them old.
+      top: kind.role === 'free' && !inPause ? start : top,
       end,
       marked: kind.role === 'old' ? marked : undefined,
     };

@@ -13,6 +13,8 @@ export interface Space extends Range {
   readonly role: string;
   readonly generation: 'young' | 'old' | 'none';
   readonly top: Address;
+  /** The bytes in use, where a collection has made `top` say nothing of that. */
+  readonly used?: number;
   /** A humongous object starts in one region and fills those that continue it. */
   readonly humongous?: 'start' | 'continued';
   /** Below `end`, dead objects may be unparsable, and only the marked ones are walked. */
@@ -20,6 +22,8 @@ export interface Space extends Range {
   /** Where free chunks lie between objects, and how to step over them. */
   readonly freeList?: FreeList;
 }
+
+export const usedBytes = ({ used, start, top }: Space): number => used ?? top - start;
 
 export interface FreeList {
   readonly smallestBlock: number;
@@ -34,6 +38,8 @@ export interface HeapModel {
   readonly spaces: readonly Space[];
   /** The committed bounds of each generation, where generations are contiguous. */
   readonly generations?: readonly (Range & { readonly name: string })[];
+  /** The VM's own object for that, where it is not part of the heap's. */
+  readonly youngGeneration?: Address;
   /** Set where the heap cannot be parsed from end to end, so that objects are found by following references. */
   readonly mustBeTraced?: boolean;
   /** A concurrent phase that was moving objects or cards. */

@@ -1,12 +1,13 @@
 import { bounded, ImageError } from '../../formats/errors.js';
-import { type Collector, type CollectorName, collectorOf } from '../../layout/release.js';
+import { type Collector, type CollectorName, collectorOf, releaseOf } from '../../layout/release.js';
 import { type Address, byStart, formatRange, WORD } from '../../memory/address.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
 import { cmsHeap } from './cms.js';
 import { epsilonHeap } from './epsilon.js';
 import { g1Heap } from './g1.js';
-import type { HeapModel } from './heap-model.js';
+import type { HeapModel, Space } from './heap-model.js';
 import { parallelHeap } from './parallel.js';
+import { type Pause, pauseOf } from './pause.js';
 import { serialHeap } from './serial.js';
 import { shenandoahHeap } from './shenandoah.js';
 import { zgcHeap } from './zgc.js';
@@ -16,9 +17,11 @@ export interface Heap extends HeapModel {
   readonly collections: number;
   /** What the collector was doing, if it was in a pause or was moving objects. */
   readonly collecting: string | undefined;
+  /** Set in a pause of a collector that moves objects only in pauses. */
+  readonly pause?: Pause;
 }
 
-const MODELS: Record<CollectorName, (vm: Vm, heap: Address) => HeapModel> = {
+const MODELS: Record<CollectorName, (vm: Vm, heap: Address, inPause: boolean) => HeapModel> = {
   Serial: serialHeap,
   Parallel: parallelHeap,
   CMS: cmsHeap,
@@ -36,13 +39,22 @@ export function pauseFlagAddress(vm: Vm): Address {
   return heap.addressOf(['_is_stw_gc_active', '_is_gc_active']);
 }
 
+/** Parallel sets the top of each space only when all objects are in place. */
+function duringPause(space: Space, { stage, records }: Pause, { name }: Collector): Space {
+  const mayPassTop = name === 'Parallel' && records !== 'mark words' && (stage === 'moving' || stage === 'settling');
+  return mayPassTop ? { ...space, top: space.end, used: space.top - space.start } : space;
+}
+
 /** The Java heap. Its spaces are sorted by address. */
 export const heapOf = resolver((vm): Heap => {
   const collector = collectorOf(vm);
   const heap = vm.statics('Universe').follow('_collectedHeap');
   const inPause = vm.memory.u8(pauseFlagAddress(vm)) !== 0;
-  const model = MODELS[collector.name](vm, heap.address);
-  const spaces = [...model.spaces].sort(byStart);
+  const model = MODELS[collector.name](vm, heap.address, inPause);
+  const hasBitmap = collector.name === 'G1' && releaseOf(vm).major >= 10;
+  const pause =
+    inPause && !model.mustBeTraced ? pauseOf(vm, [heap.address, model.youngGeneration ?? 0], hasBitmap) : undefined;
+  const spaces = model.spaces.map((space) => (pause ? duringPause(space, pause, collector) : space)).sort(byStart);
   spaces.forEach((space, index) => {
     const { start, top, end } = space;
     if (start > top || top > end || start < (spaces[index - 1]?.end ?? 1) || start % WORD !== 0 || top % WORD !== 0) {
@@ -55,7 +67,12 @@ export const heapOf = resolver((vm): Heap => {
     ...model,
     spaces,
     collector,
+    pause,
+    // In a pause the heap has holes, and objects in two places.
+    mustBeTraced: model.mustBeTraced || pause !== undefined,
     collections: heap.number('_total_collections'),
-    collecting: inPause ? `${collector.name} was in a collection pause` : model.concurrentPhase,
+    collecting: inPause
+      ? `${collector.name} was in a collection pause${pause?.phase ? `, at "${pause.phase}" of a full collection` : ''}`
+      : model.concurrentPhase,
   };
 });

@@ -1,3 +1,5 @@
+import { flagIsOn } from '../../layout/flags.js';
+import { numaParts } from '../../layout/parallel.js';
 import type { Address } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import { committedRange, contiguousSpace, youngSpaces } from './contiguous.js';
@@ -6,8 +8,16 @@ import type { HeapModel } from './heap-model.js';
 export function parallelHeap(vm: Vm, address: Address): HeapModel {
   const heap = vm.object('ParallelScavengeHeap', address);
   const [young, old] = [heap.follow('_young_gen'), heap.follow('_old_gen')];
+  const [eden, ...survivors] = youngSpaces(young);
+  // Each node allocates in a part of its own, which leaves gaps below eden's top.
+  const edens = flagIsOn(vm, 'UseNUMA')
+    ? numaParts(vm, young.follow('_eden_space')).map(({ node, space }) => ({
+        ...contiguousSpace('eden', 'young', space),
+        name: `eden of node ${node}`,
+      }))
+    : [eden];
   return {
-    spaces: [...youngSpaces(young), contiguousSpace('old', 'old', old.follow('_object_space'))],
+    spaces: [...edens, ...survivors, contiguousSpace('old', 'old', old.follow('_object_space'))],
     generations: Object.entries({ young, old }).map(([name, generation]) => ({
       name,
       ...committedRange(generation.follow('_virtual_space')),

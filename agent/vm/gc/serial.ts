@@ -21,6 +21,7 @@ export function generationalHeap(
   );
   return {
     spaces: [...youngSpaces(young), oldSpace(old)],
+    youngGeneration: young.address,
     generations: Object.entries({ young, old }).map(([name, generation]) => ({
       name,
       ...committedRange(generation.struct('_virtual_space')),

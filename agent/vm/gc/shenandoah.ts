@@ -1,13 +1,11 @@
 import { bounded, ImageError } from '../../formats/errors.js';
+import { forwardeeOf, isForwarded } from '../../layout/forwarding.js';
 import { collectorOf } from '../../layout/release.js';
 import { type Address, rangeAt, WORD } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import type { HeapModel, Space } from './heap-model.js';
 
 const GENERATIONS = ['none', 'young', 'old'] as const;
-const FORWARDED = 3;
-/** With compact headers a forwarding pointer takes the whole mark word too, and has this many tag bits. */
-const TAG_BITS_MASK = 7;
 
 /** The bits of the collector's state that marking the old generation alone sets. */
 const OLD_MARKING = 0x42;
@@ -61,8 +59,8 @@ export function shenandoahHeap(vm: Vm, address: Address): HeapModel {
   if (collectionSet.length === 0)
     return { spaces, mustBeTraced: true, cardsAreInUse: affiliations !== undefined && isInYoungCycle(vm) };
   const forward = (object: Address): Address => {
-    if (!rangeAt(collectionSet, object) || (memory.u8(object) & FORWARDED) !== FORWARDED) return object;
-    return memory.word(object) - (memory.u8(object) & TAG_BITS_MASK) || object;
+    if (!rangeAt(collectionSet, object) || !isForwarded(vm, object)) return object;
+    return forwardeeOf(vm, object) || object;
   };
   return { spaces, mustBeTraced: true, forward, concurrentPhase: 'Shenandoah was evacuating' };
 }

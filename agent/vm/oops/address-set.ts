@@ -76,6 +76,13 @@ export class AddressSet implements Liveness {
     return limit;
   }
 
+  *members(): Generator<Address> {
+    for (const chunk of this.chunkOfSlot) {
+      const end = this.start + (chunk + 1) * CHUNK_BYTES;
+      for (let at = this.nextLive(end - CHUNK_BYTES, end); at < end; at = this.nextLive(at + WORD, end)) yield at;
+    }
+  }
+
   /** The last member before the address and not before the floor, or else the floor. */
   previous(address: Address, floor: Address): Address {
     for (let offset = address - WORD - this.start; this.start + offset > floor; ) {

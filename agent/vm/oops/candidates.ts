@@ -12,10 +12,12 @@ export function candidatesIn(
   { mayBeNarrow = true }: { mayBeNarrow?: boolean } = {},
 ): Address[] {
   const references = referenceReader(vm);
-  const readings = [low + high * 2 ** 32, probe(() => references.wide(low, high)) ?? 0];
+  const { spaces, decodeColoured } = heapOf(vm);
+  // A word that is no reference can lead the decoding anywhere.
+  const readings = [probe(() => references.wide(low, high)) ?? 0];
+  if (decodeColoured) readings.unshift(low + high * 2 ** 32);
   if (mayBeNarrow && references.size === 4)
     readings.push(...[low, high].map((half) => probe(() => references.narrow(half)) ?? 0));
-  const { spaces } = heapOf(vm);
   return readings.filter(
     (address, index) => address !== 0 && readings.indexOf(address) === index && rangeAt(spaces, address),
   );

@@ -7,6 +7,7 @@ import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { type ClassTable, classTable } from '../classes/class-table.js';
 import { JavaClass, type JavaField } from '../classes/java-class.js';
 import { heapOf } from '../gc/heap.js';
+import { isUnsettled } from '../gc/pause.js';
 import { type ReferenceReader, referenceReader } from './references.js';
 
 export type Primitive = boolean | number | bigint | string;
@@ -189,4 +190,11 @@ export class ObjectReader {
 
 export const PRIMITIVE_WIDTHS: Readonly<Record<string, number>> = { Z: 1, B: 1, C: 2, S: 2, I: 4, F: 4, J: 8, D: 8 };
 
-export const objectReader = partialResolver((vm, task) => new ObjectReader(vm, classTable(vm, task)));
+export const objectReader = partialResolver((vm, task) => {
+  const { pause, collecting } = heapOf(vm);
+  if (isUnsettled(pause)) {
+    const message = `references were being rewritten (${collecting}), so one may be read as leading to another object`;
+    task.report({ kind: 'in-collection', message });
+  }
+  return new ObjectReader(vm, classTable(vm, task));
+});

@@ -33,10 +33,11 @@ export class ReferenceScanner {
         for (let field = 0; field < fields.length; field++) {
           const offset = fields[field];
           const word = (at + offset) >> 2;
+          const slot = batch.base + at + offset;
           let target: Address;
-          if (!isWhole) target = references.inHeap(batch.base + at + offset);
-          else if (isNarrow) target = references.narrow(words[word] >>> 0);
-          else target = references.wide(words[word] >>> 0, words[word + 1] >>> 0);
+          if (!isWhole) target = references.inHeap(slot);
+          else if (isNarrow) target = references.narrow(words[word] >>> 0, slot);
+          else target = references.wide(words[word] >>> 0, words[word + 1] >>> 0, slot);
           if (target !== 0) visit(index, offset, target);
         }
         if (type.kind === 'objectArray' || type.kind === 'mirror') this.scanTrailing(batch, index, type, visit);
@@ -74,8 +75,8 @@ export class ReferenceScanner {
       ) {
         const target =
           references.size === 4
-            ? references.narrow(words[word] >>> 0)
-            : references.wide(words[word] >>> 0, words[word + 1] >>> 0);
+            ? references.narrow(words[word] >>> 0, object + offset)
+            : references.wide(words[word] >>> 0, words[word + 1] >>> 0, object + offset);
         if (target !== 0) visit(index, offset, target);
       }
     }

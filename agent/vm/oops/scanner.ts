@@ -2,7 +2,6 @@ import { ImageError, probe } from '../../formats/errors.js';
 import type { Task } from '../../formats/task.js';
 import { type Address, alignUp, formatRange, hex, type Range, rangeAt, sizeOf, WORD } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
-import { heapOf } from '../gc/heap.js';
 import { isNewestAllocation, mayHoldUnfinishedObject } from './allocation.js';
 import { Batch, WINDOW } from './batch.js';
 import { certainGrants } from './grants.js';
@@ -11,7 +10,6 @@ import { nextGoodObject } from './resynchronise.js';
 import { type WalkRange, walkRanges } from './walk-ranges.js';
 
 const LONGEST_HEADER = 24;
-const FORWARDED = 3;
 const CACHE_BITS = 14;
 /** A class cache entry: the header's class word, its upper half if it is wide, the class id, and the class's shape. */
 const ENTRY_WORDS = 4;
@@ -25,21 +23,12 @@ export class HeapScanner {
   readonly objects: ObjectReader;
   readonly ranges: readonly WalkRange[];
   private readonly cache = new Int32Array(ENTRY_WORDS << CACHE_BITS);
-  private readonly isCollecting: boolean;
 
   constructor(
     readonly vm: Vm,
     private readonly task: Task,
     private readonly label: string = 'Walking the heap',
   ) {
-    const { collecting } = heapOf(vm);
-    this.isCollecting = collecting !== undefined;
-    if (collecting) {
-      task.report({
-        kind: 'in-collection',
-        message: `the image was taken during a collection (${collecting}), so objects may be missed or counted twice`,
-      });
-    }
     this.objects = objectReader(vm, task);
     this.ranges = walkRanges(vm, task);
     this.unfinishedBytes = certainGrants(vm, task).reduce((sum, grant) => sum + sizeOf(grant), 0);
@@ -140,7 +129,7 @@ export class HeapScanner {
       const key = (words[word + klassWord] >>> klassShift) | 0;
       const entry = (Math.imul(key, 0x9e3779b1) >>> (32 - CACHE_BITS)) * ENTRY_WORDS;
       let size = cache[entry + 3];
-      if (cache[entry] !== key || size === 0 || (words[word] & FORWARDED) === FORWARDED) break;
+      if (cache[entry] !== key || size === 0) break;
       if (isWide && cache[entry + 1] !== words[word + klassWord + 1]) break;
       if (size < 0) {
         const elements = words[word + lengthWord];
@@ -161,13 +150,11 @@ export class HeapScanner {
   private parseSpecial(batch: Batch, at: number, room: number): number {
     const { objects } = this;
     const address = batch.base + at;
-    const copy =
-      this.isCollecting && (batch.words[at >> 2] & FORWARDED) === FORWARDED ? this.copyOf(address) : undefined;
-    const type = objects.classInHeader(copy ?? address);
-    const size = type ? objects.sizeOf(copy ?? address, type) : 0;
+    const type = objects.classInHeader(address);
+    const size = type ? objects.sizeOf(address, type) : 0;
     if (!type || size === 0 || at + size > room) return at;
-    // A copy is counted where it now is. The JVM does not count an archived object whose class it never loaded.
-    if (copy !== undefined || !type.isLoaded) return at + size;
+    // The JVM does not count an archived object whose class it never loaded.
+    if (!type.isLoaded) return at + size;
     if (at > 0 && at + size > batch.length) return -1;
     if (type.isArray || type.kind === 'instance') {
       const { klassOffset, klassShift } = objects.layout;
@@ -182,15 +169,6 @@ export class HeapScanner {
     batch.classIds[batch.count] = type.id;
     batch.sizes[batch.count++] = size;
     return at + size;
-  }
-
-  /** Where a collection has copied an object to. A full collection sets the same bits before anything has moved. */
-  private copyOf(object: Address): Address | undefined {
-    const { memory, layout } = this.objects;
-    const copy = memory.word(object) - (memory.u8(object) & 7);
-    const type = copy === object ? undefined : this.objects.plausibleClass(copy);
-    if (!type || (memory.u8(copy) & FORWARDED) === FORWARDED) return undefined;
-    return layout.hasCompactHeaders || type === this.objects.classInHeader(object) ? copy : undefined;
   }
 
   private skipDamage(range: WalkRange, address: Address, isMarked: boolean): Address {

@@ -4,6 +4,7 @@ import { type Address, rangeAt } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import { heapOf } from '../gc/heap.js';
 import { tracedObjects } from './trace.js';
+import { REGISTERS_MISSING } from './trace-limits.js';
 
 /**
  * Whether a failure to read what an object refers to is a sign of its death, and not of damage. ZGC and Shenandoah leave
@@ -15,6 +16,6 @@ export function isStaleRead(vm: Vm, holder: Address, error: unknown, task: Task)
   const isInUse = error.address < (rangeAt(spaces, error.address)?.top ?? 0);
   // Memory that is in use and cannot be read is a gap in the image, whoever refers to it.
   if (isInUse && error.kind !== 'corrupt') return false;
-  const { found, guessed } = tracedObjects(vm, task);
+  const { found, guessed } = task.disregarding(REGISTERS_MISSING, (own) => tracedObjects(vm, own));
   return guessed.has(holder) || !found.has(holder);
 }
