@@ -1,10 +1,10 @@
 import { defineConfig } from 'vitest/config';
 import { BUNDLED_CLI } from './support/bundled-cli.ts';
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   test: {
     root: `${import.meta.dirname}/..`,
-    include: ['test/{unit,jvm,ui}/**/*.test.{ts,tsx}'],
+    include: [mode === 'long' ? 'test/long/*.test.ts' : 'test/{unit,jvm,ui}/**/*.test.{ts,tsx}'],
     globalSetup: 'test/support/setup.ts',
     alias: { '../../src/cli/run.ts': BUNDLED_CLI },
     // With no JDK installed, the setup says so, and the JVM tests have no cases.
@@ -13,4 +13,4 @@ export default defineConfig({
     hookTimeout: 180_000,
     maxWorkers: 2,
   },
-});
+}));

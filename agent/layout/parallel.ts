@@ -11,14 +11,18 @@ import { releaseOf } from './release.js';
 
 const reservedHeap = (vm: Vm): Range => vm.statics('Universe').follow('_collectedHeap').struct('_reserved').asRange();
 
-/** The static that starts with the heap's address, and that has this value at this word. Gives the word before that one. */
-function pointerBefore(vm: Vm, index: number, value: number, what: string): Address {
+const SEARCHED_WORDS = 10;
+
+/** In the static that starts with the heap's address and has this length soon after, the pointer before that length. */
+function arrayOfLength(vm: Vm, length: number, what: string): Address {
   const { start } = reservedHeap(vm);
-  const found = libjvmWords(vm).find(
-    (word) => word.value === start && probe(() => vm.memory.word(word.address + WORD * index)) === value,
-  );
-  if (!found) throw new ImageError('unsupported', `the Parallel collector's ${what} was not found in this build`);
-  return vm.memory.word(found.address + WORD * (index - 1));
+  for (const { address } of libjvmWords(vm).filter(({ value }) => value === start)) {
+    for (let field = address + 3 * WORD; field < address + SEARCHED_WORDS * WORD; field += WORD) {
+      const array = probe(() => vm.memory.word(field) === length && vm.memory.word(field - WORD));
+      if (array && array !== start && vm.image.mayBeMalloced(array)) return array;
+    }
+  }
+  throw new ImageError('unsupported', `the Parallel collector's ${what} was not found in this build`);
 }
 
 /** ParMarkBitMap marks where each live object starts. Through 22 a second half marks where it ends. */
@@ -26,7 +30,7 @@ export const parallelBitmaps = resolver((vm): { starts: MarkBitmapLayout; ends: 
   const heap = reservedHeap(vm);
   const bytesPerBit = objectLayout(vm).alignment;
   const count = sizeOf(heap) / bytesPerBit;
-  const starts = { bits: pointerBefore(vm, 3, count, 'marking bitmap'), heapStart: heap.start, bytesPerBit };
+  const starts = { bits: arrayOfLength(vm, count, 'marking bitmap'), heapStart: heap.start, bytesPerBit };
   return { starts, ends: { ...starts, bits: starts.bits + count / 8 } };
 });
 
@@ -34,7 +38,8 @@ export const SUMMARY_REGION = 1 << 19;
 const REGION_DATA = { destination: 0, shadow: 8, partialSize: 24, state: 28, size: 40 } as const;
 const STATE_SHIFT = 27;
 const STATE = { claimed: 0x8, completed: 0xc } as const;
-const FILLED_SHADOW = 2;
+/** FilledShadow, and CopiedShadow, which is set before the copying. */
+const SHADOW_STATES = [2, 3];
 
 /** ParallelCompactData::RegionData: the plan for one slice of the heap, and how far it has been carried out. */
 export interface SummaryRegion {
@@ -55,7 +60,7 @@ export interface SummaryRegion {
 export const summaryRegionAt = resolver((vm): ((address: Address) => SummaryRegion) => {
   const { memory } = vm;
   const heap = reservedHeap(vm);
-  const table = pointerBefore(vm, 4, Math.ceil(sizeOf(heap) / SUMMARY_REGION), 'summary data');
+  const table = arrayOfLength(vm, Math.ceil(sizeOf(heap) / SUMMARY_REGION), 'summary data');
   const { major } = releaseOf(vm);
   // Shadow regions came in 14, and 23 dropped the flag before their state.
   const shadowState = major < 14 ? undefined : major < 23 ? 36 : 32;
@@ -64,14 +69,16 @@ export const summaryRegionAt = resolver((vm): ((address: Address) => SummaryRegi
     const data = table + REGION_DATA.size * index;
     const state = memory.u32(data + REGION_DATA.state);
     const partialBytes = WORD * memory.u32(data + REGION_DATA.partialSize);
-    const hasShadow = shadowState !== undefined && memory.u32(data + shadowState) === FILLED_SHADOW;
+    const isCompleted = state >>> STATE_SHIFT >= STATE.completed;
+    const hasShadow =
+      !isCompleted && shadowState !== undefined && SHADOW_STATES.includes(memory.u32(data + shadowState));
     return {
       start: heap.start + SUMMARY_REGION * index,
       destination: memory.word(data + REGION_DATA.destination),
       partialBytes,
       isFull: partialBytes + WORD * (state % 2 ** STATE_SHIFT) === SUMMARY_REGION,
       isClaimed: state >>> STATE_SHIFT >= STATE.claimed,
-      isCompleted: state >>> STATE_SHIFT >= STATE.completed,
+      isCompleted,
       shadow: hasShadow ? heap.start + SUMMARY_REGION * memory.word(data + REGION_DATA.shadow) : undefined,
     };
   };

@@ -9,33 +9,22 @@ import { stacksOf } from '../support/oracles.ts';
 const COMPILING = ['-Xbatch', '-XX:CompileCommand=dontinline,Stacks::rest'];
 const methodsOf = ({ frames }) => frames.filter((frame) => frame.class === 'Stacks').map(({ method }) => method);
 
-/** The threads that stand still, with what jcmd is known to get wrong put right. */
-function comparable(stacks, jdk) {
-  const waiting = (lines) => lines[1].includes('WAITING (on object monitor)');
-  return Object.entries(stacks)
+/** The threads that stand still. */
+const comparable = (dump, jdk) =>
+  Object.entries(stacksOf(dump, jdk))
     .filter(([name]) => /^(main|Finalizer|interpreted-|compiled-|monitor-|lock-)/.test(name))
-    .sort()
-    .map(([name, lines]) => [
-      name,
-      // 9 to 11 take every waiter for one that was notified.
-      ...lines.map((line) =>
-        waiting(lines) && jdk.major > 8 && jdk.major < 12
-          ? line.replace('waiting to re-lock in wait()', 'locked')
-          : line,
-      ),
-    ]);
-}
+    .sort();
 
 test.each([...collectorCases(['G1']), ...collectorCases(['Shenandoah', 'ZGC', 'generational ZGC'], jdksOf(17, 25))])(
   'stacks and locks equal those of jcmd, from a snapshot and from a core: $title',
   ({ jdk, flags }) =>
     withJvm(jdk, [...flags, ...COMPILING, `-javaagent:${WORKLOAD_JAR}`], async (jvm) => {
       await jvm.run('threads', 'deadlock', 'redefine', 'gc');
-      const expected = comparable(stacksOf(jvm.jcmd('Thread.print', '-l')), jdk);
+      const expected = comparable(jvm.jcmd('Thread.print', '-l'), jdk);
       expect(expected).toHaveLength(14);
       await ask('snapshot', jvm.pid, '-o', jvm.path('snapshot'));
       for (const image of [jvm.path('snapshot'), await jvm.core()]) {
-        expect(comparable(stacksOf((await cli(['threads', image])).out), jdk)).toEqual(expected);
+        expect(comparable((await cli(['threads', image])).out, jdk)).toEqual(expected);
         const { rows, summary } = await ask('threads', image);
         const threads = rowsBy(rows, 'name');
         expect(summary.deadlocks.map((names) => names.sort())).toEqual([

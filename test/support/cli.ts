@@ -4,9 +4,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { run } from '../../src/cli/run.ts';
-import { ROOT } from './jdks.ts';
+import { PROGRAM, ROOT } from './jdks.ts';
 
-export const PROGRAM = join(ROOT, 'dist/coldspot.cjs');
+export { PROGRAM };
 export const DEMO = { before: join(ROOT, 'images/before.core.gz'), after: join(ROOT, 'images/after.core.gz') };
 export const scratchFolder = () => mkdtempSync(join(tmpdir(), 'scratch-'));
 

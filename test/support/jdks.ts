@@ -5,6 +5,7 @@ import { delimiter, join, resolve } from 'node:path';
 
 export const REQUIRED_MAJORS = [8, 11, 17, 21, 25];
 export const ROOT = resolve(import.meta.dirname, '../..');
+export const PROGRAM = join(ROOT, 'dist/coldspot.cjs');
 export const WORKLOAD_JAR = join(ROOT, 'node_modules/.cache/workload/workload.jar');
 
 /** Folders whose children are JDKs. */

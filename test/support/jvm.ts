@@ -1,11 +1,11 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout } from 'node:timers/promises';
-import { WORKLOAD_JAR } from './jdks.ts';
+import { PROGRAM, WORKLOAD_JAR } from './jdks.ts';
 
 /** Steps that leave a thread running for ever. */
 const BUSY_STEP = /^(allocate.*|arraycopy|collect-forever|spin|virtual)$/;
@@ -29,11 +29,15 @@ export class Jvm {
   log = [];
   isBusy = false;
 
-  constructor(jdk, flags = [], { filter = '', launcher = [] } = {}) {
+  constructor(
+    jdk,
+    flags = [],
+    { filter = '', launcher = [], program = ['-cp', WORKLOAD_JAR, 'Workload'], folder } = {},
+  ) {
     this.jdk = jdk;
-    this.folder = mkdtempSync(join(tmpdir(), 'coldspot-'));
+    this.folder = folder ?? mkdtempSync(join(tmpdir(), 'coldspot-'));
     const unlock = ['-XX:+UnlockExperimentalVMOptions', '-XX:+UnlockDiagnosticVMOptions'];
-    const java = [jdk.tool('java'), ...unlock, '-Xms128m', '-Xmx128m', ...flags, '-cp', WORKLOAD_JAR, 'Workload'];
+    const java = [jdk.tool('java'), ...unlock, '-Xms128m', '-Xmx128m', ...flags, ...program];
     const setFilter = filter && `echo ${filter} > /proc/self/coredump_filter; `;
     const script = `ulimit -c unlimited; ${setFilter}exec "$@" 2>&1`;
     this.child = spawn('/bin/sh', ['-c', script, 'sh', ...launcher, ...java], { cwd: this.folder, env: {} });
@@ -46,15 +50,20 @@ export class Jvm {
     for (const step of steps) {
       this.isBusy ||= BUSY_STEP.test(step);
       this.child.stdin.write(`${step}\n`);
-      for (;;) {
-        const { value, done } = await this.lines.next();
-        if (done) throw new Error(`The JVM ended during "${step}":\n${this.log.join('\n')}`);
-        if (value.startsWith('done')) break;
-        this.log.push(value);
-      }
+      await this.until(/^done/);
     }
     await this.rest();
     return this;
+  }
+
+  /** Reads its output up to a line that matches. */
+  async until(pattern) {
+    for (;;) {
+      const { value, done } = await this.lines.next();
+      if (done) throw new Error(`The JVM ended before it printed ${pattern}:\n${this.log.join('\n')}`);
+      if (pattern.test(value)) return this;
+      this.log.push(value);
+    }
   }
 
   /** The main thread answers a moment before it waits for input, and a compiler can work on after that, even with -Xbatch. */
@@ -83,6 +92,17 @@ export class Jvm {
       await this.rest();
       this.child.kill('SIGABRT');
     }
+    return this.coreAtExit();
+  }
+
+  /** Ends the JVM wherever it is, and gives the path of its core. */
+  abort() {
+    this.child.kill('SIGABRT');
+    this.child.kill('SIGCONT');
+    return this.coreAtExit();
+  }
+
+  async coreAtExit() {
     await this.exited;
     const name = readdirSync(this.folder).find((file) => /^core(\.\d+)?$/.test(file));
     if (name) return this.path(name);
@@ -94,6 +114,19 @@ export class Jvm {
   stopAt(...functions) {
     const stops = functions.flatMap((name) => [`tbreak ${name}`, 'continue']);
     this.gdb('handle SIGSEGV nostop noprint', ...stops, `shell kill -STOP ${this.pid}`, 'detach');
+  }
+
+  /** Gives jcmd's answer, and a snapshot from the very safepoint at which the VM's operation of this name made it. */
+  async jcmdWithSnapshot(operation, ...words) {
+    const [answer, image] = ['answer', 'image'].map((name) => this.path(`${operation}.${name}`));
+    const ask = `shell ('${this.jdk.tool('jcmd')}' ${this.pid} ${words.join(' ')} > '${answer}.part'; mv '${answer}.part' '${answer}') > /dev/null 2>&1 &`;
+    const stops = [`tbreak ${operation}::doit`, ask, 'continue', 'tbreak SafepointSynchronize::end', 'continue'];
+    rmSync(answer, { force: true });
+    this.gdb('handle all nostop noprint', ...stops, `shell kill -STOP ${this.pid}`, 'detach');
+    execFileSync(process.execPath, [PROGRAM, 'snapshot', `${this.pid}`, '-o', image, '--force']);
+    this.child.kill('SIGCONT');
+    while (!existsSync(answer)) await setTimeout(20);
+    return { text: readFileSync(answer, 'utf8'), image };
   }
 
   gdb(...commands) {

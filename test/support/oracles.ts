@@ -49,7 +49,7 @@ export function jcmdSymbols(text) {
 }
 
 /** Thread name to its state, frames and locks, from a dump in jstack's layout. */
-export function stacksOf(dump) {
+export function stacksOf(dump, jdk) {
   const blocks = dump.split(/^Found one Java-level deadlock/m)[0].split(/^(?=")/m);
   return Object.fromEntries(
     blocks
@@ -57,7 +57,12 @@ export function stacksOf(dump) {
       .map((block) => {
         const [, name, id, daemon = '', nid] = /^"(.*)" #(\d+) (?:\[\d+\] )?(daemon)?.* nid=(\w+)/.exec(block);
         const lines = block.match(/^(\t(at |- (?!None|obsolete))|.*Thread.State).*/gm);
-        return [name, [`#${id} ${daemon} ${Number(nid)}`, ...lines]];
+        // 9 to 11 take every waiter for one that was notified.
+        const isMistaken = jdk?.major > 8 && jdk.major < 12 && lines[0].includes('WAITING (on object monitor)');
+        const mended = lines.map((line) =>
+          isMistaken ? line.replace('waiting to re-lock in wait()', 'locked') : line,
+        );
+        return [name, [`#${id} ${daemon} ${Number(nid)}`, ...mended]];
       }),
   );
 }

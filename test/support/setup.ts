@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { bundleCli } from './bundled-cli.ts';
+import { buildCases } from './cases.ts';
 import { buildWorkload, jdks, REQUIRED_MAJORS, ROOT } from './jdks.ts';
 
 export default function setup() {
@@ -13,7 +14,7 @@ export default function setup() {
     if (process.env.CI === 'true') throw new Error(message);
     console.warn(message);
   }
-  if (jdks.length > 0) buildWorkload();
+  if (jdks.length > 0) for (const build of [buildWorkload, buildCases]) build();
   execFileSync(process.execPath, ['.ci/bundle.mjs'], { cwd: ROOT });
   bundleCli();
   // Cores, unpacked copies and all else that the tests write go into one folder, which is deleted afterwards.

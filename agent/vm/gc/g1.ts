@@ -1,5 +1,6 @@
 import { ImageError } from '../../formats/errors.js';
 import { g1Marking, g1Regions, g1TypeOffset } from '../../layout/g1.js';
+import { releaseOf } from '../../layout/release.js';
 import type { Address } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import type { HeapModel, Space } from './heap-model.js';
@@ -18,14 +19,17 @@ export function g1Heap(vm: Vm, _address: Address, inPause: boolean): HeapModel {
     return { role: tag & archiveMask ? 'archive' : 'old', generation: 'old' };
   };
   const spaces = g1Regions(vm).map(({ index, address, start, top, end }): Space => {
-    const kind = kindOf(vm.memory.u32(address + g1TypeOffset(vm)));
+    const tag = vm.memory.u32(address + g1TypeOffset(vm));
+    const kind = kindOf(tag);
+    // From 16 the objects of an open archive region can die (JDK-8253081). The variant bit means a closed one.
+    const isOpenArchive = kind.role === 'archive' && !(tag & TAG.variant) && releaseOf(vm).major >= 16;
     const marked: Space['marked'] = () => {
       const { bitmap, limitOffset } = g1Marking(vm);
       const limit = Math.min(top, vm.memory.word(address + limitOffset));
       if (limit <= start) return undefined;
       const liveness = markBitmap(vm.memory, bitmap);
       // G1 frees a region in which it marked nothing, so this would be the wrong bitmap.
-      if (limit === top && liveness.nextLive(start, top) === top) {
+      if (!isOpenArchive && limit === top && liveness.nextLive(start, top) === top) {
         throw new ImageError(
           'corrupt',
           `nothing in region ${index} is marked, so its dead objects are counted too`,
@@ -41,7 +45,7 @@ export function g1Heap(vm: Vm, _address: Address, inPause: boolean): HeapModel {
       // A full collection fills free regions before it calls them old.
       top: kind.role === 'free' && !inPause ? start : top,
       end,
-      marked: kind.role === 'old' ? marked : undefined,
+      marked: kind.role === 'old' || isOpenArchive ? marked : undefined,
     };
   });
   return { spaces };

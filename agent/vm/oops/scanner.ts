@@ -2,6 +2,7 @@ import { ImageError, probe } from '../../formats/errors.js';
 import type { Task } from '../../formats/task.js';
 import { type Address, alignUp, formatRange, hex, type Range, rangeAt, sizeOf, WORD } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
+import { heapOf } from '../gc/heap.js';
 import { isNewestAllocation, mayHoldUnfinishedObject } from './allocation.js';
 import { Batch, WINDOW } from './batch.js';
 import { certainGrants } from './grants.js';
@@ -22,6 +23,7 @@ export class HeapScanner {
   unfinishedBytes: number;
   readonly objects: ObjectReader;
   readonly ranges: readonly WalkRange[];
+  private readonly mayOverlap: boolean;
   private readonly cache = new Int32Array(ENTRY_WORDS << CACHE_BITS);
 
   constructor(
@@ -29,6 +31,7 @@ export class HeapScanner {
     private readonly task: Task,
     private readonly label: string = 'Walking the heap',
   ) {
+    this.mayOverlap = heapOf(vm).pause?.stage === 'moving';
     this.objects = objectReader(vm, task);
     this.ranges = walkRanges(vm, task);
     this.unfinishedBytes = certainGrants(vm, task).reduce((sum, grant) => sum + sizeOf(grant), 0);
@@ -88,6 +91,9 @@ export class HeapScanner {
         if (end === at) return this.skipDamage(range, address, isMarked);
         if (end < 0) break;
         if (humongous) return range.end;
+        // An object that is halfway through its move lies over others that have yet to leave.
+        const inside = this.mayOverlap ? liveness?.nextLive(address + WORD, base + end) : undefined;
+        if (inside !== undefined && inside < base + end) return inside;
         at = freeList ? Math.max(end, at + freeList.smallestBlock) : end;
       } catch (error) {
         if (!(error instanceof ImageError)) throw error;

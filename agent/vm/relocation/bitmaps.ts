@@ -2,7 +2,7 @@
 import type { Task } from '../../formats/task.js';
 import { fullForwardeeOf, isForwarded } from '../../layout/forwarding.js';
 import { g1Bitmaps, type MarkBitmapLayout } from '../../layout/g1.js';
-import { parallelBitmaps, type SummaryRegion, summaryRegionAt } from '../../layout/parallel.js';
+import { parallelBitmaps, SUMMARY_REGION, type SummaryRegion, summaryRegionAt } from '../../layout/parallel.js';
 import { type Address, WORD } from '../../memory/address.js';
 import { heapOf } from '../gc/heap.js';
 import { usedBytes } from '../gc/heap-model.js';
@@ -76,6 +76,9 @@ export function parallelSurvivors(objects: ObjectReader, isMoving: boolean, task
       return;
     }
     const destination = forwardeeOf(object);
+    // What has overwritten a header can pass for one, but hardly with an address that fits the plan as well.
+    const pastPlan = destination - summaryRegionAt(vm)(object).destination;
+    if (isMoving && !(pastPlan >= 0 && pastPlan < SUMMARY_REGION)) return;
     const place = isMoving ? placeOf(objects, object, destination, objects.sizeOf(object)) : object;
     if (place !== undefined) survivors.add(object, destination, place);
   });

@@ -2,7 +2,7 @@ import { bounded, ImageError } from '../../formats/errors.js';
 import { type CodeBlob, codeBlobAt, interpreterCode } from '../../layout/code-cache.js';
 import { compiledMethod, type MonitorPlace } from '../../layout/compiled-method.js';
 import { type FrameLayout, frameLayout, framePointerAt, savedRegisterSlot } from '../../layout/frames.js';
-import { type Address, contains, hex, WORD } from '../../memory/address.js';
+import { type Address, contains, hex, sizeOf, WORD } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import { type JavaMethod, javaMethod } from '../classes/java-method.js';
 import { candidatesIn } from '../oops/candidates.js';
@@ -164,7 +164,9 @@ export class FrameReader {
     const { vm } = this;
     const slots = this.layout.interpreter;
     const method = javaMethod(this.objects, vm.memory.word(fp + slots.method));
-    const saved = vm.memory.word(fp + slots.bytecode);
+    const pointer = vm.memory.word(fp + slots.bytecode);
+    // For as long as a collection lasts, 8 keeps an index in place of the pointer (frame::gc_prologue).
+    const saved = pointer < sizeOf(method.bytecodes) ? method.bytecodes.start + pointer : pointer;
     const [youngest, oldest] = [framePointerAt(vm, fp + slots.monitors, fp), fp + slots.monitors];
     if (
       !(method.isNative || contains(method.bytecodes, saved)) ||

@@ -1,0 +1,103 @@
+import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { promisify } from 'node:util';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { ask, json, PROGRAM, scratchFolder } from '../support/cli.ts';
+import { everyQuery } from '../support/every-query.ts';
+import { danglingIds } from '../support/hprof.ts';
+import { jdksOf } from '../support/jdks.ts';
+import { Jvm } from '../support/jvm.ts';
+import { histogramOf, stacksOf } from '../support/oracles.ts';
+import { freePort, SERVERS } from '../support/servers.ts';
+
+const RUNS = [
+  ['Tomcat', 11, '-XX:+UseParallelGC'],
+  ['Tomcat', 25, '-XX:+UseG1GC'],
+  ['ZooKeeper', 21, '-XX:+UseSerialGC'],
+  ['OpenSearch', 17, '-XX:+UseG1GC -Xms512m -Xmx512m'],
+]
+  .filter(([name]) => process.env.CI === 'true' || existsSync(SERVERS[name].home))
+  .flatMap(([name, major, flags]) => jdksOf(major).map((jdk) => ({ name, jdk, flags })));
+
+const PRIMITIVE_TYPES = 9;
+const MOST_ROUNDS = 200;
+const LONGEST_LOAD_MS = 60_000;
+
+describe.each(RUNS)('$name on $jdk.name with $flags', { timeout: 400_000 }, ({ name, jdk, flags }) => {
+  const server = SERVERS[name];
+  let jvm;
+  let port;
+  let round = 0;
+
+  async function underLoad(act) {
+    let isWanted = true;
+    const deadline = Date.now() + LONGEST_LOAD_MS;
+    const client = async () => {
+      for (let count = 0; isWanted && count < MOST_ROUNDS && Date.now() < deadline; count++)
+        await server.work(port, round++, jdk);
+    };
+    const clients = Promise.all([client(), client(), client()]);
+    try {
+      await server.work(port, round++, jdk);
+      return await act();
+    } finally {
+      isWanted = false;
+      await clients;
+    }
+  }
+
+  beforeAll(async () => {
+    const folder = scratchFolder();
+    port = await freePort();
+    jvm = new Jvm(jdk, flags.split(' '), { folder, ...(await server.prepare(folder, port, jdk)) });
+    await jvm.until(server.ready);
+    jvm.until(/(?!)/).catch(() => {});
+    for (; round < 4; round++) await server.work(port, round, jdk);
+  }, 400_000);
+  afterAll(() => jvm?.dispose());
+
+  test('every query answers whole on a snapshot under load, and verify finds no violation', async () => {
+    const image = jvm.path('busy');
+    await underLoad(() => promisify(execFile)(process.execPath, [PROGRAM, 'snapshot', `${jvm.pid}`, '-o', image]));
+    const queries = [
+      ...(await everyQuery(image, 'java.lang.System', 'props')),
+      ['threads', '--group'],
+      ['why', '--class', 'java.lang.String'],
+      ['hprof', '-o', jvm.path('live.hprof'), '--live'],
+      ['diff', image],
+    ].filter(([query]) => query !== 'coarsening' || flags.includes('G1'));
+    for (const [query, ...words] of queries) {
+      const { status, problems, err } = await json(query, image, ...words);
+      expect({ status, problems, err }, `${query} ${words}`).toEqual({ status: 0, problems: [], err: '' });
+    }
+    expect(danglingIds(jvm.path('live.hprof'))).toEqual([]);
+  });
+
+  test("stacks under load equal jcmd's", async () => {
+    const { text, image } = await underLoad(() => jvm.jcmdWithSnapshot('VM_PrintThreads', 'Thread.print', '-l'));
+    const expected = stacksOf(text, jdk);
+    expect(Object.keys(expected).length).toBeGreaterThan(10);
+    await ask('threads', image);
+    const { stdout } = await promisify(execFile)(process.execPath, [PROGRAM, 'threads', image], { maxBuffer: 1 << 28 });
+    expect(stacksOf(stdout, jdk)).toMatchObject(expected);
+  });
+
+  test('all objects under load are counted as jcmd counts them', async () => {
+    const { text, image } = await underLoad(() =>
+      jvm.jcmdWithSnapshot('VM_GC_HeapInspection', 'GC.class_histogram', '-all'),
+    );
+    expect(histogramOf((await ask('histo', image)).rows)).toEqual(histogramOf(text));
+  });
+
+  test('what a full collection has just left is live', async () => {
+    const { text, image } = await underLoad(() => jvm.jcmdWithSnapshot('VM_GC_HeapInspection', 'GC.class_histogram'));
+    const { 'java.lang.Class': ours, ...found } = histogramOf((await ask('histo', image, '--live')).rows);
+    const { 'java.lang.Class': theirs, ...expected } = histogramOf(text);
+    expect(found).toEqual(expected);
+    // A collection frees the classes that lost a race to be defined only after it has marked their mirrors.
+    const mirrors = (await ask('objects', image, '--class', 'java.lang.Class')).rows;
+    const orphans = mirrors.filter(({ value }) => value === 'class (primitive)').length - PRIMITIVE_TYPES;
+    expect(ours[0] + orphans).toBe(theirs[0]);
+    expect((await ask('verify', image)).summary.violations).toBe(0);
+  });
+});

@@ -1,0 +1,43 @@
+// The small programs in test/cases, each of which prints "ready" when it is in the state that it is about.
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, readdirSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { jdks, ROOT } from './jdks.ts';
+import { Jvm } from './jvm.ts';
+
+const SOURCES = join(ROOT, 'test/cases');
+export const CASES = join(ROOT, 'node_modules/.cache/cases');
+const NEEDS_21 = /Virtual/;
+
+export function buildCases() {
+  const files = (pattern) => readdirSync(SOURCES).flatMap((name) => (pattern.test(name) ? join(SOURCES, name) : []));
+  const compile = (jdk, sources) =>
+    execFileSync(jdk.tool('javac'), ['-nowarn', '-d', CASES, ...sources], { stdio: 'pipe' });
+  const [oldest] = jdks;
+  const modern = jdks.find(({ major }) => major >= 21);
+  mkdirSync(CASES, { recursive: true });
+  compile(
+    oldest,
+    files(/\.java$/).filter((path) => !NEEDS_21.test(basename(path))),
+  );
+  if (modern)
+    compile(
+      modern,
+      files(/\.java$/).filter((path) => NEEDS_21.test(basename(path))),
+    );
+  execFileSync(oldest.tool('jar'), ['cfm', join(CASES, 'agent.jar'), join(SOURCES, 'Retransformed.mf')]);
+  const headers = ['include', 'include/linux'].map((folder) => `-I${join(oldest.home, folder)}`);
+  for (const source of files(/\.c$/))
+    execFileSync('gcc', ['-shared', '-fPIC', ...headers, source, '-o', join(CASES, `lib${basename(source, '.c')}.so`)]);
+}
+
+/** Runs a case, given as its name and arguments, until it is ready, and afterwards ends it and deletes its cores. */
+export async function withCase(jdk, flags, command, use, options) {
+  const program = ['-cp', CASES, `-Djava.library.path=${CASES}`, ...command.split(' ')];
+  const jvm = new Jvm(jdk, flags, { ...options, program });
+  try {
+    return await use(await jvm.until(/^ready/));
+  } finally {
+    await jvm.dispose();
+  }
+}
