@@ -1,9 +1,8 @@
 import { demangle } from '../formats/demangle.js';
-import { probe } from '../formats/errors.js';
 import type { Task } from '../formats/task.js';
 import { codeBlobAt, stubNameAt } from '../layout/code-cache.js';
 import { compiledMethod } from '../layout/compiled-method.js';
-import { type Address, hex } from '../memory/address.js';
+import { type Address, hex, rangeAt } from '../memory/address.js';
 import type { Vm } from '../typedb/vm.js';
 import { javaMethod } from '../vm/classes/java-method.js';
 import { objectReader } from '../vm/oops/object-reader.js';
@@ -18,7 +17,9 @@ export function generatedCodeAt(
   if (!blob) return undefined;
   const method = blob.isMethod ? javaMethod(objectReader(vm, task), compiledMethod(vm, blob).method) : undefined;
   return {
-    name: method ? `${method.className}.${method.name}` : (probe(() => stubNameAt(vm, pc)) ?? blob.name),
+    name: method
+      ? `${method.className}.${method.name}`
+      : (task.attempt("the stub's name", () => stubNameAt(vm, pc)) ?? blob.name),
     start: blob.address,
     isMethod: blob.isMethod,
   };
@@ -34,5 +35,7 @@ export function functionAt(vm: Vm, pc: Address, task: Task): string {
       : `${library.name}+${hex(pc - library.base)}`;
   }
   const code = generatedCodeAt(vm, pc, task);
-  return code ? `${code.name} (${code.isMethod ? 'compiled' : 'generated'} code)` : `${hex(pc)}, which is in no code`;
+  if (code) return `${code.name} (${code.isMethod ? 'compiled' : 'generated'} code)`;
+  const file = rangeAt(vm.image.layout.mappings, pc);
+  return file ? `${file.path}+${hex(file.fileOffset + pc - file.start)}` : `${hex(pc)}, which is in no code`;
 }

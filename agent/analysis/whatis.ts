@@ -116,7 +116,7 @@ const inThread: Finder = (vm, address, task) =>
   javaThreads(vm, task).flatMap((thread): Place[] => {
     const struct = { start: thread.address, end: thread.address + vm.types.type('JavaThread').size };
     if (!contains(thread.stack, address) && !contains(struct, address)) return [];
-    const name = `thread "${probe(() => threadName(objectReader(vm, task), thread.object)) ?? thread.tid}"`;
+    const name = `thread "${task.attempt("the thread's name", () => thread.object && threadName(objectReader(vm, task), thread.object)) || thread.tid}"`;
     if (contains(thread.stack, address))
       return [{ kind: 'stack', name, start: thread.stack.start, detail: `JavaThread ${hex(thread.address)}` }];
     return [{ kind: 'struct', name: 'JavaThread', start: thread.address, detail: name, type: 'JavaThread' }];

@@ -23,7 +23,10 @@ export class ImageError extends Error {
   }
 }
 
-/** Gives undefined where the image cannot answer. For probes only: elsewhere a failure is reported. */
+/**
+ * Gives undefined where the image cannot answer. It is for trying a guess, in a search that reports finding nothing, or
+ * for a hint that no answer rests on. Any other failure goes to a Task, since unreadable memory is never "absent".
+ */
 export function probe<T>(read: () => T): T | undefined {
   try {
     return read();

@@ -6,7 +6,10 @@ import { CompressedStream } from './compressed-stream.js';
 
 /** Where compiled code keeps the object of a monitor: in a register, in its frame, or among its constants. */
 export type MonitorPlace =
-  { readonly register: number } | { readonly frameOffset: number } | { readonly constant: Address };
+  | { readonly register: number }
+  | { readonly frameOffset: number }
+  | { readonly constant: Address }
+  | { readonly isUnknown: true };
 
 /** One Java frame inside a compiled frame. */
 export interface Scope {
@@ -114,7 +117,8 @@ export class CompiledMethod {
     const places: MonitorPlace[] = [];
     for (let left = bounded(stream.unsigned(), 'members of one class'); left > 0; left--) {
       const [, kind, value] = [stream.unsigned(), stream.unsigned(), stream.unsigned()];
-      if (kind !== VALUE_KIND.location && kind !== VALUE_KIND.constantObject && kind !== VALUE_KIND.objectId) break;
+      if (kind !== VALUE_KIND.location && kind !== VALUE_KIND.constantObject && kind !== VALUE_KIND.objectId)
+        return [...places, ...Array.from({ length: left }, () => ({ isUnknown: true as const }))];
       if (stream.byte() !== 0 || kind === VALUE_KIND.objectId) continue;
       const slot = value >>> types.constant('Location::OFFSET_SHIFT');
       if (kind === VALUE_KIND.constantObject) places.push({ constant: this.constants.start + WORD * (value - 1) });

@@ -1,7 +1,6 @@
 import { cardAt, countCards } from '../../agent/analysis/cards/counts.js';
 import { youngHolders, youngReferences } from '../../agent/analysis/cards/young.js';
 import { objectsIn } from '../../agent/analysis/find-objects.js';
-import { probe } from '../../agent/formats/errors.js';
 import { contains, formatRange, hex, parseAddress, type Range } from '../../agent/memory/address.js';
 import { cardTableOf } from '../../agent/vm/cards/card-table.js';
 import { objectReader } from '../../agent/vm/oops/object-reader.js';
@@ -46,7 +45,7 @@ function contents({ vm, task }: Context, card: Range): Row[] {
       field: objects.slotName(found.address, slot),
       slot: hex(slot),
       target: hex(target),
-      targetClass: probe(() => objects.classOf(target).name),
+      targetClass: task.attempt('a young object', () => objects.classOf(target).name),
     }));
     return references.length > 0 ? references : [row];
   });

@@ -1,6 +1,6 @@
 import { instancesOf } from '../../agent/analysis/find-objects.js';
 import { histogram, liveHistogram } from '../../agent/analysis/histogram.js';
-import { probe } from '../../agent/formats/errors.js';
+import type { Task } from '../../agent/formats/task.js';
 import { type Address, hex } from '../../agent/memory/address.js';
 import { comparableName } from '../../agent/vm/classes/class-names.js';
 import type { JavaClass } from '../../agent/vm/classes/java-class.js';
@@ -11,11 +11,11 @@ import { CLASS, instantiableClasses, LIVE, rootsNote } from './heap-arguments.js
 import { objectCells } from './object.js';
 import { defineQuery, type Row, sumOf } from './query.js';
 
-function identity(objects: ObjectReader, type: JavaClass): Row {
-  const loader = probe(() => objects.classes.loaderOf(type)?.object);
+function identity(objects: ObjectReader, type: JavaClass, task: Task): Row {
+  const loader = task.attempt('a class loader', () => objects.classes.loaderOf(type)?.object);
   return {
     class: type.name,
-    loader: objects.loaderName(type),
+    loader: objects.loaderName(type, task),
     loaderAddress: loader ? hex(loader) : null,
     klass: hex(type.address),
   };
@@ -29,7 +29,7 @@ export const histo = defineQuery({
   run({ vm, task }, { live }) {
     const { classes, unparsedBytes, unfinishedBytes } = (live ? liveHistogram : histogram)(vm, task);
     const objects = objectReader(vm, task);
-    const rows = classes.map(({ type, instances, bytes }) => ({ ...identity(objects, type), instances, bytes }));
+    const rows = classes.map(({ type, instances, bytes }) => ({ ...identity(objects, type, task), instances, bytes }));
     const counted = heapOf(vm).mustBeTraced ? 'reachable objects, also weakly' : 'all objects, garbage too';
     return {
       summary: {
@@ -60,7 +60,7 @@ export const classes = defineQuery({
       .filter(({ name }) => matches(name) || name === exact)
       .sort((a, b) => (a.name < b.name ? -1 : 1))
       .map((type) => ({
-        ...identity(objects, type),
+        ...identity(objects, type, task),
         instanceBytes: type.isArray ? null : type.baseSize,
         ...task.attempt(type.name, () => ({ superclass: type.superclass?.name ?? null, mirror: hex(type.mirror) })),
       }));

@@ -1,8 +1,7 @@
 import { crashOf } from '../../agent/analysis/crash.js';
-import { probe } from '../../agent/formats/errors.js';
 import { safepointState } from '../../agent/layout/vm-error.js';
 import { hex } from '../../agent/memory/address.js';
-import { heapOf } from '../../agent/vm/gc/heap.js';
+import { hasHeap, heapOf } from '../../agent/vm/gc/heap.js';
 import { objectReader } from '../../agent/vm/oops/object-reader.js';
 import { defineQuery } from './query.js';
 import { summaryLines } from './text.js';
@@ -28,7 +27,7 @@ export const crash = defineQuery({
       thread: thread?.name ?? null,
       nativeId: thread?.tid,
       safepoint: task.attempt('the safepoint', () => safepointState(vm)) ?? 'unknown',
-      collection: probe(() => heapOf(vm).collecting ?? 'none') ?? 'unknown',
+      collection: task.attempt('the heap', () => (hasHeap(vm) && heapOf(vm).collecting) || 'none') ?? 'unknown',
       outOfMemoryErrors: outOfMemoryErrors ?? 'unknown',
     };
     const frames = thread?.java ? threadRow(objectReader(vm, task), thread.java, task).frames : [];

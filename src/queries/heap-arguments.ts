@@ -1,5 +1,5 @@
 import { objectsIn } from '../../agent/analysis/find-objects.js';
-import { ImageError, probe } from '../../agent/formats/errors.js';
+import { ImageError } from '../../agent/formats/errors.js';
 import type { Task } from '../../agent/formats/task.js';
 import { type Address, hex, parseAddress, rangeAt } from '../../agent/memory/address.js';
 import type { Vm } from '../../agent/typedb/vm.js';
@@ -67,8 +67,9 @@ const ABSTRACT = 0x400;
 export function instantiableClasses(context: Context, text: string): JavaClass[] {
   const types = classesNamed(context, text);
   const isAbstract = ({ address, isArray }: JavaClass): boolean =>
-    !isArray && (context.vm.object('InstanceKlass', address).struct('_access_flags').number('_flags') & ABSTRACT) !== 0;
-  if (!types.every((type) => probe(() => isAbstract(type)))) return types;
+    !isArray &&
+    (context.vm.memory.u16(context.vm.object('InstanceKlass', address).addressOf('_access_flags')) & ABSTRACT) !== 0;
+  if (!types.every(isAbstract)) return types;
   throw badInput(
     `${types[0].name} is abstract or an interface, and subtypes are not matched; name one that "coldspot histo" lists`,
   );

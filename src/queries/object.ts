@@ -161,7 +161,7 @@ export const statics = defineQuery({
       summary: {
         class: types[0]?.name,
         klass: types.map(({ address }) => hex(address)).join(', '),
-        loader: types.map((type) => objects.loaderName(type)).join(', '),
+        loader: types.map((type) => objects.loaderName(type, task)).join(', '),
       },
       columns: types.length > 1 ? ['klass', ...COLUMNS] : COLUMNS,
       rows,

@@ -33,7 +33,7 @@ export const retained = defineQuery({
     if (args['by-class']) {
       const rows = retainedByClass(vm, task).map(({ type, ...sizes }) => ({
         class: type.name,
-        loader: objects.loaderName(type),
+        loader: objects.loaderName(type, task),
         ...sizes,
         percent: percentOf(sizes.retained),
       }));
@@ -59,7 +59,7 @@ export const retained = defineQuery({
         : graph.sizeOf(parent) < 8 * LONGEST_SEARCHED && graph.labelOf(parent, node) !== undefined;
     const rowOf = (index: number): Row => {
       const [node, bytes] = [tree.nodeOf[children[index]], tree.retained[children[index]]];
-      const via = isNamed(node) ? stepTo(graph, parent, node).via : null;
+      const via = isNamed(node) ? stepTo(graph, parent, node, task).via : null;
       const strength = graph.strengths[node] > 0 ? LIVE_STRENGTHS[graph.strengths[node]] : undefined;
       return {
         ...objectCells(context, graph.addressOf(node)),

@@ -2,6 +2,7 @@
 
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { gunzipSync } from 'node:zlib';
 import { expect } from 'vitest';
 import { Task } from '../../agent/formats/task.ts';
@@ -11,10 +12,11 @@ import { symbolTables } from '../../agent/vm/symbols/symbol-table.ts';
 import { cli, DEMO, scratchFolder } from './cli.ts';
 import { fileOffsetOf, withPatchedFile, withVm } from './damage.ts';
 import { everyQuery } from './every-query.ts';
+import { queryAroundHoles } from './holes.ts';
 
 const MOST_MEMORY = 2 ** 30;
 
-function randomNumbers(seed) {
+export function randomNumbers(seed) {
   let state = seed;
   return (below) => {
     state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
@@ -61,6 +63,8 @@ function targetsOf(core) {
   });
 }
 
+const answersIn = ({ out }) => out.split('\n').filter(Boolean).map(JSON.parse);
+
 /** Runs every query on each of `count` mutations. Gives the number of answers by exit status, and what went wrong. */
 export async function corruptAndQuery(count, seed, onMutation = () => {}) {
   const core = join(scratchFolder(), 'core');
@@ -70,6 +74,8 @@ export async function corruptAndQuery(count, seed, onMutation = () => {}) {
   const askAll = () =>
     cli(['batch', core, '--format', 'jsonl', '--limit', 50], queries.map((words) => words.join(' ')).join('\n'));
   expect(await askAll()).toMatchObject({ status: 0, err: '' });
+  const counts = () => cli(['batch', core, '--json'], 'histo --live\nverify');
+  const [known] = answersIn(await counts());
   const targets = Object.entries(targetsOf(core));
   const random = randomNumbers(seed);
   const result = { statuses: [0, 0, 0, 0], failures: [], slowestMs: 0 };
@@ -87,9 +93,24 @@ export async function corruptAndQuery(count, seed, onMutation = () => {}) {
     const fault =
       /.*internal error.*/.exec(err)?.[0] ?? (process.memoryUsage.rss() > MOST_MEMORY && 'more than 1 GiB in use');
     if (fault) result.failures.push(`${label}: ${fault}`);
+    if (part !== 'heap') continue;
+    // A changed number cannot be told from a true one. What verify can see, no other answer may pass over.
+    const [live, verified] = answersIn(await withPatchedFile(core, position, bytes, counts));
+    if (verified?.summary.violations > 0 && live.complete && !isDeepStrictEqual(live.rows, known.rows))
+      result.failures.push(`${label}: verify finds a violation, and the live objects are miscounted and complete`);
   }
   rmSync(dirname(core), { recursive: true });
   return result;
+}
+
+export async function leaveHoles(count, seed) {
+  const queries = await everyQuery(DEMO.before, 'Shop', 'limits');
+  return queryAroundHoles(
+    DEMO.before,
+    queries.filter(([name]) => name !== 'coarsening'),
+    count,
+    randomNumbers(seed),
+  );
 }
 
 export default async function main([count = 10_000, seed = 1]) {
@@ -98,6 +119,7 @@ export default async function main([count = 10_000, seed = 1]) {
     for (; shown < failures.length; shown++) console.log(`FAILED ${failures[shown]}`);
     console.log(`${label}; slowest so far ${Math.round(slowestMs)} ms`);
   });
-  console.log(result);
-  process.exitCode = result.failures.length > 0 ? 1 : 0;
+  const holes = await leaveHoles(Math.ceil(count / 5), Number(seed));
+  console.log(result, holes);
+  process.exitCode = result.failures.length + holes.failures.length > 0 ? 1 : 0;
 }

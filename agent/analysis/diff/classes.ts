@@ -19,7 +19,7 @@ function totalsOf(vm: Vm, { task, isSameProcess, live }: Comparison): Map<string
   const entryOf = (type: JavaClass): Totals => {
     // A lambda's name ends in an address, which means nothing in another process.
     const name = isSameProcess ? type.name : type.name.replace(/(\$\d+)?\/(0x)?[0-9a-f]+(?=;?$)/, '');
-    const loader = objects.loaderName(type);
+    const loader = objects.loaderName(type, task);
     // The built-in loaders were renamed after 8.
     const key = `${name} ${loader.replace(/^sun\.misc\.Launcher/, 'jdk.internal.loader.ClassLoaders').replace('$ExtClass', '$PlatformClass')}`;
     const entry = totals.get(key) ?? { name, loader, copies: 0, instances: 0, bytes: 0 };

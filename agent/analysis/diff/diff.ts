@@ -112,7 +112,8 @@ export function diffImages(
       leftOut[section] = result;
     } catch (error) {
       if (!(error instanceof ImageError)) throw error;
-      if (error.kind !== 'unsupported') task.recover(`the ${section} section`, error);
+      // Most collectors have no such counters.
+      if (error.kind !== 'unsupported' || section !== 'coarsening') task.recover(`the ${section} section`, error);
       leftOut[section] = error.message;
     }
     return [];

@@ -64,6 +64,7 @@ class Steps {
   constructor(
     private readonly graph: ObjectGraph,
     private readonly isWanted: Uint8Array,
+    private readonly task: Task,
   ) {}
 
   between(from: number, node: number): Step {
@@ -93,7 +94,7 @@ class Steps {
   }
 
   private fromRoot(node: number): Step {
-    const { via } = stepTo(this.graph, this.graph.root, node);
+    const { via } = stepTo(this.graph, this.graph.root, node, this.task);
     const key = `${via.replace(/ "[^"]*"/, '')} ${this.holderName(node)}`;
     const step = this.ofRoots.get(key) ?? { key, via };
     this.ofRoots.set(key, step);
@@ -103,7 +104,9 @@ class Steps {
   private describe(from: number, node: number): Step {
     const { graph } = this;
     const [holder, type] = [graph.typeOf(from), graph.typeOf(node)];
-    const { via, reference } = holder.isArray ? { via: '[*]', reference: undefined } : stepTo(graph, from, node);
+    const { via, reference } = holder.isArray
+      ? { via: '[*]', reference: undefined }
+      : stepTo(graph, from, node, this.task);
     const strength = graph.strengths[node];
     const owner = holder.kind === 'instance' && !reference ? holder.field(via)?.owner : undefined;
     if (!owner || !type.lineage.includes(owner))
@@ -212,7 +215,7 @@ export function mergedPaths(vm: Vm, types: readonly JavaClass[], task: Task): Me
   const graph = objectGraph(vm, task);
   const isWanted = new Uint8Array(graph.objects.classes.byId.length);
   for (const { id } of types) isWanted[id] = 1;
-  const steps = new Steps(graph, isWanted);
+  const steps = new Steps(graph, isWanted, task);
   for (let attempt = 0; ; attempt++) {
     const merged = merge(graph, steps, isWanted, DEPTHS[attempt], task);
     if (merged) return merged;

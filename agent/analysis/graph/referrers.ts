@@ -28,7 +28,7 @@ export function* referrersOf(vm: Vm, object: Address, task: Task): Generator<Ref
   const { roots, links } = classLinks(vm, task);
   const own = roots.filter((root) => root.object === object);
   for (const root of runtimeRoots(vm, task)) if (root.object === object) own.push(root);
-  for (const [via, isWeak] of new Map(own.map((root) => [rootName(objects, root), root.kind === 'weak handle'])))
+  for (const [via, isWeak] of new Map(own.map((root) => [rootName(objects, root, task), root.kind === 'weak handle'])))
     yield { via, isWeak };
   for (const { from, to, name } of links) if (to === object) yield { address: from, via: name, isWeak: false };
 

@@ -1,4 +1,3 @@
-import { probe } from '../../formats/errors.js';
 import { Task } from '../../formats/task.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
 import type { ObjectReader } from '../../vm/oops/object-reader.js';
@@ -20,27 +19,28 @@ export function frameOfSlot(carrier: ThreadInfo, slot: number | undefined): { th
   return { thread: carrier };
 }
 
-const knownThreads = resolver(() => new Map<JavaThread, ThreadInfo>());
+const knownThreads = resolver(() => new Map<JavaThread, { thread: ThreadInfo; own: Task }>());
 
-function described(vm: Vm, platform: JavaThread): ThreadInfo {
-  const thread = knownThreads(vm).get(platform) ?? describeThread(vm, platform, new Task());
-  knownThreads(vm).set(platform, thread);
-  return thread;
+function described(vm: Vm, platform: JavaThread, task: Task): ThreadInfo {
+  const own = new Task();
+  const known = knownThreads(vm).get(platform) ?? { thread: describeThread(vm, platform, own), own };
+  knownThreads(vm).set(platform, known);
+  task.absorb(known.own);
+  return known.thread;
 }
 
 /** Why a root is one, in words. */
-export function rootName(objects: ObjectReader, root: Root): string {
+export function rootName(objects: ObjectReader, root: Root, task: Task): string {
   const { kind, object, store, slot } = root;
-  if (kind === 'class') return `class ${probe(() => objects.mirrored(object)?.name) ?? 'object'}`;
+  if (kind === 'class') return `class ${objects.mirroredName(object)}`;
   if (!root.thread) {
     const detail = isConservative(root) ? 'conservative' : store;
     return detail && kind !== 'JNI global' ? `${kind} (${detail})` : kind;
   }
   const platform = root.thread;
-  // A stack that cannot be decoded costs the label its frame, and leaves the answer whole.
-  const { thread, frame } = probe(() => frameOfSlot(described(objects.vm, platform), slot)) ?? {};
+  const { thread, frame } = frameOfSlot(described(objects.vm, platform, task), slot);
   const place = frame
     ? `, frame ${frame.method.className}.${frame.method.name}${frame.line === undefined ? '' : `:${frame.line}`}`
     : '';
-  return `${kind === 'thread' ? '' : `${kind} of `}thread "${thread?.name}"${place}${isConservative(root) ? ' (conservative)' : ''}`;
+  return `${kind === 'thread' ? '' : `${kind} of `}thread "${thread.name}"${place}${isConservative(root) ? ' (conservative)' : ''}`;
 }

@@ -28,31 +28,31 @@ export interface Path {
   at(index: number): PathStep;
 }
 
-export function stepTo(graph: ObjectGraph, from: number, node: number): PathStep {
+export function stepTo(graph: ObjectGraph, from: number, node: number, task: Task): PathStep {
   const object = { address: graph.addressOf(node), type: graph.typeOf(node) };
   if (from === graph.root) {
     const root: Root = graph.rootAt(node) ?? { object: object.address, kind: 'weak handle' };
     const reference = root.kind === 'weak handle' ? 'weak' : undefined;
-    return { ...object, root, via: rootName(graph.objects, root), reference };
+    return { ...object, root, via: rootName(graph.objects, root, task), reference };
   }
   const via = graph.edgeName(from, node);
   const isReferent = via === 'referent' && graph.referentOf(from) === node;
   return { ...object, via, reference: isReferent ? graph.referents[graph.classIds[from]]?.strength : undefined };
 }
 
-function pathIn(graph: ObjectGraph, previous: Int32Array, last: number): Path {
+function pathIn(graph: ObjectGraph, previous: Int32Array, last: number, task: Task): Path {
   let length = 0;
   for (let node = last; node >= 0 && node !== graph.root && previous[node] !== UNREACHED; node = previous[node])
     length++;
   const nodes = new Int32Array(length);
   for (let index = length, node = last; index-- > 0; node = previous[node]) nodes[index] = node;
-  return { length, at: (index) => stepTo(graph, previous[nodes[index]], nodes[index]) };
+  return { length, at: (index) => stepTo(graph, previous[nodes[index]], nodes[index], task) };
 }
 
 /** The strongest path that keeps an object alive, which is empty for garbage. */
 export function pathTo(vm: Vm, object: Address, task: Task): Path {
   const graph = objectGraph(vm, task);
-  return pathIn(graph, graph.previous, graph.nodeAt(object));
+  return pathIn(graph, graph.previous, graph.nodeAt(object), task);
 }
 
 /** The strongest paths of all, whether they keep anything alive or not. */
@@ -77,12 +77,12 @@ const anyPaths = partialResolver((vm, task): { previous: Int32Array; isFinalizer
 export function strongestPath(vm: Vm, object: Address, task: Task): Path & { strength: Strength; isLive: boolean } {
   const graph = objectGraph(vm, task);
   const node = graph.nodeAt(object);
-  const live = pathIn(graph, graph.previous, node);
+  const live = pathIn(graph, graph.previous, node, task);
   const isLive = live.length > 0;
   const held = LIVE_STRENGTHS[graph.strengths[node]];
   if (isLive && held !== 'finalizer') return { ...live, isLive, strength: held };
   const { previous, isFinalizerOnly } = anyPaths(vm, task);
-  const path = pathIn(graph, previous, node);
+  const path = pathIn(graph, previous, node, task);
   if (path.length === 0) return { ...path, isLive, strength: 'none' };
   return { ...path, isLive, strength: isFinalizerOnly[node] ? 'finalizer' : 'weak' };
 }

@@ -1,4 +1,3 @@
-import { probe } from '../../formats/errors.js';
 import { type Address, WORD } from '../../memory/address.js';
 import type { ObjectReader } from '../../vm/oops/object-reader.js';
 import { type FrameReader, isFrame, type StackEntry } from '../../vm/threads/frames.js';
@@ -48,7 +47,7 @@ function mirrorLockedBy(objects: ObjectReader, lock: Address): Address | undefin
   const { references } = objects;
   const isHeldBy = (mirror: Address): boolean =>
     objects.classOf(mirror).referenceOffsets.some((offset) => references.inHeap(mirror + offset) === lock);
-  return objects.classes.loaded.find((type) => !type.isArray && probe(() => isHeldBy(type.mirror)))?.mirror;
+  return objects.classes.loaded.find((type) => !type.isArray && type.mirror !== 0 && isHeldBy(type.mirror))?.mirror;
 }
 
 export function awaitedBy(reader: FrameReader, { object, facts, platform, stack }: Waiter): Awaited | undefined {

@@ -1,4 +1,5 @@
 import { Task } from '../../formats/task.js';
+import { vmError } from '../../layout/vm-error.js';
 import { type Address, hex } from '../../memory/address.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { objectReader } from '../../vm/oops/object-reader.js';
@@ -123,13 +124,15 @@ export function describeThread(vm: Vm, platform: JavaThread, task: Task): Thread
 }
 
 /** The platform threads and those mounted on them, which can be had without walking the heap. */
-export const runningThreads = partialResolver((vm, task): ThreadInfo[] =>
-  javaThreads(vm, task).flatMap((platform, index, all) => {
+export const runningThreads = partialResolver((vm, task): ThreadInfo[] => {
+  // It has the registers of a thread that crashed.
+  task.attempt("the VM's record of a fatal error", () => vmError(vm));
+  return javaThreads(vm, task).flatMap((platform, index, all) => {
     task.progress('Reading stacks', index, all.length);
     const thread = describeThread(vm, platform, task);
     return thread.carries ? [thread, thread.carries] : [thread];
-  }),
-);
+  });
+});
 
 /** Every thread. Unmounted virtual threads, and the locks that a thread owns, are known only to the heap. */
 export const threadDump = partialResolver((vm, task) =>

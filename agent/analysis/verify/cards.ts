@@ -1,6 +1,6 @@
 import type { Task } from '../../formats/task.js';
 import { CLEAN_CARD } from '../../layout/card-table.js';
-import { type Address, hex, type Range } from '../../memory/address.js';
+import { type Address, contains, hex, type Range } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import { type CardTable, cardTableOf } from '../../vm/cards/card-table.js';
 import type { JavaClass } from '../../vm/classes/java-class.js';
@@ -63,11 +63,13 @@ export class CardCheck {
   finish(task: Task): void {
     for (const { space, values } of cardsBySpace(this.vm, task)) {
       // G1 leaves it to the thread to mark the cards of what a collection allocated for it.
-      const grant = certainGrants(this.vm, task).find(({ end }) => end === space.top);
-      const used = { ...space, top: grant?.start ?? this.fillers.get(space) ?? space.top };
+      const grants = certainGrants(this.vm, task).filter(({ start }) => contains(space, start));
+      const used = { ...space, top: this.fillers.get(space) ?? space.top };
       for (let index = 0; index < values.length; index++) {
-        if (values[index] !== CLEAN_CARD || (this.isG1 && space.generation === 'young'))
-          this.checkValue(used, space.start + index * this.table.cardSize, values[index]);
+        const start = space.start + index * this.table.cardSize;
+        const mustBeMarked =
+          this.isG1 && space.generation === 'young' && !grants.some((grant) => contains(grant, start));
+        if (values[index] !== CLEAN_CARD || mustBeMarked) this.checkValue(used, start, values[index]);
       }
     }
     if (this.isG1) {

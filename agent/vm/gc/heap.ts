@@ -31,10 +31,13 @@ const MODELS: Record<CollectorName, (vm: Vm, heap: Address, inPause: boolean) =>
   ZGC: zgcHeap,
 };
 
+/** False for a JVM that died as it started. */
+export const hasHeap = (vm: Vm): boolean => vm.statics('Universe').pointer('_collectedHeap') !== 0;
+
 /** The address of the byte that is set during a collection pause. */
 export function pauseFlagAddress(vm: Vm): Address {
   const heap = vm.statics('Universe').follow('_collectedHeap');
-  if (heap.address === 0)
+  if (!hasHeap(vm))
     throw new ImageError('unsupported', 'the JVM had not yet made its heap; "coldspot flags" shows how it was started');
   return heap.addressOf(['_is_stw_gc_active', '_is_gc_active']);
 }

@@ -1,6 +1,5 @@
-import { probe } from '../../formats/errors.js';
 import type { Task } from '../../formats/task.js';
-import type { Range } from '../../memory/address.js';
+import { type Range, sizeOf } from '../../memory/address.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import type { Space } from '../gc/heap-model.js';
 import { type JavaThread, javaThreads } from '../threads/java-threads.js';
@@ -18,13 +17,26 @@ export const heapChangers = partialResolver((vm, task): JavaThread[] => [
 export const mayHoldUnfinishedObject = (vm: Vm, space: Space, task: Task): boolean =>
   (space.generation !== 'old' || space.humongous !== undefined) && heapChangers(vm, task).length > 0;
 
-/** Whether memory without a header is the newest allocation, which nothing follows and which is no object yet. */
-export function isNewestAllocation({ vm, layout }: ObjectReader, gap: Range, range: WalkRange, task: Task): boolean {
+/** No more than an object or two, so that nothing can hide in it. */
+const SHORT_GAP = 256;
+
+/** Whether memory without a header is an allocation under way, which is no object yet. `earlier` counts those already met. */
+export function isAllocationInFlight(
+  { vm, layout }: ObjectReader,
+  gap: Range,
+  range: WalkRange,
+  earlier: number,
+  task: Task,
+): boolean {
   const { space } = range;
-  if (gap.end !== range.end) return false;
-  if (range.endsInFlight) return true;
-  if (gap.end < space.top || !mayHoldUnfinishedObject(vm, space, task)) return false;
+  if (gap.end === range.end && range.endsInFlight) return true;
+  if (!mayHoldUnfinishedObject(vm, space, task)) return false;
+  const changers = heapChangers(vm, task);
+  // Other threads can allocate after one that has yet to write its header.
+  if (!space.humongous && sizeOf(gap) <= SHORT_GAP) return earlier < changers.length;
+  if (gap.end !== range.end || gap.end < space.top) return false;
   // Java code can allocate in eden by itself, but leaves humongous objects to the VM.
-  if (space.humongous && heapChangers(vm, task).every((thread) => probe(() => thread.isInJava))) return false;
-  return probe(() => vm.memory.u32(gap.start + layout.klassOffset)) === 0;
+  if (space.humongous && changers.every((thread) => task.attempt("a thread's state", () => thread.isInJava)))
+    return false;
+  return task.attempt('the newest object', () => vm.memory.u32(gap.start + layout.klassOffset)) === 0;
 }

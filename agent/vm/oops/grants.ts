@@ -1,15 +1,14 @@
-import { probe } from '../../formats/errors.js';
-
-import { alignDown, contains, type Range, rangeAt, WORD } from '../../memory/address.js';
+import { type Address, alignDown, contains, type Range, rangeAt, WORD } from '../../memory/address.js';
 import { partialResolver } from '../../typedb/vm.js';
 import { heapOf } from '../gc/heap.js';
 import { type JavaThread, javaThreads } from '../threads/java-threads.js';
 import { threadFacts } from '../threads/thread-objects.js';
 import { type ObjectReader, objectReader } from './object-reader.js';
+import { startsRun } from './resynchronise.js';
 
 /**
- * Memory that a collection has allocated for the thread that asked for it, which has not yet woken. It is not cleared,
- * so what it held before may well parse as objects.
+ * Memory that has been allocated for a thread, which has not yet woken from the collection that it asked for, or is still
+ * clearing it. What it held before may well parse as objects.
  */
 export interface Grant extends Range {
   readonly thread: JavaThread;
@@ -17,56 +16,114 @@ export interface Grant extends Range {
   readonly isCertain: boolean;
 }
 
+/** The used part of each thread's allocation buffer. */
+type Buffers = readonly Range[];
+
 /** A header of this very size is that of the finished object, or else of a like one that was there before. */
 function looksFinished(objects: ObjectReader, { start, end }: Range): boolean {
   const type = objects.classInHeader(start);
   return type !== undefined && objects.sizeOf(start, type) === end - start;
 }
 
-function certaintyOf(objects: ObjectReader, { start, end }: Range): 'certain' | 'possible' | undefined {
+/** Memory that has been put to use is filled with objects to its very end, unless it is still a thread's buffer. */
+function isUnformatted(objects: ObjectReader, range: Range, buffers: Buffers): boolean {
+  if (buffers.some(({ start }) => contains(range, start))) return false;
+  let address = range.start;
+  while (address < range.end) {
+    const type = objects.plausibleClass(address);
+    if (!type) return true;
+    address += objects.sizeOf(address, type);
+  }
+  return address > range.end;
+}
+
+function certaintyOf(objects: ObjectReader, range: Range, buffers: Buffers): 'certain' | 'possible' | undefined {
   const { vm, layout } = objects;
+  const { start, end } = range;
   const { spaces } = heapOf(vm);
   const space = rangeAt(spaces, start);
   if (!space || end <= start) return undefined;
-  if (!space.humongous && end === space.top) return looksFinished(objects, { start, end }) ? 'possible' : 'certain';
+  if (!space.humongous && end === space.top) return looksFinished(objects, range) ? 'possible' : 'certain';
   // A collection leaves eden empty, and a humongous object starts a region.
   if (start !== space.start) return undefined;
-  if (space.role === 'eden') return end < space.top ? 'possible' : undefined;
+  if (space.role === 'eden') {
+    if (end > space.top) return undefined;
+    const next = buffers
+      .filter((buffer) => buffer.end >= end)
+      .reduce((least, buffer) => Math.min(least, buffer.end), space.top);
+    const isFollowed = buffers.some((buffer) => buffer.start === end) || startsRun(objects, end, { end: next, space });
+    return isFollowed && isUnformatted(objects, range, buffers) ? 'certain' : 'possible';
+  }
   const isHumongous = space.humongous === 'start' && rangeAt(spaces, end - 1)?.humongous;
   // G1 clears just the header of a humongous one.
   return isHumongous && vm.memory.u32(start + layout.klassOffset) === 0 ? 'certain' : undefined;
 }
 
-/** The request for a collection lies in its thread's native frames, and has the size in words just before the result. */
-function grantTo(objects: ObjectReader, thread: JavaThread): Grant | undefined {
-  const { vm } = objects;
+/** The words of the frames in which a thread runs the VM's own code. */
+function nativeWords({ vm }: ObjectReader, thread: JavaThread): number[] {
   const sp = alignDown(Number(thread.registers?.[vm.image.core.cpu.sp] ?? 0), WORD);
   const end = thread.fields.struct('_anchor').pointer('_last_Java_sp');
-  if (!contains(thread.stack, sp) || !contains(thread.stack, end)) return undefined;
+  if (!contains(thread.stack, sp) || !contains(thread.stack, end)) return [];
+  return Array.from({ length: (end - sp) / WORD }, (_, index) => vm.memory.word(sp + WORD * index));
+}
+
+/** The request for a collection has the size in words just before the result. */
+function grantByCollection(objects: ObjectReader, thread: JavaThread, buffers: Buffers): Grant | undefined {
   const ownBuffer = thread.fields.struct('_tlab').pointer('_start');
+  const words = nativeWords(objects, thread);
   let possible: Grant | undefined;
-  for (let slot = sp + WORD; slot < end; slot += WORD) {
-    const start = vm.memory.word(slot);
-    const range = { start, end: start + WORD * vm.memory.word(slot - WORD) };
-    const certainty = start === ownBuffer ? undefined : certaintyOf(objects, range);
+  for (let index = 1; index < words.length; index++) {
+    const range = { start: words[index], end: words[index] + WORD * words[index - 1] };
+    const certainty = range.start === ownBuffer ? undefined : certaintyOf(objects, range, buffers);
     if (certainty === 'certain') return { ...range, thread, isCertain: true };
     if (certainty) possible = { ...range, thread, isCertain: false };
   }
   return possible;
 }
 
-export const grants = partialResolver((vm, task): Grant[] =>
-  javaThreads(vm, task).flatMap(
-    (thread) =>
-      probe(() => {
-        if (!thread.isBlocked || heapOf(vm).mustBeTraced) return [];
-        const objects = objectReader(vm, task);
-        const grant = grantTo(objects, thread);
-        // A thread that sleeps or parks is blocked too, and has asked for nothing.
-        return grant && threadFacts(objects, thread.object).state === 'RUNNABLE' ? grant : [];
-      }) ?? [],
-  ),
-);
+/** A thread that is clearing new memory has its address and its size somewhere. They lead to the top, or to a later buffer. */
+function grantBeingCleared(objects: ObjectReader, thread: JavaThread, buffers: Buffers): Grant | undefined {
+  const { spaces } = heapOf(objects.vm);
+  const words = new Set([...nativeWords(objects, thread), ...(thread.registers ?? []).map(Number)]);
+  const isInEden = (word: Address): boolean => word % WORD === 0 && rangeAt(spaces, word)?.role === 'eden';
+  for (const start of [...words].filter(isInEden).sort((a, b) => a - b)) {
+    const top = rangeAt(spaces, start)?.top ?? 0;
+    const end = [top, ...buffers.map((buffer) => buffer.start)].find(
+      (each) =>
+        each > start &&
+        each <= top &&
+        words.has((each - start) / WORD) &&
+        isUnformatted(objects, { start, end: each }, buffers),
+    );
+    if (end !== undefined && !buffers.some((buffer) => contains(buffer, start)))
+      return { start, end, thread, isCertain: true };
+  }
+  return undefined;
+}
+
+export const grants = partialResolver((vm, task): Grant[] => {
+  if (heapOf(vm).mustBeTraced) return [];
+  const objects = objectReader(vm, task);
+  const threads = javaThreads(vm, task);
+  const what = 'the memory that a thread is allocating';
+  const bufferOf = ({ fields }: JavaThread): Range => ({
+    start: fields.struct('_tlab').pointer('_start'),
+    end: fields.struct('_tlab').pointer('_top'),
+  });
+  const buffers = threads
+    .flatMap((thread) => task.attempt(what, () => bufferOf(thread)) ?? [])
+    .filter(({ start }) => start !== 0);
+  const grantTo = (thread: JavaThread): Grant | undefined => {
+    if (thread.isRunning) return thread.isInJava ? undefined : grantBeingCleared(objects, thread, buffers);
+    // A thread that sleeps or parks is blocked too, and has asked for nothing.
+    const mayHaveAsked = thread.isBlocked && thread.fields.struct('_anchor').pointer('_last_Java_sp') !== 0;
+    const current = mayHaveAsked ? thread.object : 0;
+    return current !== 0 && threadFacts(objects, current).state === 'RUNNABLE'
+      ? grantByCollection(objects, thread, buffers)
+      : undefined;
+  };
+  return threads.flatMap((thread) => task.attempt(what, () => grantTo(thread)) ?? []);
+});
 
 /** The memory that is known to hold no objects yet. */
 export const certainGrants = partialResolver((vm, task): Range[] =>

@@ -1,5 +1,6 @@
 import { constants } from 'node:buffer';
 import { ImageError, probe } from '../../formats/errors.js';
+import { Task } from '../../formats/task.js';
 import { mirrorLayout, type ObjectLayout, objectLayout } from '../../layout/object-layout.js';
 import { type Address, alignUp, hex, type Range, rangeAt, WORD } from '../../memory/address.js';
 import type { AddressSpace } from '../../memory/address-space.js';
@@ -173,10 +174,13 @@ export class ObjectReader {
     return type.kind === 'stackChunk' ? 'stack frames' : 'padding';
   }
 
-  /** The name of the class of a class's loader. */
-  loaderName(type: JavaClass): string {
-    const loader = probe(() => this.classes.loaderOf(type)?.object);
-    return loader === 0 ? 'bootstrap' : probe(() => loader && this.classOf(loader).name) || 'unknown';
+  /** The name of the class of a class's loader. If that cannot be read it is "unknown", and the task is told. */
+  loaderName(type: JavaClass, task: Task = new Task()): string {
+    const name = task.attempt('a class loader', () => {
+      const loader = this.classes.loaderOf(type)?.object;
+      return loader === 0 ? 'bootstrap' : loader && this.classOf(loader).name;
+    });
+    return name || 'unknown';
   }
 
   private field(object: Address, name: string): JavaField {

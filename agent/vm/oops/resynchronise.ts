@@ -8,7 +8,11 @@ import type { WalkRange } from './walk-ranges.js';
 const CONVINCING_RUN = 3;
 const PROGRESS_EVERY = 1 << 18;
 
-function startsRun(objects: ObjectReader, start: Address, { end, space }: WalkRange): boolean {
+export function startsRun(
+  objects: ObjectReader,
+  start: Address,
+  { end, space }: Pick<WalkRange, 'end' | 'space'>,
+): boolean {
   for (let address = start, run = 0; run < CONVINCING_RUN && address !== end; run++) {
     if (address > end) return false;
     if (run > 0 && space.freeList) {

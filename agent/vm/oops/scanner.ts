@@ -1,9 +1,9 @@
-import { ImageError, probe } from '../../formats/errors.js';
+import { ImageError } from '../../formats/errors.js';
 import type { Task } from '../../formats/task.js';
 import { type Address, alignUp, formatRange, hex, type Range, rangeAt, sizeOf, WORD } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import { heapOf } from '../gc/heap.js';
-import { isNewestAllocation, mayHoldUnfinishedObject } from './allocation.js';
+import { isAllocationInFlight, mayHoldUnfinishedObject } from './allocation.js';
 import { Batch, WINDOW } from './batch.js';
 import { certainGrants } from './grants.js';
 import { type ObjectReader, objectReader } from './object-reader.js';
@@ -23,6 +23,7 @@ export class HeapScanner {
   unfinishedBytes: number;
   readonly objects: ObjectReader;
   readonly ranges: readonly WalkRange[];
+  private allocationsInFlight = 0;
   private readonly mayOverlap: boolean;
   private readonly cache = new Int32Array(ENTRY_WORDS << CACHE_BITS);
 
@@ -178,12 +179,17 @@ export class HeapScanner {
   }
 
   private skipDamage(range: WalkRange, address: Address, isMarked: boolean): Address {
-    const marked = isMarked ? probe(() => range.liveness?.nextLive(address + WORD, range.markedEnd)) : undefined;
+    const marked = isMarked
+      ? this.task.attempt("the collector's liveness data", () =>
+          range.liveness?.nextLive(address + WORD, range.markedEnd),
+        )
+      : undefined;
     const next = range.space.humongous
       ? range.end
       : Math.min(range.end, marked ?? nextGoodObject(this.objects, address + WORD, range, this.task));
     const gap = { start: address, end: next };
-    if (isNewestAllocation(this.objects, gap, range, this.task)) {
+    if (isAllocationInFlight(this.objects, gap, range, this.allocationsInFlight, this.task)) {
+      this.allocationsInFlight++;
       this.unfinishedBytes += sizeOf(gap);
       return next;
     }

@@ -1,22 +1,31 @@
+import { ImageError } from '../../formats/errors.js';
 import type { Task } from '../../formats/task.js';
 import { tlabEnd } from '../../layout/tlab.js';
-import type { Range } from '../../memory/address.js';
+import { hex, type Range, rangeAt } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
-import { javaThreads } from '../threads/java-threads.js';
+import { heapOf } from '../gc/heap.js';
+import { type JavaThread, javaThreads } from '../threads/java-threads.js';
 
 export interface Gap extends Range {
   /** A running thread was allocating just before it. */
   readonly isInFlight?: boolean;
 }
 
-/** The unused part of each thread's allocation buffer. */
-export function tlabGaps(vm: Vm, task: Task): Gap[] {
-  return javaThreads(vm, task).flatMap(
-    (thread) =>
-      task.attempt("a thread's allocation buffer", () => {
-        const tlab = thread.fields.struct('_tlab');
-        const start = tlab.pointer('_top');
-        return start === 0 ? [] : [{ start, end: tlabEnd(vm)(tlab), isInFlight: thread.isRunning }];
-      }) ?? [],
-  );
+function gapOf(vm: Vm, thread: JavaThread): Gap[] {
+  const tlab = thread.fields.struct('_tlab');
+  const [start, top] = [tlab.pointer('_start'), tlab.pointer('_top')];
+  if (top === 0) return [];
+  const end = tlabEnd(vm)(tlab);
+  const { spaces, collecting, decodeColoured } = heapOf(vm);
+  const isInSpace = decodeColoured !== undefined || end <= (rangeAt(spaces, start)?.top ?? 0);
+  // A running thread, or a collection, sets the bounds one after another.
+  if (!thread.isRunning && !collecting && !(start <= top && top <= end && isInSpace))
+    throw new ImageError('corrupt', `its bounds at ${hex(tlab.address)} are impossible`, tlab.address);
+  return [{ start: top, end, isInFlight: thread.isRunning }];
 }
+
+/** The unused part of each thread's allocation buffer. */
+export const tlabGaps = (vm: Vm, task: Task): Gap[] =>
+  javaThreads(vm, task).flatMap(
+    (thread) => task.attempt("a thread's allocation buffer", () => gapOf(vm, thread)) ?? [],
+  );

@@ -48,7 +48,10 @@ class Tracer {
   }
 
   enter(object: Address): void {
-    if (!this.found.has(object) && this.objects.plausibleClass(object)) this.add(object);
+    if (this.found.has(object)) return;
+    if (this.objects.plausibleClass(object)) this.add(object);
+    else if (object < (rangeAt(this.spaces, object)?.top ?? 0))
+      this.task.attempt('an object that a root holds', () => this.objects.classInHeader(object));
   }
 
   guess(object: Address): void {

@@ -185,6 +185,7 @@ export class FrameReader {
   }
 
   private monitorAt(frame: MachineFrame, place: MonitorPlace): Address {
+    if ('isUnknown' in place) return 0;
     let slot: Address | undefined;
     if ('constant' in place) slot = place.constant;
     else if ('frameOffset' in place) slot = frame.sp + place.frameOffset;
