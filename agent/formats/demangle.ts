@@ -44,6 +44,8 @@ function withoutArguments(name: string): string {
 export function demangle(symbol: string): string {
   if (!/^_[ZR]/.test(symbol)) return symbol;
   if (!isLoaded) load();
-  const name = RESPELLINGS.reduce((text, [from, to]) => text.replace(from, to), bindings.demangle_any(symbol));
-  return withoutArguments(name);
+  const name = bindings.demangle_any(symbol);
+  // What the library cannot read, it gives back without its underscore.
+  if (name === symbol.slice(1)) return symbol;
+  return withoutArguments(RESPELLINGS.reduce((text, [from, to]) => text.replace(from, to), name));
 }

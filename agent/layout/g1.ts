@@ -1,6 +1,5 @@
-import { PF_R } from '../formats/elf.js';
 import { bounded, ImageError, probe } from '../formats/errors.js';
-import { type Address, contains, type Range, rangeAt, sizeOf, WORD } from '../memory/address.js';
+import { type Address, contains, type Range, sizeOf, WORD } from '../memory/address.js';
 import { resolver, type Vm } from '../typedb/vm.js';
 import type { VMObject } from '../typedb/vm-object.js';
 import { numericFlag } from './flags.js';
@@ -31,8 +30,6 @@ const offsetsBelow = (size: number, step: number): number[] =>
 function committedAmong(vm: Vm, manager: VMObject, regions: G1Region[]): G1Region[] {
   const table = manager.struct('_regions');
   const count = table.number('_length');
-  const isReadable = (address: Address): boolean =>
-    ((rangeAt(vm.image.layout.segments, address)?.flags ?? 0) & PF_R) !== 0;
   for (const offset of offsetsBelow(vm.types.type(manager.type).size, WORD)) {
     const bits = vm.memory.word(manager.address + offset);
     if (bits === table.pointer('_base') || vm.memory.word(manager.address + offset + WORD) !== count) continue;
@@ -41,7 +38,7 @@ function committedAmong(vm: Vm, manager: VMObject, regions: G1Region[]): G1Regio
     if (regions.every((region) => region.top === region.start || isSet(region))) return regions.filter(isSet);
   }
   // Without it, only a region that was never given back is certain to be there.
-  if (regions.every((region) => isReadable(region.start))) return regions;
+  if (!regions.some(({ start }) => vm.image.isOnlyReserved(start))) return regions;
   throw new ImageError('unsupported', "G1's record of its committed regions was not found", manager.address);
 }
 

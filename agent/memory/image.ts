@@ -1,5 +1,6 @@
 import type { FileSystem } from '../formats/byte-source.js';
 import { type CoreFile, truncationOf } from '../formats/core-file.js';
+import { PF_R } from '../formats/elf.js';
 import { probe } from '../formats/errors.js';
 import { decodeSnapshotNotes, type SnapshotExtras } from '../formats/snapshot-notes.js';
 import type { Problem } from '../formats/task.js';
@@ -64,6 +65,11 @@ export class Image {
   /** Whether the process had anything at this address. Cheaper than a read that fails. */
   isMapped(address: Address): boolean {
     return (rangeAt(this.layout.segments, address) ?? rangeAt(this.layout.mappings, address)) !== undefined;
+  }
+
+  /** Whether the process had set this address aside, and could not read it. */
+  isOnlyReserved(address: Address): boolean {
+    return ((rangeAt(this.layout.segments, address)?.flags ?? PF_R) & PF_R) === 0;
   }
 
   /** Whether a word could point to what the process allocated: it is aligned, and in memory that no file backs. */

@@ -1,16 +1,8 @@
+import { prepareToExit } from './exit.js';
 import { run } from './run.js';
 import { processTerminal, type Terminal } from './terminal.js';
 
-/**
- * Node waits for V8's background compilations as it ends, even in process.exit. One that needs memory waits in turn for the
- * main thread to collect garbage, and then neither ever returns (nodejs/node#54918). After a collection none has to.
- */
-function collectGarbage(): void {
-  process.getBuiltinModule('node:v8').setFlagsFromString('--expose-gc');
-  process.getBuiltinModule('node:vm').runInNewContext('gc')();
-}
-
 export async function main(inspect: Terminal['inspect']): Promise<void> {
   process.exitCode = await run(process.argv.slice(2), processTerminal(inspect));
-  collectGarbage();
+  prepareToExit();
 }

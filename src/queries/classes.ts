@@ -62,7 +62,11 @@ export const classes = defineQuery({
       .map((type) => ({
         ...identity(objects, type, task),
         instanceBytes: type.isArray ? null : type.baseSize,
-        ...task.attempt(type.name, () => ({ superclass: type.superclass?.name ?? null, mirror: hex(type.mirror) })),
+        ...task.attempt(type.name, () => {
+          // The name does without this where it cannot be read.
+          type.anonymousSuffix();
+          return { superclass: type.superclass?.name ?? null, mirror: hex(type.mirror) };
+        }),
       }));
     return {
       summary: { classes: rows.length },

@@ -1,6 +1,7 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { ask, cli } from '../support/cli.ts';
+import { withCase } from '../support/cases.ts';
+import { ask, cli, json } from '../support/cli.ts';
 import { copyOf, dumpsLibjvm, jdks, jdksOf } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 
@@ -123,4 +124,35 @@ test.each(jdksOf(21))('a pointer outside the address space is not taken for null
     expect(crashLog(jvm)).toContain('(SI_KERNEL)');
     expect(description).toMatch(/^SIGSEGV at an address that the kernel does not give in thread "main"/);
   }),
+);
+
+test.each(jdks.flatMap((jdk) => ['raise', 'kill'].map((how) => ({ jdk, how }))))(
+  'a SIGSEGV by $how is not from outside on $jdk.name',
+  ({ jdk, how }) =>
+    withCase(jdk, [], `SelfSignal ${how} 11`, async (jvm) => {
+      const { summary } = await ask('crash', await jvm.coreAtExit());
+      expect(summary).toMatchObject({ reason: 'signal', signal: 'SIGSEGV', sender: jvm.pid });
+      expect(summary.description).toMatch(
+        how === 'raise' ? /sent it to itself in thread "sender"$/ : /^SIGSEGV: the process sent it to itself/,
+      );
+    }),
+);
+
+test.each(jdksOf(8, 17, 25))(
+  "the VM Thread has its own id, also where another thread is the image's first, on $name",
+  (jdk) =>
+    withJvm(jdk, ['-XX:+UseSerialGC', '-XX:+ShowMessageBoxOnError'], async (jvm) => {
+      const id = Number(/"VM Thread".* nid=(\w+)/.exec(jvm.jcmd('Thread.print'))[1]);
+      await jvm.run('collect-forever');
+      jvm.gdb(
+        'handle SIGSEGV nostop noprint',
+        'tbreak SafepointSynchronize::end',
+        'continue',
+        'set $pc = 16',
+        'detach',
+      );
+      await jvm.until(/Do you want to debug/);
+      await json('snapshot', jvm.pid, '-o', jvm.path('failing'));
+      expect((await json('crash', jvm.path('failing'))).summary).toMatchObject({ thread: 'VM Thread', nativeId: id });
+    }),
 );

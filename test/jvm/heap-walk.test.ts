@@ -1,7 +1,12 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync, symlinkSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { expect, test } from 'vitest';
-import { ask, json, rowsBy, workloadStatics } from '../support/cli.ts';
+import { CASES, withCase } from '../support/cases.ts';
+import { ask, json, rowsBy, scratchFolder, workloadStatics } from '../support/cli.ts';
 import { withDamage, withVm } from '../support/damage.ts';
 import { collectorCases, jdksOf, REQUIRED_MAJORS } from '../support/jdks.ts';
 import { untilCoreOfCollection, withJvm } from '../support/jvm.ts';
@@ -160,5 +165,55 @@ test.each(collectorCases(['CMS', 'G1', 'Parallel', 'generational Shenandoah', 'Z
       expect((await ask('retained', image)).summary.liveObjects).toBeGreaterThan(20_000);
       const found = histogramOf((await ask('histo', image)).rows);
       if (/G1|Parallel/.test(collector)) expect(found).toEqual(oracle);
+    }),
+);
+
+test.runIf(availableParallelism() > 1).each(jdksOf(8, 17, 25))(
+  'eden is read in its part for each NUMA node on $name',
+  (jdk) => {
+    const folder = scratchFolder();
+    symlinkSync(join(CASES, 'libfakenuma.so'), join(folder, 'libnuma.so.1'));
+    const processors = /Cpus_allowed:\s*(\S+)/.exec(readFileSync('/proc/self/status', 'utf8'))[1].replaceAll(',', '');
+    const launcher = ['/usr/bin/env', `LD_PRELOAD=${join(folder, 'libnuma.so.1')}`, `LD_LIBRARY_PATH=${folder}`];
+    const check = async (jvm) => {
+      for (const node of ['5', 'a']) {
+        const mask = BigInt(`0x${processors}`) & BigInt(`0x${node.repeat(processors.length)}`);
+        execFileSync('taskset', ['--all-tasks', '--pid', mask.toString(16), `${jvm.pid}`]);
+        jvm.child.stdin.write('\n');
+        await jvm.until(/^ready/);
+      }
+      const core = await jvm.restingCore();
+      const edens = (await ask('regions', core)).rows.filter(({ role }) => role === 'eden');
+      expect(edens.map(({ used, bytes }) => used > 0 && used < bytes)).toEqual([true, true]);
+      expect(rowsBy((await ask('histo', core)).rows, 'class').OnEachProcessor$Item.instances).toBe(150_000);
+      expect((await ask('verify', core)).rows).toEqual([]);
+    };
+    return withCase(
+      jdk,
+      ['-XX:+UseParallelGC', '-XX:+UseNUMA', '-XX:TLABSize=64k', '-XX:-ResizeTLAB'],
+      'OnEachProcessor',
+      check,
+      { launcher },
+    );
+  },
+);
+
+test.each(jdksOf(17))(
+  'a header that is not yet written is stated while a thread runs, and is damage otherwise, on $name',
+  (jdk) =>
+    withJvm(jdk, ['-XX:+UseSerialGC', '-Xbatch'], async (jvm) => {
+      await jvm.run('populate');
+      await ask('snapshot', jvm.pid, '-o', jvm.path('resting'));
+      const busy = await (await jvm.run('spin')).core();
+      const { address, bytes } = (await ask('objects', busy, '--class', 'Workload$Holder')).rows[2000];
+      const without = (image, ...words) =>
+        withDamage(image, Number(address) + 8, [0, 0, 0, 0], () => json(...words, image));
+      expect(await without(busy, 'histo')).toMatchObject({ status: 0, summary: { unfinishedBytes: bytes } });
+      expect(await without(jvm.path('resting'), 'histo')).toMatchObject({
+        status: 3,
+        summary: { unparsedBytes: bytes },
+      });
+      // That a live object refers to it shows that it was finished.
+      expect(await without(busy, 'retained')).toMatchObject({ status: 3, problems: [{ kind: 'bad-reference' }] });
     }),
 );

@@ -75,7 +75,8 @@ describe.runIf(process.env.CI === 'true' || existsSync(READER))("VisualVM's read
       const core = await (await jvm.run('populate', 'dirty', 'weak')).core();
       await ask('hprof', core, '--live', '-o', jvm.path('live'));
       expect(readWithVisualVm(jvm.path('live'))).toMatchObject({
-        'count Workload$OnlyWeak': '0',
+        // That of the soft reference.
+        'count Workload$OnlyWeak': '1',
         'count Workload$Node': '10000',
       });
 

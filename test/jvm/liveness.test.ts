@@ -11,8 +11,9 @@ test.each(collectorCases())('live counts equal those of jcmd: $title', ({ jdk, f
   withJvm(jdk, flags, async (jvm) => {
     // The last of these steps makes more garbage than Epsilon has room for.
     await jvm.run('populate', 'leak 1000', 'weak', ...(collector === 'Epsilon' ? [] : ['unloadable']), 'gc');
-    // The JVM keeps a soft referent for as long as it has room.
-    const { Workload$OnlyWeak: _, ...expected } = workloadOnly(histogramOf(jvm.jcmd('GC.class_histogram')));
+    const expected = workloadOnly(histogramOf(jvm.jcmd('GC.class_histogram')));
+    // Epsilon clears no reference.
+    if (/Epsilon/.test(collector)) expected.Workload$OnlyWeak = [1, 16];
     expect(expected).toMatchObject({ Workload$OnlyLocal: [1, expect.any(Number)] });
     expect(workloadOnly(histogramOf((await ask('histo', await jvm.core(), '--live')).rows))).toEqual(expected);
   }),
@@ -37,7 +38,7 @@ test.each(collectorCases(['Serial'], jdksOf(8, 25)))('paths, referrers and domin
     ]);
 
     const weak = await instanceOf(core, 'Workload$OnlyWeak');
-    expect(await json('why', core, weak)).toMatchObject({ status: 1, rows: [], summary: { live: false } });
+    expect(await json('why', core, weak)).toMatchObject({ status: 1, summary: { live: false, strength: 'weak' } });
     expect((await ask('referrers', core, weak)).rows).toMatchObject([{ kind: 'weak reference', via: 'referent' }]);
     expect((await ask('referrers', core, statics.sample.address)).rows).toContainEqual(
       expect.objectContaining({ via: 'static Workload.sample' }),
@@ -61,7 +62,7 @@ test.each(collectorCases(['Serial'], jdksOf(8, 25)))('paths, referrers and domin
 
     const grown = rowsBy((await ask('diff', jvm.path('before'), core, '--live', '--only', 'classes')).rows, 'name');
     expect(grown).toMatchObject({ Workload$Leak: { delta: 1000 }, Workload$Unloadable: { delta: -2000 } });
-    expect(grown.Workload$OnlyWeak.delta).toBe(0);
+    expect(grown.Workload$OnlyWeak.delta).toBe(jdk.major === 8 ? 2 : 1);
   }),
 );
 

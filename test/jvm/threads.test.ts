@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { withCase } from '../support/cases.ts';
 import { ask, cli, json, rowsBy } from '../support/cli.ts';
-import { withDamage } from '../support/damage.ts';
+import { withDamage, withVm, wordBytes } from '../support/damage.ts';
 import { collectorCases, jdks, jdksOf, WORKLOAD_JAR } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 import { stacksOf } from '../support/oracles.ts';
@@ -140,5 +141,51 @@ test.each(jdksOf(8, 17, 25))('a thread that waits for a class to be initialized 
     expect(ours).toContain(line);
     // jcmd has that line only in later releases.
     expect(ours.filter((each) => each !== line || jdk.major > 8)).toEqual(oracle);
+  }),
+);
+
+test.each([
+  ...jdks.map((jdk) => ({ jdk, flags: [] })),
+  ...jdksOf(21).map((jdk) => ({ jdk, flags: ['-XX:LockingMode=2'] })),
+  ...jdksOf(25).flatMap((jdk) =>
+    ['-XX:LockingMode=1', '-XX:+UseCompactObjectHeaders'].map((flag) => ({ jdk, flags: [flag] })),
+  ),
+])('owners that no frame shows, and the headers of jstack: $jdk.name $flags', ({ jdk, flags }) =>
+  withCase(jdk, flags, 'HiddenOwners', async (jvm) => {
+    const oracle = jvm.jcmd('Thread.print');
+    const core = await jvm.abort();
+    const { rows, summary } = await ask('threads', core);
+    const threads = rowsBy(rows, 'name');
+    for (const kind of ['native', 'jni', 'compiled']) expect(threads[`${kind}-waiter`].blockedBy).toBe(`${kind}-owner`);
+    expect(threads['jni-owner'].otherMonitors).toMatchObject([{ class: 'java.lang.Object' }]);
+    expect(summary.deadlocks.map((names) => names.sort())).toEqual([['jni-owner', 'jni-waiter']]);
+    const { out } = await cli(['threads', core]);
+    expect(stacksOf(out)['native-owner']).toEqual(stacksOf(oracle)['native-owner']);
+    const headers = (dump) =>
+      dump
+        .match(/^(Full thread dump|"(main|Finalizer|\w+-waiter)" ).*/gm)
+        .map((line) => line.replace(/cpu=\S+ elapsed=\S+ /, ''))
+        .sort();
+    expect(headers(out)).toEqual(headers(oracle));
+  }),
+);
+
+test.each(jdksOf(8, 17, 25))('a thread that is leaving a monitor keeps its stack on $name', (jdk) =>
+  withCase(jdk, ['-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1'], 'Busy', async (jvm) => {
+    jvm.stopAt('Runtime1::monitorexit');
+    await json('snapshot', jvm.pid, '-o', jvm.path('leaving'));
+    const { rows } = await ask('threads', jvm.path('leaving'), 'busy-*', '--quick');
+    expect(rows.map(({ frames }) => frames.at(-1).method)).toEqual(Array(7).fill('run'));
+  }),
+);
+
+test.each(jdksOf(21))('a virtual thread keeps its frames while its carrier is the current thread on $name', (jdk) =>
+  withJvm(jdk, ['-XX:+UseSerialGC', ...COMPILING], async (jvm) => {
+    const core = await (await jvm.run('virtual')).core();
+    const threads = (await ask('threads', core)).rows;
+    const carrier = threads.find(({ carries }) => carries);
+    const slot = withVm(core, (vm) => vm.object('JavaThread', Number(carrier.address)).pointer('_vthread'));
+    const switched = await withDamage(core, slot, wordBytes(carrier.object), () => ask('threads', core));
+    expect(switched.rows).toEqual(threads);
   }),
 );

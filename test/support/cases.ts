@@ -1,6 +1,6 @@
 // The small programs in test/cases, each of which prints "ready" when it is in the state that it is about.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { jdks, ROOT } from './jdks.ts';
 import { Jvm } from './jvm.ts';
@@ -27,8 +27,16 @@ export function buildCases() {
     );
   execFileSync(oldest.tool('jar'), ['cfm', join(CASES, 'agent.jar'), join(SOURCES, 'Retransformed.mf')]);
   const headers = ['include', 'include/linux'].map((folder) => `-I${join(oldest.home, folder)}`);
-  for (const source of files(/\.c$/))
-    execFileSync('gcc', ['-shared', '-fPIC', ...headers, source, '-o', join(CASES, `lib${basename(source, '.c')}.so`)]);
+  for (const source of files(/\.c$/)) {
+    const versions = source.replace(/c$/, 'map');
+    const options = [
+      '-shared',
+      '-fPIC',
+      ...headers,
+      ...(existsSync(versions) ? [`-Wl,--version-script=${versions}`] : []),
+    ];
+    execFileSync('gcc', [...options, source, '-o', join(CASES, `lib${basename(source, '.c')}.so`)]);
+  }
 }
 
 /** Runs a case, given as its name and arguments, until it is ready, and afterwards ends it and deletes its cores. */
@@ -41,3 +49,7 @@ export async function withCase(jdk, flags, command, use, options) {
     await jvm.dispose();
   }
 }
+
+/** Gives a test the core of a case. */
+export const withCoreOf = (jdk, flags, command, use) =>
+  withCase(jdk, flags, command, async (jvm) => use(await jvm.restingCore()));

@@ -95,6 +95,18 @@ export class Jvm {
     return this.coreAtExit();
   }
 
+  /** The core of a program that has no more to do, once its compilers have finished too. */
+  async restingCore() {
+    const isAtRest = () => activities(this.pid).every((activity) => /^\d/.test(activity));
+    while (!(isAtRest() && isAtRest())) await setTimeout(2);
+    return this.abort();
+  }
+
+  async untilStopped() {
+    const isStopped = (tid) => /\) T /.test(readFileSync(`/proc/${this.pid}/task/${tid}/stat`, 'utf8'));
+    while (!readdirSync(`/proc/${this.pid}/task`).every(isStopped)) await setTimeout(1);
+  }
+
   /** Ends the JVM wherever it is, and gives the path of its core. */
   abort() {
     this.child.kill('SIGABRT');

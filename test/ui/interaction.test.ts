@@ -1,6 +1,8 @@
+import { existsSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { CANCEL } from '../../src/ui/engine/protocol.ts';
-import { ask, DEMO, rowsBy } from '../support/cli.ts';
+import { ask, DEMO, rowsBy, scratchFolder } from '../support/cli.ts';
 import { inspect, KEY, localEngine, selectedLine } from '../support/inspector.tsx';
 
 const { enter, escape: esc, tab, up, down, end, pageDown } = KEY;
@@ -85,4 +87,15 @@ test('wide characters fit, and control characters never reach the screen', async
   );
   expect(await press(`:symbol ${'é'.repeat(600)}`, enter)).toMatch(/› é{69}… {2}false/);
   expect(await press('8', '/\\u0001', enter)).not.toMatch(/[^\P{Cc}\n]/u);
+});
+
+test('the command line honours --limit, and writes a file each time that it is asked to', async () => {
+  const { press } = inspect();
+  expect(await press(':histo --limit 3', enter)).toMatch(/ 1 of 3\b/);
+  const file = join(scratchFolder(), 'd');
+  for (let run = 0; run < 2; run++) {
+    await press(`:hprof -o ${file}`, enter);
+    expect(existsSync(file)).toBe(true);
+    rmSync(file);
+  }
 });

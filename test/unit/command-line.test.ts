@@ -1,11 +1,14 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { gzipSync } from 'node:zlib';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { buildSync } from 'esbuild';
 import { describe, expect, test } from 'vitest';
+import { countCards, diffImages, histogram, regionsOf, symbolTables, Task } from '../../agent/index.ts';
 import { comparableName } from '../../agent/vm/classes/class-names.ts';
 import { QUERIES } from '../../src/queries/index.ts';
-import { ask, cli, DEMO, PROGRAM, program, rowsBy, scratchFolder } from '../support/cli.ts';
+import { ask, cli, DEMO, json, PROGRAM, program, rowsBy, scratchFolder } from '../support/cli.ts';
+import { withVm } from '../support/damage.ts';
 import { ROOT } from '../support/jdks.ts';
 import { coreBytes } from '../support/synthetic.ts';
 
@@ -150,6 +153,80 @@ test('a closed pipe ends the command quietly', () => {
     { encoding: 'utf8' },
   );
   expect([stdout.split('\n').length, stderr]).toEqual([2, '']);
+});
+
+function truncatedDemo() {
+  const path = join(scratchFolder(), 'cut');
+  writeFileSync(path, gunzipSync(readFileSync(DEMO.after)).subarray(0, -4096));
+  return path;
+}
+
+test('a closed pipe keeps exit status 3 and its warning', () => {
+  const script = '"$0" "$1" symbols "$2" --format csv | head -n 1; exit "$PIPESTATUS"';
+  const { status, stderr } = spawnSync('bash', ['-c', script, process.execPath, PROGRAM, truncatedDemo()], {
+    encoding: 'utf8',
+  });
+  expect([status, stderr]).toEqual([3, expect.stringContaining('truncated')]);
+});
+
+test("the library reports an image's own problems, and a diff names the image once", async () => {
+  const path = truncatedDemo();
+  for (const read of [
+    histogram,
+    regionsOf,
+    countCards,
+    symbolTables,
+    (vm, task) => diffImages(vm, vm, task, { only: ['flags'] }),
+  ]) {
+    const task = new Task();
+    withVm(path, (vm) => read(vm, task));
+    expect(task.problems).toMatchObject([{ kind: 'truncated' }]);
+  }
+  expect((await json('diff', DEMO.before, path)).problems).toMatchObject([{ message: expect.stringContaining(path) }]);
+});
+
+test('omitted problems are counted once each, through any number of tasks', () => {
+  const [inner, outer] = [new Task(), new Task()];
+  for (let index = 0; index < 200; index++) inner.report({ kind: 'corrupt', message: `${index % 100}` });
+  outer.report({ kind: 'corrupt', message: 'its own' });
+  outer.absorb(inner);
+  outer.absorb(inner, () => true);
+  expect(outer.problems).toHaveLength(26);
+  expect(outer.problems.at(-1).message).toMatch(/^76 more/);
+});
+
+test('in JSON a collection is whole or only named, and never cut', async () => {
+  const values = (await ask('objects', DEMO.after, '--class', 'java.util.HashMap')).rows.map(({ value }) => value);
+  expect(values.filter((value) => value.includes('…'))).toEqual([]);
+  expect(values.some((value) => value.split(', ').length > 30)).toBe(true);
+  const statics = (await ask('statics', DEMO.after, 'Shop')).rows;
+  expect(rowsBy(statics, 'field').sessions.value).toMatch(/List@0x\w+ \(large: /);
+});
+
+test('the tables of a batch say which line they answer', async () => {
+  const { out } = await cli(['batch', DEMO.after], 'flags MaxHeapSize\n  histo --limit 1\nflags MaxHeapSize --json');
+  expect(out.match(/^>.*/gm)).toEqual(['> flags MaxHeapSize', '> histo --limit 1']);
+});
+
+test.each(['/proc/none/cache', '/dev/null', '/sys'])('a cache in %s gets an error with the remedy', (folder) => {
+  const { status, stderr } = program(['info', DEMO.after], {
+    env: { ...process.env, XDG_CACHE_HOME: folder },
+    timeout: 60_000,
+  });
+  expect([status, stderr]).toEqual([2, expect.stringMatching(/cannot be unpacked into the cache.*set XDG_CACHE_HOME/)]);
+});
+
+test('the process ends although a background compilation needs memory', () => {
+  const trap = join(ROOT, 'test/support/pending-compilation.cjs');
+  const outfile = join(scratchFolder(), 'exit.cjs');
+  buildSync({ entryPoints: [join(ROOT, 'src/cli/exit.ts')], outfile, format: 'cjs' });
+  const flags = [
+    '--expose-gc',
+    '--allow-natives-syntax',
+    '--no-incremental-marking',
+    '--concurrent-recompilation-delay=100',
+  ];
+  expect(spawnSync(process.execPath, [...flags, trap, outfile], { timeout: 60_000 }).status).toBe(0);
 });
 
 test('without a terminal, the inspector gives the info report and a hint', () => {

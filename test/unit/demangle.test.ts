@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { demangle } from '../../agent/formats/demangle.ts';
-import { ask, DEMO } from '../support/cli.ts';
+import { DEMO, program } from '../support/cli.ts';
 import { jdks } from '../support/jdks.ts';
 
 test.each([
@@ -17,8 +17,8 @@ test.each([
   ['abort', 'abort'],
 ])('%s is shown as %s', (symbol, name) => expect(demangle(symbol)).toBe(name));
 
-test('whatis names a template instance', async () => {
-  const { rows } = await ask('whatis', DEMO.before, '0x7fbe00d9a260');
+test('whatis names a template instance', () => {
+  const { rows } = JSON.parse(program(['whatis', DEMO.before, '0x7fbe00d9a260', '--json']).stdout);
   expect(rows.at(-1)).toMatchObject({ kind: 'native symbol', name: expect.stringMatching(/^\w.*<\.\.\.>/) });
 });
 

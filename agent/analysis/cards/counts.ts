@@ -1,4 +1,3 @@
-import { probe } from '../../formats/errors.js';
 import type { Task } from '../../formats/task.js';
 import { rangeAt } from '../../memory/address.js';
 import { reportImageProblems, type Vm } from '../../typedb/vm.js';
@@ -6,13 +5,18 @@ import { cardTableOf } from '../../vm/cards/card-table.js';
 import { heapOf } from '../../vm/gc/heap.js';
 import type { Space } from '../../vm/gc/heap-model.js';
 
+function hasCards(vm: Vm, { role, start }: Space): boolean {
+  const table = cardTableOf(vm);
+  return role !== 'free' || !vm.image.isOnlyReserved(table.addressOf(table.indexOf(start)));
+}
+
 /** The cards of each space. A free region whose cards are not committed is left out. */
 export function* cardsBySpace(vm: Vm, task: Task): Generator<{ space: Space; values: Uint8Array }> {
   reportImageProblems(vm, task);
   const table = cardTableOf(vm);
   for (const space of heapOf(vm).spaces) {
-    const read = (): Uint8Array => table.valuesIn(space);
-    const values = space.role === 'free' ? probe(read) : task.attempt(`the cards of ${space.name}`, read);
+    if (!hasCards(vm, space)) continue;
+    const values = task.attempt(`the cards of ${space.name}`, () => table.valuesIn(space));
     if (values) yield { space, values };
   }
 }
@@ -21,8 +25,7 @@ export function* cardsBySpace(vm: Vm, task: Task): Generator<{ space: Space; val
 export function cardAt(vm: Vm, index: number): { value: number | null; state: string; space: Space | undefined } {
   const table = cardTableOf(vm);
   const space = rangeAt(heapOf(vm).spaces, table.heapRangeOf(index).start);
-  const read = (): number => table.valueOf(index);
-  const value = (space && (space.role === 'free' ? probe(read) : read())) ?? null;
+  const value = space && hasCards(vm, space) ? table.valueOf(index) : null;
   return { value, state: value === null ? 'uncommitted' : table.stateName(value), space };
 }
 

@@ -1,5 +1,4 @@
-import { PF_R } from '../../formats/elf.js';
-import { byStart, formatRange, hex, type Range, rangeAt } from '../../memory/address.js';
+import { byStart, formatRange, hex, type Range } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import { cardTableOf } from '../../vm/cards/card-table.js';
 import { heapOf } from '../../vm/gc/heap.js';
@@ -46,9 +45,7 @@ export function verifyRegions(vm: Vm, findings: Findings): void {
   }
   for (const space of spaces.filter(({ start, top }) => top > start)) {
     const { start, end } = cardsOf(space);
-    const isReadable = (card: number): boolean =>
-      ((rangeAt(vm.image.layout.segments, card)?.flags ?? PF_R) & PF_R) !== 0;
-    if (!isReadable(start) || !isReadable(end - 1))
+    if (vm.image.isOnlyReserved(start) || vm.image.isOnlyReserved(end - 1))
       report('cards-not-committed', `the cards of ${space.name} are reserved but not committed`);
   }
   if (guard?.expected === undefined) return;

@@ -187,7 +187,7 @@ export class JavaClass {
   }
 
   /** An anonymous class's name ends in its Klass's address, or before 11 in its mirror's identity hash. */
-  private anonymousSuffix(): string {
+  anonymousSuffix(): string {
     if (this.isArray || !isAnonymous(this.vm, this.address)) return '';
     if (releaseOf(this.vm).major >= 11) return `/0x${this.address.toString(16).padStart(16, '0')}`;
     const mark = this.vm.memory.u64(this.mirror);

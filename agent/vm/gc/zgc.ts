@@ -1,9 +1,8 @@
 import { wordAt } from '../../formats/byte-source.js';
-import { PF_R } from '../../formats/elf.js';
 import { ImageError } from '../../formats/errors.js';
 import { collectorOf } from '../../layout/release.js';
 import { GRANULE, zgcLayout } from '../../layout/zgc.js';
-import { type Address, hex, rangeAt, WORD } from '../../memory/address.js';
+import { type Address, hex, WORD } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import type { HeapModel, Space } from './heap-model.js';
 import { generationalDecoder, isRelocatingInPlace, singleGenerationDecoder } from './zgc-pointers.js';
@@ -34,8 +33,7 @@ export function zgcHeap(vm: Vm): HeapModel {
     const isCompacting = isRelocatingInPlace(vm, offset);
     if (isCompacting) concurrentPhase = 'ZGC was compacting a page in place';
     // On 11 a page whose memory was taken away stays in the table until the next cycle.
-    const flags = rangeAt(vm.image.layout.segments, base + offset)?.flags ?? PF_R;
-    const usedEnd = !(flags & PF_R) ? offset : isCompacting ? end : top;
+    const usedEnd = vm.image.isOnlyReserved(base + offset) ? offset : isCompacting ? end : top;
     return {
       name: `${role} #${offset / GRANULE}`,
       role,

@@ -1,3 +1,4 @@
+import { flagIsOn } from '../../layout/flags.js';
 import { type Address, alignDown, contains, type Range, rangeAt, WORD } from '../../memory/address.js';
 import { partialResolver } from '../../typedb/vm.js';
 import { heapOf } from '../gc/heap.js';
@@ -110,7 +111,7 @@ export const grants = partialResolver((vm, task): Grant[] => {
     start: fields.struct('_tlab').pointer('_start'),
     end: fields.struct('_tlab').pointer('_top'),
   });
-  const buffers = threads
+  const buffers = (flagIsOn(vm, 'UseTLAB') ? threads : [])
     .flatMap((thread) => task.attempt(what, () => bufferOf(thread)) ?? [])
     .filter(({ start }) => start !== 0);
   const grantTo = (thread: JavaThread): Grant | undefined => {

@@ -1,5 +1,6 @@
 import { ImageError } from '../../formats/errors.js';
 import type { Task } from '../../formats/task.js';
+import { flagIsOn } from '../../layout/flags.js';
 import { tlabEnd } from '../../layout/tlab.js';
 import { hex, type Range, rangeAt } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
@@ -24,8 +25,8 @@ function gapOf(vm: Vm, thread: JavaThread): Gap[] {
   return [{ start: top, end, isInFlight: thread.isRunning }];
 }
 
-/** The unused part of each thread's allocation buffer. */
+/** The unused part of each thread's allocation buffer. With the buffers turned off, early releases leave their fields unset. */
 export const tlabGaps = (vm: Vm, task: Task): Gap[] =>
-  javaThreads(vm, task).flatMap(
+  (flagIsOn(vm, 'UseTLAB') ? javaThreads(vm, task) : []).flatMap(
     (thread) => task.attempt("a thread's allocation buffer", () => gapOf(vm, thread)) ?? [],
   );

@@ -48,10 +48,8 @@ class Tracer {
   }
 
   enter(object: Address): void {
-    if (this.found.has(object)) return;
-    if (this.objects.plausibleClass(object)) this.add(object);
-    else if (object < (rangeAt(this.spaces, object)?.top ?? 0))
-      this.task.attempt('an object that a root holds', () => this.objects.classInHeader(object));
+    // Where the heap cannot be read, the scanner reports that.
+    if (!this.found.has(object) && this.objects.plausibleClass(object)) this.add(object);
   }
 
   guess(object: Address): void {
