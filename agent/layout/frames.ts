@@ -45,7 +45,8 @@ export const frameLayout = resolver((vm): FrameLayout => {
 
 /** A pointer into a frame. In a stack chunk, and for some slots from 21 on, it is a count of words from `base`. */
 export function framePointerAt({ memory }: Vm, slot: Address, base: Address): Address {
-  const [low, high] = [memory.i32(slot), memory.i32(slot + 4)];
+  const low = memory.i32(slot);
+  const high = memory.i32(slot + 4);
   return high === low >> 31 && Math.abs(low) < 1 << 20 ? base + WORD * low : memory.word(slot);
 }
 

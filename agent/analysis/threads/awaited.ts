@@ -29,10 +29,9 @@ const WRAPPER_WORDS = 16;
 
 /** The receiver of Object.wait in an unmounted virtual thread: the word of that frame that is one of the thread's monitors. */
 function frozenReceiver(reader: FrameReader, stack: readonly StackEntry[]): Address {
-  const frames = stack.filter(isFrame);
-  const [top] = frames;
+  const top = stack.find(isFrame);
   if (top?.method.name !== 'wait0' || top.method.className !== 'java.lang.Object') return 0;
-  const held = new Set(frames.flatMap(({ monitors }) => monitors));
+  const held = new Set(stack.filter(isFrame).flatMap(({ monitors }) => monitors));
   // A compiled frame starts with the return address and its caller's frame pointer, which can hold any object.
   for (let word = top.kind === 'interpreted' ? 1 : 3; word <= WRAPPER_WORDS; word++) {
     const object = reader.objectIn(top.end - WORD * word);

@@ -2,7 +2,7 @@ import type { Task } from '../../formats/task.js';
 import { allMonitors, lockStackSlots, monitorObjectSlot, monitorOwner } from '../../layout/monitors.js';
 import { type Address, contains } from '../../memory/address.js';
 import { resolver } from '../../typedb/vm.js';
-import { candidatesIn } from '../../vm/oops/candidates.js';
+import { candidatesInSlot } from '../../vm/oops/candidates.js';
 import type { ObjectReader } from '../../vm/oops/object-reader.js';
 import { referenceReader } from '../../vm/oops/references.js';
 import { isFrame } from '../../vm/threads/frames.js';
@@ -60,16 +60,11 @@ export class MonitorOwners {
         thread.platform &&
         (owner.kind === 'address'
           ? thread.platform.address === owner.address || contains(thread.platform.stack, owner.address)
-          : lockStackSlots(thread.platform.fields).some((slot) => this.holds(slot, object))),
+          : lockStackSlots(thread.platform.fields).some((slot) => candidatesInSlot(vm, slot).includes(object))),
     );
     if (!carrier) return this.ownerByFrames(object);
     // The VM makes no difference here between a virtual thread and its carrier.
     return carrier.carries && !lockedInFrames(carrier).includes(object) ? carrier.carries : carrier;
-  }
-
-  private holds(slot: Address, object: Address): boolean {
-    const { vm, memory } = this.objects;
-    return candidatesIn(vm, memory.u32(slot), memory.u32(slot + 4), { mayBeNarrow: false }).includes(object);
   }
 
   /** An unmounted virtual thread has its lock stack among its frames. */

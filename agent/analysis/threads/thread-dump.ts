@@ -45,14 +45,14 @@ export const OWNABLE = 'java/util/concurrent/locks/AbstractOwnableSynchronizer';
 
 function withAwaited(reader: FrameReader, thread: ThreadInfo, task: Task): ThreadInfo {
   const awaited = task.attempt(`what "${thread.name}" waits for`, () => awaitedBy(reader, thread));
-  const [top, ...rest] = thread.stack;
+  return { ...thread, awaited, stack: withoutAwaitedMonitor(thread.stack, awaited) };
+}
+
+function withoutAwaitedMonitor(stack: readonly StackEntry[], awaited: Awaited | undefined): readonly StackEntry[] {
+  const [top] = stack;
   const isEntering =
     awaited?.how === 'waiting to lock' && top && isFrame(top) && [awaited.object, 0].includes(top.monitors[0]);
-  return {
-    ...thread,
-    awaited,
-    stack: isEntering ? [{ ...top, monitors: top.monitors.slice(1) }, ...rest] : thread.stack,
-  };
+  return isEntering ? stack.with(0, { ...top, monitors: top.monitors.slice(1) }) : stack;
 }
 
 function entriesOf(name: string, walk: () => Frames, task: Task): StackEntry[] {
@@ -92,7 +92,8 @@ function withoutKeptStack(reader: FrameReader, { name, object, facts, awaited }:
     awaited,
     isVirtual: true,
     get stack() {
-      return virtualThread(reader, object, new Task()).stack;
+      const stack = entriesOf(name, () => walkChunks(reader, continuationOf(reader.objects, object)), new Task());
+      return withoutAwaitedMonitor(stack, awaited);
     },
   };
 }

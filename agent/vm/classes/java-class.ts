@@ -52,6 +52,7 @@ export class JavaClass {
   private lazyName?: string;
   private lazyFields?: readonly JavaField[];
   private lazyInstanceFields?: readonly JavaField[];
+  private lazyFieldsByName?: ReadonlyMap<string, JavaField>;
   private lazyOffsets?: Int32Array;
   private lazyReferent?: { value: Referent | undefined };
 
@@ -133,7 +134,8 @@ export class JavaClass {
 
   /** The field as its uppermost declarer has it, so that a subclass's field of that name does not hide it. */
   field(name: string): JavaField | undefined {
-    return this.instanceFields.find((field) => field.name === name);
+    this.lazyFieldsByName ??= new Map(this.instanceFields.toReversed().map((field) => [field.name, field]));
+    return this.lazyFieldsByName.get(name);
   }
 
   /** Where an instance holds references. */

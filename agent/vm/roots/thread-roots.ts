@@ -3,7 +3,7 @@ import { compiledMethod } from '../../layout/compiled-method.js';
 import { handleAreaSlots, handleBlockSlots, handlesSetAside } from '../../layout/handles.js';
 import { lockStackSlots } from '../../layout/monitors.js';
 import { type Address, alignDown, contains, WORD } from '../../memory/address.js';
-import { candidatesIn, stackCandidates } from '../oops/candidates.js';
+import { candidatesIn, candidatesInSlot, stackCandidates } from '../oops/candidates.js';
 import type { ObjectReader } from '../oops/object-reader.js';
 import { isFrame } from '../threads/frames.js';
 import type { JavaThread } from '../threads/java-threads.js';
@@ -25,16 +25,14 @@ const REFERENCE_FIELDS = [
 
 type RootSource = (objects: ObjectReader, thread: JavaThread) => Iterable<Root>;
 
-/** ZGC keeps some of a thread's references with their colour, and some without. */
 function* rootsIn(
   objects: ObjectReader,
   thread: JavaThread,
   kind: RootKind,
   slots: Iterable<Address>,
 ): Generator<Root> {
-  const { vm, memory } = objects;
   for (const slot of slots) {
-    const [object] = candidatesIn(vm, memory.u32(slot), memory.u32(slot + 4), { mayBeNarrow: false });
+    const [object] = candidatesInSlot(objects.vm, slot);
     if (object) yield { object, kind, thread };
   }
 }

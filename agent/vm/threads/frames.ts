@@ -2,10 +2,10 @@ import { bounded, ImageError } from '../../formats/errors.js';
 import { type CodeBlob, codeBlobAt, interpreterCode } from '../../layout/code-cache.js';
 import { compiledMethod, type MonitorPlace } from '../../layout/compiled-method.js';
 import { type FrameLayout, frameLayout, framePointerAt, savedRegisterSlot } from '../../layout/frames.js';
-import { type Address, contains, hex, sizeOf, WORD } from '../../memory/address.js';
+import { type Address, contains, hex, type Range, sizeOf, WORD } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import { type JavaMethod, javaMethod } from '../classes/java-method.js';
-import { candidatesIn } from '../oops/candidates.js';
+import { candidatesIn, candidatesInSlot } from '../oops/candidates.js';
 import type { ObjectReader } from '../oops/object-reader.js';
 
 export interface JavaFrame {
@@ -49,14 +49,18 @@ const MONITOR_SIZE = 2 * WORD;
 export class FrameReader {
   readonly vm: Vm;
   readonly layout: FrameLayout;
+  private readonly interpreter: Range;
+  /** By return address: the Java frames of a call that holds no monitor, which are the same wherever it is on a stack. */
+  private readonly knownCalls = new Map<Address, { frameSize: number; frames: readonly JavaFrame[] }>();
 
   constructor(readonly objects: ObjectReader) {
     this.vm = objects.vm;
     this.layout = frameLayout(this.vm);
+    this.interpreter = interpreterCode(this.vm);
   }
 
   isInterpreted(pc: Address): boolean {
-    return contains(interpreterCode(this.vm), pc);
+    return contains(this.interpreter, pc);
   }
 
   isJavaCode(pc: Address): boolean {
@@ -71,6 +75,8 @@ export class FrameReader {
 
   callerOf(frame: MachineFrame): MachineFrame {
     const { pc, sp, fp } = frame;
+    const known = this.knownCalls.get(pc);
+    if (known) return this.returningTo(sp + known.frameSize);
     // The interpreter makes room for locals by growing its caller's frame, and remembers where that frame began.
     if (this.isInterpreted(pc))
       return {
@@ -95,6 +101,11 @@ export class FrameReader {
   /** Innermost first. A stub has none. */
   javaFramesIn(frame: MachineFrame): StackEntry[] {
     if (this.isInterpreted(frame.pc)) return [this.interpreted(frame)];
+    const known = frame.isRunning ? undefined : this.knownCalls.get(frame.pc);
+    if (known) {
+      const end = frame.sp + known.frameSize;
+      return known.frames.map(({ method, line, kind, monitors }) => ({ method, line, kind, monitors, end }));
+    }
     const blob = this.framedBlobAt(frame.pc);
     if (!blob.isMethod) return [];
     const compiled = compiledMethod(this.vm, blob);
@@ -110,7 +121,7 @@ export class FrameReader {
       return [{ gap: 'running compiled code; its line, and what is inlined here, are not recorded' }, outermost];
     if (!scopes)
       throw new ImageError('corrupt', `${method.className}.${method.name} has no call that returns to ${hex(pc)}`, pc);
-    return scopes.map(({ method: address, bci, monitors }, index) => {
+    const frames = scopes.map(({ method: address, bci, monitors }, index): JavaFrame => {
       const inScope = javaMethod(this.objects, address);
       const kind = index < scopes.length - 1 ? 'inlined' : 'compiled';
       return {
@@ -121,6 +132,9 @@ export class FrameReader {
         end,
       };
     });
+    if (pc === frame.pc && frames.every(({ monitors }) => monitors.length === 0))
+      this.knownCalls.set(pc, { frameSize: blob.frameSize, frames });
+    return frames;
   }
 
   /** The object that a word refers to, however it is encoded there, or 0. */
@@ -141,9 +155,8 @@ export class FrameReader {
   ): Address[] {
     if (!isSynchronized || frame.isRunning || !holder) return [];
     if (isStatic) return [holder.mirror];
-    const { memory } = this.vm;
     for (let slot = frame.sp; slot < end; slot += WORD) {
-      const candidates = candidatesIn(this.vm, memory.u32(slot), memory.u32(slot + 4), { mayBeNarrow: false });
+      const candidates = candidatesInSlot(this.vm, slot);
       const receiver = candidates.find((object) => this.objects.plausibleClass(object)?.lineage.includes(holder));
       if (receiver) return [receiver];
     }

@@ -162,7 +162,7 @@ export function walkChunks(reader: FrameReader, continuation: Address): Frames {
       const bottom = base + (objects.has(chunk, 'bottom') ? field('bottom') : field('size') - field('argsize'));
       for (let frame = base + field('sp') < bottom ? reader.returningTo(base + field('sp')) : undefined; frame; ) {
         const found = reader.javaFramesIn(frame);
-        bounded(entries.push(...found), 'frames of one stack');
+        for (const entry of found) bounded(entries.push(entry), 'frames of one stack');
         const caller = reader.callerOf(frame);
         if (caller.sp <= frame.sp)
           throw new ImageError('corrupt', `the frame at ${hex(caller.sp)} is out of place`, caller.sp);
