@@ -53,6 +53,7 @@ export class JavaClass {
   private lazyFields?: readonly JavaField[];
   private lazyInstanceFields?: readonly JavaField[];
   private lazyFieldsByName?: ReadonlyMap<string, JavaField>;
+  private lazyLineage?: readonly JavaClass[];
   private lazyOffsets?: Int32Array;
   private lazyReferent?: { value: Referent | undefined };
 
@@ -99,16 +100,22 @@ export class JavaClass {
 
   /** This class and its superclasses. */
   get lineage(): JavaClass[] {
+    return [...this.knownLineage];
+  }
+
+  private get knownLineage(): readonly JavaClass[] {
+    if (this.lazyLineage) return this.lazyLineage;
     const lineage: JavaClass[] = [];
     for (let type: JavaClass | undefined = this; type; type = type.superclass) {
       if (lineage.push(type) > DEEPEST_HIERARCHY)
         throw new ImageError('corrupt', `${this.name} is its own superclass`, this.address);
     }
+    this.lazyLineage = lineage;
     return lineage;
   }
 
   extends(internalName: string): boolean {
-    return this.lineage.some((type) => type.internalName === internalName);
+    return this.knownLineage.some((type) => type.internalName === internalName);
   }
 
   /** Its java.lang.Class object, which holds the static fields. 0 if it has none yet. */
