@@ -110,15 +110,17 @@ export const referrers = defineQuery({
     function* rows(): Generator<Row> {
       for (const { address, via, isWeak, strength } of referrersOf(vm, object, task)) {
         const holder = address === undefined ? { address: null, class: null } : objectCells(context, address);
-        const kind = [isWeak ? 'weak' : strength, address === undefined ? 'root' : 'reference']
-          .filter(Boolean)
-          .join(' ');
-        yield { ...holder, via, kind };
+        yield {
+          ...holder,
+          via,
+          kind: `${isWeak ? 'weak ' : ''}${address === undefined ? 'root' : 'reference'}`,
+          reference: strength,
+        };
       }
     }
     return {
       summary: { address: hex(object), class: objects.classOf(object).name },
-      columns: ['kind', 'address', 'class', 'via'],
+      columns: ['kind', 'address', 'class', 'via', 'reference'],
       rows: rows(),
     };
   },

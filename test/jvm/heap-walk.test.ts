@@ -217,3 +217,31 @@ test.each(jdksOf(17))(
       expect(await without(busy, 'retained')).toMatchObject({ status: 3, problems: [{ kind: 'bad-reference' }] });
     }),
 );
+
+test.each([
+  ...collectorCases(['G1'], jdksOf(8)).map((each) => ({
+    ...each,
+    stops: ['ConcurrentMark::checkpointRootsFinal', 'VM_CGC_Operation::doit_prologue'],
+  })),
+  ...collectorCases(['CMS'], jdksOf(8, 11)).flatMap((each) =>
+    ['CMSCollector::sweep', 'CMSCollector::sweepWork'].map((stop) => ({ ...each, stops: [stop] })),
+  ),
+])('dead objects of classes that are being unloaded are no damage: $title at $stops', ({ jdk, flags, stops }) =>
+  withJvm(jdk, [...flags, '-XX:+ExplicitGCInvokesConcurrent', '-Xmn8m'], async (jvm) => {
+    await jvm.run('unloadable', 'drop');
+    const collect = `shell '${jdk.tool('jcmd')}' ${jvm.pid} GC.run > /dev/null 2>&1 &`;
+    const image = jvm.path('unloading');
+    // The workload's own copy of the class stays. The other can outlive a cycle or two.
+    for (let cycle = 0, copies = 2; copies > 1; cycle++) {
+      expect(cycle).toBeLessThan(6);
+      jvm.child.kill('SIGCONT');
+      await jvm.run('scavenge');
+      const [first, ...later] = stops.flatMap((name) => [`tbreak ${name}`, 'continue']);
+      jvm.gdb('handle all nostop noprint', first, collect, ...later, `shell kill -STOP ${jvm.pid}`, 'detach');
+      await ask('snapshot', jvm.pid, '-o', image, '--force');
+      copies = (await ask('classes', image, 'Workload$Unloadable')).rows.length;
+    }
+    expect(rowsBy((await ask('histo', image)).rows, 'class').Workload$Holder.instances).toBe(20_000);
+    expect((await ask('verify', image)).rows).toEqual([]);
+  }),
+);

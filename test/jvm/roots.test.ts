@@ -110,3 +110,16 @@ test.each(collectorCases(['Shenandoah', 'ZGC', 'generational ZGC'], jdksOf(17, 2
       expect((await liveCounts(await jvm.abort())).RegisterRing$Node.instances).toBe(10_001);
     }),
 );
+
+test.each(jdksOf(21))('a map inside a map keeps its own holder, and a strong field its strength, on $name', (jdk) =>
+  withCoreOf(jdk, [], 'NestedMaps', async (core) => {
+    const { rows } = await ask('why', core, '--class', 'NestedMaps$Item');
+    expect(rows.slice(1).map(({ via, instances }) => `${via} ${instances}`)).toEqual(
+      ['static NestedMaps.ACCOUNTS', 'table', '[*]', 'value', 'items', 'table', '[*]', 'value'].map(
+        (via) => `${via} 100`,
+      ),
+    );
+    const path = await ask('why', core, await instanceOf(core, 'NestedMaps$Held'));
+    expect(path.rows.filter(({ reference }) => reference)).toEqual([]);
+  }),
+);

@@ -115,6 +115,23 @@ class Steps {
   }
 }
 
+/** A step that a path has taken this often is folded, even if the rounds differ. */
+const MOST_ROUNDS = 3;
+
+/**
+ * The earlier branch into which a step folds, if any. One return to a step is no cycle: a map inside a map's value has
+ * the steps of the outer one, and another holder.
+ */
+function roundStart(parent: Branch, step: Step): Branch | undefined {
+  if (parent.key === step.key) return parent;
+  const path: Branch[] = [];
+  for (let each: Branch | undefined = parent; each; each = each.parent) path.push(each);
+  const period = path.findIndex(({ key }) => key === step.key) + 1;
+  if (period === 0) return undefined;
+  const isRepeated = path.slice(0, period).every(({ key }, index) => key === path[index + period]?.key);
+  return isRepeated || path.filter(({ key }) => key === step.key).length >= MOST_ROUNDS ? path[period - 1] : undefined;
+}
+
 class PathTree {
   readonly branches = [new Branch(undefined, '', 0)];
   stepCount = 0;
@@ -132,8 +149,7 @@ class PathTree {
     if (known) return known;
     this.stepCount++;
     this.isFolded ||= step === FURTHER;
-    let ancestor: Branch | undefined = parent;
-    while (ancestor && ancestor.key !== step.key) ancestor = ancestor.parent;
+    const ancestor = roundStart(parent, step);
     if (ancestor && step !== FURTHER) ancestor.repeats = true;
     const branch = ancestor ?? this.childFor(parent, step, node);
     if (step.recursesIn) this.widen(branch, step, node);

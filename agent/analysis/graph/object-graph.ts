@@ -128,6 +128,12 @@ export class ObjectGraph implements Graph {
     return offset === undefined ? -1 : this.nodeAt(this.objects.references.inHeap(this.addressOf(node) + offset));
   }
 
+  holdsStrongly(from: number, to: number): boolean {
+    for (let edge = this.firstEdge[from]; edge < this.firstEdge[from + 1]; edge++)
+      if (this.targets[edge] === to && !this.isReferentEdge(from, edge)) return true;
+    return false;
+  }
+
   isReferentEdge(node: number, edge: number): boolean {
     return 4 * this.labels[edge] === this.referents[this.classIds[node]]?.offset;
   }

@@ -15,7 +15,7 @@ export interface Referrer {
   /** Absent for a root. */
   readonly address?: Address;
   readonly via: string;
-  /** It keeps nothing alive. */
+  /** Set for a weak handle, and for a soft, weak or phantom reference. */
   readonly isWeak: boolean;
   /** Set for the referent of a Reference. */
   readonly strength?: Referent['strength'];
@@ -40,9 +40,9 @@ export function* referrersOf(vm: Vm, object: Address, task: Task): Generator<Ref
     if (target !== object) return;
     const address = batch.base + batch.offsets[index];
     const { referent } = objects.classes.byId[batch.classIds[index]];
-    const { strength, keepsAlive = true } = offset === referent?.offset ? referent : {};
+    const strength = offset === referent?.offset ? referent.strength : undefined;
     const via = task.attempt("a field's name", () => objects.slotName(address, address + offset)) ?? `+${offset}`;
-    found.push({ address, via, isWeak: !keepsAlive, strength });
+    found.push({ address, via, isWeak: strength !== undefined && strength !== 'finalizer', strength });
   };
   for (batch of scanner.batches()) {
     references.scan(batch, visit);

@@ -36,7 +36,7 @@ export function stepTo(graph: ObjectGraph, from: number, node: number, task: Tas
     return { ...object, root, via: rootName(graph.objects, root, task), reference };
   }
   const via = graph.edgeName(from, node);
-  const isReferent = via === 'referent' && graph.referentOf(from) === node;
+  const isReferent = graph.referentOf(from) === node && !graph.holdsStrongly(from, node);
   return { ...object, via, reference: isReferent ? graph.referents[graph.classIds[from]]?.strength : undefined };
 }
 

@@ -96,22 +96,38 @@ export class ClassTable {
     }
   }
 
-  private isArchived(address: Address): boolean {
+  isArchived(address: Address): boolean {
     if (!this.vm.types.findField('MetaspaceObj', '_shared_metaspace_base'))
       return rangeAt(this.vm.image.layout.mappings, address) !== undefined;
     const bounds = this.vm.statics('MetaspaceObj');
     return address >= bounds.pointer('_shared_metaspace_base') && address < bounds.pointer('_shared_metaspace_top');
   }
 
-  /** An archived class that no loader has, or one that a damaged list no longer leads to. */
+  /** A collection takes a dead loader off the list some time before it frees its classes, and their last instances. */
+  private isUnloading(klass: Address): boolean {
+    const { memory } = this.vm;
+    const { loaderData, firstClass, nextClass } = klassLayout(this.vm);
+    let count = 0;
+    for (
+      let each = memory.word(memory.word(klass + loaderData) + firstClass);
+      each !== 0;
+      each = memory.word(each + nextClass)
+    ) {
+      if (each === klass) return true;
+      bounded(++count, 'entries in one chain');
+    }
+    return false;
+  }
+
+  /** An archived class that no loader has, one that is being unloaded, or one that a damaged list no longer leads to. */
   private unlisted(address: Address): JavaClass | undefined {
-    if (address % WORD !== 0 || !this.vm.image.isMapped(address) || (this.isWhole && !this.isArchived(address)))
+    if (address % WORD !== 0 || !this.vm.image.isMapped(address) || this.vm.image.isOnlyReserved(address))
       return undefined;
-    return probe(() =>
-      looksLikeKlass(this.vm, address)
-        ? this.add(address, JavaClass.nameAt(this.vm, address), !this.isWhole)
-        : undefined,
-    );
+    return probe(() => {
+      if (!looksLikeKlass(this.vm, address)) return undefined;
+      const isKnown = !this.isWhole || this.isArchived(address) || this.isUnloading(address);
+      return isKnown ? this.add(address, JavaClass.nameAt(this.vm, address), !this.isWhole) : undefined;
+    });
   }
 }
 

@@ -20,7 +20,7 @@ export function cmsHeap(vm: Vm, address: Address): HeapModel {
       // Until the sweep reaches them, dead objects may be of classes that are already unloaded.
       if (state !== STATE.sweeping) return undefined;
       const bitmap = space.follow('_collector').struct('_markBitMap');
-      const bits = vm.memory.word(bitmap.addressOf('_bm'));
+      const bits = bitmap.struct('_virtual_space').pointer('_low');
       return {
         liveness: markBitmap(vm.memory, { bits, heapStart: start, bytesPerBit: WORD << bitmap.number('_shifter') }),
         end,

@@ -197,7 +197,8 @@ export const PRIMITIVE_WIDTHS: Readonly<Record<string, number>> = { Z: 1, B: 1, 
 export const objectReader = partialResolver((vm, task) => {
   const { pause, collecting } = heapOf(vm);
   if (isUnsettled(pause)) {
-    const message = `references were being rewritten (${collecting}), so one may be read as leading to another object`;
+    const doing = pause?.stage === 'unknown' ? 'its phase was not found' : 'references were being rewritten';
+    const message = `${collecting}, and ${doing}, so a reference may be read as leading to another object`;
     task.report({ kind: 'in-collection', message });
   }
   return new ObjectReader(vm, classTable(vm, task));

@@ -1,6 +1,16 @@
 import { ImageError } from '../../formats/errors.js';
 import type { Task } from '../../formats/task.js';
-import { type Address, alignUp, formatRange, hex, type Range, rangeAt, sizeOf, WORD } from '../../memory/address.js';
+import {
+  type Address,
+  alignUp,
+  contains,
+  formatRange,
+  hex,
+  type Range,
+  rangeAt,
+  sizeOf,
+  WORD,
+} from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import { heapOf } from '../gc/heap.js';
 import { isAllocationInFlight, mayHoldUnfinishedObject } from './allocation.js';
@@ -44,7 +54,9 @@ export class HeapScanner {
 
   /** What lies in a gap is unknown, and the walk leaves out archived objects whose class was never loaded. */
   mayHaveLeftOut(address: Address): boolean {
-    return rangeAt(this.gaps, address) !== undefined || this.objects.plausibleClass(address)?.isLoaded === false;
+    if (rangeAt(this.gaps, address)) return true;
+    const type = this.objects.plausibleClass(address);
+    return type?.isLoaded === false && this.objects.classes.isArchived(type.address);
   }
 
   *batches(ranges: readonly WalkRange[] = this.ranges): Generator<Batch> {
@@ -203,10 +215,10 @@ export class HeapScanner {
   }
 
   private skipUnreadable(range: WalkRange, address: Address, error: ImageError): Address {
-    const present = alignUp(
-      this.vm.image.layout.nextPresent(Math.max(address + LONGEST_HEADER, (error.address ?? 0) + 1)),
-      WORD,
-    );
+    // Without the marks, no object among the dead ones can be told from them.
+    const lacksMarks = address < range.markedEnd && !contains(range, error.address ?? address);
+    const afterFailure = Math.max(address + LONGEST_HEADER, (error.address ?? 0) + 1);
+    const present = lacksMarks ? range.markedEnd : alignUp(this.vm.image.layout.nextPresent(afterFailure), WORD);
     const isInside = present < range.end && !range.space.humongous;
     const next = !isInside
       ? range.end

@@ -7,6 +7,8 @@ import { javaThreads } from '../threads/java-threads.js';
 
 export const REGISTERS_MISSING = 'registers-missing';
 
+const BEING_COPIED = 'an object that a worker was copying may be missed, with what only it refers to';
+
 interface Trace {
   readonly count: number;
   readonly unresolved: number;
@@ -21,13 +23,14 @@ export function missingRegisters(vm: Vm, task: Task): string | undefined {
 }
 
 function doubtsOf(vm: Vm, { count, unresolved }: Trace, task: Task): string[] {
-  const { pause } = heapOf(vm);
+  const { pause, collecting, concurrentPhase } = heapOf(vm);
+  if (collecting === concurrentPhase) return [BEING_COPIED];
   if (!pause || pause.stage === 'unknown') return ['objects may be missed or counted twice'];
   const { markedCount = 0, doubtful = 0 } = relocationOf(vm, task);
   const isOnItsWay = pause.stage === 'copying' || pause.stage === 'moving';
   return [
     'garbage is not counted',
-    isOnItsWay && 'an object that a worker was copying may be missed, with what only it refers to',
+    isOnItsWay && BEING_COPIED,
     markedCount > count && `${markedCount - count} of the ${markedCount} objects that it had marked were not found`,
     doubtful > 0 &&
       `${doubtful} references may hold either an old address or a new one, so paths through them may be wrong`,

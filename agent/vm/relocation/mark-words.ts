@@ -1,7 +1,7 @@
 // The survivors of a collection that keeps its marks in the objects themselves, and slides them in address order.
 import type { Task } from '../../formats/task.js';
 import { fullForwardeeOf, isForwarded } from '../../layout/forwarding.js';
-import { type Address, rangeAt, WORD } from '../../memory/address.js';
+import { type Address, hex, rangeAt, WORD } from '../../memory/address.js';
 import { heapOf } from '../gc/heap.js';
 import type { Space } from '../gc/heap-model.js';
 import type { ObjectReader } from '../oops/object-reader.js';
@@ -67,7 +67,8 @@ class SpaceParser {
       if (size === 0 || (end !== 0 && destination !== end && !startsSpace(this.objects, destination)))
         return { brokenAt: address };
       visit(address, destination);
-      end = destination + size;
+      // CMS gives no object less than its smallest block.
+      end = destination + Math.max(size, rangeAt(heapOf(vm).spaces, destination)?.freeList?.smallestBlock ?? 0);
       address += size;
     }
     return { end };
@@ -98,6 +99,10 @@ export function survivorsInMarkWords(objects: ObjectReader, isMoving: boolean, t
     const parser = new SpaceParser(objects, space, task);
     let start = parser.endOfSettled((object) => isMoving || survivors.add(object, object));
     let chain = parser.chain(start, () => {});
+    if ('brokenAt' in chain && !isMoving) {
+      const message = `the collector's marks break off at ${hex(chain.brokenAt)}, so live objects may be missed`;
+      task.report({ kind: 'in-collection', message, address: chain.brokenAt });
+    }
     while ('brokenAt' in chain) {
       start = Math.max(chain.brokenAt, start + alignment);
       while (start < space.top && !isForwarded(objects.vm, start)) start += alignment;
