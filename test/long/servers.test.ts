@@ -79,7 +79,13 @@ describe.each(RUNS)('$name on $jdk.name with $flags', { timeout: 400_000 }, ({ n
     expect(Object.keys(expected).length).toBeGreaterThan(10);
     await ask('threads', image);
     const { stdout } = await promisify(execFile)(process.execPath, [PROGRAM, 'threads', image], { maxBuffer: 1 << 28 });
-    expect(stacksOf(stdout, jdk)).toMatchObject(expected);
+    const found = stacksOf(stdout, jdk);
+    for (const [thread, lines] of Object.entries(expected)) {
+      // jcmd cannot name the object in a compiled call of Object.wait.
+      const unnamed = lines.indexOf('\t- waiting on <no object reference available>');
+      if (unnamed >= 0) lines[unnamed] = expect.stringMatching(/^\t- waiting (on|to re-lock in wait\(\)) <0x/);
+      expect(found[thread], thread).toEqual(lines);
+    }
   });
 
   test('all objects under load are counted as jcmd counts them', async () => {

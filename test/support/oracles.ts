@@ -56,7 +56,7 @@ export function stacksOf(dump, jdk) {
       .filter((block) => block.includes('Thread.State'))
       .map((block) => {
         const [, name, id, daemon = '', nid] = /^"(.*)" #(\d+) (?:\[\d+\] )?(daemon)?.* nid=(\w+)/.exec(block);
-        const lines = block.match(/^(\t(at |- (?!None|obsolete))|.*Thread.State).*/gm);
+        const lines = block.match(/^(\t(at |- (?!None|obsolete|eliminated))|.*Thread.State).*/gm);
         // 9 to 11 take every waiter for one that was notified.
         const isMistaken = jdk?.major > 8 && jdk.major < 12 && lines[0].includes('WAITING (on object monitor)');
         const mended = lines.map((line) =>

@@ -2,6 +2,7 @@ import { type Address, WORD } from '../../memory/address.js';
 import type { ObjectReader } from '../../vm/oops/object-reader.js';
 import { type FrameReader, isFrame, type StackEntry } from '../../vm/threads/frames.js';
 import type { JavaThread } from '../../vm/threads/java-threads.js';
+import { ownsMonitor } from '../../vm/threads/monitors.js';
 import type { ThreadFacts } from '../../vm/threads/thread-objects.js';
 
 export const CLASS_INITIALIZATION = 'waiting on the Class initialization monitor for';
@@ -58,7 +59,9 @@ export function awaitedBy(reader: FrameReader, { object, facts, platform, stack 
   if (initializing) return { how: CLASS_INITIALIZATION, object: initializing };
   if (waiting !== 0) return { how: isBlocked ? 'waiting to re-lock in wait()' : 'waiting on', object: waiting };
   const contended = pending || (isBlocked ? stack.find(isFrame)?.monitors[0] : 0);
-  if (contended) return { how: 'waiting to lock', object: contended };
+  // A thread that has just got its monitor still counts as blocked for a moment.
+  const hasEntered = contended && !pending && platform && ownsMonitor(reader.vm, platform, facts?.id, contended);
+  if (contended && !hasEntered) return { how: 'waiting to lock', object: contended };
   const blocker = facts?.waitsIn === 'parking' ? objects.reference(object, 'parkBlocker') : 0;
   return blocker === 0 ? undefined : { how: 'parking to wait for', object: blocker };
 }

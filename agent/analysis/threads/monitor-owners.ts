@@ -1,23 +1,11 @@
 import type { Task } from '../../formats/task.js';
-import { allMonitors, lockStackSlots, monitorObjectSlot, monitorOwner } from '../../layout/monitors.js';
+import { lockStackSlots, monitorOwner } from '../../layout/monitors.js';
 import { type Address, contains } from '../../memory/address.js';
-import { resolver } from '../../typedb/vm.js';
 import { candidatesInSlot } from '../../vm/oops/candidates.js';
 import type { ObjectReader } from '../../vm/oops/object-reader.js';
-import { referenceReader } from '../../vm/oops/references.js';
 import { isFrame } from '../../vm/threads/frames.js';
+import { monitorsByObject } from '../../vm/threads/monitors.js';
 import type { ThreadInfo } from './thread-dump.js';
-
-const monitorsByObject = resolver((vm): Map<Address, Address> => {
-  const monitors = new Map<Address, Address>();
-  for (const monitor of allMonitors(vm)) {
-    const slot = monitorObjectSlot(vm, monitor);
-    // The list has the newest first, and one that is being deflated may have had the same object.
-    const object = slot === 0 ? 0 : referenceReader(vm).outsideHeap(slot);
-    if (!monitors.has(object)) monitors.set(object, monitor);
-  }
-  return monitors;
-});
 
 export const lockedInFrames = ({ stack }: ThreadInfo): Address[] =>
   stack.filter(isFrame).flatMap(({ monitors }) => monitors);

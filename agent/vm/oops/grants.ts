@@ -1,5 +1,5 @@
 import { flagIsOn } from '../../layout/flags.js';
-import { type Address, alignDown, contains, type Range, rangeAt, WORD } from '../../memory/address.js';
+import { alignDown, contains, type Range, rangeAt, WORD } from '../../memory/address.js';
 import { partialResolver } from '../../typedb/vm.js';
 import { heapOf } from '../gc/heap.js';
 import { type JavaThread, javaThreads } from '../threads/java-threads.js';
@@ -8,8 +8,8 @@ import { type ObjectReader, objectReader } from './object-reader.js';
 import { startsRun } from './resynchronise.js';
 
 /**
- * Memory that has been allocated for a thread, which has not yet woken from the collection that it asked for, or is still
- * clearing it. What it held before may well parse as objects.
+ * Memory that a collection has allocated for the thread that asked for it, which has not yet put it to use. It is not
+ * cleared, so what it held before may well parse as objects.
  */
 export interface Grant extends Range {
   readonly thread: JavaThread;
@@ -36,6 +36,16 @@ function isUnformatted(objects: ObjectReader, range: Range, buffers: Buffers): b
     address += objects.sizeOf(address, type);
   }
   return address > range.end;
+}
+
+function startsEdenUnformatted(objects: ObjectReader, range: Range, buffers: Buffers): boolean {
+  const space = rangeAt(heapOf(objects.vm).spaces, range.start);
+  return (
+    space?.role === 'eden' &&
+    space.start === range.start &&
+    range.end <= space.top &&
+    isUnformatted(objects, range, buffers)
+  );
 }
 
 function certaintyOf(objects: ObjectReader, range: Range, buffers: Buffers): 'certain' | 'possible' | undefined {
@@ -75,31 +85,14 @@ function grantByCollection(objects: ObjectReader, thread: JavaThread, buffers: B
   let possible: Grant | undefined;
   for (let index = 1; index < words.length; index++) {
     const range = { start: words[index], end: words[index] + WORD * words[index - 1] };
-    const certainty = range.start === ownBuffer ? undefined : certaintyOf(objects, range, buffers);
+    // The VM's allocation code leaves many such pairs, so a thread that has woken needs the better evidence.
+    const isCandidate =
+      range.start !== ownBuffer && (thread.isBlocked || startsEdenUnformatted(objects, range, buffers));
+    const certainty = isCandidate ? certaintyOf(objects, range, buffers) : undefined;
     if (certainty === 'certain') return { ...range, thread, isCertain: true };
     if (certainty) possible = { ...range, thread, isCertain: false };
   }
   return possible;
-}
-
-/** A thread that is clearing new memory has its address and its size somewhere. They lead to the top, or to a later buffer. */
-function grantBeingCleared(objects: ObjectReader, thread: JavaThread, buffers: Buffers): Grant | undefined {
-  const { spaces } = heapOf(objects.vm);
-  const words = new Set([...nativeWords(objects, thread), ...(thread.registers ?? []).map(Number)]);
-  const isInEden = (word: Address): boolean => word % WORD === 0 && rangeAt(spaces, word)?.role === 'eden';
-  for (const start of [...words].filter(isInEden).sort((a, b) => a - b)) {
-    const top = rangeAt(spaces, start)?.top ?? 0;
-    const end = [top, ...buffers.map((buffer) => buffer.start)].find(
-      (each) =>
-        each > start &&
-        each <= top &&
-        words.has((each - start) / WORD) &&
-        isUnformatted(objects, { start, end: each }, buffers),
-    );
-    if (end !== undefined && !buffers.some((buffer) => contains(buffer, start)))
-      return { start, end, thread, isCertain: true };
-  }
-  return undefined;
 }
 
 export const grants = partialResolver((vm, task): Grant[] => {
@@ -115,9 +108,9 @@ export const grants = partialResolver((vm, task): Grant[] => {
     .flatMap((thread) => task.attempt(what, () => bufferOf(thread)) ?? [])
     .filter(({ start }) => start !== 0);
   const grantTo = (thread: JavaThread): Grant | undefined => {
-    if (thread.isRunning) return thread.isInJava ? undefined : grantBeingCleared(objects, thread, buffers);
     // A thread that sleeps or parks is blocked too, and has asked for nothing.
-    const mayHaveAsked = thread.isBlocked && thread.fields.struct('_anchor').pointer('_last_Java_sp') !== 0;
+    const mayHaveAsked =
+      (thread.isBlocked || thread.isInVm) && thread.fields.struct('_anchor').pointer('_last_Java_sp') !== 0;
     const current = mayHaveAsked ? thread.object : 0;
     return current !== 0 && threadFacts(objects, current).state === 'RUNNABLE'
       ? grantByCollection(objects, thread, buffers)

@@ -196,7 +196,8 @@ export class HeapScanner {
           range.liveness?.nextLive(address + WORD, range.markedEnd),
         )
       : undefined;
-    const next = range.space.humongous
+    const isLast = range.space.humongous || address >= (range.clearingFrom ?? range.end);
+    const next = isLast
       ? range.end
       : Math.min(range.end, marked ?? nextGoodObject(this.objects, address + WORD, range, this.task));
     const gap = { start: address, end: next };

@@ -2,7 +2,7 @@ import { ImageError } from '../../formats/errors.js';
 import type { Task } from '../../formats/task.js';
 import { flagIsOn } from '../../layout/flags.js';
 import { tlabEnd } from '../../layout/tlab.js';
-import { hex, type Range, rangeAt } from '../../memory/address.js';
+import { type Address, hex, type Range, rangeAt } from '../../memory/address.js';
 import type { Vm } from '../../typedb/vm.js';
 import { heapOf } from '../gc/heap.js';
 import { type JavaThread, javaThreads } from '../threads/java-threads.js';
@@ -10,6 +10,8 @@ import { type JavaThread, javaThreads } from '../threads/java-threads.js';
 export interface Gap extends Range {
   /** A running thread was allocating just before it. */
   readonly isInFlight?: boolean;
+  /** The start of the buffer, if its thread was in the VM, which clears a large object before it writes the header. */
+  readonly clearingFrom?: Address;
 }
 
 function gapOf(vm: Vm, thread: JavaThread): Gap[] {
@@ -22,7 +24,7 @@ function gapOf(vm: Vm, thread: JavaThread): Gap[] {
   // A running thread, or a collection, sets the bounds one after another.
   if (!thread.isRunning && !collecting && !(start <= top && top <= end && isInSpace))
     throw new ImageError('corrupt', `its bounds at ${hex(tlab.address)} are impossible`, tlab.address);
-  return [{ start: top, end, isInFlight: thread.isRunning }];
+  return [{ start: top, end, isInFlight: thread.isRunning, clearingFrom: thread.isInVm ? start : undefined }];
 }
 
 /** The unused part of each thread's allocation buffer. With the buffers turned off, early releases leave their fields unset. */

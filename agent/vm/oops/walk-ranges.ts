@@ -15,6 +15,8 @@ export interface WalkRange extends Range {
   readonly markedEnd: Address;
   /** It ends where a running thread was allocating, so its last object may have no header yet. */
   readonly endsInFlight?: boolean;
+  /** From here on, the first place without a header may start one object that reaches to the end. */
+  readonly clearingFrom?: Address;
 }
 
 export const walkRanges = partialResolver((vm, task): WalkRange[] => {
@@ -37,7 +39,8 @@ export const walkRanges = partialResolver((vm, task): WalkRange[] => {
     let start = space.start;
     for (let next = firstEndingAfter(gaps, start); next < gaps.length && gaps[next].start < end; next++) {
       const gap = gaps[next];
-      if (gap.start > start) ranges.push({ ...common, start, end: gap.start, endsInFlight: gap.isInFlight });
+      if (gap.start > start)
+        ranges.push({ ...common, start, end: gap.start, endsInFlight: gap.isInFlight, clearingFrom: gap.clearingFrom });
       start = Math.max(start, gap.end);
     }
     if (start < end) ranges.push({ ...common, start, end });

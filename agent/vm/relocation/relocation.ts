@@ -3,6 +3,7 @@ import { forwardeeOf, isForwarded } from '../../layout/forwarding.js';
 import { summaryRegionAt } from '../../layout/parallel.js';
 import { type Address, rangeAt } from '../../memory/address.js';
 import { partialResolver } from '../../typedb/vm.js';
+import type { JavaClass } from '../classes/java-class.js';
 import { heapOf } from '../gc/heap.js';
 import type { Pause } from '../gc/pause.js';
 import { AddressSet } from '../oops/address-set.js';
@@ -27,6 +28,16 @@ export interface Relocation {
 
 const UNMOVED: Relocation = { forward: (address) => address };
 
+/** Whether a copy's fields are written: each is as the original has it, or leads to where that object has gone. */
+function hasReferencesOf({ vm, references }: ObjectReader, copy: Address, original: Address, type: JavaClass): boolean {
+  // The collector itself changes the fields of a Reference.
+  if (type.referent) return true;
+  return type.referenceOffsets.every((offset) => {
+    const [before, now] = [original, copy].map((object) => references.unforwarded(object + offset));
+    return now === before || (rangeAt(heapOf(vm).spaces, before) !== undefined && now === forwardeeOf(vm, before));
+  });
+}
+
 function whileCopying(objects: ObjectReader): Relocation {
   const { vm } = objects;
   const { spaces, collector } = heapOf(vm);
@@ -39,7 +50,7 @@ function whileCopying(objects: ObjectReader): Relocation {
     const type = objects.plausibleClass(copy);
     // A worker can claim an object before it copies the header.
     const original = objects.layout.hasCompactHeaders ? undefined : objects.classInHeader(object);
-    if (!type || (original ?? type) !== type) return object;
+    if (!type || (original && (original !== type || !hasReferencesOf(objects, copy, object, type)))) return object;
     copies.add(copy);
     return copy;
   };

@@ -57,9 +57,13 @@ export class JavaThread {
     return this.isIn('_thread_in_Java');
   }
 
+  get isInVm(): boolean {
+    return this.isIn('_thread_in_vm');
+  }
+
   /** Whether it was running Java or VM code, and so may have been halfway through changing the heap. */
   get isRunning(): boolean {
-    return this.isInJava || this.isIn('_thread_in_vm');
+    return this.isInJava || this.isInVm;
   }
 
   /** Whether it was waiting inside the VM: for a lock, a safepoint or a collection, or in a sleep. */
