@@ -1,5 +1,5 @@
 // The small programs in test/cases, each of which prints "ready" when it is in the state that it is about.
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { jdks, ROOT } from './jdks.ts';
@@ -27,6 +27,8 @@ export function buildCases() {
     );
   execFileSync(oldest.tool('jar'), ['cfm', join(CASES, 'agent.jar'), join(SOURCES, 'Retransformed.mf')]);
   const headers = ['include', 'include/linux'].map((folder) => `-I${join(oldest.home, folder)}`);
+  if (spawnSync('gcc', ['--version']).error)
+    return console.warn('gcc is missing, so the tests with native code will fail.');
   for (const source of files(/\.c$/)) {
     const versions = source.replace(/c$/, 'map');
     const options = [

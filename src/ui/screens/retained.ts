@@ -33,7 +33,7 @@ export function retainedScreen(host: Host, address?: string, title: string = add
           : `This ${cellText(summary.class)} ${summary.live ? `retains ${size(summary.retained)} of ${size(summary.liveBytes)}` : 'is garbage'}.`,
         width,
       ),
-    columns: () => [RETAINED, SHARE, { key: 'via', title: 'held as' }, 'class'],
+    columns: () => [RETAINED, SHARE, { key: 'via', title: 'held as' }, 'class', 'strength'],
     detail: ({ value, address: own }, width) => wrapped(`${own} ${cellText(value)}`, width, { dim: true }).slice(0, 1),
     enter: {
       label: 'go down',
