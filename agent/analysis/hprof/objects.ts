@@ -49,6 +49,8 @@ export class ObjectDumper {
   dump(batch: Batch, paths?: Int32Array): void {
     const { view, offsets, classIds, sizes, length } = batch;
     const lengthOffset = this.objects.layout.arrayLengthOffset;
+    // Only a batch's last object can be large, and be read from elsewhere.
+    this.sourceBase = batch.base;
     for (let index = 0; index < batch.count; index++) {
       if (paths !== undefined && paths[index] === UNREACHED) continue;
       const plan = this.plans[classIds[index]] ?? this.plan(classIds[index]);
@@ -56,7 +58,6 @@ export class ObjectDumper {
       const object = batch.base + at;
       const { type } = plan;
       this.count++;
-      this.sourceBase = batch.base;
       if (type.kind === 'mirror' && this.isClassDump(object)) continue;
       if (at + sizes[index] > length) this.large(object, plan);
       else if (!type.isArray) this.instance(object, plan, view, at);

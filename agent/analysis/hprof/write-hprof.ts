@@ -54,7 +54,7 @@ export function writeHprof(
   const paths = graph?.previous;
   const isKept = (object: Address): boolean => !graph || graph.isLive(object);
   // As after the JVM's own collection, a weak reference to what is left out is null.
-  const idOf = (object: Address): Address => (isKept(object) ? object : 0);
+  const idOf = (object: Address): Address => (!graph || graph.isLive(object) ? object : 0);
   const threads = threadDump(vm, task).threads.filter(({ object }) => object === 0 || isKept(object));
   const classes = objects.classes.loaded.filter((type) => classIdOf(type) === type.address || isKept(classIdOf(type)));
   let counts = { objects: 0, cutArrays: 0 };
