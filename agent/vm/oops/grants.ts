@@ -20,12 +20,6 @@ export interface Grant extends Range {
 /** The used part of each thread's allocation buffer. */
 type Buffers = readonly Range[];
 
-/** A header of this very size is that of the finished object, or else of a like one that was there before. */
-function looksFinished(objects: ObjectReader, { start, end }: Range): boolean {
-  const type = objects.classInHeader(start);
-  return type !== undefined && objects.sizeOf(start, type) === end - start;
-}
-
 /** Memory that has been put to use is filled with objects to its very end, unless it is still a thread's buffer. */
 function isUnformatted(objects: ObjectReader, range: Range, buffers: Buffers): boolean {
   if (buffers.some(({ start }) => contains(range, start))) return false;
@@ -51,10 +45,12 @@ function startsEdenUnformatted(objects: ObjectReader, range: Range, buffers: Buf
 function certaintyOf(objects: ObjectReader, range: Range, buffers: Buffers): 'certain' | 'possible' | undefined {
   const { vm, layout } = objects;
   const { start, end } = range;
-  const { spaces } = heapOf(vm);
+  const { spaces, collector } = heapOf(vm);
   const space = rangeAt(spaces, start);
   if (!space || end <= start) return undefined;
-  if (!space.humongous && end === space.top) return looksFinished(objects, range) ? 'possible' : 'certain';
+  // G1 grants from a fresh region. Its full regions end in retired buffers, whose bounds linger on stacks.
+  if (collector.name === 'G1' && start !== space.start) return undefined;
+  if (!space.humongous && end === space.top) return isUnformatted(objects, range, buffers) ? 'certain' : 'possible';
   // A collection leaves eden empty, and a humongous object starts a region.
   if (start !== space.start) return undefined;
   if (space.role === 'eden') {
