@@ -334,6 +334,16 @@ test.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1'], jdksOf(8, 17, 25))
       expect(unfinishedBytes).toBeGreaterThan(200_000);
       expect((await ask('verify', image)).rows).toEqual([]);
 
+      // A stack can also keep the size and the address of memory that has long been put to use.
+      const [sp, used] = withVm(image, (vm) => [
+        Number(certainGrants(vm, new Task())[0].thread.registers[vm.image.core.cpu.sp]),
+        heapOf(vm).spaces.find(({ role, start, top }) => /survivor|from/.test(role) && top > start),
+      ]);
+      if (used) {
+        const remains = Buffer.concat([wordBytes((used.top - used.start) / 8), wordBytes(used.start)]);
+        expect((await withDamage(image, sp, remains, () => ask('histo', image))).summary.bytes).toBe(bytes);
+      }
+
       // With a header that fits, it may be a finished object whose request is still on the stack.
       const { wide } = await workloadStatics(image);
       const [[{ start }], header] = withVm(image, (vm) => [
