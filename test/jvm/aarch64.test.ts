@@ -20,7 +20,7 @@ kill -ABRT $!; wait
 cat core > /dev/vda && echo copied; sync; poweroff -f
 `;
 
-// .ci/install-aarch64 makes the kit.
+// scripts/install-aarch64 makes the kit.
 test.runIf(process.env.CI === 'true' || existsSync(`${KIT}/ready`))(
   'a core from a real arm64 kernel and JDK',
   { timeout: 400_000 },

@@ -1,4 +1,4 @@
-// Real servers, each on loopback, in a folder of its own. .ci/install-servers installs them.
+// Real servers, each on loopback, in a folder of its own. scripts/install-servers installs them.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';

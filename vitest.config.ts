@@ -1,9 +1,8 @@
 import { defineConfig } from 'vitest/config';
-import { BUNDLED_CLI } from './support/bundled-cli.ts';
+import { BUNDLED_CLI } from './test/support/bundled-cli.ts';
 
 export default defineConfig(({ mode }) => ({
   test: {
-    root: `${import.meta.dirname}/..`,
     include: [mode === 'long' ? 'test/long/*.test.ts' : 'test/{unit,jvm,ui}/**/*.test.{ts,tsx}'],
     globalSetup: 'test/support/setup.ts',
     alias: { '../../src/cli/run.ts': BUNDLED_CLI },

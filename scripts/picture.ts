@@ -1,9 +1,9 @@
 // `npm run picture` draws docs/inspector.svg from the built inspector, as tmux shows it.
 import { rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { DEMO } from './cli.ts';
-import { ROOT } from './jdks.ts';
-import { TmuxPane } from './tmux.ts';
+import { DEMO } from '../test/support/cli.ts';
+import { ROOT } from '../test/support/jdks.ts';
+import { TmuxPane } from '../test/support/tmux.ts';
 
 const [COLUMNS, ROWS, CELL_WIDTH, CELL_HEIGHT, MARGIN] = [80, 24, 8.4, 17, 12];
 const [PAPER, INK] = ['#16181d', '#d8dee9'];
