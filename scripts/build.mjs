@@ -49,7 +49,7 @@ const common = {
 rmSync('dist', { recursive: true, force: true });
 await build({
   ...common,
-  entryPoints: { index: 'agent/index.ts', inspector: 'src/ui/start.ts', worker: 'src/ui/engine/worker.ts' },
+  entryPoints: { index: 'agent/api/index.ts', inspector: 'src/ui/start.ts', worker: 'src/ui/engine/worker.ts' },
   outdir: 'dist',
   format: 'esm',
   splitting: true,

@@ -1,7 +1,7 @@
-import { bounded, ImageError } from '../formats/errors.js';
-import type { Address } from '../memory/address.js';
-import type { AddressSpace } from '../memory/address-space.js';
-import type { Library } from '../memory/library.js';
+import type { Address } from '../base/address.js';
+import { bounded, ImageError } from '../base/errors.js';
+import type { AddressSpace } from '../process/address-space.js';
+import type { Library } from '../process/library.js';
 import { TypeDatabase, type VmField, type VmType } from './type-database.js';
 
 /** Reads the four `gHotSpotVM*` tables. Each is an array that ends in a null name, and exports its own layout. */

@@ -1,5 +1,5 @@
-import { ImageError } from '../formats/errors.js';
-import type { Address } from '../memory/address.js';
+import type { Address } from '../base/address.js';
+import { ImageError } from '../base/errors.js';
 
 export interface VmField {
   readonly owner: string;

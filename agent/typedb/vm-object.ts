@@ -1,6 +1,6 @@
-import { ImageError } from '../formats/errors.js';
-import { type Address, type Range, WORD } from '../memory/address.js';
-import type { AddressSpace } from '../memory/address-space.js';
+import { type Address, type Range, WORD } from '../base/address.js';
+import { ImageError } from '../base/errors.js';
+import type { AddressSpace } from '../process/address-space.js';
 import { type Names, type TypeDatabase, unqualified, type VmField, type VmType } from './type-database.js';
 
 export interface TypedMemory {

@@ -1,4 +1,4 @@
-import { cacheEntries, cacheFolder, cacheLimit, trimCache } from '../../agent/formats/unpack-cache.js';
+import { cacheEntries, cacheFolder, cacheLimit, trimCache } from '../../agent/io/unpack-cache.js';
 import { type Answer, sumOf } from '../queries/query.js';
 
 export function cacheAnswer(clear: boolean): Answer {

@@ -1,6 +1,6 @@
 import { stringify } from 'csv-stringify/sync';
-import type { Problem, Task } from '../../agent/formats/task.js';
-import { hex } from '../../agent/memory/address.js';
+import { hex } from '../../agent/base/address.js';
+import type { Problem, Task } from '../../agent/base/task.js';
 import type { Answer, Row } from '../queries/query.js';
 import { unicodeEscape, visible } from '../queries/text.js';
 import type { Presentation } from './parse.js';

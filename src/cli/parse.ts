@@ -1,6 +1,6 @@
 import { parseArgsStringToArgv } from 'string-argv';
 import yargs, { type Argv, type Options } from 'yargs';
-import type { FileLocations } from '../../agent/memory/file-search.js';
+import type { FileLocations } from '../../agent/process/file-search.js';
 import manifest from '../../package.json' with { type: 'json' };
 import { QUERIES } from '../queries/index.js';
 import { type Arguments, badInput, type Parameter, type Query } from '../queries/query.js';

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
-import { ImageError, isSystemError } from '../../agent/formats/errors.js';
-import { Task } from '../../agent/formats/task.js';
+import { ImageError, isSystemError } from '../../agent/base/errors.js';
+import { Task } from '../../agent/base/task.js';
 import { linesOf } from '../queries/arguments.js';
-import { info } from '../queries/info.js';
 import { type Answer, badInput, runQuery } from '../queries/query.js';
 import { Session } from '../queries/session.js';
 import { visible } from '../queries/text.js';
+import { info } from '../queries/what-happened/info.js';
 import { cacheAnswer } from './cache.js';
 import { render } from './formats.js';
 import { type Command, type Presentation, parseCommand, parseLine } from './parse.js';

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import type { ProgressListener } from '../../agent/formats/task.js';
-import type { FileLocations } from '../../agent/memory/file-search.js';
+import type { ProgressListener } from '../../agent/base/task.js';
+import type { FileLocations } from '../../agent/process/file-search.js';
 import { badInput } from '../queries/query.js';
 import { visible } from '../queries/text.js';
 

@@ -1,4 +1,4 @@
-import { type Address, hex, parseAddress } from '../../agent/memory/address.js';
+import { type Address, hex, parseAddress } from '../../agent/base/address.js';
 import type { Vm } from '../../agent/typedb/vm.js';
 import { badInput } from './query.js';
 

@@ -1,23 +1,23 @@
-import { cards } from './cards.js';
-import { classes, histo, objects } from './classes.js';
-import { coarsening } from './coarsening.js';
-import { crash } from './crash.js';
-import { diff } from './diff.js';
-import { flags } from './flags.js';
-import { hprof } from './hprof.js';
-import { info } from './info.js';
-import { mem } from './mem.js';
-import { object, statics } from './object.js';
+import { cards } from './cards-and-regions/cards.js';
+import { coarsening } from './cards-and-regions/coarsening.js';
+import { regions } from './cards-and-regions/regions.js';
+import { verify } from './cards-and-regions/verify.js';
 import type { Query } from './query.js';
-import { regions } from './regions.js';
-import { retained } from './retained.js';
-import { snapshot } from './snapshot.js';
-import { symbol, symbols } from './symbols.js';
-import { threads } from './threads.js';
-import { print, types } from './types.js';
-import { verify } from './verify.js';
-import { whatis } from './whatis.js';
-import { referrers, why } from './why.js';
+import { diff } from './snapshots-and-diffs/diff.js';
+import { snapshot } from './snapshots-and-diffs/snapshot.js';
+import { flags } from './symbols-and-vm-structures/flags.js';
+import { mem } from './symbols-and-vm-structures/mem.js';
+import { symbol, symbols } from './symbols-and-vm-structures/symbols.js';
+import { print, types } from './symbols-and-vm-structures/types.js';
+import { classes, histo, objects } from './the-heap/classes.js';
+import { object, statics } from './the-heap/object.js';
+import { whatis } from './the-heap/whatis.js';
+import { crash } from './what-happened/crash.js';
+import { info } from './what-happened/info.js';
+import { threads } from './what-happened/threads.js';
+import { hprof } from './what-holds-the-memory/hprof.js';
+import { retained } from './what-holds-the-memory/retained.js';
+import { referrers, why } from './what-holds-the-memory/why.js';
 
 export const QUERIES: readonly Query[] = [
   info,

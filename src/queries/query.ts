@@ -1,5 +1,5 @@
-import { ImageError } from '../../agent/formats/errors.js';
-import type { Task } from '../../agent/formats/task.js';
+import { ImageError } from '../../agent/base/errors.js';
+import type { Task } from '../../agent/base/task.js';
 import { reportImageProblems, type Vm } from '../../agent/typedb/vm.js';
 
 export type Value = string | number | boolean | null | undefined | readonly Value[] | { readonly [key: string]: Value };

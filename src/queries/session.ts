@@ -1,6 +1,6 @@
-import type { ProgressListener, Task } from '../../agent/formats/task.js';
-import type { FileLocations } from '../../agent/memory/file-search.js';
-import { openImage } from '../../agent/open.js';
+import { openImage } from '../../agent/api/open-image.js';
+import type { ProgressListener, Task } from '../../agent/base/task.js';
+import type { FileLocations } from '../../agent/process/file-search.js';
 import type { Vm } from '../../agent/typedb/vm.js';
 import type { Context } from './query.js';
 

@@ -1,4 +1,4 @@
-import { hex, parseAddress } from '../../agent/memory/address.js';
+import { hex, parseAddress } from '../../agent/base/address.js';
 import { parseLine } from '../cli/parse.js';
 import { cellText, visible } from '../queries/text.js';
 import { plain, wrapped } from './lines.js';

@@ -1,4 +1,4 @@
-import { ImageError } from '../../agent/formats/errors.js';
+import { ImageError } from '../../agent/base/errors.js';
 import { completions } from '../cli/completions.js';
 import { visible } from '../queries/text.js';
 import { breadcrumbLine, footerLine, headerLine, helpLines, progressLine, promptLine, tabLine } from './chrome.js';

@@ -1,4 +1,4 @@
-import type { FileLocations } from '../../agent/memory/file-search.js';
+import type { FileLocations } from '../../agent/process/file-search.js';
 import { WorkerEngine } from './engine/worker-engine.js';
 
 /** Opens the inspector on an image, or on the later of two. */

@@ -1,6 +1,6 @@
 import { rmSync, statSync } from 'node:fs';
-import { Task } from '../../agent/index.ts';
-import { walkRanges } from '../../agent/vm/oops/walk-ranges.ts';
+import { Task } from '../../agent/api/index.ts';
+import { walkRanges } from '../../agent/hotspot/oops/walk/walk-ranges.ts';
 import { withVm } from '../support/damage.ts';
 import { coreWithObjects, jhsdb } from './fixtures.ts';
 import { coldspot, compare, duration, expectOutput, measure, report, reportRun, reportTarget } from './measure.ts';

@@ -3,7 +3,7 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { openImage, Task, writeHprof } from '../../agent/index.ts';
+import { openImage, Task, writeHprof } from '../../agent/api/index.ts';
 import { ask, cli } from '../support/cli.ts';
 import { collectorCases, jdks, jdksOf, REQUIRED_MAJORS, ROOT } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';

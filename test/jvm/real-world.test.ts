@@ -13,9 +13,9 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { encodeCoreHead } from '../../agent/formats/core-writer.ts';
-import { heapOf } from '../../agent/index.ts';
-import { zgcGenerationMaps } from '../../agent/layout/zgc.ts';
+import { heapOf } from '../../agent/api/index.ts';
+import { encodeCoreHead } from '../../agent/formats/elf/core-writer.ts';
+import { zgcGenerationMaps } from '../../agent/hotspot/gc/zgc/layout.ts';
 import { ask, cli, json, program, rowsBy, scratchFolder } from '../support/cli.ts';
 import { withVm } from '../support/damage.ts';
 import { copyOf, dumpsLibjvm, jdks, jdksOf } from '../support/jdks.ts';

@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { encodeName } from '../../agent/formats/modified-utf8.ts';
-import { Task } from '../../agent/formats/task.ts';
-import { symbolTables } from '../../agent/vm/symbols/symbol-table.ts';
+import { Task } from '../../agent/base/task.ts';
+import { encodeName } from '../../agent/formats/classfile/modified-utf8.ts';
+import { symbolTables } from '../../agent/hotspot/symbols/symbol-table.ts';
 import { ask, json, rowsBy, scratchFolder } from '../support/cli.ts';
 import { withVm } from '../support/damage.ts';
 import { jdks, jdksOf, WORKLOAD_JAR } from '../support/jdks.ts';

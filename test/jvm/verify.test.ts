@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { encodeName } from '../../agent/formats/modified-utf8.ts';
-import { Task } from '../../agent/formats/task.ts';
-import { classTable, heapOf, instancesOf } from '../../agent/index.ts';
-import { rangeAt } from '../../agent/memory/address.ts';
-import { certainGrants } from '../../agent/vm/oops/grants.ts';
-import { symbolTables } from '../../agent/vm/symbols/symbol-table.ts';
+import { classTable, heapOf, instancesOf } from '../../agent/api/index.ts';
+import { rangeAt } from '../../agent/base/address.ts';
+import { Task } from '../../agent/base/task.ts';
+import { encodeName } from '../../agent/formats/classfile/modified-utf8.ts';
+import { certainGrants } from '../../agent/hotspot/oops/walk/collect-for-allocation.ts';
+import { symbolTables } from '../../agent/hotspot/symbols/symbol-table.ts';
 import { ask, hex, json, rowsBy, workloadStatics } from '../support/cli.ts';
 import { withDamage, withVm, wordBytes } from '../support/damage.ts';
 import { collectorCases, jdksOf, REQUIRED_MAJORS } from '../support/jdks.ts';

@@ -1,10 +1,10 @@
 import * as fs from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { attach } from '../../agent/layout/attach.ts';
-import { Image } from '../../agent/memory/image.ts';
-import { LiveProcess } from '../../agent/memory/live-process.ts';
-import { heapOf } from '../../agent/vm/gc/heap.ts';
+import { heapOf } from '../../agent/hotspot/gc/heap.ts';
+import { attach } from '../../agent/hotspot/runtime/attach.ts';
+import { Image } from '../../agent/process/image.ts';
+import { LiveProcess } from '../../agent/process/live-process.ts';
 import { withCase } from '../support/cases.ts';
 import { cli, json, rowsBy } from '../support/cli.ts';
 import { withDamage, wordBytes } from '../support/damage.ts';

@@ -1,5 +1,5 @@
 import { closeSync, openSync, readSync, writeSync } from 'node:fs';
-import { openImage } from '../../agent/open.ts';
+import { openImage } from '../../agent/api/open-image.ts';
 
 export function withVm(core, use) {
   const vm = openImage(core);

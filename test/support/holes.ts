@@ -1,10 +1,10 @@
 // Makes one page of an image unreadable at a time. Each answer must then be the known one, or say that it is partial.
 import { isDeepStrictEqual } from 'node:util';
-import { ImageError } from '../../agent/formats/errors.ts';
-import { Task } from '../../agent/formats/task.ts';
-import { PAGE, rangeAt } from '../../agent/memory/address.ts';
-import { CoreMemory } from '../../agent/memory/core-memory.ts';
-import { heapOf } from '../../agent/vm/gc/heap.ts';
+import { PAGE, rangeAt } from '../../agent/base/address.ts';
+import { ImageError } from '../../agent/base/errors.ts';
+import { Task } from '../../agent/base/task.ts';
+import { heapOf } from '../../agent/hotspot/gc/heap.ts';
+import { CoreMemory } from '../../agent/process/core-memory.ts';
 import { parseLine } from '../../src/cli/parse.ts';
 import { runQuery } from '../../src/queries/query.ts';
 import { Session } from '../../src/queries/session.ts';

@@ -1,9 +1,9 @@
 import { Volume } from 'memfs';
-import { openFile } from '../../agent/formats/byte-source.ts';
-import { readCore } from '../../agent/formats/core-file.ts';
-import { CPUS } from '../../agent/formats/core-notes.ts';
-import { encodeCoreHead, encodeProcessNotes } from '../../agent/formats/core-writer.ts';
-import { Image } from '../../agent/memory/image.ts';
+import { CPUS } from '../../agent/formats/elf/core-notes.ts';
+import { encodeCoreHead, encodeProcessNotes } from '../../agent/formats/elf/core-writer.ts';
+import { openFile } from '../../agent/io/byte-source.ts';
+import { readCore } from '../../agent/process/core-file.ts';
+import { Image } from '../../agent/process/image.ts';
 
 /** A core of these segments. One without `data` was not dumped. */
 export function coreBytes(segments, mappings = [], cpu = CPUS[0], extraNotes = []) {

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { MarkedCardCursor } from '../../agent/analysis/cards/marked-objects.ts';
-import { CardStatistics, Distribution, measureChunk } from '../../agent/analysis/cards/statistics.ts';
-import { StripeModel } from '../../agent/analysis/cards/stripes.ts';
 import { compareRegions } from '../../agent/analysis/diff/regions.ts';
+import { MarkedCardCursor } from '../../agent/analysis/vm/cards/marked-objects.ts';
+import { CardStatistics, Distribution, measureChunk } from '../../agent/analysis/vm/cards/statistics.ts';
+import { StripeModel } from '../../agent/analysis/vm/cards/stripes.ts';
 
 const SEEDED = { seed: 4, numRuns: 200 };
 const [START, CARD] = [0x7_0000_0000, 512];

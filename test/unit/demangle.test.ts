@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { demangle } from '../../agent/formats/demangle.ts';
+import { demangle } from '../../agent/formats/elf/demangle.ts';
 import { DEMO, program } from '../support/cli.ts';
 import { jdks } from '../support/jdks.ts';
 

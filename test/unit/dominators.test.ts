@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { dominatorTree } from '../../agent/analysis/graph/dominators.ts';
+import { dominatorTree } from '../../agent/analysis/heap/graph/dominators.ts';
 
 /** The last list is the root's. */
 function graphOf(lists) {

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { Volume } from 'memfs';
 import { describe, expect, test } from 'vitest';
-import { ImageError } from '../../agent/formats/errors.ts';
-import { hex, parseAddress } from '../../agent/memory/address.ts';
-import { PF_ZERO_TAIL } from '../../agent/memory/core-memory.ts';
-import { resolveInside } from '../../agent/memory/file-search.ts';
+import { hex, parseAddress } from '../../agent/base/address.ts';
+import { ImageError } from '../../agent/base/errors.ts';
+import { PF_ZERO_TAIL } from '../../agent/process/core-memory.ts';
+import { resolveInside } from '../../agent/process/file-search.ts';
 import { coreBytes, imageOf, libraryBytes } from '../support/synthetic.ts';
 
 const SEEDED = { seed: 20, numRuns: 200 };

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { encodeName } from '../../agent/formats/modified-utf8.ts';
-import { Task } from '../../agent/formats/task.ts';
-import { SymbolReader } from '../../agent/layout/symbol.ts';
-import { chainedBuckets, compactBuckets, concurrentBuckets } from '../../agent/layout/symbol-buckets.ts';
-import { halfSipHash, murmurHash, ordinaryHash } from '../../agent/layout/symbol-hash.ts';
-import { SymbolTable } from '../../agent/vm/symbols/symbol-table.ts';
+import { Task } from '../../agent/base/task.ts';
+import { encodeName } from '../../agent/formats/classfile/modified-utf8.ts';
+import { chainedBuckets, compactBuckets, concurrentBuckets } from '../../agent/hotspot/symbols/buckets.ts';
+import { halfSipHash, murmurHash, ordinaryHash } from '../../agent/hotspot/symbols/hashes.ts';
+import { SymbolReader } from '../../agent/hotspot/symbols/symbol-reader.ts';
+import { SymbolTable } from '../../agent/hotspot/symbols/symbol-table.ts';
 import { Arena } from '../support/synthetic.ts';
 
 const OFFSETS = { _refcount: 0, _length: 4, _body: 6 };

@@ -1,10 +1,10 @@
-import type { Task } from '../../formats/task.js';
-import { hasCardTable } from '../../layout/card-table.js';
-import { firstEndingAfter } from '../../memory/address.js';
+import { firstEndingAfter } from '../../base/address.js';
+import type { Task } from '../../base/task.js';
+import { cardTableOf } from '../../hotspot/cards/card-table.js';
+import { hasCardTable } from '../../hotspot/cards/layout.js';
+import type { Space } from '../../hotspot/gc/heap-model.js';
 import type { Vm } from '../../typedb/vm.js';
-import { cardTableOf } from '../../vm/cards/card-table.js';
-import type { Space } from '../../vm/gc/heap-model.js';
-import { cardsBySpace } from '../cards/counts.js';
+import { cardsBySpace } from '../vm/cards/counts.js';
 import { type Change, OTHER_PROCESS, type Section } from './changes.js';
 
 /** Stands for a card that the earlier image did not have. */

@@ -1,4 +1,4 @@
-import type { Task } from '../../formats/task.js';
+import type { Task } from '../../base/task.js';
 import type { Vm } from '../../typedb/vm.js';
 
 type Cell = string | number | boolean | null;

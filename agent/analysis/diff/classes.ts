@@ -1,7 +1,7 @@
+import type { JavaClass } from '../../hotspot/classes/java-class.js';
+import { objectReader } from '../../hotspot/oops/object-reader.js';
 import type { Vm } from '../../typedb/vm.js';
-import type { JavaClass } from '../../vm/classes/java-class.js';
-import { objectReader } from '../../vm/oops/object-reader.js';
-import { histogram, liveHistogram } from '../histogram.js';
+import { histogram, liveHistogram } from '../heap/histogram.js';
 import { type Change, type Comparison, pairs, type Section } from './changes.js';
 
 interface Totals {

@@ -1,9 +1,9 @@
-import { ImageError } from '../../formats/errors.js';
-import { Task } from '../../formats/task.js';
-import { coarseningSince, readCoarsening } from '../../layout/coarsening.js';
-import { flagNames, readFlag } from '../../layout/flags.js';
+import { ImageError } from '../../base/errors.js';
+import { Task } from '../../base/task.js';
+import { coarseningSince, readCoarsening } from '../../hotspot/gc/g1/card-sets/layout.js';
+import { flagNames, readFlag } from '../../hotspot/runtime/flags/layout.js';
+import { symbolTables } from '../../hotspot/symbols/symbol-table.js';
 import { reportImageProblems, type Vm } from '../../typedb/vm.js';
-import { symbolTables } from '../../vm/symbols/symbol-table.js';
 import { cardChanges } from './cards.js';
 import { type Change, OTHER_PROCESS, pairs, type Section } from './changes.js';
 import { classChanges } from './classes.js';

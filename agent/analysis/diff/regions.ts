@@ -1,5 +1,5 @@
-import { hex, sizeOf } from '../../memory/address.js';
-import { type Region, regionsOf } from '../regions.js';
+import { hex, sizeOf } from '../../base/address.js';
+import { type Region, regionsOf } from '../vm/regions.js';
 import { type Change, OTHER_PROCESS, type Section } from './changes.js';
 
 /** Tried in turn. A numbered region keeps its number when its role changes, and survivor spaces swap their names. */

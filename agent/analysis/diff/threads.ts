@@ -1,8 +1,8 @@
-import type { Task } from '../../formats/task.js';
+import type { Task } from '../../base/task.js';
+import { isFrame } from '../../hotspot/threads/frames/frame-reader.js';
 import type { Vm } from '../../typedb/vm.js';
-import { isFrame } from '../../vm/threads/frames.js';
-import { histogram } from '../histogram.js';
-import { runningThreads, type ThreadInfo, threadDump } from '../threads/thread-dump.js';
+import { histogram } from '../heap/histogram.js';
+import { runningThreads, type ThreadInfo, threadDump } from '../vm/threads/thread-dump.js';
 import { type Change, pairs, type Section } from './changes.js';
 
 /** The innermost frame outside the JDK says more than the JDK's own park or wait. */

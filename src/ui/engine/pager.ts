@@ -1,11 +1,11 @@
-import { ImageError } from '../../../agent/formats/errors.js';
-import { Task } from '../../../agent/formats/task.js';
+import { ImageError } from '../../../agent/base/errors.js';
+import { Task } from '../../../agent/base/task.js';
 import { matcher } from '../../queries/arguments.js';
 import { QUERIES } from '../../queries/index.js';
+import { VIEWS } from '../../queries/inspector/drawings.js';
 import { type Answer, badInput, type Row, runQuery, type Summary, type Value } from '../../queries/query.js';
 import type { Session } from '../../queries/session.js';
 import { cellText } from '../../queries/text.js';
-import { VIEWS } from '../../queries/views.js';
 import {
   CANCEL,
   PAGE_ROWS,

@@ -1,4 +1,4 @@
-import type { Problem } from '../../../agent/formats/task.js';
+import type { Problem } from '../../../agent/base/task.js';
 import type { Arguments, Row, Summary } from '../../queries/query.js';
 
 export const PAGE_ROWS = 100;

@@ -1,5 +1,5 @@
 import { Worker } from 'node:worker_threads';
-import type { FileLocations } from '../../../agent/memory/file-search.js';
+import type { FileLocations } from '../../../agent/process/file-search.js';
 import { CANCEL, type Engine, type Progress, type Reply, type Request } from './protocol.js';
 
 /** Runs queries in a worker, so that the screen never waits for one. A worker that dies is replaced. */

@@ -1,6 +1,6 @@
 import { constants, getPriority, setPriority } from 'node:os';
 import { parentPort, workerData } from 'node:worker_threads';
-import type { FileLocations } from '../../../agent/memory/file-search.js';
+import type { FileLocations } from '../../../agent/process/file-search.js';
 
 import { Session } from '../../queries/session.js';
 import { Pager } from './pager.js';

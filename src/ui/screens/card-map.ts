@@ -1,6 +1,6 @@
-import { hex } from '../../../agent/memory/address.js';
+import { hex } from '../../../agent/base/address.js';
+import type { MapCell } from '../../queries/inspector/drawings.js';
 import { formatBytes } from '../../queries/text.js';
-import type { MapCell } from '../../queries/views.js';
 import { grouped, type Line, plain, type Span, span } from '../lines.js';
 import { ARROWS, type Binding, type Host, notice, pageOf, type Screen } from '../screen.js';
 import { cardAnalysisKeys } from './card.js';

@@ -1,5 +1,5 @@
+import { WORDS_BEFORE } from '../../queries/inspector/drawings.js';
 import { cellText } from '../../queries/text.js';
-import { WORDS_BEFORE } from '../../queries/views.js';
 import { plain } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { type Host, pageOf, type Screen } from '../screen.js';

@@ -1,5 +1,5 @@
 import { cellText, visible } from '../../queries/text.js';
-import { type FrameRow, stackLines, type ThreadRow, threadLines } from '../../queries/thread-rows.js';
+import { type FrameRow, stackLines, type ThreadRow, threadLines } from '../../queries/what-happened/thread-rows.js';
 import { grouped, type Line, plain, wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { type Host, notice, opens, pageOf, type Screen } from '../screen.js';

@@ -1,0 +1,46 @@
+import { Task } from '../../../base/task.js';
+import { isConservative, type Root } from '../../../hotspot/gc/roots/root.js';
+import type { ObjectReader } from '../../../hotspot/oops/object-reader.js';
+import { isFrame, type JavaFrame } from '../../../hotspot/threads/frames/frame-reader.js';
+import type { JavaThread } from '../../../hotspot/threads/java-threads.js';
+import { resolver, type Vm } from '../../../typedb/vm.js';
+import { describeThread, type ThreadInfo } from '../../vm/threads/thread-dump.js';
+
+/** The thread, which may be a mounted virtual one, and the frame that a slot of a platform thread's stack belongs to. */
+export function frameOfSlot(carrier: ThreadInfo, slot: number | undefined): { thread: ThreadInfo; frame?: JavaFrame } {
+  const bounds = carrier.platform?.stack;
+  for (const thread of slot === undefined || !bounds ? [] : [carrier.carries ?? carrier, carrier]) {
+    // The frames that are inlined into one share its slots, and the outermost stands for them all.
+    const frame = thread.stack
+      .filter(isFrame)
+      .find(({ end, kind }) => kind !== 'inlined' && end > (slot ?? 0) && end <= (bounds?.end ?? 0));
+    if (frame) return { thread, frame };
+  }
+  return { thread: carrier };
+}
+
+const knownThreads = resolver(() => new Map<JavaThread, { thread: ThreadInfo; own: Task }>());
+
+function described(vm: Vm, platform: JavaThread, task: Task): ThreadInfo {
+  const own = new Task();
+  const known = knownThreads(vm).get(platform) ?? { thread: describeThread(vm, platform, own), own };
+  knownThreads(vm).set(platform, known);
+  task.absorb(known.own);
+  return known.thread;
+}
+
+/** Why a root is one, in words. */
+export function rootName(objects: ObjectReader, root: Root, task: Task): string {
+  const { kind, object, store, slot } = root;
+  if (kind === 'class') return `class ${objects.mirroredName(object)}`;
+  if (!root.thread) {
+    const detail = isConservative(root) ? 'conservative' : store;
+    return detail && kind !== 'JNI global' ? `${kind} (${detail})` : kind;
+  }
+  const platform = root.thread;
+  const { thread, frame } = frameOfSlot(described(objects.vm, platform, task), slot);
+  const place = frame
+    ? `, frame ${frame.method.className}.${frame.method.name}${frame.line === undefined ? '' : `:${frame.line}`}`
+    : '';
+  return `${kind === 'thread' ? '' : `${kind} of `}thread "${thread.name}"${place}${isConservative(root) ? ' (conservative)' : ''}`;
+}

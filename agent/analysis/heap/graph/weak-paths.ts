@@ -1,0 +1,63 @@
+// Paths that go through a java.lang.ref.Reference.
+import type { Referent } from '../../../hotspot/classes/java-class.js';
+import { UNREACHED } from './graph.js';
+import type { ObjectGraph } from './object-graph.js';
+
+/** How a live object is held, by the value that the graph keeps for it. */
+export const LIVE_STRENGTHS = ['strong', 'soft', 'finalizer'] as const;
+export type LiveStrength = (typeof LIVE_STRENGTHS)[number];
+
+const levelOf = ({ strength }: Referent): number => LIVE_STRENGTHS.indexOf(strength === 'soft' ? 'soft' : 'finalizer');
+
+/**
+ * Extends the paths in `previous` through the references that `follows` accepts, and onward from the `seeds`. Gives the
+ * nodes that were reached in this way.
+ */
+export function extendThroughReferences(
+  graph: ObjectGraph,
+  previous: Int32Array,
+  follows: (referent: Referent) => boolean,
+  seeds: Iterable<number> = [],
+): Int32Array {
+  const { root, firstEdge, targets, classIds, referents } = graph;
+  const isFollowed = Uint8Array.from(referents, (referent) => Number(referent !== undefined && follows(referent)));
+  const queue = new Int32Array(root);
+  let tail = 0;
+  const reach = (from: number, node: number): void => {
+    if (node < 0 || previous[node] !== UNREACHED) return;
+    previous[node] = from;
+    queue[tail++] = node;
+  };
+  for (let node = 0; node < root; node++)
+    if (isFollowed[classIds[node]] && previous[node] !== UNREACHED) reach(node, graph.referentOf(node));
+  for (const seed of seeds) reach(root, seed);
+  for (let head = 0; head < tail; head++) {
+    const node = queue[head];
+    for (let edge = firstEdge[node]; edge < firstEdge[node + 1]; edge++)
+      if (!graph.isReferentEdge(node, edge)) reach(node, targets[edge]);
+    if (isFollowed[classIds[node]]) reach(node, graph.referentOf(node));
+  }
+  return queue.subarray(0, tail);
+}
+
+/**
+ * Adds what only soft references and finalizers keep alive. An edge is then left only where it is as strong as the best
+ * path to its target, so that nothing that the application holds is shared with, or blamed on, a weaker holder.
+ */
+export function addWeaklyHeld(graph: ObjectGraph): void {
+  const { root, previous, strengths, firstEdge, targets, classIds, referents } = graph;
+  for (let level = 1; level < LIVE_STRENGTHS.length; level++) {
+    const follows = (referent: Referent): boolean => referent.keepsAlive && levelOf(referent) <= level;
+    for (const node of extendThroughReferences(graph, previous, follows)) strengths[node] = level;
+  }
+  const levels = Uint8Array.from(referents, (referent) => (referent?.keepsAlive ? levelOf(referent) : 0));
+  for (let node = 0; node < root; node++) {
+    if ((strengths[node] === 0 && levels[classIds[node]] === 0) || previous[node] === UNREACHED) continue;
+    for (let edge = firstEdge[node]; edge < firstEdge[node + 1]; edge++) {
+      const isReferent = graph.isReferentEdge(node, edge);
+      const target = isReferent ? graph.referentOf(node) : targets[edge];
+      const level = Math.max(strengths[node], isReferent ? levels[classIds[node]] : 0);
+      targets[edge] = strengths[target] >= level ? target : node;
+    }
+  }
+}

@@ -1,0 +1,88 @@
+import type { Address } from '../../../base/address.js';
+import type { Task } from '../../../base/task.js';
+import type { JavaClass, Referent } from '../../../hotspot/classes/java-class.js';
+import type { Root } from '../../../hotspot/gc/roots/root.js';
+import { runtimeRoots } from '../../../hotspot/gc/roots/roots.js';
+import { partialResolver, type Vm } from '../../../typedb/vm.js';
+import { UNREACHED } from './graph.js';
+import { type ObjectGraph, objectGraph } from './object-graph.js';
+import { rootName } from './root-names.js';
+import { extendThroughReferences, LIVE_STRENGTHS } from './weak-paths.js';
+
+/** From the strongest. A phantom reference counts as weak. */
+export type Strength = 'strong' | 'soft' | 'weak' | 'finalizer' | 'none';
+
+export interface PathStep {
+  readonly address: Address;
+  readonly type: JavaClass;
+  /** The root, or the field of the step before, that leads here. */
+  readonly via: string;
+  readonly root?: Root;
+  /** Set where this step is not a strong one. */
+  readonly reference?: Referent['strength'];
+}
+
+/** Root first. Steps are made on demand, since a list can have millions. */
+export interface Path {
+  readonly length: number;
+  at(index: number): PathStep;
+}
+
+export function stepTo(graph: ObjectGraph, from: number, node: number, task: Task): PathStep {
+  const object = { address: graph.addressOf(node), type: graph.typeOf(node) };
+  if (from === graph.root) {
+    const root: Root = graph.rootAt(node) ?? { object: object.address, kind: 'weak handle' };
+    const reference = root.kind === 'weak handle' ? 'weak' : undefined;
+    return { ...object, root, via: rootName(graph.objects, root, task), reference };
+  }
+  const via = graph.edgeName(from, node);
+  const isReferent = graph.referentOf(from) === node && !graph.holdsStrongly(from, node);
+  return { ...object, via, reference: isReferent ? graph.referents[graph.classIds[from]]?.strength : undefined };
+}
+
+function pathIn(graph: ObjectGraph, previous: Int32Array, last: number, task: Task): Path {
+  let length = 0;
+  for (let node = last; node >= 0 && node !== graph.root && previous[node] !== UNREACHED; node = previous[node])
+    length++;
+  const nodes = new Int32Array(length);
+  for (let index = length, node = last; index-- > 0; node = previous[node]) nodes[index] = node;
+  return { length, at: (index) => stepTo(graph, previous[nodes[index]], nodes[index], task) };
+}
+
+/** The strongest path that keeps an object alive, which is empty for garbage. */
+export function pathTo(vm: Vm, object: Address, task: Task): Path {
+  const graph = objectGraph(vm, task);
+  return pathIn(graph, graph.previous, graph.nodeAt(object), task);
+}
+
+/** The strongest paths of all, whether they keep anything alive or not. */
+const anyPaths = partialResolver((vm, task): { previous: Int32Array; isFinalizerOnly: Uint8Array } => {
+  const graph = objectGraph(vm, task);
+  const finalizer = LIVE_STRENGTHS.indexOf('finalizer');
+  const previous = graph.previous.map((from, node) => (graph.strengths[node] === finalizer ? UNREACHED : from));
+  const through = (...strengths: string[]): Int32Array =>
+    extendThroughReferences(graph, previous, ({ strength }) => strengths.includes(strength));
+  through('soft', 'weak');
+  const isFinalizerOnly = new Uint8Array(graph.root);
+  for (const node of through('soft', 'weak', 'finalizer')) isFinalizerOnly[node] = 1;
+  // The collector clears the VM's weak handles as late as it does phantom references.
+  function* weaklyHeld(): Generator<number> {
+    for (const { kind, object } of runtimeRoots(vm, task)) if (kind === 'weak handle') yield graph.nodeAt(object);
+  }
+  extendThroughReferences(graph, previous, () => true, weaklyHeld());
+  return { previous, isFinalizerOnly };
+});
+
+/** The strongest path to an object, whatever its strength. An object is live if a full collection would leave it. */
+export function strongestPath(vm: Vm, object: Address, task: Task): Path & { strength: Strength; isLive: boolean } {
+  const graph = objectGraph(vm, task);
+  const node = graph.nodeAt(object);
+  const live = pathIn(graph, graph.previous, node, task);
+  const isLive = live.length > 0;
+  const held = LIVE_STRENGTHS[graph.strengths[node]];
+  if (isLive && held !== 'finalizer') return { ...live, isLive, strength: held };
+  const { previous, isFinalizerOnly } = anyPaths(vm, task);
+  const path = pathIn(graph, previous, node, task);
+  if (path.length === 0) return { ...path, isLive, strength: 'none' };
+  return { ...path, isLive, strength: isFinalizerOnly[node] ? 'finalizer' : 'weak' };
+}

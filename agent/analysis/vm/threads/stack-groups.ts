@@ -1,0 +1,35 @@
+import type { JavaMethod } from '../../../hotspot/classes/methods/java-method.js';
+import { isFrame, type StackEntry } from '../../../hotspot/threads/frames/frame-reader.js';
+import type { ThreadInfo } from './thread-dump.js';
+
+/** The threads of each state and stack, the commonest first. */
+export class StackGroups {
+  private readonly byDigest = new Map<string, ThreadInfo[]>();
+  private readonly methodIds = new Map<JavaMethod, number>();
+  private readonly nameIds = new Map<string, number>();
+
+  add(thread: ThreadInfo, stack: readonly StackEntry[]): void {
+    const places = new Int32Array(2 * stack.length);
+    stack.forEach((entry, index) => {
+      if (!isFrame(entry)) return;
+      places[2 * index] = this.methodIds.get(entry.method) ?? this.identify(entry.method);
+      places[2 * index + 1] = entry.line ?? -1;
+    });
+    // The stacks themselves, as keys, could fill the memory.
+    const digest = process.getBuiltinModule('node:crypto').hash('sha256', places, 'base64');
+    const key = `${thread.facts?.state} ${digest}`;
+    if (!this.byDigest.get(key)?.push(thread)) this.byDigest.set(key, [thread]);
+  }
+
+  get sorted(): ThreadInfo[][] {
+    return [...this.byDigest.values()].sort((a, b) => b.length - a.length);
+  }
+
+  private identify(method: JavaMethod): number {
+    const name = `${method.className}.${method.name}`;
+    const id = this.nameIds.get(name) ?? this.nameIds.size + 1;
+    this.nameIds.set(name, id);
+    this.methodIds.set(method, id);
+    return id;
+  }
+}

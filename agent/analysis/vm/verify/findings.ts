@@ -1,0 +1,47 @@
+import type { Address } from '../../../base/address.js';
+
+export interface Finding {
+  readonly kind: string;
+  /** `in-flight` is what a running thread may have been about to put right. */
+  readonly severity: 'violation' | 'in-flight';
+  readonly message: string;
+  readonly object?: Address;
+  readonly class?: string;
+  readonly field?: string;
+  readonly slot?: Address;
+  readonly card?: Address;
+  readonly target?: Address;
+}
+
+type Details = Omit<Finding, 'kind' | 'severity'>;
+
+/** A crash inside an array copy leaves millions of findings, so each kind is counted in full and listed only this far. */
+const LISTED_PER_KIND = 1000;
+
+export class Findings {
+  readonly listed: Finding[] = [];
+  readonly counts = { violation: 0, 'in-flight': 0 };
+  /** What was left unchecked, and why. */
+  readonly notChecked: string[] = [];
+  private readonly countByKind = new Map<string, number>();
+
+  constructor(readonly runningThreads: readonly string[]) {}
+
+  violation(kind: string, details: () => Details): void {
+    this.add(kind, 'violation', details);
+  }
+
+  /** For a state that a healthy JVM passes through while a thread is running. */
+  unlessInFlight(kind: string, details: () => Details): void {
+    this.add(kind, this.runningThreads.length > 0 ? 'in-flight' : 'violation', details);
+  }
+
+  private add(kind: string, severity: Finding['severity'], details: () => Details): void {
+    // Findings that are in flight must not crowd out the violations.
+    const key = `${kind} ${severity}`;
+    const count = this.countByKind.get(key) ?? 0;
+    if (count < LISTED_PER_KIND) this.listed.push({ kind, severity, ...details() });
+    this.countByKind.set(key, count + 1);
+    this.counts[severity]++;
+  }
+}

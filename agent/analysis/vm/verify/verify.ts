@@ -1,0 +1,53 @@
+import { hex } from '../../../base/address.js';
+import type { Task } from '../../../base/task.js';
+import { hasCardTable } from '../../../hotspot/cards/layout.js';
+import { heapOf } from '../../../hotspot/gc/heap.js';
+import { objectReader } from '../../../hotspot/oops/object-reader.js';
+import { heapChangers } from '../../../hotspot/oops/walk/allocation.js';
+import { missingRegisters, REGISTERS_MISSING } from '../../../hotspot/oops/walk/trace-limits.js';
+import { threadName } from '../../../hotspot/threads/thread-objects.js';
+import { partialResolver, type Vm } from '../../../typedb/vm.js';
+import { CardCheck } from './cards.js';
+import { Findings } from './findings.js';
+import { describer, verifyHeap } from './heap.js';
+import { verifyRegions } from './regions.js';
+import { verifySymbols } from './symbols.js';
+
+export interface Verification {
+  readonly findings: Findings;
+  readonly checked: { objects?: number; references?: number; symbols?: number };
+  /** Absent where cards were not checked. */
+  readonly cards?: Pick<CardCheck, 'counts' | 'markedCards'>;
+}
+
+const runningThreadNames = (vm: Vm, task: Task): string[] =>
+  heapChangers(vm, task).map(
+    (thread) =>
+      task.attempt("a thread's name", () => thread.object && threadName(objectReader(vm, task), thread.object)) ||
+      `thread at ${hex(thread.address)}`,
+  );
+
+function verifyImage(vm: Vm, task: Task): Verification {
+  const heap = task.attempt('the heap', () => heapOf(vm));
+  const findings = new Findings([...runningThreadNames(vm, task), ...(heap?.collecting ? ['the collector'] : [])]);
+  const symbols = verifySymbols(vm, findings, task);
+  if (!heap) return { findings, checked: { symbols } };
+  let cards: CardCheck | undefined;
+  if (!hasCardTable(vm))
+    findings.notChecked.push(`cards and covered regions, because ${heap.collector.name} has none here`);
+  else {
+    task.attempt('covered regions', () => verifyRegions(vm, findings));
+    if (heap.collecting || heap.cardsAreInUse) {
+      findings.notChecked.push('cards, because a collection was using them');
+      task.report({ kind: 'in-collection', message: 'a collection was using the cards, so they were not checked' });
+    } else cards = task.attempt('cards', () => new CardCheck(vm, findings, describer(objectReader(vm, task), task)));
+  }
+  const lack = heap.mustBeTraced && missingRegisters(vm, task);
+  if (lack) findings.notChecked.push(`objects that only a register holds, because ${lack}`);
+  const ofHeap = task.attempt('the heap', () => verifyHeap(vm, findings, cards, task));
+  return { findings, cards, checked: { ...ofHeap, symbols } };
+}
+
+export const verify = partialResolver((vm, task) =>
+  task.disregarding(REGISTERS_MISSING, (own) => verifyImage(vm, own)),
+);

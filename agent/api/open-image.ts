@@ -1,0 +1,53 @@
+import * as nodeFs from 'node:fs';
+import { ImageError, isSystemError } from '../base/errors.js';
+import type { ProgressListener } from '../base/task.js';
+import { attach } from '../hotspot/runtime/attach.js';
+import { type ByteSource, type FileSystem, openFile } from '../io/byte-source.js';
+import { compressionOf } from '../io/compressed.js';
+import { unpackedCopy } from '../io/unpack-cache.js';
+import { readCore } from '../process/core-file.js';
+import type { FileLocations } from '../process/file-search.js';
+import { Image } from '../process/image.js';
+import type { Vm } from '../typedb/vm.js';
+
+export interface OpenOptions extends FileLocations {
+  /** In place of node:fs. A compressed image can be opened only without it. */
+  readonly fs?: FileSystem;
+  /** Told how unpacking goes. */
+  readonly progress?: ProgressListener;
+}
+
+const SYSTEM_ERRORS: Record<string, string> = {
+  ENOENT: 'no such file; check the path',
+  ENOTDIR: 'no such file; check the path',
+  EACCES: 'permission denied; a core is usually readable only by its owner, so run as that user or copy it',
+};
+
+/**
+ * Opens an ELF core or a snapshot, read-only. Throws an ImageError if it is not that of a HotSpot JVM. A truncated core
+ * opens even when the VM's own data is lost, and fails where that is needed.
+ */
+export function openImage(path: string, options: OpenOptions = {}): Vm {
+  const fs = options.fs ?? nodeFs;
+  let source: ByteSource | undefined;
+  try {
+    source = openFile(fs, path);
+    const compression = options.fs ? undefined : compressionOf(source);
+    if (compression) {
+      const packed = source;
+      source = openFile(fs, unpackedCopy(path, compression, options.progress ?? (() => {})));
+      packed.close();
+    }
+    return attach(new Image(readCore(source), fs, options));
+  } catch (error) {
+    source?.close();
+    if (error instanceof ImageError) {
+      throw error.message.startsWith(path)
+        ? error
+        : new ImageError(error.kind, `${path}: ${error.message}`, error.address);
+    }
+    if (isSystemError(error))
+      throw new ImageError('bad-input', `${path}: ${SYSTEM_ERRORS[error.code ?? ''] ?? error.message}`);
+    throw error;
+  }
+}

@@ -1,0 +1,130 @@
+import type { Liveness, Space } from '../hotspot/gc/heap-model.js';
+import { type Address, type Range, WORD } from './address.js';
+
+const CHUNK_BYTES = 2 ** 20;
+const CHUNK_BITS = CHUNK_BYTES / WORD;
+const CHUNK_WORDS = CHUNK_BITS / 32;
+
+function popCount(word: number): number {
+  const pairs = word - ((word >>> 1) & 0x55555555);
+  const nibbles = (pairs & 0x33333333) + ((pairs >>> 2) & 0x33333333);
+  return Math.imul((nibbles + (nibbles >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
+}
+
+/**
+ * A set of object addresses, as one bit for each word of the used heap. Once it is complete it also numbers its members
+ * in address order, which gives per-object arrays their index.
+ */
+export class AddressSet implements Liveness {
+  private readonly start: Address;
+  /** For each megabyte of the heap, where its bits start, or -1 if it is unused. */
+  private readonly wordOfChunk: Int32Array;
+  private readonly chunkOfSlot: number[] = [];
+  private readonly bits: Int32Array;
+  private ranks = new Uint32Array(0);
+
+  constructor(spaces: readonly Space[]) {
+    const used: Range[] = spaces.filter(({ start, top }) => top > start).map(({ start, top }) => ({ start, end: top }));
+    this.start = used[0]?.start ?? 0;
+    this.wordOfChunk = new Int32Array(Math.ceil(((used.at(-1)?.end ?? 0) - this.start) / CHUNK_BYTES)).fill(-1);
+    for (const { start, end } of used) {
+      for (
+        let chunk = Math.floor((start - this.start) / CHUNK_BYTES);
+        this.start + chunk * CHUNK_BYTES < end;
+        chunk++
+      ) {
+        if (this.wordOfChunk[chunk] < 0) this.wordOfChunk[chunk] = CHUNK_WORDS * (this.chunkOfSlot.push(chunk) - 1);
+      }
+    }
+    this.bits = new Int32Array(CHUNK_WORDS * this.chunkOfSlot.length);
+  }
+
+  /** The index of the word that holds an address's bit, or -1 if it is unaligned or outside the used heap. */
+  private wordOf(offset: number): number {
+    const chunk = Math.floor(offset / CHUNK_BYTES);
+    if (!(chunk >= 0 && chunk < this.wordOfChunk.length) || (offset & (WORD - 1)) !== 0) return -1;
+    const first = this.wordOfChunk[chunk | 0];
+    // An offset's low bits survive the cut to 32 bits.
+    return first < 0 ? -1 : first + ((offset & (CHUNK_BYTES - 1)) >>> 8);
+  }
+
+  has(address: Address): boolean {
+    const offset = address - this.start;
+    const word = this.wordOf(offset);
+    return word >= 0 && (this.bits[word] & (1 << (offset >>> 3))) !== 0;
+  }
+
+  add(address: Address): void {
+    const offset = address - this.start;
+    const word = this.wordOf(offset);
+    if (word >= 0) this.bits[word] |= 1 << (offset >>> 3);
+  }
+
+  /** Adds the objects of a batch. */
+  addAll(base: Address, offsets: Int32Array, count: number): void {
+    for (let index = 0; index < count; index++) this.add(base + offsets[index]);
+  }
+
+  nextLive(address: Address, limit: Address): Address {
+    for (let offset = address - this.start; this.start + offset < limit; ) {
+      const word = this.wordOf(offset);
+      const bit = (offset >>> 3) & 31;
+      const rest = word < 0 ? 0 : this.bits[word] >>> bit;
+      if (rest !== 0) return Math.min(limit, this.start + offset + WORD * (31 - Math.clz32(rest & -rest)));
+      offset += WORD * (32 - bit);
+    }
+    return limit;
+  }
+
+  *members(): Generator<Address> {
+    for (const chunk of this.chunkOfSlot) {
+      const end = this.start + (chunk + 1) * CHUNK_BYTES;
+      for (let at = this.nextLive(end - CHUNK_BYTES, end); at < end; at = this.nextLive(at + WORD, end)) yield at;
+    }
+  }
+
+  /** The last member before the address and not before the floor, or else the floor. */
+  previous(address: Address, floor: Address): Address {
+    for (let offset = address - WORD - this.start; this.start + offset > floor; ) {
+      const word = this.wordOf(offset);
+      const bit = (offset >>> 3) & 31;
+      const rest = word < 0 ? 0 : this.bits[word] << (31 - bit);
+      if (rest !== 0) return Math.max(floor, this.start + offset - WORD * Math.clz32(rest));
+      offset -= WORD * (bit + 1);
+    }
+    return floor;
+  }
+
+  /** Numbers the members, and gives their count. Nothing may be added afterwards. */
+  seal(): number {
+    this.ranks = new Uint32Array(this.bits.length);
+    let count = 0;
+    for (let word = 0; word < this.bits.length; word++) {
+      this.ranks[word] = count;
+      count += popCount(this.bits[word]);
+    }
+    return count;
+  }
+
+  /** A member's number, or -1 for any other address. */
+  indexOf(address: Address): number {
+    const offset = address - this.start;
+    const word = this.wordOf(offset);
+    const bit = 1 << (offset >>> 3);
+    if (word < 0 || (this.bits[word] & bit) === 0) return -1;
+    return this.ranks[word] + popCount(this.bits[word] & (bit - 1));
+  }
+
+  addressAt(index: number): Address {
+    let word = 0;
+    for (let end = this.ranks.length; end - word > 1; ) {
+      const middle = (word + end) >>> 1;
+      if (this.ranks[middle] <= index) word = middle;
+      else end = middle;
+    }
+    let rest = this.bits[word];
+    for (let skip = index - this.ranks[word]; skip > 0; skip--) rest &= rest - 1;
+    const bit = 32 * (word % CHUNK_WORDS) + 31 - Math.clz32(rest & -rest);
+    return this.start + this.chunkOfSlot[Math.floor(word / CHUNK_WORDS)] * CHUNK_BYTES + WORD * bit;
+  }
+}

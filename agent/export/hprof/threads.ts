@@ -1,0 +1,128 @@
+import { frameOfSlot } from '../../analysis/heap/graph/root-names.js';
+import type { ThreadInfo } from '../../analysis/vm/threads/thread-dump.js';
+import type { Address } from '../../base/address.js';
+import type { Task } from '../../base/task.js';
+import { DUMP, type HprofWriter, ID_SIZE, NO_TRACE, RECORD } from '../../formats/hprof/hprof-writer.js';
+import type { JavaClass } from '../../hotspot/classes/java-class.js';
+import type { JavaMethod } from '../../hotspot/classes/methods/java-method.js';
+import type { Root } from '../../hotspot/gc/roots/root.js';
+import { stackCandidates } from '../../hotspot/oops/candidates.js';
+import type { ObjectReader } from '../../hotspot/oops/object-reader.js';
+import { isFrame, type JavaFrame } from '../../hotspot/threads/frames/frame-reader.js';
+import { chunksOf } from '../../hotspot/threads/frames/stack-walk.js';
+import { continuationOf } from '../../hotspot/threads/thread-objects.js';
+
+const LINE = { unknown: -1, native: -3 } as const;
+const NO_FRAME = -1;
+
+/** Threads in an hprof file: their stack traces, and the roots that belong to them. */
+export class ThreadDumper {
+  private readonly serials = new Map<ThreadInfo, number>();
+  private readonly carriers = new Map<Address, ThreadInfo>();
+
+  constructor(
+    private readonly out: HprofWriter,
+    private readonly objects: ObjectReader,
+    threads: readonly ThreadInfo[],
+    private readonly classes: ReadonlySet<JavaClass | undefined>,
+  ) {
+    for (const thread of threads) {
+      if (thread.object !== 0) this.serials.set(thread, this.serials.size + 1);
+      if (thread.platform && !thread.isVirtual) this.carriers.set(thread.platform.address, thread);
+    }
+  }
+
+  writeTraces(): void {
+    const { out } = this;
+    const ids = new Map<JavaMethod, Map<number, number>>();
+    let count = 0;
+    const anyClass = [...this.classes][0]?.id ?? 0;
+    const idOf = (frame: JavaFrame): number => {
+      const { method, line = LINE.unknown } = frame;
+      const byLine = ids.get(method) ?? new Map<number, number>();
+      if (!byLine.has(line)) {
+        const [name, signature, file] = this.namesOf(frame);
+        ids.set(method, byLine.set(line, ++count));
+        out
+          .record(RECORD.frame, 4 * ID_SIZE + 8)
+          .id(count)
+          .id(name)
+          .id(signature)
+          .id(file)
+          .u32((this.classes.has(method.holder) ? (method.holder?.id ?? 0) : anyClass) + 1)
+          .u32(method.isNative ? LINE.native : line);
+      }
+      return byLine.get(line) as number;
+    };
+    const writeTrace = (serial: number, frames: readonly number[]): void => {
+      out
+        .record(RECORD.trace, 12 + ID_SIZE * frames.length)
+        .u32(NO_TRACE + serial)
+        .u32(serial)
+        .u32(frames.length);
+      for (const id of frames) out.room(ID_SIZE).id(id);
+    };
+    writeTrace(0, []);
+    for (const [thread, serial] of this.serials) writeTrace(serial, this.framesOf(thread).map(idOf));
+  }
+
+  /** The thread objects, and what the frames in virtual threads' stack chunks hold. */
+  writeThreadRoots(isObject: (address: Address) => boolean, task: Task): void {
+    const { out } = this;
+    for (const [thread, serial] of this.serials) {
+      if (!isObject(thread.object)) continue;
+      out
+        .reserve(9 + ID_SIZE)
+        .u8(DUMP.threadRoot)
+        .id(thread.object)
+        .u32(serial)
+        .u32(NO_TRACE + serial);
+      if (thread.isVirtual)
+        task.attempt(`the frames of "${thread.name}"`, () => this.writeChunkRoots(thread, isObject));
+    }
+  }
+
+  private writeChunkRoots(thread: ThreadInfo, isObject: (address: Address) => boolean): void {
+    const { objects } = this;
+    const frames = this.framesOf(thread);
+    for (const chunk of chunksOf(objects, continuationOf(objects, thread.object))) {
+      const stack = objects.chunkStack(chunk);
+      // Slots and frames both come in address order.
+      let depth = 0;
+      for (const { object, slot } of stackCandidates(objects.vm, stack)) {
+        const holdsSlot = ({ end, kind }: JavaFrame): boolean =>
+          kind !== 'inlined' && end > slot && end <= stack.end + ID_SIZE;
+        while (depth < frames.length && !holdsSlot(frames[depth])) depth++;
+        if (isObject(object)) this.writeLocal(DUMP.frameRoot, object, thread, depth < frames.length ? depth : NO_FRAME);
+      }
+    }
+  }
+
+  /** Says whether the root belongs to a thread that is in the file. */
+  writeRoot({ object, kind, thread: platform, slot }: Root): boolean {
+    const carrier = platform && this.carriers.get(platform.address);
+    if (!carrier || !this.serials.has(carrier)) return false;
+    const { thread, frame } = frameOfSlot(carrier, slot);
+    const depth = frame ? this.framesOf(thread).indexOf(frame) : NO_FRAME;
+    if (object !== thread.object || kind !== 'thread')
+      this.writeLocal(kind === 'JNI local' ? DUMP.jniLocal : DUMP.frameRoot, object, thread, depth);
+    return true;
+  }
+
+  private writeLocal(tag: number, object: Address, thread: ThreadInfo, depth: number): void {
+    this.out
+      .reserve(9 + ID_SIZE)
+      .u8(tag)
+      .id(object)
+      .u32(this.serials.get(thread) ?? 0)
+      .u32(depth);
+  }
+
+  private framesOf({ stack }: ThreadInfo): JavaFrame[] {
+    return stack.filter(isFrame);
+  }
+
+  private namesOf({ method }: JavaFrame): number[] {
+    return [method.name, method.signature, method.sourceFile ?? 'Unknown Source'].map((text) => this.out.string(text));
+  }
+}

@@ -1,0 +1,108 @@
+import { ImageError } from '../../base/errors.js';
+import { cStringAt, wordAt } from '../../io/byte-source.js';
+import type { Note } from './elf.js';
+
+export const NT_PRSTATUS = 1;
+export const NT_PRPSINFO = 3;
+export const NT_AUXV = 6;
+const NT_SIGINFO = 0x53494749;
+export const NT_FILE = 0x46494c45;
+
+/** Where Linux puts a CPU's general registers, as word indexes into NT_PRSTATUS's register set. */
+export interface Cpu {
+  readonly name: 'x86-64' | 'aarch64';
+  readonly machine: number;
+  readonly registerCount: number;
+  readonly pc: number;
+  readonly sp: number;
+  readonly fp: number;
+}
+
+export const CPUS: readonly Cpu[] = [
+  { name: 'x86-64', machine: 62, registerCount: 27, pc: 16, sp: 19, fp: 4 },
+  { name: 'aarch64', machine: 183, registerCount: 34, pc: 32, sp: 31, fp: 29 },
+];
+
+export const PRSTATUS = { signal: 12, tid: 32, registers: 112 } as const;
+export const PRPSINFO = { pid: 24, name: 40, commandLine: 56, size: 136 } as const;
+
+export interface NativeThread {
+  readonly tid: number;
+  /** The signal that ended the process, or 0. */
+  readonly signal: number;
+  readonly registers: readonly bigint[];
+}
+
+/** A siginfo_t. */
+export interface SignalInfo {
+  readonly signal: number;
+  readonly code: number;
+  /** For a fault. */
+  readonly address?: bigint;
+  /** For a signal that a process sent. */
+  readonly sender?: number;
+}
+
+export const SIGINFO_SIZE = 24;
+
+export function readSignalInfo(data: Buffer): SignalInfo {
+  const [signal, code] = [data.readInt32LE(0), data.readInt32LE(8)];
+  return code > 0
+    ? { signal, code, address: data.readBigUInt64LE(16) }
+    : { signal, code, sender: data.readInt32LE(16) };
+}
+
+export interface FileMapping {
+  readonly start: number;
+  readonly end: number;
+  readonly fileOffset: number;
+  readonly path: string;
+}
+
+export interface ProcessNotes {
+  readonly pid: number | undefined;
+  readonly program: string | undefined;
+  /** The thread that took the fatal signal is first. */
+  readonly threads: readonly NativeThread[];
+  readonly signalInfo: SignalInfo | undefined;
+  readonly mappings: readonly FileMapping[];
+  /** The auxiliary vector, by its AT_ keys. */
+  readonly auxiliary: ReadonlyMap<number, number>;
+}
+
+export function readProcessNotes(notes: readonly Note[], cpu: Cpu): ProcessNotes {
+  const ofType = (type: number, leastSize: number): Buffer[] =>
+    notes
+      .filter((note) => note.owner === 'CORE' && note.type === type && note.data.length >= leastSize)
+      .map((note) => note.data);
+  const info = ofType(NT_PRPSINFO, PRPSINFO.size).at(0);
+  const vector = ofType(NT_AUXV, 16).at(0) ?? Buffer.alloc(0);
+  const auxiliary = new Map<number, number>();
+  for (let at = 0; at + 16 <= vector.length; at += 16) auxiliary.set(wordAt(vector, at), wordAt(vector, at + 8));
+  return {
+    pid: info?.readInt32LE(PRPSINFO.pid),
+    program: info && cStringAt(info, PRPSINFO.name, PRPSINFO.commandLine),
+    threads: ofType(NT_PRSTATUS, PRSTATUS.registers + 8 * cpu.registerCount).map((data) => ({
+      tid: data.readInt32LE(PRSTATUS.tid),
+      signal: data.readUInt16LE(PRSTATUS.signal),
+      registers: Array.from({ length: cpu.registerCount }, (_, i) => data.readBigUInt64LE(PRSTATUS.registers + 8 * i)),
+    })),
+    signalInfo: ofType(NT_SIGINFO, SIGINFO_SIZE).map(readSignalInfo).at(0),
+    mappings: ofType(NT_FILE, 16).flatMap(readFileMappings),
+    auxiliary,
+  };
+}
+
+function readFileMappings(data: Buffer): FileMapping[] {
+  const count = wordAt(data, 0);
+  const pageSize = wordAt(data, 8);
+  const paths = 16 + 24 * count <= data.length ? data.toString('utf8', 16 + 24 * count).split('\0') : [];
+  if (paths.length < count)
+    throw new ImageError('corrupt', 'the image is damaged: its list of mapped files is cut short');
+  return Array.from({ length: count }, (_, index) => ({
+    start: wordAt(data, 16 + 24 * index),
+    end: wordAt(data, 24 + 24 * index),
+    fileOffset: wordAt(data, 32 + 24 * index) * pageSize,
+    path: paths[index],
+  }));
+}

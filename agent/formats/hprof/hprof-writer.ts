@@ -1,0 +1,120 @@
+import type { ByteSink } from '../../io/output-file.js';
+import { encodeName } from '../classfile/modified-utf8.js';
+
+export const RECORD = { string: 0x01, loadClass: 0x02, frame: 0x04, trace: 0x05, segment: 0x1c, end: 0x2c } as const;
+
+/** The records inside a heap dump segment. */
+export const DUMP = {
+  unknownRoot: 0xff,
+  jniGlobal: 0x01,
+  jniLocal: 0x02,
+  frameRoot: 0x03,
+  classRoot: 0x05,
+  threadRoot: 0x08,
+  class: 0x20,
+  instance: 0x21,
+  objectArray: 0x22,
+  primitiveArray: 0x23,
+} as const;
+
+const TYPE_CODES: Readonly<Record<string, number>> = { Z: 4, C: 5, F: 6, D: 7, B: 8, S: 9, I: 10, J: 11 };
+const OBJECT_TYPE = 2;
+export const typeCodeOf = (signature: string): number => TYPE_CODES[signature] ?? OBJECT_TYPE;
+
+export const ID_SIZE = 8;
+/** The serial number of the empty stack trace, which stands for every allocation site. */
+export const NO_TRACE = 1;
+/** A record's length has 32 bits. */
+export const LONGEST_RECORD = 2 ** 32 - 1;
+
+const HEADER_SIZE = 9;
+const BUFFER_SIZE = 1 << 21;
+
+/** Writes the hprof format, version 1.0.2, which is big-endian. Hot loops write to `view` at `at` themselves, after `reserve`. */
+export class HprofWriter {
+  readonly bytes = Buffer.allocUnsafeSlow(BUFFER_SIZE);
+  readonly view = new DataView(this.bytes.buffer);
+  at = 0;
+  private segmentStart: number | undefined;
+  private readonly strings = new Map<string, number>();
+
+  constructor(
+    private readonly sink: ByteSink,
+    time: number,
+  ) {
+    this.at = this.bytes.write('JAVA PROFILE 1.0.2\0');
+    this.u32(ID_SIZE).id(time);
+  }
+
+  u8(value: number): this {
+    this.view.setUint8(this.at++, value);
+    return this;
+  }
+
+  u16(value: number): this {
+    this.view.setUint16(this.at, value);
+    this.at += 2;
+    return this;
+  }
+
+  u32(value: number): this {
+    this.view.setUint32(this.at, value);
+    this.at += 4;
+    return this;
+  }
+
+  id(value: number): this {
+    this.view.setUint32(this.at, value / 2 ** 32);
+    this.view.setUint32(this.at + 4, value);
+    this.at += ID_SIZE;
+    return this;
+  }
+
+  /** Starts a top-level record. If it is longer than the buffer, call `room` between its parts. */
+  record(tag: number, length: number): this {
+    this.closeSegment();
+    return this.room(HEADER_SIZE + Math.min(length, BUFFER_SIZE / 2))
+      .u8(tag)
+      .u32(0)
+      .u32(length);
+  }
+
+  room(length: number): this {
+    if (this.at + length > BUFFER_SIZE) this.flush();
+    return this;
+  }
+
+  /** The id of a string, which is written when it is first used. */
+  string(text: string): number {
+    if (!this.strings.has(text)) {
+      const bytes = encodeName(text);
+      this.strings.set(text, this.strings.size + 1);
+      this.record(RECORD.string, ID_SIZE + bytes.length).id(this.strings.size);
+      this.bytes.set(bytes, this.at);
+      this.at += bytes.length;
+    }
+    return this.strings.get(text) as number;
+  }
+
+  /** Makes room for a record of a heap dump segment. A long one gets a segment of its own, and needs `room` between its parts. */
+  reserve(length: number): this {
+    if (this.segmentStart !== undefined && this.at + length <= BUFFER_SIZE) return this;
+    this.record(RECORD.segment, length);
+    if (length <= BUFFER_SIZE / 2) this.segmentStart = this.at;
+    return this;
+  }
+
+  finish(): void {
+    this.record(RECORD.end, 0).flush();
+  }
+
+  private closeSegment(): void {
+    if (this.segmentStart !== undefined) this.view.setUint32(this.segmentStart - 4, this.at - this.segmentStart);
+    this.segmentStart = undefined;
+  }
+
+  private flush(): void {
+    this.sink(this.bytes.subarray(0, this.at));
+    this.at = 0;
+  }
+}

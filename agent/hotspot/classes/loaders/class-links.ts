@@ -1,0 +1,92 @@
+import type { Address } from '../../../base/address.js';
+import type { Task } from '../../../base/task.js';
+import { partialResolver } from '../../../typedb/vm.js';
+import type { Root } from '../../gc/roots/root.js';
+import { type ObjectReader, objectReader } from '../../oops/object-reader.js';
+import type { Loader } from '../class-table.js';
+import { type JavaClass, mirrorOf } from '../java-class.js';
+import { loaderHandleSlots, resolvedReferencesField } from './layout.js';
+
+/** A reference that the VM holds on an object's behalf. */
+export interface ClassLink {
+  readonly from: Address;
+  readonly to: Address;
+  readonly name: string;
+}
+
+export interface ClassLinks {
+  /** The classes and loaders that are never unloaded. */
+  readonly roots: Root[];
+  readonly links: ClassLink[];
+  /** By class id: the mirror that an instance keeps alive, or 0 where that is a root anyway. */
+  readonly unloadableMirrors: Address[];
+}
+
+const BUILT_IN_LOADER = /^(jdk\/internal\/loader\/ClassLoaders|sun\/misc\/Launcher)\$/;
+
+/** A hidden or anonymous class with data of its own lives as long as its mirror, and not as long as its loader. */
+function ownerMirror({ vm }: ObjectReader, loader: Loader): Address | undefined {
+  const flag = vm.types.findField('ClassLoaderData', [
+    '_has_class_mirror_holder',
+    '_is_unsafe_anonymous',
+    '_is_anonymous',
+  ]);
+  const type = loader.classes.find(({ isArray }) => !isArray);
+  return (flag ? vm.memory.u8(loader.address + flag.offset) !== 0 : type?.name.includes('/'))
+    ? type?.mirror
+    : undefined;
+}
+
+/** The array of the strings, method types and call sites that a class's constant pool has resolved, or 0. */
+export function resolvedConstants({ vm, references }: ObjectReader, type: JavaClass): Address {
+  const field = type.isArray ? undefined : resolvedReferencesField(vm, type.address);
+  return field === undefined ? 0 : references.inVmField(field, true);
+}
+
+function addLoader(objects: ObjectReader, loader: Loader, result: ClassLinks, task: Task): void {
+  const { vm, references } = objects;
+  const link = (from: Address, to: Address, name: string): void => {
+    if (from !== 0 && to !== 0 && from !== to) result.links.push({ from, to, name });
+  };
+  const { object } = loader;
+  const owner = ownerMirror(objects, loader);
+  const isPermanent =
+    owner === undefined && (object === 0 || BUILT_IN_LOADER.test(objects.classInHeader(object)?.internalName ?? ''));
+  if (isPermanent && object !== 0) result.roots.push({ object, kind: 'class loader' });
+  const named = new Set<Address>([0, object]);
+  for (const type of loader.classes) {
+    task.attempt(`the class ${type.name}`, () => {
+      const { mirror } = type;
+      named.add(mirror);
+      if (isPermanent) result.roots.push({ object: mirror, kind: 'class' });
+      else {
+        result.unloadableMirrors[type.id] = mirror;
+        link(owner ?? object, mirror, '<loaded class>');
+        link(mirror, owner ?? 0, '<element class>');
+        link(mirror, object, '<class loader>');
+        link(mirror, type.superclass?.mirror ?? 0, '<superclass>');
+      }
+      const constants = resolvedConstants(objects, type);
+      named.add(constants);
+      link(mirror, constants, '<resolved constants>');
+    });
+  }
+  const hold = (held: Address): void => {
+    if (named.has(held)) return;
+    named.add(held);
+    if (isPermanent) result.roots.push({ object: held, kind: 'loader data' });
+    else link(owner ?? object, held, '<loader data>');
+  };
+  for (const { address } of loader.unloaded) hold(mirrorOf(vm, address));
+  for (const slot of loaderHandleSlots(vm, loader.address)) hold(references.outsideHeap(slot));
+}
+
+/** How classes, their constants and their loaders keep each other alive. */
+export const classLinks = partialResolver((vm, task): ClassLinks => {
+  const objects = objectReader(vm, task);
+  const { loaders, byId } = objects.classes;
+  const result: ClassLinks = { roots: [], links: [], unloadableMirrors: byId.map(() => 0) };
+  for (const loader of loaders)
+    task.attempt("a loader's classes and handles", () => addLoader(objects, loader, result, task));
+  return result;
+});

@@ -1,0 +1,109 @@
+import { type Address, hex, type Range } from '../../../base/address.js';
+import { ImageError } from '../../../base/errors.js';
+import { resolver, type Vm } from '../../../typedb/vm.js';
+import type { VMObject } from '../../../typedb/vm-object.js';
+import { CompressedStream } from '../../code/compressed-stream.js';
+import type { ObjectReader } from '../../oops/object-reader.js';
+import { JavaClass } from '../java-class.js';
+import { constantPoolName } from '../layout.js';
+
+const ACC = { static: 0x8, synchronized: 0x20, native: 0x100 } as const;
+const HAS_LINE_TABLE = 0x1;
+/** In a line table, two whole numbers follow this byte. Any other packs both steps into itself. */
+const LONG_STEP = 0xff;
+
+/** A view of one Method. It is read through its own constant pool, so the old version of a redefined class works too. */
+export class JavaMethod {
+  readonly name: string;
+  readonly signature: string;
+  readonly className: string;
+  /** Absent for some versions of a redefined class. */
+  readonly holder: JavaClass | undefined;
+  readonly sourceFile: string | undefined;
+  /** As stack traces show it, such as java.base@21.0.4. */
+  readonly module: string | undefined;
+  readonly isNative: boolean;
+  readonly isStatic: boolean;
+  readonly isSynchronized: boolean;
+  /** Its class has been redefined since it was loaded. */
+  readonly isObsolete: boolean;
+  readonly bytecodes: Range;
+  private readonly body: VMObject;
+  private readonly lines = new Map<number, number | undefined>();
+
+  constructor(
+    private readonly objects: ObjectReader,
+    address: Address,
+  ) {
+    const { vm, memory } = objects;
+    const method = vm.object('Method', address);
+    this.body = method.follow('_constMethod');
+    const pool = this.body.follow('_constants');
+    const klass = pool.follow('_pool_holder');
+    if (pool.address === 0 || klass.follow('_constants').pointer('_pool_holder') === 0)
+      throw new ImageError('corrupt', `no method is at ${hex(address)}`, address);
+    this.holder = objects.classes.at(klass.address);
+    this.className = this.holder?.name ?? JavaClass.nameAt(vm, klass.address).replaceAll('/', '.');
+    this.name = constantPoolName(vm, pool.address, this.body.number('_name_index'));
+    this.signature = constantPoolName(vm, pool.address, this.body.number('_signature_index'));
+    const access = memory.u16(method.addressOf('_access_flags'));
+    this.isNative = (access & ACC.native) !== 0;
+    this.isStatic = (access & ACC.static) !== 0;
+    this.isSynchronized = (access & ACC.synchronized) !== 0;
+    this.isObsolete = klass.pointer('_constants') !== pool.address;
+    const [owner, names] = pool.has('_source_file_name_index')
+      ? [pool, pool.address]
+      : [klass, klass.pointer('_constants')];
+    const fileIndex = owner.number('_source_file_name_index');
+    this.sourceFile = fileIndex === 0 ? undefined : constantPoolName(vm, names, fileIndex);
+    this.module = this.readModule();
+    const start = this.body.address + vm.types.type('ConstMethod').size;
+    this.bytecodes = { start, end: start + this.body.number('_code_size') };
+  }
+
+  lineAt(bci: number): number | undefined {
+    if (!this.lines.has(bci)) this.lines.set(bci, this.readLine(bci));
+    return this.lines.get(bci);
+  }
+
+  /** The line that starts at this bytecode, or else the one that starts nearest before it. */
+  private readLine(wanted: number): number | undefined {
+    if (!(this.body.number(['_flags', '_flags._flags']) & HAS_LINE_TABLE)) return undefined;
+    const stream = new CompressedStream(this.objects.vm, this.bytecodes.end);
+    let best: { bci: number; line: number } | undefined;
+    for (let bci = 0, line = 0, step = stream.byte(); step !== 0 && best?.bci !== wanted; step = stream.byte()) {
+      bci += step === LONG_STEP ? stream.signed() : step >> 3;
+      line += step === LONG_STEP ? stream.signed() : step & 7;
+      if (bci <= wanted && bci >= (best?.bci ?? 0)) best = { bci, line };
+    }
+    return best?.line;
+  }
+
+  private readModule(): string | undefined {
+    const { objects } = this;
+    const follow = (object: Address, ...path: string[]): Address =>
+      path.reduce(
+        (from, field) => (from !== 0 && objects.has(from, field) ? objects.reference(from, field) : 0),
+        object,
+      );
+    const module = follow(this.holder?.mirror ?? 0, 'module');
+    const [name, version] = [
+      follow(module, 'name'),
+      follow(module, 'descriptor', 'version', 'version') || follow(module, 'descriptor', 'rawVersionString'),
+    ];
+    return name === 0
+      ? undefined
+      : [name, version]
+          .flatMap((text) => (text === 0 ? [] : objects.string(text, Number.POSITIVE_INFINITY).text))
+          .join('@');
+  }
+}
+
+const knownMethods = resolver((_: Vm) => new Map<Address, JavaMethod>());
+
+export function javaMethod(objects: ObjectReader, address: Address): JavaMethod {
+  const known = knownMethods(objects.vm);
+  const method = known.get(address) ?? new JavaMethod(objects, address);
+  known.set(address, method);
+  return method;
+}

@@ -1,0 +1,102 @@
+import { type Address, contains, hex, type Range, WORD } from '../../base/address.js';
+import { bounded, ImageError } from '../../base/errors.js';
+import { staticMember } from '../../typedb/libjvm-data.js';
+import { resolver, type Vm } from '../../typedb/vm.js';
+import { growableArray } from '../runtime/growable-array.js';
+
+/** A piece of generated code: a compiled method, the interpreter or a stub. */
+export interface CodeBlob {
+  readonly address: Address;
+  readonly name: string;
+  readonly isMethod: boolean;
+  readonly code: Range;
+  /** In bytes, with the return address. 0 for code that has no frame of a fixed size. */
+  readonly frameSize: number;
+  /** Where its prologue ends. */
+  readonly frameComplete: Address;
+}
+
+interface CodeHeap extends Range {
+  readonly segmentSize: number;
+  /** A byte for each segment: how many segments back to look for the start of its block. */
+  readonly segmentMap: Address;
+}
+
+const FREE_SEGMENT = 0xff;
+
+function heapAddresses(vm: Vm): Address[] {
+  const cache = vm.statics('CodeCache');
+  if (cache.has('_heap')) return [cache.pointer('_heap')];
+  const { length, data } = growableArray(vm, cache.pointer('_heaps'));
+  return Array.from({ length: bounded(length, 'type database entries') }, (_, index) =>
+    vm.memory.word(data + WORD * index),
+  );
+}
+
+const codeHeaps = resolver((vm): CodeHeap[] =>
+  heapAddresses(vm).map((address) => {
+    const heap = vm.object('CodeHeap', address);
+    const memory = heap.struct('_memory');
+    return {
+      start: memory.pointer('_low'),
+      end: memory.pointer('_high'),
+      segmentSize: 2 ** heap.number('_log2_segment_size'),
+      segmentMap: heap.struct('_segmap').pointer('_low'),
+    };
+  }),
+);
+
+const knownBlobs = resolver(() => new Map<Address, CodeBlob>());
+
+function readBlob(vm: Vm, address: Address): CodeBlob {
+  const blob = vm.object('CodeBlob', address);
+  const name = blob.cString('_name') ?? '';
+  const start = blob.has('_code_begin') ? blob.pointer('_code_begin') : address + blob.number('_code_offset');
+  return {
+    address,
+    name,
+    isMethod: name === 'nmethod' || name === 'native nmethod',
+    code: { start, end: address + blob.number('_data_offset') },
+    frameSize: WORD * Math.max(0, blob.number('_frame_size')),
+    frameComplete: start + blob.number('_frame_complete_offset'),
+  };
+}
+
+export function codeBlobAt(vm: Vm, pc: Address): CodeBlob | undefined {
+  const heap = codeHeaps(vm).find((each) => contains(each, pc));
+  if (!heap) return undefined;
+  let segment = Math.floor((pc - heap.start) / heap.segmentSize);
+  for (let back = vm.memory.u8(heap.segmentMap + segment); back !== 0; back = vm.memory.u8(heap.segmentMap + segment)) {
+    if (back === FREE_SEGMENT) return undefined;
+    segment -= back;
+    if (!(segment >= 0)) throw new ImageError('corrupt', `the code cache's map is damaged near ${hex(pc)}`, pc);
+  }
+  const block = heap.start + segment * heap.segmentSize;
+  if (vm.memory.u8(block + vm.types.offset('HeapBlock::Header', '_used')) === 0) return undefined;
+  const blob = knownBlobs(vm).get(block) ?? readBlob(vm, block + vm.types.type('HeapBlock').size);
+  knownBlobs(vm).set(block, blob);
+  return blob;
+}
+
+export const interpreterCode = resolver((vm): Range => {
+  const queue = vm.statics('AbstractInterpreter').follow('_code');
+  const start = queue.pointer('_stub_buffer');
+  return { start, end: start + queue.number('_buffer_limit') };
+});
+
+const LARGEST_STUB = 1 << 20;
+
+/** The VM keeps an unexported list of its stubs: a link, a group's name, a name, through 8 an index, and the bounds. */
+export function stubNameAt(vm: Vm, pc: Address): string | undefined {
+  const { memory } = vm;
+  const list = staticMember(vm, 'StubCodeDesc', '_list');
+  for (let stub = list && memory.word(list), count = 0; stub; stub = memory.word(stub)) {
+    bounded(++count, 'type database entries');
+    const covers = (word: number): boolean => {
+      const bounds = { start: memory.word(stub + WORD * word), end: memory.word(stub + WORD * (word + 1)) };
+      return contains(bounds, pc) && bounds.end - bounds.start < LARGEST_STUB;
+    };
+    if (covers(3) || covers(4)) return [1, 2].map((word) => memory.cStringAt(stub + WORD * word)).join('::');
+  }
+  return undefined;
+}

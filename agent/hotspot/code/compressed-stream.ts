@@ -1,0 +1,40 @@
+import type { Address } from '../../base/address.js';
+import type { AddressSpace } from '../../process/address-space.js';
+import type { Vm } from '../../typedb/vm.js';
+import { releaseOf } from '../runtime/layout.js';
+
+const LAST_BYTE_BELOW = 192;
+
+/** Reads HotSpot's variable-length integers: up to five bytes, each worth 64 times the one before. */
+export class CompressedStream {
+  private readonly memory: AddressSpace;
+  /** From 20 on the byte 0 is never written, and every byte is one higher. Nothing exported says so. */
+  private readonly bias: number;
+
+  constructor(
+    vm: Vm,
+    private position: Address,
+  ) {
+    this.memory = vm.memory;
+    this.bias = releaseOf(vm).major >= 20 ? 1 : 0;
+  }
+
+  byte(): number {
+    return this.memory.u8(this.position++);
+  }
+
+  unsigned(): number {
+    let sum = 0;
+    for (let index = 0; index < 5; index++) {
+      const byte = this.byte();
+      sum += (byte - this.bias) * 64 ** index;
+      if (byte < LAST_BYTE_BELOW) break;
+    }
+    return sum >>> 0;
+  }
+
+  signed(): number {
+    const value = this.unsigned();
+    return (value >>> 1) ^ -(value & 1);
+  }
+}

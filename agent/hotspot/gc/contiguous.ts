@@ -1,0 +1,25 @@
+import type { Range } from '../../base/address.js';
+import type { VMObject } from '../../typedb/vm-object.js';
+import type { Space } from './heap-model.js';
+
+export function contiguousSpace(name: string, generation: Space['generation'], space: VMObject): Space {
+  return {
+    name,
+    role: name,
+    generation,
+    start: space.pointer('_bottom'),
+    top: space.pointer('_top'),
+    end: space.pointer('_end'),
+  };
+}
+
+export function youngSpaces(generation: VMObject): Space[] {
+  return ['eden', 'from', 'to'].map((name) => contiguousSpace(name, 'young', generation.follow(`_${name}_space`)));
+}
+
+export function committedRange(virtualSpace: VMObject): Range {
+  return {
+    start: virtualSpace.pointer(['_low', '_committed_low_addr']),
+    end: virtualSpace.pointer(['_high', '_committed_high_addr']),
+  };
+}

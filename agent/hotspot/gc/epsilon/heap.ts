@@ -1,0 +1,8 @@
+import type { Address } from '../../../base/address.js';
+import type { Vm } from '../../../typedb/vm.js';
+import { contiguousSpace } from '../contiguous.js';
+import type { HeapModel } from '../heap-model.js';
+
+export function epsilonHeap(vm: Vm, address: Address): HeapModel {
+  return { spaces: [contiguousSpace('heap', 'none', vm.object('EpsilonHeap', address).follow('_space'))] };
+}

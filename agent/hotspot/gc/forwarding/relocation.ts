@@ -1,0 +1,120 @@
+import { type Address, rangeAt } from '../../../base/address.js';
+import { AddressSet } from '../../../base/address-set.js';
+import type { Task } from '../../../base/task.js';
+import { partialResolver } from '../../../typedb/vm.js';
+import type { JavaClass } from '../../classes/java-class.js';
+import { type ObjectReader, objectReader } from '../../oops/object-reader.js';
+import { heapOf } from '../heap.js';
+import { summaryRegionAt } from '../parallel/layout.js';
+import type { Pause } from '../pause/pause.js';
+import { AdjustedSlots, type Reading } from './adjusted-slots.js';
+import { g1Survivors, inShadow, parallelSurvivors, summarizedSurvivors } from './bitmaps.js';
+import { forwardeeOf, isForwarded } from './layout.js';
+import type { Survivors } from './live-objects.js';
+import { survivorsInMarkWords } from './mark-words.js';
+
+/** Where the objects are, in an image that was taken during a pause. */
+export interface Relocation {
+  /** Where the object can be read that a reference with this value, in this slot, stands for. */
+  forward(address: Address, slot: Address): Address;
+  /** Objects that the collector had found to be live, whether a path to them can still be read or not. */
+  readonly marked?: AddressSet;
+  readonly markedCount?: number;
+  /** How many references could mean either of two objects. */
+  readonly doubtful?: number;
+  /** The new copies to which a forwarding pointer has led. One may be only half written. */
+  readonly copies?: AddressSet;
+}
+
+const UNMOVED: Relocation = { forward: (address) => address };
+
+/** Whether a copy's fields are written: each is as the original has it, or leads to where that object has gone. */
+function hasReferencesOf({ vm, references }: ObjectReader, copy: Address, original: Address, type: JavaClass): boolean {
+  // The collector itself changes the fields of a Reference.
+  if (type.referent) return true;
+  return type.referenceOffsets.every((offset) => {
+    const [before, now] = [original, copy].map((object) => references.unforwarded(object + offset));
+    return now === before || (rangeAt(heapOf(vm).spaces, before) !== undefined && now === forwardeeOf(vm, before));
+  });
+}
+
+function whileCopying(objects: ObjectReader): Relocation {
+  const { vm } = objects;
+  const { spaces, collector } = heapOf(vm);
+  const copies = new AddressSet(spaces);
+  // CMS links the objects that it has promoted through the same bits.
+  const emptied = spaces.filter(({ generation }) => generation === 'young' || collector.name === 'G1');
+  const forward = (object: Address): Address => {
+    if (object >= (rangeAt(emptied, object)?.top ?? 0) || !isForwarded(vm, object)) return object;
+    const copy = forwardeeOf(vm, object);
+    const type = objects.plausibleClass(copy);
+    // A worker can claim an object before it copies the header.
+    const original = objects.layout.hasCompactHeaders ? undefined : objects.classInHeader(object);
+    if (!type || (original && (original !== type || !hasReferencesOf(objects, copy, object, type)))) return object;
+    copies.add(copy);
+    return copy;
+  };
+  return { forward, copies };
+}
+
+/** Looks survivors up by one of their addresses. */
+function placesBy(
+  objects: ObjectReader,
+  keys: Survivors['origins'],
+  { places }: Survivors,
+): (key: Address) => Address | undefined {
+  const set = new AddressSet(heapOf(objects.vm).spaces.map((space) => ({ ...space, top: space.end })));
+  for (let index = 0; index < keys.length; index++) set.add(keys.at(index));
+  const byRank = new Float64Array(set.seal());
+  for (let index = 0; index < keys.length; index++) byRank[set.indexOf(keys.at(index))] = places.at(index);
+  return (key) => (set.has(key) ? byRank[set.indexOf(key)] : undefined);
+}
+
+function survivorsOf(objects: ObjectReader, { stage, records }: Pause, task: Task): Survivors {
+  const isMoving = stage === 'moving';
+  if (records === 'mark words') return survivorsInMarkWords(objects, isMoving, task);
+  if (records === 'bitmap and summary') return summarizedSurvivors(objects, isMoving, task);
+  return (heapOf(objects.vm).collector.name === 'G1' ? g1Survivors : parallelSurvivors)(objects, isMoving, task);
+}
+
+function whileCompacting(objects: ObjectReader, pause: Pause, task: Task): Relocation {
+  const { vm } = objects;
+  const { spaces, collector } = heapOf(vm);
+  const survivors = survivorsOf(objects, pause, task);
+  const marked = new AddressSet(spaces);
+  for (let index = 0; index < survivors.length; index++) marked.add(survivors.places.at(index));
+  const known = { marked, markedCount: survivors.markedCount };
+  const byNew = placesBy(objects, survivors.destinations, survivors);
+  // Parallel, through 22, rewrites an object's references as it moves it. The others rewrite all of them first.
+  const rewritesLate = pause.records === 'bitmap and summary';
+  if (pause.stage === 'moving' && !rewritesLate) {
+    const hasShadows = collector.name === 'Parallel' && pause.records !== 'mark words';
+    const arrived = (address: Address): Address =>
+      hasShadows && rangeAt(spaces, address) ? inShadow(summaryRegionAt(vm)(address), address) : address;
+    return { ...known, forward: (address) => byNew(address) ?? arrived(address) };
+  }
+  const byOld = placesBy(objects, survivors.origins, survivors);
+  const readingOf = (address: Address): Reading => {
+    const [asOld, asNew] = [byOld(address), byNew(address)];
+    if (asOld === asNew) return undefined;
+    return asOld === undefined ? 'new' : asNew === undefined ? 'old' : 'either';
+  };
+  const adjusted = new AdjustedSlots(objects, marked, readingOf, task);
+  const areRootsNew = pause.stage === 'moving' || adjusted.hasBegun;
+  const forward = (address: Address, slot: Address): Address => {
+    const [asOld, asNew] = [byOld(address), byNew(address)];
+    if (asOld === undefined || asNew === undefined || asOld === asNew) return asOld ?? asNew ?? address;
+    return (rangeAt(spaces, slot) ? adjusted.has(slot) : areRootsNew) ? asNew : asOld;
+  };
+  return { ...known, forward, doubtful: adjusted.doubtful };
+}
+
+export const relocationOf = partialResolver((vm, task): Relocation => {
+  const { pause } = heapOf(vm);
+  if (!pause || pause.stage === 'marking' || pause.stage === 'settling') return UNMOVED;
+  const objects = objectReader(vm, task);
+  if (pause.stage === 'copying' || pause.stage === 'unknown') return whileCopying(objects);
+  return (
+    task.attempt("the collector's record of where objects go", () => whileCompacting(objects, pause, task)) ?? UNMOVED
+  );
+});

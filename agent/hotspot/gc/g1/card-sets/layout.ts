@@ -1,0 +1,59 @@
+import { WORD } from '../../../../base/address.js';
+import { ImageError } from '../../../../base/errors.js';
+import { NEEDS_SYMBOLS, staticMember } from '../../../../typedb/libjvm-data.js';
+import type { Vm } from '../../../../typedb/vm.js';
+import { collectorOf } from '../../../runtime/layout.js';
+
+export interface Coarsening {
+  /** As the JVM's log names it. */
+  readonly transition: string;
+  /** Whether the card set that grew was a region's own, or one of those inside a Howl. */
+  readonly level: 'region' | 'howl';
+  readonly attempts: number;
+  /** Attempts that lost a race. Null in releases that do not count them. */
+  readonly collisions: number | null;
+}
+
+/** In the log's order, with each one's index. Index 2 is unused. */
+const TRANSITIONS = [
+  [0, 'Inline->AoC', 'region'],
+  [1, 'AoC->Howl', 'region'],
+  [3, 'Howl->Full', 'region'],
+  [4, 'Inline->AoC', 'howl'],
+  [5, 'AoC->BitMap', 'howl'],
+  [6, 'BitMap->Full', 'howl'],
+] as const;
+const COUNTERS = 7;
+
+/** G1's totals, and where it keeps them, the totals at its last log line. Those stay zero without logging. */
+export function readCoarsening(vm: Vm): { totals: Coarsening[]; lastLogged?: Coarsening[] } {
+  const { name } = collectorOf(vm);
+  if (name !== 'G1') throw new ImageError('unsupported', `only G1 coarsens card sets, and this JVM ran ${name}`);
+  const [totals, lastLogged] = ['_coarsen_stats', '_last_coarsen_stats'].map((member) => {
+    const address = staticMember(vm, 'G1CardSet', member);
+    return address === undefined
+      ? undefined
+      : TRANSITIONS.map(([index, transition, level]) => ({
+          transition,
+          level,
+          attempts: vm.memory.word(address + WORD * index),
+          collisions: vm.memory.word(address + WORD * (COUNTERS + index)),
+        }));
+  });
+  if (totals) return { totals, lastLogged };
+  const single = staticMember(vm, 'OtherRegionsTable', '_n_coarsenings');
+  if (single === undefined)
+    throw new ImageError('unsupported', `G1's coarsening counters cannot be found: ${NEEDS_SYMBOLS}`);
+  return {
+    totals: [{ transition: 'Fine->Coarse', level: 'region', attempts: vm.memory.i32(single), collisions: null }],
+  };
+}
+
+/** The activity between two readings. Both must be totals: subtracting an earlier difference gives nonsense. */
+export function coarseningSince(totals: readonly Coarsening[], earlierTotals: readonly Coarsening[]): Coarsening[] {
+  return totals.map((total, index) => ({
+    ...total,
+    attempts: total.attempts - earlierTotals[index].attempts,
+    collisions: total.collisions === null ? null : total.collisions - (earlierTotals[index].collisions ?? 0),
+  }));
+}

@@ -1,0 +1,156 @@
+import { type Address, contains, type Range, sizeOf, WORD } from '../../../base/address.js';
+import { bounded, ImageError, probe } from '../../../base/errors.js';
+import { resolver, type Vm } from '../../../typedb/vm.js';
+import type { VMObject } from '../../../typedb/vm-object.js';
+import { numericFlag } from '../../runtime/flags/layout.js';
+import { releaseOf } from '../../runtime/layout.js';
+
+const G1_REGION = ['G1HeapRegion', 'HeapRegion'];
+
+export interface G1Region extends Range {
+  readonly index: number;
+  readonly address: Address;
+  readonly top: Address;
+}
+
+export interface MarkBitmapLayout {
+  readonly bits: Address;
+  readonly heapStart: Address;
+  readonly bytesPerBit: number;
+}
+
+const g1Heap = (vm: Vm): VMObject => vm.statics('Universe').follow('_collectedHeap', 'G1CollectedHeap');
+const offsetsBelow = (size: number, step: number): number[] =>
+  Array.from({ length: Math.min(size, 1 << 16) / step }, (_, i) => i * step);
+
+/**
+ * A region that G1 gave back stays in its table, and its cards read as zeros, which is dirty. An unexported bitmap says
+ * which regions it has: the manager's first pointer and length that has a bit for each slot and all used regions set.
+ */
+function committedAmong(vm: Vm, manager: VMObject, regions: G1Region[]): G1Region[] {
+  const table = manager.struct('_regions');
+  const count = table.number('_length');
+  for (const offset of offsetsBelow(vm.types.type(manager.type).size, WORD)) {
+    const bits = vm.memory.word(manager.address + offset);
+    if (bits === table.pointer('_base') || vm.memory.word(manager.address + offset + WORD) !== count) continue;
+    const map = probe(() => vm.memory.bytes(bits, Math.ceil(count / 8)));
+    const isSet = ({ index }: G1Region): boolean => map !== undefined && (map[index >> 3] & (1 << (index & 7))) !== 0;
+    if (regions.every((region) => region.top === region.start || isSet(region))) return regions.filter(isSet);
+  }
+  // Without it, only a region that was never given back is certain to be there.
+  if (!regions.some(({ start }) => vm.image.isOnlyReserved(start))) return regions;
+  throw new ImageError('unsupported', "G1's record of its committed regions was not found", manager.address);
+}
+
+/** The regions that are committed. */
+export const g1Regions = resolver((vm): G1Region[] => {
+  const manager = g1Heap(vm).struct('_hrm');
+  const table = manager.struct('_regions');
+  const [bottom, top] = ['_bottom', '_top'].map((field) => vm.types.offset(G1_REGION, field));
+  const size = vm.statics(G1_REGION).number('GrainBytes');
+  const count = bounded(table.number('_length'), 'heap regions');
+  const regions: G1Region[] = [];
+  for (let index = 0, slot = table.pointer('_base'); index < count; index++, slot += WORD) {
+    const address = vm.memory.word(slot);
+    if (address === 0) continue;
+    const start = vm.memory.word(address + bottom);
+    // On 8, a humongous region's own end and top are those of its whole object.
+    regions.push({
+      index,
+      address,
+      start,
+      end: start + size,
+      top: Math.min(vm.memory.word(address + top), start + size),
+    });
+  }
+  return committedAmong(vm, manager, regions);
+});
+
+/** The offset of a region's type tag. */
+export const g1TypeOffset = resolver((vm): number => {
+  const exported = vm.types.findField(G1_REGION, '_type');
+  if (exported) return exported.offset;
+  // Before 10 it is not exported. It is the first field after the region's index that reads as a tag everywhere.
+  const regions = g1Regions(vm);
+  const offsets = offsetsBelow(vm.types.type(G1_REGION).size, 4);
+  const indexOffset = offsets.find((offset) =>
+    regions.every(({ address, index }) => vm.memory.u32(address + offset) === index),
+  );
+  const isTag = (offset: number): boolean =>
+    regions.every(({ address, start, top }) => {
+      const tag = vm.memory.u32(address + offset);
+      return tag < 64 && (top === start || tag >= 2);
+    });
+  const offset = offsets.find((candidate) => candidate > (indexOffset ?? Number.POSITIVE_INFINITY) && isTag(candidate));
+  if (offset === undefined) throw new ImageError('unsupported', "no field of G1's regions checks out as their type");
+  return offset;
+});
+
+export interface G1Marking {
+  readonly bitmap: MarkBitmapLayout;
+  /** Of the region field that says where the bitmap stops being needed. */
+  readonly limitOffset: number;
+}
+
+const hasTwoBitmaps = (vm: Vm): boolean => releaseOf(vm).major < 20;
+
+/**
+ * G1ConcurrentMark's bitmaps, which are not exported: that of the last marking, and that which a marking under way or a
+ * full collection fills. From 20 on they are one.
+ */
+export const g1Bitmaps = resolver((vm): { previous: MarkBitmapLayout; next: MarkBitmapLayout } => {
+  const { memory } = vm;
+  const heap = g1Heap(vm);
+  const reserved = heap.struct('_reserved').asRange();
+  const bytesPerBit = numericFlag(vm, 'ObjectAlignmentInBytes') ?? WORD;
+  const bitmap = (bits: Address): MarkBitmapLayout => ({ bits, heapStart: reserved.start, bytesPerBit });
+  /** The bits of a bitmap object that starts here: the heap's bounds, and soon after, a pointer and a size in bits. */
+  const bitsAt = (object: Address): Address | undefined => {
+    const fields = offsetsBelow(10 * WORD, WORD).map((offset) => memory.word(object + offset));
+    const sizeIndex = fields.indexOf(sizeOf(reserved) / bytesPerBit, 3);
+    return fields.slice(0, 2).includes(reserved.start) && sizeIndex > 0 ? fields[sizeIndex - 1] : undefined;
+  };
+  const pointsToBitmap = (at: Address): Address | undefined =>
+    probe(() => (Math.abs(memory.word(at) - at) < 1024 ? bitsAt(memory.word(at)) : undefined));
+  const markers = offsetsBelow(vm.types.type('G1CollectedHeap').size, WORD)
+    .map((offset) => memory.word(heap.address + offset))
+    .filter((pointer) => pointer % WORD === 0 && vm.image.isMapped(pointer) && !contains(reserved, pointer));
+  for (const field of markers.flatMap((marker) => offsetsBelow(1024, WORD).map((offset) => marker + offset))) {
+    if (hasTwoBitmaps(vm)) {
+      // The last two of a run of pointers to bitmaps are to the previous and the next.
+      const next = pointsToBitmap(field + WORD);
+      const previous = next && !pointsToBitmap(field + 2 * WORD) && pointsToBitmap(field);
+      if (previous) return { previous: bitmap(previous), next: bitmap(next) };
+    } else {
+      const bits = probe(() => memory.word(field) === heap.address && bitsAt(field + WORD));
+      if (bits) return { previous: bitmap(bits), next: bitmap(bits) };
+    }
+  }
+  throw markingNotFound();
+});
+
+const markingNotFound = (): ImageError =>
+  new ImageError(
+    'unsupported',
+    "G1's marking bitmap was not found, so dead objects may be counted or reported as damage",
+  );
+
+/**
+ * Where G1 records dead objects. Through 19 it keeps the previous marking's bitmap for everything below each region's
+ * top at that time. Later it needs the bitmap only below `_parsable_bottom`, until it has overwritten the dead objects there.
+ */
+export const g1Marking = resolver((vm): G1Marking => {
+  const reserved = g1Heap(vm).struct('_reserved').asRange();
+  const regions = g1Regions(vm).filter(({ start, top }) => top > start);
+  const inOwnRegion = offsetsBelow(vm.types.type(G1_REGION).size, WORD).filter((offset) =>
+    regions.every(({ address, start }) => {
+      const value = vm.memory.word(address + offset);
+      return value >= start && value <= reserved.end && value % WORD === 0;
+    }),
+  );
+  const limitOffset = hasTwoBitmaps(vm)
+    ? inOwnRegion.findLast((offset) => inOwnRegion.includes(offset + WORD))
+    : inOwnRegion.at(-1);
+  if (limitOffset === undefined) throw markingNotFound();
+  return { bitmap: g1Bitmaps(vm).previous, limitOffset };
+});

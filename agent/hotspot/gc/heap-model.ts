@@ -1,0 +1,53 @@
+import type { Address, Range } from '../../base/address.js';
+
+/** The collector's own record of which objects are alive. */
+export interface Liveness {
+  /** The first live object at or after the address and below the limit, or else the limit. */
+  nextLive(address: Address, limit: Address): Address;
+}
+
+/** A part of the heap in which objects lie one after another, from `start` up to `top`. */
+export interface Space extends Range {
+  readonly name: string;
+  /** What it is used for, such as eden or old. The regions of one collector share a few roles. */
+  readonly role: string;
+  readonly generation: 'young' | 'old' | 'none';
+  readonly top: Address;
+  /** The bytes in use, where a collection has made `top` say nothing of that. */
+  readonly used?: number;
+  /** A humongous object starts in one region and fills those that continue it. */
+  readonly humongous?: 'start' | 'continued';
+  /** Below `end`, dead objects may be unparsable, and only the marked ones are walked. */
+  readonly marked?: () => { readonly liveness: Liveness; readonly end: Address } | undefined;
+  /** Where free chunks lie between objects, and how to step over them. */
+  readonly freeList?: FreeList;
+}
+
+export const usedBytes = ({ used, start, top }: Space): number => used ?? top - start;
+
+export interface FreeList {
+  readonly smallestBlock: number;
+  /** The size of the free block at this offset, or 0 if it is an object. */
+  freeBytesAt(view: DataView, offset: number): number;
+  /** Unused blocks that have no header. */
+  readonly gaps: readonly Range[];
+}
+
+/** What differs between collectors. */
+export interface HeapModel {
+  readonly spaces: readonly Space[];
+  /** The committed bounds of each generation, where generations are contiguous. */
+  readonly generations?: readonly (Range & { readonly name: string })[];
+  /** The VM's own object for that, where it is not part of the heap's. */
+  readonly youngGeneration?: Address;
+  /** Set where the heap cannot be parsed from end to end, so that objects are found by following references. */
+  readonly mustBeTraced?: boolean;
+  /** A concurrent phase that was moving objects or cards. */
+  readonly concurrentPhase?: string;
+  /** Set while a concurrent young collection has swapped the cards away. */
+  readonly cardsAreInUse?: boolean;
+  /** Turns a 64-bit reference, given in halves, into the object's present address. */
+  readonly decodeColoured?: (low: number, high: number) => Address;
+  /** Where an object is now, if it may have been copied. */
+  readonly forward?: (address: Address) => Address;
+}

@@ -1,0 +1,81 @@
+import { type Address, byStart, formatRange, WORD } from '../../base/address.js';
+import { bounded, ImageError } from '../../base/errors.js';
+import { resolver, type Vm } from '../../typedb/vm.js';
+import { type Collector, type CollectorName, collectorOf, releaseOf } from '../runtime/layout.js';
+import { cmsHeap } from './cms/heap.js';
+import { epsilonHeap } from './epsilon/heap.js';
+import { g1Heap } from './g1/heap.js';
+import type { HeapModel, Space } from './heap-model.js';
+import { parallelHeap } from './parallel/heap.js';
+import { type Pause, pauseOf } from './pause/pause.js';
+import { serialHeap } from './serial/heap.js';
+import { shenandoahHeap } from './shenandoah/heap.js';
+import { zgcHeap } from './zgc/heap.js';
+
+export interface Heap extends HeapModel {
+  readonly collector: Collector;
+  readonly collections: number;
+  /** What the collector was doing, if it was in a pause or was moving objects. */
+  readonly collecting: string | undefined;
+  /** Set in a pause of a collector that moves objects only in pauses. */
+  readonly pause?: Pause;
+}
+
+const MODELS: Record<CollectorName, (vm: Vm, heap: Address, inPause: boolean) => HeapModel> = {
+  Serial: serialHeap,
+  Parallel: parallelHeap,
+  CMS: cmsHeap,
+  G1: g1Heap,
+  Epsilon: epsilonHeap,
+  Shenandoah: shenandoahHeap,
+  ZGC: zgcHeap,
+};
+
+/** False for a JVM that died as it started. */
+export const hasHeap = (vm: Vm): boolean => vm.statics('Universe').pointer('_collectedHeap') !== 0;
+
+/** The address of the byte that is set during a collection pause. */
+export function pauseFlagAddress(vm: Vm): Address {
+  const heap = vm.statics('Universe').follow('_collectedHeap');
+  if (!hasHeap(vm))
+    throw new ImageError('unsupported', 'the JVM had not yet made its heap; "coldspot flags" shows how it was started');
+  return heap.addressOf(['_is_stw_gc_active', '_is_gc_active']);
+}
+
+/** Parallel sets the top of each space only when all objects are in place. */
+function duringPause(space: Space, { stage, records }: Pause, { name }: Collector): Space {
+  const mayPassTop = name === 'Parallel' && records !== 'mark words' && (stage === 'moving' || stage === 'settling');
+  return mayPassTop ? { ...space, top: space.end, used: space.top - space.start } : space;
+}
+
+/** The Java heap. Its spaces are sorted by address. */
+export const heapOf = resolver((vm): Heap => {
+  const collector = collectorOf(vm);
+  const heap = vm.statics('Universe').follow('_collectedHeap');
+  const inPause = vm.memory.u8(pauseFlagAddress(vm)) !== 0;
+  const model = MODELS[collector.name](vm, heap.address, inPause);
+  const hasBitmap = collector.name === 'G1' && releaseOf(vm).major >= 10;
+  const pause =
+    inPause && !model.mustBeTraced ? pauseOf(vm, [heap.address, model.youngGeneration ?? 0], hasBitmap) : undefined;
+  const spaces = model.spaces.map((space) => (pause ? duringPause(space, pause, collector) : space)).sort(byStart);
+  spaces.forEach((space, index) => {
+    const { start, top, end } = space;
+    if (start > top || top > end || start < (spaces[index - 1]?.end ?? 1) || start % WORD !== 0 || top % WORD !== 0) {
+      throw new ImageError('corrupt', `the space ${space.name} has the impossible bounds ${formatRange(space)}`);
+    }
+    bounded(end - spaces[0].start, 'heap bytes');
+  });
+
+  return {
+    ...model,
+    spaces,
+    collector,
+    pause,
+    // In a pause the heap has holes, and objects in two places.
+    mustBeTraced: model.mustBeTraced || pause !== undefined,
+    collections: heap.number('_total_collections'),
+    collecting: inPause
+      ? `${collector.name} was in a collection pause${pause?.phase ? `, at "${pause.phase}" of a full collection` : ''}`
+      : model.concurrentPhase,
+  };
+});

@@ -1,0 +1,62 @@
+// The places, other than OopStorage, in which the VM keeps references for native code. Little of their layout is exported.
+
+import { type Address, hex, WORD } from '../../../base/address.js';
+import { bounded, ImageError } from '../../../base/errors.js';
+import type { Vm } from '../../../typedb/vm.js';
+import type { VMObject } from '../../../typedb/vm-object.js';
+
+/** JNIHandleBlock::_pop_frame_link follows `_next` and `_last`. */
+const POP_FRAME_LINK_AFTER_NEXT = 2 * WORD;
+
+/** The slots of a JNIHandleBlock chain, and of the chains that PushLocalFrame has set aside beneath it. */
+export function* handleBlockSlots(vm: Vm, first: Address): Generator<Address> {
+  const capacity = vm.types.constant('JNIHandleBlock::block_size_in_oops');
+  let count = 0;
+  for (let head = vm.object('JNIHandleBlock', first); head.address !== 0; ) {
+    for (let block = head; block.address !== 0; block = block.follow('_next')) {
+      bounded(++count, 'entries in one chain');
+      const used = block.number('_top');
+      if (used < 0 || used > capacity)
+        throw new ImageError('corrupt', `the block of handles at ${hex(block.address)} claims ${used}`, block.address);
+      for (let index = 0; index < used; index++) yield block.addressOf('_handles') + WORD * index;
+      // The blocks after one that is not full are kept for reuse, with stale contents.
+      if (used < capacity) break;
+    }
+    head = vm.object('JNIHandleBlock', vm.memory.word(head.addressOf('_next') + POP_FRAME_LINK_AFTER_NEXT));
+  }
+}
+
+/** A call from native code into Java sets the caller's JNI handles aside, in the word after its record of the thread. */
+export function handlesSetAside(vm: Vm, threadField: Address, thread: Address): Address {
+  if (vm.memory.word(threadField) !== thread)
+    throw new ImageError('corrupt', `no call from native code is recorded at ${hex(threadField)}`, threadField);
+  return vm.memory.word(threadField + WORD);
+}
+
+/** Thread::_handle_area follows `_osthread` and `_resource_area`. */
+const HANDLE_AREA_AFTER_OS_THREAD = 2 * WORD;
+const ARENA_WORDS = 8;
+const CHUNK = { next: 0, length: WORD } as const;
+const CHUNK_HEADER_SIZES = [2 * WORD, 3 * WORD, 4 * WORD];
+
+/** The slots of the Handles that a thread's VM code holds. */
+export function* handleAreaSlots({ memory, image }: Vm, thread: VMObject): Generator<Address> {
+  const arena = memory.word(thread.addressOf('_osthread') + HANDLE_AREA_AFTER_OS_THREAD);
+  const words = Array.from({ length: ARENA_WORDS }, (_, index) => memory.word(arena + WORD * index));
+  const lengthOf = (chunk: Address): number => memory.word(chunk + CHUNK.length);
+  // An Arena has its first chunk, its present one, and the used and the whole end of that, at an offset that varies.
+  const at = words.findIndex((_, index) => {
+    const [first, present, used, end] = words.slice(index);
+    const isOrdered = present < used && used <= end && image.isMapped(first) && image.isMapped(present);
+    return isOrdered && CHUNK_HEADER_SIZES.includes(end - present - lengthOf(present));
+  });
+  if (at < 0) throw new ImageError('unsupported', `its handle area at ${hex(arena)} has no known layout`, arena);
+  const [first, present, used, end] = words.slice(at);
+  const headerSize = end - present - lengthOf(present);
+  for (let chunk = first, count = 0; ; chunk = memory.word(chunk + CHUNK.next)) {
+    const start = chunk + headerSize;
+    for (let slot = start; slot < (chunk === present ? used : start + lengthOf(chunk)); slot += WORD) yield slot;
+    if (chunk === present) return;
+    bounded(++count, 'entries in one chain');
+  }
+}

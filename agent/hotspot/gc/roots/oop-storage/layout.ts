@@ -1,0 +1,69 @@
+import { type Address, hex, WORD } from '../../../../base/address.js';
+import { bounded, ImageError, probe } from '../../../../base/errors.js';
+import { libjvmWords, staticMember } from '../../../../typedb/libjvm-data.js';
+import { resolver, type Vm } from '../../../../typedb/vm.js';
+import { releaseOf } from '../../../runtime/layout.js';
+
+const STORAGE = { name: 0, activeArray: 8 } as const;
+const ACTIVE_ARRAY = { capacity: 0, blockCount: 8, blocks: 24 } as const;
+const BLOCK = { slots: 64, allocated: 512, owner: 520 } as const;
+/** The strong stores that a JVM always has, each with a release that is known to have it. */
+const EXPECTED: readonly [string, number][] = [
+  ['JNI Global', 11],
+  ['VM Global', 14],
+  ['Thread OopStorage', 17],
+];
+
+export interface OopStorage {
+  readonly address: Address;
+  readonly name: string;
+  slots(): Generator<Address>;
+}
+
+/** The layout is not exported. A store has a name, and a first block that points back to it, or else room for blocks and none yet. */
+function storageAt(vm: Vm, address: Address): OopStorage | undefined {
+  const { memory, image } = vm;
+  if (!image.mayBeMalloced(address)) return undefined;
+  const array = memory.word(address + STORAGE.activeArray);
+  if (!image.mayBeMalloced(array)) return undefined;
+  const [capacity, count] = [ACTIVE_ARRAY.capacity, ACTIVE_ARRAY.blockCount].map((at) => memory.word(array + at));
+  if (count > capacity || !Number.isInteger(Math.log2(capacity))) return undefined;
+  if (count > 0 && memory.word(memory.word(array + ACTIVE_ARRAY.blocks) + BLOCK.owner) !== address) return undefined;
+  const name = memory.cStringAt(address + STORAGE.name) ?? '';
+  return /^[ -~]{3,}$/.test(name) ? { address, name, slots: () => slotsOf(vm, address) } : undefined;
+}
+
+/** The stores that the VM is known to have: the exported one and, with ELF symbols, all of OopStorageSet. */
+function listedStorages(vm: Vm): Address[] {
+  const listed = [vm.statics('JNIHandles').pointer('_global_handles')];
+  const set = staticMember(vm, 'OopStorageSet', '_storages');
+  const size = set === undefined ? 0 : (vm.libjvm.symbolAt(set)?.size ?? 0);
+  for (let offset = 0; offset < size; offset += WORD) listed.push(vm.memory.word((set ?? 0) + offset));
+  return listed.filter((address) => address !== 0);
+}
+
+/** The VM's stores of handles, from 11 on, and a description of each that it must have and that was not recognised. */
+export const oopStorages = resolver((vm): { found: OopStorage[]; missing: string[] } => {
+  if (!vm.types.field('JNIHandles', '_global_handles').type?.startsWith('OopStorage'))
+    return { found: [], missing: [] };
+  const candidates = new Set(libjvmWords(vm).map(({ value }) => value));
+  const found = [...candidates].flatMap((address) => probe(() => storageAt(vm, address)) ?? []);
+  const lostNames = EXPECTED.filter(
+    ([name, since]) => releaseOf(vm).major >= since && !found.some((storage) => storage.name === name),
+  ).map(([name]) => `"${name}"`);
+  const lostAddresses = listedStorages(vm).filter((address) => !found.some((storage) => storage.address === address));
+  const missing = lostAddresses.length > lostNames.length ? lostAddresses.map((at) => `at ${hex(at)}`) : lostNames;
+  return { found, missing };
+});
+
+function* slotsOf({ memory }: Vm, storage: Address): Generator<Address> {
+  const array = memory.word(storage + STORAGE.activeArray);
+  for (let index = bounded(memory.word(array + ACTIVE_ARRAY.blockCount), 'hash buckets'); index-- > 0; ) {
+    const block = memory.word(array + ACTIVE_ARRAY.blocks + WORD * index);
+    if (memory.word(block + BLOCK.owner) !== storage)
+      throw new ImageError('corrupt', `the block of handles at ${hex(block)} is not one of this store`, block);
+    for (let slot = 0; slot < BLOCK.slots; slot++) {
+      if (memory.u8(block + BLOCK.allocated + (slot >> 3)) & (1 << (slot & 7))) yield block + WORD * slot;
+    }
+  }
+}

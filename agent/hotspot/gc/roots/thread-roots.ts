@@ -1,0 +1,101 @@
+import { type Address, alignDown, contains, WORD } from '../../../base/address.js';
+import type { CodeBlob } from '../../code/code-cache.js';
+import { compiledMethod } from '../../code/compiled-method.js';
+import { candidatesIn, candidatesInSlot, stackCandidates } from '../../oops/candidates.js';
+import type { ObjectReader } from '../../oops/object-reader.js';
+import { isFrame } from '../../threads/frames/frame-reader.js';
+import { stackOf } from '../../threads/frames/stack-walk.js';
+import type { JavaThread } from '../../threads/java-threads.js';
+import { lockStackSlots } from '../../threads/monitors/layout.js';
+import { handleAreaSlots, handleBlockSlots, handlesSetAside } from './layout.js';
+import type { Root, RootKind } from './root.js';
+
+/** Code may keep data this far below the stack pointer. */
+const RED_ZONE = 128;
+const REFERENCE_FIELDS = [
+  '_threadObj',
+  '_vthread',
+  '_jvmti_vthread',
+  '_scopedValueCache',
+  '_pending_exception',
+  '_pending_async_exception',
+  '_exception_oop',
+  '_vm_result',
+];
+
+type RootSource = (objects: ObjectReader, thread: JavaThread) => Iterable<Root>;
+
+function* rootsIn(
+  objects: ObjectReader,
+  thread: JavaThread,
+  kind: RootKind,
+  slots: Iterable<Address>,
+): Generator<Root> {
+  for (const slot of slots) {
+    const [object] = candidatesInSlot(objects.vm, slot);
+    if (object) yield { object, kind, thread };
+  }
+}
+
+const fieldRoots: RootSource = (_objects, thread) =>
+  REFERENCE_FIELDS.filter((field) => thread.fields.has(field)).map((field) => ({
+    object: thread.referenceIn(field),
+    kind: 'thread',
+    thread,
+  }));
+
+const jniLocals: RootSource = function* (objects, thread) {
+  const { vm } = objects;
+  const inBlocks = (first: Address): Iterable<Root> =>
+    rootsIn(objects, thread, 'JNI local', handleBlockSlots(vm, first));
+  yield* inBlocks(thread.fields.pointer('_active_handles'));
+  const { callsFromNative, failure } = stackOf(objects, thread);
+  for (const call of callsFromNative) yield* inBlocks(handlesSetAside(vm, call, thread.address));
+  if (failure) throw failure;
+};
+
+const vmCodeRoots: RootSource = function* (objects, thread) {
+  yield* rootsIn(objects, thread, 'monitor', lockStackSlots(thread.fields));
+  yield* rootsIn(objects, thread, 'VM code', handleAreaSlots(objects.vm, thread.fields));
+};
+
+function* constantSlots({ vm }: ObjectReader, blobs: Iterable<CodeBlob>): Generator<Address> {
+  for (const blob of blobs) {
+    const { start, end } = compiledMethod(vm, blob).constants;
+    for (let slot = start; slot < end; slot += WORD) yield slot;
+  }
+}
+
+/** A method that is running keeps its class alive, and compiled code also the objects that it names. */
+const codeRoots: RootSource = function* (objects, thread) {
+  const { entries, nmethods } = stackOf(objects, thread);
+  for (const holder of new Set(entries.filter(isFrame).map(({ method }) => method.holder)))
+    yield { object: holder?.mirror ?? 0, kind: 'running code', thread };
+  yield* rootsIn(objects, thread, 'running code', constantSlots(objects, nmethods));
+};
+
+const stackRoots: RootSource = function* (objects, thread) {
+  const { vm } = objects;
+  const registers = thread.isRunning ? (thread.registers ?? []) : [];
+  for (const value of registers) {
+    for (const object of candidatesIn(vm, Number(value & 0xffffffffn), Number(value >> 32n)))
+      yield { object, kind: 'register', thread };
+  }
+  // Native frames hold only handles, and stale words, so the scan runs from the last Java frame to the first.
+  const top =
+    thread.fields.struct('_anchor').pointer('_last_Java_sp') || Number(registers[vm.image.core.cpu.sp] ?? 0) - RED_ZONE;
+  if (!contains(thread.stack, top)) return;
+  const first = stackOf(objects, thread).entries.at(-1);
+  const end = first && isFrame(first) ? Math.min(first.end, thread.stack.end) : thread.stack.end;
+  for (const candidate of stackCandidates(vm, { start: alignDown(top, WORD), end }))
+    yield { ...candidate, kind: 'stack', thread };
+};
+
+/** The roots of a thread, by what a problem calls them. Of two for one object the earlier names it. */
+export const THREAD_ROOTS: Readonly<Record<string, RootSource>> = {
+  'the fields': fieldRoots,
+  'the JNI local references': jniLocals,
+  'the stack': stackRoots,
+  'the running code': codeRoots,
+  "the VM's handles": vmCodeRoots,
+};

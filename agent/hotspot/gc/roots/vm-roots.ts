@@ -1,0 +1,71 @@
+import { rangeAt } from '../../../base/address.js';
+import { ImageError } from '../../../base/errors.js';
+import { demangle } from '../../../formats/elf/demangle.js';
+import { libjvmWords } from '../../../typedb/libjvm-data.js';
+import type { Vm } from '../../../typedb/vm.js';
+import { referenceReader } from '../../oops/references.js';
+import { allMonitors, monitorObjectSlot, monitorOwner, monitorsAreRoots } from '../../threads/monitors/layout.js';
+import { heapOf } from '../heap.js';
+import { handleBlockSlots } from './layout.js';
+import { oopStorages } from './oop-storage/layout.js';
+import type { Root } from './root.js';
+
+function* handleRoots(vm: Vm): Generator<Root> {
+  const references = referenceReader(vm);
+  const globals = vm.types.field('JNIHandles', '_global_handles');
+  if (globals.type?.startsWith('JNIHandleBlock')) {
+    for (const slot of handleBlockSlots(vm, vm.memory.word(globals.address)))
+      yield { object: references.outsideHeap(slot), kind: 'JNI global' };
+    return;
+  }
+  if (!globals.type?.startsWith('OopStorage'))
+    throw new ImageError('unsupported', `they are kept in a ${globals.type}, which is not known`);
+  const { found, missing } = oopStorages(vm);
+  for (const { name, slots } of found) {
+    const kind = /weak/i.test(name) ? 'weak handle' : name === 'JNI Global' ? 'JNI global' : 'VM handle';
+    for (const slot of slots()) yield { object: references.outsideHeap(slot), kind, store: name };
+  }
+  if (missing.length === 0) return;
+  const consequence = 'so what only it holds counts as garbage';
+  throw new ImageError(
+    'unsupported',
+    `the store ${missing.join(' and ')} is damaged or has no known layout, ${consequence}`,
+  );
+}
+
+const HOLDS_OBJECTS = /^_ZN\d+(Universe|SystemDictionary(Shared)?)\d+_(?!narrow|heap_base)/;
+
+/** Before it had OopStorage for them, the VM kept objects in plain static fields, of which it exports a few. */
+function* staticRoots(vm: Vm): Generator<Root> {
+  const references = referenceReader(vm);
+  const exported = ['Universe', 'SystemDictionary']
+    .flatMap((owner) => [...(vm.types.findType(owner)?.fields.values() ?? [])])
+    .filter(({ type, isStatic }) => isStatic && vm.types.declared(type)?.isOop);
+  for (const { owner, name, address } of exported)
+    yield { object: references.outsideHeap(address), kind: 'VM handle', store: `${owner}::${name}` };
+  if (!monitorsAreRoots(vm)) return;
+  const { spaces, decodeColoured } = heapOf(vm);
+  for (const { address, value } of libjvmWords(vm)) {
+    const isInHeap = rangeAt(spaces, value) !== undefined;
+    if (!isInHeap && !(decodeColoured && value > 2 ** 42 && value < 2 ** 46)) continue;
+    const name = vm.libjvm.fullSymbols && (vm.libjvm.symbolAt(address)?.name ?? '');
+    if (name === undefined) yield { object: references.outsideHeap(address), kind: 'VM variable' };
+    else if (HOLDS_OBJECTS.test(name) && !exported.some((field) => field.address === address))
+      yield { object: references.outsideHeap(address), kind: 'VM handle', store: demangle(name) };
+  }
+}
+
+/** One that nobody owns is deflated before a collection looks at it. */
+function* monitorRoots(vm: Vm): Generator<Root> {
+  for (const monitor of monitorsAreRoots(vm) ? allMonitors(vm) : []) {
+    if (monitorOwner(vm, monitor).kind !== 'none')
+      yield { object: referenceReader(vm).outsideHeap(monitorObjectSlot(vm, monitor)), kind: 'monitor' };
+  }
+}
+
+/** The roots that belong to no thread and no class, by what a problem calls them. */
+export const VM_ROOTS: Readonly<Record<string, (vm: Vm) => Iterable<Root>>> = {
+  "the VM's handles": handleRoots,
+  "the VM's static fields": staticRoots,
+  'the monitors': monitorRoots,
+};

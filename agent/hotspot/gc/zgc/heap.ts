@@ -1,0 +1,65 @@
+import { type Address, hex, WORD } from '../../../base/address.js';
+import { ImageError } from '../../../base/errors.js';
+import { wordAt } from '../../../io/byte-source.js';
+import type { Vm } from '../../../typedb/vm.js';
+import { collectorOf } from '../../runtime/layout.js';
+import type { HeapModel, Space } from '../heap-model.js';
+import { GRANULE, zgcLayout } from './layout.js';
+import { generationalDecoder, isRelocatingInPlace, singleGenerationDecoder } from './pointers.js';
+
+const PAGE_TYPES = ['small', 'medium', 'large'];
+const GENERATIONS = ['young', 'old'] as const;
+
+export function zgcHeap(vm: Vm): HeapModel {
+  const { generational } = collectorOf(vm);
+  const { prefix, offsetLimit, global } = zgcLayout(vm);
+  // The single-generation heap is mapped once for each colour. We use the view that the JVM counted as good.
+  const base = generational ? offsetLimit : global('AddressGoodMask');
+  let concurrentPhase: string | undefined;
+  const spaces = [...pageAddresses(vm)].map((address): Space => {
+    const page = vm.object(`${prefix}Page`, address);
+    const range = page.struct('_virtual');
+    const offset = range.pointer('_start');
+    const type = PAGE_TYPES[vm.memory.u8(page.addressOf('_type'))];
+    // A page's generation is in the unexported byte after its type.
+    const generation = generational ? GENERATIONS[vm.memory.u8(page.addressOf('_type') + 1)] : 'none';
+    if (!type || !generation)
+      throw new ImageError('corrupt', `the ZGC page at ${hex(address)} has no valid type`, address);
+    const role = generational ? `${generation} ${type}` : type;
+    const end = range.has('_end') ? range.pointer('_end') : offset + range.number('_size');
+    // On 11 the top is not exported, and follows the range.
+    const top = page.has('_top') ? page.pointer('_top') : vm.memory.word(range.address + 2 * WORD);
+    // A page that is compacted in place has objects above its top until that is done.
+    const isCompacting = isRelocatingInPlace(vm, offset);
+    if (isCompacting) concurrentPhase = 'ZGC was compacting a page in place';
+    // On 11 a page whose memory was taken away stays in the table until the next cycle.
+    const usedEnd = vm.image.isOnlyReserved(base + offset) ? offset : isCompacting ? end : top;
+    return {
+      name: `${role} #${offset / GRANULE}`,
+      role,
+      generation,
+      humongous: type === 'large' ? 'start' : undefined,
+      start: base + offset,
+      top: base + usedEnd,
+      end: base + end,
+    };
+  });
+  return {
+    spaces,
+    mustBeTraced: true,
+    concurrentPhase,
+    decodeColoured: generational ? generationalDecoder(vm) : singleGenerationDecoder(vm),
+  };
+}
+
+function pageAddresses(vm: Vm): Set<Address> {
+  const { pageMap, granules } = zgcLayout(vm);
+  const map = vm.memory.bytes(pageMap, WORD * granules);
+  const entries = new DataView(map.buffer, map.byteOffset, map.length);
+  const pages = new Set<Address>();
+  for (let at = 0; at < map.length; at += WORD) {
+    // On 11 the lowest bit marks a page that is being relocated.
+    if (entries.getUint32(at + 4) !== 0 || entries.getUint32(at) !== 0) pages.add(wordAt(map, at) - (map[at] & 1));
+  }
+  return pages;
+}

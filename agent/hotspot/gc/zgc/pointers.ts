@@ -1,0 +1,139 @@
+import { type Address, rangeAt, WORD } from '../../../base/address.js';
+import type { AddressSpace } from '../../../process/address-space.js';
+import { PF_ZERO_TAIL } from '../../../process/core-memory.js';
+import type { Vm } from '../../../typedb/vm.js';
+import { collectorOf } from '../../runtime/layout.js';
+import { GRANULE, zgcGenerationMaps, zgcLayout } from './layout.js';
+
+type Decoder = (low: number, high: number) => Address;
+/** Takes an object's heap offset before its page was relocated, and gives the present one. */
+type Forwarder = (offset: number) => number;
+
+/** Thomas Wang's 32-bit integer hash, by which forwarding entries are placed. */
+function mix(key: number): number {
+  let hash = (~key + (key << 15)) | 0;
+  hash = Math.imul(hash ^ (hash >>> 12), 5);
+  hash = Math.imul(hash ^ (hash >>> 4), 2057);
+  return hash ^ (hash >>> 16);
+}
+
+/** An entry holds an object's index in its old page above its new offset. From 13 on, bit 0 marks it as used. */
+function lookUp(
+  memory: AddressSpace,
+  entries: Address,
+  length: number,
+  index: number,
+  hasUsedBit: boolean,
+): number | undefined {
+  const indexShift = hasUsedBit ? 14 : 10;
+  for (let tries = 0, slot = mix(index); tries < length; tries++, slot++) {
+    const entry = entries + WORD * (slot & (length - 1));
+    const [low, high] = [memory.u32(entry), memory.u32(entry + 4)];
+    if (hasUsedBit ? (low & 1) === 0 : (low & high) === -1) break;
+    if (high >>> indexShift !== index) continue;
+    const bits = (high & ((1 << indexShift) - 1)) * 2 ** 32 + low;
+    return hasUsedBit ? (bits - 1) / 2 : bits;
+  }
+  return undefined;
+}
+
+/** Linux leaves memory that was never written out of a core, as a map is until the first page is relocated. */
+function isUnwritten({ image }: Vm, map: Address): boolean {
+  const segment = rangeAt(image.layout.segments, map);
+  return segment !== undefined && segment.storedEnd === segment.start && !(segment.flags & PF_ZERO_TAIL);
+}
+
+/** Over a map from granules to forwardings. Gives undefined where the page was not relocated. */
+function mappedForwarder(vm: Vm, map: Address): (offset: number) => number | undefined {
+  if (isUnwritten(vm, map)) return () => undefined;
+  const { memory, types } = vm;
+  const type = types.type(`${zgcLayout(vm).prefix}Forwarding`);
+  const [start, shift, length] = ['_virtual', '_object_alignment_shift', '_entries'].map((field) =>
+    types.offset(type.name, field),
+  );
+  return (offset) => {
+    const forwarding = memory.word(map + WORD * Math.floor(offset / GRANULE));
+    if (forwarding === 0) return undefined;
+    const index = (offset - memory.word(forwarding + start)) / 2 ** memory.u8(forwarding + shift);
+    // An object with no entry has not been moved yet.
+    return lookUp(memory, forwarding + type.size, memory.u32(forwarding + length), index, true) ?? offset;
+  };
+}
+
+/** The maps from granules to forwardings, which 11 does not have. */
+function forwardingMaps(vm: Vm): Address[] {
+  const { heap } = zgcLayout(vm);
+  if (collectorOf(vm).generational) return zgcGenerationMaps(vm);
+  return heap.has('_forwarding_table') ? [heap.struct('_forwarding_table').struct('_map').pointer('_map')] : [];
+}
+
+/** The thread that relocates a page in place claims it by making its forwarding's count negative. */
+export function isRelocatingInPlace(vm: Vm, offset: number): boolean {
+  const count = vm.types.findField(`${zgcLayout(vm).prefix}Forwarding`, '_ref_count');
+  return (
+    count !== undefined &&
+    forwardingMaps(vm).some((map) => {
+      const forwarding = isUnwritten(vm, map) ? 0 : vm.memory.word(map + WORD * Math.floor(offset / GRANULE));
+      return forwarding !== 0 && vm.memory.i32(forwarding + count.offset) < 0;
+    })
+  );
+}
+
+/** On 11 a relocated page stays in the page table, flagged, and holds its own forwarding table. */
+function inPageForwarder(vm: Vm): Forwarder {
+  const { memory, types } = vm;
+  const { pageMap, global } = zgcLayout(vm);
+  const [type, start, table] = ['_type', '_virtual', '_forwarding'].map((field) => types.offset('ZPage', field));
+  const shifts = [global('ObjectAlignmentSmallShift') % 2 ** 32, types.constant('ZObjectAlignmentMediumShift')];
+  return (offset) => {
+    const page = memory.word(pageMap + WORD * Math.floor(offset / GRANULE)) - 1;
+    if (page % WORD !== 0) return offset;
+    const index = (offset - memory.word(page + start)) / 2 ** shifts[memory.u8(page + type)];
+    return lookUp(memory, memory.word(page + table), memory.u32(page + table + WORD), index, false) ?? offset;
+  };
+}
+
+/** The colour lies above the offset. A colour from an earlier cycle means that the object may have moved. */
+export function singleGenerationDecoder(vm: Vm): Decoder {
+  const { offsetLimit, global } = zgcLayout(vm);
+  const [forward = inPageForwarder(vm)] = forwardingMaps(vm).map((map) => mappedForwarder(vm, map));
+  const good = global('AddressGoodMask');
+  const staleColours = global('AddressWeakBadMask') / 2 ** 32;
+  const offsetMask = offsetLimit / 2 ** 32 - 1;
+  return (low, high) => {
+    const colour = high / (offsetMask + 1);
+    if (colour < 1 || colour >= 16) return high * 2 ** 32 + low;
+    const offset = (high & offsetMask) * 2 ** 32 + low;
+    return good + (high & staleColours ? (forward(offset) ?? offset) : offset);
+  };
+}
+
+const REMAP_SHIFT = 12;
+const REMEMBERED_BITS = 0x30;
+
+/**
+ * The colour is the low 16 bits. One of its top four says which young and which old relocation the pointer has seen.
+ * On x86-64 the address starts just above that bit; on aarch64 it starts at bit 16, and the four are inverted.
+ */
+export function generationalDecoder(vm: Vm): Decoder {
+  const { offsetLimit, global } = zgcLayout(vm);
+  const [young, old] = zgcGenerationMaps(vm).map((map) => mappedForwarder(vm, map));
+  const isArm = vm.image.core.cpu.name === 'aarch64';
+  const epochOf = (low: number): number => {
+    const bits = ((isArm ? ~low : low) >>> REMAP_SHIFT) & 0xf;
+    return 31 - Math.clz32(bits & -bits);
+  };
+  const goodEpoch = 31 - Math.clz32(global('PointerLoadGoodMask') >>> REMAP_SHIFT);
+  return (low, high) => {
+    if (high === 0 && low <= 0xffff) return 0;
+    const epoch = epochOf(low);
+    const shift = isArm ? 16 : REMAP_SHIFT + 1 + epoch;
+    const address = high * 2 ** (32 - shift) + (low >>> shift);
+    const offset = address - offsetLimit;
+    if (epoch === goodEpoch || offset < 0 || offset >= offsetLimit) return address;
+    const missed = epoch ^ goodEpoch;
+    // A pointer that missed both relocations is to an old object if it is from old to old, which both remembered bits say.
+    const mayBeYoung = missed === 1 || (missed === 3 && (low & REMEMBERED_BITS) !== REMEMBERED_BITS);
+    return offsetLimit + ((mayBeYoung ? young(offset) : undefined) ?? (missed & 2 ? old(offset) : undefined) ?? offset);
+  };
+}

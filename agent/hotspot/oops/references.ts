@@ -1,0 +1,76 @@
+import type { Address } from '../../base/address.js';
+import { Task } from '../../base/task.js';
+import type { AddressSpace } from '../../process/address-space.js';
+import { resolver, type Vm } from '../../typedb/vm.js';
+import { type Relocation, relocationOf } from '../gc/forwarding/relocation.js';
+import { heapOf } from '../gc/heap.js';
+import { objectLayout } from './layout.js';
+
+/** Turns the bits of a reference into the object's present address, or 0 for null. */
+export class ReferenceReader {
+  readonly size: 4 | 8;
+  private readonly memory: AddressSpace;
+  private readonly base: Address;
+  private readonly scale: number;
+  private readonly decodeColoured: ((low: number, high: number) => Address) | undefined;
+  private forward: Relocation['forward'] | undefined;
+
+  constructor(vm: Vm) {
+    const { referenceSize, oops } = objectLayout(vm);
+    const { decodeColoured, forward, pause } = heapOf(vm);
+    this.memory = vm.memory;
+    this.size = referenceSize;
+    this.base = oops?.base ?? 0;
+    this.scale = oops?.scale ?? 1;
+    this.decodeColoured = decodeColoured;
+    // Finding where objects are can take a walk, which itself reads references as they stand.
+    const findForwarding = (address: Address, slot: Address): Address => {
+      this.forward = undefined;
+      try {
+        this.forward = relocationOf(vm, new Task()).forward;
+        return this.forward(address, slot);
+      } finally {
+        this.forward ??= findForwarding;
+      }
+    };
+    this.forward = pause ? findForwarding : forward;
+  }
+
+  /** `slot` is where the bits were read, which matters only while a collection is rewriting references. */
+  narrow(value: number, slot: Address = 0): Address {
+    if (value === 0) return 0;
+    const address = this.base + value * this.scale;
+    return this.forward ? this.forward(address, slot) : address;
+  }
+
+  wide(low: number, high: number, slot: Address = 0): Address {
+    if (this.decodeColoured) return this.decodeColoured(low, high);
+    const address = low + high * 2 ** 32;
+    return this.forward ? this.forward(address, slot) : address;
+  }
+
+  /** A field or an array element. */
+  inHeap(slot: Address): Address {
+    return this.size === 4 ? this.narrow(this.memory.u32(slot), slot) : this.outsideHeap(slot);
+  }
+
+  /** The address in a field or an array element, whatever a collection has done with the object there. */
+  unforwarded(slot: Address): Address {
+    const value = this.size === 4 ? this.memory.u32(slot) : this.memory.word(slot);
+    return value === 0 ? 0 : this.base + value * this.scale;
+  }
+
+  /** A reference in the VM's own structures, which is never compressed. */
+  outsideHeap(slot: Address): Address {
+    return this.wide(this.memory.u32(slot), this.memory.u32(slot + 4), slot);
+  }
+
+  /** A VM field that is either a reference or a handle, which points to one. */
+  inVmField(field: Address, isHandle: boolean): Address {
+    const slot = isHandle ? this.memory.word(field) : field;
+    // The low bits of a JNI handle say what kind it is.
+    return slot === 0 ? 0 : this.outsideHeap(slot - (slot % 4));
+  }
+}
+
+export const referenceReader = resolver((vm) => new ReferenceReader(vm));

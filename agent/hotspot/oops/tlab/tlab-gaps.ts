@@ -1,0 +1,34 @@
+import { type Address, hex, type Range, rangeAt } from '../../../base/address.js';
+import { ImageError } from '../../../base/errors.js';
+import type { Task } from '../../../base/task.js';
+import type { Vm } from '../../../typedb/vm.js';
+import { heapOf } from '../../gc/heap.js';
+import { flagIsOn } from '../../runtime/flags/layout.js';
+import { type JavaThread, javaThreads } from '../../threads/java-threads.js';
+import { tlabEnd } from './layout.js';
+
+export interface Gap extends Range {
+  /** A running thread was allocating just before it. */
+  readonly isInFlight?: boolean;
+  /** The start of the buffer, if its thread was in the VM, which clears a large object before it writes the header. */
+  readonly clearingFrom?: Address;
+}
+
+function gapOf(vm: Vm, thread: JavaThread): Gap[] {
+  const tlab = thread.fields.struct('_tlab');
+  const [start, top] = [tlab.pointer('_start'), tlab.pointer('_top')];
+  if (top === 0) return [];
+  const end = tlabEnd(vm)(tlab);
+  const { spaces, collecting, decodeColoured } = heapOf(vm);
+  const isInSpace = decodeColoured !== undefined || end <= (rangeAt(spaces, start)?.top ?? 0);
+  // A running thread, or a collection, sets the bounds one after another.
+  if (!thread.isRunning && !collecting && !(start <= top && top <= end && isInSpace))
+    throw new ImageError('corrupt', `its bounds at ${hex(tlab.address)} are impossible`, tlab.address);
+  return [{ start: top, end, isInFlight: thread.isRunning, clearingFrom: thread.isInVm ? start : undefined }];
+}
+
+/** The unused part of each thread's allocation buffer. With the buffers turned off, early releases leave their fields unset. */
+export const tlabGaps = (vm: Vm, task: Task): Gap[] =>
+  (flagIsOn(vm, 'UseTLAB') ? javaThreads(vm, task) : []).flatMap(
+    (thread) => task.attempt("a thread's allocation buffer", () => gapOf(vm, thread)) ?? [],
+  );

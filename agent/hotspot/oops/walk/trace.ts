@@ -1,0 +1,160 @@
+import { type Address, byStart, hex, rangeAt } from '../../../base/address.js';
+import { AddressList } from '../../../base/address-list.js';
+import { AddressSet } from '../../../base/address-set.js';
+import { ImageError } from '../../../base/errors.js';
+import type { Task } from '../../../base/task.js';
+import { partialResolver } from '../../../typedb/vm.js';
+import { classLinks } from '../../classes/loaders/class-links.js';
+import { relocationOf } from '../../gc/forwarding/relocation.js';
+import { heapOf } from '../../gc/heap.js';
+import type { Space } from '../../gc/heap-model.js';
+import { isUnsettled, type Pause } from '../../gc/pause/pause.js';
+import { isConservative } from '../../gc/roots/root.js';
+import { runtimeRoots } from '../../gc/roots/roots.js';
+import { stackCandidates } from '../candidates.js';
+import { type ObjectReader, objectReader } from '../object-reader.js';
+import { tlabGaps } from '../tlab/tlab-gaps.js';
+import { reportTraceLimits } from './trace-limits.js';
+
+const PROGRESS_EVERY = 1 << 15;
+
+class Tracer {
+  readonly found: AddressSet;
+  /** Those that only a word of a stack leads to, which may be long dead. */
+  readonly guessed: AddressSet;
+  count = 0;
+  /** References that lead to no object because a collection has not finished with them. */
+  unresolved = 0;
+  private readonly spaces: readonly Space[];
+  private readonly pause: Pause | undefined;
+  private readonly usedBytes: number;
+  private readonly pending = new AddressList();
+  private readonly guesses = new AddressList();
+  private readonly isQueued: AddressSet;
+  private isGuessing = false;
+  private bytes = 0;
+  private space: Space;
+
+  constructor(
+    private readonly objects: ObjectReader,
+    private readonly task: Task,
+  ) {
+    ({ spaces: this.spaces, pause: this.pause } = heapOf(objects.vm));
+    this.usedBytes = this.spaces.reduce((sum, { start, top }) => sum + top - start, 0);
+    this.found = new AddressSet(this.spaces);
+    this.guessed = new AddressSet(this.spaces);
+    this.isQueued = new AddressSet(this.spaces);
+    this.space = this.spaces[0];
+  }
+
+  enter(object: Address): void {
+    // Where the heap cannot be read, the scanner reports that.
+    if (!this.found.has(object) && this.objects.plausibleClass(object)) this.add(object);
+  }
+
+  guess(object: Address): void {
+    if (!this.found.has(object) && !this.isQueued.has(object)) this.guesses.push(object);
+    this.isQueued.add(object);
+  }
+
+  drain(): void {
+    while (this.pending.length > 0) {
+      if (++this.count % PROGRESS_EVERY === 0) this.task.progress('Following references', this.bytes, this.usedBytes);
+      try {
+        this.visit(this.pending.pop());
+      } catch (error) {
+        // Missing heap pages are reported by the scanner too, once and with their size.
+        if (!(error instanceof ImageError) || !rangeAt(this.spaces, error.address ?? 0))
+          this.task.recover('following references', error);
+      }
+    }
+  }
+
+  /** A stale word on a stack can lead to a dead object, whose references are not damage however wrong they are. */
+  followGuesses(): void {
+    const { objects, found, guesses } = this;
+    this.isGuessing = true;
+    const unused = tlabGaps(objects.vm, this.task).sort(byStart);
+    for (let index = 0; index < guesses.length; index++) {
+      const guess = guesses.at(index);
+      if (found.has(guess) || rangeAt(unused, guess) || !objects.plausibleClass(guess) || this.liesInsideAnother(guess))
+        continue;
+      this.guessed.add(guess);
+      this.add(guess);
+      this.drain();
+    }
+  }
+
+  private add(object: Address): void {
+    this.found.add(object);
+    this.pending.push(object);
+  }
+
+  /** Reused memory keeps old headers. Parsing on from the nearest known object shows whether this is one of them. */
+  private liesInsideAnother(guess: Address): boolean {
+    const { objects } = this;
+    let address = this.found.previous(guess, rangeAt(this.spaces, guess)?.start ?? guess);
+    while (address < guess) {
+      const type = objects.plausibleClass(address);
+      if (!type) return false;
+      address += objects.sizeOf(address, type);
+    }
+    return address > guess;
+  }
+
+  /** Outside a pause the header is left to the scanner, which reports a bad one when it gets there. */
+  private mayBeObject(target: Address): boolean {
+    if (this.pause) return this.objects.plausibleClass(target) !== undefined;
+    if (target < this.space.start || target >= this.space.top) this.space = rangeAt(this.spaces, target) ?? this.space;
+    return target >= this.space.start && target < this.space.top && target % this.objects.layout.alignment === 0;
+  }
+
+  private follow(slot: Address): void {
+    const target = this.objects.references.inHeap(slot);
+    if (target === 0 || this.found.has(target)) return;
+    if (this.isGuessing) this.guess(target);
+    else if (this.mayBeObject(target)) this.add(target);
+    else if (isUnsettled(this.pause) || this.pause?.stage === 'copying') this.unresolved++;
+    else {
+      const message = `the reference at ${hex(slot)} leads to ${hex(target)}, where no object can be`;
+      this.task.report({ kind: 'corrupt', message, address: slot });
+    }
+  }
+
+  private visit(object: Address): void {
+    const { objects } = this;
+    const type = objects.classInHeader(object);
+    if (!type) return;
+    this.bytes += type.baseSize;
+    const offsets = type.referenceOffsets;
+    for (let index = 0; index < offsets.length; index++) this.follow(object + offsets[index]);
+    if (type.kind === 'instance' || type.kind === 'primitiveArray' || !objects.plausibleClass(object)) return;
+    const slots = objects.trailingSlots(object, type);
+    if (slots) for (let slot = slots.start; slot < slots.end; slot += objects.references.size) this.follow(slot);
+    else for (const candidate of stackCandidates(objects.vm, objects.chunkStack(object))) this.guess(candidate.object);
+  }
+}
+
+/**
+ * The objects that any reference leads to, weak ones included. ZGC leaves unformatted holes, and Shenandoah dead objects
+ * of unloaded classes, so their own heap inspection finds objects in this way too. In a pause, no heap can be parsed.
+ */
+export const tracedObjects = partialResolver((vm, task): { found: AddressSet; guessed: AddressSet } => {
+  const tracer = new Tracer(objectReader(vm, task), task);
+  const { marked } = relocationOf(vm, task);
+  const { roots, links } = classLinks(vm, task);
+  for (const { object } of roots) tracer.enter(object);
+  for (const { from, to } of links) for (const object of [from, to]) tracer.enter(object);
+  for (const root of runtimeRoots(vm, task)) {
+    if (isConservative(root)) tracer.guess(root.object);
+    else tracer.enter(root.object);
+  }
+  tracer.drain();
+  for (const object of marked?.members() ?? []) {
+    tracer.enter(object);
+    tracer.drain();
+  }
+  tracer.followGuesses();
+  reportTraceLimits(vm, tracer, task);
+  return { found: tracer.found, guessed: tracer.guessed };
+});

@@ -1,0 +1,49 @@
+import { type Address, byStart, firstEndingAfter, type Range } from '../../../base/address.js';
+import { partialResolver } from '../../../typedb/vm.js';
+import { heapOf } from '../../gc/heap.js';
+import type { Liveness, Space } from '../../gc/heap-model.js';
+import { type Gap, tlabGaps } from '../tlab/tlab-gaps.js';
+import { certainGrants } from './collect-for-allocation.js';
+
+import { tracedObjects } from './trace.js';
+
+/** A stretch of heap that starts with an object and has no unformatted holes. */
+export interface WalkRange extends Range {
+  readonly space: Space;
+  /** Below `markedEnd`, only the objects that this calls live are walked. */
+  readonly liveness?: Liveness;
+  readonly markedEnd: Address;
+  /** It ends where a running thread was allocating, so its last object may have no header yet. */
+  readonly endsInFlight?: boolean;
+  /** From here on, the first place without a header may start one object that reaches to the end. */
+  readonly clearingFrom?: Address;
+}
+
+export const walkRanges = partialResolver((vm, task): WalkRange[] => {
+  const { spaces, mustBeTraced } = heapOf(vm);
+  const traced = mustBeTraced ? tracedObjects(vm, task).found : undefined;
+  const freeChunks = spaces.flatMap(({ freeList }) => freeList?.gaps ?? []);
+  const gaps: Gap[] = (traced ? [] : [...tlabGaps(vm, task), ...certainGrants(vm, task), ...freeChunks])
+    .filter(({ start, end }) => start < end && start % 8 === 0 && end % 8 === 0)
+    .sort(byStart);
+  const ranges: WalkRange[] = [];
+  spaces.forEach((space, index) => {
+    if (space.humongous === 'continued' || space.top === space.start) return;
+    let end = space.top;
+    for (let next = index + 1; space.humongous && spaces[next]?.humongous === 'continued'; next++)
+      end = spaces[next].top;
+    const marked = traced
+      ? { liveness: traced, end }
+      : task.attempt("the collector's liveness data", () => space.marked?.());
+    const common = { space, liveness: marked?.liveness, markedEnd: marked?.end ?? 0 };
+    let start = space.start;
+    for (let next = firstEndingAfter(gaps, start); next < gaps.length && gaps[next].start < end; next++) {
+      const gap = gaps[next];
+      if (gap.start > start)
+        ranges.push({ ...common, start, end: gap.start, endsInFlight: gap.isInFlight, clearingFrom: gap.clearingFrom });
+      start = Math.max(start, gap.end);
+    }
+    if (start < end) ranges.push({ ...common, start, end });
+  });
+  return ranges;
+});

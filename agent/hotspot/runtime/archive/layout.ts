@@ -1,0 +1,44 @@
+import type { Address } from '../../../base/address.js';
+import { probe } from '../../../base/errors.js';
+import { readBytes } from '../../../io/byte-source.js';
+import type { FileCheck } from '../../../process/mapped-files.js';
+import { libjvmWords, staticMember } from '../../../typedb/libjvm-data.js';
+import type { Vm } from '../../../typedb/vm.js';
+import { flagIsOn } from '../flags/layout.js';
+
+const STATIC_MAGIC = 0xf00baba2;
+const DYNAMIC_MAGIC = 0xf00baba8;
+/** Magic, CRC and version. The JVM patches later fields of its copy at run time. */
+const IDENTITY_SIZE = 12;
+/** On 8 nothing of FileMapInfo is exported, and the header starts with a vtable pointer that the file lacks. */
+const JDK8 = { headerPointer: 16, vtable: 8 } as const;
+
+function headerCopy(vm: Vm, info: Address, magic: number): Address | undefined {
+  const header = vm.memory.word(info + (vm.types.findField('FileMapInfo', '_header')?.offset ?? JDK8.headerPointer));
+  return [header, header + JDK8.vtable].find((start) => vm.memory.u32(start) === magic);
+}
+
+/** Recognises a CDS archive by the copy of its header that the JVM keeps. */
+export function archiveCheck(vm: Vm): FileCheck {
+  return (_path, file) => {
+    const identity = readBytes(file, 0, IDENTITY_SIZE);
+    const magic = identity.readUInt32LE();
+    if (magic !== STATIC_MAGIC && magic !== DYNAMIC_MAGIC) return undefined;
+    const variable = staticMember(
+      vm,
+      'FileMapInfo',
+      magic === STATIC_MAGIC ? '_current_info' : '_dynamic_archive_info',
+    );
+    const infos = variable === undefined ? libjvmWords(vm).map(({ value }) => value) : [vm.memory.word(variable)];
+    for (const info of infos) {
+      const header = vm.image.isMapped(info) ? probe(() => headerCopy(vm, info, magic)) : undefined;
+      if (header !== undefined) return vm.memory.equals(header, identity);
+    }
+    return undefined;
+  };
+}
+
+export function isArchiveMapped(vm: Vm): boolean {
+  const start = vm.types.findField('MetaspaceObj', '_shared_metaspace_base');
+  return start ? vm.memory.word(start.address) !== 0 : flagIsOn(vm, 'UseSharedSpaces');
+}

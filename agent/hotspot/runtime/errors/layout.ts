@@ -1,0 +1,134 @@
+import { type Address, contains, type Range, rangeAt, sizeOf, WORD } from '../../../base/address.js';
+import { probe } from '../../../base/errors.js';
+import { readSignalInfo, SIGINFO_SIZE, type SignalInfo } from '../../../formats/elf/core-notes.js';
+import { libjvmWords, staticMember } from '../../../typedb/libjvm-data.js';
+import { resolver, type Vm } from '../../../typedb/vm.js';
+
+/** The first fatal error that the VM handled. It ends every one by aborting, which is all that the core's notes show. */
+export interface VmError {
+  readonly kind: 'signal' | 'java heap' | 'native memory' | 'internal';
+  readonly signal?: SignalInfo;
+  /** The registers at the fault, in the order of a core's. */
+  readonly registers?: readonly bigint[];
+  readonly message?: string;
+  /** A file and line of HotSpot's source. */
+  readonly place?: string;
+  /** The VM's Thread. */
+  readonly thread?: Address;
+}
+
+/** Through 8 these are fields of an object, a word each and in this order. Later they are static. */
+const FIELDS = [
+  '_id',
+  '_message',
+  '_detail_msg',
+  '_thread',
+  '_pc',
+  '_siginfo',
+  '_context',
+  '_filename',
+  '_lineno',
+] as const;
+const NATIVE_MEMORY_IDS = [0xe0000001, 0xe0000002, 0xe0000003];
+const JAVA_HEAP_MESSAGE = /OutOfMemory encountered: ([ -~]+)/;
+const FAULT_SIGNALS = [4, 5, 7, 8, 11];
+
+/** The kernel's signal frame: where a ucontext has each of a core's registers, and how far from it the siginfo is. */
+const SIGNAL_FRAMES = {
+  'x86-64': { first: 40, order: [7, 6, 5, 4, 10, 11, 3, 2, 1, 0, 13, 14, 12, 9, 8, 13, 16, 18, 17, 15], info: 304 },
+  aarch64: { first: 184, order: Array.from({ length: 33 }, (_, index) => index), info: -128 },
+} as const;
+const LARGEST_SIGNAL_FRAME = 1 << 16;
+
+function faultAt({ image, memory }: Vm, context: Address, info: Address): VmError {
+  const { first, order } = SIGNAL_FRAMES[image.core.cpu.name];
+  return {
+    kind: 'signal',
+    signal: readSignalInfo(memory.bytes(info, SIGINFO_SIZE)),
+    registers: order.map((index) => memory.u64(context + first + WORD * index)),
+  };
+}
+
+function recordedError(vm: Vm): VmError | undefined {
+  const { memory } = vm;
+  const pointer = staticMember(vm, 'VMError', 'first_error');
+  const object =
+    staticMember(vm, 'VMError', '_id') === undefined && pointer !== undefined ? memory.word(pointer) : undefined;
+  const field = (name: (typeof FIELDS)[number]): Address =>
+    object === undefined ? (staticMember(vm, 'VMError', name) ?? 0) : object + WORD * FIELDS.indexOf(name);
+  const id = object === 0 ? 0 : memory.u32(field('_id'));
+  if (id === 0) return undefined;
+  const [thread, info, context] = (['_thread', '_siginfo', '_context'] as const).map((name) =>
+    memory.word(field(name)),
+  );
+  if (id < 2 ** 31 && info !== 0 && context !== 0) return { ...faultAt(vm, context, info), thread };
+
+  const detail = object === undefined ? memory.cString(field('_detail_msg')) : memory.cStringAt(field('_detail_msg'));
+  const message = [memory.cStringAt(field('_message')), detail].filter(Boolean).join(': ');
+  const exhausted = JAVA_HEAP_MESSAGE.exec(message)?.[1];
+  if (exhausted) return { kind: 'java heap', message: exhausted, thread };
+  const file = memory.cStringAt(field('_filename'))?.replace(/.*\//, '');
+  const place = file && `${file}:${memory.i32(field('_lineno'))}`;
+  return { kind: NATIVE_MEMORY_IDS.includes(id) ? 'native memory' : 'internal', message, place, thread };
+}
+
+/** Without symbols: a signal frame on the dying thread's stack that libjvm points to, or the text of a full heap. */
+function searchedError(vm: Vm, stack: Range): VmError | undefined {
+  const { memory } = vm;
+  const { cpu } = vm.image.core;
+  const pointers = libjvmWords(vm)
+    .map(({ value }) => value)
+    .filter((value) => contains(stack, value));
+  const inObjects = pointers.map((object) => probe(() => memory.word(object + WORD * FIELDS.indexOf('_context'))) ?? 0);
+  for (const context of [...pointers, ...inObjects].filter((value) => contains(stack, value))) {
+    const fault = probe(() => faultAt(vm, context, context + SIGNAL_FRAMES[cpu.name].info));
+    const distance = Number(fault?.registers?.[cpu.sp]) - context;
+    if (distance > 0 && distance < LARGEST_SIGNAL_FRAME && FAULT_SIGNALS.includes(fault?.signal?.signal ?? 0))
+      return fault;
+  }
+  for (const range of [
+    ...vm.libjvm.writableRanges,
+    { start: stack.start, end: Math.min(stack.end, stack.start + LARGEST_SIGNAL_FRAME) },
+  ]) {
+    const message = JAVA_HEAP_MESSAGE.exec(
+      probe(() => memory.bytes(range.start, sizeOf(range)).toString('latin1')) ?? '',
+    )?.[1];
+    if (message) return { kind: 'java heap', message };
+  }
+  return undefined;
+}
+
+export const hasErrorRecord = resolver((vm): boolean =>
+  ['_id', 'first_error'].some((name) => staticMember(vm, 'VMError', name) !== undefined),
+);
+
+export const vmError = resolver((vm): VmError | undefined => {
+  if (hasErrorRecord(vm)) return recordedError(vm);
+  const { threads, cpu } = vm.image.core;
+  const sp = threads[0]?.signal ? Number(threads[0].registers[cpu.sp]) : 0;
+  const segment = rangeAt(vm.image.layout.segments, sp);
+  return segment && searchedError(vm, { start: sp, end: segment.end });
+});
+
+const OUT_OF_MEMORY_COUNTERS = {
+  java_heap: 'Java heap space',
+  metaspace: 'Metaspace',
+  class_metaspace: 'Compressed class space',
+};
+
+/** How many OutOfMemoryErrors of each kind the VM has thrown, caught or not. Undefined without libjvm's symbols. */
+export function outOfMemoryErrors(vm: Vm): Record<string, number> | undefined {
+  const counts = Object.entries(OUT_OF_MEMORY_COUNTERS).flatMap(([key, name]): [string, number][] => {
+    const address = staticMember(vm, 'Exceptions', `_out_of_memory_error_${key}_errors`);
+    return address === undefined ? [] : [[name, vm.memory.i32(address)]];
+  });
+  return counts.length === 0 ? undefined : Object.fromEntries(counts.filter(([, count]) => count > 0));
+}
+
+const SAFEPOINT_STATES = ['none', 'being reached', 'reached'] as const;
+
+/** Undefined without libjvm's symbols. */
+export function safepointState(vm: Vm): (typeof SAFEPOINT_STATES)[number] | undefined {
+  const address = staticMember(vm, 'SafepointSynchronize', '_state');
+  return address === undefined ? undefined : SAFEPOINT_STATES[vm.memory.i32(address)];
+}

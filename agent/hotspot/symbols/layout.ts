@@ -1,0 +1,222 @@
+import { type Address, WORD } from '../../base/address.js';
+import { ImageError, probe } from '../../base/errors.js';
+import { encodeName } from '../../formats/classfile/modified-utf8.js';
+import type { FactSource } from '../../typedb/fact.js';
+import { libjvmWords, localVariables } from '../../typedb/libjvm-data.js';
+import { resolver, type Vm } from '../../typedb/vm.js';
+import { isArchiveMapped } from '../runtime/archive/layout.js';
+import { numericFlag } from '../runtime/flags/layout.js';
+import { type Buckets, chainedBuckets, compactBuckets, concurrentBuckets } from './buckets.js';
+import { halfSipHash, murmurHash, ordinaryHash, type SymbolHash, signedHash } from './hashes.js';
+import { symbolReader } from './symbol-reader.js';
+
+export interface SymbolTableLayout {
+  readonly buckets: Buckets;
+  readonly hash: SymbolHash;
+  readonly source: FactSource;
+}
+
+interface Sample {
+  readonly name: Buffer;
+  readonly bucket: number;
+  readonly storedHash: number | undefined;
+}
+
+const SAMPLE_SIZE = 24;
+/** Beside an archive the runtime table is nearly empty, and a full sample of it would cost a tenth of a command's time. */
+const SPARSE_SAMPLE_SIZE = 6;
+const DENSE_BUCKETS = 256;
+const SAMPLED_BUCKETS = 1 << 16;
+const LONGEST_SAMPLED_NAME = 512;
+
+function* entriesOf(vm: Vm, buckets: Buckets, bucketLimit: number, patience: number): Generator<Sample> {
+  const reader = symbolReader(vm);
+  for (let bucket = 0, failures = 0; bucket < Math.min(buckets.count, bucketLimit) && failures < patience; bucket++) {
+    const entries = probe(() => buckets.at(bucket).entries);
+    if (!entries) failures++;
+    for (const { symbol, storedHash } of entries ?? []) {
+      const name = probe(() => (reader.length(symbol) <= LONGEST_SAMPLED_NAME ? reader.bytes(symbol) : undefined));
+      if (name) yield { name, bucket, storedHash };
+      else failures++;
+    }
+  }
+}
+
+function sampleOf(vm: Vm, buckets: Buckets): Sample[] {
+  const sample: Sample[] = [];
+  for (const entry of entriesOf(vm, buckets, SAMPLED_BUCKETS, SAMPLE_SIZE))
+    if (sample.push(entry) >= (entry.bucket < DENSE_BUCKETS ? SAMPLE_SIZE : SPARSE_SAMPLE_SIZE)) break;
+  return sample;
+}
+
+/** Whether a sample is where this hash puts it. A few misfits are allowed: a damaged table is still the table. */
+function fits(sample: readonly Sample[], buckets: Buckets, hash: SymbolHash): boolean {
+  let allowance = sample.length >> 2;
+  return (
+    sample.some(({ name }) => name.length > 0) &&
+    sample.every(({ name, bucket, storedHash }) => {
+      const value = hash.of(name);
+      return (value % buckets.count === bucket && (storedHash ?? value) === value) || allowance-- > 0;
+    })
+  );
+}
+
+const nearest =
+  (landmark: Address) =>
+  (a: Address, b: Address): number =>
+    Math.abs(a - landmark) - Math.abs(b - landmark);
+
+/** Variables that may be a table: those of the right name first, and then every word of libjvm's data. */
+function* candidates(vm: Vm, names: string[]): Generator<{ source: FactSource; variables: Address[] }> {
+  // Other tables use the same names. This one is unique, and lies among the variables that we want.
+  const [landmark = 0] = localVariables(vm, '_dynamic_shared_table');
+  yield {
+    source: 'derived from ELF symbols',
+    variables: names.flatMap((name) => localVariables(vm, name)).sort(nearest(landmark)),
+  };
+  yield { source: 'derived by a scan', variables: libjvmWords(vm).map(({ address }) => address) };
+}
+
+/** The tables of the static and dynamic CDS archives. One that is not in use is left out. */
+export const archivedSymbolTables = resolver((vm): { shared?: SymbolTableLayout; dynamic?: SymbolTableLayout } => {
+  const { memory, types } = vm;
+  const exported = types.findField('SymbolTable', '_shared_table');
+  if (exported) {
+    const buckets = compactBuckets(memory, exported.address);
+    return buckets.count === 0 ? {} : { shared: { buckets, hash: ordinaryHash, source: 'exported' } };
+  }
+  // 8 keeps archived symbols in the runtime table.
+  if (types.findField('SymbolTable', '_the_table')) return {};
+  if (!isArchiveMapped(vm)) return {};
+  const base = numericFlag(vm, 'SharedBaseAddress') ?? 0;
+  const knownName = encodeName('java/lang/Object');
+  for (const { source, variables } of candidates(vm, ['_shared_table', '_dynamic_shared_table'])) {
+    const tables = variables
+      .filter((variable) => memory.word(variable) === base)
+      .flatMap((variable) => probe(() => compactBuckets(memory, variable)) ?? [])
+      .filter((buckets) => fits(sampleOf(vm, buckets), buckets, ordinaryHash))
+      .map((buckets) => ({ buckets, hash: ordinaryHash, source }));
+    const shared = tables.find(({ buckets }) =>
+      buckets
+        .at(ordinaryHash.of(knownName) % buckets.count)
+        .entries.some(({ symbol }) => symbolReader(vm).equals(symbol, knownName)),
+    );
+    if (shared) return { shared, dynamic: tables.find((table) => table !== shared) };
+  }
+  // If the archive's pages are missing, reading a symbol in it says so better than we can.
+  const objectClass = types.field('vmClasses', '_klasses[static_cast<int>(vmClassID::Object_klass_knum)]');
+  symbolReader(vm).bytes(vm.object('Klass', memory.word(objectClass.address)).pointer('_name'));
+  throw new ImageError(
+    'corrupt',
+    "a CDS archive is mapped, but no table in libjvm's data checks out as its symbol table",
+  );
+});
+
+export const runtimeSymbolTable = resolver(
+  (vm): SymbolTableLayout => (vm.types.findField('SymbolTable', '_the_table') ? chainedTable(vm) : concurrentTable(vm)),
+);
+
+/** Finds the seed of a rehashed table by trying each candidate on the sample. */
+function alternateHash(vm: Vm, buckets: Buckets, sample: readonly Sample[]): SymbolHash | undefined {
+  // The seed is in a variable whose name and width vary, so every word is tried.
+  for (const { address } of libjvmWords(vm)) {
+    const halves = [vm.memory.u32(address), vm.memory.u32(address + 4)];
+    const hashes = [
+      halfSipHash(vm.memory.u64(address)),
+      ...halves.flatMap((half) => [halfSipHash(BigInt(half)), murmurHash(half)]),
+    ];
+    // One symbol rules out nearly every seed; the second is there in case the first is damaged.
+    const hash = hashes.find(
+      (tried) => sample.slice(0, 2).some((one) => fits([one], buckets, tried)) && fits(sample, buckets, tried),
+    );
+    if (hash) return hash;
+  }
+  return undefined;
+}
+
+function chainedTable(vm: Vm): SymbolTableLayout {
+  const { types } = vm;
+  const [table, entry] = ['BasicHashtable<mtInternal>', 'BasicHashtableEntry<mtInternal>'];
+  const buckets = chainedBuckets(vm.memory, vm.statics('SymbolTable').pointer('_the_table'), {
+    size: types.offset(table, '_table_size'),
+    buckets: types.offset(table, '_buckets'),
+    entryCount: types.offset(table, '_entry_size') + 4,
+    hash: types.offset(entry, '_hash'),
+    next: types.offset(entry, '_next'),
+    symbol: types.offset('IntptrHashtableEntry', '_literal'),
+  });
+  const sample = sampleOf(vm, buckets);
+  const hash = fits(sample, buckets, ordinaryHash) ? hashOfEitherSign(vm, buckets) : alternateHash(vm, buckets, sample);
+  if (hash) return { buckets, hash, source: 'exported' };
+  for (let bucket = 0; bucket < Math.min(buckets.count, SAMPLE_SIZE); bucket++) {
+    for (const { symbol } of buckets.at(bucket).entries) symbolReader(vm).bytes(symbol);
+  }
+  throw new ImageError('corrupt', 'its symbols match no known hash function', buckets.address);
+}
+
+/** Only a name outside ASCII shows whether bytes are signed, so the table is searched for one when that matters. */
+function hashOfEitherSign(vm: Vm, buckets: Buckets): SymbolHash {
+  let settled: SymbolHash | undefined;
+  const isAscii = (bytes: Uint8Array): boolean => bytes.every((byte) => byte < 0x80);
+  const settle = (): SymbolHash => {
+    for (const entry of entriesOf(vm, buckets, buckets.count, SAMPLED_BUCKETS)) {
+      if (signedHash.of(entry.name) !== ordinaryHash.of(entry.name) && fits([entry], buckets, signedHash))
+        return signedHash;
+    }
+    return ordinaryHash;
+  };
+  return {
+    name: ordinaryHash.name,
+    of(bytes) {
+      if (!settled && !isAscii(bytes)) settled = settle();
+      return (settled ?? ordinaryHash).of(bytes);
+    },
+  };
+}
+
+/** Each way in which a variable can be read as a pointer to a concurrent table. */
+function concurrentReadings({ memory, image }: Vm, variable: Address): Buckets[] {
+  const table = memory.word(variable);
+  if (!image.mayBeMalloced(table)) return [];
+  return [0, WORD, 2 * WORD]
+    .filter((offset) => probe(() => image.isMapped(memory.word(table + offset))))
+    .flatMap((offset) =>
+      [true, false].flatMap((inline) => probe(() => concurrentBuckets(memory, table + offset, inline)) ?? []),
+    );
+}
+
+function concurrentTable(vm: Vm): SymbolTableLayout {
+  for (const { source, variables } of candidates(vm, ['_local_table'])) {
+    const found = (variable: Address, buckets: Buckets, hash: SymbolHash): SymbolTableLayout => ({
+      buckets: {
+        ...buckets,
+        get statedSize() {
+          return itemsCountNear(vm, variable);
+        },
+      },
+      hash,
+      source,
+    });
+    const maybeRehashed: [Address, Buckets, Sample[]][] = [];
+    for (const variable of variables) {
+      for (const buckets of concurrentReadings(vm, variable)) {
+        const sample = sampleOf(vm, buckets);
+        if (fits(sample, buckets, ordinaryHash)) return found(variable, buckets, ordinaryHash);
+        const texts = sample.filter(({ name }) => name.length > 0 && !name.includes(0));
+        if (texts.length >= SPARSE_SAMPLE_SIZE && texts.length > sample.length / 2)
+          maybeRehashed.push([variable, buckets, sample]);
+      }
+    }
+    for (const [variable, buckets, sample] of maybeRehashed) {
+      const hash = alternateHash(vm, buckets, sample);
+      if (hash) return found(variable, buckets, hash);
+    }
+  }
+  throw new ImageError('corrupt', "no table in libjvm's data checks out as the runtime symbol table");
+}
+
+/** Several tables have a counter of this name. The linker keeps one source file's variables together. */
+function itemsCountNear(vm: Vm, table: Address): number | undefined {
+  const [counter] = localVariables(vm, '_items_count').sort(nearest(table));
+  return counter === undefined ? undefined : vm.memory.word(counter);
+}

@@ -1,0 +1,43 @@
+import type { Address } from '../../base/address.js';
+import { decodeName } from '../../formats/classfile/modified-utf8.js';
+import type { AddressSpace } from '../../process/address-space.js';
+import { resolver, type Vm } from '../../typedb/vm.js';
+
+/** Reads HotSpot's Symbol, an interned name in modified UTF-8. */
+export class SymbolReader {
+  readonly bodyOffset: number;
+  private readonly memory: AddressSpace;
+  private readonly lengthOffset: number;
+  private readonly refcountOffset: number;
+
+  constructor({ types, memory }: Vm) {
+    this.memory = memory;
+    this.lengthOffset = types.offset('Symbol', '_length');
+    this.bodyOffset = types.offset('Symbol', ['_body', '_body[0]']);
+    // Later releases pack the count into the low half of a word.
+    this.refcountOffset = types.offset('Symbol', ['_refcount', '_hash_and_refcount', '_length_and_refcount']);
+  }
+
+  length(symbol: Address): number {
+    return this.memory.u16(symbol + this.lengthOffset);
+  }
+
+  bytes(symbol: Address): Buffer {
+    return this.memory.bytes(symbol + this.bodyOffset, this.length(symbol));
+  }
+
+  text(symbol: Address): string {
+    return decodeName(this.bytes(symbol));
+  }
+
+  equals(symbol: Address, name: Uint8Array): boolean {
+    return this.length(symbol) === name.length && this.memory.equals(symbol + this.bodyOffset, name);
+  }
+
+  /** 65535 marks a permanent symbol, and 0 a dead one that is not yet unlinked. */
+  refcount(symbol: Address): number {
+    return this.memory.u16(symbol + this.refcountOffset);
+  }
+}
+
+export const symbolReader = resolver((vm) => new SymbolReader(vm));

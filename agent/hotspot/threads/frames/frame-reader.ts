@@ -1,0 +1,209 @@
+import { type Address, contains, hex, type Range, sizeOf, WORD } from '../../../base/address.js';
+import { bounded, ImageError } from '../../../base/errors.js';
+import type { Vm } from '../../../typedb/vm.js';
+import { type JavaMethod, javaMethod } from '../../classes/methods/java-method.js';
+import { type CodeBlob, codeBlobAt, interpreterCode } from '../../code/code-cache.js';
+import { compiledMethod, type MonitorPlace } from '../../code/compiled-method.js';
+import { candidatesIn, candidatesInSlot } from '../../oops/candidates.js';
+import type { ObjectReader } from '../../oops/object-reader.js';
+import { type FrameLayout, frameLayout, framePointerAt, savedRegisterSlot } from './layout.js';
+
+export interface JavaFrame {
+  readonly method: JavaMethod;
+  readonly line: number | undefined;
+  readonly kind: 'interpreted' | 'compiled' | 'inlined';
+  /** The objects that it has locked or is locking, youngest first. 0 for one that cannot be read. */
+  readonly monitors: readonly Address[];
+  /** Its locals lie below this address, and above those of the frame before it. */
+  readonly end: Address;
+}
+
+/** Stands for frames that could not be decoded. */
+export interface Gap {
+  readonly gap: string;
+}
+
+export type StackEntry = JavaFrame | Gap;
+export const isFrame = (entry: StackEntry): entry is JavaFrame => 'method' in entry;
+
+/** A frame as the processor sees it. */
+export interface MachineFrame {
+  readonly pc: Address;
+  readonly sp: Address;
+  readonly fp: Address;
+  /** The slot that `fp` was read from. Compiled code uses that register for data. */
+  readonly fpSlot?: Address;
+  /** It was interrupted at a safepoint poll, and all of its registers lie just below `sp`. */
+  readonly hasSavedRegisters?: boolean;
+  /** It was running, so its pc may be one that nothing is recorded for. */
+  readonly isRunning?: boolean;
+  /** It is the last Java frame, and its thread may be in a call that the VM does not expect to be seen. */
+  readonly isInLeafCall?: boolean;
+  /** The bytecode pointer of a running interpreter, or 0 if the image lacks it. */
+  readonly bytecode?: Address;
+}
+
+const MONITOR_SIZE = 2 * WORD;
+
+/** Decodes single frames, on a thread's stack or in a virtual thread's stack chunk. */
+export class FrameReader {
+  readonly vm: Vm;
+  readonly layout: FrameLayout;
+  private readonly interpreter: Range;
+  /** By return address: the Java frames of a call that holds no monitor, which are the same wherever it is on a stack. */
+  private readonly knownCalls = new Map<Address, { frameSize: number; frames: readonly JavaFrame[] }>();
+
+  constructor(readonly objects: ObjectReader) {
+    this.vm = objects.vm;
+    this.layout = frameLayout(this.vm);
+    this.interpreter = interpreterCode(this.vm);
+  }
+
+  isInterpreted(pc: Address): boolean {
+    return contains(this.interpreter, pc);
+  }
+
+  isJavaCode(pc: Address): boolean {
+    return this.isInterpreted(pc) || codeBlobAt(this.vm, pc)?.isMethod === true;
+  }
+
+  /** The frame whose return address and saved frame pointer lie just below this stack pointer. */
+  returningTo(sp: Address): MachineFrame {
+    const fpSlot = sp - 2 * WORD;
+    return { sp, pc: this.vm.memory.word(sp - WORD), fp: framePointerAt(this.vm, fpSlot, fpSlot), fpSlot };
+  }
+
+  callerOf(frame: MachineFrame): MachineFrame {
+    const { pc, sp, fp } = frame;
+    const known = this.knownCalls.get(pc);
+    if (known) return this.returningTo(sp + known.frameSize);
+    // The interpreter makes room for locals by growing its caller's frame, and remembers where that frame began.
+    if (this.isInterpreted(pc))
+      return {
+        ...this.returningTo(fp + 2 * WORD),
+        sp: framePointerAt(this.vm, fp + this.layout.interpreter.callerSp, fp),
+      };
+    const blob = this.framedBlobAt(pc);
+    const caller = this.returningTo(sp + blob.frameSize);
+    if (blob.isMethod) return caller;
+    // The compiler records nothing for a call that cannot reach a safepoint, though its stub may leave an anchor.
+    const isRunning = frame.isInLeafCall && !this.isInterpreted(caller.pc) && !this.isRecorded(caller.pc);
+    return { ...caller, hasSavedRegisters: blob.name.startsWith('Safepoint'), isRunning };
+  }
+
+  private isRecorded(pc: Address): boolean {
+    const blob = codeBlobAt(this.vm, pc);
+    if (!blob?.isMethod) return true;
+    const compiled = compiledMethod(this.vm, blob);
+    return compiled.deoptHandlers.includes(pc) || compiled.scopesAt(pc) !== undefined;
+  }
+
+  /** Innermost first. A stub has none. */
+  javaFramesIn(frame: MachineFrame): StackEntry[] {
+    if (this.isInterpreted(frame.pc)) return [this.interpreted(frame)];
+    const known = frame.isRunning ? undefined : this.knownCalls.get(frame.pc);
+    if (known) {
+      const end = frame.sp + known.frameSize;
+      return known.frames.map(({ method, line, kind, monitors }) => ({ method, line, kind, monitors, end }));
+    }
+    const blob = this.framedBlobAt(frame.pc);
+    if (!blob.isMethod) return [];
+    const compiled = compiledMethod(this.vm, blob);
+    const method = javaMethod(this.objects, compiled.method);
+    const end = frame.sp + blob.frameSize;
+    const outermost: JavaFrame = { method, line: undefined, kind: 'compiled', monitors: [], end };
+    if (blob.name === 'native nmethod') return [{ ...outermost, monitors: this.wrapperMonitors(method, frame, end) }];
+    const pc = compiled.deoptHandlers.includes(frame.pc)
+      ? this.vm.memory.word(frame.sp + compiled.originalPcOffset)
+      : frame.pc;
+    const scopes = frame.isRunning ? undefined : compiled.scopesAt(pc);
+    if (!scopes && frame.isRunning)
+      return [{ gap: 'running compiled code; its line, and what is inlined here, are not recorded' }, outermost];
+    if (!scopes)
+      throw new ImageError('corrupt', `${method.className}.${method.name} has no call that returns to ${hex(pc)}`, pc);
+    const frames = scopes.map(({ method: address, bci, monitors }, index): JavaFrame => {
+      const inScope = javaMethod(this.objects, address);
+      const kind = index < scopes.length - 1 ? 'inlined' : 'compiled';
+      return {
+        method: inScope,
+        line: inScope.lineAt(bci),
+        kind,
+        monitors: monitors.map((place) => this.monitorAt(frame, place)).reverse(),
+        end,
+      };
+    });
+    if (pc === frame.pc && frames.every(({ monitors }) => monitors.length === 0))
+      this.knownCalls.set(pc, { frameSize: blob.frameSize, frames });
+    return frames;
+  }
+
+  /** The object that a word refers to, however it is encoded there, or 0. */
+  objectIn(slot: Address): Address {
+    const { memory } = this.vm;
+    return (
+      candidatesIn(this.vm, memory.u32(slot), memory.u32(slot + 4)).find((object) =>
+        this.objects.plausibleClass(object),
+      ) ?? 0
+    );
+  }
+
+  /** What the compiled wrapper of a synchronized native method has locked. It keeps the receiver below its other arguments. */
+  private wrapperMonitors(
+    { isSynchronized, isStatic, holder }: JavaMethod,
+    frame: MachineFrame,
+    end: Address,
+  ): Address[] {
+    if (!isSynchronized || frame.isRunning || !holder) return [];
+    if (isStatic) return [holder.mirror];
+    for (let slot = frame.sp; slot < end; slot += WORD) {
+      const candidates = candidatesInSlot(this.vm, slot);
+      const receiver = candidates.find((object) => this.objects.plausibleClass(object)?.lineage.includes(holder));
+      if (receiver) return [receiver];
+    }
+    return [0];
+  }
+
+  private framedBlobAt(pc: Address): CodeBlob {
+    const blob = codeBlobAt(this.vm, pc);
+    if (blob && blob.frameSize > 0) return blob;
+    throw new ImageError(
+      blob ? 'unsupported' : 'corrupt',
+      blob ? `the frames of ${blob.name} have no known size` : `${hex(pc)} is not in Java code`,
+      pc,
+    );
+  }
+
+  private interpreted({ fp, bytecode }: MachineFrame): JavaFrame {
+    const { vm } = this;
+    const slots = this.layout.interpreter;
+    const method = javaMethod(this.objects, vm.memory.word(fp + slots.method));
+    const pointer = vm.memory.word(fp + slots.bytecode);
+    // For as long as a collection lasts, 8 keeps an index in place of the pointer (frame::gc_prologue).
+    const saved = pointer < sizeOf(method.bytecodes) ? method.bytecodes.start + pointer : pointer;
+    const [youngest, oldest] = [framePointerAt(vm, fp + slots.monitors, fp), fp + slots.monitors];
+    if (
+      !(method.isNative || contains(method.bytecodes, saved)) ||
+      youngest > oldest ||
+      (oldest - youngest) % MONITOR_SIZE !== 0
+    )
+      throw new ImageError('corrupt', `no interpreted frame is at ${hex(fp)}`, fp);
+    const monitors: Address[] = [];
+    bounded((oldest - youngest) / MONITOR_SIZE, 'members of one class');
+    for (let slot = youngest + WORD; slot < oldest; slot += MONITOR_SIZE)
+      if (vm.memory.u32(slot) !== 0) monitors.push(this.objectIn(slot));
+    // The saved pointer is that of the last call, and is stale while the frame runs.
+    const current = bytecode ?? saved;
+    const line = contains(method.bytecodes, current) ? method.lineAt(current - method.bytecodes.start) : undefined;
+    return { method, line, kind: 'interpreted', monitors, end: framePointerAt(vm, fp + slots.locals, fp) + WORD };
+  }
+
+  private monitorAt(frame: MachineFrame, place: MonitorPlace): Address {
+    if ('isUnknown' in place) return 0;
+    let slot: Address | undefined;
+    if ('constant' in place) slot = place.constant;
+    else if ('frameOffset' in place) slot = frame.sp + place.frameOffset;
+    else if (place.register === this.layout.framePointerRegister) slot = frame.fpSlot;
+    else if (frame.hasSavedRegisters) slot = savedRegisterSlot(this.vm, frame.sp, place.register);
+    return slot === undefined ? 0 : this.objectIn(slot);
+  }
+}

@@ -1,0 +1,82 @@
+import { type Address, alignDown, contains, WORD } from '../../../base/address.js';
+import { probe } from '../../../base/errors.js';
+import { type CodeBlob, codeBlobAt } from '../../code/code-cache.js';
+import type { JavaThread } from '../java-threads.js';
+import type { FrameReader, MachineFrame } from './frame-reader.js';
+
+/** A guess at where the walk of a running thread starts. */
+export interface Start {
+  readonly frame: MachineFrame;
+  /** Set where the frame is only partly built. */
+  readonly caller?: MachineFrame;
+  /** What the guess leaves out. */
+  readonly gap?: string;
+}
+
+const SEARCHED_WORDS = 2048;
+const LONGEST_NATIVE_CHAIN = 64;
+const LINK_REGISTER = 30;
+const IN_STUB = 'running in a stub or in VM code';
+const SEARCHED =
+  'running; the frames below were found by searching the stack, and the first may be stale or its callee missing';
+
+/** In a prologue or an epilogue the return address is on top of the stack, or just under the saved frame pointer. */
+function compiledStarts(reader: FrameReader, frame: MachineFrame, blob: CodeBlob, link: Address | undefined): Start[] {
+  const partly = (words: number): Start => ({
+    frame,
+    caller: { ...reader.returningTo(frame.sp + WORD * words), ...(words === 1 && { fp: frame.fp }) },
+  });
+  const unbuilt =
+    link === undefined ? [partly(1), partly(2)] : [{ frame, caller: { pc: link, sp: frame.sp, fp: frame.fp } }];
+  // Where the frame is gone, its size could lead past the caller to a true return address, so these go first.
+  return frame.pc < blob.frameComplete || link === undefined ? [...unbuilt, { frame }] : [{ frame }, ...unbuilt];
+}
+
+/** The guesses, best first. A snapshot has no registers but the pc and the stack pointer. */
+export function* runningStarts(reader: FrameReader, thread: JavaThread): Generator<Start> {
+  const { vm, layout } = reader;
+  const { cpu } = vm.image.core;
+  const registers = thread.registers?.map(Number) ?? [];
+  const [pc = 0, sp = 0, fp = 0] = [cpu.pc, cpu.sp, cpu.fp].map((index) => registers[index]);
+  const { stack } = thread;
+  if (!contains(stack, sp)) return;
+  const slots = Array.from(
+    { length: Math.min(SEARCHED_WORDS, Math.floor((stack.end - sp) / WORD)) },
+    (_, index) => alignDown(sp, WORD) + WORD * index,
+  );
+  const blob = codeBlobAt(vm, pc);
+
+  if (reader.isInterpreted(pc)) {
+    const bytecode = registers[layout.bytecodeRegister];
+    // An interpreted frame has no unused slots, so the first that looks like one is the running one.
+    for (const guess of fp === 0 ? slots : [fp])
+      if (guess + layout.interpreter.monitors >= sp) yield { frame: { pc, sp, fp: guess, bytecode } };
+  } else if (blob?.isMethod) {
+    yield* compiledStarts(
+      reader,
+      { pc, sp, fp, isRunning: true },
+      blob,
+      cpu.name === 'aarch64' ? registers[LINK_REGISTER] : undefined,
+    );
+  }
+
+  // Compiled code records nothing for a call to a leaf routine.
+  const returningFromLeaf = (frame: MachineFrame): MachineFrame => ({
+    ...frame,
+    isRunning: !reader.isInterpreted(frame.pc),
+  });
+  for (let link = blob?.isMethod ? 0 : fp, depth = 0; contains(stack, link) && depth < LONGEST_NATIVE_CHAIN; depth++) {
+    const frame = probe(() => reader.returningTo(link + 2 * WORD));
+    if (frame && reader.isJavaCode(frame.pc)) {
+      yield { frame: returningFromLeaf(frame), gap: IN_STUB };
+      break;
+    }
+    link = frame?.fp ?? 0;
+  }
+
+  for (const slot of slots) {
+    const frame = reader.returningTo(slot + WORD);
+    if (!reader.isJavaCode(frame.pc)) continue;
+    for (const guess of [frame.fp, fp]) yield { frame: returningFromLeaf({ ...frame, fp: guess }), gap: SEARCHED };
+  }
+}

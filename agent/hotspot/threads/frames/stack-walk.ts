@@ -1,0 +1,176 @@
+import { type Address, contains, hex, type Range, WORD } from '../../../base/address.js';
+import { bounded, ImageError, probe } from '../../../base/errors.js';
+import { resolver } from '../../../typedb/vm.js';
+import type { VMObject } from '../../../typedb/vm-object.js';
+import { type CodeBlob, codeBlobAt } from '../../code/code-cache.js';
+import type { ObjectReader } from '../../oops/object-reader.js';
+import type { JavaThread } from '../java-threads.js';
+import { FrameReader, isFrame, type MachineFrame, type StackEntry } from './frame-reader.js';
+import { runningStarts } from './running-frames.js';
+
+export interface Frames {
+  /** Innermost first. */
+  readonly entries: StackEntry[];
+  /** Why the walk stopped early. The last entry is then a gap. */
+  readonly failure?: ImageError;
+}
+
+export interface Stack extends Frames {
+  /** How many of the entries belong to a virtual thread that is mounted here. */
+  readonly carried: number;
+  /** For each call from native code into Java, where it records its thread. */
+  readonly callsFromNative: readonly Address[];
+  readonly nmethods: ReadonlySet<CodeBlob>;
+}
+
+/** How far a continuation's entry frame can be from the frames that it has thawed. */
+const CONTINUATION_ENTRY_WORDS = 600;
+
+const isContinuation = (entry: StackEntry | undefined, name: string): boolean =>
+  entry !== undefined &&
+  isFrame(entry) &&
+  entry.method.name === name &&
+  entry.method.className === 'jdk.internal.vm.Continuation';
+
+/** The last Java frame that an anchor remembers. */
+function anchoredFrame({ vm }: FrameReader, anchor: VMObject): MachineFrame | undefined {
+  const [sp, fp, pc] = ['_last_Java_sp', '_last_Java_fp', '_last_Java_pc'].map((field) => anchor.pointer(field));
+  return sp === 0 ? undefined : { sp, fp, pc: pc || vm.memory.word(sp - WORD) };
+}
+
+/** Where Java code was called from outside, the anchor of the Java frames before that. */
+function earlierAnchor({ vm, layout }: FrameReader, { pc, sp, fp }: MachineFrame): VMObject | undefined {
+  if (pc === layout.callStubReturn)
+    return vm.object('JavaCallWrapper', vm.memory.word(fp + layout.callWrapper)).struct('_anchor');
+  const blob = codeBlobAt(vm, pc);
+  if (!blob?.name.startsWith('upcall_stub') || !vm.types.findField('UpcallStub', '_frame_data_offset'))
+    return undefined;
+  return vm.object(
+    'JavaFrameAnchor',
+    sp + vm.memory.i32(vm.object('UpcallStub', blob.address).addressOf('_frame_data_offset')),
+  );
+}
+
+/** A virtual thread whose outer frames are still in the heap returns to a stub that thaws them. Its carrier's frames follow. */
+function carrierAfterBarrier(reader: FrameReader, { pc, sp }: MachineFrame): MachineFrame | undefined {
+  if (!/^Stub.*\(?continuation|^StubRoutines \(2\)/i.test(codeBlobAt(reader.vm, pc)?.name ?? '')) return undefined;
+  for (let index = 1; index < CONTINUATION_ENTRY_WORDS; index++) {
+    const frame = reader.returningTo(sp + WORD * index);
+    if (probe(() => reader.isJavaCode(frame.pc) && isContinuation(reader.javaFramesIn(frame)[0], 'run'))) return frame;
+  }
+  return undefined;
+}
+
+/** Keeps the frames that a walk has given when it fails. */
+function collected(walk: (entries: StackEntry[]) => void): Frames {
+  const entries: StackEntry[] = [];
+  try {
+    walk(entries);
+    return { entries };
+  } catch (failure) {
+    if (!(failure instanceof ImageError)) throw failure;
+    return { entries: [...entries, { gap: `the rest of the stack cannot be decoded: ${failure.message}` }], failure };
+  }
+}
+
+/** `firstCaller` takes the place of the first frame's usual caller. */
+function walkFrom(
+  reader: FrameReader,
+  bounds: Range,
+  first: MachineFrame | undefined,
+  firstCaller?: MachineFrame,
+): Stack {
+  let carried = 0;
+  const callsFromNative: Address[] = [];
+  const nmethods = new Set<CodeBlob>();
+  const { vm } = reader;
+  const walked = collected((entries) => {
+    for (let frame = first, floor = bounds.start - 1; frame; ) {
+      // On aarch64 an interpreted callee starts inside its caller's unused stack, so only their frame pointers are in order.
+      const position =
+        reader.isInterpreted(frame.pc) || frame.pc === reader.layout.callStubReturn ? frame.fp : frame.sp;
+      if (position <= floor || position < frame.sp || !contains(bounds, frame.sp))
+        throw new ImageError('corrupt', `the frame at ${hex(frame.sp)} is out of place`, frame.sp);
+      floor = position;
+      const anchor = earlierAnchor(reader, frame);
+      if (anchor && !contains(bounds, anchor.address))
+        throw new ImageError('corrupt', `no call from the VM is at ${hex(frame.sp)}`, frame.sp);
+      // A JavaCallWrapper starts with the thread, and an upcall's frame data has it after the anchor.
+      if (frame.pc === reader.layout.callStubReturn)
+        callsFromNative.push(vm.memory.word(frame.fp + reader.layout.callWrapper));
+      else if (anchor) callsFromNative.push(anchor.address + vm.types.type('JavaFrameAnchor').size);
+      const blob = codeBlobAt(vm, frame.pc);
+      if (blob?.isMethod) nmethods.add(blob);
+      const carrier: MachineFrame | undefined = anchor ? undefined : carrierAfterBarrier(reader, frame);
+      const found = anchor || carrier ? [] : reader.javaFramesIn(frame);
+      if (carrier || isContinuation(found[0], 'enterSpecial')) carried = entries.length;
+      else bounded(entries.push(...found), 'frames of one stack');
+      frame = anchor
+        ? anchoredFrame(reader, anchor)
+        : (carrier ?? ((frame === first && firstCaller) || reader.callerOf(frame)));
+    }
+  });
+  return { ...walked, carried, callsFromNative, nmethods };
+}
+
+function walkThread(reader: FrameReader, thread: JavaThread): Stack {
+  const { stack } = thread;
+  const anchored = anchoredFrame(reader, thread.fields.struct('_anchor'));
+  if (anchored || !thread.isInJava) return walkFrom(reader, stack, anchored && { ...anchored, isInLeafCall: true });
+  // Nothing marks the last frame of a thread that runs Java code. A guess counts only if it leads to the thread's first frame.
+  for (const { frame, caller, gap } of runningStarts(reader, thread)) {
+    const walked = walkFrom(reader, stack, frame, caller);
+    if (walked.failure || walked.entries.length === 0) continue;
+    return gap
+      ? { ...walked, entries: [{ gap }, ...walked.entries], carried: walked.carried && walked.carried + 1 }
+      : walked;
+  }
+  const failure = new ImageError('unsupported', 'it was running, and no frame could be found from its registers');
+  return { entries: [{ gap: failure.message }], carried: 0, failure, callsFromNative: [], nmethods: new Set() };
+}
+
+const knownStacks = resolver(() => new Map<JavaThread, Stack>());
+
+/** The Java frames on a platform thread's stack. */
+export function stackOf(objects: ObjectReader, thread: JavaThread): Stack {
+  const known = knownStacks(objects.vm);
+  const stack = known.get(thread) ?? walkThread(new FrameReader(objects), thread);
+  known.set(thread, stack);
+  return stack;
+}
+
+/** Innermost first. */
+export function* chunksOf(objects: ObjectReader, continuation: Address): Generator<Address> {
+  for (
+    let chunk = objects.reference(continuation, 'tail'), count = 0;
+    chunk !== 0;
+    chunk = objects.reference(chunk, 'parent')
+  ) {
+    bounded(++count, 'entries in one chain');
+    yield chunk;
+  }
+}
+
+/** The frames that a continuation has frozen into the heap. */
+export function walkChunks(reader: FrameReader, continuation: Address): Frames {
+  const { objects } = reader;
+  return collected((entries) => {
+    for (const chunk of chunksOf(objects, continuation)) {
+      const base = chunk + objects.classOf(chunk).baseSize;
+      const field = (name: string): number => WORD * Number(objects.primitive(chunk, name));
+      // The outermost frame's arguments lie after the bottom.
+      const bottom = base + (objects.has(chunk, 'bottom') ? field('bottom') : field('size') - field('argsize'));
+      for (let frame = base + field('sp') < bottom ? reader.returningTo(base + field('sp')) : undefined; frame; ) {
+        const found = reader.javaFramesIn(frame);
+        for (const entry of found) bounded(entries.push(entry), 'frames of one stack');
+        const caller = reader.callerOf(frame);
+        if (caller.sp <= frame.sp)
+          throw new ImageError('corrupt', `the frame at ${hex(caller.sp)} is out of place`, caller.sp);
+        const isLast = reader.isInterpreted(frame.pc)
+          ? found.some((each) => isFrame(each) && each.end >= bottom)
+          : caller.sp >= bottom - 2 * WORD;
+        frame = isLast ? undefined : caller;
+      }
+    }
+  });
+}

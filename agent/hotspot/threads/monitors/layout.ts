@@ -1,0 +1,66 @@
+import { type Address, WORD } from '../../../base/address.js';
+import { bounded } from '../../../base/errors.js';
+import type { Vm } from '../../../typedb/vm.js';
+import type { VMObject } from '../../../typedb/vm-object.js';
+import { releaseOf } from '../../runtime/layout.js';
+
+/** The slot that holds an ObjectMonitor's object. From 16 on the monitor has only a weak handle to it. */
+export function monitorObjectSlot(vm: Vm, monitor: Address): Address {
+  const field = monitor + vm.types.offset('ObjectMonitor', '_object');
+  const handle = monitorsAreRoots(vm) ? field : vm.memory.word(field);
+  return handle - (handle % 4);
+}
+
+export const monitorsAreRoots = (vm: Vm): boolean => releaseOf(vm).major < 16;
+
+export type MonitorOwner =
+  | { readonly kind: 'none' }
+  /** A JavaThread, or the BasicLock on its stack by which it took the lock before that was inflated. */
+  | { readonly kind: 'address'; readonly address: Address }
+  /** The id of a java.lang.Thread. From 24 on, so that a virtual thread can own a monitor while it is unmounted. */
+  | { readonly kind: 'id'; readonly id: bigint }
+  /** Another thread inflated it, and the owner has the object on its lock stack. */
+  | { readonly kind: 'anonymous' };
+
+const ANONYMOUS_OWNER = 1n;
+/** DEFLATER_MARKER, which was -1 before it was 2. */
+const BEING_DEFLATED = [2n, -1n];
+
+export function monitorOwner(vm: Vm, address: Address): MonitorOwner {
+  const monitor = vm.object('ObjectMonitor', address);
+  const owner = vm.memory.i64(monitor.addressOf('_owner'));
+  if (owner === 0n || BEING_DEFLATED.includes(owner)) return { kind: 'none' };
+  if (owner === ANONYMOUS_OWNER) {
+    const basicLock = monitor.has('_stack_locker') ? monitor.pointer('_stack_locker') : 0;
+    return basicLock === 0 ? { kind: 'anonymous' } : { kind: 'address', address: basicLock };
+  }
+  const isId = vm.types.field('ObjectMonitor', '_owner').type === 'int64_t';
+  return isId ? { kind: 'id', id: owner } : { kind: 'address', address: Number(owner) };
+}
+
+/** The slots of the objects that a thread has locked without a monitor. None before 21. */
+export function lockStackSlots(thread: VMObject): Address[] {
+  if (!thread.has('_lock_stack')) return [];
+  const stack = thread.struct('_lock_stack');
+  const base = stack.addressOf('_base[0]');
+  // The top is an offset from the thread.
+  const count = bounded((thread.address + stack.number('_top') - base) / WORD, 'members of one class');
+  return Array.from({ length: count }, (_, index) => base + WORD * index);
+}
+
+/** The ObjectMonitors that are in use and, where they come in blocks, the free ones too. */
+export function* allMonitors(vm: Vm): Generator<Address> {
+  const { types } = vm;
+  const lists = vm.statics('ObjectSynchronizer');
+  const next = types.offset('ObjectMonitor', ['_next_om', 'FreeNext']);
+  const isList = lists.has('_in_use_list');
+  const first = isList ? lists.struct('_in_use_list').pointer('_head') : lists.pointer(['gBlockList', 'g_block_list']);
+  const stride = types.type(['PaddedObjectMonitor', 'ObjectMonitor']).size;
+  const blockSize = isList ? 0 : types.constant('ObjectSynchronizer::_BLOCKSIZE');
+  for (let link = first, count = 0; link !== 0; link = vm.memory.word(link + next)) {
+    bounded(++count, 'monitors');
+    if (isList) yield link;
+    // The first monitor of a block only links it to the next.
+    for (let index = 1; index < blockSize; index++) yield link + stride * index;
+  }
+}

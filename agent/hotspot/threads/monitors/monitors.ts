@@ -1,0 +1,24 @@
+import { type Address, contains } from '../../../base/address.js';
+import { resolver, type Vm } from '../../../typedb/vm.js';
+import { referenceReader } from '../../oops/references.js';
+import type { JavaThread } from '../java-threads.js';
+import { allMonitors, monitorObjectSlot, monitorOwner } from './layout.js';
+
+export const monitorsByObject = resolver((vm): Map<Address, Address> => {
+  const monitors = new Map<Address, Address>();
+  for (const monitor of allMonitors(vm)) {
+    const slot = monitorObjectSlot(vm, monitor);
+    // The list has the newest first, and one that is being deflated may have had the same object.
+    const object = slot === 0 ? 0 : referenceReader(vm).outsideHeap(slot);
+    if (!monitors.has(object)) monitors.set(object, monitor);
+  }
+  return monitors;
+});
+
+/** Whether the monitor of an object names this thread, or the java.lang.Thread of this id, as its owner. */
+export function ownsMonitor(vm: Vm, thread: JavaThread, id: bigint | undefined, object: Address): boolean {
+  const monitor = monitorsByObject(vm).get(object);
+  const owner = monitor === undefined ? undefined : monitorOwner(vm, monitor);
+  if (owner?.kind === 'id') return owner.id === id;
+  return owner?.kind === 'address' && (owner.address === thread.address || contains(thread.stack, owner.address));
+}

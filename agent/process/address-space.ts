@@ -1,0 +1,134 @@
+import { type Address, hex, PAGE } from '../base/address.js';
+import { ImageError } from '../base/errors.js';
+
+export interface MemorySource {
+  /** Fills the whole target, or throws an error that names the first address that it could not read. */
+  readInto(address: Address, target: Uint8Array): void;
+}
+
+const CACHED_PAGES = 4096;
+/** The cache has one more slot, for a read that crosses a page or whose page is readable only in part. */
+const SPARE_SLOT = CACHED_PAGES * PAGE;
+const LONGEST_C_STRING = 1 << 16;
+
+/** Typed reads of a process's memory, through a direct-mapped page cache. A failed read throws; it never gives zeros. */
+export class AddressSpace {
+  private readonly cache = Buffer.allocUnsafeSlow(SPARE_SLOT + PAGE);
+  private readonly view = new DataView(this.cache.buffer);
+  private readonly pageInSlot = new Float64Array(CACHED_PAGES).fill(Number.NaN);
+
+  constructor(private readonly source: MemorySource) {}
+
+  /** Makes at most a page of bytes present in the cache, and gives their offset there. */
+  private locate(address: Address, length: number): number {
+    const page = Math.floor(address / PAGE);
+    const within = address - page * PAGE;
+    const slot = page & (CACHED_PAGES - 1);
+    if (within + length <= PAGE && (this.pageInSlot[slot] === page || this.load(page, slot)))
+      return slot * PAGE + within;
+    this.source.readInto(address, this.cache.subarray(SPARE_SLOT, SPARE_SLOT + length));
+    return SPARE_SLOT;
+  }
+
+  private load(page: number, slot: number): boolean {
+    this.pageInSlot[slot] = Number.NaN;
+    try {
+      this.source.readInto(page * PAGE, this.cache.subarray(slot * PAGE, (slot + 1) * PAGE));
+    } catch (error) {
+      if (error instanceof ImageError) return false;
+      throw error;
+    }
+    this.pageInSlot[slot] = page;
+    return true;
+  }
+
+  /** For bulk reads, which bypass the cache. */
+  readInto(address: Address, target: Uint8Array): void {
+    this.source.readInto(address, target);
+  }
+
+  bytes(address: Address, length: number): Buffer {
+    if (!(length >= 0 && length < 2 ** 31)) {
+      throw new ImageError('corrupt', `the data at ${hex(address)} claims a length of ${length} bytes`, address);
+    }
+    if (length <= PAGE) {
+      const at = this.locate(address, length);
+      return Buffer.from(this.cache.subarray(at, at + length));
+    }
+    const bytes = Buffer.allocUnsafeSlow(length);
+    this.source.readInto(address, bytes);
+    return bytes;
+  }
+
+  equals(address: Address, expected: Uint8Array): boolean {
+    if (expected.length > PAGE) return this.bytes(address, expected.length).equals(expected);
+    const at = this.locate(address, expected.length);
+    for (let i = 0; i < expected.length; i++) if (this.cache[at + i] !== expected[i]) return false;
+    return true;
+  }
+
+  u8(address: Address): number {
+    return this.view.getUint8(this.locate(address, 1));
+  }
+
+  i8(address: Address): number {
+    return this.view.getInt8(this.locate(address, 1));
+  }
+
+  u16(address: Address): number {
+    return this.view.getUint16(this.locate(address, 2), true);
+  }
+
+  i16(address: Address): number {
+    return this.view.getInt16(this.locate(address, 2), true);
+  }
+
+  u32(address: Address): number {
+    return this.view.getUint32(this.locate(address, 4), true);
+  }
+
+  i32(address: Address): number {
+    return this.view.getInt32(this.locate(address, 4), true);
+  }
+
+  u64(address: Address): bigint {
+    return this.view.getBigUint64(this.locate(address, 8), true);
+  }
+
+  i64(address: Address): bigint {
+    return this.view.getBigInt64(this.locate(address, 8), true);
+  }
+
+  f32(address: Address): number {
+    return this.view.getFloat32(this.locate(address, 4), true);
+  }
+
+  f64(address: Address): number {
+    return this.view.getFloat64(this.locate(address, 8), true);
+  }
+
+  /** A pointer or a size. One above 2^53 is damage: it is rounded, and reading from it fails as unmapped. */
+  word(address: Address): number {
+    const at = this.locate(address, 8);
+    return this.view.getUint32(at, true) + this.view.getUint32(at + 4, true) * 2 ** 32;
+  }
+
+  cString(address: Address): string {
+    for (let length = 0; length < LONGEST_C_STRING; ) {
+      const rest = PAGE - ((address + length) % PAGE);
+      const at = this.locate(address + length, rest);
+      let count = 0;
+      while (count < rest && this.cache[at + count] !== 0) count++;
+      if (count < rest && length === 0) return this.cache.toString('utf8', at, at + count);
+      if (count < rest) return this.bytes(address, length + count).toString();
+      length += rest;
+    }
+    throw new ImageError('corrupt', `the string at ${hex(address)} has no end`, address);
+  }
+
+  /** The string that a `char*` at this address points to, or null for a null pointer. */
+  cStringAt(pointer: Address): string | null {
+    const address = this.word(pointer);
+    return address === 0 ? null : this.cString(address);
+  }
+}

@@ -1,0 +1,101 @@
+import { type Address, contains, hex, rangeAt, WORD } from '../base/address.js';
+import { probe } from '../base/errors.js';
+import type { Problem } from '../base/task.js';
+import { PF_R } from '../formats/elf/elf.js';
+import { decodeSnapshotNotes, type SnapshotExtras } from '../formats/elf/snapshot-notes.js';
+import type { FileSystem } from '../io/byte-source.js';
+import { AddressSpace } from './address-space.js';
+import { type CoreFile, truncationOf } from './core-file.js';
+import { CoreMemory } from './core-memory.js';
+import type { FileLocations } from './file-search.js';
+import { Library } from './library.js';
+import { MappedFiles } from './mapped-files.js';
+
+/** A process as a core shows it. Knows nothing of Java. */
+export class Image {
+  readonly files: MappedFiles;
+  readonly layout: CoreMemory;
+  readonly memory: AddressSpace;
+  /** What a snapshot carries beyond a core's contents. */
+  readonly snapshot: SnapshotExtras | undefined;
+  private readonly libraries = new Map<string, Library>();
+  private knownProblems?: Problem[];
+
+  constructor(
+    readonly core: CoreFile,
+    fs: FileSystem,
+    locations: FileLocations,
+  ) {
+    this.snapshot = decodeSnapshotNotes(core.notes);
+    this.files = new MappedFiles(core, fs, locations);
+    // A snapshot answers the same on every machine, so it takes no pages from files.
+    this.layout = new CoreMemory(core, this.snapshot ? undefined : this.files);
+    this.memory = new AddressSpace(this.layout);
+  }
+
+  /** What makes every answer from this image partial. */
+  get problems(): Problem[] {
+    this.knownProblems ??= this.findProblems();
+    return this.knownProblems;
+  }
+
+  private findProblems(): Problem[] {
+    const problems: Problem[] = [];
+    const message = truncationOf(this.core);
+    if (message) problems.push({ kind: 'truncated', message });
+    const overlap = this.core.segments.find(
+      ({ address }, index, all) => index > 0 && address < all[index - 1].address + all[index - 1].memorySize,
+    );
+    if (overlap) {
+      problems.push({
+        kind: 'corrupt',
+        message: `the core's segments overlap at ${hex(overlap.address)}, so its headers are damaged; copy it again`,
+        address: overlap.address,
+      });
+    }
+    return [...problems, ...(this.snapshot?.problems ?? [])];
+  }
+
+  /** Whether two images show one process. The pid can be reused, and the addresses that the kernel chose at start are random. */
+  isSameProcess({ core: other }: Image): boolean {
+    const { pid, auxiliary } = this.core;
+    return pid === other.pid && [...auxiliary].every(([key, value]) => other.auxiliary.get(key) === value);
+  }
+
+  /** Whether the process had anything at this address. Cheaper than a read that fails. */
+  isMapped(address: Address): boolean {
+    return (rangeAt(this.layout.segments, address) ?? rangeAt(this.layout.mappings, address)) !== undefined;
+  }
+
+  /** Whether the process had set this address aside, and could not read it. */
+  isOnlyReserved(address: Address): boolean {
+    return ((rangeAt(this.layout.segments, address)?.flags ?? PF_R) & PF_R) === 0;
+  }
+
+  /** Whether a word could point to what the process allocated: it is aligned, and in memory that no file backs. */
+  mayBeMalloced(value: number): boolean {
+    return value % WORD === 0 && this.isMapped(value) && !rangeAt(this.layout.mappings, value);
+  }
+
+  library(path: string): Library | undefined {
+    const base = this.files.baseOf(path);
+    if (base !== undefined && !this.libraries.has(path)) {
+      this.libraries.set(path, new Library(this.memory, this.files, path, base, this.snapshot?.symbols.get(path)));
+    }
+    return this.libraries.get(path);
+  }
+
+  libraryAt(address: Address): Library | undefined {
+    // A library's bss is anonymous memory just after its last mapping.
+    const mapping = this.layout.mappings.findLast(({ start }) => start <= address);
+    const library = mapping && probe(() => this.library(mapping.path));
+    return library && [mapping, ...library.writableRanges].some((range) => contains(range, address))
+      ? library
+      : undefined;
+  }
+
+  close(): void {
+    this.files.close();
+    this.core.source.close();
+  }
+}

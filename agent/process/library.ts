@@ -1,0 +1,152 @@
+import { posix } from 'node:path';
+import { type Address, PAGE, type Range } from '../base/address.js';
+import { bounded, ImageError, probe } from '../base/errors.js';
+import { ElfFile, PF_W, type ProgramHeader, PT_DYNAMIC, PT_LOAD } from '../formats/elf/elf.js';
+import { ElfSymbols, SYMBOL_SIZE } from '../formats/elf/elf-symbols.js';
+import type { AddressSpace } from './address-space.js';
+import { candidatePaths, withoutDeletedMark } from './file-search.js';
+import type { MappedFiles } from './mapped-files.js';
+
+const DT = { HASH: 4, STRTAB: 5, SYMTAB: 6, RELA: 7, RELASZ: 8, STRSZ: 10, GNU_HASH: 0x6ffffef5 } as const;
+const PT_GNU_EH_FRAME = 0x6474e550;
+const MOST_DYNAMIC_ENTRIES = 1000;
+
+/** A shared library or program in the process, with its ELF symbols. */
+export class Library {
+  readonly name: string;
+  private readonly headers: ProgramHeader[];
+  /** What turns the file's own addresses into the process's. Zero for a program that is not position-independent. */
+  private readonly bias: number;
+  private exported?: ElfSymbols;
+  private full?: { symbols: ElfSymbols | undefined };
+
+  constructor(
+    private readonly memory: AddressSpace,
+    private readonly files: MappedFiles,
+    readonly path: string,
+    readonly base: Address,
+    /** The full symbol table, when the image carries it. */
+    carried?: ElfSymbols,
+  ) {
+    this.name = posix.basename(withoutDeletedMark(path));
+    this.headers = files.elfIn(memory, path).programHeaders();
+    this.bias = base - (this.headers.find((header) => header.type === PT_LOAD)?.address ?? 0);
+    if (carried) this.full = { symbols: carried };
+  }
+
+  /** Its data and bss. */
+  get writableRanges(): Range[] {
+    return this.headers
+      .filter((header) => header.type === PT_LOAD && header.flags & PF_W)
+      .map(({ address, memorySize }) => ({ start: this.bias + address, end: this.bias + address + memorySize }));
+  }
+
+  /** Its relocations and unwind tables, which only the dynamic linker and native debuggers read. */
+  get linkerOnlyRanges(): Range[] {
+    const tags = this.dynamicTags();
+    const relocations = tags.has(DT.RELA) ? this.dynamicPointer(tags, DT.RELA) : 0;
+    const ranges = [{ start: relocations, end: relocations + (tags.get(DT.RELASZ) ?? 0) }];
+    const unwind = this.headers.find((header) => header.type === PT_GNU_EH_FRAME);
+    // The index gives the address of the tables. Where those follow it directly, they end the segment.
+    const indexEnd = unwind && this.bias + unwind.address + unwind.memorySize;
+    const segment =
+      unwind && this.headers.findLast(({ type, address }) => type === PT_LOAD && address <= unwind.address);
+    if (!unwind || !indexEnd || !segment) return ranges;
+    const tables = this.bias + unwind.address + 4 + this.memory.i32(this.bias + unwind.address + 4);
+    const areLast = tables >= indexEnd && tables - indexEnd < 16;
+    return areLast
+      ? [...ranges, { start: this.bias + unwind.address + PAGE, end: this.bias + segment.address + segment.fileSize }]
+      : ranges;
+  }
+
+  /** The dynamic symbols, read from memory, so that they need no file. */
+  get exportedSymbols(): ElfSymbols {
+    this.exported ??= this.readExported();
+    return this.exported;
+  }
+
+  /** The full table, which is never mapped. Undefined when the file is gone, or stripped with no debug file. */
+  get fullSymbols(): ElfSymbols | undefined {
+    this.full ??= {
+      symbols: probe(() => ElfSymbols.of(new ElfFile(this.files.open(this.path)))) ?? this.readDebugFile(),
+    };
+    return this.full.symbols;
+  }
+
+  exportedAddress(name: string): Address | undefined {
+    return this.exportedSymbols.valuesOf(name).map((value) => this.bias + value)[0];
+  }
+
+  /** The addresses of everything of this mangled name in the full table. */
+  addressesOf(name: string): Address[] {
+    return this.fullSymbols?.valuesOf(name).map((value) => this.bias + value) ?? [];
+  }
+
+  symbolAt(address: Address): { name: string; offset: number; size: number } | undefined {
+    return (this.fullSymbols ?? probe(() => this.exportedSymbols))?.containing(address - this.bias);
+  }
+
+  private dynamicTags(): Map<number, number> {
+    const { memory, bias } = this;
+    const dynamic = this.headers.find((header) => header.type === PT_DYNAMIC);
+    const tags = new Map<number, number>();
+    for (let i = 0; dynamic && i < MOST_DYNAMIC_ENTRIES; i++) {
+      const entry = bias + dynamic.address + 16 * i;
+      if (memory.word(entry) === 0) break;
+      tags.set(memory.word(entry), memory.word(entry + 8));
+    }
+    return tags;
+  }
+
+  private dynamicPointer(tags: ReadonlyMap<number, number>, tag: number): Address {
+    const value = tags.get(tag);
+    if (value === undefined) throw new ImageError('corrupt', `the dynamic section of ${this.name} is damaged`);
+    // glibc relocates these entries in place, and musl does not.
+    return value < this.bias ? this.bias + value : value;
+  }
+
+  private readExported(): ElfSymbols {
+    const { memory } = this;
+    const tags = this.dynamicTags();
+    const pointer = (tag: number): Address => this.dynamicPointer(tags, tag);
+    const count = tags.has(DT.HASH) ? memory.u32(pointer(DT.HASH) + 4) : this.countGnuHashed(pointer(DT.GNU_HASH));
+    return new ElfSymbols(
+      memory.bytes(pointer(DT.SYMTAB), bounded(count * SYMBOL_SIZE, 'bytes of ELF symbols')),
+      memory.bytes(pointer(DT.STRTAB), bounded(tags.get(DT.STRSZ) ?? 0, 'bytes of ELF symbols')),
+    );
+  }
+
+  /** A GNU hash table states no count: the last symbol ends the chain that starts highest. */
+  private countGnuHashed(table: Address): number {
+    const { memory } = this;
+    const [bucketCount, firstHashed, bloomWords] = [0, 4, 8].map((offset) => memory.u32(table + offset));
+    const buckets = table + 16 + 8 * bloomWords;
+    let last = 0;
+    for (let i = bounded(bucketCount, 'hash buckets'); i-- > 0; ) last = Math.max(last, memory.u32(buckets + 4 * i));
+    if (last < firstHashed) return firstHashed;
+    for (let steps = 0; !(memory.u32(buckets + 4 * (bucketCount + last - firstHashed)) & 1); last++) {
+      bounded(++steps, 'entries in one chain');
+    }
+    return last + 1;
+  }
+
+  private readDebugFile(): ElfSymbols | undefined {
+    const id = this.files.buildIdOf(this.path);
+    if (id === undefined) return undefined;
+    const path = withoutDeletedMark(this.path);
+    const places = [
+      `/usr/lib/debug/.build-id/${id.slice(0, 2)}/${id.slice(2)}.debug`,
+      `/usr/lib/debug${path}.debug`,
+      `${path}.debug`,
+      path.replace(/\.so$/, '.debuginfo'),
+    ];
+    for (const candidate of places.flatMap((place) => candidatePaths(this.files.fs, place, this.files.locations))) {
+      const file = this.files.tryOpen(candidate);
+      const symbols =
+        file && probe(() => (new ElfFile(file).buildId() === id ? ElfSymbols.of(new ElfFile(file)) : undefined));
+      file?.close();
+      if (symbols) return symbols;
+    }
+    return undefined;
+  }
+}

@@ -1,8 +1,0 @@
-import type { Address } from '../../memory/address.js';
-import type { Vm } from '../../typedb/vm.js';
-import { contiguousSpace } from './contiguous.js';
-import type { HeapModel } from './heap-model.js';
-
-export function epsilonHeap(vm: Vm, address: Address): HeapModel {
-  return { spaces: [contiguousSpace('heap', 'none', vm.object('EpsilonHeap', address).follow('_space'))] };
-}

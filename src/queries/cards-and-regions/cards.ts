@@ -1,0 +1,111 @@
+import { objectsIn } from '../../../agent/analysis/heap/find-objects.js';
+import { cardAt, countCards } from '../../../agent/analysis/vm/cards/counts.js';
+import { youngHolders, youngReferences } from '../../../agent/analysis/vm/cards/young.js';
+import { contains, formatRange, hex, parseAddress, type Range } from '../../../agent/base/address.js';
+import { cardTableOf } from '../../../agent/hotspot/cards/card-table.js';
+import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
+import { OPTIONAL_ADDRESS } from '../arguments.js';
+import { type Answer, badInput, type Context, defineQuery, type Row, sumOf } from '../query.js';
+import { cardStatistics, workerBalance, workerCount } from './card-work.js';
+
+function counts({ vm, task }: Context): Answer {
+  const table = cardTableOf(vm);
+  const rows = [...countCards(vm, task)].flatMap(([space, byValue]) =>
+    [...byValue].flatMap((cards, value) => (cards > 0 ? [{ space, state: table.stateName(value), value, cards }] : [])),
+  );
+  return {
+    summary: { cardTable: formatRange(table.storage), heap: formatRange(table.layout.heap) },
+    columns: ['space', 'state', 'value', 'cards'],
+    rows,
+  };
+}
+
+function byClass({ vm, task }: Context): Answer {
+  const rows = youngHolders(vm, task).map(({ type, field, references, objects, example }) => ({
+    class: type.name,
+    field,
+    references,
+    objects,
+    example: hex(example),
+  }));
+  return {
+    summary: { oldToYoung: sumOf(rows, 'references') },
+    columns: ['references', 'objects', 'class', 'field', 'example'],
+    rows,
+  };
+}
+
+/** A row for each reference into the young generation, and one for each object that has none. */
+function contents({ vm, task }: Context, card: Range): Row[] {
+  const objects = objectReader(vm, task);
+  return objectsIn(vm, card, task).flatMap((found) => {
+    const row = { address: hex(found.address), class: found.type.name, bytes: found.size };
+    const references = youngReferences(vm, found, card, task).map(({ slot, target }) => ({
+      ...row,
+      field: objects.slotName(found.address, slot),
+      slot: hex(slot),
+      target: hex(target),
+      targetClass: task.attempt('a young object', () => objects.classOf(target).name),
+    }));
+    return references.length > 0 ? references : [row];
+  });
+}
+
+function oneCard(context: Context, text: string): Answer {
+  const { vm, task } = context;
+  const table = cardTableOf(vm);
+  const address = parseAddress(text);
+  const { heap } = table.layout;
+  if (!contains(heap, address) && !contains(table.storage, address)) {
+    throw badInput(
+      `${hex(address)} is neither in the heap (${formatRange(heap)}) nor in the card table (${formatRange(table.storage)})`,
+    );
+  }
+  const index = contains(heap, address) ? table.indexOf(address) : address - table.storage.start;
+  const range = table.heapRangeOf(index);
+  const { value, state, space } = cardAt(vm, index);
+  return {
+    summary: {
+      card: hex(table.addressOf(index)),
+      index,
+      value,
+      state,
+      start: hex(range.start),
+      end: hex(range.end),
+      space: space?.name ?? null,
+    },
+    columns: ['address', 'class', 'bytes', 'field', 'slot', 'target', 'targetClass'],
+    rows: task.attempt('the objects on the card', () => contents(context, range)) ?? [],
+  };
+}
+
+export const cards = defineQuery({
+  name: 'cards',
+  describe: 'count cards by state, show what is on one card, or explain the work that they cause',
+  example: 'core --by-class',
+  parameters: {
+    address: { ...OPTIONAL_ADDRESS, describe: 'an address in the heap, or of a card' },
+    'by-class': { type: 'boolean', describe: 'rank the classes and fields that hold old-to-young references' },
+    stats: { type: 'boolean', describe: "statistics of the old generation's cards, by chunk and worker" },
+    chunk: { type: 'count', describe: 'cards in a chunk, for --stats (default 128)' },
+    workers: {
+      type: 'string',
+      mayBeBare: true,
+      describe: 'model a parallel scavenge with this many workers (default ParallelGCThreads)',
+    },
+  },
+  run(context, { address, 'by-class': ranksClasses, stats, chunk, workers }) {
+    const { cardSize } = cardTableOf(context.vm);
+    if ([address, ranksClasses, stats || workers].filter((mode) => mode !== undefined && mode !== false).length > 1) {
+      throw badInput('give one of an address, --by-class, and --stats or --workers');
+    }
+    if (chunk === 0 || (chunk !== undefined && !stats))
+      throw badInput('--chunk takes 1 or more cards, and goes with --stats');
+    let answer: Answer;
+    if (address !== undefined) answer = oneCard(context, address);
+    else if (stats) answer = cardStatistics(context, workerCount(context.vm, workers), chunk);
+    else if (workers !== undefined) answer = workerBalance(context, workerCount(context.vm, workers));
+    else answer = ranksClasses ? byClass(context) : counts(context);
+    return { ...answer, summary: { cardSize, ...answer.summary } };
+  },
+});

@@ -1,0 +1,33 @@
+import { coarseningSince, readCoarsening } from '../../../agent/hotspot/gc/g1/card-sets/layout.js';
+import { badInput, defineQuery } from '../query.js';
+
+export const coarsening = defineQuery({
+  name: 'coarsening',
+  describe: "show how often G1's card sets grew into a coarser form, in total and recently",
+  example: 'after.core --since before.core',
+  parameters: {
+    since: { type: 'string', describe: 'an earlier image of the same process, from which "recent" is counted' },
+  },
+  run({ vm, open }, { since }) {
+    const { totals, lastLogged } = readCoarsening(vm);
+    const earlier = since === undefined ? undefined : open(since);
+    if (earlier && !earlier.image.isSameProcess(vm.image))
+      throw badInput(`${since} is of another process, so its totals cannot be subtracted`);
+    const previous = earlier ? readCoarsening(earlier).totals : lastLogged;
+    const recent = previous && coarseningSince(totals, previous);
+    if (earlier && recent?.some(({ attempts }) => attempts < 0))
+      throw badInput(`${since} is the later image; swap the two`);
+    const wasLogged = lastLogged?.some(({ attempts }) => attempts > 0);
+    return {
+      summary: {
+        recentSince: since ?? (previous && (wasLogged ? "the JVM's last gc+remset log line" : 'the start of the JVM')),
+      },
+      columns: ['transition', 'level', 'attempts', 'collisions', 'recentAttempts', 'recentCollisions'],
+      rows: totals.map((total, index) => ({
+        ...total,
+        recentAttempts: recent?.[index].attempts ?? null,
+        recentCollisions: recent?.[index].collisions ?? null,
+      })),
+    };
+  },
+});

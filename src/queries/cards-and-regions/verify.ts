@@ -1,0 +1,38 @@
+import { verify as verifyImage } from '../../../agent/analysis/vm/verify/verify.js';
+import { hex } from '../../../agent/base/address.js';
+import { defineQuery } from '../query.js';
+
+const address = (value: number | undefined): string | null => (value === undefined ? null : hex(value));
+
+export const verify = defineQuery({
+  name: 'verify',
+  describe: 'check the cards, covered regions, heap and symbol tables; exits 1 on a violation',
+  example: 'core',
+  parameters: {},
+  run({ vm, task }) {
+    const { findings, checked, cards } = verifyImage(vm, task);
+    const { violation: violations, 'in-flight': inFlight } = findings.counts;
+    return {
+      summary: {
+        violations,
+        inFlight,
+        runningThreads: inFlight > 0 ? findings.runningThreads : undefined,
+        notListed: violations + inFlight - findings.listed.length || undefined,
+        ...checked,
+        oldToYoung: null,
+        ...cards?.counts,
+        markedCards: cards?.markedCards,
+        notChecked: findings.notChecked,
+      },
+      columns: ['kind', 'severity', 'object', 'class', 'field', 'slot', 'card', 'target', 'message'],
+      rows: findings.listed.map((finding) => ({
+        ...finding,
+        object: address(finding.object),
+        slot: address(finding.slot),
+        card: address(finding.card),
+        target: address(finding.target),
+      })),
+      isNo: () => violations > 0,
+    };
+  },
+});

@@ -1,0 +1,21 @@
+import { flagNames, readFlag } from '../../../agent/hotspot/runtime/flags/layout.js';
+import { matcher, PATTERN } from '../arguments.js';
+import { defineQuery } from '../query.js';
+
+export const flags = defineQuery({
+  name: 'flags',
+  describe: "list the JVM's -XX flags with their values and origins",
+  example: 'core --changed',
+  parameters: {
+    pattern: { ...PATTERN, positional: true },
+    changed: { type: 'boolean', describe: 'only flags that do not have their default origin' },
+  },
+  run({ vm, task }, { pattern, changed }) {
+    const rows = flagNames(vm)
+      .filter(matcher(pattern?.replace(/^-XX:[+-]?|=.*/g, '')))
+      .flatMap((name) => task.attempt(`flag ${name}`, () => readFlag(vm, name)) ?? [])
+      .filter(({ origin }) => !changed || origin !== 'default')
+      .map(({ value, ...flag }) => ({ ...flag, value: typeof value === 'bigint' ? value.toString() : value }));
+    return { summary: { flags: rows.length }, columns: ['name', 'value', 'type', 'origin'], rows };
+  },
+});

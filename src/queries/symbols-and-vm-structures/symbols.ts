@@ -1,0 +1,182 @@
+import { hex } from '../../../agent/base/address.js';
+import type { Task } from '../../../agent/base/task.js';
+import { encodeName } from '../../../agent/formats/classfile/modified-utf8.js';
+import {
+  findSymbol,
+  type SymbolMatch,
+  type SymbolTable,
+  spellingsOf,
+  symbolTables,
+  TABLE_NAMES,
+} from '../../../agent/hotspot/symbols/symbol-table.js';
+import { linesOf, matcher, PATTERN } from '../arguments.js';
+import { type Answer, badInput, defineQuery, type Row, sumOf, type Value } from '../query.js';
+
+export type ProbeRow = {
+  table: string;
+  spelling: string;
+  hash: string;
+  hashFunction: string;
+  bucket: number;
+  kind: string;
+  compared: ComparedRow[];
+};
+type ComparedRow = { address: string; storedHash: string | null; name: string | null; outcome: string };
+
+/** Each table that a lookup tries, up to the one that has the name. */
+function explain(tables: readonly SymbolTable[], name: string, task: Task): ProbeRow[] {
+  const probes: ProbeRow[] = [];
+  for (const spelling of spellingsOf(name)) {
+    for (const table of tables) {
+      const what = `${table.name} symbol table`;
+      const probe = task.attempt(what, () => table.explain(encodeName(spelling)));
+      if (!probe) continue;
+      const compared = probe.compared.map(({ symbol, storedHash, outcome }) => ({
+        address: hex(symbol),
+        storedHash: storedHash === undefined ? null : hex(storedHash),
+        name: task.attempt(what, () => table.reader.text(symbol)) ?? null,
+        outcome,
+      }));
+      probes.push({
+        ...probe,
+        table: table.name,
+        spelling,
+        hash: hex(probe.hash),
+        hashFunction: table.hash.name,
+        compared,
+      });
+      if (compared.at(-1)?.outcome === 'match') return probes;
+    }
+  }
+  return probes;
+}
+
+function* explanationText(rows: Iterable<Row>): Generator<string> {
+  for (const { name, found, address, table, probes } of rows) {
+    yield found ? `${name}: found at ${address} in the ${table} table` : `${name}: absent`;
+    for (const probe of probes as Value as ProbeRow[]) {
+      const bucket = `bucket ${probe.bucket} (${probe.kind}${probe.compared.length === 0 ? ', empty' : ''})`;
+      yield `  ${probe.table} table: ${probe.spelling} hashes to ${probe.hash} by ${probe.hashFunction}, ${bucket}`;
+      for (const entry of probe.compared) {
+        yield `    ${entry.address}  ${entry.storedHash ? `hash ${entry.storedHash}  ` : ''}${entry.outcome.padEnd(12)}  ${entry.name}`;
+      }
+    }
+  }
+}
+
+export const symbol = defineQuery({
+  name: 'symbol',
+  describe: 'look names up in the symbol tables; exits 1 if one is absent',
+  example: 'core java.lang.String --explain',
+  parameters: {
+    names: { type: 'strings', positional: true, describe: 'the names to look up' },
+    stdin: { type: 'boolean', describe: 'read more names from standard input, one a line' },
+    explain: { type: 'boolean', describe: 'show the hash, the bucket and each entry compared' },
+  },
+  run({ vm, task, input }, args) {
+    if (args.stdin && input === undefined) throw badInput('standard input is in use here; put the names on the line');
+    if (!args.stdin && !args.names?.length)
+      throw badInput('no name was given; add names, or --stdin to read them from standard input');
+    const tables = symbolTables(vm, task);
+    const names = (args.names ?? []).concat(args.stdin ? linesOf(input ?? '') : []);
+    const summary = { found: 0, absent: 0 };
+    const lookUp = (name: string): SymbolMatch | undefined => {
+      // A symbol can have spaces around it, so the name is trimmed only once it has failed as typed.
+      const match =
+        findSymbol(tables, name, task) ?? (name === name.trim() ? undefined : findSymbol(tables, name.trim(), task));
+      summary[match ? 'found' : 'absent']++;
+      return match;
+    };
+    function* rows(): Generator<Row> {
+      let next = 0;
+      try {
+        while (next < names.length) {
+          const name = names[next++];
+          const match = lookUp(name);
+          const row = match
+            ? { name, found: true, address: hex(match.address), table: match.table, matched: match.matched }
+            : { name, found: false, address: null, table: null, matched: null };
+          yield args.explain
+            ? { ...row, probes: explain(tables, match && name !== name.trim() ? match.matched : name, task) }
+            : row;
+        }
+      } finally {
+        // The exit status covers every name, also when the listing is shortened.
+        names.slice(next).forEach(lookUp);
+      }
+    }
+    return {
+      summary,
+      columns: ['name', 'found', 'address', 'table', 'matched', ...(args.explain ? ['probes'] : [])],
+      rows: rows(),
+      // A name may be in a table that could not be read.
+      isNo: () => summary.absent > 0 && task.problems.length === 0,
+      text: args.explain ? explanationText : undefined,
+    };
+  },
+});
+
+function statistics(names: readonly string[], tables: readonly SymbolTable[], task: Task): Answer {
+  const rows = names.map((name): Row => {
+    const table = tables.find((candidate) => candidate.name === name);
+    if (!table) return { table: name, inUse: false, symbols: 0, buckets: 0 };
+    const histogram: Record<number, number> = {};
+    let [symbols, longest, valueOnly] = [0, 0, 0];
+    for (const { kind, entries } of table.readableBuckets(task)) {
+      histogram[entries.length] = (histogram[entries.length] ?? 0) + 1;
+      symbols += entries.length;
+      longest = Math.max(longest, entries.length);
+      if (kind === 'value-only') valueOnly++;
+    }
+    const { count: buckets, structure } = table.buckets;
+    const loadFactor = Number((symbols / buckets).toFixed(3));
+    return {
+      table: name,
+      inUse: true,
+      structure,
+      hash: table.hash.name,
+      symbols,
+      buckets,
+      loadFactor,
+      longest,
+      valueOnly,
+      histogram,
+    };
+  });
+  return {
+    summary: { symbols: sumOf(rows, 'symbols') },
+    columns: ['table', 'inUse', 'structure', 'hash', 'symbols', 'buckets', 'loadFactor', 'longest', 'histogram'],
+    rows,
+  };
+}
+
+export const symbols = defineQuery({
+  name: 'symbols',
+  describe: 'list the symbols, or give statistics of each table',
+  example: 'core --match "java/util/*Map"',
+  parameters: {
+    match: PATTERN,
+    table: { type: 'string', choices: TABLE_NAMES, describe: 'only this table' },
+    bucket: { type: 'count', describe: 'only this bucket' },
+    stats: { type: 'boolean', describe: 'counts, load factor and the number of buckets of each length' },
+  },
+  run({ vm, task }, { match, table, bucket, stats }) {
+    const names = TABLE_NAMES.filter((name) => (table ?? name) === name);
+    const tables = symbolTables(vm, task).filter(({ name }) => names.includes(name));
+    if (stats) return statistics(names, tables, task);
+    const matches = matcher(match);
+    function* rows(): Generator<Row> {
+      for (const each of tables) {
+        for (const found of each.walk(task)) {
+          if ((bucket ?? found.bucket) === found.bucket && matches(found.name))
+            yield { ...found, address: hex(found.address) };
+        }
+      }
+    }
+    return {
+      summary: { tables: tables.map(({ name }) => name) },
+      columns: ['address', 'table', 'bucket', 'refcount', 'name'],
+      rows: rows(),
+    };
+  },
+});

@@ -1,0 +1,101 @@
+import { instancesOf } from '../../../agent/analysis/heap/find-objects.js';
+import { histogram, liveHistogram } from '../../../agent/analysis/heap/histogram.js';
+import { type Address, hex } from '../../../agent/base/address.js';
+import type { Task } from '../../../agent/base/task.js';
+import { comparableName } from '../../../agent/formats/classfile/class-names.js';
+import type { JavaClass } from '../../../agent/hotspot/classes/java-class.js';
+import { heapOf } from '../../../agent/hotspot/gc/heap.js';
+import { type ObjectReader, objectReader } from '../../../agent/hotspot/oops/object-reader.js';
+import { matcher, PATTERN } from '../arguments.js';
+import { defineQuery, type Row, sumOf } from '../query.js';
+import { CLASS, instantiableClasses, LIVE, rootsNote } from './heap-arguments.js';
+import { objectCells } from './object.js';
+
+function identity(objects: ObjectReader, type: JavaClass, task: Task): Row {
+  const loader = task.attempt('a class loader', () => objects.classes.loaderOf(type)?.object);
+  return {
+    class: type.name,
+    loader: objects.loaderName(type, task),
+    loaderAddress: loader ? hex(loader) : null,
+    klass: hex(type.address),
+  };
+}
+
+export const histo = defineQuery({
+  name: 'histo',
+  describe: 'count objects and bytes by class',
+  example: 'core --live --limit 20',
+  parameters: { live: LIVE },
+  run({ vm, task }, { live }) {
+    const { classes, unparsedBytes, unfinishedBytes } = (live ? liveHistogram : histogram)(vm, task);
+    const objects = objectReader(vm, task);
+    const rows = classes.map(({ type, instances, bytes }) => ({ ...identity(objects, type, task), instances, bytes }));
+    const counted = heapOf(vm).mustBeTraced ? 'reachable objects, also weakly' : 'all objects, garbage too';
+    return {
+      summary: {
+        instances: sumOf(rows, 'instances'),
+        bytes: sumOf(rows, 'bytes'),
+        classes: rows.length,
+        unparsedBytes,
+        unfinishedBytes: unfinishedBytes || undefined,
+        counted: live ? 'live objects' : counted,
+        note: live ? rootsNote(vm, task) : undefined,
+      },
+      columns: ['instances', 'bytes', 'class', 'loader'],
+      rows,
+    };
+  },
+});
+
+export const classes = defineQuery({
+  name: 'classes',
+  describe: 'list the loaded classes',
+  example: 'core "java.util.*Map"',
+  parameters: { pattern: { ...PATTERN, positional: true } },
+  run({ vm, task }, { pattern }) {
+    const objects = objectReader(vm, task);
+    const matches = matcher(pattern);
+    const exact = pattern === undefined ? undefined : comparableName(pattern);
+    const rows = objects.classes.loaded
+      .filter(({ name }) => matches(name) || name === exact)
+      .sort((a, b) => (a.name < b.name ? -1 : 1))
+      .map((type) => ({
+        ...identity(objects, type, task),
+        instanceBytes: type.isArray ? null : type.baseSize,
+        ...task.attempt(type.name, () => {
+          // The name does without this where it cannot be read.
+          type.anonymousSuffix();
+          return { superclass: type.superclass?.name ?? null, mirror: hex(type.mirror) };
+        }),
+      }));
+    return {
+      summary: { classes: rows.length },
+      columns: ['klass', 'instanceBytes', 'class', 'superclass', 'loader'],
+      rows,
+    };
+  },
+});
+
+export const objects = defineQuery({
+  name: 'objects',
+  describe: 'list the instances of a class',
+  example: 'core --class java.lang.String',
+  parameters: { class: { ...CLASS, required: true } },
+  run(context, args) {
+    const { vm, task } = context;
+    const types = instantiableClasses(context, args.class);
+    const rowOf = (address: Address): Row => objectCells(context, address);
+    function* rows(): Generator<Row> {
+      for (const { address } of instancesOf(vm, types, task)) yield rowOf(address);
+    }
+    return {
+      summary: { class: types[0].name },
+      columns: ['address', 'class', 'bytes', 'value'],
+      rows: rows(),
+      index() {
+        const addresses = Array.from(instancesOf(vm, types, task), ({ address }) => address);
+        return { count: addresses.length, at: (index) => rowOf(addresses[index]) };
+      },
+    };
+  },
+});

@@ -1,0 +1,176 @@
+import { type Address, hex, rangeAt } from '../../../agent/base/address.js';
+import { isReferenceSignature, typeName } from '../../../agent/formats/classfile/class-names.js';
+import type { JavaClass, JavaField } from '../../../agent/hotspot/classes/java-class.js';
+import { heapOf } from '../../../agent/hotspot/gc/heap.js';
+import { type ObjectReader, objectReader } from '../../../agent/hotspot/oops/object-reader.js';
+import { isStaleRead } from '../../../agent/hotspot/oops/stale.js';
+import {
+  collectionOf,
+  displayValue,
+  type PlainValue,
+  plainPrimitive,
+  wholeValue,
+} from '../../../agent/hotspot/oops/values.js';
+import { ADDRESS } from '../arguments.js';
+import { type Context, defineQuery, indexedRows, type Row } from '../query.js';
+import { CLASS, classesNamed, objectAddress } from './heap-arguments.js';
+
+const COLUMNS = ['field', 'type', 'value', 'address'];
+const LONGEST_STRING = 1 << 20;
+const STALE = '<stale: refers to freed memory, so probably dead>';
+
+const readerOf = ({ vm, task }: Context): ObjectReader => objectReader(vm, task);
+
+const shownValue = (context: Context, object: Address, characters?: number): PlainValue =>
+  context.wantsWholeValues
+    ? wholeValue(readerOf(context), object)
+    : displayValue(readerOf(context), object, characters);
+
+/** Cells that are read through an object's references. Undefined if that fails, which is then reported. */
+function cellsThrough({ vm, task }: Context, holder: Address, what: string, read: () => Row): Row | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (isStaleRead(vm, holder, error, task)) return { value: STALE, stale: true };
+    task.recover(what, error);
+    return undefined;
+  }
+}
+
+/** An object in a listing. Its value is null where that would only repeat its class and address. */
+export function objectCells(context: Context, address: Address): Row {
+  const objects = readerOf(context);
+  const { name } = objects.classOf(address);
+  const { value, stale } =
+    cellsThrough(context, address, `the object at ${hex(address)}`, () => ({
+      value: shownValue(context, address),
+    })) ?? {};
+  const label = `${name}@${hex(address)}`;
+  const isLabel = typeof value === 'string' && value.startsWith(label);
+  return {
+    address: hex(address),
+    class: name,
+    bytes: objects.sizeOf(address),
+    value: isLabel ? value.slice(label.length + 1) || null : value,
+    stale,
+  };
+}
+
+function referenceCells(context: Context, target: Address): Row {
+  return {
+    value: shownValue(context, target),
+    address: target === 0 ? null : hex(target),
+    class: target === 0 ? null : readerOf(context).classOf(target).name,
+  };
+}
+
+function slotRow(context: Context, holder: Address, field: string, signature: string, slot: Address): Row {
+  const objects = readerOf(context);
+  // A reference keeps its address where its value cannot be read.
+  let address: string | undefined;
+  const cells = cellsThrough(context, holder, `${field} at ${hex(slot)}`, () => {
+    if (!isReferenceSignature(signature))
+      return { value: plainPrimitive(objects.primitiveAt(slot, signature), signature) };
+    const target = objects.references.inHeap(slot);
+    address = hex(target);
+    return referenceCells(context, target);
+  });
+  return { field, type: typeName(signature), value: '<unreadable>', address, ...cells, slot: hex(slot) };
+}
+
+function fieldRows(context: Context, object: Address, fields: readonly JavaField[]): Row[] {
+  return fields.map(({ name, signature, offset, owner, isStatic }) => ({
+    ...slotRow(context, object, name, signature, object + offset),
+    kind: isStatic ? 'static' : 'field',
+    declaredIn: owner.name,
+  }));
+}
+
+function* entryRows(context: Context, collection: Address, offset: number): Generator<Row> {
+  let index = 0;
+  for (const { key, value } of collectionOf(readerOf(context), collection)?.entries ?? []) {
+    if (index++ < offset) continue;
+    const cells = referenceCells(context, value);
+    if (key === undefined) yield { field: `[${index - 1}]`, type: cells.class, ...cells, kind: 'element' };
+    else {
+      const shown = shownValue(context, key);
+      yield { field: `[${shown}]`, type: cells.class, ...cells, kind: 'entry', key: shown, keyAddress: hex(key) };
+    }
+  }
+}
+
+const staticsOf = (type: JavaClass | undefined): JavaField[] => type?.fields.filter(({ isStatic }) => isStatic) ?? [];
+
+export const object = defineQuery({
+  name: 'object',
+  describe: "show an object's fields, an array's elements or a collection's contents",
+  example: 'core 0xf8001230',
+  parameters: { address: ADDRESS, offset: { type: 'count', describe: 'start at this element or entry' } },
+  run(context, args) {
+    const { vm, task } = context;
+    const objects = objectReader(vm, task);
+    const address = objectAddress(context, args.address);
+    const type = objects.classOf(address);
+    const offset = args.offset ?? 0;
+    const summary = {
+      address: hex(address),
+      class: type.name,
+      bytes: objects.sizeOf(address),
+      space: rangeAt(heapOf(vm).spaces, address)?.name,
+      length: type.isArray ? objects.lengthOf(address) : undefined,
+      ...(type.isArray
+        ? {}
+        : cellsThrough(context, address, 'its value', () => ({
+            value: shownValue(context, address, LONGEST_STRING),
+          }))),
+    };
+    if (summary.length !== undefined) {
+      const element = (index: number): Row => ({
+        ...slotRow(
+          context,
+          address,
+          `[${offset + index}]`,
+          type.elementSignature,
+          address + type.baseSize + (offset + index) * 2 ** type.elementShift,
+        ),
+        kind: 'element',
+      });
+      return { summary, columns: COLUMNS, ...indexedRows(Math.max(0, summary.length - offset), element) };
+    }
+    function* rows(): Generator<Row> {
+      const statics = type.kind === 'mirror' ? staticsOf(objects.mirrored(address)) : [];
+      if (offset === 0) yield* fieldRows(context, address, [...statics, ...type.instanceFields]);
+      try {
+        yield* entryRows(context, address, offset);
+      } catch (error) {
+        if (!isStaleRead(vm, address, error, task)) throw error;
+        yield { field: '[…]', value: STALE, stale: true, kind: 'element' };
+      }
+    }
+    return { summary, columns: COLUMNS, rows: rows() };
+  },
+});
+
+export const statics = defineQuery({
+  name: 'statics',
+  describe: "show a class's static fields",
+  example: 'core java.lang.System',
+  parameters: { class: { ...CLASS, positional: true, required: true } },
+  run(context, args) {
+    const { vm, task } = context;
+    const objects = objectReader(vm, task);
+    const types = classesNamed(context, args.class).filter(({ mirror }) => mirror !== 0);
+    const rows = types.flatMap((type) =>
+      fieldRows(context, type.mirror, staticsOf(type)).map((row) => ({ ...row, klass: hex(type.address) })),
+    );
+    return {
+      summary: {
+        class: types[0]?.name,
+        klass: types.map(({ address }) => hex(address)).join(', '),
+        loader: types.map((type) => objects.loaderName(type, task)).join(', '),
+      },
+      columns: types.length > 1 ? ['klass', ...COLUMNS] : COLUMNS,
+      rows,
+    };
+  },
+});

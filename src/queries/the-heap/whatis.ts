@@ -1,0 +1,26 @@
+import { whatIs } from '../../../agent/analysis/vm/whatis.js';
+import { hex, parseAddress } from '../../../agent/base/address.js';
+import { ADDRESS } from '../arguments.js';
+import { defineQuery } from '../query.js';
+
+export const whatis = defineQuery({
+  name: 'whatis',
+  describe: 'say what an address lies in: mapping, space, object and field, card, symbol, class, stack or code',
+  example: 'core 0x00007f3a2c0d1e48',
+  parameters: { address: ADDRESS },
+  run({ vm, task }, args) {
+    const address = parseAddress(args.address);
+    const isMapped = vm.image.isMapped(address);
+    const rows = (isMapped ? whatIs(vm, address, task) : []).map(({ start, ...place }) => ({
+      ...place,
+      address: start === undefined ? null : hex(start),
+      offset: start === undefined || place.kind === 'card' ? null : address - start,
+    }));
+    return {
+      summary: { address: hex(address), mapped: isMapped },
+      columns: ['kind', 'name', 'address', 'offset', 'detail'],
+      rows,
+      isNo: () => !isMapped,
+    };
+  },
+});

@@ -1,0 +1,127 @@
+import { type Branch, mergedPaths } from '../../../agent/analysis/heap/graph/merged-paths.js';
+import { referrersOf } from '../../../agent/analysis/heap/graph/referrers.js';
+import { type Strength, strongestPath } from '../../../agent/analysis/heap/graph/why.js';
+import { hex } from '../../../agent/base/address.js';
+import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
+import { ADDRESS, OPTIONAL_ADDRESS } from '../arguments.js';
+import { type Answer, badInput, type Context, defineQuery, indexedRows, type Row } from '../query.js';
+import { CLASS, instantiableClasses, objectAddress, rootsNote } from '../the-heap/heap-arguments.js';
+import { objectCells } from '../the-heap/object.js';
+
+const REASONS: Record<Strength, string | undefined> = {
+  strong: undefined,
+  soft: 'only soft references hold it, which the JVM clears when memory runs short',
+  weak: 'only weak or phantom references lead to it',
+  finalizer: 'it is kept only until a finalizer has run',
+  none: 'no root leads to it; "coldspot referrers" lists the garbage that points at it',
+};
+
+function pathAnswer(context: Context, text: string): Answer {
+  const { vm, task } = context;
+  const address = objectAddress(context, text);
+  const objects = objectReader(vm, task);
+  const path = strongestPath(vm, address, task);
+  const { isLive, strength } = path;
+  return {
+    summary: {
+      address: hex(address),
+      class: objects.classOf(address).name,
+      live: isLive,
+      strength,
+      reason: REASONS[strength],
+      root: path.length > 0 ? path.at(0).via : null,
+      steps: path.length,
+      note: strength === 'strong' ? undefined : rootsNote(vm, task),
+    },
+    columns: ['address', 'class', 'via', 'reference'],
+    ...indexedRows(path.length, (index) => {
+      const step = path.at(index);
+      return {
+        ...objectCells(context, step.address),
+        via: step.via,
+        reference: step.reference,
+        rootKind: step.root?.kind,
+      };
+    }),
+    // In a damaged image the path may be what is missing.
+    isNo: () => !isLive && task.problems.length === 0,
+  };
+}
+
+/** Indents stop growing here, so that a deep tree still fits a line. */
+const DEEPEST_INDENT = 16;
+
+function* branchRows(branch: Branch, depth: number): Generator<Row> {
+  for (const child of branch.children) {
+    const { sample, instances, bytes, objects, repeats, strength } = child;
+    if (!sample) continue;
+    const { address, type, via, reference } = sample;
+    const notes = [reference, repeats && 'repeated'].flatMap((note) => (note ? ` (${note})` : []));
+    const path = `${' '.repeat(Math.min(depth, DEEPEST_INDENT))}${depth > 0 ? '└ ' : ''}${via}${notes.join('')}`;
+    yield { depth, via, path, class: type.name, instances, bytes, objects, repeats, strength, address: hex(address) };
+    yield* branchRows(child, depth + 1);
+  }
+}
+
+function treeAnswer(context: Context, name: string): Answer {
+  const { vm, task } = context;
+  const types = instantiableClasses(context, name);
+  const { tree, garbage, byStrength, foldedBelow } = mergedPaths(vm, types, task);
+  return {
+    summary: {
+      class: types[0].name,
+      instances: tree.instances,
+      bytes: tree.bytes,
+      garbage,
+      heldSoftly: byStrength.soft || undefined,
+      heldByFinalizers: byStrength.finalizer || undefined,
+      copies: types.length > 1 ? types.length : undefined,
+      foldedBelow,
+      reason: garbage > 0 ? 'garbage includes what only weak or phantom references hold' : undefined,
+      note: rootsNote(vm, task),
+    },
+    columns: ['instances', 'bytes', 'path', 'class', 'objects', 'address'],
+    rows: [...branchRows(tree, 0)],
+    isNo: () => tree.instances === 0 && task.problems.length === 0,
+  };
+}
+
+export const why = defineQuery({
+  name: 'why',
+  describe: 'show the strongest path from a root to an object, or the merged paths to all the instances of a class',
+  example: 'core --class com.example.Session',
+  parameters: { address: OPTIONAL_ADDRESS, class: CLASS },
+  run(context, { address, class: name }) {
+    if (address !== undefined && name === undefined) return pathAnswer(context, address);
+    if (name !== undefined && address === undefined) return treeAnswer(context, name);
+    throw badInput('give either the address of an object or --class CLASS');
+  },
+});
+
+export const referrers = defineQuery({
+  name: 'referrers',
+  describe: 'list the roots and the objects, garbage too, that point at an object',
+  example: 'core 0xf8001230',
+  parameters: { address: ADDRESS },
+  run(context, args) {
+    const { vm, task } = context;
+    const object = objectAddress(context, args.address);
+    const objects = objectReader(vm, task);
+    function* rows(): Generator<Row> {
+      for (const { address, via, isWeak, strength } of referrersOf(vm, object, task)) {
+        const holder = address === undefined ? { address: null, class: null } : objectCells(context, address);
+        yield {
+          ...holder,
+          via,
+          kind: `${isWeak ? 'weak ' : ''}${address === undefined ? 'root' : 'reference'}`,
+          reference: strength,
+        };
+      }
+    }
+    return {
+      summary: { address: hex(object), class: objects.classOf(object).name },
+      columns: ['kind', 'address', 'class', 'via', 'reference'],
+      rows: rows(),
+    };
+  },
+});
