@@ -35,7 +35,11 @@ export function openImage(path: string, options: OpenOptions = {}): Vm {
     const compression = options.fs ? undefined : compressionOf(source);
     if (compression) {
       const packed = source;
-      source = openFile(fs, unpackedCopy(path, compression, options.progress ?? (() => {})));
+      const progress = options.progress ?? (() => {});
+      source = openFile(
+        fs,
+        unpackedCopy(path, compression, progress, (start) => readCore(start).expectedSize),
+      );
       packed.close();
     }
     return attach(new Image(readCore(source), fs, options));

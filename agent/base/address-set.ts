@@ -1,4 +1,3 @@
-import type { Liveness, Space } from '../hotspot/gc/heap-model.js';
 import { type Address, type Range, WORD } from './address.js';
 
 const CHUNK_BYTES = 2 ** 20;
@@ -15,7 +14,7 @@ function popCount(word: number): number {
  * A set of object addresses, as one bit for each word of the used heap. Once it is complete it also numbers its members
  * in address order, which gives per-object arrays their index.
  */
-export class AddressSet implements Liveness {
+export class AddressSet {
   private readonly start: Address;
   /** For each megabyte of the heap, where its bits start, or -1 if it is unused. */
   private readonly wordOfChunk: Int32Array;
@@ -23,7 +22,7 @@ export class AddressSet implements Liveness {
   private readonly bits: Int32Array;
   private ranks = new Uint32Array(0);
 
-  constructor(spaces: readonly Space[]) {
+  constructor(spaces: readonly { readonly start: Address; readonly top: Address }[]) {
     const used: Range[] = spaces.filter(({ start, top }) => top > start).map(({ start, top }) => ({ start, end: top }));
     this.start = used[0]?.start ?? 0;
     this.wordOfChunk = new Int32Array(Math.ceil(((used.at(-1)?.end ?? 0) - this.start) / CHUNK_BYTES)).fill(-1);

@@ -36,6 +36,11 @@ export function probe<T>(read: () => T): T | undefined {
   }
 }
 
+const GAPS: readonly ErrorKind[] = ['not-dumped', 'truncated', 'file-missing'];
+
+/** Whether a read failed because this image lacks memory that the process had. */
+export const isGap = (error: unknown): error is ImageError => error instanceof ImageError && GAPS.includes(error.kind);
+
 export function isSystemError(error: unknown): error is NodeJS.ErrnoException {
   return typeof (error as NodeJS.ErrnoException | undefined)?.code === 'string';
 }

@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import type { MessagePort } from 'node:worker_threads';
 import { ImageError, LIMITS } from '../base/errors.js';
 import type { ProgressListener } from '../base/task.js';
-import { readCore } from '../process/core-file.js';
+
 import { type ByteSource, descriptorSource, readBytes } from './byte-source.js';
 
 /** Also the name of the program that unpacks it. */
@@ -89,6 +89,9 @@ const POLL_MS = 50;
 const HEADROOM = 1 << 28;
 const CUT_SHORT = /unexpected end|premature end|unfinished|truncated|cannot read/i;
 
+/** Gives the size that the start of an unpacked file promises, or throws if that is not of the kind wanted. */
+export type SizeInHeaders = (start: ByteSource) => number;
+
 /** Unpacks a file into a sparse one. An input that is cut short gives a core that is cut short. */
 export function unpack(
   path: string,
@@ -96,6 +99,7 @@ export function unpack(
   output: number,
   mostStored: number,
   progress: ProgressListener,
+  sizeInHeaders: SizeInHeaders,
 ): void {
   const { MessageChannel, receiveMessageOnPort, Worker } = process.getBuiltinModule('node:worker_threads');
   const { port1, port2: port } = new MessageChannel();
@@ -113,8 +117,7 @@ export function unpack(
   const worker = new Worker(script, { eval: true, workerData: job, transferList: [port], trackUnmanagedFds: false });
   worker.unref();
   const packedSize = fs.statSync(path).size;
-  const promisedSize = (): number =>
-    readCore(descriptorSource(fs, output, fs.fstatSync(output).size, path)).expectedSize;
+  const promisedSize = (): number => sizeInHeaders(descriptorSource(fs, output, fs.fstatSync(output).size, path));
   const refuse = (reason: string): ImageError => new ImageError('bad-input', `it unpacks to more than ${reason}`);
   let expected: number | undefined;
   try {

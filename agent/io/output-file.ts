@@ -13,7 +13,7 @@ import {
 import { basename, dirname, join } from 'node:path';
 
 import { ImageError, isSystemError } from '../base/errors.js';
-import { guardian } from './watchdog.js';
+import { watchdog } from './watchdog.js';
 
 export interface OutputOptions {
   readonly path: string;
@@ -61,7 +61,7 @@ export function checkOutput({ path, force }: OutputOptions, input?: string): voi
 /** Lets `fill` write a private file, which appears under its name only once it is whole. */
 export function createAtomically(output: OutputOptions, fill: (fd: number) => void): void {
   const temporary = temporaryNameBeside(output.path);
-  const dismiss = guardian('rm -f -- "$1"', temporary);
+  const dismiss = watchdog('rm -f -- "$1"', temporary);
   try {
     const fd = openSync(temporary, 'wx+', OWNER_ONLY);
     try {

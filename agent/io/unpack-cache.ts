@@ -4,6 +4,7 @@ import { getSystemErrorMap } from 'node:util';
 import envPaths from 'env-paths';
 import { ImageError, isSystemError } from '../base/errors.js';
 import type { ProgressListener } from '../base/task.js';
+import type { SizeInHeaders } from './compressed.js';
 import { type Compression, unpack } from './compressed.js';
 import { createAtomically } from './output-file.js';
 
@@ -41,7 +42,12 @@ export function trimCache(bytes: number, spared?: string): void {
 }
 
 /** The path of a private unpacked copy of a compressed core, which is made if there is none. */
-export function unpackedCopy(path: string, compression: Compression, progress: ProgressListener): string {
+export function unpackedCopy(
+  path: string,
+  compression: Compression,
+  progress: ProgressListener,
+  sizeInHeaders: SizeInHeaders,
+): string {
   const { dev, ino, size, mtimeNs, ctimeNs } = statSync(path, { bigint: true });
   const name = [dev, ino, size, mtimeNs, ctimeNs].map((part) => BigInt.asUintN(64, part)).join('-');
   const copy = join(cacheFolder(), `${name}.core`);
@@ -52,7 +58,9 @@ export function unpackedCopy(path: string, compression: Compression, progress: P
   try {
     makeFolder(cacheFolder());
     accessSync(cacheFolder(), constants.W_OK);
-    createAtomically({ path: copy, force: true }, (fd) => unpack(path, compression, fd, cacheLimit(), progress));
+    createAtomically({ path: copy, force: true }, (fd) =>
+      unpack(path, compression, fd, cacheLimit(), progress, sizeInHeaders),
+    );
   } catch (error) {
     const cause = error instanceof ImageError ? error.cause : error;
     if (!isSystemError(cause)) throw error;

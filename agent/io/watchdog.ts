@@ -6,9 +6,9 @@ import { ImageError } from '../base/errors.js';
  * The shell waits on a pipe that only we hold open. It has its own session, out of reach of Ctrl-C. The operand
  * reaches the command as $1, and is never parsed.
  */
-export function guardian(command: string, operand: string): () => void {
+export function watchdog(command: string, operand: string): () => void {
   const { spawn } = process.getBuiltinModule('node:child_process');
-  const child = spawn('/bin/sh', ['-c', `trap '' HUP INT TERM; read -r _; ${command}`, 'coldspot-guardian', operand], {
+  const child = spawn('/bin/sh', ['-c', `trap '' HUP INT TERM; read -r _; ${command}`, 'coldspot-watchdog', operand], {
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
   });

@@ -1,5 +1,5 @@
 import { type Address, hex, PAGE } from '../base/address.js';
-import { ImageError } from '../base/errors.js';
+import { ImageError, isGap } from '../base/errors.js';
 
 export interface MemorySource {
   /** Fills the whole target, or throws an error that names the first address that it could not read. */
@@ -17,6 +17,9 @@ export class AddressSpace {
   private readonly view = new DataView(this.cache.buffer);
   private readonly pageInSlot = new Float64Array(CACHED_PAGES).fill(Number.NaN);
 
+  /** The latest failure to read memory that the process had. A search that ignores failed reads looks here. */
+  lastGap: ImageError | undefined;
+
   constructor(private readonly source: MemorySource) {}
 
   /** Makes at most a page of bytes present in the cache, and gives their offset there. */
@@ -26,7 +29,7 @@ export class AddressSpace {
     const slot = page & (CACHED_PAGES - 1);
     if (within + length <= PAGE && (this.pageInSlot[slot] === page || this.load(page, slot)))
       return slot * PAGE + within;
-    this.source.readInto(address, this.cache.subarray(SPARE_SLOT, SPARE_SLOT + length));
+    this.readInto(address, this.cache.subarray(SPARE_SLOT, SPARE_SLOT + length));
     return SPARE_SLOT;
   }
 
@@ -44,7 +47,12 @@ export class AddressSpace {
 
   /** For bulk reads, which bypass the cache. */
   readInto(address: Address, target: Uint8Array): void {
-    this.source.readInto(address, target);
+    try {
+      this.source.readInto(address, target);
+    } catch (error) {
+      if (isGap(error)) this.lastGap = error;
+      throw error;
+    }
   }
 
   bytes(address: Address, length: number): Buffer {
@@ -56,7 +64,7 @@ export class AddressSpace {
       return Buffer.from(this.cache.subarray(at, at + length));
     }
     const bytes = Buffer.allocUnsafeSlow(length);
-    this.source.readInto(address, bytes);
+    this.readInto(address, bytes);
     return bytes;
   }
 

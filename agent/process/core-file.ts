@@ -1,5 +1,5 @@
 import { bounded, ImageError } from '../base/errors.js';
-import { CPUS, type Cpu, type ProcessNotes, readProcessNotes } from '../formats/elf/core-notes.js';
+import { type ProcessNotes, readProcessNotes } from '../formats/elf/core-notes.js';
 import {
   ELF_MAGIC,
   ElfFile,
@@ -11,10 +11,12 @@ import {
   parseNotes,
 } from '../formats/elf/elf.js';
 import { type ByteSource, readBytes } from '../io/byte-source.js';
+import type { Arch } from './arch/arch.js';
+import { ARCHES } from './arch/arch.js';
 
 export interface CoreFile extends ProcessNotes {
   readonly source: ByteSource;
-  readonly cpu: Cpu;
+  readonly cpu: Arch;
   /** The loadable segments, by address. */
   readonly segments: readonly ProgramHeader[];
   readonly notes: readonly Note[];
@@ -49,7 +51,7 @@ export function readCore(source: ByteSource): CoreFile {
       `this is an ELF program or library, not a core; give the core file, or ${MAKE_ONE}`,
     );
   }
-  const cpu = CPUS.find(({ machine }) => machine === elf.machine);
+  const cpu = ARCHES.find(({ machine }) => machine === elf.machine);
   if (!cpu) {
     throw new ImageError(
       'unsupported',

@@ -1,11 +1,13 @@
 import * as fs from 'node:fs';
 import { hex, PAGE, type Range, WORD } from '../base/address.js';
 import { ImageError, isSystemError } from '../base/errors.js';
-import { CPUS, type Cpu, type NativeThread, readProcessNotes } from '../formats/elf/core-notes.js';
+import { type NativeThread, readProcessNotes } from '../formats/elf/core-notes.js';
 import { encodeProcessNotes } from '../formats/elf/core-writer.js';
 import { PF_R, PF_W, PF_X, type ProgramHeader, PT_LOAD } from '../formats/elf/elf.js';
 import { type ByteSource, descriptorSource } from '../io/byte-source.js';
-import { guardian } from '../io/watchdog.js';
+import { watchdog } from '../io/watchdog.js';
+import type { Arch } from './arch/arch.js';
+import { ARCHES } from './arch/arch.js';
 import type { CoreFile } from './core-file.js';
 
 export interface ProcessMapping extends Range {
@@ -29,13 +31,13 @@ export function sleep(milliseconds: number): void {
 /** A running process, read through /proc. */
 export class LiveProcess {
   readonly pid: number;
-  readonly cpu: Cpu;
+  readonly cpu: Arch;
   /** Its memory, in which a position is an address. */
   readonly memory: ByteSource;
   private readonly hasOwnPids: boolean;
 
   constructor(id: number) {
-    const cpu = CPUS.find(({ name }) => name === { x64: 'x86-64', arm64: 'aarch64' }[process.arch as string]);
+    const cpu = ARCHES.find(({ nodeName }) => nodeName === process.arch);
     if (!cpu || process.platform !== 'linux')
       throw new ImageError('unsupported', 'a running JVM can be read only on Linux, on x86-64 or aarch64');
     this.cpu = cpu;
@@ -142,7 +144,7 @@ export class LiveProcess {
   /** Runs `work` with every thread stopped. The process resumes whatever happens to us, unless it was already stopped. */
   whileStopped<T>(work: () => T): { result: T; pauseMs: number } {
     const wasStopped = this.isStopped(this.pid) && this.threadIds().every((tid) => this.isStopped(tid));
-    const dismiss = wasStopped ? undefined : guardian('kill -s CONT "$1"', `${this.pid}`);
+    const dismiss = wasStopped ? undefined : watchdog('kill -s CONT "$1"', `${this.pid}`);
     // Ctrl-Z would leave both of us stopped.
     const ignore = (): void => {};
     process.on('SIGTSTP', ignore);

@@ -1,5 +1,5 @@
 import { type Address, alignUp, WORD } from '../base/address.js';
-import { resolver, type Vm } from './vm.js';
+import { resolver } from './vm.js';
 
 /** The non-zero words of libjvm's variables, among which unexported tables are searched for. */
 export const libjvmWords = resolver((vm): { address: Address; value: number }[] => {
@@ -15,15 +15,6 @@ export const libjvmWords = resolver((vm): { address: Address; value: number }[] 
   }
   return words;
 });
-
-/** The address of a C++ class's static member: exported, or else in the full symbol table. */
-export function staticMember(vm: Vm, owner: string, name: string): Address | undefined {
-  const field = vm.types.findField(owner, name);
-  return field?.isStatic ? field.address : vm.libjvm.addressesOf(`_ZN${owner.length}${owner}${name.length}${name}E`)[0];
-}
-
-/** The addresses of the file-local variables of this name. */
-export const localVariables = (vm: Vm, name: string): Address[] => vm.libjvm.addressesOf(`_ZL${name.length}${name}`);
 
 export const NEEDS_SYMBOLS =
   "it needs libjvm's full symbol table, and the library is stripped or gone; give --java-home, or install the JDK's debug symbols";

@@ -3,7 +3,7 @@ import { classTable, heapOf, instancesOf } from '../../agent/api/index.ts';
 import { rangeAt } from '../../agent/base/address.ts';
 import { Task } from '../../agent/base/task.ts';
 import { encodeName } from '../../agent/formats/classfile/modified-utf8.ts';
-import { certainGrants } from '../../agent/hotspot/oops/walk/collect-for-allocation.ts';
+import { certainAllocationResults } from '../../agent/hotspot/oops/walk/collect-for-allocation.ts';
 import { symbolTables } from '../../agent/hotspot/symbols/symbol-table.ts';
 import { ask, hex, json, rowsBy, workloadStatics } from '../support/cli.ts';
 import { withDamage, withVm, wordBytes } from '../support/damage.ts';
@@ -336,7 +336,7 @@ test.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1'], jdksOf(8, 17, 25))
 
       // A stack can also keep the size and the address of memory that has long been put to use.
       const [sp, used] = withVm(image, (vm) => [
-        Number(certainGrants(vm, new Task())[0].thread.registers[vm.image.core.cpu.sp]),
+        Number(certainAllocationResults(vm, new Task())[0].thread.registers[vm.image.core.cpu.sp]),
         heapOf(vm).spaces.find(({ role, start, top }) => /survivor|from/.test(role) && top > start),
       ]);
       if (used) {
@@ -347,7 +347,7 @@ test.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1'], jdksOf(8, 17, 25))
       // With a header that fits, it may be a finished object whose request is still on the stack.
       const { wide } = await workloadStatics(image);
       const [[{ start }], header] = withVm(image, (vm) => [
-        certainGrants(vm, new Task()),
+        certainAllocationResults(vm, new Task()),
         vm.memory.bytes(Number(wide.address), 16),
       ]);
       header.writeUInt32LE((unfinishedBytes - 16) / 4, 12);

@@ -1,12 +1,12 @@
 import { Volume } from 'memfs';
-import { CPUS } from '../../agent/formats/elf/core-notes.ts';
 import { encodeCoreHead, encodeProcessNotes } from '../../agent/formats/elf/core-writer.ts';
 import { openFile } from '../../agent/io/byte-source.ts';
+import { ARCHES } from '../../agent/process/arch/arch.ts';
 import { readCore } from '../../agent/process/core-file.ts';
 import { Image } from '../../agent/process/image.ts';
 
 /** A core of these segments. One without `data` was not dumped. */
-export function coreBytes(segments, mappings = [], cpu = CPUS[0], extraNotes = []) {
+export function coreBytes(segments, mappings = [], cpu = ARCHES[0], extraNotes = []) {
   let offset = 0;
   const headers = segments.map(({ address, data = Buffer.alloc(0), size = data.length, flags = 6 }) => {
     offset += data.length;
@@ -61,7 +61,7 @@ export class Arena {
 export function libraryBytes(buildId, text) {
   const file = Buffer.alloc(8192);
   const note = { owner: 'GNU', type: 3, data: Buffer.from(buildId, 'hex') };
-  const head = encodeCoreHead(CPUS[0], buildId ? [note] : [], [
+  const head = encodeCoreHead(ARCHES[0], buildId ? [note] : [], [
     { address: 0, flags: 4, offset: -4096, fileSize: 8192, memorySize: 8192 },
   ]);
   head.copy(file);

@@ -8,8 +8,7 @@ import { SymbolReader } from '../../agent/hotspot/symbols/symbol-reader.ts';
 import { SymbolTable } from '../../agent/hotspot/symbols/symbol-table.ts';
 import { Arena } from '../support/synthetic.ts';
 
-const OFFSETS = { _refcount: 0, _length: 4, _body: 6 };
-const readerOf = (memory) => new SymbolReader({ memory, types: { offset: (_, names) => OFFSETS[[names].flat()[0]] } });
+const readerOf = (memory) => new SymbolReader(memory, { refcount: 0, length: 4, body: 6 });
 const CHAINED = { size: 0, buckets: 8, entryCount: 16, hash: 0, next: 8, symbol: 16 };
 
 const chainHeads = (buckets, node) => buckets.map((names) => names.reduce((next, name) => node(name, next), 0));

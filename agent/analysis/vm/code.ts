@@ -2,8 +2,9 @@ import { type Address, hex, rangeAt } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
 import { demangle } from '../../formats/elf/demangle.js';
 import { javaMethod } from '../../hotspot/classes/methods/java-method.js';
-import { codeBlobAt, stubNameAt } from '../../hotspot/code/code-cache.js';
+import { codeBlobAt } from '../../hotspot/code/code-cache.js';
 import { compiledMethod } from '../../hotspot/code/compiled-method.js';
+import { stubNameAt } from '../../hotspot/code/layout.js';
 import { objectReader } from '../../hotspot/oops/object-reader.js';
 import type { Vm } from '../../typedb/vm.js';
 

@@ -4,6 +4,7 @@ import type { Task } from '../../base/task.js';
 import type { SignalInfo } from '../../formats/elf/core-notes.js';
 import { hasErrorRecord, outOfMemoryErrors, type VmError, vmError } from '../../hotspot/runtime/errors/layout.js';
 import { javaThreads, nativeIdOf } from '../../hotspot/threads/java-threads.js';
+import { RegisterState } from '../../process/registers.js';
 import { NEEDS_SYMBOLS } from '../../typedb/libjvm-data.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { functionAt } from './code.js';
@@ -100,14 +101,19 @@ function sentence(
   return `${signal.name} at ${place}${inThread}, in ${where}`;
 }
 
+function reasonForSignal(info: SignalInfo | undefined, isFromOutside: boolean): CrashReason {
+  if (!info) return 'no crash';
+  if (info.signal !== SIGABRT) return 'signal';
+  return isFromOutside ? 'abort from outside' : 'abort';
+}
+
 /** Why the process ended. */
 export const crashOf = partialResolver((vm, task): Crash => {
   const { core } = vm.image;
   const error = task.attempt("the VM's record of a fatal error", () => vmError(vm));
   const info = error ? error.signal : finalSignal(vm);
   const isFromOutside = info !== undefined && info.address === undefined && info.sender !== core.pid;
-  let reason: CrashReason = error ? REASONS[error.kind] : info ? 'signal' : 'no crash';
-  if (!error && info?.signal === SIGABRT) reason = isFromOutside ? 'abort from outside' : 'abort';
+  const reason = error ? REASONS[error.kind] : reasonForSignal(info, isFromOutside);
   if (reason === 'abort' && task.attempt("the VM's record of a fatal error", () => hasErrorRecord(vm)) === false)
     task.report({
       kind: 'file-missing',
@@ -119,8 +125,8 @@ export const crashOf = partialResolver((vm, task): Crash => {
     reason === 'no crash' || isFromOutside
       ? undefined
       : task.attempt('the crashing thread', () => dyingThread(vm, error, task));
-  const registers = error ? error.registers : core.threads[0]?.registers;
-  const pc = info && registers && !isFromOutside ? Number(registers[core.cpu.pc]) : undefined;
+  const registers = error ? error.registers : core.threads[0] && new RegisterState(core.cpu, core.threads[0].registers);
+  const pc = info && registers && !isFromOutside ? registers.pc : undefined;
   const crash = {
     reason,
     signal: info && { ...info, name: `SIG${SIGNAL_NAMES[info.signal] ?? info.signal}` },

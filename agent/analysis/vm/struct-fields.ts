@@ -1,7 +1,7 @@
 import { type Address, hex } from '../../base/address.js';
 import { probe } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
-import { symbolReader } from '../../hotspot/symbols/symbol-reader.js';
+import { symbolReader } from '../../hotspot/symbols/layout.js';
 import { unqualified, type VmField } from '../../typedb/type-database.js';
 import { reportImageProblems, type Vm } from '../../typedb/vm.js';
 import { readInteger } from '../../typedb/vm-object.js';

@@ -8,20 +8,13 @@ export const NT_AUXV = 6;
 const NT_SIGINFO = 0x53494749;
 export const NT_FILE = 0x46494c45;
 
-/** Where Linux puts a CPU's general registers, as word indexes into NT_PRSTATUS's register set. */
-export interface Cpu {
-  readonly name: 'x86-64' | 'aarch64';
+/** What the notes need to know of a CPU. */
+export interface RegisterSet {
+  /** ELF's e_machine. */
   readonly machine: number;
+  /** The words in NT_PRSTATUS. */
   readonly registerCount: number;
-  readonly pc: number;
-  readonly sp: number;
-  readonly fp: number;
 }
-
-export const CPUS: readonly Cpu[] = [
-  { name: 'x86-64', machine: 62, registerCount: 27, pc: 16, sp: 19, fp: 4 },
-  { name: 'aarch64', machine: 183, registerCount: 34, pc: 32, sp: 31, fp: 29 },
-];
 
 export const PRSTATUS = { signal: 12, tid: 32, registers: 112 } as const;
 export const PRPSINFO = { pid: 24, name: 40, commandLine: 56, size: 136 } as const;
@@ -70,7 +63,7 @@ export interface ProcessNotes {
   readonly auxiliary: ReadonlyMap<number, number>;
 }
 
-export function readProcessNotes(notes: readonly Note[], cpu: Cpu): ProcessNotes {
+export function readProcessNotes(notes: readonly Note[], cpu: RegisterSet): ProcessNotes {
   const ofType = (type: number, leastSize: number): Buffer[] =>
     notes
       .filter((note) => note.owner === 'CORE' && note.type === type && note.data.length >= leastSize)

@@ -1,5 +1,4 @@
 import {
-  type Cpu,
   type FileMapping,
   type NativeThread,
   NT_AUXV,
@@ -8,6 +7,7 @@ import {
   NT_PRSTATUS,
   PRPSINFO,
   PRSTATUS,
+  type RegisterSet,
 } from './core-notes.js';
 import {
   ELF_HEADER_SIZE,
@@ -38,7 +38,7 @@ function encodeNote({ owner, type, data }: Note): Buffer {
 
 /** All of a core that precedes its memory. Each segment's offset counts from the end of what this returns. */
 export function encodeCoreHead(
-  cpu: Cpu,
+  cpu: RegisterSet,
   notes: readonly Note[],
   segments: readonly Omit<ProgramHeader, 'type'>[],
 ): Buffer {
@@ -81,7 +81,7 @@ export interface ProcessDescription {
 
 /** The notes that the kernel would write for a process. */
 export function encodeProcessNotes(
-  cpu: Cpu,
+  cpu: RegisterSet,
   { pid, program, threads, mappings, auxiliaryVector }: ProcessDescription,
 ): Note[] {
   const note = (type: number, data: Buffer): Note => ({ owner: 'CORE', type, data });

@@ -1,10 +1,13 @@
 import { type Address, contains, hex, type Range, WORD } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import type { FactSource } from '../../typedb/fact.js';
-import { resolver, type Vm } from '../../typedb/vm.js';
+import { fact, NotInUse } from '../../typedb/fact.js';
+import { isAmong, optionalConstant, optionalField } from '../../typedb/layout.js';
+import type { Vm } from '../../typedb/vm.js';
 import type { VMObject } from '../../typedb/vm-object.js';
-import { flagIsOn, numericFlag } from '../runtime/flags/layout.js';
-import { collectorOf, releaseOf } from '../runtime/layout.js';
+import { optionalFlag } from '../runtime/flags/layout.js';
+import type { CollectorName } from '../runtime/layout.js';
+import { collectorOf } from '../runtime/layout.js';
 
 export const CLEAN_CARD = 0xff;
 const DIRTY_CARD = 0;
@@ -17,6 +20,8 @@ export interface CardTableLayout {
   readonly cardSize: number;
   /** This collector's and release's names for the values of a card. */
   readonly stateNames: ReadonlyMap<number, string>;
+  /** Whether every card of a young region has the value `young`, by which the barrier skips stores there. */
+  readonly marksYoungRegions: boolean;
   readonly covered: readonly Range[];
   readonly coveredSource: FactSource;
   /** The committed parts of the card table itself, by covered region. Releases after 20 keep no such list. */
@@ -34,17 +39,17 @@ export function hasCardTable(vm: Vm): boolean {
   return generational && name !== 'ZGC';
 }
 
-export const cardTableLayout = resolver((vm): CardTableLayout => {
+function readLayout(vm: Vm): CardTableLayout {
   const { name } = collectorOf(vm);
   if (!hasCardTable(vm)) {
     const collector = name === 'Shenandoah' ? 'Shenandoah in its single-generation mode' : name;
-    throw new ImageError('unsupported', `${collector} has no card table; "coldspot regions" lists its spaces`);
+    throw new NotInUse(`${collector} has no card table; "coldspot regions" lists its spaces`);
   }
   const table = findTable(vm);
   const heap = table.struct('_whole_heap').asRange();
   const byteMap = table.pointer('_byte_map');
   const cardSize = heap.start / (byteMap - table.pointer(BASE_FIELD));
-  const stated = numericFlag(vm, 'GCCardSizeInBytes') ?? vm.types.constant(`${table.type}::card_size`);
+  const stated = optionalFlag(vm, 'GCCardSizeInBytes', { since: 21 }) ?? vm.types.constant(`${table.type}::card_size`);
   if (cardSize !== stated || !Number.isInteger(Math.log2(cardSize))) {
     throw new ImageError(
       'corrupt',
@@ -57,14 +62,35 @@ export const cardTableLayout = resolver((vm): CardTableLayout => {
     byteMap,
     cardSize,
     stateNames: stateNames(vm),
+    marksYoungRegions: name === 'G1',
     ...regionsOf(vm, table, heap),
     guard: guardOf(vm, table),
   };
+}
+
+export const cardTableLayout = fact<CardTableLayout>({
+  name: 'card table',
+  source: 'exported',
+  check: 'its base fits the size of a card, and clean and dirty have their usual values',
+  read: readLayout,
+  holds(vm) {
+    const exported = (state: string): number => vm.types.constant(TABLE_TYPE.map((type) => `${type}::${state}_card`));
+    // A card was a signed byte through 11.
+    return (exported('clean') & 0xff) === CLEAN_CARD && exported('dirty') === DIRTY_CARD;
+  },
+  detail: ({ cardSize }) => `cards of ${cardSize} bytes`,
+});
+
+export const coveredRegions = fact<CardTableLayout>({
+  name: 'covered regions',
+  source: ({ coveredSource }) => coveredSource,
+  check: 'one of them lies in the heap',
+  read: cardTableLayout,
 });
 
 function findTable(vm: Vm): VMObject {
   // Before 11 the barrier set is the table.
-  if (!vm.types.findType('CardTableBarrierSet')) {
+  if (!optionalField(vm, 'CardTableBarrierSet', '_card_table', { since: 11 })) {
     return vm.statics('Universe').follow('_collectedHeap').follow('_barrier_set', TABLE_TYPE);
   }
   // Shenandoah's barrier set is of another class, and has the pointer at the same offset.
@@ -80,7 +106,7 @@ function regionsOf(
     Array.from({ length: address === 0 ? 0 : Math.min(count, MOST_COVERED_REGIONS) }, (_, index) =>
       vm.object('MemRegion', address + index * vm.types.type('MemRegion').size).asRange(),
     );
-  if (table.has('_covered')) {
+  if (optionalField(vm, table.type, '_covered', { until: 17 })) {
     const count = table.number('_cur_covered_regions');
     const committed = array(table.pointer('_committed'), count).filter(({ start }) => start !== 0);
     return { covered: array(table.pointer('_covered'), count), committed, coveredSource: 'exported' };
@@ -94,35 +120,73 @@ function regionsOf(
 }
 
 function guardOf(vm: Vm, table: VMObject): CardTableLayout['guard'] {
-  if (!table.has('_guard_region') || collectorOf(vm).name === 'G1') return undefined;
-  if (!table.has('_guard_index')) return table.struct('_guard_region').asRange();
+  if (!optionalField(vm, table.type, '_guard_region', { until: 21 }) || collectorOf(vm).name === 'G1') return undefined;
+  if (!optionalField(vm, table.type, '_guard_index', { until: 17 })) return table.struct('_guard_region').asRange();
   const start = table.pointer('_byte_map') + table.number('_guard_index');
   return { start, end: start + 1, expected: vm.types.constant(`${table.type}::last_card`) };
 }
 
+type StateNames = [value: number, name: string][];
+
+/** CardTable::CardValues and the collectors' extensions of it, as they were while CMS existed. */
+const OLD_VALUES = { precleaned: 1, claimed: 2, deferred: 4, g1Young: 32 } as const;
+const G1_ALREADY_SCANNED = 1;
+
+const hasOldValues = (vm: Vm): boolean =>
+  optionalConstant(vm, 'CardTableRS::youngergen_card', { until: 11 }) !== undefined;
+
+function g1States(vm: Vm): StateNames {
+  const young = g1YoungValue(vm);
+  if (!hasOldValues(vm))
+    return [
+      [young, 'young'],
+      [G1_ALREADY_SCANNED, 'already scanned'],
+    ];
+  const { claimed, deferred } = OLD_VALUES;
+  return [
+    [young, 'young'],
+    [claimed, 'claimed'],
+    [deferred, 'deferred'],
+    [claimed | deferred, 'claimed and deferred'],
+  ];
+}
+
+const g1YoungValue = (vm: Vm): number =>
+  optionalConstant(vm, 'G1CardTable::g1_young_gen', { since: 11 }) ?? OLD_VALUES.g1Young;
+
+/** G1's young value is twice CardTable's last reserved one, and the other collectors' values follow that one. */
+const youngergenValue = (vm: Vm): number => g1YoungValue(vm) / 2 + 1;
+
+function parallelStates(vm: Vm): StateNames {
+  // No exported fact shows when Parallel began to leave plain dirty cards instead.
+  if (isAmong(vm, { since: 23 })) return [];
+  const youngergen = youngergenValue(vm);
+  return [
+    [youngergen, 'youngergen'],
+    [youngergen + 4, 'verify'],
+  ];
+}
+
+/** CardTableRS's, for Serial and CMS. */
+function generationalStates(vm: Vm): StateNames {
+  if (!hasOldValues(vm)) return [];
+  const youngergen = youngergenValue(vm);
+  const isParallel = collectorOf(vm).name === 'CMS' || optionalFlag(vm, 'UseParNewGC', { until: 8 }) === true;
+  if (!isParallel) return [[youngergen, 'youngergen']];
+  return [
+    [youngergen, 'youngergen'],
+    ...[1, 2, 3].map((pass): StateNames[number] => [youngergen + pass, `youngergenP${pass}`]),
+    [OLD_VALUES.precleaned, 'precleaned'],
+    [youngergen + 4, 'youngergen and previously unclean'],
+  ];
+}
+
+const STATES_BY_COLLECTOR: Partial<Record<CollectorName, (vm: Vm) => StateNames>> = {
+  G1: g1States,
+  Parallel: parallelStates,
+};
+
 function stateNames(vm: Vm): Map<number, string> {
-  const { name } = collectorOf(vm);
-  const names = new Map([
-    [CLEAN_CARD, 'clean'],
-    [DIRTY_CARD, 'dirty'],
-  ]);
-  // A collector's own values start above the reserved ones, and G1's young value is twice the last of those.
-  const g1Young = vm.types.findConstant(['G1CardTable::g1_young_gen', 'G1SATBCardTableModRefBS::g1_young_gen']) ?? 32;
-  const youngergen = g1Young / 2 + 1;
-  const hasOldValues = vm.types.findConstant('CardTableRS::youngergen_card') !== undefined;
-  if (name === 'G1') {
-    names.set(g1Young, 'young');
-    if (hasOldValues) names.set(2, 'claimed').set(4, 'deferred').set(6, 'claimed and deferred');
-    else names.set(1, 'already scanned');
-  } else if (name === 'Parallel') {
-    // No exported fact shows when Parallel began to leave plain dirty cards instead.
-    if (releaseOf(vm).major <= 22) names.set(youngergen, 'youngergen').set(youngergen + 4, 'verify');
-  } else if (hasOldValues) {
-    names.set(youngergen, 'youngergen');
-    if (name === 'CMS' || flagIsOn(vm, 'UseParNewGC')) {
-      for (const pass of [1, 2, 3]) names.set(youngergen + pass, `youngergenP${pass}`);
-      names.set(1, 'precleaned').set(youngergen + 4, 'youngergen and previously unclean');
-    }
-  }
-  return names;
+  const ownStates = STATES_BY_COLLECTOR[collectorOf(vm).name] ?? generationalStates;
+  return new Map([[CLEAN_CARD, 'clean'], [DIRTY_CARD, 'dirty'], ...ownStates(vm)]);
 }

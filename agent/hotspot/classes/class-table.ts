@@ -1,8 +1,10 @@
-import { type Address, hex, rangeAt, WORD } from '../../base/address.js';
+import { type Address, hex, WORD } from '../../base/address.js';
 import { bounded, ImageError, probe } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
+import { isHandle } from '../oops/handles/layout.js';
 import { referenceReader } from '../oops/references.js';
+import { isInArchive } from '../runtime/archive/layout.js';
 import { JavaClass } from './java-class.js';
 import { isLoadedTest, klassLayout, looksLikeKlass } from './layout.js';
 
@@ -20,7 +22,7 @@ export class Loader {
   /** The java.lang.ClassLoader, or 0 for the bootstrap loader. */
   get object(): Address {
     const field = this.vm.types.field('ClassLoaderData', '_class_loader');
-    return referenceReader(this.vm).inVmField(this.address + field.offset, field.type === 'OopHandle');
+    return referenceReader(this.vm).inVmField(this.address + field.offset, isHandle(this.vm, field));
   }
 }
 
@@ -97,10 +99,7 @@ export class ClassTable {
   }
 
   isArchived(address: Address): boolean {
-    if (!this.vm.types.findField('MetaspaceObj', '_shared_metaspace_base'))
-      return rangeAt(this.vm.image.layout.mappings, address) !== undefined;
-    const bounds = this.vm.statics('MetaspaceObj');
-    return address >= bounds.pointer('_shared_metaspace_base') && address < bounds.pointer('_shared_metaspace_top');
+    return isInArchive(this.vm, address);
   }
 
   /** A collection takes a dead loader off the list some time before it frees its classes, and their last instances. */

@@ -3,9 +3,17 @@ import { bounded, ImageError, probe } from '../../base/errors.js';
 import type { Vm } from '../../typedb/vm.js';
 import { objectLayout } from '../oops/layout.js';
 import { referenceReader } from '../oops/references.js';
-import { releaseOf } from '../runtime/layout.js';
-import { symbolReader } from '../symbols/symbol-reader.js';
-import { type FieldInfo, isAnonymous, klassLayout, oopMapRange, readFields } from './layout.js';
+import { symbolReader } from '../symbols/layout.js';
+import type { FieldInfo } from './fields/layout.js';
+import { fieldReader } from './fields/layout.js';
+import {
+  anonymousSuffix,
+  clearsPhantomReferences,
+  decodeLayoutHelper,
+  isAbstractKlass,
+  klassLayout,
+  oopMapRange,
+} from './layout.js';
 
 export interface JavaField extends FieldInfo {
   readonly owner: JavaClass;
@@ -33,7 +41,6 @@ const SPECIAL_KINDS = new Map<string, ClassKind>([
   ['java/lang/Class', 'mirror'],
   ['jdk/internal/vm/StackChunk', 'stackChunk'],
 ]);
-const OBJECT_ARRAY_TAG = -2;
 const DEEPEST_HIERARCHY = 10_000;
 
 export function mirrorOf(vm: Vm, klass: Address): Address {
@@ -68,12 +75,11 @@ export class JavaClass {
     /** False for an archived class that was never loaded, a scratch copy, and a class that a collection is unloading. */
     readonly isLoaded: boolean,
   ) {
-    const helper = vm.memory.i32(address + klassLayout(vm).layoutHelper);
-    this.isArray = helper < 0;
-    this.baseSize = this.isArray ? (helper >> 16) & 0xff : helper & ~(WORD - 1);
-    this.elementShift = this.isArray ? helper & 0x3 : 0;
-    const arrayKind = helper >> 30 === OBJECT_ARRAY_TAG ? 'objectArray' : 'primitiveArray';
-    this.kind = this.isArray ? arrayKind : (SPECIAL_KINDS.get(internalName) ?? 'instance');
+    const { arrayKind, baseSize, elementShift } = decodeLayoutHelper(vm, address);
+    this.isArray = arrayKind !== undefined;
+    this.baseSize = baseSize;
+    this.elementShift = elementShift;
+    this.kind = arrayKind ?? SPECIAL_KINDS.get(internalName) ?? 'instance';
   }
 
   static nameAt(vm: Vm, address: Address): string {
@@ -96,6 +102,11 @@ export class JavaClass {
 
   get superclass(): JavaClass | undefined {
     return this.classAt(this.vm.memory.word(this.address + klassLayout(this.vm).superclass));
+  }
+
+  /** True for an interface too. */
+  get isAbstract(): boolean {
+    return !this.isArray && isAbstractKlass(this.vm, this.address);
   }
 
   /** This class and its superclasses. */
@@ -127,7 +138,7 @@ export class JavaClass {
   get fields(): readonly JavaField[] {
     this.lazyFields ??= this.isArray
       ? []
-      : readFields(this.vm, this.address).map((field) => ({ ...field, owner: this }));
+      : fieldReader(this.vm)(this.address).map((field) => ({ ...field, owner: this }));
     return this.lazyFields;
   }
 
@@ -166,8 +177,8 @@ export class JavaClass {
     const [strength] = this.lineage.flatMap(({ internalName }) => REFERENCE_STRENGTHS.get(internalName) ?? []);
     const offset = strength && this.field('referent')?.offset;
     if (!offset) return undefined;
-    // Before JDK-8071507, the collector left a phantom reference for the application to clear.
-    const isNeverCleared = strength === 'phantom' && releaseOf(this.vm).major < 9 && !this.extends('sun/misc/Cleaner');
+    const isNeverCleared =
+      strength === 'phantom' && !clearsPhantomReferences(this.vm) && !this.extends('sun/misc/Cleaner');
     return { offset, strength, keepsAlive: strength === 'soft' || strength === 'finalizer' || isNeverCleared };
   }
 
@@ -178,7 +189,9 @@ export class JavaClass {
     const offsets = new Set<number>();
     const map = oopMapRange(this.vm, this.address);
     for (let block = map.start; block < map.end; block += WORD) {
-      const [first, count] = [memory.i32(block), bounded(memory.u32(block + 4), 'members of one class')];
+      // An OopMapBlock is an offset and a count.
+      const first = memory.i32(block);
+      const count = bounded(memory.u32(block + 4), 'members of one class');
       if (count > 0 && (first < WORD || first % referenceSize !== 0 || first + count * referenceSize > this.baseSize)) {
         throw new ImageError(
           'corrupt',
@@ -195,12 +208,8 @@ export class JavaClass {
     return Int32Array.from(offsets).sort();
   }
 
-  /** An anonymous class's name ends in its Klass's address, or before 11 in its mirror's identity hash. */
+  /** What the VM adds to the name of a class that Unsafe.defineAnonymousClass made. */
   anonymousSuffix(): string {
-    if (this.isArray || !isAnonymous(this.vm, this.address)) return '';
-    if (releaseOf(this.vm).major >= 11) return `/0x${this.address.toString(16).padStart(16, '0')}`;
-    const mark = this.vm.memory.u64(this.mirror);
-    const hash = (mark & 7n) === 1n ? (mark >> 8n) & 0x7fffffffn : 0n;
-    return hash === 0n ? '' : `/${hash}`;
+    return this.isArray ? '' : anonymousSuffix(this.vm, this.address, () => this.mirror);
   }
 }

@@ -1,102 +1,108 @@
 import { type Address, WORD } from '../../base/address.js';
 import { bounded, ImageError, probe } from '../../base/errors.js';
+import type { FactSource } from '../../typedb/fact.js';
+import { fact } from '../../typedb/fact.js';
+import { agreesWithConstants, isAmong, optionalConstant, optionalField } from '../../typedb/layout.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
-import { CompressedStream } from '../code/compressed-stream.js';
-import { symbolReader } from '../symbols/symbol-reader.js';
+import { isHandle } from '../oops/handles/layout.js';
+import { symbolReader } from '../symbols/layout.js';
 
-export interface FieldInfo {
-  readonly name: string;
-  readonly signature: string;
-  /** In an instance, or for a static field in the class's mirror. */
-  readonly offset: number;
-  readonly isStatic: boolean;
-  /** Added by the VM, and not in the class file. */
-  readonly isInjected: boolean;
+/** One of the classes that the VM loads first, such as Object or String. 0 if it has not come that far. */
+export function wellKnownClass({ types, memory }: Vm, name: string): Address {
+  const fields = [...types.type(['vmClasses', 'SystemDictionary']).fields.values()];
+  const field = fields.find((each) => each.name.includes(`::${name}_klass_knum`));
+  if (!field) throw new ImageError('unsupported', `this JVM's type database does not lead to the class ${name}`);
+  return memory.word(field.address);
 }
 
-const ACC_STATIC = 0x8;
+const LOADER_DATA_WORDS = 32;
 
-/** The offsets that a walk over all classes needs, resolved once. */
-export const klassLayout = resolver((vm) => {
-  const { types, memory } = vm;
-  const offset = (name: string): number => types.offset('InstanceKlass', name);
-  const wellKnown = [...types.type(['vmClasses', 'SystemDictionary']).fields.values()];
-  const objectField = wellKnown.find(({ name }) => name.includes('::Object_klass_knum'));
-  if (!objectField) throw new ImageError('unsupported', "this JVM's type database does not lead to java.lang.Object");
-  const objectClass = memory.word(objectField.address);
-  const loaderData = offset('_class_loader_data');
-  // On 8 a loader's list of classes is not exported. The boot loader's is the field that leads to one of its classes.
+/** 8 does not export ClassLoaderData::_klasses. The boot loader's is the field that leads to one of its classes. */
+function searchFirstClass({ memory }: Vm, objectClass: Address, loaderData: number): number {
   const boot = memory.word(objectClass + loaderData);
-  const firstClass =
-    types.findField('ClassLoaderData', '_klasses')?.offset ??
-    Array.from({ length: 32 }, (_, i) => WORD * i).find(
-      (at) => probe(() => memory.word(memory.word(boot + at) + loaderData)) === boot,
-    );
-  if (firstClass === undefined)
-    throw new ImageError('unsupported', "a loader's list of classes was not found in this build");
-  return {
-    objectClass,
-    loaderData,
-    firstClass,
-    nextClass: types.findField('Klass', '_next_link')?.offset ?? offset('_next_sibling') + WORD,
-    name: offset('_name'),
-    layoutHelper: offset('_layout_helper'),
-    superclass: offset('_super'),
-    firstPrimarySuper: offset('_primary_supers[0]'),
-    mirror: offset('_java_mirror'),
-    mirrorIsHandle: types.field('Klass', '_java_mirror').type === 'OopHandle',
-  };
+  for (let offset = 0; offset < WORD * LOADER_DATA_WORDS; offset += WORD) {
+    if (probe(() => memory.word(memory.word(boot + offset) + loaderData)) === boot) return offset;
+  }
+  throw new ImageError('unsupported', "a loader's list of classes was not found in this build");
+}
+
+/** The offsets that a walk over all classes needs. */
+export const klassLayout = fact({
+  name: 'class layout',
+
+  read(vm) {
+    const offset = (name: string): number => vm.types.offset('InstanceKlass', name);
+    const objectClass = wellKnownClass(vm, 'Object');
+    const loaderData = offset('_class_loader_data');
+    const firstClass = optionalField(vm, 'ClassLoaderData', '_klasses', { since: 11 });
+    const nextClass = optionalField(vm, 'Klass', '_next_link', { since: 11 });
+    return {
+      isExported: firstClass !== undefined,
+      objectClass,
+      loaderData,
+      firstClass: firstClass?.offset ?? searchFirstClass(vm, objectClass, loaderData),
+      nextClass: nextClass?.offset ?? offset('_next_sibling') + WORD,
+      name: offset('_name'),
+      layoutHelper: offset('_layout_helper'),
+      superclass: offset('_super'),
+      firstPrimarySuper: offset('_primary_supers[0]'),
+      mirror: offset('_java_mirror'),
+      mirrorIsHandle: isHandle(vm, vm.types.field('Klass', '_java_mirror')),
+    };
+  },
+  source: ({ isExported }): FactSource => (isExported ? 'exported' : 'derived by a scan'),
+  check: "the boot loader's list leads to its own classes, and the layout helper has its usual fields",
+  holds: (vm) =>
+    agreesWithConstants(vm, {
+      'Klass::_lh_header_size_shift': HELPER.headerSizeShift,
+      'Klass::_lh_header_size_mask': HELPER.headerSizeMask,
+      'Klass::_lh_log2_element_size_shift': 0,
+      'Klass::_lh_array_tag_shift': HELPER.arrayTagShift,
+      'Klass::_lh_array_tag_obj_value': HELPER.objectArrayTag,
+    }),
 });
+
+/** Klass::_layout_helper is an instance's size, or for an array a negative number with these fields. */
+const HELPER = {
+  elementShiftMask: 0x3,
+  headerSizeShift: 16,
+  headerSizeMask: 0xff,
+  arrayTagShift: 30,
+  objectArrayTag: -2,
+} as const;
+
+export interface ClassShape {
+  readonly arrayKind: 'objectArray' | 'primitiveArray' | undefined;
+  /** The size of an instance, or of an array's header. */
+  readonly baseSize: number;
+  /** log2 of an array element's size. */
+  readonly elementShift: number;
+}
+
+export function decodeLayoutHelper(vm: Vm, klass: Address): ClassShape {
+  const helper = vm.memory.i32(klass + klassLayout(vm).layoutHelper);
+  // The lowest bit of an instance's size sends its allocation the slow way.
+  if (helper >= 0) return { arrayKind: undefined, baseSize: helper & ~(WORD - 1), elementShift: 0 };
+  return {
+    arrayKind: helper >> HELPER.arrayTagShift === HELPER.objectArrayTag ? 'objectArray' : 'primitiveArray',
+    baseSize: (helper >> HELPER.headerSizeShift) & HELPER.headerSizeMask,
+    elementShift: helper & HELPER.elementShiftMask,
+  };
+}
+
+const ACC_ABSTRACT = 0x400;
+
+/** An interface is abstract too. */
+export function isAbstractKlass(vm: Vm, klass: Address): boolean {
+  return (vm.memory.u16(klass + vm.types.offset('InstanceKlass', '_access_flags')) & ACC_ABSTRACT) !== 0;
+}
+
+/** Before JDK-8071507, the collector left a phantom reference for the application to clear. */
+export const clearsPhantomReferences = (vm: Vm): boolean => isAmong(vm, { since: 9 });
 
 export function constantPoolName(vm: Vm, pool: Address, index: number): string {
   const symbol = vm.memory.word(pool + vm.types.type('ConstantPool').size + WORD * index);
   return symbolReader(vm).text(symbol);
-}
-
-/** The fields that a class declares, with those that the VM injects. */
-export function readFields(vm: Vm, address: Address): FieldInfo[] {
-  const klass = vm.object('InstanceKlass', address);
-  const pool = klass.pointer('_constants');
-  const builtIn = vm.types.field(['vmSymbols', 'Symbol'], ['_symbols[0]', '_vm_symbols[0]']).address;
-  const field: FieldMaker = (name, signature, offset, access, isInjected) => {
-    const text = (index: number): string =>
-      isInjected ? symbolReader(vm).text(vm.memory.word(builtIn + WORD * index)) : constantPoolName(vm, pool, index);
-    return { name: text(name), signature: text(signature), offset, isStatic: (access & ACC_STATIC) !== 0, isInjected };
-  };
-  return klass.has('_fieldinfo_stream')
-    ? streamedFields(vm, klass.pointer('_fieldinfo_stream'), field)
-    : tabledFields(vm, klass.pointer('_fields'), field);
-}
-
-type FieldMaker = (name: number, signature: number, offset: number, access: number, isInjected: boolean) => FieldInfo;
-
-const ACC_INJECTED = 0x400;
-const ACC_GENERIC = 0x800;
-
-/** Through 20: a row of shorts for each field, then one more short for each generic signature. */
-function tabledFields({ memory, types }: Vm, array: Address, field: FieldMaker): FieldInfo[] {
-  const slots = types.constant('FieldInfo::field_slots');
-  const data = array + types.offset('Array<u2>', '_data');
-  const fields: FieldInfo[] = [];
-  for (let row = 0, end = bounded(memory.i32(array), 'members of one class'); row + slots <= end; row += slots) {
-    const cell = (name: string): number => memory.u16(data + 2 * (row + types.constant(`FieldInfo::${name}_offset`)));
-    const access = cell('access_flags');
-    if (access & ACC_GENERIC) end--;
-    const offset = ((cell('high_packed') << 16) | cell('low_packed')) >>> types.constant('FIELDINFO_TAG_SIZE');
-    fields.push(field(cell('name_index'), cell('signature_index'), offset, access, (access & ACC_INJECTED) !== 0));
-  }
-  return fields;
-}
-
-/** From 21: two counts, then for each field five numbers and one more for each of three flags. */
-function streamedFields(vm: Vm, array: Address, field: FieldMaker): FieldInfo[] {
-  const stream = new CompressedStream(vm, array + vm.types.offset('Array<u1>', '_data'));
-  const bit = (name: string): number => 1 << vm.types.constant(`FieldInfo::FieldFlags::_ff_${name}`);
-  return Array.from({ length: bounded(stream.unsigned() + stream.unsigned(), 'members of one class') }, () => {
-    const [name, signature, offset, access, flags] = Array.from({ length: 5 }, () => stream.unsigned());
-    for (const optional of ['initialized', 'generic', 'contended']) if (flags & bit(optional)) stream.unsigned();
-    return field(name, signature, offset, access, (flags & bit('injected')) !== 0);
-  });
 }
 
 /** Where an InstanceKlass's oop map lies: after the struct, its vtable and its itable. */
@@ -107,18 +113,32 @@ export function oopMapRange(vm: Vm, address: Address): { start: Address; end: Ad
   return { start, end: start + WORD * bounded(klass.number('_nonstatic_oop_map_size'), 'members of one class') };
 }
 
-/** Whether a class was defined by Unsafe.defineAnonymousClass, which hidden classes replaced. */
-export function isAnonymous(vm: Vm, address: Address): boolean {
-  const { types, memory } = vm;
-  const exportedBit = types.findConstant([
-    'InstanceKlass::_misc_is_anonymous',
-    'InstanceKlass::_misc_is_unsafe_anonymous',
-  ]);
-  const flags = types.findField('InstanceKlass', '_misc_flags');
-  if (flags) return (memory.u16(address + flags.offset) & (exportedBit ?? 0)) !== 0;
-  // On 8 the flags are not exported, and lie just before the class file's version.
-  const version = types.findField('InstanceKlass', '_minor_version');
-  return version !== undefined && (memory.u16(address + version.offset - 2) & 0x8) !== 0;
+/** On 8 InstanceKlass::_misc_flags is not exported, and lies just before the class file's version. */
+const JDK8_MISC_FLAGS = { beforeVersion: 2, isAnonymous: 0x8 } as const;
+
+/** Whether a class was defined by Unsafe.defineAnonymousClass, which the hidden classes of JEP 371 replaced. */
+function isAnonymous(vm: Vm, klass: Address): boolean {
+  if (isAmong(vm, { since: 17 })) return false;
+  const flags = optionalField(vm, 'InstanceKlass', '_misc_flags', { since: 11 });
+  if (!flags) {
+    const version = klass + vm.types.offset('InstanceKlass', '_minor_version');
+    return (vm.memory.u16(version - JDK8_MISC_FLAGS.beforeVersion) & JDK8_MISC_FLAGS.isAnonymous) !== 0;
+  }
+  const names = ['InstanceKlass::_misc_is_anonymous', 'InstanceKlass::_misc_is_unsafe_anonymous'];
+  const bit = optionalConstant(vm, names, { since: 11, until: 11 }) ?? 0;
+  return (vm.memory.u16(klass + flags.offset) & bit) !== 0;
+}
+
+/** Of markOopDesc, before 11. */
+const MARK = { lockMask: 7n, unlocked: 1n, hashShift: 8n, hashMask: 0x7fffffffn } as const;
+
+/** An anonymous class's name ends in its Klass's address, or before 11 in its mirror's identity hash. */
+export function anonymousSuffix(vm: Vm, klass: Address, mirror: () => Address): string {
+  if (!isAnonymous(vm, klass)) return '';
+  if (isAmong(vm, { since: 11 })) return `/0x${klass.toString(16).padStart(16, '0')}`;
+  const mark = vm.memory.u64(mirror());
+  const hash = (mark & MARK.lockMask) === MARK.unlocked ? (mark >> MARK.hashShift) & MARK.hashMask : 0n;
+  return hash === 0n ? '' : `/${hash}`;
 }
 
 /**

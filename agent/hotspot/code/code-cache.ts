@@ -1,8 +1,7 @@
 import { type Address, contains, hex, type Range, WORD } from '../../base/address.js';
-import { bounded, ImageError } from '../../base/errors.js';
-import { staticMember } from '../../typedb/libjvm-data.js';
+import { ImageError } from '../../base/errors.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
-import { growableArray } from '../runtime/growable-array.js';
+import { codeHeapAddresses, codeStart } from './layout.js';
 
 /** A piece of generated code: a compiled method, the interpreter or a stub. */
 export interface CodeBlob {
@@ -24,17 +23,8 @@ interface CodeHeap extends Range {
 
 const FREE_SEGMENT = 0xff;
 
-function heapAddresses(vm: Vm): Address[] {
-  const cache = vm.statics('CodeCache');
-  if (cache.has('_heap')) return [cache.pointer('_heap')];
-  const { length, data } = growableArray(vm, cache.pointer('_heaps'));
-  return Array.from({ length: bounded(length, 'type database entries') }, (_, index) =>
-    vm.memory.word(data + WORD * index),
-  );
-}
-
 const codeHeaps = resolver((vm): CodeHeap[] =>
-  heapAddresses(vm).map((address) => {
+  codeHeapAddresses(vm).map((address) => {
     const heap = vm.object('CodeHeap', address);
     const memory = heap.struct('_memory');
     return {
@@ -51,7 +41,7 @@ const knownBlobs = resolver(() => new Map<Address, CodeBlob>());
 function readBlob(vm: Vm, address: Address): CodeBlob {
   const blob = vm.object('CodeBlob', address);
   const name = blob.cString('_name') ?? '';
-  const start = blob.has('_code_begin') ? blob.pointer('_code_begin') : address + blob.number('_code_offset');
+  const start = codeStart(vm, blob);
   return {
     address,
     name,
@@ -83,20 +73,3 @@ export const interpreterCode = resolver((vm): Range => {
   const start = queue.pointer('_stub_buffer');
   return { start, end: start + queue.number('_buffer_limit') };
 });
-
-const LARGEST_STUB = 1 << 20;
-
-/** The VM keeps an unexported list of its stubs: a link, a group's name, a name, through 8 an index, and the bounds. */
-export function stubNameAt(vm: Vm, pc: Address): string | undefined {
-  const { memory } = vm;
-  const list = staticMember(vm, 'StubCodeDesc', '_list');
-  for (let stub = list && memory.word(list), count = 0; stub; stub = memory.word(stub)) {
-    bounded(++count, 'type database entries');
-    const covers = (word: number): boolean => {
-      const bounds = { start: memory.word(stub + WORD * word), end: memory.word(stub + WORD * (word + 1)) };
-      return contains(bounds, pc) && bounds.end - bounds.start < LARGEST_STUB;
-    };
-    if (covers(3) || covers(4)) return [1, 2].map((word) => memory.cStringAt(stub + WORD * word)).join('::');
-  }
-  return undefined;
-}

@@ -3,6 +3,7 @@ import { bounded, ImageError } from '../../base/errors.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
 import type { CodeBlob } from './code-cache.js';
 import { CompressedStream } from './compressed-stream.js';
+import { deoptHandlersOf, nmethodParts } from './layout.js';
 
 /** Where compiled code keeps the object of a monitor: in a register, in its frame, or among its constants. */
 export type MonitorPlace =
@@ -40,37 +41,15 @@ export class CompiledMethod {
     private readonly vm: Vm,
     private readonly blob: CodeBlob,
   ) {
-    const { address } = blob;
-    const fields = vm.object('nmethod', address);
-    const after = (base: Address, ...names: string[]): Address => base + fields.number(names);
-    this.method = fields.pointer('_method');
-    this.originalPcOffset = fields.number('_orig_pc_offset');
-    this.deoptHandlers = fields.has('_deopt_handler_begin')
-      ? [fields.pointer('_deopt_handler_begin'), fields.pointer('_deopt_mh_handler_begin')]
-      : [
-          after(address, '_deoptimize_offset', '_deopt_handler_offset'),
-          after(address, '_deoptimize_mh_offset', '_deopt_mh_handler_offset'),
-        ];
-    if (fields.has('_immutable_data')) {
-      // 23 moved the records out of the code cache, and 25 the metadata too.
-      const data = fields.pointer('_immutable_data');
-      this.scopeData = after(data, '_scopes_data_offset');
-      this.pcRecords = { start: after(data, '_scopes_pcs_offset'), end: this.scopeData };
-      this.metadata = fields.has('_mutable_data')
-        ? after(fields.pointer('_mutable_data'), '_relocation_size')
-        : after(blob.code.end, '_metadata_offset');
-      this.constants = {
-        start: blob.code.end,
-        end: fields.has('_mutable_data') ? after(address, '_size') : this.metadata,
-      };
-    } else {
-      this.scopeData = fields.has('_scopes_data_begin')
-        ? fields.pointer('_scopes_data_begin')
-        : after(address, '_scopes_data_offset');
-      this.pcRecords = { start: after(address, '_scopes_pcs_offset'), end: after(address, '_dependencies_offset') };
-      this.metadata = after(address, '_metadata_offset');
-      this.constants = { start: after(address, '_oops_offset'), end: this.metadata };
-    }
+    const nmethod = vm.object('nmethod', blob.address);
+    this.method = nmethod.pointer('_method');
+    this.originalPcOffset = nmethod.number('_orig_pc_offset');
+    this.deoptHandlers = deoptHandlersOf(vm, nmethod);
+    const parts = nmethodParts(vm, nmethod, blob.code.end);
+    this.pcRecords = parts.pcRecords;
+    this.scopeData = parts.scopeData;
+    this.metadata = parts.metadata;
+    this.constants = parts.constants;
   }
 
   /** Innermost first. Undefined where nothing is recorded for exactly this pc. */
@@ -100,13 +79,17 @@ export class CompiledMethod {
       if (offset >= previous)
         throw new ImageError('corrupt', "a compiled method's inlined frames run in a circle", this.blob.address);
       const stream = new CompressedStream(this.vm, this.scopeData + offset);
-      const [caller, methodIndex, bci, , , monitors] = Array.from({ length: 6 }, () => stream.unsigned());
+      // As ScopeDesc::decode_body reads them.
+      const [caller, methodIndex, bci, _locals, _expressions, monitors] = Array.from({ length: 6 }, () =>
+        stream.unsigned(),
+      );
       scopes.push({
         method: this.vm.memory.word(this.metadata + WORD * (methodIndex - 1)),
         bci: Math.max(0, bci - 1),
         monitors: monitors === 0 ? [] : this.readMonitors(monitors),
       });
-      [previous, offset] = [offset, caller];
+      previous = offset;
+      offset = caller;
     }
     return scopes;
   }
@@ -116,7 +99,8 @@ export class CompiledMethod {
     const stream = new CompressedStream(this.vm, this.scopeData + offset);
     const places: MonitorPlace[] = [];
     for (let left = bounded(stream.unsigned(), 'members of one class'); left > 0; left--) {
-      const [, kind, value] = [stream.unsigned(), stream.unsigned(), stream.unsigned()];
+      // A MonitorValue: where its BasicLock is, its owner, and whether it was eliminated.
+      const [_basicLock, kind, value] = Array.from({ length: 3 }, () => stream.unsigned());
       if (kind !== VALUE_KIND.location && kind !== VALUE_KIND.constantObject && kind !== VALUE_KIND.objectId)
         return [...places, ...Array.from({ length: left }, () => ({ isUnknown: true as const }))];
       if (stream.byte() !== 0 || kind === VALUE_KIND.objectId) continue;

@@ -1,14 +1,14 @@
 import type { Address } from '../../base/address.js';
 import type { AddressSpace } from '../../process/address-space.js';
 import type { Vm } from '../../typedb/vm.js';
-import { releaseOf } from '../runtime/layout.js';
+import { streamBias } from './layout.js';
 
 const LAST_BYTE_BELOW = 192;
 
 /** Reads HotSpot's variable-length integers: up to five bytes, each worth 64 times the one before. */
 export class CompressedStream {
   private readonly memory: AddressSpace;
-  /** From 20 on the byte 0 is never written, and every byte is one higher. Nothing exported says so. */
+
   private readonly bias: number;
 
   constructor(
@@ -16,7 +16,7 @@ export class CompressedStream {
     private position: Address,
   ) {
     this.memory = vm.memory;
-    this.bias = releaseOf(vm).major >= 20 ? 1 : 0;
+    this.bias = streamBias(vm);
   }
 
   byte(): number {

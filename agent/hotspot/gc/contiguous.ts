@@ -1,4 +1,3 @@
-import type { Range } from '../../base/address.js';
 import type { VMObject } from '../../typedb/vm-object.js';
 import type { Space } from './heap-model.js';
 
@@ -15,11 +14,4 @@ export function contiguousSpace(name: string, generation: Space['generation'], s
 
 export function youngSpaces(generation: VMObject): Space[] {
   return ['eden', 'from', 'to'].map((name) => contiguousSpace(name, 'young', generation.follow(`_${name}_space`)));
-}
-
-export function committedRange(virtualSpace: VMObject): Range {
-  return {
-    start: virtualSpace.pointer(['_low', '_committed_low_addr']),
-    end: virtualSpace.pointer(['_high', '_committed_high_addr']),
-  };
 }

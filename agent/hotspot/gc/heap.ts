@@ -1,11 +1,13 @@
 import { type Address, byStart, formatRange, WORD } from '../../base/address.js';
 import { bounded, ImageError } from '../../base/errors.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
-import { type Collector, type CollectorName, collectorOf, releaseOf } from '../runtime/layout.js';
+import { type Collector, type CollectorName, collectorOf } from '../runtime/layout.js';
 import { cmsHeap } from './cms/heap.js';
 import { epsilonHeap } from './epsilon/heap.js';
 import { g1Heap } from './g1/heap.js';
+import { g1FullGcMarksInBitmap } from './g1/layout.js';
 import type { HeapModel, Space } from './heap-model.js';
+import { collectedHeap, pauseFlagAddress } from './layout.js';
 import { parallelHeap } from './parallel/heap.js';
 import { type Pause, pauseOf } from './pause/pause.js';
 import { serialHeap } from './serial/heap.js';
@@ -31,30 +33,24 @@ const MODELS: Record<CollectorName, (vm: Vm, heap: Address, inPause: boolean) =>
   ZGC: zgcHeap,
 };
 
-/** False for a JVM that died as it started. */
-export const hasHeap = (vm: Vm): boolean => vm.statics('Universe').pointer('_collectedHeap') !== 0;
-
-/** The address of the byte that is set during a collection pause. */
-export function pauseFlagAddress(vm: Vm): Address {
-  const heap = vm.statics('Universe').follow('_collectedHeap');
-  if (!hasHeap(vm))
-    throw new ImageError('unsupported', 'the JVM had not yet made its heap; "coldspot flags" shows how it was started');
-  return heap.addressOf(['_is_stw_gc_active', '_is_gc_active']);
-}
-
 /** Parallel sets the top of each space only when all objects are in place. */
 function duringPause(space: Space, { stage, records }: Pause, { name }: Collector): Space {
   const mayPassTop = name === 'Parallel' && records !== 'mark words' && (stage === 'moving' || stage === 'settling');
   return mayPassTop ? { ...space, top: space.end, used: space.top - space.start } : space;
 }
 
+function describePause({ name }: Collector, pause: Pause | undefined): string {
+  const phase = pause?.phase ? `, at "${pause.phase}" of a full collection` : '';
+  return `${name} was in a collection pause${phase}`;
+}
+
 /** The Java heap. Its spaces are sorted by address. */
 export const heapOf = resolver((vm): Heap => {
   const collector = collectorOf(vm);
-  const heap = vm.statics('Universe').follow('_collectedHeap');
+  const heap = collectedHeap(vm);
   const inPause = vm.memory.u8(pauseFlagAddress(vm)) !== 0;
   const model = MODELS[collector.name](vm, heap.address, inPause);
-  const hasBitmap = collector.name === 'G1' && releaseOf(vm).major >= 10;
+  const hasBitmap = collector.name === 'G1' && g1FullGcMarksInBitmap(vm);
   const pause =
     inPause && !model.mustBeTraced ? pauseOf(vm, [heap.address, model.youngGeneration ?? 0], hasBitmap) : undefined;
   const spaces = model.spaces.map((space) => (pause ? duringPause(space, pause, collector) : space)).sort(byStart);
@@ -74,8 +70,6 @@ export const heapOf = resolver((vm): Heap => {
     // In a pause the heap has holes, and objects in two places.
     mustBeTraced: model.mustBeTraced || pause !== undefined,
     collections: heap.number('_total_collections'),
-    collecting: inPause
-      ? `${collector.name} was in a collection pause${pause?.phase ? `, at "${pause.phase}" of a full collection` : ''}`
-      : model.concurrentPhase,
+    collecting: inPause ? describePause(collector, pause) : model.concurrentPhase,
   };
 });

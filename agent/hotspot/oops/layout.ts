@@ -1,7 +1,10 @@
-import { type Address, WORD } from '../../base/address.js';
+import { type Address, alignUp, WORD } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
+import { fact } from '../../typedb/fact.js';
+import { optionalField } from '../../typedb/layout.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
-import { flagIsOn, numericFlag } from '../runtime/flags/layout.js';
+import { decodeLayoutHelper, klassLayout } from '../classes/layout.js';
+import { flagIsOn, numericFlag, optionalFlag } from '../runtime/flags/layout.js';
 
 /** A compressed pointer stands for `base + value * scale`. */
 export interface Compression {
@@ -22,33 +25,53 @@ export interface ObjectLayout {
   readonly arrayLengthOffset: number;
 }
 
+const LARGEST_SHIFT = 16;
+const ALIGNMENTS = [8, 16, 32, 64, 128, 256];
+/** The size of a compressed pointer, and of an array's length. */
+const HALF_WORD = 4;
+
+/** The encoding moved from Universe to classes of its own, and then out of their NarrowPtrStruct. */
 function compression(vm: Vm, owner: string, member: string): Compression {
-  const holder = vm.statics(vm.types.findField(owner, ['_base', `${member}._base`]) ? owner : 'Universe');
+  const bases = [`${member}._base`, '_base'];
+  const holder = vm.statics(optionalField(vm, owner, bases, { since: 17 }) ? owner : 'Universe');
   const shift = holder.number([`${member}._shift`, '_shift']);
-  if (shift < 0 || shift > 16)
+  if (shift < 0 || shift > LARGEST_SHIFT)
     throw new ImageError('corrupt', `compressed pointers have the impossible shift ${shift}`);
-  return { base: holder.pointer([`${member}._base`, '_base']), scale: 2 ** shift };
+  return { base: holder.pointer(bases), scale: 2 ** shift };
 }
 
-export const objectLayout = resolver((vm): ObjectLayout => {
+function readObjectLayout(vm: Vm): ObjectLayout {
   const oops = flagIsOn(vm, 'UseCompressedOops') ? compression(vm, 'CompressedOops', '_narrow_oop') : undefined;
-  const klasses = flagIsOn(vm, 'UseCompressedClassPointers')
-    ? compression(vm, 'CompressedKlassPointers', '_narrow_klass')
-    : undefined;
-  const hasCompactHeaders = flagIsOn(vm, 'UseCompactObjectHeaders');
-  const alignment = numericFlag(vm, 'ObjectAlignmentInBytes') ?? WORD;
-  if (![8, 16, 32, 64, 128, 256].includes(alignment))
+  const compressesKlasses = flagIsOn(vm, 'UseCompressedClassPointers');
+  const klasses = compressesKlasses ? compression(vm, 'CompressedKlassPointers', '_narrow_klass') : undefined;
+  const alignment = numericFlag(vm, 'ObjectAlignmentInBytes');
+  if (!ALIGNMENTS.includes(alignment))
     throw new ImageError('corrupt', `objects have the impossible alignment ${alignment}`);
-  return {
-    alignment,
-    referenceSize: oops ? 4 : 8,
-    oops,
-    klasses,
-    hasCompactHeaders,
-    klassOffset: hasCompactHeaders ? 4 : 8,
-    klassShift: hasCompactHeaders ? vm.types.constant('markWord::klass_shift') - 32 : 0,
-    arrayLengthOffset: hasCompactHeaders ? 8 : klasses ? 12 : 16,
-  };
+  const common = { alignment, referenceSize: oops ? HALF_WORD : WORD, oops, klasses } as const;
+  if (optionalFlag(vm, 'UseCompactObjectHeaders', { since: 24 }) === true) {
+    // JEP 450 puts the class in the upper half of the mark word.
+    const klassShift = vm.types.constant('markWord::klass_shift') - 32;
+    return { ...common, hasCompactHeaders: true, klassOffset: HALF_WORD, klassShift, arrayLengthOffset: WORD };
+  }
+  const arrayLengthOffset = WORD + (klasses ? HALF_WORD : WORD);
+  return { ...common, hasCompactHeaders: false, klassOffset: WORD, klassShift: 0, arrayLengthOffset };
+}
+
+export const objectLayout = fact<ObjectLayout>({
+  name: 'object headers',
+  source: 'assumed',
+  check: 'a header is as large as an instance of Object, and as the part of an array before its length',
+  read: readObjectLayout,
+  holds(vm, { arrayLengthOffset, alignment }) {
+    const { objectClass } = klassLayout(vm);
+    if (objectClass === 0) return true;
+    const headerSize = decodeLayoutHelper(vm, objectClass).baseSize;
+    if (headerSize !== alignUp(arrayLengthOffset, alignment)) return false;
+    const arrayClass = vm.object('InstanceKlass', objectClass).pointer('_array_klasses');
+    if (arrayClass === 0) return true;
+    const elements = decodeLayoutHelper(vm, arrayClass).baseSize;
+    return [HALF_WORD, WORD].some((size) => elements === alignUp(arrayLengthOffset + HALF_WORD, size));
+  },
 });
 
 /** The offsets of the fields that the VM adds to java.lang.Class. */

@@ -1,22 +1,9 @@
-import { resolver } from '../../typedb/vm.js';
-import { flagIsOn, readFlag } from './flags/layout.js';
-
-export interface Release {
-  /** The JDK's release, such as 21.0.4+7 or 1.8.0_472-b08. */
-  readonly release: string;
-  readonly major: number;
-  /** The VM's description of its own build. */
-  readonly build: string;
-}
-
-export const releaseOf = resolver((vm): Release => {
-  const version = vm.statics('Abstract_VM_Version');
-  const build = version.cString('_s_internal_vm_info_string') ?? '';
-  // Through 8 HotSpot had version numbers of its own, and the JDK's are only in the description.
-  const legacy = /\((1\.(\d)\.0[^)]*)\)/.exec(build);
-  if (legacy && !version.has('_vm_security_version')) return { release: legacy[1], major: Number(legacy[2]), build };
-  return { release: version.cString('_s_vm_release') ?? '', major: version.number('_vm_major_version'), build };
-});
+import type { Address } from '../../base/address.js';
+import { ImageError } from '../../base/errors.js';
+import { fact } from '../../typedb/fact.js';
+import { isAmong } from '../../typedb/layout.js';
+import type { Vm } from '../../typedb/vm.js';
+import { optionalFlag, readFlag } from './flags/layout.js';
 
 export type CollectorName = 'Serial' | 'Parallel' | 'CMS' | 'G1' | 'Epsilon' | 'Shenandoah' | 'ZGC';
 
@@ -32,17 +19,42 @@ const SELECTING_FLAGS: readonly [string, CollectorName][] = [
   ['UseEpsilonGC', 'Epsilon'],
   ['UseShenandoahGC', 'Shenandoah'],
   ['UseZGC', 'ZGC'],
+  ['UseSerialGC', 'Serial'],
 ];
 
-export const collectorOf = resolver((vm): Collector => {
-  // On a small machine, 8 runs Serial with no flag set.
-  const name = SELECTING_FLAGS.find(([flag]) => flagIsOn(vm, flag))?.[1] ?? 'Serial';
-  if (name === 'Shenandoah') return { name, generational: readFlag(vm, 'ShenandoahGCMode')?.value === 'generational' };
-  if (name !== 'ZGC') return { name, generational: name !== 'Epsilon' };
-  // 21 to 23 have both kinds of ZGC, and a flag to choose.
-  const chosen = readFlag(vm, 'ZGenerational');
-  return {
-    name,
-    generational: chosen ? chosen.value === true : vm.statics('ZGlobalsForVMStructs').has('_ZPointerLoadGoodMask'),
-  };
+function collectorName(vm: Vm): CollectorName {
+  const selected = SELECTING_FLAGS.find(([flag]) => readFlag(vm, flag)?.value === true);
+  if (selected) return selected[1];
+  // On a small machine 8 runs Serial with no flag set, and a JVM that dies as it starts may not have chosen yet.
+  if (isAmong(vm, { until: 8 }) || vm.statics('Universe').pointer('_collectedHeap') === 0) return 'Serial';
+  throw new ImageError(
+    'unsupported',
+    'this JVM ran a collector that coldspot does not know; "coldspot flags" names it',
+  );
+}
+
+function isGenerational(vm: Vm, name: CollectorName): boolean {
+  if (name === 'Shenandoah') return optionalFlag(vm, 'ShenandoahGCMode', { since: 17 }) === 'generational';
+  if (name !== 'ZGC') return name !== 'Epsilon';
+  // JEP 439 added the generational ZGC and a flag to choose it. JEP 490 left it the only one.
+  const chosen = optionalFlag(vm, 'ZGenerational', { since: 21, until: 23 });
+  return chosen === undefined ? isAmong(vm, { since: 24 }) : chosen === true;
+}
+
+export const collectorOf = fact<Collector>({
+  name: 'collector',
+  source: 'exported',
+  read(vm) {
+    const name = collectorName(vm);
+    return { name, generational: isGenerational(vm, name) };
+  },
+  detail: ({ name }) => name,
 });
+
+/** The length of any GrowableArray, and where its elements are. */
+export function growableArray({ memory, types }: Vm, address: Address): { length: number; data: Address } {
+  return {
+    length: memory.i32(address + types.offset(['GrowableArrayBase', 'GenericGrowableArray'], '_len')),
+    data: memory.word(address + types.offset('GrowableArray<int>', '_data')),
+  };
+}

@@ -1,20 +1,32 @@
 import { type Address, WORD } from '../../base/address.js';
 import { ImageError, probe } from '../../base/errors.js';
 import { encodeName } from '../../formats/classfile/modified-utf8.js';
-import type { FactSource } from '../../typedb/fact.js';
-import { libjvmWords, localVariables } from '../../typedb/libjvm-data.js';
+import type { Fact, FactSource } from '../../typedb/fact.js';
+import { fact, NotInUse } from '../../typedb/fact.js';
+import { localVariables, optionalField } from '../../typedb/layout.js';
+import { libjvmWords } from '../../typedb/libjvm-data.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
 import { isArchiveMapped } from '../runtime/archive/layout.js';
 import { numericFlag } from '../runtime/flags/layout.js';
 import { type Buckets, chainedBuckets, compactBuckets, concurrentBuckets } from './buckets.js';
 import { halfSipHash, murmurHash, ordinaryHash, type SymbolHash, signedHash } from './hashes.js';
-import { symbolReader } from './symbol-reader.js';
+import { SymbolReader } from './symbol-reader.js';
 
 export interface SymbolTableLayout {
   readonly buckets: Buckets;
   readonly hash: SymbolHash;
   readonly source: FactSource;
 }
+
+export const symbolReader = resolver(
+  ({ memory, types }) =>
+    new SymbolReader(memory, {
+      length: types.offset('Symbol', '_length'),
+      body: types.offset('Symbol', ['_body', '_body[0]']),
+      // Later releases pack the count into the low half of a word.
+      refcount: types.offset('Symbol', ['_refcount', '_hash_and_refcount', '_length_and_refcount']),
+    }),
+);
 
 interface Sample {
   readonly name: Buffer;
@@ -80,15 +92,15 @@ function* candidates(vm: Vm, names: string[]): Generator<{ source: FactSource; v
 /** The tables of the static and dynamic CDS archives. One that is not in use is left out. */
 export const archivedSymbolTables = resolver((vm): { shared?: SymbolTableLayout; dynamic?: SymbolTableLayout } => {
   const { memory, types } = vm;
-  const exported = types.findField('SymbolTable', '_shared_table');
+  const exported = optionalField(vm, 'SymbolTable', '_shared_table', { since: 11, until: 11 });
   if (exported) {
     const buckets = compactBuckets(memory, exported.address);
     return buckets.count === 0 ? {} : { shared: { buckets, hash: ordinaryHash, source: 'exported' } };
   }
   // 8 keeps archived symbols in the runtime table.
-  if (types.findField('SymbolTable', '_the_table')) return {};
+  if (hasChainedTable(vm)) return {};
   if (!isArchiveMapped(vm)) return {};
-  const base = numericFlag(vm, 'SharedBaseAddress') ?? 0;
+  const base = numericFlag(vm, 'SharedBaseAddress');
   const knownName = encodeName('java/lang/Object');
   for (const { source, variables } of candidates(vm, ['_shared_table', '_dynamic_shared_table'])) {
     const tables = variables
@@ -112,9 +124,34 @@ export const archivedSymbolTables = resolver((vm): { shared?: SymbolTableLayout;
   );
 });
 
-export const runtimeSymbolTable = resolver(
-  (vm): SymbolTableLayout => (vm.types.findField('SymbolTable', '_the_table') ? chainedTable(vm) : concurrentTable(vm)),
-);
+/** JDK-8195100 replaced it with a ConcurrentHashTable. */
+const hasChainedTable = (vm: Vm): boolean =>
+  optionalField(vm, 'SymbolTable', '_the_table', { until: 11 }) !== undefined;
+
+const SAMPLE_FITS = 'sampled symbols hash to the buckets that hold them';
+
+function archivedTableFact(table: 'shared' | 'dynamic'): Fact<SymbolTableLayout> {
+  return fact({
+    name: `${table} symbol table`,
+    source: ({ source }) => source,
+    check: SAMPLE_FITS,
+    read(vm) {
+      const layout = archivedSymbolTables(vm)[table];
+      if (!layout) throw new NotInUse('not in use');
+      return layout;
+    },
+  });
+}
+
+export const sharedSymbolTable = archivedTableFact('shared');
+export const dynamicSymbolTable = archivedTableFact('dynamic');
+
+export const runtimeSymbolTable = fact<SymbolTableLayout>({
+  name: 'runtime symbol table',
+  source: ({ source }) => source,
+  check: SAMPLE_FITS,
+  read: (vm) => (hasChainedTable(vm) ? chainedTable(vm) : concurrentTable(vm)),
+});
 
 /** Finds the seed of a rehashed table by trying each candidate on the sample. */
 function alternateHash(vm: Vm, buckets: Buckets, sample: readonly Sample[]): SymbolHash | undefined {
@@ -140,6 +177,7 @@ function chainedTable(vm: Vm): SymbolTableLayout {
   const buckets = chainedBuckets(vm.memory, vm.statics('SymbolTable').pointer('_the_table'), {
     size: types.offset(table, '_table_size'),
     buckets: types.offset(table, '_buckets'),
+    // _number_of_entries is the int after this one.
     entryCount: types.offset(table, '_entry_size') + 4,
     hash: types.offset(entry, '_hash'),
     next: types.offset(entry, '_next'),

@@ -1,7 +1,13 @@
 import type { Address } from '../../base/address.js';
 import { decodeName } from '../../formats/classfile/modified-utf8.js';
 import type { AddressSpace } from '../../process/address-space.js';
-import { resolver, type Vm } from '../../typedb/vm.js';
+
+/** Offsets in a Symbol. */
+export interface SymbolLayout {
+  readonly length: number;
+  readonly body: number;
+  readonly refcount: number;
+}
 
 /** Reads HotSpot's Symbol, an interned name in modified UTF-8. */
 export class SymbolReader {
@@ -10,12 +16,11 @@ export class SymbolReader {
   private readonly lengthOffset: number;
   private readonly refcountOffset: number;
 
-  constructor({ types, memory }: Vm) {
+  constructor(memory: AddressSpace, layout: SymbolLayout) {
     this.memory = memory;
-    this.lengthOffset = types.offset('Symbol', '_length');
-    this.bodyOffset = types.offset('Symbol', ['_body', '_body[0]']);
-    // Later releases pack the count into the low half of a word.
-    this.refcountOffset = types.offset('Symbol', ['_refcount', '_hash_and_refcount', '_length_and_refcount']);
+    this.lengthOffset = layout.length;
+    this.bodyOffset = layout.body;
+    this.refcountOffset = layout.refcount;
   }
 
   length(symbol: Address): number {
@@ -39,5 +44,3 @@ export class SymbolReader {
     return this.memory.u16(symbol + this.refcountOffset);
   }
 }
-
-export const symbolReader = resolver((vm) => new SymbolReader(vm));

@@ -5,8 +5,8 @@ import type { FactSource } from '../../typedb/fact.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import type { Bucket, BucketEntry, Buckets } from './buckets.js';
 import type { SymbolHash } from './hashes.js';
-import { archivedSymbolTables, runtimeSymbolTable, type SymbolTableLayout } from './layout.js';
-import { type SymbolReader, symbolReader } from './symbol-reader.js';
+import { archivedSymbolTables, runtimeSymbolTable, type SymbolTableLayout, symbolReader } from './layout.js';
+import type { SymbolReader } from './symbol-reader.js';
 
 export const TABLE_NAMES = ['shared', 'dynamic', 'runtime'] as const;
 export type TableName = (typeof TABLE_NAMES)[number];

@@ -1,9 +1,12 @@
-import { type Address, type Range, WORD } from '../../base/address.js';
-import { bounded, ImageError, probe } from '../../base/errors.js';
+import type { Address, Range } from '../../base/address.js';
+import { probe } from '../../base/errors.js';
+import { RegisterState } from '../../process/registers.js';
 import { partialResolver, resolver, type Vm } from '../../typedb/vm.js';
 import type { VMObject } from '../../typedb/vm-object.js';
+import { isHandle } from '../oops/handles/layout.js';
 import { referenceReader } from '../oops/references.js';
 import { vmError } from '../runtime/errors/layout.js';
+import { hasVirtualThreads, osThreadStates, threadAddresses } from './layout.js';
 import { monitorObjectSlot } from './monitors/layout.js';
 
 const nativeThreads = resolver((vm) => new Map(vm.image.core.threads.map((thread) => [thread.tid, thread])));
@@ -35,11 +38,17 @@ export class JavaThread {
   }
 
   /** For a thread that crashed, those at the fault and not at the final abort. */
-  get registers(): readonly bigint[] | undefined {
+  get registerState(): RegisterState {
     const native = nativeThreads(this.vm).get(this.tid);
     const error = probe(() => vmError(this.vm));
     const hasCrashed = error?.thread ? error.thread === this.address : native === this.vm.image.core.threads[0];
-    return (hasCrashed && error?.registers) || native?.registers;
+    return (hasCrashed && error?.registers) || new RegisterState(this.vm.image.core.cpu, native?.registers);
+  }
+
+  /** The same, in the order of a core's. Undefined if the image has none. */
+  get registers(): readonly bigint[] | undefined {
+    const { values } = this.registerState;
+    return values.length > 0 ? values : undefined;
   }
 
   /** The ObjectMonitor that it is trying to enter, or is waiting on, or 0. */
@@ -71,6 +80,17 @@ export class JavaThread {
     return this.isIn('_thread_blocked');
   }
 
+  /** The stack pointer of its last Java frame, or 0 while it runs Java code or has run none. */
+  get lastJavaSp(): Address {
+    return this.fields.struct('_anchor').pointer('_last_Java_sp');
+  }
+
+  /** What the kernel's thread is doing, in jstack's words. Undefined before it has one. */
+  get osState(): string | undefined {
+    const osThread = this.fields.pointer('_osthread');
+    return osThread === 0 ? undefined : osThreadStates(this.vm)(osThread);
+  }
+
   get stack(): Range {
     const end = this.fields.pointer('_stack_base');
     return { start: end - this.fields.number('_stack_size'), end };
@@ -83,14 +103,14 @@ export class JavaThread {
 
   /** The virtual thread that is its current thread, or 0. */
   get mountedThread(): Address {
-    const current = this.fields.has('_vthread') ? this.referenceIn('_vthread') : 0;
+    const current = hasVirtualThreads(this.vm) ? this.referenceIn('_vthread') : 0;
     return current === this.object ? 0 : current;
   }
 
   referenceIn(name: string): Address {
     return referenceReader(this.vm).inVmField(
       this.fields.addressOf(name),
-      this.vm.types.field('JavaThread', name).type === 'OopHandle',
+      isHandle(this.vm, this.vm.types.field('JavaThread', name)),
     );
   }
 
@@ -100,26 +120,8 @@ export class JavaThread {
 }
 
 /** Oldest first. */
-export const javaThreads = partialResolver((vm, task): JavaThread[] => {
-  const addresses = new Set<Address>();
-  const isLinked = vm.types.findField('Threads', '_thread_list') !== undefined;
-  task.attempt('the list of threads', () => {
-    if (!isLinked) {
-      const list = vm.statics('ThreadsSMRSupport').follow('_java_thread_list');
-      const count = bounded(list.number('_length'), 'threads');
-      for (let index = 0; index < count; index++)
-        addresses.add(vm.memory.word(list.pointer('_threads') + WORD * index));
-      return;
-    }
-    for (
-      let thread = vm.statics('Threads').follow('_thread_list');
-      thread.address !== 0;
-      thread = thread.follow('_next')
-    ) {
-      if (addresses.has(thread.address)) throw new ImageError('corrupt', 'it runs in a circle', thread.address);
-      bounded(addresses.add(thread.address).size, 'threads');
-    }
-  });
-  const threads = [...addresses].map((address) => new JavaThread(vm, address));
-  return isLinked ? threads.reverse() : threads;
-});
+export const javaThreads = partialResolver((vm, task): JavaThread[] =>
+  (task.attempt('the list of threads', () => threadAddresses(vm, task)) ?? []).map(
+    (address) => new JavaThread(vm, address),
+  ),
+);

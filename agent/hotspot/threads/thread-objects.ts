@@ -1,6 +1,7 @@
 import type { Address } from '../../base/address.js';
 import { bounded, ImageError } from '../../base/errors.js';
 import type { ObjectReader } from '../oops/object-reader.js';
+import { fieldHolderOf, runningContinuation } from './layout.js';
 
 export type ThreadState = 'NEW' | 'RUNNABLE' | 'BLOCKED' | 'WAITING' | 'TIMED_WAITING' | 'TERMINATED';
 
@@ -34,7 +35,8 @@ function platformStatus(bits: number): Status {
   if (!(bits & STATUS.alive)) return { state: bits & STATUS.terminated ? 'TERMINATED' : 'NEW' };
   if (bits & STATUS.blocked) return { state: 'BLOCKED', waitsIn: 'on object monitor' };
   if (!(bits & STATUS.waiting)) return { state: 'RUNNABLE' };
-  const waitsIn = bits & STATUS.sleeping ? 'sleeping' : bits & STATUS.parked ? 'parking' : 'on object monitor';
+  const unlessSleeping = bits & STATUS.parked ? 'parking' : 'on object monitor';
+  const waitsIn = bits & STATUS.sleeping ? 'sleeping' : unlessSleeping;
   return { state: bits & STATUS.timed ? 'TIMED_WAITING' : 'WAITING', waitsIn };
 }
 
@@ -79,11 +81,7 @@ export function threadFacts(objects: ObjectReader, thread: Address): ThreadFacts
   const identity = { name: threadName(objects, thread), id: BigInt(objects.primitive(thread, 'tid')) };
   if (isVirtualThread(objects, thread))
     return { ...identity, isDaemon: true, priority: VIRTUAL_PRIORITY, ...virtualStatus(objects, thread) };
-  // Virtual threads moved these fields into an object of their own.
-  const holder =
-    objects.classOf(thread).field('holder')?.owner.internalName === 'java/lang/Thread'
-      ? objects.reference(thread, 'holder')
-      : thread;
+  const holder = fieldHolderOf(objects, thread);
   const [daemon, priority, status] = ['daemon', 'priority', 'threadStatus'].map((field) =>
     Number(objects.primitive(holder, field)),
   );
@@ -102,8 +100,7 @@ export function continuationOf(objects: ObjectReader, thread: Address): Address 
  * on 21 a virtual thread makes it so while it schedules a task.
  */
 export function continuedThread(objects: ObjectReader, carrier: Address): Address {
-  if (objects.classOf(carrier).field('cont')?.owner.internalName !== 'java/lang/Thread') return 0;
-  let continuation = objects.reference(carrier, 'cont');
+  let continuation = runningContinuation(objects, carrier);
   for (let depth = 0; continuation !== 0; continuation = objects.reference(continuation, 'parent')) {
     bounded(++depth, 'entries in one chain');
     // Only the task of a virtual thread's continuation refers back to that thread.

@@ -145,4 +145,4 @@ const words = defineQuery({
   },
 });
 
-export const VIEWS: readonly Query[] = [usage, cardMap, words];
+export const INSPECTOR_QUERIES: readonly Query[] = [usage, cardMap, words];

@@ -5,6 +5,7 @@ import {
   structFields,
 } from '../../../agent/analysis/vm/struct-fields.js';
 import { hex } from '../../../agent/base/address.js';
+import { fieldsNamed, typeNamed } from '../../../agent/typedb/browse.js';
 import type { VmType } from '../../../agent/typedb/type-database.js';
 import type { Vm } from '../../../agent/typedb/vm.js';
 import { mappedAddress, matcher, OPTIONAL_ADDRESS, PATTERN } from '../arguments.js';
@@ -76,17 +77,14 @@ export const print = defineQuery({
     address: OPTIONAL_ADDRESS,
   },
   run({ vm, task }, { type, address }) {
-    const known = vm.types.findType(type);
+    const known = typeNamed(vm.types, type);
     if (address !== undefined) {
       if (!known) unknownName(vm, type);
       if (instanceFields(vm, type).length === 0)
         throw badInput(`this JVM exports no fields of ${type}; "coldspot mem" shows its bytes`);
       return fieldsAnswer(type, structFields(vm, type, mappedAddress(vm, address), task));
     }
-    // Both a type's name and a field's can hold "::".
-    const named = [...type.matchAll(/::/g)].flatMap(
-      ({ index }) => vm.types.findField(type.slice(0, index), type.slice(index + 2)) ?? [],
-    );
+    const named = fieldsNamed(vm.types, type);
     const fields = known ? [...known.fields.values()] : named;
     if (!known && named.length === 0) unknownName(vm, type);
     const statics = fields.filter(({ isStatic }) => isStatic);

@@ -61,15 +61,10 @@ export function objectAddress({ vm, task }: Context, text: string): Address {
   throw badInput(`no object is at ${hex(typed)}; objects move, so take the address from this image`);
 }
 
-const ABSTRACT = 0x400;
-
 /** Instances are matched by their exact class, so an empty answer for an interface or an abstract class would mislead. */
 export function instantiableClasses(context: Context, text: string): JavaClass[] {
   const types = classesNamed(context, text);
-  const isAbstract = ({ address, isArray }: JavaClass): boolean =>
-    !isArray &&
-    (context.vm.memory.u16(context.vm.object('InstanceKlass', address).addressOf('_access_flags')) & ABSTRACT) !== 0;
-  if (!types.every(isAbstract)) return types;
+  if (!types.every(({ isAbstract }) => isAbstract)) return types;
   throw badInput(
     `${types[0].name} is abstract or an interface, and subtypes are not matched; name one that "coldspot histo" lists`,
   );

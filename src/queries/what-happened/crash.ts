@@ -1,6 +1,7 @@
 import { crashOf } from '../../../agent/analysis/vm/crash.js';
 import { hex } from '../../../agent/base/address.js';
-import { hasHeap, heapOf } from '../../../agent/hotspot/gc/heap.js';
+import { heapOf } from '../../../agent/hotspot/gc/heap.js';
+import { hasHeap } from '../../../agent/hotspot/gc/layout.js';
 import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
 import { safepointState } from '../../../agent/hotspot/runtime/errors/layout.js';
 import { defineQuery } from '../query.js';

@@ -1,6 +1,6 @@
 // Threads as rows, and those rows in jstack's layout.
 
-import { type Awaited, CLASS_INITIALIZATION } from '../../../agent/analysis/vm/threads/blocker.js';
+import { type Blocker, CLASS_INITIALIZATION } from '../../../agent/analysis/vm/threads/blocker.js';
 import type { ThreadInfo } from '../../../agent/analysis/vm/threads/thread-dump.js';
 import { type Address, hex } from '../../../agent/base/address.js';
 import type { Task } from '../../../agent/base/task.js';
@@ -8,7 +8,7 @@ import type { ObjectReader } from '../../../agent/hotspot/oops/object-reader.js'
 import { isFrame, type StackEntry } from '../../../agent/hotspot/threads/frames/frame-reader.js';
 import { paddedAddress, threadHeader } from './jstack-headers.js';
 
-export type LockRow = { how: Awaited['how'] | 'locked'; address: string | null; class: string | null };
+export type LockRow = { how: Blocker['how'] | 'locked'; address: string | null; class: string | null };
 
 export type FrameRow = {
   class: string | null;
@@ -61,7 +61,7 @@ export function lockRow(objects: ObjectReader, how: LockRow['how'], object: Addr
   return { how, address: hex(object), class: name ?? null };
 }
 
-function frameRow(objects: ObjectReader, entry: StackEntry, awaited: Awaited | undefined, task: Task): FrameRow {
+function frameRow(objects: ObjectReader, entry: StackEntry, awaited: Blocker | undefined, task: Task): FrameRow {
   if (!isFrame(entry)) return { class: null, method: null, line: null, kind: 'gap', gap: entry.gap };
   const { method, line, kind, monitors } = entry;
   const locks = [

@@ -2,7 +2,7 @@ import { ImageError } from '../../../agent/base/errors.js';
 import { Task } from '../../../agent/base/task.js';
 import { matcher } from '../../queries/arguments.js';
 import { QUERIES } from '../../queries/index.js';
-import { VIEWS } from '../../queries/inspector/drawings.js';
+import { INSPECTOR_QUERIES } from '../../queries/inspector/drawings.js';
 import { type Answer, badInput, type Row, runQuery, type Summary, type Value } from '../../queries/query.js';
 import type { Session } from '../../queries/session.js';
 import { cellText } from '../../queries/text.js';
@@ -156,7 +156,7 @@ export class Pager {
   }
 
   private start({ query: name, image, args = {}, limit }: Request): Listing {
-    const query = [...QUERIES, ...VIEWS].find((candidate) => candidate.name === name);
+    const query = [...QUERIES, ...INSPECTOR_QUERIES].find((candidate) => candidate.name === name);
     if (!query) throw badInput(`"${name}" is not a query`);
     const report = (level: number, label: string, done: number, total: number): void => {
       if (this.cancelLevel() >= level) throw new Cancelled();

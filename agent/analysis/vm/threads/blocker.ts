@@ -8,7 +8,7 @@ import type { ThreadFacts } from '../../../hotspot/threads/thread-objects.js';
 export const CLASS_INITIALIZATION = 'waiting on the Class initialization monitor for';
 
 /** What a thread cannot go on without, in jstack's words. */
-export interface Awaited {
+export interface Blocker {
   readonly how:
     | 'waiting to lock'
     | 'waiting on'
@@ -50,7 +50,7 @@ function mirrorLockedBy(objects: ObjectReader, lock: Address): Address | undefin
   return objects.classes.loaded.find((type) => !type.isArray && type.mirror !== 0 && isHeldBy(type.mirror))?.mirror;
 }
 
-export function awaitedBy(reader: FrameReader, { object, facts, platform, stack }: Waiter): Awaited | undefined {
+export function blockerOf(reader: FrameReader, { object, facts, platform, stack }: Waiter): Blocker | undefined {
   const { objects } = reader;
   const pending = platform?.monitorObject('pending');
   const waiting = platform ? platform.monitorObject('waiting') : frozenReceiver(reader, stack);

@@ -48,7 +48,7 @@ export class MonitorOwners {
         thread.platform &&
         (owner.kind === 'address'
           ? thread.platform.address === owner.address || contains(thread.platform.stack, owner.address)
-          : lockStackSlots(thread.platform.fields).some((slot) => candidatesInSlot(vm, slot).includes(object))),
+          : lockStackSlots(vm, thread.platform.fields).some((slot) => candidatesInSlot(vm, slot).includes(object))),
     );
     if (!carrier) return this.ownerByFrames(object);
     // The VM makes no difference here between a virtual thread and its carrier.

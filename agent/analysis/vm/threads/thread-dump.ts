@@ -15,7 +15,7 @@ import {
 } from '../../../hotspot/threads/thread-objects.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
 import { instancesOf } from '../../heap/find-objects.js';
-import { type Awaited, awaitedBy } from './blocker.js';
+import { type Blocker, blockerOf } from './blocker.js';
 
 export interface ThreadInfo {
   readonly name: string;
@@ -30,7 +30,7 @@ export interface ThreadInfo {
   readonly carries?: ThreadInfo;
   /** Innermost first. A monitor that it is still waiting to lock is not among those of its frames. */
   readonly stack: readonly StackEntry[];
-  readonly awaited?: Awaited;
+  readonly awaited?: Blocker;
 }
 
 export interface ThreadDump {
@@ -44,11 +44,11 @@ const MOST_FRAMES_KEPT = 200_000;
 export const OWNABLE = 'java/util/concurrent/locks/AbstractOwnableSynchronizer';
 
 function withAwaited(reader: FrameReader, thread: ThreadInfo, task: Task): ThreadInfo {
-  const awaited = task.attempt(`what "${thread.name}" waits for`, () => awaitedBy(reader, thread));
+  const awaited = task.attempt(`what "${thread.name}" waits for`, () => blockerOf(reader, thread));
   return { ...thread, awaited, stack: withoutAwaitedMonitor(thread.stack, awaited) };
 }
 
-function withoutAwaitedMonitor(stack: readonly StackEntry[], awaited: Awaited | undefined): readonly StackEntry[] {
+function withoutAwaitedMonitor(stack: readonly StackEntry[], awaited: Blocker | undefined): readonly StackEntry[] {
   const [top] = stack;
   const isEntering =
     awaited?.how === 'waiting to lock' && top && isFrame(top) && [awaited.object, 0].includes(top.monitors[0]);

@@ -6,7 +6,7 @@ import { CLEAN_CARD } from '../../../hotspot/cards/layout.js';
 import type { JavaClass } from '../../../hotspot/classes/java-class.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
 import type { Space } from '../../../hotspot/gc/heap-model.js';
-import { certainGrants } from '../../../hotspot/oops/walk/collect-for-allocation.js';
+import { certainAllocationResults } from '../../../hotspot/oops/walk/collect-for-allocation.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { cardsBySpace } from '../cards/counts.js';
 import type { Finding, Findings } from './findings.js';
@@ -63,12 +63,14 @@ export class CardCheck {
   finish(task: Task): void {
     for (const { space, values } of cardsBySpace(this.vm, task)) {
       // G1 leaves it to the thread to mark the cards of what a collection allocated for it.
-      const grants = certainGrants(this.vm, task).filter(({ start }) => contains(space, start));
+      const results = certainAllocationResults(this.vm, task).filter(({ start }) => contains(space, start));
       const used = { ...space, top: this.fillers.get(space) ?? space.top };
       for (let index = 0; index < values.length; index++) {
         const start = space.start + index * this.table.cardSize;
         const mustBeMarked =
-          this.isG1 && space.generation === 'young' && !grants.some((grant) => contains(grant, start));
+          this.table.layout.marksYoungRegions &&
+          space.generation === 'young' &&
+          !results.some((result) => contains(result, start));
         if (values[index] !== CLEAN_CARD || mustBeMarked) this.checkValue(used, start, values[index]);
       }
     }
@@ -91,7 +93,7 @@ export class CardCheck {
     if (!table.layout.stateNames.has(value))
       findings.violation('unknown-card-value', details('which this collector never writes'));
     else if (space.generation === 'young') {
-      if (start < space.top && state !== 'young')
+      if (table.layout.marksYoungRegions && start < space.top && state !== 'young')
         findings.unlessInFlight('young-card-unmarked', details('and should be young'));
     } else if (space.generation === 'none') findings.unlessInFlight('free-card-marked', details('and should be clean'));
     else if (state === 'young') findings.violation('old-card-young', details('so the barrier ignores stores there'));

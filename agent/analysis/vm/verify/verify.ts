@@ -3,7 +3,7 @@ import type { Task } from '../../../base/task.js';
 import { hasCardTable } from '../../../hotspot/cards/layout.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
 import { objectReader } from '../../../hotspot/oops/object-reader.js';
-import { heapChangers } from '../../../hotspot/oops/walk/allocation.js';
+import { activeMutators } from '../../../hotspot/oops/walk/allocation.js';
 import { missingRegisters, REGISTERS_MISSING } from '../../../hotspot/oops/walk/trace-limits.js';
 import { threadName } from '../../../hotspot/threads/thread-objects.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
@@ -21,7 +21,7 @@ export interface Verification {
 }
 
 const runningThreadNames = (vm: Vm, task: Task): string[] =>
-  heapChangers(vm, task).map(
+  activeMutators(vm, task).map(
     (thread) =>
       task.attempt("a thread's name", () => thread.object && threadName(objectReader(vm, task), thread.object)) ||
       `thread at ${hex(thread.address)}`,

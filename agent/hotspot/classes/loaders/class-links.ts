@@ -5,7 +5,7 @@ import type { Root } from '../../gc/roots/root.js';
 import { type ObjectReader, objectReader } from '../../oops/object-reader.js';
 import type { Loader } from '../class-table.js';
 import { type JavaClass, mirrorOf } from '../java-class.js';
-import { loaderHandleSlots, resolvedReferencesField } from './layout.js';
+import { hasClassMirrorHolder, loaderHandleSlots, resolvedReferencesField } from './layout.js';
 
 /** A reference that the VM holds on an object's behalf. */
 export interface ClassLink {
@@ -26,15 +26,8 @@ const BUILT_IN_LOADER = /^(jdk\/internal\/loader\/ClassLoaders|sun\/misc\/Launch
 
 /** A hidden or anonymous class with data of its own lives as long as its mirror, and not as long as its loader. */
 function ownerMirror({ vm }: ObjectReader, loader: Loader): Address | undefined {
-  const flag = vm.types.findField('ClassLoaderData', [
-    '_has_class_mirror_holder',
-    '_is_unsafe_anonymous',
-    '_is_anonymous',
-  ]);
   const type = loader.classes.find(({ isArray }) => !isArray);
-  return (flag ? vm.memory.u8(loader.address + flag.offset) !== 0 : type?.name.includes('/'))
-    ? type?.mirror
-    : undefined;
+  return type && hasClassMirrorHolder(vm, loader.address, () => type.name) ? type.mirror : undefined;
 }
 
 /** The array of the strings, method types and call sites that a class's constant pool has resolved, or 0. */

@@ -1,7 +1,8 @@
 import { type Address, hex, WORD } from '../../../base/address.js';
 import { bounded, ImageError, probe } from '../../../base/errors.js';
-import { resolver, type Vm } from '../../../typedb/vm.js';
-import { releaseOf } from '../../runtime/layout.js';
+import { fact } from '../../../typedb/fact.js';
+import { isAmong, optionalField } from '../../../typedb/layout.js';
+import type { Vm } from '../../../typedb/vm.js';
 import { klassLayout } from '../layout.js';
 
 /** A ChunkedHandleList::Chunk. The JNIHandleBlock that early releases use in its place has the same shape. */
@@ -20,12 +21,12 @@ function* slotsFrom({ memory }: Vm, head: Address): Generator<Address> {
 /** The handle to the array of the strings, method types and call sites that a class's constant pool has resolved. */
 export function resolvedReferencesField(vm: Vm, klass: Address): Address | undefined {
   const pool = vm.object('InstanceKlass', klass).follow('_constants');
-  const holder = pool.address === 0 || pool.has('_resolved_references') ? pool : pool.follow('_cache');
+  const isInCache = optionalField(vm, 'ConstantPoolCache', '_resolved_references', { since: 11 }) !== undefined;
+  const holder = pool.address !== 0 && isInCache ? pool.follow('_cache') : pool;
   return holder.address === 0 ? undefined : holder.addressOf('_resolved_references');
 }
 
-/** ClassLoaderData::_handles is not exported. In the boot loader, it is the list that has one of Object's handles. */
-const handlesOffset = resolver((vm): number => {
+function searchHandles(vm: Vm): number {
   const { memory } = vm;
   const { objectClass, loaderData, mirror, mirrorIsHandle } = klassLayout(vm);
   const known = memory.word(mirrorIsHandle ? objectClass + mirror : (resolvedReferencesField(vm, objectClass) ?? 0));
@@ -39,11 +40,26 @@ const handlesOffset = resolver((vm): number => {
     if (probe(() => memory.u32(head + CHUNK.size) > 0 && hasKnown(head))) return offset;
   }
   throw new ImageError('unsupported', "no field of the boot loader's data checks out as its list of handles", boot);
+}
+
+/** The offset of ClassLoaderData::_handles. */
+export const handlesOffset = fact({
+  name: "loaders' handles",
+  source: 'derived by a scan',
+  check: "the boot loader's list has one of Object's handles",
+  read: searchHandles,
 });
+
+/** Whether a ClassLoaderData is that of one hidden or anonymous class. Where no flag is exported, the class's name tells. */
+export function hasClassMirrorHolder(vm: Vm, loaderData: Address, className: () => string): boolean {
+  const names = ['_has_class_mirror_holder', '_is_unsafe_anonymous', '_is_anonymous'];
+  const flag = optionalField(vm, 'ClassLoaderData', names, { since: 11 });
+  return flag ? vm.memory.u8(loaderData + flag.offset) !== 0 : className().includes('/');
+}
 
 /** The slots of all that the VM keeps for as long as a loader lives: mirrors, modules, constants and other loaders. */
 export function* loaderHandleSlots(vm: Vm, loaderData: Address): Generator<Address> {
   yield* slotsFrom(vm, vm.memory.word(loaderData + handlesOffset(vm)));
   // Before 11, ClassLoaderData::record_dependency keeps a list in the heap, whose head follows the loader.
-  if (releaseOf(vm).major < 11) yield loaderData + vm.types.offset('ClassLoaderData', '_class_loader') + WORD;
+  if (isAmong(vm, { until: 10 })) yield loaderData + vm.types.offset('ClassLoaderData', '_class_loader') + WORD;
 }

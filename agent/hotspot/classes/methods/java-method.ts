@@ -6,11 +6,12 @@ import { CompressedStream } from '../../code/compressed-stream.js';
 import type { ObjectReader } from '../../oops/object-reader.js';
 import { JavaClass } from '../java-class.js';
 import { constantPoolName } from '../layout.js';
+import { hasLineTable, moduleOf, sourceFileOf } from './layout.js';
 
 const ACC = { static: 0x8, synchronized: 0x20, native: 0x100 } as const;
-const HAS_LINE_TABLE = 0x1;
 /** In a line table, two whole numbers follow this byte. Any other packs both steps into itself. */
 const LONG_STEP = 0xff;
+const LINE_STEP_BITS = 3;
 
 /** A view of one Method. It is read through its own constant pool, so the old version of a redefined class works too. */
 export class JavaMethod {
@@ -51,12 +52,8 @@ export class JavaMethod {
     this.isStatic = (access & ACC.static) !== 0;
     this.isSynchronized = (access & ACC.synchronized) !== 0;
     this.isObsolete = klass.pointer('_constants') !== pool.address;
-    const [owner, names] = pool.has('_source_file_name_index')
-      ? [pool, pool.address]
-      : [klass, klass.pointer('_constants')];
-    const fileIndex = owner.number('_source_file_name_index');
-    this.sourceFile = fileIndex === 0 ? undefined : constantPoolName(vm, names, fileIndex);
-    this.module = this.readModule();
+    this.sourceFile = sourceFileOf(vm, pool, klass);
+    this.module = moduleOf(objects, this.holder?.mirror ?? 0);
     const start = this.body.address + vm.types.type('ConstMethod').size;
     this.bytecodes = { start, end: start + this.body.number('_code_size') };
   }
@@ -68,34 +65,15 @@ export class JavaMethod {
 
   /** The line that starts at this bytecode, or else the one that starts nearest before it. */
   private readLine(wanted: number): number | undefined {
-    if (!(this.body.number(['_flags', '_flags._flags']) & HAS_LINE_TABLE)) return undefined;
+    if (!hasLineTable(this.objects.vm, this.body)) return undefined;
     const stream = new CompressedStream(this.objects.vm, this.bytecodes.end);
     let best: { bci: number; line: number } | undefined;
     for (let bci = 0, line = 0, step = stream.byte(); step !== 0 && best?.bci !== wanted; step = stream.byte()) {
-      bci += step === LONG_STEP ? stream.signed() : step >> 3;
-      line += step === LONG_STEP ? stream.signed() : step & 7;
+      bci += step === LONG_STEP ? stream.signed() : step >> LINE_STEP_BITS;
+      line += step === LONG_STEP ? stream.signed() : step & ((1 << LINE_STEP_BITS) - 1);
       if (bci <= wanted && bci >= (best?.bci ?? 0)) best = { bci, line };
     }
     return best?.line;
-  }
-
-  private readModule(): string | undefined {
-    const { objects } = this;
-    const follow = (object: Address, ...path: string[]): Address =>
-      path.reduce(
-        (from, field) => (from !== 0 && objects.has(from, field) ? objects.reference(from, field) : 0),
-        object,
-      );
-    const module = follow(this.holder?.mirror ?? 0, 'module');
-    const [name, version] = [
-      follow(module, 'name'),
-      follow(module, 'descriptor', 'version', 'version') || follow(module, 'descriptor', 'rawVersionString'),
-    ];
-    return name === 0
-      ? undefined
-      : [name, version]
-          .flatMap((text) => (text === 0 ? [] : objects.string(text, Number.POSITIVE_INFINITY).text))
-          .join('@');
   }
 }
 

@@ -1,24 +1,24 @@
 import { type Address, alignUp, WORD } from '../../../base/address.js';
-import { staticMember } from '../../../typedb/libjvm-data.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
 import { flagIsOn, numericFlag } from '../../runtime/flags/layout.js';
 import type { FreeList, HeapModel, Space } from '../heap-model.js';
 import { markBitmap } from '../mark-bitmap.js';
 import { generationalHeap } from '../serial/heap.js';
+import { isSweeping } from './layout.js';
 
-/** Values of CMSCollector::_collectorState, which are not exported. */
-const STATE = { idling: 2, sweeping: 8 } as const;
+/** Of a mark word. */
+const BIASED_LOCK_MASK = 7;
+const UNLOCKED = 1;
 
 export function cmsHeap(vm: Vm, address: Address): HeapModel {
-  const variable = staticMember(vm, 'CMSCollector', '_collectorState');
-  const state = variable === undefined ? STATE.idling : vm.memory.i32(variable);
   return generationalHeap(vm, address, 'ConcurrentMarkSweepGeneration', (old): Space => {
     const space = old.follow('_cmsSpace');
-    const [start, end] = [space.pointer('_bottom'), space.pointer('_end')];
+    const start = space.pointer('_bottom');
+    const end = space.pointer('_end');
     const marked: Space['marked'] = () => {
       // Until the sweep reaches them, dead objects may be of classes that are already unloaded.
-      if (state !== STATE.sweeping) return undefined;
+      if (!isSweeping(vm)) return undefined;
       const bitmap = space.follow('_collector').struct('_markBitMap');
       const bits = bitmap.struct('_virtual_space').pointer('_low');
       return {
@@ -42,11 +42,11 @@ function freeList(vm: Vm, space: VMObject): FreeList {
   const block = space.struct('_smallLinearAllocBlock');
   const blockStart = vm.memory.word(block.address);
   return {
-    smallestBlock: alignUp(types.type('FreeChunk').size, numericFlag(vm, 'ObjectAlignmentInBytes') ?? WORD),
+    smallestBlock: alignUp(types.type('FreeChunk').size, numericFlag(vm, 'ObjectAlignmentInBytes')),
     gaps: [{ start: blockStart, end: blockStart + WORD * block.number('_word_size') }],
     freeBytesAt(view, at) {
       if (!sizeIsInMark) return view.getUint8(at + previousOffset) & 1 ? WORD * wordAt(view, at) : 0;
-      const isFree = (view.getUint32(at, true) & (freeBit | 7)) === (freeBit | 1);
+      const isFree = (view.getUint32(at, true) & (freeBit | BIASED_LOCK_MASK)) === (freeBit | UNLOCKED);
       return isFree ? WORD * Math.floor(wordAt(view, at) / 2 ** sizeShift) : 0;
     },
   };

@@ -1,4 +1,4 @@
-// The survivors of the full collections that mark in a bitmap: G1's and Parallel's.
+// The live objects of the full collections that mark in a bitmap: G1's and Parallel's.
 
 import { type Address, WORD } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
@@ -9,7 +9,7 @@ import { usedBytes } from '../heap-model.js';
 import { markBitmap } from '../mark-bitmap.js';
 import { parallelBitmaps, SUMMARY_REGION, type SummaryRegion, summaryRegionAt } from '../parallel/layout.js';
 import { fullForwardeeOf, isForwarded } from './layout.js';
-import { Survivors } from './live-objects.js';
+import { LiveObjects } from './live-objects.js';
 
 const PROGRESS_EVERY = 1 << 16;
 
@@ -34,17 +34,17 @@ function forEachMarked(
 }
 
 /** Once objects move, a marked address with a plain header may hold another object by now, or the middle of one. */
-export function g1Survivors(objects: ObjectReader, isMoving: boolean, task: Task): Survivors {
+export function g1LiveObjects(objects: ObjectReader, isMoving: boolean, task: Task): LiveObjects {
   const { vm } = objects;
-  const survivors = new Survivors();
+  const live = new LiveObjects();
   const forwardeeOf = fullForwardeeOf(vm);
   const count = forEachMarked(objects, g1Bitmaps(vm).next, task, (object) => {
     if (!objects.plausibleClass(object)) return;
-    if (isForwarded(vm, object)) survivors.add(object, forwardeeOf(object));
-    else if (!isMoving) survivors.add(object, object);
+    if (isForwarded(vm, object)) live.add(object, forwardeeOf(object));
+    else if (!isMoving) live.add(object, object);
   });
-  survivors.markedCount = isMoving ? undefined : count;
-  return survivors;
+  live.markedCount = isMoving ? undefined : count;
+  return live;
 }
 
 /** Where the bytes for an address are, if they were copied to a shadow region. */
@@ -66,14 +66,14 @@ function placeOf(objects: ObjectReader, origin: Address, destination: Address, s
 }
 
 /** From 23. An object whose old header is gone is found by the references to its new address. */
-export function parallelSurvivors(objects: ObjectReader, isMoving: boolean, task: Task): Survivors {
+export function parallelLiveObjects(objects: ObjectReader, isMoving: boolean, task: Task): LiveObjects {
   const { vm } = objects;
-  const survivors = new Survivors();
+  const live = new LiveObjects();
   const forwardeeOf = fullForwardeeOf(vm);
-  survivors.markedCount = forEachMarked(objects, parallelBitmaps(vm).starts, task, (object) => {
+  live.markedCount = forEachMarked(objects, parallelBitmaps(vm).starts, task, (object) => {
     if (!objects.plausibleClass(object)) return;
     if (!isForwarded(vm, object)) {
-      if (!isMoving) survivors.add(object, object);
+      if (!isMoving) live.add(object, object);
       return;
     }
     const destination = forwardeeOf(object);
@@ -81,22 +81,22 @@ export function parallelSurvivors(objects: ObjectReader, isMoving: boolean, task
     const pastPlan = destination - summaryRegionAt(vm)(object).destination;
     if (isMoving && !(pastPlan >= 0 && pastPlan < SUMMARY_REGION)) return;
     const place = isMoving ? placeOf(objects, object, destination, objects.sizeOf(object)) : object;
-    if (place !== undefined) survivors.add(object, destination, place);
+    if (place !== undefined) live.add(object, destination, place);
   });
-  return survivors;
+  return live;
 }
 
 /** Through 22 no object records where it goes. That follows from its region's plan, and the live words before it there. */
-export function summarizedSurvivors(objects: ObjectReader, isMoving: boolean, task: Task): Survivors {
+export function summarizedLiveObjects(objects: ObjectReader, isMoving: boolean, task: Task): LiveObjects {
   const { vm } = objects;
-  const survivors = new Survivors();
+  const live = new LiveObjects();
   const { starts, ends } = parallelBitmaps(vm);
   const endMarks = markBitmap(vm.memory, ends);
   const heapEnd = heapOf(vm).spaces.at(-1)?.end ?? 0;
   const regionAt = summaryRegionAt(vm);
   let region: SummaryRegion | undefined;
   let next = 0;
-  survivors.markedCount = forEachMarked(objects, starts, task, (object) => {
+  live.markedCount = forEachMarked(objects, starts, task, (object) => {
     if (region !== regionAt(object)) {
       region = regionAt(object);
       next = region.destination + region.partialBytes;
@@ -105,7 +105,7 @@ export function summarizedSurvivors(objects: ObjectReader, isMoving: boolean, ta
     const destination = region.isFull ? region.destination + (object - region.start) : next;
     next += size;
     const place = isMoving ? placeOf(objects, object, destination, size) : object;
-    if (place !== undefined) survivors.add(object, destination, place);
+    if (place !== undefined) live.add(object, destination, place);
   });
-  return survivors;
+  return live;
 }

@@ -1,9 +1,12 @@
 import { type Address, WORD } from '../../../base/address.js';
+import { isAmong } from '../../../typedb/layout.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
 import { objectLayout } from '../../oops/layout.js';
-import { readFlag } from '../../runtime/flags/layout.js';
+import { reservedHeap } from '../layout.js';
 
+/** markWord::marked_value, in the lock bits. */
 const FORWARDED = 3;
+const LOCK_BITS = 2;
 const TAG_MASK = 7;
 
 /** A full collection gives these bits of a mark word to a live object, and any collection to one that has a new address. */
@@ -15,10 +18,14 @@ export const forwardeeOf = ({ memory }: Vm, object: Address): Address =>
 
 /** From 24 a full collection writes a count of words from the heap's start instead (FullGCForwarding), below the class's bits. */
 export const fullForwardeeOf = resolver((vm): ((object: Address) => Address) => {
-  if (!readFlag(vm, 'UseCompactObjectHeaders')) return (object) => forwardeeOf(vm, object);
+  if (!isAmong(vm, { since: 24 })) return (object) => forwardeeOf(vm, object);
   const { memory } = vm;
-  const { start } = vm.statics('Universe').follow('_collectedHeap').struct('_reserved').asRange();
+  const { start } = reservedHeap(vm);
   const { hasCompactHeaders, klassShift } = objectLayout(vm);
   const highLimit = 2 ** (hasCompactHeaders ? klassShift : 32);
-  return (object) => start + WORD * ((memory.u32(object + 4) % highLimit) * 2 ** 30 + (memory.u32(object) >>> 2));
+  return (object) => {
+    const low = memory.u32(object) >>> LOCK_BITS;
+    const high = memory.u32(object + 4) % highLimit;
+    return start + WORD * (high * 2 ** (32 - LOCK_BITS) + low);
+  };
 });

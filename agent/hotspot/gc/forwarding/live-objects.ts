@@ -2,7 +2,7 @@ import type { Address } from '../../../base/address.js';
 import { AddressList } from '../../../base/address-list.js';
 
 /** The live objects that a full collection's records tell of. */
-export class Survivors {
+export class LiveObjects {
   /** Where each was before the collection. */
   readonly origins = new AddressList();
   readonly destinations = new AddressList();

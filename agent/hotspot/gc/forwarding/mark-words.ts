@@ -1,4 +1,4 @@
-// The survivors of a collection that keeps its marks in the objects themselves, and slides them in address order.
+// The live objects of a collection that keeps its marks in the objects themselves, and slides them in address order.
 
 import { type Address, hex, rangeAt, WORD } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
@@ -6,7 +6,7 @@ import type { ObjectReader } from '../../oops/object-reader.js';
 import { heapOf } from '../heap.js';
 import type { Space } from '../heap-model.js';
 import { fullForwardeeOf, isForwarded } from './layout.js';
-import { Survivors } from './live-objects.js';
+import { LiveObjects } from './live-objects.js';
 
 const PROGRESS_EVERY = 1 << 16;
 
@@ -91,14 +91,14 @@ function inCompactionOrder(objects: ObjectReader): Space[] {
  * While objects move, a space has those that have arrived, then the remains of their old copies, and then those yet to go.
  * An old copy whose header is whole is whole, and stands for its object as well as the new one does.
  */
-export function survivorsInMarkWords(objects: ObjectReader, isMoving: boolean, task: Task): Survivors {
-  const survivors = new Survivors();
+export function liveObjectsInMarkWords(objects: ObjectReader, isMoving: boolean, task: Task): LiveObjects {
+  const live = new LiveObjects();
   const { alignment } = objects.layout;
   /** Where the first object of the later spaces goes. */
   let following: Address | undefined;
   for (const space of inCompactionOrder(objects).reverse()) {
     const parser = new SpaceParser(objects, space, task);
-    let start = parser.endOfSettled((object) => isMoving || survivors.add(object, object));
+    let start = parser.endOfSettled((object) => isMoving || live.add(object, object));
     let chain = parser.chain(start, () => {});
     if ('brokenAt' in chain && !isMoving) {
       const message = `the collector's marks break off at ${hex(chain.brokenAt)}, so live objects may be missed`;
@@ -112,9 +112,9 @@ export function survivorsInMarkWords(objects: ObjectReader, isMoving: boolean, t
     // A space that is done has its new top, below which an earlier collection may have left its own forwarded objects.
     const isStale = following !== undefined && chain.end !== following && !startsSpace(objects, following);
     if (chain.end === 0 || (isMoving && isStale)) continue;
-    const first = survivors.length;
-    parser.chain(start, (object, destination) => survivors.add(object, destination));
-    following = survivors.destinations.at(first);
+    const first = live.length;
+    parser.chain(start, (object, destination) => live.add(object, destination));
+    following = live.destinations.at(first);
   }
-  return survivors;
+  return live;
 }

@@ -8,10 +8,10 @@ import { heapOf } from '../heap.js';
 import { summaryRegionAt } from '../parallel/layout.js';
 import type { Pause } from '../pause/pause.js';
 import { AdjustedSlots, type Reading } from './adjusted-slots.js';
-import { g1Survivors, inShadow, parallelSurvivors, summarizedSurvivors } from './bitmaps.js';
+import { g1LiveObjects, inShadow, parallelLiveObjects, summarizedLiveObjects } from './bitmaps.js';
 import { forwardeeOf, isForwarded } from './layout.js';
-import type { Survivors } from './live-objects.js';
-import { survivorsInMarkWords } from './mark-words.js';
+import type { LiveObjects } from './live-objects.js';
+import { liveObjectsInMarkWords } from './mark-words.js';
 
 /** Where the objects are, in an image that was taken during a pause. */
 export interface Relocation {
@@ -57,11 +57,11 @@ function whileCopying(objects: ObjectReader): Relocation {
   return { forward, copies };
 }
 
-/** Looks survivors up by one of their addresses. */
+/** Looks live objects up by one of their addresses. */
 function placesBy(
   objects: ObjectReader,
-  keys: Survivors['origins'],
-  { places }: Survivors,
+  keys: LiveObjects['origins'],
+  { places }: LiveObjects,
 ): (key: Address) => Address | undefined {
   const set = new AddressSet(heapOf(objects.vm).spaces.map((space) => ({ ...space, top: space.end })));
   for (let index = 0; index < keys.length; index++) set.add(keys.at(index));
@@ -70,21 +70,21 @@ function placesBy(
   return (key) => (set.has(key) ? byRank[set.indexOf(key)] : undefined);
 }
 
-function survivorsOf(objects: ObjectReader, { stage, records }: Pause, task: Task): Survivors {
+function liveObjectsOf(objects: ObjectReader, { stage, records }: Pause, task: Task): LiveObjects {
   const isMoving = stage === 'moving';
-  if (records === 'mark words') return survivorsInMarkWords(objects, isMoving, task);
-  if (records === 'bitmap and summary') return summarizedSurvivors(objects, isMoving, task);
-  return (heapOf(objects.vm).collector.name === 'G1' ? g1Survivors : parallelSurvivors)(objects, isMoving, task);
+  if (records === 'mark words') return liveObjectsInMarkWords(objects, isMoving, task);
+  if (records === 'bitmap and summary') return summarizedLiveObjects(objects, isMoving, task);
+  return (heapOf(objects.vm).collector.name === 'G1' ? g1LiveObjects : parallelLiveObjects)(objects, isMoving, task);
 }
 
 function whileCompacting(objects: ObjectReader, pause: Pause, task: Task): Relocation {
   const { vm } = objects;
   const { spaces, collector } = heapOf(vm);
-  const survivors = survivorsOf(objects, pause, task);
+  const live = liveObjectsOf(objects, pause, task);
   const marked = new AddressSet(spaces);
-  for (let index = 0; index < survivors.length; index++) marked.add(survivors.places.at(index));
-  const known = { marked, markedCount: survivors.markedCount };
-  const byNew = placesBy(objects, survivors.destinations, survivors);
+  for (let index = 0; index < live.length; index++) marked.add(live.places.at(index));
+  const known = { marked, markedCount: live.markedCount };
+  const byNew = placesBy(objects, live.destinations, live);
   // Parallel, through 22, rewrites an object's references as it moves it. The others rewrite all of them first.
   const rewritesLate = pause.records === 'bitmap and summary';
   if (pause.stage === 'moving' && !rewritesLate) {
@@ -93,7 +93,7 @@ function whileCompacting(objects: ObjectReader, pause: Pause, task: Task): Reloc
       hasShadows && rangeAt(spaces, address) ? inShadow(summaryRegionAt(vm)(address), address) : address;
     return { ...known, forward: (address) => byNew(address) ?? arrived(address) };
   }
-  const byOld = placesBy(objects, survivors.origins, survivors);
+  const byOld = placesBy(objects, live.origins, live);
   const readingOf = (address: Address): Reading => {
     const [asOld, asNew] = [byOld(address), byNew(address)];
     if (asOld === asNew) return undefined;

@@ -1,28 +1,14 @@
 import type { Address } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';
 import type { Vm } from '../../../typedb/vm.js';
-import { releaseOf } from '../../runtime/layout.js';
 import type { HeapModel, Space } from '../heap-model.js';
 import { markBitmap } from '../mark-bitmap.js';
-import { g1Marking, g1Regions, g1TypeOffset } from './layout.js';
-
-/** These bits of a region's tag have kept their meaning in every release. */
-const TAG = { variant: 1, young: 2, humongous: 4 } as const;
+import { g1Marking, g1Regions, g1RegionTypes } from './layout.js';
 
 export function g1Heap(vm: Vm, _address: Address, inPause: boolean): HeapModel {
-  const archiveMask = vm.types.findConstant('HeapRegionType::ArchiveMask') ?? 0;
-  const kindOf = (tag: number): Pick<Space, 'role' | 'generation' | 'humongous'> => {
-    if (tag === 0) return { role: 'free', generation: 'none' };
-    if (tag & TAG.young) return { role: tag & TAG.variant ? 'survivor' : 'eden', generation: 'young' };
-    if (tag & TAG.humongous)
-      return { role: 'humongous', generation: 'old', humongous: tag & TAG.variant ? 'continued' : 'start' };
-    return { role: tag & archiveMask ? 'archive' : 'old', generation: 'old' };
-  };
+  const { kindAt } = g1RegionTypes(vm);
   const spaces = g1Regions(vm).map(({ index, address, start, top, end }): Space => {
-    const tag = vm.memory.u32(address + g1TypeOffset(vm));
-    const kind = kindOf(tag);
-    // From 16 the objects of an open archive region can die (JDK-8253081). The variant bit means a closed one.
-    const isOpenArchive = kind.role === 'archive' && !(tag & TAG.variant) && releaseOf(vm).major >= 16;
+    const { isOpenArchive, ...kind } = kindAt(address);
     const marked: Space['marked'] = () => {
       const { bitmap, limitOffset } = g1Marking(vm);
       const limit = Math.min(top, vm.memory.word(address + limitOffset));

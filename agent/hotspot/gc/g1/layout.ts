@@ -1,9 +1,13 @@
 import { type Address, contains, type Range, sizeOf, WORD } from '../../../base/address.js';
 import { bounded, ImageError, probe } from '../../../base/errors.js';
+import { fact } from '../../../typedb/fact.js';
+import { agreesWithConstants, isAmong, optionalConstant, optionalField } from '../../../typedb/layout.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
 import { numericFlag } from '../../runtime/flags/layout.js';
-import { releaseOf } from '../../runtime/layout.js';
+import { collectorOf } from '../../runtime/layout.js';
+import type { Space } from '../heap-model.js';
+import { collectedHeap, hasHeap } from '../layout.js';
 
 const G1_REGION = ['G1HeapRegion', 'HeapRegion'];
 
@@ -19,7 +23,7 @@ export interface MarkBitmapLayout {
   readonly bytesPerBit: number;
 }
 
-const g1Heap = (vm: Vm): VMObject => vm.statics('Universe').follow('_collectedHeap', 'G1CollectedHeap');
+const g1Heap = (vm: Vm): VMObject => collectedHeap(vm, 'G1CollectedHeap');
 const offsetsBelow = (size: number, step: number): number[] =>
   Array.from({ length: Math.min(size, 1 << 16) / step }, (_, i) => i * step);
 
@@ -42,8 +46,7 @@ function committedAmong(vm: Vm, manager: VMObject, regions: G1Region[]): G1Regio
   throw new ImageError('unsupported', "G1's record of its committed regions was not found", manager.address);
 }
 
-/** The regions that are committed. */
-export const g1Regions = resolver((vm): G1Region[] => {
+function readRegions(vm: Vm): G1Region[] {
   const manager = g1Heap(vm).struct('_hrm');
   const table = manager.struct('_regions');
   const [bottom, top] = ['_bottom', '_top'].map((field) => vm.types.offset(G1_REGION, field));
@@ -64,13 +67,21 @@ export const g1Regions = resolver((vm): G1Region[] => {
     });
   }
   return committedAmong(vm, manager, regions);
+}
+
+const isG1 = (vm: Vm): boolean => collectorOf(vm).name === 'G1' && hasHeap(vm);
+
+/** The regions that are committed. */
+export const g1Regions = fact({
+  name: "G1's committed regions",
+  appliesTo: isG1,
+  source: 'derived by a scan',
+  check: 'the bitmap has every region that is in use',
+  read: readRegions,
 });
 
-/** The offset of a region's type tag. */
-export const g1TypeOffset = resolver((vm): number => {
-  const exported = vm.types.findField(G1_REGION, '_type');
-  if (exported) return exported.offset;
-  // Before 10 it is not exported. It is the first field after the region's index that reads as a tag everywhere.
+/** Before 10 the type is not exported. It is the first field after the region's index that reads as a tag everywhere. */
+function searchTypeOffset(vm: Vm): number {
   const regions = g1Regions(vm);
   const offsets = offsetsBelow(vm.types.type(G1_REGION).size, 4);
   const indexOffset = offsets.find((offset) =>
@@ -79,12 +90,55 @@ export const g1TypeOffset = resolver((vm): number => {
   const isTag = (offset: number): boolean =>
     regions.every(({ address, start, top }) => {
       const tag = vm.memory.u32(address + offset);
-      return tag < 64 && (top === start || tag >= 2);
+      return tag < TAG.limit && (top === start || tag >= TAG.young);
     });
   const offset = offsets.find((candidate) => candidate > (indexOffset ?? Number.POSITIVE_INFINITY) && isTag(candidate));
   if (offset === undefined) throw new ImageError('unsupported', "no field of G1's regions checks out as their type");
   return offset;
+}
+
+/** These bits of a HeapRegionType have kept their meaning in every release. */
+const TAG = { variant: 1, young: 2, humongous: 4, limit: 64 } as const;
+
+export interface G1RegionKind extends Pick<Space, 'role' | 'generation' | 'humongous'> {
+  /** An archive region whose objects can die. */
+  readonly isOpenArchive?: boolean;
+}
+
+function kindOf(vm: Vm, tag: number, archiveMask: number): G1RegionKind {
+  const isVariant = (tag & TAG.variant) !== 0;
+  if (tag === 0) return { role: 'free', generation: 'none' };
+  if (tag & TAG.young) return { role: isVariant ? 'survivor' : 'eden', generation: 'young' };
+  if (tag & TAG.humongous)
+    return { role: 'humongous', generation: 'old', humongous: isVariant ? 'continued' : 'start' };
+  if (!(tag & archiveMask)) return { role: 'old', generation: 'old' };
+  // The variant is a closed one. JDK-8253081 let the objects of an open one die.
+  return { role: 'archive', generation: 'old', isOpenArchive: !isVariant && isAmong(vm, { since: 16 }) };
+}
+
+export const g1RegionTypes = fact<{ kindAt(region: Address): G1RegionKind }>({
+  name: "G1's region types",
+  appliesTo: isG1,
+  source: 'assumed',
+  check: 'the bits of a type are the exported ones',
+  read(vm) {
+    const offset = optionalField(vm, G1_REGION, '_type', { since: 11 })?.offset ?? searchTypeOffset(vm);
+    const archiveMask = optionalConstant(vm, 'HeapRegionType::ArchiveMask', { since: 11, until: 17 }) ?? 0;
+    return { kindAt: (region) => kindOf(vm, vm.memory.u32(region + offset), archiveMask) };
+  },
+  holds: (vm) =>
+    ['HeapRegionType', 'G1HeapRegionType'].every((type) =>
+      agreesWithConstants(vm, {
+        [`${type}::FreeTag`]: 0,
+        [`${type}::EdenTag`]: TAG.young,
+        [`${type}::SurvTag`]: TAG.young | TAG.variant,
+        [`${type}::HumongousMask`]: TAG.humongous,
+      }),
+    ),
 });
+
+/** JEP 307 made the full collection parallel. Before, it was Serial's, which marks in the objects. */
+export const g1FullGcMarksInBitmap = (vm: Vm): boolean => isAmong(vm, { since: 10 });
 
 export interface G1Marking {
   readonly bitmap: MarkBitmapLayout;
@@ -92,7 +146,8 @@ export interface G1Marking {
   readonly limitOffset: number;
 }
 
-const hasTwoBitmaps = (vm: Vm): boolean => releaseOf(vm).major < 20;
+/** JDK-8210708 dropped one. */
+const hasTwoBitmaps = (vm: Vm): boolean => isAmong(vm, { until: 19 });
 
 /**
  * G1ConcurrentMark's bitmaps, which are not exported: that of the last marking, and that which a marking under way or a
@@ -102,7 +157,7 @@ export const g1Bitmaps = resolver((vm): { previous: MarkBitmapLayout; next: Mark
   const { memory } = vm;
   const heap = g1Heap(vm);
   const reserved = heap.struct('_reserved').asRange();
-  const bytesPerBit = numericFlag(vm, 'ObjectAlignmentInBytes') ?? WORD;
+  const bytesPerBit = numericFlag(vm, 'ObjectAlignmentInBytes');
   const bitmap = (bits: Address): MarkBitmapLayout => ({ bits, heapStart: reserved.start, bytesPerBit });
   /** The bits of a bitmap object that starts here: the heap's bounds, and soon after, a pointer and a size in bits. */
   const bitsAt = (object: Address): Address | undefined => {
@@ -139,7 +194,7 @@ const markingNotFound = (): ImageError =>
  * Where G1 records dead objects. Through 19 it keeps the previous marking's bitmap for everything below each region's
  * top at that time. Later it needs the bitmap only below `_parsable_bottom`, until it has overwritten the dead objects there.
  */
-export const g1Marking = resolver((vm): G1Marking => {
+function searchMarking(vm: Vm): G1Marking {
   const reserved = g1Heap(vm).struct('_reserved').asRange();
   const regions = g1Regions(vm).filter(({ start, top }) => top > start);
   const inOwnRegion = offsetsBelow(vm.types.type(G1_REGION).size, WORD).filter((offset) =>
@@ -153,4 +208,12 @@ export const g1Marking = resolver((vm): G1Marking => {
     : inOwnRegion.at(-1);
   if (limitOffset === undefined) throw markingNotFound();
   return { bitmap: g1Bitmaps(vm).previous, limitOffset };
+}
+
+export const g1Marking = fact({
+  name: "G1's marking bitmap",
+  appliesTo: isG1,
+  source: 'derived by a scan',
+  check: "it has a bit for each place in the heap, and each region's limit lies in that region",
+  read: searchMarking,
 });

@@ -1,8 +1,9 @@
 import type { Address } from '../../../base/address.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { flagIsOn } from '../../runtime/flags/layout.js';
-import { committedRange, contiguousSpace, youngSpaces } from '../contiguous.js';
+import { contiguousSpace, youngSpaces } from '../contiguous.js';
 import type { HeapModel } from '../heap-model.js';
+import { committedRange } from '../layout.js';
 import { numaParts } from './layout.js';
 
 export function parallelHeap(vm: Vm, address: Address): HeapModel {

@@ -1,16 +1,16 @@
 // What the Parallel collector does not export: PSParallelCompact's statics, and the parts of a NUMA eden.
 
-import { type Address, type Range, sizeOf, WORD } from '../../../base/address.js';
+import { type Address, sizeOf, WORD } from '../../../base/address.js';
 import { ImageError, probe } from '../../../base/errors.js';
+import { fact } from '../../../typedb/fact.js';
+import { isAmong } from '../../../typedb/layout.js';
 import { libjvmWords } from '../../../typedb/libjvm-data.js';
-import { resolver, type Vm } from '../../../typedb/vm.js';
+import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
 import { objectLayout } from '../../oops/layout.js';
-import { growableArray } from '../../runtime/growable-array.js';
-import { releaseOf } from '../../runtime/layout.js';
+import { collectorOf, growableArray } from '../../runtime/layout.js';
 import type { MarkBitmapLayout } from '../g1/layout.js';
-
-const reservedHeap = (vm: Vm): Range => vm.statics('Universe').follow('_collectedHeap').struct('_reserved').asRange();
+import { hasHeap, pauseFlagAddress, reservedHeap } from '../layout.js';
 
 const SEARCHED_WORDS = 10;
 
@@ -26,13 +26,22 @@ function arrayOfLength(vm: Vm, length: number, what: string): Address {
   throw new ImageError('unsupported', `the Parallel collector's ${what} was not found in this build`);
 }
 
+const isParallelPause = (vm: Vm): boolean =>
+  collectorOf(vm).name === 'Parallel' && hasHeap(vm) && vm.memory.u8(pauseFlagAddress(vm)) !== 0;
+
 /** ParMarkBitMap marks where each live object starts. Through 22 a second half marks where it ends. */
-export const parallelBitmaps = resolver((vm): { starts: MarkBitmapLayout; ends: MarkBitmapLayout } => {
-  const heap = reservedHeap(vm);
-  const bytesPerBit = objectLayout(vm).alignment;
-  const count = sizeOf(heap) / bytesPerBit;
-  const starts = { bits: arrayOfLength(vm, count, 'marking bitmap'), heapStart: heap.start, bytesPerBit };
-  return { starts, ends: { ...starts, bits: starts.bits + count / 8 } };
+export const parallelBitmaps = fact({
+  name: "Parallel's marking bitmap",
+  appliesTo: isParallelPause,
+  source: 'derived by a scan',
+  check: 'it has a bit for each place in the heap',
+  read(vm): { starts: MarkBitmapLayout; ends: MarkBitmapLayout } {
+    const heap = reservedHeap(vm);
+    const bytesPerBit = objectLayout(vm).alignment;
+    const count = sizeOf(heap) / bytesPerBit;
+    const starts = { bits: arrayOfLength(vm, count, 'marking bitmap'), heapStart: heap.start, bytesPerBit };
+    return { starts, ends: { ...starts, bits: starts.bits + count / 8 } };
+  },
 });
 
 export const SUMMARY_REGION = 1 << 19;
@@ -58,13 +67,17 @@ export interface SummaryRegion {
   readonly shadow?: Address;
 }
 
-export const summaryRegionAt = resolver((vm): ((address: Address) => SummaryRegion) => {
+/** JDK-8220465 added shadow regions in 14, and 23 dropped the flag before their state. */
+function shadowStateOffset(vm: Vm): number | undefined {
+  if (isAmong(vm, { until: 13 })) return undefined;
+  return isAmong(vm, { until: 22 }) ? 36 : 32;
+}
+
+function readSummary(vm: Vm): (address: Address) => SummaryRegion {
   const { memory } = vm;
   const heap = reservedHeap(vm);
   const table = arrayOfLength(vm, Math.ceil(sizeOf(heap) / SUMMARY_REGION), 'summary data');
-  const { major } = releaseOf(vm);
-  // Shadow regions came in 14, and 23 dropped the flag before their state.
-  const shadowState = major < 14 ? undefined : major < 23 ? 36 : 32;
+  const shadowState = shadowStateOffset(vm);
   const known: SummaryRegion[] = [];
   const read = (index: number): SummaryRegion => {
     const data = table + REGION_DATA.size * index;
@@ -88,6 +101,14 @@ export const summaryRegionAt = resolver((vm): ((address: Address) => SummaryRegi
     known[index] ??= read(index);
     return known[index];
   };
+}
+
+export const summaryRegionAt = fact({
+  name: "Parallel's summary data",
+  appliesTo: isParallelPause,
+  source: 'derived by a scan',
+  check: 'it has an entry for each slice of the heap',
+  read: readSummary,
 });
 
 const MOST_NODES = 1024;
@@ -100,7 +121,8 @@ export function numaParts(vm: Vm, eden: VMObject): { node: number; space: VMObje
     const part = memory.word(data + WORD * index);
     return { node: memory.i32(part), space: vm.object('MutableSpace', memory.word(part + WORD)) };
   });
-  const [first, last] = [parts.at(0)?.space.pointer('_bottom'), parts.at(-1)?.space.pointer('_end')];
+  const first = parts.at(0)?.space.pointer('_bottom');
+  const last = parts.at(-1)?.space.pointer('_end');
   if (first !== eden.pointer('_bottom') || last !== eden.pointer('_end'))
     throw new ImageError('unsupported', "eden's parts for each NUMA node were not found in this build", eden.address);
   return parts;

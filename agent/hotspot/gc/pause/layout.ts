@@ -4,7 +4,7 @@ import { type Address, alignDown, rangeAt, WORD } from '../../../base/address.js
 import { probe } from '../../../base/errors.js';
 import { libjvmWords } from '../../../typedb/libjvm-data.js';
 import type { Vm } from '../../../typedb/vm.js';
-import { growableArray } from '../../runtime/growable-array.js';
+import { growableArray } from '../../runtime/layout.js';
 
 export interface GcPhase {
   /** As the collector's log has it. */

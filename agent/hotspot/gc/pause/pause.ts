@@ -1,5 +1,6 @@
 import type { Address } from '../../../base/address.js';
 import { Task } from '../../../base/task.js';
+import { RegisterState } from '../../../process/registers.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { javaThreads } from '../../threads/java-threads.js';
 import { type GcPhase, runningPauses } from './layout.js';
@@ -40,7 +41,7 @@ export function pauseOf(vm: Vm, owners: readonly Address[], hasBitmap: boolean):
   const javaIds = new Set(javaThreads(vm, task).map((thread) => task.attempt('a thread', () => thread.tid)));
   const stackPointers = threads
     .filter(({ tid }) => !javaIds.has(tid))
-    .map(({ registers }) => Number(registers[cpu.sp]));
+    .map(({ registers }) => new RegisterState(cpu, registers).sp);
   const pauses = runningPauses(vm, owners, stackPointers);
   for (const phases of pauses) {
     for (const { name, hasEnded } of phases.filter(({ level }) => level === 1).reverse()) {

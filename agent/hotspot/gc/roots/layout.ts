@@ -2,6 +2,8 @@
 
 import { type Address, hex, WORD } from '../../../base/address.js';
 import { bounded, ImageError } from '../../../base/errors.js';
+import { isAmong } from '../../../typedb/layout.js';
+import type { VmField } from '../../../typedb/type-database.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
 
@@ -60,3 +62,12 @@ export function* handleAreaSlots({ memory, image }: Vm, thread: VMObject): Gener
     bounded(++count, 'entries in one chain');
   }
 }
+
+/** Before it had OopStorage for them, the VM kept objects in plain static fields. */
+export const hasUnexportedStaticRoots = (vm: Vm): boolean => isAmong(vm, { until: 15 });
+
+/** Those of them that it exports. */
+export const exportedStaticRoots = ({ types }: Vm): VmField[] =>
+  ['Universe', 'SystemDictionary']
+    .flatMap((owner) => [...(types.findType(owner)?.fields.values() ?? [])])
+    .filter(({ type, isStatic }) => isStatic && types.declared(type)?.isOop);

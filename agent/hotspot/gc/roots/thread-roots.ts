@@ -1,4 +1,5 @@
 import { type Address, alignDown, contains, WORD } from '../../../base/address.js';
+import { RegisterState } from '../../../process/registers.js';
 import type { CodeBlob } from '../../code/code-cache.js';
 import { compiledMethod } from '../../code/compiled-method.js';
 import { candidatesIn, candidatesInSlot, stackCandidates } from '../../oops/candidates.js';
@@ -6,22 +7,10 @@ import type { ObjectReader } from '../../oops/object-reader.js';
 import { isFrame } from '../../threads/frames/frame-reader.js';
 import { stackOf } from '../../threads/frames/stack-walk.js';
 import type { JavaThread } from '../../threads/java-threads.js';
+import { threadReferenceFields } from '../../threads/layout.js';
 import { lockStackSlots } from '../../threads/monitors/layout.js';
 import { handleAreaSlots, handleBlockSlots, handlesSetAside } from './layout.js';
 import type { Root, RootKind } from './root.js';
-
-/** Code may keep data this far below the stack pointer. */
-const RED_ZONE = 128;
-const REFERENCE_FIELDS = [
-  '_threadObj',
-  '_vthread',
-  '_jvmti_vthread',
-  '_scopedValueCache',
-  '_pending_exception',
-  '_pending_async_exception',
-  '_exception_oop',
-  '_vm_result',
-];
 
 type RootSource = (objects: ObjectReader, thread: JavaThread) => Iterable<Root>;
 
@@ -37,8 +26,8 @@ function* rootsIn(
   }
 }
 
-const fieldRoots: RootSource = (_objects, thread) =>
-  REFERENCE_FIELDS.filter((field) => thread.fields.has(field)).map((field) => ({
+const fieldRoots: RootSource = ({ vm }, thread) =>
+  threadReferenceFields(vm).map((field) => ({
     object: thread.referenceIn(field),
     kind: 'thread',
     thread,
@@ -55,7 +44,7 @@ const jniLocals: RootSource = function* (objects, thread) {
 };
 
 const vmCodeRoots: RootSource = function* (objects, thread) {
-  yield* rootsIn(objects, thread, 'monitor', lockStackSlots(thread.fields));
+  yield* rootsIn(objects, thread, 'monitor', lockStackSlots(objects.vm, thread.fields));
   yield* rootsIn(objects, thread, 'VM code', handleAreaSlots(objects.vm, thread.fields));
 };
 
@@ -76,14 +65,13 @@ const codeRoots: RootSource = function* (objects, thread) {
 
 const stackRoots: RootSource = function* (objects, thread) {
   const { vm } = objects;
-  const registers = thread.isRunning ? (thread.registers ?? []) : [];
-  for (const value of registers) {
+  const registers = thread.isRunning ? thread.registerState : new RegisterState(vm.image.core.cpu);
+  for (const value of registers.values) {
     for (const object of candidatesIn(vm, Number(value & 0xffffffffn), Number(value >> 32n)))
       yield { object, kind: 'register', thread };
   }
   // Native frames hold only handles, and stale words, so the scan runs from the last Java frame to the first.
-  const top =
-    thread.fields.struct('_anchor').pointer('_last_Java_sp') || Number(registers[vm.image.core.cpu.sp] ?? 0) - RED_ZONE;
+  const top = thread.lastJavaSp || registers.sp - registers.arch.redZone;
   if (!contains(thread.stack, top)) return;
   const first = stackOf(objects, thread).entries.at(-1);
   const end = first && isFrame(first) ? Math.min(first.end, thread.stack.end) : thread.stack.end;

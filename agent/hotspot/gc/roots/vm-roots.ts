@@ -1,4 +1,5 @@
-import { rangeAt } from '../../../base/address.js';
+import type { Range } from '../../../base/address.js';
+import { contains, rangeAt } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';
 import { demangle } from '../../../formats/elf/demangle.js';
 import { libjvmWords } from '../../../typedb/libjvm-data.js';
@@ -6,23 +7,26 @@ import type { Vm } from '../../../typedb/vm.js';
 import { referenceReader } from '../../oops/references.js';
 import { allMonitors, monitorObjectSlot, monitorOwner, monitorsAreRoots } from '../../threads/monitors/layout.js';
 import { heapOf } from '../heap.js';
-import { handleBlockSlots } from './layout.js';
-import { oopStorages } from './oop-storage/layout.js';
-import type { Root } from './root.js';
+import { exportedStaticRoots, handleBlockSlots, hasUnexportedStaticRoots } from './layout.js';
+import { hasOopStorage, oopStorages } from './oop-storage/layout.js';
+import type { Root, RootKind } from './root.js';
+
+function kindOfStore(name: string): RootKind {
+  if (/weak/i.test(name)) return 'weak handle';
+  return name === 'JNI Global' ? 'JNI global' : 'VM handle';
+}
 
 function* handleRoots(vm: Vm): Generator<Root> {
   const references = referenceReader(vm);
-  const globals = vm.types.field('JNIHandles', '_global_handles');
-  if (globals.type?.startsWith('JNIHandleBlock')) {
-    for (const slot of handleBlockSlots(vm, vm.memory.word(globals.address)))
+  if (!hasOopStorage(vm)) {
+    for (const slot of handleBlockSlots(vm, vm.statics('JNIHandles').pointer('_global_handles')))
       yield { object: references.outsideHeap(slot), kind: 'JNI global' };
     return;
   }
-  if (!globals.type?.startsWith('OopStorage'))
-    throw new ImageError('unsupported', `they are kept in a ${globals.type}, which is not known`);
+
   const { found, missing } = oopStorages(vm);
   for (const { name, slots } of found) {
-    const kind = /weak/i.test(name) ? 'weak handle' : name === 'JNI Global' ? 'JNI global' : 'VM handle';
+    const kind = kindOfStore(name);
     for (const slot of slots()) yield { object: references.outsideHeap(slot), kind, store: name };
   }
   if (missing.length === 0) return;
@@ -33,21 +37,21 @@ function* handleRoots(vm: Vm): Generator<Root> {
   );
 }
 
+/** Of the single-generation ZGC: an offset of 42 bits, under four bits of colour. */
+const COLOURED_POINTERS: Range = { start: 2 ** 42 + 1, end: 2 ** 46 };
 const HOLDS_OBJECTS = /^_ZN\d+(Universe|SystemDictionary(Shared)?)\d+_(?!narrow|heap_base)/;
 
 /** Before it had OopStorage for them, the VM kept objects in plain static fields, of which it exports a few. */
 function* staticRoots(vm: Vm): Generator<Root> {
   const references = referenceReader(vm);
-  const exported = ['Universe', 'SystemDictionary']
-    .flatMap((owner) => [...(vm.types.findType(owner)?.fields.values() ?? [])])
-    .filter(({ type, isStatic }) => isStatic && vm.types.declared(type)?.isOop);
+  const exported = exportedStaticRoots(vm);
   for (const { owner, name, address } of exported)
     yield { object: references.outsideHeap(address), kind: 'VM handle', store: `${owner}::${name}` };
-  if (!monitorsAreRoots(vm)) return;
+  if (!hasUnexportedStaticRoots(vm)) return;
   const { spaces, decodeColoured } = heapOf(vm);
   for (const { address, value } of libjvmWords(vm)) {
     const isInHeap = rangeAt(spaces, value) !== undefined;
-    if (!isInHeap && !(decodeColoured && value > 2 ** 42 && value < 2 ** 46)) continue;
+    if (!isInHeap && !(decodeColoured && contains(COLOURED_POINTERS, value))) continue;
     const name = vm.libjvm.fullSymbols && (vm.libjvm.symbolAt(address)?.name ?? '');
     if (name === undefined) yield { object: references.outsideHeap(address), kind: 'VM variable' };
     else if (HOLDS_OBJECTS.test(name) && !exported.some((field) => field.address === address))

@@ -1,8 +1,10 @@
-import { type Address, WORD } from '../../../base/address.js';
+import type { Address } from '../../../base/address.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
-import { committedRange, contiguousSpace, youngSpaces } from '../contiguous.js';
+import { contiguousSpace, youngSpaces } from '../contiguous.js';
 import type { HeapModel, Space } from '../heap-model.js';
+import { committedRange } from '../layout.js';
+import { generationAddresses } from './layout.js';
 
 /** The two-generation heap that Serial and CMS share. */
 export function generationalHeap(
@@ -11,14 +13,9 @@ export function generationalHeap(
   oldType: string,
   oldSpace: (old: VMObject) => Space,
 ): HeapModel {
-  const heap = vm.object(['GenCollectedHeap', 'SerialHeap'], address);
-  // 8 keeps its generations in an array.
-  const [young, old] = ['_young_gen', '_old_gen'].map((field, index) =>
-    vm.object(
-      index === 0 ? 'DefNewGeneration' : oldType,
-      heap.has(field) ? heap.pointer(field) : vm.memory.word(heap.addressOf('_gens') + WORD * index),
-    ),
-  );
+  const addresses = generationAddresses(vm, address);
+  const young = vm.object('DefNewGeneration', addresses.young);
+  const old = vm.object(oldType, addresses.old);
   return {
     spaces: [...youngSpaces(young), oldSpace(old)],
     youngGeneration: young.address,

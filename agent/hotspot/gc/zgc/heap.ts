@@ -1,39 +1,26 @@
-import { type Address, hex, WORD } from '../../../base/address.js';
-import { ImageError } from '../../../base/errors.js';
+import { type Address, WORD } from '../../../base/address.js';
 import { wordAt } from '../../../io/byte-source.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { collectorOf } from '../../runtime/layout.js';
 import type { HeapModel, Space } from '../heap-model.js';
-import { GRANULE, zgcLayout } from './layout.js';
+import { GRANULE, readPage, zgcLayout } from './layout.js';
 import { generationalDecoder, isRelocatingInPlace, singleGenerationDecoder } from './pointers.js';
-
-const PAGE_TYPES = ['small', 'medium', 'large'];
-const GENERATIONS = ['young', 'old'] as const;
 
 export function zgcHeap(vm: Vm): HeapModel {
   const { generational } = collectorOf(vm);
-  const { prefix, offsetLimit, global } = zgcLayout(vm);
+  const { offsetLimit, global } = zgcLayout(vm);
   // The single-generation heap is mapped once for each colour. We use the view that the JVM counted as good.
   const base = generational ? offsetLimit : global('AddressGoodMask');
   let concurrentPhase: string | undefined;
   const spaces = [...pageAddresses(vm)].map((address): Space => {
-    const page = vm.object(`${prefix}Page`, address);
-    const range = page.struct('_virtual');
-    const offset = range.pointer('_start');
-    const type = PAGE_TYPES[vm.memory.u8(page.addressOf('_type'))];
-    // A page's generation is in the unexported byte after its type.
-    const generation = generational ? GENERATIONS[vm.memory.u8(page.addressOf('_type') + 1)] : 'none';
-    if (!type || !generation)
-      throw new ImageError('corrupt', `the ZGC page at ${hex(address)} has no valid type`, address);
+    const { type, generation, start: offset, top, end } = readPage(vm, address);
     const role = generational ? `${generation} ${type}` : type;
-    const end = range.has('_end') ? range.pointer('_end') : offset + range.number('_size');
-    // On 11 the top is not exported, and follows the range.
-    const top = page.has('_top') ? page.pointer('_top') : vm.memory.word(range.address + 2 * WORD);
     // A page that is compacted in place has objects above its top until that is done.
     const isCompacting = isRelocatingInPlace(vm, offset);
     if (isCompacting) concurrentPhase = 'ZGC was compacting a page in place';
+    const objectsEnd = isCompacting ? end : top;
     // On 11 a page whose memory was taken away stays in the table until the next cycle.
-    const usedEnd = vm.image.isOnlyReserved(base + offset) ? offset : isCompacting ? end : top;
+    const usedEnd = vm.image.isOnlyReserved(base + offset) ? offset : objectsEnd;
     return {
       name: `${role} #${offset / GRANULE}`,
       role,

@@ -2,8 +2,14 @@ import { type Address, rangeAt, WORD } from '../../../base/address.js';
 import type { AddressSpace } from '../../../process/address-space.js';
 import { PF_ZERO_TAIL } from '../../../process/core-memory.js';
 import type { Vm } from '../../../typedb/vm.js';
-import { collectorOf } from '../../runtime/layout.js';
-import { GRANULE, zgcGenerationMaps, zgcLayout } from './layout.js';
+import {
+  forwardingCountOffset,
+  forwardingMaps,
+  GRANULE,
+  hasFixedPointerShift,
+  zgcGenerationMaps,
+  zgcLayout,
+} from './layout.js';
 
 type Decoder = (low: number, high: number) => Address;
 /** Takes an object's heap offset before its page was relocated, and gives the present one. */
@@ -60,21 +66,14 @@ function mappedForwarder(vm: Vm, map: Address): (offset: number) => number | und
   };
 }
 
-/** The maps from granules to forwardings, which 11 does not have. */
-function forwardingMaps(vm: Vm): Address[] {
-  const { heap } = zgcLayout(vm);
-  if (collectorOf(vm).generational) return zgcGenerationMaps(vm);
-  return heap.has('_forwarding_table') ? [heap.struct('_forwarding_table').struct('_map').pointer('_map')] : [];
-}
-
 /** The thread that relocates a page in place claims it by making its forwarding's count negative. */
 export function isRelocatingInPlace(vm: Vm, offset: number): boolean {
-  const count = vm.types.findField(`${zgcLayout(vm).prefix}Forwarding`, '_ref_count');
+  const count = forwardingCountOffset(vm);
   return (
     count !== undefined &&
     forwardingMaps(vm).some((map) => {
       const forwarding = isUnwritten(vm, map) ? 0 : vm.memory.word(map + WORD * Math.floor(offset / GRANULE));
-      return forwarding !== 0 && vm.memory.i32(forwarding + count.offset) < 0;
+      return forwarding !== 0 && vm.memory.i32(forwarding + count) < 0;
     })
   );
 }
@@ -108,7 +107,11 @@ export function singleGenerationDecoder(vm: Vm): Decoder {
   };
 }
 
+const COLOUR_BITS = 16;
 const REMAP_SHIFT = 12;
+const REMAP_MASK = 0xf;
+/** The bits in which two epochs differ if a relocation of that generation lies between them. */
+const MISSED = { young: 1, old: 2, both: 3 } as const;
 const REMEMBERED_BITS = 0x30;
 
 /**
@@ -118,22 +121,26 @@ const REMEMBERED_BITS = 0x30;
 export function generationalDecoder(vm: Vm): Decoder {
   const { offsetLimit, global } = zgcLayout(vm);
   const [young, old] = zgcGenerationMaps(vm).map((map) => mappedForwarder(vm, map));
-  const isArm = vm.image.core.cpu.name === 'aarch64';
+  const isFixed = hasFixedPointerShift(vm);
   const epochOf = (low: number): number => {
-    const bits = ((isArm ? ~low : low) >>> REMAP_SHIFT) & 0xf;
+    const bits = ((isFixed ? ~low : low) >>> REMAP_SHIFT) & REMAP_MASK;
     return 31 - Math.clz32(bits & -bits);
   };
   const goodEpoch = 31 - Math.clz32(global('PointerLoadGoodMask') >>> REMAP_SHIFT);
   return (low, high) => {
-    if (high === 0 && low <= 0xffff) return 0;
+    if (high === 0 && low >>> COLOUR_BITS === 0) return 0;
     const epoch = epochOf(low);
-    const shift = isArm ? 16 : REMAP_SHIFT + 1 + epoch;
+    const shift = isFixed ? COLOUR_BITS : REMAP_SHIFT + 1 + epoch;
     const address = high * 2 ** (32 - shift) + (low >>> shift);
     const offset = address - offsetLimit;
     if (epoch === goodEpoch || offset < 0 || offset >= offsetLimit) return address;
     const missed = epoch ^ goodEpoch;
     // A pointer that missed both relocations is to an old object if it is from old to old, which both remembered bits say.
-    const mayBeYoung = missed === 1 || (missed === 3 && (low & REMEMBERED_BITS) !== REMEMBERED_BITS);
-    return offsetLimit + ((mayBeYoung ? young(offset) : undefined) ?? (missed & 2 ? old(offset) : undefined) ?? offset);
+    const isOldToOld = (low & REMEMBERED_BITS) === REMEMBERED_BITS;
+    const mayBeYoung = missed === MISSED.young || (missed === MISSED.both && !isOldToOld);
+    const asYoung = mayBeYoung ? young(offset) : undefined;
+    if (asYoung !== undefined) return offsetLimit + asYoung;
+    const asOld = missed & MISSED.old ? old(offset) : undefined;
+    return offsetLimit + (asOld ?? offset);
   };
 }

@@ -5,7 +5,7 @@ import type { Vm } from '../../../typedb/vm.js';
 import { heapOf } from '../../gc/heap.js';
 import { flagIsOn } from '../../runtime/flags/layout.js';
 import { type JavaThread, javaThreads } from '../../threads/java-threads.js';
-import { tlabEnd } from './layout.js';
+import { tlabReader } from './layout.js';
 
 export interface Gap extends Range {
   /** A running thread was allocating just before it. */
@@ -15,15 +15,13 @@ export interface Gap extends Range {
 }
 
 function gapOf(vm: Vm, thread: JavaThread): Gap[] {
-  const tlab = thread.fields.struct('_tlab');
-  const [start, top] = [tlab.pointer('_start'), tlab.pointer('_top')];
+  const { address, start, top, end } = tlabReader(vm)(thread.fields);
   if (top === 0) return [];
-  const end = tlabEnd(vm)(tlab);
   const { spaces, collecting, decodeColoured } = heapOf(vm);
   const isInSpace = decodeColoured !== undefined || end <= (rangeAt(spaces, start)?.top ?? 0);
   // A running thread, or a collection, sets the bounds one after another.
   if (!thread.isRunning && !collecting && !(start <= top && top <= end && isInSpace))
-    throw new ImageError('corrupt', `its bounds at ${hex(tlab.address)} are impossible`, tlab.address);
+    throw new ImageError('corrupt', `its bounds at ${hex(address)} are impossible`, address);
   return [{ start: top, end, isInFlight: thread.isRunning, clearingFrom: thread.isInVm ? start : undefined }];
 }
 

@@ -4,18 +4,18 @@ import { partialResolver, type Vm } from '../../../typedb/vm.js';
 import type { Space } from '../../gc/heap-model.js';
 import { type JavaThread, javaThreads } from '../../threads/java-threads.js';
 import type { ObjectReader } from '../object-reader.js';
-import { grants } from './collect-for-allocation.js';
+import { allocationResults } from './collect-for-allocation.js';
 import type { WalkRange } from './walk-ranges.js';
 
 /** The threads that may have been halfway through changing the heap. */
-export const heapChangers = partialResolver((vm, task): JavaThread[] => [
+export const activeMutators = partialResolver((vm, task): JavaThread[] => [
   ...javaThreads(vm, task).filter((thread) => task.attempt("a thread's state", () => thread.isRunning) ?? true),
-  ...grants(vm, task).flatMap(({ thread, isCertain }) => (isCertain ? [] : thread)),
+  ...allocationResults(vm, task).flatMap(({ thread, isCertain }) => (isCertain ? [] : thread)),
 ]);
 
 /** The VM clears a new object's memory before it writes the header, so until then it is zeros or the remains of others. */
 export const mayHoldUnfinishedObject = (vm: Vm, space: Space, task: Task): boolean =>
-  (space.generation !== 'old' || space.humongous !== undefined) && heapChangers(vm, task).length > 0;
+  (space.generation !== 'old' || space.humongous !== undefined) && activeMutators(vm, task).length > 0;
 
 /** No more than an object or two, so that nothing can hide in it. */
 const SHORT_GAP = 256;
@@ -31,12 +31,12 @@ export function isAllocationInFlight(
   const { space } = range;
   if (gap.end === range.end && range.endsInFlight) return true;
   if (!mayHoldUnfinishedObject(vm, space, task)) return false;
-  const changers = heapChangers(vm, task);
+  const mutators = activeMutators(vm, task);
   // Other threads can allocate after one that has yet to write its header.
-  if (!space.humongous && sizeOf(gap) <= SHORT_GAP) return earlier < changers.length;
+  if (!space.humongous && sizeOf(gap) <= SHORT_GAP) return earlier < mutators.length;
   if (gap.end !== range.end || gap.end < space.top) return false;
   // Java code can allocate in eden by itself, but leaves humongous objects to the VM.
-  if (space.humongous && changers.every((thread) => task.attempt("a thread's state", () => thread.isInJava)))
+  if (space.humongous && mutators.every((thread) => task.attempt("a thread's state", () => thread.isInJava)))
     return false;
   return task.attempt('the newest object', () => vm.memory.u32(gap.start + layout.klassOffset)) === 0;
 }

@@ -5,13 +5,14 @@ import { flagIsOn } from '../../runtime/flags/layout.js';
 import { type JavaThread, javaThreads } from '../../threads/java-threads.js';
 import { threadFacts } from '../../threads/thread-objects.js';
 import { type ObjectReader, objectReader } from '../object-reader.js';
+import { tlabReader } from '../tlab/layout.js';
 import { startsRun } from './resynchronise.js';
 
 /**
- * Memory that a collection has allocated for the thread that asked for it, which has not yet put it to use. It is not
+ * VM_CollectForAllocation::_result: memory that a collection has allocated for the thread that asked for it, which has not yet put it to use. It is not
  * cleared, so what it held before may well parse as objects.
  */
-export interface Grant extends Range {
+export interface AllocationResult extends Range {
   readonly thread: JavaThread;
   /** Otherwise the request may be an earlier one, whose remains are still on the stack. */
   readonly isCertain: boolean;
@@ -48,7 +49,7 @@ function certaintyOf(objects: ObjectReader, range: Range, buffers: Buffers): 'ce
   const { spaces, collector } = heapOf(vm);
   const space = rangeAt(spaces, start);
   if (!space || end <= start) return undefined;
-  // G1 grants from a fresh region. Its full regions end in retired buffers, whose bounds linger on stacks.
+  // G1 allocates it in a fresh region. Its full regions end in retired buffers, whose bounds linger on stacks.
   if (collector.name === 'G1' && start !== space.start) return undefined;
   if (!space.humongous && end === space.top) return isUnformatted(objects, range, buffers) ? 'certain' : 'possible';
   // A collection leaves eden empty, and a humongous object starts a region.
@@ -68,17 +69,17 @@ function certaintyOf(objects: ObjectReader, range: Range, buffers: Buffers): 'ce
 
 /** The words of the frames in which a thread runs the VM's own code. */
 function nativeWords({ vm }: ObjectReader, thread: JavaThread): number[] {
-  const sp = alignDown(Number(thread.registers?.[vm.image.core.cpu.sp] ?? 0), WORD);
-  const end = thread.fields.struct('_anchor').pointer('_last_Java_sp');
+  const sp = alignDown(thread.registerState.sp, WORD);
+  const end = thread.lastJavaSp;
   if (!contains(thread.stack, sp) || !contains(thread.stack, end)) return [];
   return Array.from({ length: (end - sp) / WORD }, (_, index) => vm.memory.word(sp + WORD * index));
 }
 
 /** The request for a collection has the size in words just before the result. */
-function grantByCollection(objects: ObjectReader, thread: JavaThread, buffers: Buffers): Grant | undefined {
-  const ownBuffer = thread.fields.struct('_tlab').pointer('_start');
+function requestedResult(objects: ObjectReader, thread: JavaThread, buffers: Buffers): AllocationResult | undefined {
+  const ownBuffer = tlabReader(objects.vm)(thread.fields).start;
   const words = nativeWords(objects, thread);
-  let possible: Grant | undefined;
+  let possible: AllocationResult | undefined;
   for (let index = 1; index < words.length; index++) {
     const range = { start: words[index], end: words[index] + WORD * words[index - 1] };
     // The VM's allocation code leaves many such pairs, so a thread that has woken needs the better evidence.
@@ -91,31 +92,30 @@ function grantByCollection(objects: ObjectReader, thread: JavaThread, buffers: B
   return possible;
 }
 
-export const grants = partialResolver((vm, task): Grant[] => {
+export const allocationResults = partialResolver((vm, task): AllocationResult[] => {
   if (heapOf(vm).mustBeTraced) return [];
   const objects = objectReader(vm, task);
   const threads = javaThreads(vm, task);
   const what = 'the memory that a thread is allocating';
-  const bufferOf = ({ fields }: JavaThread): Range => ({
-    start: fields.struct('_tlab').pointer('_start'),
-    end: fields.struct('_tlab').pointer('_top'),
-  });
+  const bufferOf = ({ fields }: JavaThread): Range => {
+    const { start, top } = tlabReader(vm)(fields);
+    return { start, end: top };
+  };
   const buffers = (flagIsOn(vm, 'UseTLAB') ? threads : [])
     .flatMap((thread) => task.attempt(what, () => bufferOf(thread)) ?? [])
     .filter(({ start }) => start !== 0);
-  const grantTo = (thread: JavaThread): Grant | undefined => {
+  const resultFor = (thread: JavaThread): AllocationResult | undefined => {
     // A thread that sleeps or parks is blocked too, and has asked for nothing.
-    const mayHaveAsked =
-      (thread.isBlocked || thread.isInVm) && thread.fields.struct('_anchor').pointer('_last_Java_sp') !== 0;
+    const mayHaveAsked = (thread.isBlocked || thread.isInVm) && thread.lastJavaSp !== 0;
     const current = mayHaveAsked ? thread.object : 0;
     return current !== 0 && threadFacts(objects, current).state === 'RUNNABLE'
-      ? grantByCollection(objects, thread, buffers)
+      ? requestedResult(objects, thread, buffers)
       : undefined;
   };
-  return threads.flatMap((thread) => task.attempt(what, () => grantTo(thread)) ?? []);
+  return threads.flatMap((thread) => task.attempt(what, () => resultFor(thread)) ?? []);
 });
 
 /** The memory that is known to hold no objects yet. */
-export const certainGrants = partialResolver((vm, task): Range[] =>
-  grants(vm, task).filter(({ isCertain }) => isCertain),
+export const certainAllocationResults = partialResolver((vm, task): Range[] =>
+  allocationResults(vm, task).filter(({ isCertain }) => isCertain),
 );

@@ -16,7 +16,7 @@ import { heapOf } from '../../gc/heap.js';
 import { Batch, WINDOW } from '../batch.js';
 import { type ObjectReader, objectReader } from '../object-reader.js';
 import { isAllocationInFlight, mayHoldUnfinishedObject } from './allocation.js';
-import { certainGrants } from './collect-for-allocation.js';
+import { certainAllocationResults } from './collect-for-allocation.js';
 import { nextGoodObject } from './resynchronise.js';
 import { type WalkRange, walkRanges } from './walk-ranges.js';
 
@@ -45,7 +45,7 @@ export class HeapScanner {
     this.mayOverlap = heapOf(vm).pause?.stage === 'moving';
     this.objects = objectReader(vm, task);
     this.ranges = walkRanges(vm, task);
-    this.unfinishedBytes = certainGrants(vm, task).reduce((sum, grant) => sum + sizeOf(grant), 0);
+    this.unfinishedBytes = certainAllocationResults(vm, task).reduce((sum, result) => sum + sizeOf(result), 0);
   }
 
   get unparsedBytes(): number {

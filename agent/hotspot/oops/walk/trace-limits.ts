@@ -17,7 +17,7 @@ interface Trace {
 /** A snapshot has no registers but the pc and the stack pointer. Undefined if no thread was running Java code without them. */
 export function missingRegisters(vm: Vm, task: Task): string | undefined {
   const count = javaThreads(vm, task).filter((thread) =>
-    task.attempt("a thread's state", () => thread.isInJava && (thread.registers?.filter(Boolean).length ?? 0) <= 2),
+    task.attempt("a thread's state", () => thread.isInJava && !thread.registerState.isWhole),
   ).length;
   return count === 0 ? undefined : `the image lacks the registers of ${count} running thread${count > 1 ? 's' : ''}`;
 }

@@ -3,7 +3,7 @@ import { partialResolver } from '../../../typedb/vm.js';
 import { heapOf } from '../../gc/heap.js';
 import type { Liveness, Space } from '../../gc/heap-model.js';
 import { type Gap, tlabGaps } from '../tlab/tlab-gaps.js';
-import { certainGrants } from './collect-for-allocation.js';
+import { certainAllocationResults } from './collect-for-allocation.js';
 
 import { tracedObjects } from './trace.js';
 
@@ -23,7 +23,7 @@ export const walkRanges = partialResolver((vm, task): WalkRange[] => {
   const { spaces, mustBeTraced } = heapOf(vm);
   const traced = mustBeTraced ? tracedObjects(vm, task).found : undefined;
   const freeChunks = spaces.flatMap(({ freeList }) => freeList?.gaps ?? []);
-  const gaps: Gap[] = (traced ? [] : [...tlabGaps(vm, task), ...certainGrants(vm, task), ...freeChunks])
+  const gaps: Gap[] = (traced ? [] : [...tlabGaps(vm, task), ...certainAllocationResults(vm, task), ...freeChunks])
     .filter(({ start, end }) => start < end && start % 8 === 0 && end % 8 === 0)
     .sort(byStart);
   const ranges: WalkRange[] = [];

@@ -1,8 +1,10 @@
-import type { Address } from '../../../base/address.js';
+import type { Address, Range } from '../../../base/address.js';
+import { contains, rangeAt } from '../../../base/address.js';
 import { probe } from '../../../base/errors.js';
 import { readBytes } from '../../../io/byte-source.js';
 import type { FileCheck } from '../../../process/mapped-files.js';
-import { libjvmWords, staticMember } from '../../../typedb/libjvm-data.js';
+import { optionalField, staticMember } from '../../../typedb/layout.js';
+import { libjvmWords } from '../../../typedb/libjvm-data.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { flagIsOn } from '../flags/layout.js';
 
@@ -14,7 +16,8 @@ const IDENTITY_SIZE = 12;
 const JDK8 = { headerPointer: 16, vtable: 8 } as const;
 
 function headerCopy(vm: Vm, info: Address, magic: number): Address | undefined {
-  const header = vm.memory.word(info + (vm.types.findField('FileMapInfo', '_header')?.offset ?? JDK8.headerPointer));
+  const field = optionalField(vm, 'FileMapInfo', '_header', { since: 11 });
+  const header = vm.memory.word(info + (field?.offset ?? JDK8.headerPointer));
   return [header, header + JDK8.vtable].find((start) => vm.memory.u32(start) === magic);
 }
 
@@ -38,7 +41,22 @@ export function archiveCheck(vm: Vm): FileCheck {
   };
 }
 
+/** Where the archives' classes and symbols are mapped. Undefined where that is not exported. */
+function archiveBounds(vm: Vm): Range | undefined {
+  const [start, end] = ['base', 'top'].map((bound) =>
+    optionalField(vm, 'MetaspaceObj', [`_shared_metaspace_${bound}`], { since: 17 }),
+  );
+  return start && end && { start: vm.memory.word(start.address), end: vm.memory.word(end.address) };
+}
+
 export function isArchiveMapped(vm: Vm): boolean {
-  const start = vm.types.findField('MetaspaceObj', '_shared_metaspace_base');
-  return start ? vm.memory.word(start.address) !== 0 : flagIsOn(vm, 'UseSharedSpaces');
+  const bounds = archiveBounds(vm);
+  return bounds ? bounds.start !== 0 : flagIsOn(vm, 'UseSharedSpaces');
+}
+
+/** Whether a Klass, or other metadata, came from an archive. */
+export function isInArchive(vm: Vm, address: Address): boolean {
+  const bounds = archiveBounds(vm);
+  // No other metadata lies in a mapped file.
+  return bounds ? contains(bounds, address) : rangeAt(vm.image.layout.mappings, address) !== undefined;
 }

@@ -1,15 +1,17 @@
 import { type Address, contains, type Range, rangeAt, sizeOf, WORD } from '../../../base/address.js';
-import { probe } from '../../../base/errors.js';
+import { ImageError, probe } from '../../../base/errors.js';
 import { readSignalInfo, SIGINFO_SIZE, type SignalInfo } from '../../../formats/elf/core-notes.js';
-import { libjvmWords, staticMember } from '../../../typedb/libjvm-data.js';
+import { RegisterState } from '../../../process/registers.js';
+import { staticMember } from '../../../typedb/layout.js';
+import { libjvmWords } from '../../../typedb/libjvm-data.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
 
 /** The first fatal error that the VM handled. It ends every one by aborting, which is all that the core's notes show. */
 export interface VmError {
   readonly kind: 'signal' | 'java heap' | 'native memory' | 'internal';
   readonly signal?: SignalInfo;
-  /** The registers at the fault, in the order of a core's. */
-  readonly registers?: readonly bigint[];
+  /** At the fault. */
+  readonly registers?: RegisterState;
   readonly message?: string;
   /** A file and line of HotSpot's source. */
   readonly place?: string;
@@ -29,24 +31,27 @@ const FIELDS = [
   '_filename',
   '_lineno',
 ] as const;
+/** VMErrorType's OOM_MALLOC_ERROR, OOM_MMAP_ERROR and OOM_MPROTECT_ERROR. A smaller id is a signal's number. */
 const NATIVE_MEMORY_IDS = [0xe0000001, 0xe0000002, 0xe0000003];
 const JAVA_HEAP_MESSAGE = /OutOfMemory encountered: ([ -~]+)/;
+/** ILL, TRAP, BUS, FPE and SEGV. */
 const FAULT_SIGNALS = [4, 5, 7, 8, 11];
 
-/** The kernel's signal frame: where a ucontext has each of a core's registers, and how far from it the siginfo is. */
-const SIGNAL_FRAMES = {
-  'x86-64': { first: 40, order: [7, 6, 5, 4, 10, 11, 3, 2, 1, 0, 13, 14, 12, 9, 8, 13, 16, 18, 17, 15], info: 304 },
-  aarch64: { first: 184, order: Array.from({ length: 33 }, (_, index) => index), info: -128 },
-} as const;
 const LARGEST_SIGNAL_FRAME = 1 << 16;
 
 function faultAt({ image, memory }: Vm, context: Address, info: Address): VmError {
-  const { first, order } = SIGNAL_FRAMES[image.core.cpu.name];
   return {
     kind: 'signal',
     signal: readSignalInfo(memory.bytes(info, SIGINFO_SIZE)),
-    registers: order.map((index) => memory.u64(context + first + WORD * index)),
+    registers: RegisterState.inSignalFrame(image.core.cpu, memory, context),
   };
+}
+
+function staticField(vm: Vm, name: string): Address {
+  const address = staticMember(vm, 'VMError', name);
+  if (address === undefined)
+    throw new ImageError('unsupported', `libjvm has no VMError::${name}; coldspot does not know this build`);
+  return address;
 }
 
 function recordedError(vm: Vm): VmError | undefined {
@@ -55,7 +60,7 @@ function recordedError(vm: Vm): VmError | undefined {
   const object =
     staticMember(vm, 'VMError', '_id') === undefined && pointer !== undefined ? memory.word(pointer) : undefined;
   const field = (name: (typeof FIELDS)[number]): Address =>
-    object === undefined ? (staticMember(vm, 'VMError', name) ?? 0) : object + WORD * FIELDS.indexOf(name);
+    object === undefined ? staticField(vm, name) : object + WORD * FIELDS.indexOf(name);
   const id = object === 0 ? 0 : memory.u32(field('_id'));
   if (id === 0) return undefined;
   const [thread, info, context] = (['_thread', '_siginfo', '_context'] as const).map((name) =>
@@ -81,8 +86,8 @@ function searchedError(vm: Vm, stack: Range): VmError | undefined {
     .filter((value) => contains(stack, value));
   const inObjects = pointers.map((object) => probe(() => memory.word(object + WORD * FIELDS.indexOf('_context'))) ?? 0);
   for (const context of [...pointers, ...inObjects].filter((value) => contains(stack, value))) {
-    const fault = probe(() => faultAt(vm, context, context + SIGNAL_FRAMES[cpu.name].info));
-    const distance = Number(fault?.registers?.[cpu.sp]) - context;
+    const fault = probe(() => faultAt(vm, context, context + cpu.signalFrame.siginfo));
+    const distance = (fault?.registers?.sp ?? 0) - context;
     if (distance > 0 && distance < LARGEST_SIGNAL_FRAME && FAULT_SIGNALS.includes(fault?.signal?.signal ?? 0))
       return fault;
   }
@@ -105,7 +110,7 @@ export const hasErrorRecord = resolver((vm): boolean =>
 export const vmError = resolver((vm): VmError | undefined => {
   if (hasErrorRecord(vm)) return recordedError(vm);
   const { threads, cpu } = vm.image.core;
-  const sp = threads[0]?.signal ? Number(threads[0].registers[cpu.sp]) : 0;
+  const sp = threads[0]?.signal ? new RegisterState(cpu, threads[0].registers).sp : 0;
   const segment = rangeAt(vm.image.layout.segments, sp);
   return segment && searchedError(vm, { start: sp, end: segment.end });
 });

@@ -1,6 +1,10 @@
 import type { Address } from '../../../base/address.js';
-import { bounded } from '../../../base/errors.js';
+import { bounded, ImageError } from '../../../base/errors.js';
+import { fact } from '../../../typedb/fact.js';
+import type { Releases } from '../../../typedb/layout.js';
+import { agreesWithConstants, isAmong } from '../../../typedb/layout.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
+import type { VMObject } from '../../../typedb/vm-object.js';
 
 export type FlagValue = boolean | number | bigint | string | null;
 
@@ -11,7 +15,7 @@ export interface Flag {
   readonly origin: string;
 }
 
-/** A flag's type is a C string through 11, and later an index into this list, which is not exported. */
+/** JVMFlag::FlagType, which is not exported. */
 const TYPES = ['bool', 'int', 'uint', 'intx', 'uintx', 'uint64_t', 'size_t', 'double', 'ccstr', 'ccstrlist'];
 const ORIGINS = [
   'default',
@@ -41,14 +45,39 @@ const flagEntries = resolver((vm): Map<string, Address> => {
   return entries;
 });
 
+/** Flags whose types have never changed, spread over the list. */
+const KNOWN_TYPES = { UseTLAB: 'bool', ParallelGCThreads: 'uint', MaxHeapSize: 'size_t', ErrorFile: 'ccstr' };
+
+/** Gives the name of a flag's type. It is a C string through 15, and later an index. */
+export const flagTypes = fact<(entry: VMObject) => string | null | undefined>({
+  name: 'flag types',
+  source: 'assumed',
+  check: 'well-known flags have their usual types, and origins their exported numbers',
+  read: (vm) => (hasNamedTypes(vm) ? (entry) => entry.cString('_type') : (entry) => TYPES[entry.number('_type')]),
+  holds(vm, typeOf) {
+    const hasType = ([name, type]: [string, string]): boolean => {
+      const address = flagEntries(vm).get(name);
+      return address === undefined || typeOf(vm.object(FLAG_TYPE, address)) === type;
+    };
+    const origins = {
+      'JVMFlag::VALUE_ORIGIN_MASK': ORIGIN_MASK,
+      'JVMFlagOrigin::COMMAND_LINE': ORIGINS.indexOf('command line'),
+      'JVMFlagOrigin::ERGONOMIC': ORIGINS.indexOf('ergonomic'),
+      'JVMFlagOrigin::JIMAGE_RESOURCE': ORIGINS.indexOf('jimage'),
+    };
+    return hasNamedTypes(vm) || (Object.entries(KNOWN_TYPES).every(hasType) && agreesWithConstants(vm, origins));
+  },
+});
+
+const hasNamedTypes = (vm: Vm): boolean => vm.types.field(FLAG_TYPE, '_type').type?.endsWith('*') === true;
+
 export const flagNames = (vm: Vm): string[] => [...flagEntries(vm).keys()].sort();
 
 export function readFlag(vm: Vm, name: string): Flag | undefined {
   const address = flagEntries(vm).get(name);
   if (address === undefined) return undefined;
   const entry = vm.object(FLAG_TYPE, address);
-  const isNamed = vm.types.field(FLAG_TYPE, '_type').type?.endsWith('*');
-  const type = (isNamed ? entry.cString('_type') : TYPES[entry.number('_type')]) ?? 'unknown';
+  const type = flagTypes(vm)(entry) ?? 'unknown';
   const origin = ORIGINS[vm.memory.u32(entry.addressOf('_flags')) & ORIGIN_MASK] ?? 'unknown';
   return { name, type, value: readValue(vm, type, entry.pointer('_addr')), origin };
 }
@@ -63,9 +92,17 @@ function readValue({ memory }: Vm, type: string, address: Address): FlagValue {
   return Number.isSafeInteger(Number(value)) ? Number(value) : value;
 }
 
-export const flagIsOn = (vm: Vm, name: string): boolean => readFlag(vm, name)?.value === true;
-
-export function numericFlag(vm: Vm, name: string): number | undefined {
-  const value = readFlag(vm, name)?.value;
-  return typeof value === 'number' ? value : undefined;
+function flagValue(vm: Vm, name: string): FlagValue {
+  const flag = readFlag(vm, name);
+  if (!flag) throw new ImageError('unsupported', `this JVM has no flag ${name}; coldspot does not know this build`);
+  return flag.value;
 }
+
+/** For a flag that every release has. */
+export const flagIsOn = (vm: Vm, name: string): boolean => flagValue(vm, name) === true;
+
+export const numericFlag = (vm: Vm, name: string): number => Number(flagValue(vm, name));
+
+/** For one that only some have. See `optionalField`. */
+export const optionalFlag = (vm: Vm, name: string, releases: Releases): FlagValue | undefined =>
+  isAmong(vm, releases) ? flagValue(vm, name) : readFlag(vm, name)?.value;

@@ -1,5 +1,6 @@
 import { type Address, contains, hex, type Range, sizeOf, WORD } from '../../../base/address.js';
 import { bounded, ImageError } from '../../../base/errors.js';
+import type { Frame } from '../../../process/registers.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { type JavaMethod, javaMethod } from '../../classes/methods/java-method.js';
 import { type CodeBlob, codeBlobAt, interpreterCode } from '../../code/code-cache.js';
@@ -8,7 +9,8 @@ import { candidatesIn, candidatesInSlot } from '../../oops/candidates.js';
 import type { ObjectReader } from '../../oops/object-reader.js';
 import { type FrameLayout, frameLayout, framePointerAt, savedRegisterSlot } from './layout.js';
 
-export interface JavaFrame {
+/** The frames that are inlined into one compiled frame share its pc and pointers. */
+export interface JavaFrame extends Frame {
   readonly method: JavaMethod;
   readonly line: number | undefined;
   readonly kind: 'interpreted' | 'compiled' | 'inlined';
@@ -26,11 +28,8 @@ export interface Gap {
 export type StackEntry = JavaFrame | Gap;
 export const isFrame = (entry: StackEntry): entry is JavaFrame => 'method' in entry;
 
-/** A frame as the processor sees it. */
-export interface MachineFrame {
-  readonly pc: Address;
-  readonly sp: Address;
-  readonly fp: Address;
+/** A frame, with what the walk that reached it has learnt. */
+export interface MachineFrame extends Frame {
   /** The slot that `fp` was read from. Compiled code uses that register for data. */
   readonly fpSlot?: Address;
   /** It was interrupted at a safepoint poll, and all of its registers lie just below `sp`. */
@@ -100,31 +99,48 @@ export class FrameReader {
 
   /** Innermost first. A stub has none. */
   javaFramesIn(frame: MachineFrame): StackEntry[] {
-    if (this.isInterpreted(frame.pc)) return [this.interpreted(frame)];
+    const { pc, sp, fp } = frame;
+    if (this.isInterpreted(pc)) return [this.interpreted(frame)];
     const known = frame.isRunning ? undefined : this.knownCalls.get(frame.pc);
     if (known) {
       const end = frame.sp + known.frameSize;
-      return known.frames.map(({ method, line, kind, monitors }) => ({ method, line, kind, monitors, end }));
+      return known.frames.map(({ method, line, kind, monitors }) => ({
+        pc,
+        sp,
+        fp,
+        method,
+        line,
+        kind,
+        monitors,
+        end,
+      }));
     }
     const blob = this.framedBlobAt(frame.pc);
     if (!blob.isMethod) return [];
     const compiled = compiledMethod(this.vm, blob);
     const method = javaMethod(this.objects, compiled.method);
     const end = frame.sp + blob.frameSize;
-    const outermost: JavaFrame = { method, line: undefined, kind: 'compiled', monitors: [], end };
+    const outermost: JavaFrame = { pc, sp, fp, method, line: undefined, kind: 'compiled', monitors: [], end };
     if (blob.name === 'native nmethod') return [{ ...outermost, monitors: this.wrapperMonitors(method, frame, end) }];
-    const pc = compiled.deoptHandlers.includes(frame.pc)
+    const original = compiled.deoptHandlers.includes(frame.pc)
       ? this.vm.memory.word(frame.sp + compiled.originalPcOffset)
       : frame.pc;
-    const scopes = frame.isRunning ? undefined : compiled.scopesAt(pc);
+    const scopes = frame.isRunning ? undefined : compiled.scopesAt(original);
     if (!scopes && frame.isRunning)
       return [{ gap: 'running compiled code; its line, and what is inlined here, are not recorded' }, outermost];
     if (!scopes)
-      throw new ImageError('corrupt', `${method.className}.${method.name} has no call that returns to ${hex(pc)}`, pc);
+      throw new ImageError(
+        'corrupt',
+        `${method.className}.${method.name} has no call that returns to ${hex(original)}`,
+        original,
+      );
     const frames = scopes.map(({ method: address, bci, monitors }, index): JavaFrame => {
       const inScope = javaMethod(this.objects, address);
       const kind = index < scopes.length - 1 ? 'inlined' : 'compiled';
       return {
+        pc,
+        sp,
+        fp,
         method: inScope,
         line: inScope.lineAt(bci),
         kind,
@@ -132,7 +148,7 @@ export class FrameReader {
         end,
       };
     });
-    if (pc === frame.pc && frames.every(({ monitors }) => monitors.length === 0))
+    if (original === pc && frames.every(({ monitors }) => monitors.length === 0))
       this.knownCalls.set(pc, { frameSize: blob.frameSize, frames });
     return frames;
   }
@@ -173,14 +189,15 @@ export class FrameReader {
     );
   }
 
-  private interpreted({ fp, bytecode }: MachineFrame): JavaFrame {
+  private interpreted({ pc, sp, fp, bytecode }: MachineFrame): JavaFrame {
     const { vm } = this;
     const slots = this.layout.interpreter;
     const method = javaMethod(this.objects, vm.memory.word(fp + slots.method));
     const pointer = vm.memory.word(fp + slots.bytecode);
     // For as long as a collection lasts, 8 keeps an index in place of the pointer (frame::gc_prologue).
     const saved = pointer < sizeOf(method.bytecodes) ? method.bytecodes.start + pointer : pointer;
-    const [youngest, oldest] = [framePointerAt(vm, fp + slots.monitors, fp), fp + slots.monitors];
+    const oldest = fp + slots.monitors;
+    const youngest = framePointerAt(vm, oldest, fp);
     if (
       !(method.isNative || contains(method.bytecodes, saved)) ||
       youngest > oldest ||
@@ -194,7 +211,16 @@ export class FrameReader {
     // The saved pointer is that of the last call, and is stale while the frame runs.
     const current = bytecode ?? saved;
     const line = contains(method.bytecodes, current) ? method.lineAt(current - method.bytecodes.start) : undefined;
-    return { method, line, kind: 'interpreted', monitors, end: framePointerAt(vm, fp + slots.locals, fp) + WORD };
+    return {
+      pc,
+      sp,
+      fp,
+      method,
+      line,
+      kind: 'interpreted',
+      monitors,
+      end: framePointerAt(vm, fp + slots.locals, fp) + WORD,
+    };
   }
 
   private monitorAt(frame: MachineFrame, place: MonitorPlace): Address {

@@ -1,6 +1,10 @@
 import { type Address, WORD } from '../../../base/address.js';
-import { resolver, type Vm } from '../../../typedb/vm.js';
-import { releaseOf } from '../../runtime/layout.js';
+import { fact } from '../../../typedb/fact.js';
+import { agreesWithConstants, isAmong, optionalField } from '../../../typedb/layout.js';
+import type { Vm } from '../../../typedb/vm.js';
+import type { VMObject } from '../../../typedb/vm-object.js';
+import type { CodeBlob } from '../../code/code-cache.js';
+import type { ObjectReader } from '../../oops/object-reader.js';
 
 /** Where an interpreted frame keeps things, in bytes from its frame pointer. Few of these are exported. */
 export interface InterpreterSlots {
@@ -14,8 +18,8 @@ export interface InterpreterSlots {
 
 export interface FrameLayout {
   readonly interpreter: InterpreterSlots;
-  /** The register in which a running interpreter has its bytecode pointer, as an index into a core's registers. */
-  readonly bytecodeRegister: number;
+  /** The register in which a running interpreter has its bytecode pointer. */
+  readonly bytecodeRegister: string;
   /** HotSpot's number for the frame pointer, the one register that a callee preserves for compiled code. */
   readonly framePointerRegister: number;
   /** Java code that the VM called returns here. */
@@ -24,34 +28,78 @@ export interface FrameLayout {
   readonly callWrapper: number;
 }
 
-export const frameLayout = resolver((vm): FrameLayout => {
-  const isX86 = vm.image.core.cpu.name === 'x86-64';
-  // 9 added a slot for the class's mirror, and on aarch64 one more for alignment.
-  const locals = -6 - (releaseOf(vm).major < 9 ? 0 : isX86 ? 1 : 2);
-  return {
-    interpreter: {
-      callerSp: -WORD,
-      method: -3 * WORD,
-      locals: locals * WORD,
-      bytecode: (locals - 1) * WORD,
-      monitors: (locals - 2) * WORD,
-    },
-    bytecodeRegister: isX86 ? 2 : 22,
-    framePointerRegister: isX86 ? 5 : 29,
-    callStubReturn: vm.statics('StubRoutines').pointer('_call_stub_return_address'),
-    callWrapper: WORD * (vm.types.findConstant('frame::entry_frame_call_wrapper_offset') ?? -8),
-  };
+/** From frame_x86.hpp and frame_aarch64.hpp. Slots are words from the frame pointer. */
+const BY_ARCH = {
+  'x86-64': { mirrorSlots: 1, bytecodeRegister: 'r13', framePointerRegister: 5 },
+  // The mirror has a second slot, for alignment.
+  aarch64: { mirrorSlots: 2, bytecodeRegister: 'x22', framePointerRegister: 29 },
+} as const;
+const SLOT = { callerSp: -1, lastSp: -2, method: -3, localsWithoutMirror: -6, aarch64CallWrapper: -8 } as const;
+
+function callWrapperSlot(vm: Vm): number {
+  const name = 'frame::entry_frame_call_wrapper_offset';
+  return vm.image.core.cpu.name === 'x86-64'
+    ? vm.types.constant(name)
+    : (vm.types.findConstant(name) ?? SLOT.aarch64CallWrapper);
+}
+
+export const frameLayout = fact<FrameLayout>({
+  name: 'interpreted frames',
+  source: 'assumed',
+  check: "the exported slots agree, and each frame's bytecode pointer lies in its method",
+  read(vm) {
+    const { mirrorSlots, ...registers } = BY_ARCH[vm.image.core.cpu.name];
+    // From 9 a frame keeps its class's mirror alive.
+    const locals = SLOT.localsWithoutMirror - (isAmong(vm, { since: 9 }) ? mirrorSlots : 0);
+    return {
+      interpreter: {
+        callerSp: SLOT.callerSp * WORD,
+        method: SLOT.method * WORD,
+        locals: locals * WORD,
+        bytecode: (locals - 1) * WORD,
+        monitors: (locals - 2) * WORD,
+      },
+      ...registers,
+      callStubReturn: vm.statics('StubRoutines').pointer('_call_stub_return_address'),
+      callWrapper: WORD * callWrapperSlot(vm),
+    };
+  },
+  holds: (vm) =>
+    agreesWithConstants(vm, {
+      'frame::interpreter_frame_sender_sp_offset': SLOT.callerSp,
+      'frame::interpreter_frame_last_sp_offset': SLOT.lastSp,
+    }),
 });
+
+const LARGEST_RELATIVE = 1 << 20;
 
 /** A pointer into a frame. In a stack chunk, and for some slots from 21 on, it is a count of words from `base`. */
 export function framePointerAt({ memory }: Vm, slot: Address, base: Address): Address {
   const low = memory.i32(slot);
   const high = memory.i32(slot + 4);
-  return high === low >> 31 && Math.abs(low) < 1 << 20 ? base + WORD * low : memory.word(slot);
+  const isRelative = high === low >> 31 && Math.abs(low) < LARGEST_RELATIVE;
+  return isRelative ? base + WORD * low : memory.word(slot);
 }
 
 /** Where x86-64's safepoint stub has saved a register of the frame whose stack pointer this is. */
 export function savedRegisterSlot(vm: Vm, sp: Address, register: number): Address | undefined {
   // It pushes them in order, after the return address, the frame pointer, the flags and a word for alignment.
   return vm.image.core.cpu.name === 'x86-64' ? sp - WORD * (5 + register) : undefined;
+}
+
+/** In the frame of an upcall stub (JEP 454), the anchor of the Java frames before it. Undefined for other code. */
+export function upcallAnchor(vm: Vm, blob: CodeBlob, sp: Address): VMObject | undefined {
+  if (!blob.name.startsWith('upcall_stub')) return undefined;
+  const frameData = optionalField(vm, 'UpcallStub', '_frame_data_offset', { since: 25 });
+  return frameData && vm.object('JavaFrameAnchor', sp + vm.memory.i32(blob.address + frameData.offset));
+}
+
+/** Whether this is the blob that has the return barrier of continuations. */
+export const isContinuationStub = (blob: CodeBlob | undefined): boolean =>
+  /^Stub.*\(?continuation|^StubRoutines \(2\)/i.test(blob?.name ?? '');
+
+/** How far into a StackChunk's stack its frames end. The outermost frame's arguments lie after that. */
+export function chunkBottom(objects: ObjectReader, chunk: Address): number {
+  const bytes = (field: string): number => WORD * Number(objects.primitive(chunk, field));
+  return objects.has(chunk, 'bottom') ? bytes('bottom') : bytes('size') - bytes('argsize');
 }

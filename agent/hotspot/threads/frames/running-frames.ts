@@ -15,7 +15,6 @@ export interface Start {
 
 const SEARCHED_WORDS = 2048;
 const LONGEST_NATIVE_CHAIN = 64;
-const LINK_REGISTER = 30;
 const IN_STUB = 'running in a stub or in VM code';
 const SEARCHED =
   'running; the frames below were found by searching the stack, and the first may be stale or its callee missing';
@@ -35,9 +34,8 @@ function compiledStarts(reader: FrameReader, frame: MachineFrame, blob: CodeBlob
 /** The guesses, best first. A snapshot has no registers but the pc and the stack pointer. */
 export function* runningStarts(reader: FrameReader, thread: JavaThread): Generator<Start> {
   const { vm, layout } = reader;
-  const { cpu } = vm.image.core;
-  const registers = thread.registers?.map(Number) ?? [];
-  const [pc = 0, sp = 0, fp = 0] = [cpu.pc, cpu.sp, cpu.fp].map((index) => registers[index]);
+  const registers = thread.registerState;
+  const { pc, sp, fp } = registers;
   const { stack } = thread;
   if (!contains(stack, sp)) return;
   const slots = Array.from(
@@ -47,17 +45,12 @@ export function* runningStarts(reader: FrameReader, thread: JavaThread): Generat
   const blob = codeBlobAt(vm, pc);
 
   if (reader.isInterpreted(pc)) {
-    const bytecode = registers[layout.bytecodeRegister];
+    const bytecode = registers.named(layout.bytecodeRegister);
     // An interpreted frame has no unused slots, so the first that looks like one is the running one.
     for (const guess of fp === 0 ? slots : [fp])
       if (guess + layout.interpreter.monitors >= sp) yield { frame: { pc, sp, fp: guess, bytecode } };
   } else if (blob?.isMethod) {
-    yield* compiledStarts(
-      reader,
-      { pc, sp, fp, isRunning: true },
-      blob,
-      cpu.name === 'aarch64' ? registers[LINK_REGISTER] : undefined,
-    );
+    yield* compiledStarts(reader, { pc, sp, fp, isRunning: true }, blob, registers.link);
   }
 
   // Compiled code records nothing for a call to a leaf routine.

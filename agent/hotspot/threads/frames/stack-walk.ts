@@ -6,6 +6,7 @@ import { type CodeBlob, codeBlobAt } from '../../code/code-cache.js';
 import type { ObjectReader } from '../../oops/object-reader.js';
 import type { JavaThread } from '../java-threads.js';
 import { FrameReader, isFrame, type MachineFrame, type StackEntry } from './frame-reader.js';
+import { chunkBottom, isContinuationStub, upcallAnchor } from './layout.js';
 import { runningStarts } from './running-frames.js';
 
 export interface Frames {
@@ -43,17 +44,12 @@ function earlierAnchor({ vm, layout }: FrameReader, { pc, sp, fp }: MachineFrame
   if (pc === layout.callStubReturn)
     return vm.object('JavaCallWrapper', vm.memory.word(fp + layout.callWrapper)).struct('_anchor');
   const blob = codeBlobAt(vm, pc);
-  if (!blob?.name.startsWith('upcall_stub') || !vm.types.findField('UpcallStub', '_frame_data_offset'))
-    return undefined;
-  return vm.object(
-    'JavaFrameAnchor',
-    sp + vm.memory.i32(vm.object('UpcallStub', blob.address).addressOf('_frame_data_offset')),
-  );
+  return blob && upcallAnchor(vm, blob, sp);
 }
 
 /** A virtual thread whose outer frames are still in the heap returns to a stub that thaws them. Its carrier's frames follow. */
 function carrierAfterBarrier(reader: FrameReader, { pc, sp }: MachineFrame): MachineFrame | undefined {
-  if (!/^Stub.*\(?continuation|^StubRoutines \(2\)/i.test(codeBlobAt(reader.vm, pc)?.name ?? '')) return undefined;
+  if (!isContinuationStub(codeBlobAt(reader.vm, pc))) return undefined;
   for (let index = 1; index < CONTINUATION_ENTRY_WORDS; index++) {
     const frame = reader.returningTo(sp + WORD * index);
     if (probe(() => reader.isJavaCode(frame.pc) && isContinuation(reader.javaFramesIn(frame)[0], 'run'))) return frame;
@@ -158,8 +154,7 @@ export function walkChunks(reader: FrameReader, continuation: Address): Frames {
     for (const chunk of chunksOf(objects, continuation)) {
       const base = chunk + objects.classOf(chunk).baseSize;
       const field = (name: string): number => WORD * Number(objects.primitive(chunk, name));
-      // The outermost frame's arguments lie after the bottom.
-      const bottom = base + (objects.has(chunk, 'bottom') ? field('bottom') : field('size') - field('argsize'));
+      const bottom = base + chunkBottom(objects, chunk);
       for (let frame = base + field('sp') < bottom ? reader.returningTo(base + field('sp')) : undefined; frame; ) {
         const found = reader.javaFramesIn(frame);
         for (const entry of found) bounded(entries.push(entry), 'frames of one stack');

@@ -1,8 +1,9 @@
 import { type Address, WORD } from '../../../base/address.js';
 import { bounded } from '../../../base/errors.js';
+import { fact } from '../../../typedb/fact.js';
+import { agreesWithConstants, isAmong, optionalField } from '../../../typedb/layout.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
-import { releaseOf } from '../../runtime/layout.js';
 
 /** The slot that holds an ObjectMonitor's object. From 16 on the monitor has only a weak handle to it. */
 export function monitorObjectSlot(vm: Vm, monitor: Address): Address {
@@ -11,7 +12,7 @@ export function monitorObjectSlot(vm: Vm, monitor: Address): Address {
   return handle - (handle % 4);
 }
 
-export const monitorsAreRoots = (vm: Vm): boolean => releaseOf(vm).major < 16;
+export const monitorsAreRoots = (vm: Vm): boolean => isAmong(vm, { until: 15 });
 
 export type MonitorOwner =
   | { readonly kind: 'none' }
@@ -26,21 +27,39 @@ const ANONYMOUS_OWNER = 1n;
 /** DEFLATER_MARKER, which was -1 before it was 2. */
 const BEING_DEFLATED = [2n, -1n];
 
-export function monitorOwner(vm: Vm, address: Address): MonitorOwner {
-  const monitor = vm.object('ObjectMonitor', address);
-  const owner = vm.memory.i64(monitor.addressOf('_owner'));
+export const monitorLayout = fact({
+  name: 'monitor owners',
+  source: 'assumed',
+  check: 'the special owners have their exported values',
+  read: (vm) => ({
+    owner: vm.types.offset('ObjectMonitor', '_owner'),
+    // JEP 491.
+    ownerIsId: isAmong(vm, { since: 24 }),
+    stackLocker: optionalField(vm, 'ObjectMonitor', '_stack_locker', { since: 25, until: 25 })?.offset,
+  }),
+  holds: (vm, { ownerIsId }) =>
+    ownerIsId === (vm.types.field('ObjectMonitor', '_owner').type === 'int64_t') &&
+    agreesWithConstants(vm, {
+      'ObjectMonitor::NO_OWNER': 0,
+      'ObjectMonitor::ANONYMOUS_OWNER': Number(ANONYMOUS_OWNER),
+      'ObjectMonitor::DEFLATER_MARKER': Number(BEING_DEFLATED[0]),
+    }),
+});
+
+export function monitorOwner(vm: Vm, monitor: Address): MonitorOwner {
+  const layout = monitorLayout(vm);
+  const owner = vm.memory.i64(monitor + layout.owner);
   if (owner === 0n || BEING_DEFLATED.includes(owner)) return { kind: 'none' };
   if (owner === ANONYMOUS_OWNER) {
-    const basicLock = monitor.has('_stack_locker') ? monitor.pointer('_stack_locker') : 0;
+    const basicLock = layout.stackLocker === undefined ? 0 : vm.memory.word(monitor + layout.stackLocker);
     return basicLock === 0 ? { kind: 'anonymous' } : { kind: 'address', address: basicLock };
   }
-  const isId = vm.types.field('ObjectMonitor', '_owner').type === 'int64_t';
-  return isId ? { kind: 'id', id: owner } : { kind: 'address', address: Number(owner) };
+  return layout.ownerIsId ? { kind: 'id', id: owner } : { kind: 'address', address: Number(owner) };
 }
 
 /** The slots of the objects that a thread has locked without a monitor. None before 21. */
-export function lockStackSlots(thread: VMObject): Address[] {
-  if (!thread.has('_lock_stack')) return [];
+export function lockStackSlots(vm: Vm, thread: VMObject): Address[] {
+  if (!optionalField(vm, 'JavaThread', '_lock_stack', { since: 21 })) return [];
   const stack = thread.struct('_lock_stack');
   const base = stack.addressOf('_base[0]');
   // The top is an offset from the thread.
@@ -53,9 +72,9 @@ export function* allMonitors(vm: Vm): Generator<Address> {
   const { types } = vm;
   const lists = vm.statics('ObjectSynchronizer');
   const next = types.offset('ObjectMonitor', ['_next_om', 'FreeNext']);
-  const isList = lists.has('_in_use_list');
+  const isList = optionalField(vm, 'ObjectSynchronizer', '_in_use_list', { since: 17 }) !== undefined;
   const first = isList ? lists.struct('_in_use_list').pointer('_head') : lists.pointer(['gBlockList', 'g_block_list']);
-  const stride = types.type(['PaddedObjectMonitor', 'ObjectMonitor']).size;
+  const stride = types.type(isList || isAmong(vm, { until: 8 }) ? 'ObjectMonitor' : 'PaddedObjectMonitor').size;
   const blockSize = isList ? 0 : types.constant('ObjectSynchronizer::_BLOCKSIZE');
   for (let link = first, count = 0; link !== 0; link = vm.memory.word(link + next)) {
     bounded(++count, 'monitors');

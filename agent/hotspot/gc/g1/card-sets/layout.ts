@@ -1,6 +1,7 @@
 import { WORD } from '../../../../base/address.js';
-import { ImageError } from '../../../../base/errors.js';
-import { NEEDS_SYMBOLS, staticMember } from '../../../../typedb/libjvm-data.js';
+import { fact, NotInUse } from '../../../../typedb/fact.js';
+import { staticMember } from '../../../../typedb/layout.js';
+import { NEEDS_SYMBOLS } from '../../../../typedb/libjvm-data.js';
 import type { Vm } from '../../../../typedb/vm.js';
 import { collectorOf } from '../../../runtime/layout.js';
 
@@ -25,10 +26,15 @@ const TRANSITIONS = [
 ] as const;
 const COUNTERS = 7;
 
+export interface CoarseningCounters {
+  totals: Coarsening[];
+  lastLogged?: Coarsening[];
+}
+
 /** G1's totals, and where it keeps them, the totals at its last log line. Those stay zero without logging. */
-export function readCoarsening(vm: Vm): { totals: Coarsening[]; lastLogged?: Coarsening[] } {
+function readCounters(vm: Vm): CoarseningCounters {
   const { name } = collectorOf(vm);
-  if (name !== 'G1') throw new ImageError('unsupported', `only G1 coarsens card sets, and this JVM ran ${name}`);
+  if (name !== 'G1') throw new NotInUse(`only G1 coarsens card sets, and this JVM ran ${name}`);
   const [totals, lastLogged] = ['_coarsen_stats', '_last_coarsen_stats'].map((member) => {
     const address = staticMember(vm, 'G1CardSet', member);
     return address === undefined
@@ -42,12 +48,22 @@ export function readCoarsening(vm: Vm): { totals: Coarsening[]; lastLogged?: Coa
   });
   if (totals) return { totals, lastLogged };
   const single = staticMember(vm, 'OtherRegionsTable', '_n_coarsenings');
-  if (single === undefined)
-    throw new ImageError('unsupported', `G1's coarsening counters cannot be found: ${NEEDS_SYMBOLS}`);
+  if (single === undefined) throw new NotInUse(`G1's coarsening counters cannot be found: ${NEEDS_SYMBOLS}`);
   return {
     totals: [{ transition: 'Fine->Coarse', level: 'region', attempts: vm.memory.i32(single), collisions: null }],
   };
 }
+
+export const readCoarsening = fact({
+  name: 'coarsening counters',
+  source: 'derived from ELF symbols',
+  check: 'the variable is as large as its counters',
+  read: readCounters,
+  holds(vm) {
+    const address = staticMember(vm, 'G1CardSet', '_coarsen_stats');
+    return address === undefined || vm.libjvm.symbolAt(address)?.size === 2 * WORD * COUNTERS;
+  },
+});
 
 /** The activity between two readings. Both must be totals: subtracting an earlier difference gives nonsense. */
 export function coarseningSince(totals: readonly Coarsening[], earlierTotals: readonly Coarsening[]): Coarsening[] {

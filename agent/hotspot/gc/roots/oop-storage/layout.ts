@@ -1,8 +1,9 @@
 import { type Address, hex, WORD } from '../../../../base/address.js';
 import { bounded, ImageError, probe } from '../../../../base/errors.js';
-import { libjvmWords, staticMember } from '../../../../typedb/libjvm-data.js';
-import { resolver, type Vm } from '../../../../typedb/vm.js';
-import { releaseOf } from '../../../runtime/layout.js';
+import { fact } from '../../../../typedb/fact.js';
+import { isAmong, staticMember } from '../../../../typedb/layout.js';
+import { libjvmWords } from '../../../../typedb/libjvm-data.js';
+import type { Vm } from '../../../../typedb/vm.js';
 
 const STORAGE = { name: 0, activeArray: 8 } as const;
 const ACTIVE_ARRAY = { capacity: 0, blockCount: 8, blocks: 24 } as const;
@@ -42,18 +43,32 @@ function listedStorages(vm: Vm): Address[] {
   return listed.filter((address) => address !== 0);
 }
 
-/** The VM's stores of handles, from 11 on, and a description of each that it must have and that was not recognised. */
-export const oopStorages = resolver((vm): { found: OopStorage[]; missing: string[] } => {
-  if (!vm.types.field('JNIHandles', '_global_handles').type?.startsWith('OopStorage'))
-    return { found: [], missing: [] };
+/** Whether JNI's global handles are in an OopStorage (JDK-8194312), or in a chain of JNIHandleBlocks. */
+export function hasOopStorage(vm: Vm): boolean {
+  const type = vm.types.field('JNIHandles', '_global_handles').type ?? '';
+  if (/^(OopStorage|JNIHandleBlock)/.test(type)) return type.startsWith('OopStorage');
+  throw new ImageError('unsupported', `they are kept in a ${type}, which is not known`);
+}
+
+function searchStorages(vm: Vm): { found: OopStorage[]; missing: string[] } {
   const candidates = new Set(libjvmWords(vm).map(({ value }) => value));
   const found = [...candidates].flatMap((address) => probe(() => storageAt(vm, address)) ?? []);
   const lostNames = EXPECTED.filter(
-    ([name, since]) => releaseOf(vm).major >= since && !found.some((storage) => storage.name === name),
+    ([name, since]) => isAmong(vm, { since }) && !found.some((storage) => storage.name === name),
   ).map(([name]) => `"${name}"`);
   const lostAddresses = listedStorages(vm).filter((address) => !found.some((storage) => storage.address === address));
   const missing = lostAddresses.length > lostNames.length ? lostAddresses.map((at) => `at ${hex(at)}`) : lostNames;
   return { found, missing };
+}
+
+/** The VM's stores of handles, and a description of each that it must have and that was not recognised. */
+export const oopStorages = fact({
+  name: 'stores of handles',
+  appliesTo: hasOopStorage,
+  source: 'derived by a scan',
+  check: "each store's first block points back to it",
+  read: searchStorages,
+  detail: ({ found, missing }) => `${found.length} of ${found.length + missing.length}`,
 });
 
 function* slotsOf({ memory }: Vm, storage: Address): Generator<Address> {

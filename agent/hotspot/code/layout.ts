@@ -1,0 +1,102 @@
+import type { Address, Range } from '../../base/address.js';
+import { contains, sizeOf, WORD } from '../../base/address.js';
+import { bounded } from '../../base/errors.js';
+import type { Releases } from '../../typedb/layout.js';
+import { isAmong, optionalField, staticMember } from '../../typedb/layout.js';
+import type { Vm } from '../../typedb/vm.js';
+import type { VMObject } from '../../typedb/vm-object.js';
+import { growableArray } from '../runtime/layout.js';
+
+/** JEP 197 split the one CodeHeap into several. */
+export function codeHeapAddresses(vm: Vm): Address[] {
+  const cache = vm.statics('CodeCache');
+  if (!optionalField(vm, 'CodeCache', '_heaps', { since: 11 })) return [cache.pointer('_heap')];
+  const { length, data } = growableArray(vm, cache.pointer('_heaps'));
+  return Array.from({ length: bounded(length, 'type database entries') }, (_, index) =>
+    vm.memory.word(data + WORD * index),
+  );
+}
+
+/** The releases in which a CodeBlob has pointers to its parts, for the ahead-of-time code of JEP 295, and not offsets. */
+const WITH_POINTERS: Releases = { since: 11, until: 21 };
+
+export function codeStart(vm: Vm, blob: VMObject): Address {
+  if (optionalField(vm, 'CodeBlob', '_code_begin', WITH_POINTERS)) return blob.pointer('_code_begin');
+  return blob.address + blob.number('_code_offset');
+}
+
+/**
+ * From 20 on (UNSIGNED5) a compressed stream never has the byte 0, and every byte is one higher. Nothing exported says so.
+ * The check of a class's fields covers it, since they are such a stream.
+ */
+export const streamBias = (vm: Vm): number => (isAmong(vm, { since: 20 }) ? 1 : 0);
+
+/** Where an nmethod keeps its debug information. */
+export interface NmethodParts {
+  /** Its PcDescs. */
+  readonly pcRecords: Range;
+  readonly scopeData: Address;
+  readonly metadata: Address;
+  /** The slots of the objects that its code names. */
+  readonly constants: Range;
+}
+
+/** Through 22 all parts follow the code. */
+function partsInBlob(vm: Vm, nmethod: VMObject): NmethodParts {
+  const at = (offset: string): Address => nmethod.address + nmethod.number(offset);
+  const hasPointer = optionalField(vm, 'nmethod', '_scopes_data_begin', WITH_POINTERS);
+  return {
+    pcRecords: { start: at('_scopes_pcs_offset'), end: at('_dependencies_offset') },
+    scopeData: hasPointer ? nmethod.pointer('_scopes_data_begin') : at('_scopes_data_offset'),
+    metadata: at('_metadata_offset'),
+    constants: { start: at('_oops_offset'), end: at('_metadata_offset') },
+  };
+}
+
+/** JDK-8331087 moved the records out of the code cache in 23, and JDK-8343789 the metadata in 25. */
+export function nmethodParts(vm: Vm, nmethod: VMObject, codeEnd: Address): NmethodParts {
+  if (!optionalField(vm, 'nmethod', '_immutable_data', { since: 25 })) return partsInBlob(vm, nmethod);
+  const data = nmethod.pointer('_immutable_data');
+  const scopeData = data + nmethod.number('_scopes_data_offset');
+  const pcRecords = { start: data + nmethod.number('_scopes_pcs_offset'), end: scopeData };
+  if (optionalField(vm, 'nmethod', '_mutable_data', { since: 25 })) {
+    const metadata = nmethod.pointer('_mutable_data') + nmethod.number('_relocation_size');
+    return {
+      pcRecords,
+      scopeData,
+      metadata,
+      constants: { start: codeEnd, end: nmethod.address + nmethod.number('_size') },
+    };
+  }
+  const metadata = codeEnd + nmethod.number('_metadata_offset');
+  return { pcRecords, scopeData, metadata, constants: { start: codeEnd, end: metadata } };
+}
+
+/** The addresses to which a deoptimized frame returns: the usual one, and one for calls of method handles. */
+export function deoptHandlersOf(vm: Vm, nmethod: VMObject): Address[] {
+  if (optionalField(vm, 'nmethod', '_deopt_handler_begin', WITH_POINTERS))
+    return [nmethod.pointer('_deopt_handler_begin'), nmethod.pointer('_deopt_mh_handler_begin')];
+  const usual = ['_deoptimize_offset', '_deopt_handler_offset'];
+  const forHandles = ['_deoptimize_mh_offset', '_deopt_mh_handler_offset'];
+  return [usual, forHandles].map((names) => nmethod.address + nmethod.number(names));
+}
+
+const LARGEST_STUB = 1 << 20;
+/** The words of a StubCodeDesc. Through 8 an index comes before its bounds. */
+const STUB = { group: 1, name: 2, bounds: [3, 4] } as const;
+
+/** From the VM's unexported list of its stubs. A stub counts only if its bounds are those of a little code. */
+export function stubNameAt(vm: Vm, pc: Address): string | undefined {
+  const { memory } = vm;
+  const list = staticMember(vm, 'StubCodeDesc', '_list');
+  for (let stub = list && memory.word(list), count = 0; stub; stub = memory.word(stub)) {
+    bounded(++count, 'type database entries');
+    const covers = (word: number): boolean => {
+      const bounds = { start: memory.word(stub + WORD * word), end: memory.word(stub + WORD * (word + 1)) };
+      return contains(bounds, pc) && sizeOf(bounds) < LARGEST_STUB;
+    };
+    if (STUB.bounds.some(covers))
+      return [STUB.group, STUB.name].map((word) => memory.cStringAt(stub + WORD * word)).join('::');
+  }
+  return undefined;
+}

@@ -1,0 +1,108 @@
+import type { Address } from '../../base/address.js';
+import { WORD } from '../../base/address.js';
+import { bounded, ImageError } from '../../base/errors.js';
+import type { Task } from '../../base/task.js';
+import { fact } from '../../typedb/fact.js';
+import type { Releases } from '../../typedb/layout.js';
+import { agreesWithConstants, isAmong, optionalField, releaseOf } from '../../typedb/layout.js';
+import type { Vm } from '../../typedb/vm.js';
+import { resolver } from '../../typedb/vm.js';
+import type { ObjectReader } from '../oops/object-reader.js';
+
+/** The addresses of the JavaThreads, oldest first. If the list is damaged, the task is told, and some are missing. */
+export function threadAddresses(vm: Vm, task: Task): Address[] {
+  const addresses = new Set<Address>();
+  // The linked list gave way to ThreadsSMRSupport's array, which 11 has too.
+  const isLinked = optionalField(vm, 'Threads', '_thread_list', { until: 11 }) !== undefined;
+  task.attempt('the list of threads', () => (isLinked ? addLinked : addListed)(vm, addresses));
+  return isLinked ? [...addresses].reverse() : [...addresses];
+}
+
+function addListed(vm: Vm, addresses: Set<Address>): void {
+  const list = vm.statics('ThreadsSMRSupport').follow('_java_thread_list');
+  const count = bounded(list.number('_length'), 'threads');
+  for (let index = 0; index < count; index++) addresses.add(vm.memory.word(list.pointer('_threads') + WORD * index));
+}
+
+function addLinked(vm: Vm, addresses: Set<Address>): void {
+  for (
+    let thread = vm.statics('Threads').follow('_thread_list');
+    thread.address !== 0;
+    thread = thread.follow('_next')
+  ) {
+    if (addresses.has(thread.address)) throw new ImageError('corrupt', 'it runs in a circle', thread.address);
+    bounded(addresses.add(thread.address).size, 'threads');
+  }
+}
+
+const WITH_VIRTUAL_THREADS: Releases = { since: 21 };
+
+export const hasVirtualThreads = (vm: Vm): boolean =>
+  optionalField(vm, 'JavaThread', '_vthread', WITH_VIRTUAL_THREADS) !== undefined;
+
+const REFERENCE_FIELDS: Readonly<Record<string, Releases>> = {
+  _threadObj: {},
+  _vthread: WITH_VIRTUAL_THREADS,
+  _jvmti_vthread: WITH_VIRTUAL_THREADS,
+  _scopedValueCache: WITH_VIRTUAL_THREADS,
+  _pending_exception: {},
+  _pending_async_exception: { until: 17 },
+  _exception_oop: {},
+  _vm_result: { until: 21 },
+};
+
+/** The fields of a JavaThread that refer to objects. */
+export const threadReferenceFields = fact({
+  name: "threads' references",
+  source: 'exported',
+  read: (vm) =>
+    Object.keys(REFERENCE_FIELDS).filter((name) => optionalField(vm, 'JavaThread', name, REFERENCE_FIELDS[name])),
+});
+
+/** By the value of OSThread::_state, with the name of its constant and jstack's words. */
+const OS_STATES = [
+  ['ALLOCATED', 'allocated'],
+  ['INITIALIZED', 'initialized'],
+  ['RUNNABLE', 'runnable'],
+  ['MONITOR_WAIT', 'waiting for monitor entry'],
+  ['CONDVAR_WAIT', 'waiting on condition'],
+  ['OBJECT_WAIT', 'in Object.wait()'],
+  ['BREAKPOINTED', 'at breakpoint'],
+  ['SLEEPING', 'sleeping'],
+  ['ZOMBIE', 'zombie'],
+] as const;
+
+/** Gives what an OSThread is doing, in jstack's words. */
+export const osThreadStates = fact<(osThread: Address) => string>({
+  name: 'OS thread states',
+  source: 'assumed',
+  check: 'their numbers are the exported ones',
+  read(vm) {
+    const exported = optionalField(vm, 'OSThread', '_state', { since: 11 });
+    // On 8 it is the int before the flag for an interrupt.
+    const offset = exported?.offset ?? vm.types.offset('OSThread', '_interrupted') - 4;
+    return (osThread) => OS_STATES[vm.memory.i32(osThread + offset)]?.[1] ?? 'unknown state';
+  },
+  holds: (vm) => agreesWithConstants(vm, Object.fromEntries(OS_STATES.map(([name], value) => [name, value]))),
+});
+
+/** How the jstack of this release writes its headings. */
+export const jstackStyle = resolver((vm) => ({
+  vmName: releaseOf(vm).build.replace(/ \(.*/s, ''),
+  showsNativeIdAfterName: isAmong(vm, { since: 19 }),
+  hasDecimalNativeId: isAmong(vm, { since: 18 }),
+  stackPointerIndent: isAmong(vm, { since: 11 }) ? ' ' : '',
+}));
+
+const isFieldOfThread = (objects: ObjectReader, thread: Address, name: string): boolean =>
+  objects.classOf(thread).field(name)?.owner.internalName === 'java/lang/Thread';
+
+/** The object with a platform thread's status, priority and daemon flag. JEP 425 moved them to a Thread.FieldHolder. */
+export const fieldHolderOf = (objects: ObjectReader, thread: Address): Address =>
+  isFieldOfThread(objects, thread, 'holder') ? objects.reference(thread, 'holder') : thread;
+
+/** The innermost continuation that a platform thread is running, or 0. */
+export function runningContinuation(objects: ObjectReader, thread: Address): Address {
+  const mayHaveOne = isAmong(objects.vm, WITH_VIRTUAL_THREADS) || isFieldOfThread(objects, thread, 'cont');
+  return mayHaveOne ? objects.reference(thread, 'cont') : 0;
+}

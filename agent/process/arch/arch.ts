@@ -1,0 +1,29 @@
+import type { RegisterSet } from '../../formats/elf/core-notes.js';
+import { AARCH64 } from './aarch64.js';
+import { X86_64 } from './x86-64.js';
+
+/** What differs between CPUs. A register is known by its index in a core's register set. */
+export interface Arch extends RegisterSet {
+  readonly name: 'x86-64' | 'aarch64';
+  /** As Node's `process.arch` has it. */
+  readonly nodeName: string;
+  readonly registerNames: readonly string[];
+  readonly pc: number;
+  readonly sp: number;
+  readonly fp: number;
+  /** Where a call leaves its return address, if not on the stack. */
+  readonly link?: number;
+  /** How far below the stack pointer code may keep data. */
+  readonly redZone: number;
+  readonly signalFrame: SignalFrame;
+}
+
+/** What the kernel pushes for a signal handler, in bytes from the ucontext. */
+export interface SignalFrame {
+  readonly registers: number;
+  /** The names of the words there. */
+  readonly registerNames: readonly string[];
+  readonly siginfo: number;
+}
+
+export const ARCHES: readonly Arch[] = [X86_64, AARCH64];

@@ -1,0 +1,24 @@
+import type { Arch } from './arch.js';
+
+/** user_regs_struct. */
+const REGISTERS =
+  'r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi orig_rax rip cs eflags rsp ss fs_base gs_base ds es fs gs'.split(
+    ' ',
+  );
+
+export const X86_64: Arch = {
+  name: 'x86-64',
+  nodeName: 'x64',
+  machine: 62,
+  registerCount: REGISTERS.length,
+  registerNames: REGISTERS,
+  pc: REGISTERS.indexOf('rip'),
+  sp: REGISTERS.indexOf('rsp'),
+  fp: REGISTERS.indexOf('rbp'),
+  redZone: 128,
+  signalFrame: {
+    registers: 40,
+    registerNames: 'r8 r9 r10 r11 r12 r13 r14 r15 rdi rsi rbp rbx rdx rax rcx rsp rip eflags cs'.split(' '),
+    siginfo: 304,
+  },
+};

@@ -1,0 +1,77 @@
+// Which JDK an image is of, and the lookups whose answer depends on that. Only other layout.ts files use these.
+
+import type { Address } from '../base/address.js';
+import type { Names, VmField } from './type-database.js';
+import type { Vm } from './vm.js';
+import { resolver } from './vm.js';
+
+export const NEWEST_TESTED_MAJOR = 27;
+
+export interface Release {
+  /** The JDK's release, such as 21.0.4+7 or 1.8.0_472-b08. */
+  readonly release: string;
+  readonly major: number;
+  /** The VM's description of its own build. */
+  readonly build: string;
+}
+
+export const releaseOf = resolver((vm): Release => {
+  const version = vm.statics('Abstract_VM_Version');
+  const build = version.cString('_s_internal_vm_info_string') ?? '';
+  // Before JEP 223 HotSpot had version numbers of its own, and the JDK's are only in the description.
+  const legacy = /\((1\.(\d)\.0[^)]*)\)/.exec(build);
+  if (legacy && !version.has('_vm_security_version')) return { release: legacy[1], major: Number(legacy[2]), build };
+  return { release: version.cString('_s_vm_release') ?? '', major: version.number('_vm_major_version'), build };
+});
+
+export const isTestedRelease = (vm: Vm): boolean => releaseOf(vm).major <= NEWEST_TESTED_MAJOR;
+
+/** What to tell the user of a JDK that is newer than any we know. */
+export function untestedNote(vm: Vm): string | undefined {
+  if (isTestedRelease(vm)) return undefined;
+  return `JDK ${releaseOf(vm).major} is untested: this coldspot knows 8 to ${NEWEST_TESTED_MAJOR}, so look for a newer one`;
+}
+
+/** The release, for showing. */
+export const releaseSummary = (vm: Vm): Release & { tested: boolean; untested?: string } => ({
+  ...releaseOf(vm),
+  tested: isTestedRelease(vm),
+  untested: untestedNote(vm),
+});
+
+/** The releases that are known to have something. Others may have it too. */
+export interface Releases {
+  readonly since?: number;
+  readonly until?: number;
+}
+
+export function isAmong(vm: Vm, { since = 0, until = Number.POSITIVE_INFINITY }: Releases): boolean {
+  const { major } = releaseOf(vm);
+  return major >= since && major <= until;
+}
+
+/**
+ * A field that only some releases have. Where one of those lacks it, it was renamed, and that is an error: taking it as a
+ * sign of an older layout would give wrong answers.
+ */
+export function optionalField(vm: Vm, owners: Names, names: Names, releases: Releases): VmField | undefined {
+  return isAmong(vm, releases) ? vm.types.field(owners, names) : vm.types.findField(owners, names);
+}
+
+export function optionalConstant(vm: Vm, names: Names, releases: Releases): number | undefined {
+  return isAmong(vm, releases) ? vm.types.constant(names) : vm.types.findConstant(names);
+}
+
+/** Whether each of these constants has the value given for it, if this JVM exports it. */
+export function agreesWithConstants(vm: Vm, assumed: Readonly<Record<string, number>>): boolean {
+  return Object.entries(assumed).every(([name, value]) => (vm.types.findConstant(name) ?? value) === value);
+}
+
+/** The address of a C++ class's static member: exported, or else in the full symbol table. */
+export function staticMember(vm: Vm, owner: string, name: string): Address | undefined {
+  const field = vm.types.findField(owner, name);
+  return field?.isStatic ? field.address : vm.libjvm.addressesOf(`_ZN${owner.length}${owner}${name.length}${name}E`)[0];
+}
+
+/** The addresses of the file-local variables of this name. */
+export const localVariables = (vm: Vm, name: string): Address[] => vm.libjvm.addressesOf(`_ZL${name.length}${name}`);
