@@ -21,6 +21,8 @@ const STOP_TIMEOUT_MS = 10_000;
 const PAGEMAP_WINDOW = 1 << 16;
 /** In the top byte of a pagemap entry. */
 const PRESENT_OR_SWAPPED = 0xc0;
+/** A page of MADV_GUARD_INSTALL counts as swapped, and cannot be read. */
+const GUARD_REGION = 0x04;
 const NEEDS_ACCESS =
   'run as root, or as the same user where kernel.yama.ptrace_scope is 0; in a container, add the SYS_PTRACE capability';
 
@@ -119,7 +121,7 @@ export class LiveProcess {
         );
         if (length === 0) throw this.ended();
         for (let at = WORD - 1; at < length; at += WORD, page += PAGE) {
-          if (!(entries[at] & PRESENT_OR_SWAPPED)) continue;
+          if (!(entries[at] & PRESENT_OR_SWAPPED) || entries[at] & GUARD_REGION) continue;
           if (runs.length > 0 && runs[runs.length - 1].end === page) runs[runs.length - 1].end += PAGE;
           else runs.push({ start: page, end: page + PAGE });
         }

@@ -3,7 +3,7 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, 
 import { homedir, tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 
-export const REQUIRED_MAJORS = [8, 11, 17, 21, 25];
+export const REQUIRED_MAJORS = [8, 11, 17, 21, 25, 26, 27];
 export const ROOT = resolve(import.meta.dirname, '../..');
 export const PROGRAM = join(ROOT, 'dist/coldspot.cjs');
 export const WORKLOAD_JAR = join(ROOT, 'node_modules/.cache/workload/workload.jar');
