@@ -122,8 +122,10 @@ export class TypeDatabase {
   }
 }
 
+/** An Atomic<T> has the layout of a T. */
 export function unqualified(type: string): string {
   return type
+    .replace(/^Atomic<(.*)>$/, '$1')
     .replace(/\b(const|volatile)\b/g, '')
     .replace(/\s+/g, ' ')
     .replace(/ \*/g, '*')

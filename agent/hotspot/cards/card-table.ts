@@ -1,7 +1,7 @@
 import { type Address, hex, type Range } from '../../base/address.js';
 import type { AddressSpace } from '../../process/address-space.js';
 import { resolver } from '../../typedb/vm.js';
-import { type CardTableLayout, cardTableLayout } from './layout.js';
+import { type CardTableLayout, CLEAN_CARD, cardTableLayout } from './layout.js';
 
 /** One byte for each card of the heap. Cards are numbered from the heap's first address. */
 export class CardTable {
@@ -33,13 +33,22 @@ export class CardTable {
   }
 
   valueOf(index: number): number {
-    return this.memory.u8(this.addressOf(index));
+    const value = this.memory.u8(this.addressOf(index));
+    const { refinementByteMap } = this.layout;
+    return value === CLEAN_CARD && refinementByteMap !== undefined ? this.memory.u8(refinementByteMap + index) : value;
   }
 
   /** The values of the cards that a heap range touches. */
   valuesIn({ start, end }: Range): Uint8Array {
     const first = this.indexOf(start);
-    return this.memory.bytes(this.addressOf(first), end > start ? this.indexOf(end - 1) + 1 - first : 0);
+    const count = end > start ? this.indexOf(end - 1) + 1 - first : 0;
+    const values = this.memory.bytes(this.addressOf(first), count);
+    const { refinementByteMap } = this.layout;
+    if (refinementByteMap === undefined) return values;
+    // As G1 itself merges its two tables when a pause begins.
+    const refining = this.memory.bytes(refinementByteMap + first, count);
+    for (let index = 0; index < count; index++) if (values[index] === CLEAN_CARD) values[index] = refining[index];
+    return values;
   }
 
   stateName(value: number): string {

@@ -1,10 +1,11 @@
 import { type Address, contains, hex, type Range, WORD } from '../../base/address.js';
-import { ImageError } from '../../base/errors.js';
+import { ImageError, probe } from '../../base/errors.js';
 import type { FactSource } from '../../typedb/fact.js';
 import { fact, NotInUse } from '../../typedb/fact.js';
 import { isAmong, optionalConstant, optionalField } from '../../typedb/layout.js';
 import type { Vm } from '../../typedb/vm.js';
 import type { VMObject } from '../../typedb/vm-object.js';
+import { hasHeap } from '../gc/layout.js';
 import { optionalFlag } from '../runtime/flags/layout.js';
 import type { CollectorName } from '../runtime/layout.js';
 import { collectorOf } from '../runtime/layout.js';
@@ -17,6 +18,8 @@ export interface CardTableLayout {
   readonly heap: Range;
   /** The card of the heap's first address. */
   readonly byteMap: Address;
+  /** The same in G1's refinement table, which from JEP 522 on holds the marks that are being refined. The two swap roles. */
+  readonly refinementByteMap?: Address;
   readonly cardSize: number;
   /** This collector's and release's names for the values of a card. */
   readonly stateNames: ReadonlyMap<number, string>;
@@ -62,7 +65,8 @@ function readLayout(vm: Vm): CardTableLayout {
     byteMap,
     cardSize,
     stateNames: stateNames(vm),
-    marksYoungRegions: name === 'G1',
+    marksYoungRegions: name === 'G1' && !hasTwoTables(vm),
+    refinementByteMap: hasTwoTables(vm) ? g1RefinementTable(vm).pointer('_byte_map') : undefined,
     ...regionsOf(vm, table, heap),
     guard: guardOf(vm, table),
   };
@@ -96,6 +100,35 @@ function findTable(vm: Vm): VMObject {
   // Shenandoah's barrier set is of another class, and has the pointer at the same offset.
   return vm.statics('BarrierSet').follow('_barrier_set', 'CardTableBarrierSet').follow('_card_table', TABLE_TYPE);
 }
+
+const hasTwoTables = (vm: Vm): boolean => collectorOf(vm).name === 'G1' && isAmong(vm, { since: 26 });
+
+const BARRIER_SET_WORDS = 256;
+
+/** G1BarrierSet::_refinement_table, which is not exported, and follows that class's queues. */
+function searchRefinementTable(vm: Vm): VMObject {
+  const { memory } = vm;
+  const main = findTable(vm);
+  const heap = main.struct('_whole_heap').asRange();
+  const isTwin = (table: VMObject): boolean =>
+    memory.word(table.address) === memory.word(main.address) &&
+    table.struct('_whole_heap').asRange().end === heap.end &&
+    table.pointer('_byte_map') !== main.pointer('_byte_map');
+  const barrierSet = vm.statics('BarrierSet').pointer('_barrier_set');
+  for (let field = barrierSet; field < barrierSet + WORD * BARRIER_SET_WORDS; field += WORD) {
+    const table = vm.object(main.type, memory.word(field));
+    if (vm.image.mayBeMalloced(table.address) && probe(() => isTwin(table))) return table;
+  }
+  throw new ImageError('unsupported', "G1's second card table was not found in this build", barrierSet);
+}
+
+export const g1RefinementTable = fact({
+  name: "G1's refinement table",
+  appliesTo: (vm) => hasTwoTables(vm) && hasHeap(vm),
+  source: 'derived by a scan',
+  check: 'it is of the class of the card table, for the same heap, and has other cards',
+  read: searchRefinementTable,
+});
 
 function regionsOf(
   vm: Vm,
@@ -131,11 +164,18 @@ type StateNames = [value: number, name: string][];
 /** CardTable::CardValues and the collectors' extensions of it, as they were while CMS existed. */
 const OLD_VALUES = { precleaned: 1, claimed: 2, deferred: 4, g1Young: 32 } as const;
 const G1_ALREADY_SCANNED = 1;
+/** G1CardTable::G1CardValues since JEP 522. */
+const G1_TWO_TABLE_STATES: StateNames = [
+  [G1_ALREADY_SCANNED, 'already scanned'],
+  [2, 'to collection set'],
+  [4, 'from remembered set'],
+];
 
 const hasOldValues = (vm: Vm): boolean =>
   optionalConstant(vm, 'CardTableRS::youngergen_card', { until: 11 }) !== undefined;
 
 function g1States(vm: Vm): StateNames {
+  if (hasTwoTables(vm)) return G1_TWO_TABLE_STATES;
   const young = g1YoungValue(vm);
   if (!hasOldValues(vm))
     return [

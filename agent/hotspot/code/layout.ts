@@ -76,6 +76,9 @@ export function nmethodParts(vm: Vm, nmethod: VMObject, codeEnd: Address): Nmeth
 export function deoptHandlersOf(vm: Vm, nmethod: VMObject): Address[] {
   if (optionalField(vm, 'nmethod', '_deopt_handler_begin', WITH_POINTERS))
     return [nmethod.pointer('_deopt_handler_begin'), nmethod.pointer('_deopt_mh_handler_begin')];
+  // 26 has no handler for method handles.
+  const only = optionalField(vm, 'nmethod', '_deopt_handler_entry_offset', { since: 26 });
+  if (only) return [nmethod.address + nmethod.number(only.name)];
   const usual = ['_deoptimize_offset', '_deopt_handler_offset'];
   const forHandles = ['_deoptimize_mh_offset', '_deopt_mh_handler_offset'];
   return [usual, forHandles].map((names) => nmethod.address + nmethod.number(names));

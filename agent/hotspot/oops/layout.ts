@@ -42,7 +42,8 @@ function compression(vm: Vm, owner: string, member: string): Compression {
 
 function readObjectLayout(vm: Vm): ObjectLayout {
   const oops = flagIsOn(vm, 'UseCompressedOops') ? compression(vm, 'CompressedOops', '_narrow_oop') : undefined;
-  const compressesKlasses = flagIsOn(vm, 'UseCompressedClassPointers');
+  // From 27 they are always compressed.
+  const compressesKlasses = optionalFlag(vm, 'UseCompressedClassPointers', { until: 26 }) !== false;
   const klasses = compressesKlasses ? compression(vm, 'CompressedKlassPointers', '_narrow_klass') : undefined;
   const alignment = numericFlag(vm, 'ObjectAlignmentInBytes');
   if (!ALIGNMENTS.includes(alignment))

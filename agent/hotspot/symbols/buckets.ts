@@ -28,10 +28,11 @@ export interface Buckets {
 
 const COMPACT = { base: 0, bucketCount: 8, entryCount: 12, buckets: 16, entries: 24 } as const;
 const BUCKET_TYPE = { pairs: 0, valueOnly: 1, end: 3 } as const;
-const INDEX_MASK = 0x3fffffff;
+const TYPE_SHIFT = 30;
+const INDEX_MASK = 2 ** TYPE_SHIFT - 1;
 
-/** The read-only table of a CDS archive. One with no buckets is not in use. */
-export function compactBuckets(memory: AddressSpace, address: Address): Buckets {
+/** The read-only table of a CDS archive. One with no buckets is not in use. An offset in it counts units of `scale` bytes. */
+export function compactBuckets(memory: AddressSpace, address: Address, scale: number = 1): Buckets {
   const base = memory.word(address + COMPACT.base);
   const count = bounded(memory.u32(address + COMPACT.bucketCount), 'hash buckets');
   const buckets = memory.word(address + COMPACT.buckets);
@@ -45,14 +46,14 @@ export function compactBuckets(memory: AddressSpace, address: Address): Buckets 
     at(index, hash) {
       const info = memory.u32(buckets + 4 * index);
       const first = info & INDEX_MASK;
-      if (info >>> 30 === BUCKET_TYPE.valueOnly) {
+      if (info >>> TYPE_SHIFT === BUCKET_TYPE.valueOnly) {
         return {
           kind: 'value-only',
-          entries: [{ symbol: base + memory.u32(words + 4 * first), storedHash: undefined }],
+          entries: [{ symbol: base + scale * memory.u32(words + 4 * first), storedHash: undefined }],
         };
       }
       const end = memory.u32(buckets + 4 * index + 4) & INDEX_MASK;
-      if (info >>> 30 !== BUCKET_TYPE.pairs || end < first) {
+      if (info >>> TYPE_SHIFT !== BUCKET_TYPE.pairs || end < first) {
         throw new ImageError('corrupt', `bucket ${index} has the invalid header ${hex(info)}`, buckets + 4 * index);
       }
       bounded(end - first, 'entries in one chain');
@@ -60,7 +61,7 @@ export function compactBuckets(memory: AddressSpace, address: Address): Buckets 
       for (let at = first; at < end; at += 2) {
         const storedHash = memory.u32(words + 4 * at);
         if ((hash ?? storedHash) === storedHash)
-          entries.push({ symbol: base + memory.u32(words + 4 * at + 4), storedHash });
+          entries.push({ symbol: base + scale * memory.u32(words + 4 * at + 4), storedHash });
       }
       return { kind: 'hash/offset pairs', entries };
     },

@@ -3,7 +3,7 @@ import { ImageError, probe } from '../../base/errors.js';
 import { encodeName } from '../../formats/classfile/modified-utf8.js';
 import type { Fact, FactSource } from '../../typedb/fact.js';
 import { fact, NotInUse } from '../../typedb/fact.js';
-import { localVariables, optionalField } from '../../typedb/layout.js';
+import { localVariables, optionalConstant, optionalField } from '../../typedb/layout.js';
 import { libjvmWords } from '../../typedb/libjvm-data.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
 import { isArchiveMapped } from '../runtime/archive/layout.js';
@@ -101,11 +101,12 @@ export const archivedSymbolTables = resolver((vm): { shared?: SymbolTableLayout;
   if (hasChainedTable(vm)) return {};
   if (!isArchiveMapped(vm)) return {};
   const base = numericFlag(vm, 'SharedBaseAddress');
+  const scale = 2 ** (optionalConstant(vm, 'AOTCompressedPointers::MetadataOffsetShift', { since: 27 }) ?? 0);
   const knownName = encodeName('java/lang/Object');
   for (const { source, variables } of candidates(vm, ['_shared_table', '_dynamic_shared_table'])) {
     const tables = variables
       .filter((variable) => memory.word(variable) === base)
-      .flatMap((variable) => probe(() => compactBuckets(memory, variable)) ?? [])
+      .flatMap((variable) => probe(() => compactBuckets(memory, variable, scale)) ?? [])
       .filter((buckets) => fits(sampleOf(vm, buckets), buckets, ordinaryHash))
       .map((buckets) => ({ buckets, hash: ordinaryHash, source }));
     const shared = tables.find(({ buckets }) =>

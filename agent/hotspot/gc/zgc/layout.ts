@@ -4,7 +4,6 @@ import { bounded, ImageError, LIMITS } from '../../../base/errors.js';
 import { fact } from '../../../typedb/fact.js';
 import { isAmong, optionalField } from '../../../typedb/layout.js';
 import type { Vm } from '../../../typedb/vm.js';
-import { resolver } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
 import { collectorOf } from '../../runtime/layout.js';
 import type { Space } from '../heap-model.js';
@@ -94,11 +93,24 @@ export function forwardingMaps(vm: Vm): Address[] {
   return hasMap ? [heap.struct('_forwarding_table').struct('_map').pointer('_map')] : [];
 }
 
-/** The offset of ZForwarding::_ref_count, where there is one. */
-export const forwardingCountOffset = resolver(
-  (vm): number | undefined =>
-    optionalField(vm, `${zgcLayout(vm).prefix}Forwarding`, '_ref_count', { since: 17 })?.offset,
-);
+/** ZForwarding::_ref_count as 26 exports it. 27 does not, and has a ZForwarding of the same size. */
+const FORWARDING_OF_26 = { size: 184, refCount: 136 } as const;
+
+/** The offset of that count, where there is one. */
+export const forwardingCountOffset = fact<number | undefined>({
+  name: "ZGC's claims on pages",
+  appliesTo: isZgc,
+  source: 'assumed',
+  check: 'a forwarding exports its count, or has the size that it had when it did',
+  read(vm) {
+    const exported = optionalField(vm, `${zgcLayout(vm).prefix}Forwarding`, '_ref_count', { since: 17, until: 26 });
+    return exported?.offset ?? (isAmong(vm, { since: 27 }) ? FORWARDING_OF_26.refCount : undefined);
+  },
+  holds: (vm) =>
+    isAmong(vm, { until: 26 }) ||
+    vm.types.findField('ZForwarding', '_ref_count') !== undefined ||
+    vm.types.type('ZForwarding').size === FORWARDING_OF_26.size,
+});
 
 /** On aarch64 a generational pointer's address starts at a fixed bit, and its remap bits are inverted. */
 export const hasFixedPointerShift = (vm: Vm): boolean => vm.image.core.cpu.name === 'aarch64';

@@ -17,10 +17,11 @@ function fillerReserve(vm: Vm): number {
   return alignment > WORD ? 0 : 2 * WORD;
 }
 
-/** The room that is kept for prefetching past the last object. */
+/** The room that is kept for prefetching past the last object. 27 keeps none. */
 function prefetchReserve(vm: Vm): number {
   const name = '_reserve_for_allocation_prefetch';
-  const isInBuffer = optionalField(vm, 'ThreadLocalAllocBuffer', name, { since: 11 });
+  const isInBuffer = optionalField(vm, 'ThreadLocalAllocBuffer', name, { since: 11, until: 26 });
+  if (!isInBuffer && isAmong(vm, { since: 27 })) return 0;
   return WORD * vm.statics(isInBuffer ? 'ThreadLocalAllocBuffer' : 'Abstract_VM_Version').number(name);
 }
 
