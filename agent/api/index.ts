@@ -2,9 +2,10 @@
 
 export { type Diff, diffImages } from '../analysis/diff/diff.js';
 export { type FoundObject, instancesOf, objectsIn } from '../analysis/heap/find-objects.js';
+export { objectGraph } from '../analysis/heap/graph/build-graph.js';
 export type { DominatorTree } from '../analysis/heap/graph/dominators.js';
 export { mergedPaths } from '../analysis/heap/graph/merged-paths.js';
-export { type ObjectGraph, objectGraph } from '../analysis/heap/graph/object-graph.js';
+export type { ObjectGraph } from '../analysis/heap/graph/object-graph.js';
 export { type Referrer, referrersOf } from '../analysis/heap/graph/referrers.js';
 export { dominatedBy, dominatorsOf, retainedByClass } from '../analysis/heap/graph/retained.js';
 export { type PathStep, pathTo, type Strength, strongestPath } from '../analysis/heap/graph/why.js';

@@ -1,4 +1,4 @@
-import { type Address, type Range, WORD } from './address.js';
+import { type Address, WORD } from './address.js';
 
 const CHUNK_BYTES = 2 ** 20;
 const CHUNK_BITS = CHUNK_BYTES / WORD;
@@ -10,32 +10,65 @@ function popCount(word: number): number {
   return Math.imul((nibbles + (nibbles >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
 }
 
+/** All that an AddressSet holds, as plain data. */
+export interface AddressBits {
+  readonly start: Address;
+  /** For each megabyte of the heap, where its bits start, or -1 if it is unused. */
+  readonly wordOfChunk: Int32Array;
+  readonly chunkOfSlot: readonly number[];
+  readonly bits: Int32Array;
+  /** For each word of bits, how many members come before it. Empty until the set is sealed. */
+  readonly ranks: Uint32Array;
+}
+
+type UsedParts = readonly { readonly start: Address; readonly top: Address }[];
+
+function emptyBits(spaces: UsedParts): AddressBits {
+  const used = spaces.filter(({ start, top }) => top > start);
+  const start = used[0]?.start ?? 0;
+  const chunkAt = (address: Address): number => (address - start) / CHUNK_BYTES;
+  const wordOfChunk = new Int32Array(Math.ceil(chunkAt(used.at(-1)?.top ?? 0))).fill(-1);
+  const chunkOfSlot: number[] = [];
+  for (const space of used) {
+    for (let chunk = Math.floor(chunkAt(space.start)); chunk < chunkAt(space.top); chunk++) {
+      if (wordOfChunk[chunk] >= 0) continue;
+      wordOfChunk[chunk] = CHUNK_WORDS * chunkOfSlot.length;
+      chunkOfSlot.push(chunk);
+    }
+  }
+  return {
+    start,
+    wordOfChunk,
+    chunkOfSlot,
+    bits: new Int32Array(CHUNK_WORDS * chunkOfSlot.length),
+    ranks: new Uint32Array(0),
+  };
+}
+
 /**
  * A set of object addresses, as one bit for each word of the used heap. Once it is complete it also numbers its members
  * in address order, which gives per-object arrays their index.
  */
 export class AddressSet {
   private readonly start: Address;
-  /** For each megabyte of the heap, where its bits start, or -1 if it is unused. */
   private readonly wordOfChunk: Int32Array;
-  private readonly chunkOfSlot: number[] = [];
+  private readonly chunkOfSlot: readonly number[];
   private readonly bits: Int32Array;
-  private ranks = new Uint32Array(0);
+  private ranks: Uint32Array;
 
-  constructor(spaces: readonly { readonly start: Address; readonly top: Address }[]) {
-    const used: Range[] = spaces.filter(({ start, top }) => top > start).map(({ start, top }) => ({ start, end: top }));
-    this.start = used[0]?.start ?? 0;
-    this.wordOfChunk = new Int32Array(Math.ceil(((used.at(-1)?.end ?? 0) - this.start) / CHUNK_BYTES)).fill(-1);
-    for (const { start, end } of used) {
-      for (
-        let chunk = Math.floor((start - this.start) / CHUNK_BYTES);
-        this.start + chunk * CHUNK_BYTES < end;
-        chunk++
-      ) {
-        if (this.wordOfChunk[chunk] < 0) this.wordOfChunk[chunk] = CHUNK_WORDS * (this.chunkOfSlot.push(chunk) - 1);
-      }
-    }
-    this.bits = new Int32Array(CHUNK_WORDS * this.chunkOfSlot.length);
+  /** An empty set for these spaces, or a view of the data of another. */
+  constructor(source: UsedParts | AddressBits) {
+    const data = 'bits' in source ? source : emptyBits(source);
+    this.start = data.start;
+    this.wordOfChunk = data.wordOfChunk;
+    this.chunkOfSlot = data.chunkOfSlot;
+    this.bits = data.bits;
+    this.ranks = data.ranks;
+  }
+
+  get data(): AddressBits {
+    const { start, wordOfChunk, chunkOfSlot, bits, ranks } = this;
+    return { start, wordOfChunk, chunkOfSlot, bits, ranks };
   }
 
   /** The index of the word that holds an address's bit, or -1 if it is unaligned or outside the used heap. */

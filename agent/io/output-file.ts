@@ -96,7 +96,8 @@ export function writeOutput(output: OutputOptions, gzipLevel: number, produce: (
   const { gzipSync } = process.getBuiltinModule('node:zlib');
   const isGzipped = /\.gz$/i.test(output.path);
   const pending = Buffer.allocUnsafe(PIECE_SIZE);
-  let [used, size] = [0, 0];
+  let used = 0;
+  let size = 0;
   createAtomically(output, (fd) => {
     const flush = (): void => {
       // A gzip file may be a series of members, which lets us compress a piece at a time.

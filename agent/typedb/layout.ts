@@ -67,10 +67,16 @@ export function agreesWithConstants(vm: Vm, assumed: Readonly<Record<string, num
   return Object.entries(assumed).every(([name, value]) => (vm.types.findConstant(name) ?? value) === value);
 }
 
+const mangledMember = (owner: string, name: string): string => `_ZN${owner.length}${owner}${name.length}${name}E`;
+
+/** From the full symbol table. */
+export const staticMemberSize = (vm: Vm, owner: string, name: string): number | undefined =>
+  vm.libjvm.fullSymbols?.sizeOf(mangledMember(owner, name));
+
 /** The address of a C++ class's static member: exported, or else in the full symbol table. */
 export function staticMember(vm: Vm, owner: string, name: string): Address | undefined {
   const field = vm.types.findField(owner, name);
-  return field?.isStatic ? field.address : vm.libjvm.addressesOf(`_ZN${owner.length}${owner}${name.length}${name}E`)[0];
+  return field?.isStatic ? field.address : vm.libjvm.addressesOf(mangledMember(owner, name))[0];
 }
 
 /** The addresses of the file-local variables of this name. */

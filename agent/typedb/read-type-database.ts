@@ -36,7 +36,8 @@ export function readTypeDatabase(memory: AddressSpace, libjvm: Library): TypeDat
 
   const structs = table('Struct', ['TypeName', 'FieldName', 'TypeString', 'IsStatic', 'Offset', 'Address']);
   const entriesByOwner = new Map<string, Address[]>();
-  let [lastName, owned] = [0, [] as Address[]];
+  let lastName = 0;
+  let owned: Address[] = [];
   for (const entry of structs.entries) {
     const name = memory.word(entry + structs.at.TypeName);
     if (name !== lastName) {

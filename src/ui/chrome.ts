@@ -24,15 +24,17 @@ const KEY_NAMES: Record<string, string> = {
 const SHORT_NAMES: Record<string, string> = { Overview: 'Home', Retained: 'Retain' };
 const keyName = (key: string): string => KEY_NAMES[key] ?? key;
 
+function warningOf(info: Page | undefined): string {
+  if (info?.problems.length) return `  ! ${[...new Set(info.problems.map((problem) => problem.kind))].join(', ')}`;
+  if (info?.summary.collecting) return '  ! in a collection';
+  return info?.summary.untested ? '  ! untested JDK' : '';
+}
+
 export function headerLine({ current, before }: Host['images'], info: Page | undefined, width: number): Line {
   const { release, collector, generational } = info?.summary ?? {};
   const kind = generational && /Z|Shen/.test(`${collector}`) ? `generational ${collector}` : cellText(collector);
   const facts = release ? `  JDK ${cellText(release).replace(/[-+].*/, '')}  ${kind}` : '';
-  const warning = info?.problems.length
-    ? `  ! ${[...new Set(info.problems.map((problem) => problem.kind))].join(', ')}`
-    : info?.summary.collecting
-      ? '  ! in a collection'
-      : '';
+  const warning = warningOf(info);
   const images = [before, current].flatMap((path) => (path === undefined ? [] : [visible(basename(path))])).join(' → ');
   return [
     span(' coldspot ', { inverse: true, bold: true }),

@@ -26,11 +26,8 @@ export function barColumn(key: string, largest: () => number, isSigned: boolean 
     title: '',
     draw(row, width) {
       const value = Number(row[key]);
-      return [
-        span(bar(Math.abs(value) / Math.max(1, largest()), width), {
-          colour: !isSigned ? 'blue' : value > 0 ? 'red' : 'green',
-        }),
-      ];
+      const signColour = value > 0 ? 'red' : 'green';
+      return [span(bar(Math.abs(value) / Math.max(1, largest()), width), { colour: isSigned ? signColour : 'blue' })];
     },
   };
 }
@@ -80,7 +77,8 @@ export class ColumnLayout {
 
   heading(sort?: { column: string; descending: boolean }): Line {
     return this.placed.map(({ column, width, isNumeric }, index) => {
-      const arrow = sort?.column === column.key ? (sort.descending ? '↓' : '↑') : '';
+      const direction = sort?.descending ? '↓' : '↑';
+      const arrow = sort?.column === column.key ? direction : '';
       return span(
         pad((column.title ?? column.key).toUpperCase() + arrow, width, isNumeric) +
           ' '.repeat(index < this.placed.length - 1 ? GAP : 0),

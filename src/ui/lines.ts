@@ -27,12 +27,9 @@ export const widthOf = (text: string): number => (text.length > LONGEST_MEASURED
 const LONGEST_MEASURED = 512;
 
 export function cut(whole: string, width: number, keepEnd: boolean = false): string {
-  const isLong = whole.length > LONGEST_MEASURED;
-  const text = !isLong
-    ? whole
-    : keepEnd
-      ? `…${whole.slice(-LONGEST_MEASURED)}`
-      : `${whole.slice(0, LONGEST_MEASURED)}…`;
+  const shortened = (): string =>
+    keepEnd ? `…${whole.slice(-LONGEST_MEASURED)}` : `${whole.slice(0, LONGEST_MEASURED)}…`;
+  const text = whole.length > LONGEST_MEASURED ? shortened() : whole;
   if (widthOf(text) <= width) return text;
   if (width < 1) return '';
   if (widthOf(text) === text.length)

@@ -51,10 +51,8 @@ export const cardChanges: Section = ({ before, after, isSameProcess, task }) => 
   for (const [name, counts] of byRole) {
     counts.forEach((delta, key) => {
       if (delta === 0) return;
-      const [from, to] = [
-        key >> 8 === NO_CARD ? 'uncommitted' : table.stateName(key >> 8),
-        table.stateName(key & 0xff),
-      ];
+      const from = key >> 8 === NO_CARD ? 'uncommitted' : table.stateName(key >> 8);
+      const to = table.stateName(key & 0xff);
       changes.push({ name, before: from, after: to, delta, change: `${from} to ${to}` });
     });
   }

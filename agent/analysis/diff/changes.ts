@@ -34,3 +34,8 @@ export function pairs<T>(
 ): [string, T | undefined, T | undefined][] {
   return [...new Set([...before.keys(), ...after.keys()])].map((key) => [key, before.get(key), after.get(key)]);
 }
+
+export function changeBetween(earlier: unknown, later: unknown): 'added' | 'removed' | 'changed' {
+  if (earlier === undefined) return 'added';
+  return later === undefined ? 'removed' : 'changed';
+}

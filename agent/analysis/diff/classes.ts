@@ -35,21 +35,24 @@ function totalsOf(vm: Vm, { task, isSameProcess, live }: Comparison): Map<string
   return totals;
 }
 
+function changeOf(loadedDelta: number, growth: number): string {
+  if (loadedDelta !== 0) return loadedDelta > 0 ? 'loaded' : 'unloaded';
+  return growth > 0 ? 'grown' : 'shrunk';
+}
+
 const NONE = { copies: 0, instances: 0, bytes: 0 };
 
 export const classChanges: Section = (comparison) =>
   pairs(totalsOf(comparison.before, comparison), totalsOf(comparison.after, comparison))
     .flatMap(([, earlier, later]): (Change & { bytesDelta: number })[] => {
-      const [before, after] = [earlier ?? NONE, later ?? NONE];
+      const before = earlier ?? NONE;
+      const after = later ?? NONE;
       const { name, loader } = (later ?? earlier) as Totals;
-      const [delta, bytesDelta, loadedDelta] = [
-        after.instances - before.instances,
-        after.bytes - before.bytes,
-        after.copies - before.copies,
-      ];
+      const delta = after.instances - before.instances;
+      const bytesDelta = after.bytes - before.bytes;
+      const loadedDelta = after.copies - before.copies;
       if (delta === 0 && bytesDelta === 0 && loadedDelta === 0) return [];
-      const change =
-        loadedDelta !== 0 ? (loadedDelta > 0 ? 'loaded' : 'unloaded') : (bytesDelta || delta) > 0 ? 'grown' : 'shrunk';
+      const change = changeOf(loadedDelta, bytesDelta || delta);
       return [
         {
           name,

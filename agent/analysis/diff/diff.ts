@@ -5,7 +5,7 @@ import { flagNames, readFlag } from '../../hotspot/runtime/flags/layout.js';
 import { symbolTables } from '../../hotspot/symbols/symbol-table.js';
 import { reportImageProblems, type Vm } from '../../typedb/vm.js';
 import { cardChanges } from './cards.js';
-import { type Change, OTHER_PROCESS, pairs, type Section } from './changes.js';
+import { type Change, changeBetween, OTHER_PROCESS, pairs, type Section } from './changes.js';
 import { classChanges } from './classes.js';
 import { regionChanges } from './regions.js';
 import { threadChanges } from './threads.js';
@@ -65,7 +65,7 @@ const flagChanges: Section = ({ before, after }) => {
       before: earlier ?? null,
       after: later ?? null,
       delta: typeof earlier === 'number' && typeof later === 'number' ? later - earlier : null,
-      change: earlier === undefined ? 'added' : later === undefined ? 'removed' : 'changed',
+      change: changeBetween(earlier, later),
     }))
     .sort((a, b) => Number(b.change === 'changed') - Number(a.change === 'changed'));
 };

@@ -3,7 +3,7 @@ import { isFrame } from '../../hotspot/threads/frames/frame-reader.js';
 import type { Vm } from '../../typedb/vm.js';
 import { histogram } from '../heap/histogram.js';
 import { runningThreads, type ThreadInfo, threadDump } from '../vm/threads/thread-dump.js';
-import { type Change, pairs, type Section } from './changes.js';
+import { type Change, changeBetween, pairs, type Section } from './changes.js';
 
 /** The innermost frame outside the JDK says more than the JDK's own park or wait. */
 function placeOf({ stack }: ThreadInfo): string | null {
@@ -36,13 +36,8 @@ export const threadChanges: Section = ({ before, after, isSameProcess, task }) =
     const [from, to] = [earlier, later].map((thread) => (thread ? placeOf(thread) : null));
     if (was === is && from === to) return [];
     const { name, facts } = (later ?? earlier) as ThreadInfo;
-    const change = !earlier
-      ? 'started'
-      : !later
-        ? 'ended'
-        : from === to
-          ? 'changed state'
-          : `moved to ${to ?? 'no Java code'}`;
+    const move = from === to ? 'changed state' : `moved to ${to ?? 'no Java code'}`;
+    const change = { added: 'started', removed: 'ended', changed: move }[changeBetween(earlier, later)];
     return [
       {
         name: name || `#${facts?.id}`,

@@ -1,7 +1,7 @@
 import type { Address, Range } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
 import type { JavaClass } from '../../hotspot/classes/java-class.js';
-import { HeapScanner } from '../../hotspot/oops/walk/scanner.js';
+import { javaHeap } from '../../hotspot/oops/java-heap.js';
 import type { Vm } from '../../typedb/vm.js';
 
 export interface FoundObject {
@@ -11,11 +11,11 @@ export interface FoundObject {
 }
 
 export function* instancesOf(vm: Vm, types: readonly JavaClass[], task: Task): Generator<FoundObject> {
-  const scanner = new HeapScanner(vm, task);
-  const { byId } = scanner.objects.classes;
+  const heap = javaHeap(vm, task);
+  const byId = heap.classes;
   const isWanted = new Uint8Array(byId.length);
   for (const { id } of types) isWanted[id] = 1;
-  for (const { base, count, offsets, classIds, sizes } of scanner.batches()) {
+  for (const { base, count, offsets, classIds, sizes } of heap.walk()) {
     for (
       let index = nextWanted(classIds, isWanted, 0, count);
       index < count;
@@ -34,17 +34,15 @@ function nextWanted(classIds: Int32Array, isWanted: Uint8Array, from: number, co
 
 /** The objects that lie in a range, wholly or in part. */
 export function objectsIn(vm: Vm, { start, end }: Range, task: Task): FoundObject[] {
-  const scanner = new HeapScanner(vm, task);
+  const heap = javaHeap(vm, task);
   const found: FoundObject[] = [];
-  for (const { base, count, offsets, classIds, sizes } of scanner.batches(
-    scanner.ranges.filter((range) => range.start < end && range.end > start),
-  )) {
+  for (const { base, count, offsets, classIds, sizes } of heap.walk({ within: { start, end } })) {
     if (base + offsets[count - 1] + sizes[count - 1] <= start) continue;
     for (let index = 0; index < count; index++) {
       const address = base + offsets[index];
       if (address >= end) return found;
       if (address + sizes[index] > start)
-        found.push({ address, type: scanner.objects.classes.byId[classIds[index]], size: sizes[index] });
+        found.push({ address, type: heap.classes[classIds[index]], size: sizes[index] });
     }
   }
   return found;

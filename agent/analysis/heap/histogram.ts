@@ -1,10 +1,9 @@
 import type { Task } from '../../base/task.js';
 import type { JavaClass } from '../../hotspot/classes/java-class.js';
-import { HeapScanner } from '../../hotspot/oops/walk/scanner.js';
+import { javaHeap } from '../../hotspot/oops/java-heap.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
-
+import { objectGraph } from './graph/build-graph.js';
 import { UNREACHED } from './graph/graph.js';
-import { objectGraph } from './graph/object-graph.js';
 
 export interface ClassCount {
   readonly type: JavaClass;
@@ -22,12 +21,13 @@ export interface Histogram {
 
 /** With `paths`, which has an entry for each object in address order, only those that a root reaches are counted. */
 function countObjects(vm: Vm, task: Task, paths?: Int32Array): Histogram {
-  const scanner = new HeapScanner(vm, task);
-  const { byId } = scanner.objects.classes;
+  const heap = javaHeap(vm, task);
+  const walk = heap.walk();
+  const byId = heap.classes;
   // Instances and bytes alternate.
   let totals = new Float64Array(2 * byId.length);
   let first = 0;
-  for (const { count, classIds, sizes } of scanner.batches()) {
+  for (const { count, classIds, sizes } of walk) {
     if (totals.length < 2 * byId.length)
       totals = Float64Array.from({ length: 2 * byId.length }, (_, i) => totals[i] ?? 0);
     tally(totals, classIds, sizes, count, paths?.subarray(first));
@@ -37,7 +37,7 @@ function countObjects(vm: Vm, task: Task, paths?: Int32Array): Histogram {
     .map((type) => ({ type, instances: totals[2 * type.id] ?? 0, bytes: totals[2 * type.id + 1] }))
     .filter(({ instances }) => instances > 0)
     .sort((a, b) => b.bytes - a.bytes || (a.type.name < b.type.name ? -1 : 1));
-  return { classes, unparsedBytes: scanner.unparsedBytes, unfinishedBytes: scanner.unfinishedBytes };
+  return { classes, unparsedBytes: walk.unparsedBytes, unfinishedBytes: walk.unfinishedBytes };
 }
 
 function tally(

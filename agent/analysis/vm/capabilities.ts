@@ -5,7 +5,7 @@ import { classTable } from '../../hotspot/classes/class-table.js';
 import { declaredFacts } from '../../hotspot/facts.js';
 import { readCoarsening } from '../../hotspot/gc/g1/card-sets/layout.js';
 import { heapOf } from '../../hotspot/gc/heap.js';
-import { walkRanges } from '../../hotspot/oops/walk/walk-ranges.js';
+import { javaHeap } from '../../hotspot/oops/java-heap.js';
 import { dynamicSymbolTable, runtimeSymbolTable, sharedSymbolTable } from '../../hotspot/symbols/layout.js';
 import type { Fact } from '../../typedb/fact.js';
 import { describeFact } from '../../typedb/fact.js';
@@ -37,7 +37,9 @@ function heapContents(vm: Vm, task: Task): string {
   // Linux leaves out a mapping that was never written, as the unused end of a TLAB can be.
   const written = mustBeTraced
     ? spaces.flatMap(({ start, top }) => (top > start ? [start] : []))
-    : walkRanges(vm, task).flatMap(({ start, end }) => [start, end - 1]);
+    : javaHeap(vm, task)
+        .parsedRanges()
+        .flatMap(({ start, end }) => [start, end - 1]);
   for (const address of written) vm.memory.u8(address);
   return mustBeTraced ? 'found by following references' : 'parsed space by space';
 }

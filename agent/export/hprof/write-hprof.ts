@@ -1,14 +1,13 @@
-import { objectGraph } from '../../analysis/heap/graph/object-graph.js';
+import { objectGraph } from '../../analysis/heap/graph/build-graph.js';
 import { threadDump } from '../../analysis/vm/threads/thread-dump.js';
 import type { Address } from '../../base/address.js';
 import { AddressSet } from '../../base/address-set.js';
 import type { Task } from '../../base/task.js';
 import { DUMP, HprofWriter, ID_SIZE } from '../../formats/hprof/hprof-writer.js';
 import { classLinks } from '../../hotspot/classes/loaders/class-links.js';
-import { heapOf } from '../../hotspot/gc/heap.js';
 import type { Root } from '../../hotspot/gc/roots/root.js';
 import { runtimeRoots } from '../../hotspot/gc/roots/roots.js';
-import { HeapScanner } from '../../hotspot/oops/walk/scanner.js';
+import { javaHeap } from '../../hotspot/oops/java-heap.js';
 import { type OutputOptions, writeOutput } from '../../io/output-file.js';
 import type { Vm } from '../../typedb/vm.js';
 import { classIdOf, declareClasses } from './classes.js';
@@ -48,8 +47,9 @@ export function writeHprof(
   task: Task,
   { live, longestRecord }: HprofOptions = {},
 ): HprofSummary {
-  const scanner = new HeapScanner(vm, task, 'Writing objects');
-  const { objects } = scanner;
+  const heap = javaHeap(vm, task);
+  const walk = heap.walk({ label: 'Writing objects' });
+  const { objects } = heap;
   const graph = live ? objectGraph(vm, task) : undefined;
   const paths = graph?.previous;
   const isKept = (object: Address): boolean => !graph || graph.isLive(object);
@@ -65,10 +65,10 @@ export function writeHprof(
     threadDumper.writeTraces();
     dumpClasses();
 
-    const starts = new AddressSet(heapOf(vm).spaces);
+    const starts = new AddressSet(heap.spaces);
     const dumper = new ObjectDumper(out, objects, idOf, task, longestRecord);
     let first = 0;
-    for (const batch of scanner.batches()) {
+    for (const batch of walk) {
       starts.addAll(batch.base, batch.offsets, batch.count);
       dumper.dump(batch, paths?.subarray(first));
       first += batch.count;

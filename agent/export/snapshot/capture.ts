@@ -63,7 +63,8 @@ class Copier {
     const { start, end, flags, path } = mapping;
     const { target, spool } = this;
     const leftOut = { type: PT_LOAD, flags, address: start, offset: 0, fileSize: 0, memorySize: end - start };
-    const need = !(flags & PF_R) ? 'none' : path === undefined ? 'essential' : this.select({ ...mapping, path });
+    if (!(flags & PF_R)) return [leftOut];
+    const need = path === undefined ? 'essential' : this.select({ ...mapping, path });
     if (need === 'none') return [leftOut];
     const read = (): ProgramHeader[] => {
       // A file-backed page has content even when it is not resident.

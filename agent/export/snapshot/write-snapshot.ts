@@ -89,7 +89,8 @@ function plan(vm: Vm, task: Task): { pieces: Piece[]; stored: Range[] } {
   const pieces: Piece[] = [];
   const stored: Range[] = [];
   const aliases = new Map<string | undefined, Piece[]>();
-  let [offset, done] = [0, 0];
+  let offset = 0;
+  let done = 0;
   const onWindow = (bytes: number): void => {
     done += bytes;
     task.progress('Choosing pages', done, total);
@@ -115,11 +116,9 @@ function plan(vm: Vm, task: Task): { pieces: Piece[]; stored: Range[] } {
     });
     const endsInZeros = (segment.flags & PF_ZERO_TAIL) !== 0 && layout.presentEnd(segment) === segment.storedEnd;
     const wantsFile = file !== undefined && (flags & PF_R) !== 0 && !endsInZeros;
-    const whole = !wantsFile
-      ? undefined
-      : need === 'essential'
-        ? task.attempt('the snapshot is not whole', read(end))
-        : probe(read(end));
+    const readWhole = (): { runs: Range[]; end: Address } | undefined =>
+      need === 'essential' ? task.attempt('the snapshot is not whole', read(end)) : probe(read(end));
+    const whole = wantsFile ? readWhole() : undefined;
     const content = whole ?? read(layout.presentEnd(segment))();
     const knownEnd = endsInZeros ? end : content.end;
     const first = pieces.length;

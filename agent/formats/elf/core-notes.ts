@@ -39,7 +39,8 @@ export interface SignalInfo {
 export const SIGINFO_SIZE = 24;
 
 export function readSignalInfo(data: Buffer): SignalInfo {
-  const [signal, code] = [data.readInt32LE(0), data.readInt32LE(8)];
+  const signal = data.readInt32LE(0);
+  const code = data.readInt32LE(8);
   return code > 0
     ? { signal, code, address: data.readBigUInt64LE(16) }
     : { signal, code, sender: data.readInt32LE(16) };

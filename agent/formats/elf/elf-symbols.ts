@@ -6,10 +6,23 @@ export const SYMBOL_SIZE = 24;
 const SHT_SYMTAB = 2;
 const STT_OBJECT = 1;
 const STT_FUNC = 2;
+const TYPE_MASK = 0xf;
+/** Of an Elf64_Sym. */
+const FIELD = { name: 0, info: 4, section: 6, value: 8, size: 16 } as const;
+
+/** The functions and variables, by address. */
+interface AddressIndex {
+  /** Each one's index in the table. */
+  readonly order: Uint32Array;
+  readonly starts: Uint32Array;
+  /** The highest end of this one and all before it, since symbols can overlap. */
+  readonly reach: Float64Array;
+}
 
 /** An ELF symbol table, searched in place: libjvm has 70,000 entries and a command needs a handful. */
 export class ElfSymbols {
   private readonly words: DataView;
+  private byAddress?: AddressIndex;
   private readonly known = new Map<string, readonly number[]>();
 
   constructor(
@@ -33,13 +46,17 @@ export class ElfSymbols {
 
   /** The values of all defined symbols of this name. File-local variables can share one. */
   valuesOf(name: string): readonly number[] {
-    const values = this.known.get(name) ?? this.search(name);
-    this.known.set(name, values);
-    return values;
+    return this.indexesOf(name).map((index) => wordAt(this.entries, SYMBOL_SIZE * index + FIELD.value));
+  }
+
+  private indexesOf(name: string): readonly number[] {
+    const indexes = this.known.get(name) ?? this.search(name);
+    this.known.set(name, indexes);
+    return indexes;
   }
 
   private search(name: string): number[] {
-    const values: number[] = [];
+    const found: number[] = [];
     const { names, entries } = this;
     const fields = new Uint32Array(
       entries.buffer,
@@ -49,23 +66,62 @@ export class ElfSymbols {
     for (let start = names.indexOf(`${name}\0`); start >= 0; start = names.indexOf(`${name}\0`, start + 1)) {
       for (let index = fields.indexOf(start); index >= 0; index = fields.indexOf(start, index + 1)) {
         const at = 4 * index;
-        if (at % SYMBOL_SIZE === 0 && entries.readUInt16LE(at + 6) !== 0) values.push(wordAt(entries, at + 8));
+        if (at % SYMBOL_SIZE === 0 && entries.readUInt16LE(at + FIELD.section) !== 0) found.push(at / SYMBOL_SIZE);
       }
     }
-    return values;
+    return found;
   }
 
-  /** The function or variable that covers a value. */
+  /** The size of the first symbol of this name. */
+  sizeOf(name: string): number | undefined {
+    const [index] = this.indexesOf(name);
+    return index === undefined ? undefined : this.field(index, 'size');
+  }
+
+  /** The function or variable that covers a value. Of several, the first in the table. */
   containing(value: number): { name: string; offset: number; size: number } | undefined {
-    const { entries, words } = this;
-    for (let at = 0; at + SYMBOL_SIZE <= entries.length; at += SYMBOL_SIZE) {
-      const offset = value - words.getUint32(at + 8, true);
-      const size = words.getUint32(at + 16, true);
-      if (offset < 0 || offset >= size) continue;
-      const type = entries[at + 4] & 0xf;
-      if (type === STT_OBJECT || type === STT_FUNC)
-        return { name: cStringAt(this.names, words.getUint32(at, true)), offset, size };
+    this.byAddress ??= this.sortByAddress();
+    const { order, starts, reach } = this.byAddress;
+    let after = 0;
+    for (let high = starts.length; after < high; ) {
+      const middle = (after + high) >>> 1;
+      if (starts[middle] <= value) after = middle + 1;
+      else high = middle;
     }
-    return undefined;
+    let best = Number.POSITIVE_INFINITY;
+    for (let rank = after - 1; rank >= 0 && reach[rank] > value; rank--)
+      if (value < starts[rank] + this.field(order[rank], 'size')) best = Math.min(best, order[rank]);
+    if (best === Number.POSITIVE_INFINITY) return undefined;
+    const name = cStringAt(this.names, this.field(best, 'name'));
+    return { name, offset: value - this.field(best, 'value'), size: this.field(best, 'size') };
+  }
+
+  /** The low half of a field, which is all of it in any real library. */
+  private field(index: number, name: 'name' | 'value' | 'size'): number {
+    return this.words.getUint32(SYMBOL_SIZE * index + FIELD[name], true);
+  }
+
+  private sortByAddress(): AddressIndex {
+    const total = Math.floor(this.entries.length / SYMBOL_SIZE);
+    // A key is an address above an index, so that a typed array's own sort does the work.
+    const keys = new BigUint64Array(total);
+    const halves = new Uint32Array(keys.buffer);
+    let count = 0;
+    for (let index = 0; index < total; index++) {
+      const type = this.entries[SYMBOL_SIZE * index + FIELD.info] & TYPE_MASK;
+      if (type !== STT_OBJECT && type !== STT_FUNC) continue;
+      halves[2 * count] = index;
+      halves[2 * count + 1] = this.field(index, 'value');
+      count++;
+    }
+    keys.subarray(0, count).sort();
+    const sorted = { order: new Uint32Array(count), starts: new Uint32Array(count), reach: new Float64Array(count) };
+    for (let rank = 0, reach = 0; rank < count; rank++) {
+      sorted.order[rank] = halves[2 * rank];
+      sorted.starts[rank] = halves[2 * rank + 1];
+      reach = Math.max(reach, sorted.starts[rank] + this.field(sorted.order[rank], 'size'));
+      sorted.reach[rank] = reach;
+    }
+    return sorted;
   }
 }

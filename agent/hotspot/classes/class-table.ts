@@ -32,7 +32,8 @@ export class ClassTable {
   readonly byId: JavaClass[] = [];
   private readonly byAddress = new Map<Address, JavaClass>();
   private readonly loaderById: Loader[] = [];
-  private isWhole = true;
+  /** False if part of the list could not be read. */
+  isWhole = true;
 
   constructor(
     private readonly vm: Vm,

@@ -24,3 +24,6 @@ export class Batch {
 
   constructor(public space: Space) {}
 }
+
+/** Given the object's index in its batch, the slot's offset in the object, and a target that is not null. */
+export type ReferenceVisitor = (index: number, offset: number, target: Address) => void;

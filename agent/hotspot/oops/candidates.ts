@@ -10,7 +10,8 @@ type Reader = (low: number, high: number, mayBeNarrow: boolean, found: Address[]
 const candidateReader = resolver((vm): Reader => {
   const references = referenceReader(vm);
   const { spaces, decodeColoured } = heapOf(vm);
-  const [start, end] = [spaces.at(0)?.start ?? 0, spaces.at(-1)?.end ?? 0];
+  const start = spaces.at(0)?.start ?? 0;
+  const end = spaces.at(-1)?.end ?? 0;
   const consider = (address: Address, found: Address[]): void => {
     if (address >= start && address < end && !found.includes(address) && rangeAt(spaces, address)) found.push(address);
   };

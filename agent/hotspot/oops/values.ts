@@ -66,7 +66,8 @@ function* binEntries(objects: ObjectReader, table: Address, bin: number): Genera
   const hash = isConcurrent ? Number(objects.primitive(node, 'hash')) : 0;
   if (hash === NODE.moved) {
     // The map is doubling, and this bin has been split in two.
-    const [grown, size] = [objects.reference(node, 'nextTable'), objects.lengthOf(table)];
+    const grown = objects.reference(node, 'nextTable');
+    const size = objects.lengthOf(table);
     if (objects.lengthOf(grown) <= size)
       throw new ImageError('corrupt', `the map's next table at ${hex(grown)} is too small`, grown);
     for (const half of [bin, bin + size]) yield* binEntries(objects, grown, half);

@@ -35,7 +35,10 @@ export function halfSipHash(seed: bigint): SymbolHash {
   return {
     name: 'HalfSipHash-2-4',
     of(bytes) {
-      let [v0, v1, v2, v3] = [k0, k1, k0 ^ 0x6c796765, k1 ^ 0x74656462];
+      let v0 = k0;
+      let v1 = k1;
+      let v2 = k0 ^ 0x6c796765;
+      let v3 = k1 ^ 0x74656462;
       const rounds = (count: number): void => {
         for (let round = 0; round < count; round++) {
           v0 = (v0 + v1) | 0;

@@ -174,7 +174,8 @@ function alternateHash(vm: Vm, buckets: Buckets, sample: readonly Sample[]): Sym
 
 function chainedTable(vm: Vm): SymbolTableLayout {
   const { types } = vm;
-  const [table, entry] = ['BasicHashtable<mtInternal>', 'BasicHashtableEntry<mtInternal>'];
+  const table = 'BasicHashtable<mtInternal>';
+  const entry = 'BasicHashtableEntry<mtInternal>';
   const buckets = chainedBuckets(vm.memory, vm.statics('SymbolTable').pointer('_the_table'), {
     size: types.offset(table, '_table_size'),
     buckets: types.offset(table, '_buckets'),

@@ -12,9 +12,14 @@ const MOST_WORKERS = 4096;
 const rounded = (value: number | undefined): number | null => (value === undefined ? null : Number(value.toFixed(2)));
 
 export function workerCount(vm: Vm, text: string | undefined): number {
-  if (!text) return Math.min(MOST_WORKERS, Math.max(1, numericFlag(vm, 'ParallelGCThreads') ?? 1));
+  if (!text) return Math.min(MOST_WORKERS, Math.max(1, numericFlag(vm, 'ParallelGCThreads')));
   if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= MOST_WORKERS) return Number(text);
   throw badInput(`--workers takes a whole number from 1 to ${MOST_WORKERS}, and "${text}" is not one`);
+}
+
+function unitOf(metric: string): string {
+  if (/^max|cards$/.test(metric)) return '% of chunk';
+  return metric.endsWith('run') ? 'cards' : 'per chunk';
 }
 
 export function cardStatistics({ vm, task }: Context, workers: number, chunkCards: number = STRIPE_CARDS): Answer {
@@ -27,7 +32,7 @@ export function cardStatistics({ vm, task }: Context, workers: number, chunkCard
       const [min, q1, median, q3, max] = Array.from({ length: 5 }, (_, index) =>
         rounded(metrics[metric].quartiles[index]),
       );
-      const unit = /^max|cards$/.test(metric) ? '% of chunk' : metric.endsWith('run') ? 'cards' : 'per chunk';
+      const unit = unitOf(metric);
       return { worker, metric, unit, samples: metrics[metric].size, min, q1, median, q3, max };
     });
   return {

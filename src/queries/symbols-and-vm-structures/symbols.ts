@@ -121,7 +121,9 @@ function statistics(names: readonly string[], tables: readonly SymbolTable[], ta
     const table = tables.find((candidate) => candidate.name === name);
     if (!table) return { table: name, inUse: false, symbols: 0, buckets: 0 };
     const histogram: Record<number, number> = {};
-    let [symbols, longest, valueOnly] = [0, 0, 0];
+    let symbols = 0;
+    let longest = 0;
+    let valueOnly = 0;
     for (const { kind, entries } of table.readableBuckets(task)) {
       histogram[entries.length] = (histogram[entries.length] ?? 0) + 1;
       symbols += entries.length;

@@ -106,16 +106,15 @@ export function threadRow(objects: ObjectReader, thread: ThreadInfo, task: Task)
   };
 }
 
-function frameText({ class: className, method, line, file, module, kind }: FrameRow): string {
-  const source =
-    kind === 'native'
-      ? 'Native Method'
-      : file === undefined
-        ? 'Unknown Source'
-        : line === null
-          ? file
-          : `${file}:${line}`;
-  return `${className}.${method}(${module ? `${module}/` : ''}${source})`;
+function sourceText({ line, file, kind }: FrameRow): string {
+  if (kind === 'native') return 'Native Method';
+  if (file === undefined) return 'Unknown Source';
+  return line === null ? file : `${file}:${line}`;
+}
+
+function frameText(frame: FrameRow): string {
+  const module = frame.module ? `${frame.module}/` : '';
+  return `${frame.class}.${frame.method}(${module}${sourceText(frame)})`;
 }
 
 const objectText = ({ address, class: name }: LockRow): string =>

@@ -1,5 +1,5 @@
+import { objectGraph } from '../../../agent/analysis/heap/graph/build-graph.js';
 import { UNREACHED } from '../../../agent/analysis/heap/graph/graph.js';
-import { objectGraph } from '../../../agent/analysis/heap/graph/object-graph.js';
 import { dominatedBy, dominatorsOf, retainedByClass } from '../../../agent/analysis/heap/graph/retained.js';
 import { LIVE_STRENGTHS } from '../../../agent/analysis/heap/graph/weak-paths.js';
 import { stepTo } from '../../../agent/analysis/heap/graph/why.js';
@@ -58,7 +58,8 @@ export const retained = defineQuery({
         ? graph.rootAt(node) !== undefined
         : graph.sizeOf(parent) < 8 * LONGEST_SEARCHED && graph.labelOf(parent, node) !== undefined;
     const rowOf = (index: number): Row => {
-      const [node, bytes] = [tree.nodeOf[children[index]], tree.retained[children[index]]];
+      const node = tree.nodeOf[children[index]];
+      const bytes = tree.retained[children[index]];
       const via = isNamed(node) ? stepTo(graph, parent, node, task).via : null;
       const strength = graph.strengths[node] > 0 ? LIVE_STRENGTHS[graph.strengths[node]] : undefined;
       return {

@@ -42,19 +42,20 @@ class Listing {
   }
 
   page({ filter, sort, page = 0 }: Selection): Page {
-    const [start, end] = [page * PAGE_ROWS, (page + 1) * PAGE_ROWS];
+    const start = page * PAGE_ROWS;
+    const end = (page + 1) * PAGE_ROWS;
     let numbers: number[];
-    let [count, hasMore] = [0, false];
+    let count = 0;
+    let hasMore = false;
     if (filter || sort) {
       this.choose({ filter, sort }, end + 1);
-      [numbers, count, hasMore] = [
-        this.chosen.numbers.slice(start, end),
-        this.chosen.numbers.length,
-        !this.chosen.isDone,
-      ];
+      numbers = this.chosen.numbers.slice(start, end);
+      count = this.chosen.numbers.length;
+      hasMore = !this.chosen.isDone;
     } else {
       this.at(end);
-      [count, hasMore] = [this.indexed?.count ?? this.made.length, !this.indexed && !this.isExhausted];
+      count = this.indexed?.count ?? this.made.length;
+      hasMore = !this.indexed && !this.isExhausted;
       numbers = Array.from({ length: Math.max(0, Math.min(end, count) - start) }, (_, index) => start + index);
     }
     const rows = numbers.map((number) => this.at(number) as Row);

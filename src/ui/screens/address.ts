@@ -5,7 +5,9 @@ import { TextScreen } from '../text-screen.js';
 
 function screenOfPlaces({ places }: Host, address: string, rows: readonly Row[]): Screen {
   const find = (kind: string): Row | undefined => rows.find((row) => row.kind === kind);
-  const [object, symbol, struct] = [find('object'), find('symbol'), rows.find((row) => row.type)];
+  const object = find('object');
+  const symbol = find('symbol');
+  const struct = rows.find((row) => row.type);
   if (object) return places.object(`${object.address}`);
   if (symbol) return places.symbol(`${symbol.name}`);
   if (struct) return places.struct(`${struct.type}`, `${struct.address}`);

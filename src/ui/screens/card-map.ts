@@ -29,7 +29,9 @@ function glyphOf({ cards, marked, young, isOld }: MapCell): Span {
 
 function changeGlyphOf({ cards, marked, dirtied, cleaned }: MapCell): Span {
   if (dirtied > 0) return span(cleaned > 0 ? '±' : '+', { colour: 'red' });
-  return cleaned > 0 ? span('-', { colour: 'green' }) : span(marked > 0 ? '=' : cards > 0 ? '·' : ' ', { dim: true });
+  if (cleaned > 0) return span('-', { colour: 'green' });
+  if (marked > 0) return span('=', { dim: true });
+  return span(cards > 0 ? '·' : ' ', { dim: true });
 }
 
 /** The card table as a heat map. Enter zooms in, down to one card and the objects on it. */

@@ -32,8 +32,11 @@ function boxPlot(row: Row, width: number): Line {
   const [min, q1, median, q3, max] = ['min', 'q1', 'median', 'q3', 'max'].map((key) =>
     Math.round((Number(row[key]) / scale) * (width - 1)),
   );
-  const glyphAt = (at: number): string =>
-    at === median ? '█' : at >= q1 && at <= q3 ? '▒' : at >= min && at <= max ? '─' : ' ';
+  const glyphAt = (at: number): string => {
+    if (at === median) return '█';
+    if (at >= q1 && at <= q3) return '▒';
+    return at >= min && at <= max ? '─' : ' ';
+  };
   return [
     span(Array.from({ length: width }, (_, at) => (row.samples ? glyphAt(at) : ' ')).join(''), { colour: 'blue' }),
   ];

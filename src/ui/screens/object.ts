@@ -72,8 +72,10 @@ export class ObjectScreen extends ListScreen {
     const { node, index, depth } = this.locate(position);
     const row = this.rowOf(questionOf(node.address), this.selectionOf(node), index);
     if (!row) return undefined;
-    const marker = !row.address ? ' ' : node.children.has(index) ? '▾' : '▸';
-    const value = row.value === null ? 'null' : row.class === 'java.lang.String' ? `"${row.value}"` : row.value;
+    const arrow = node.children.has(index) ? '▾' : '▸';
+    const marker = row.address ? arrow : ' ';
+    const shown = row.class === 'java.lang.String' ? `"${row.value}"` : row.value;
+    const value = row.value === null ? 'null' : shown;
     return { ...row, value, field: `${'  '.repeat(depth)}${marker} ${row.field}` };
   }
 

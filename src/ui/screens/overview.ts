@@ -39,6 +39,7 @@ function facts(host: Host, { summary, rows, problems }: Page, width: number): Li
         ? `${formatBytes(Number(summary.heapUsed))} used of ${formatBytes(Number(summary.heapSize))}, ${summary.collections} collections by ${summary.collector}`
         : '',
     ),
+    ...(summary.untested ? wrapped(`! ${cellText(summary.untested)}`, width, { colour: 'red' }) : []),
     ...(lacking.length > 0 ? [fact('Lacks', `${lacking.join(', ')} (i says why)`)] : []),
     ...growth(host),
     ...problems.slice(0, 2).flatMap(({ message }) => wrapped(`! ${cellText(message)}`, width, { colour: 'red' })),
@@ -51,7 +52,8 @@ export function overviewScreen(host: Host): Screen {
     new ListScreen(host, {
       title: 'What can be read',
       question: { query: 'info' },
-      detail: ({ reason, source }, width) => wrapped(cellText(reason ?? source), width),
+      detail: ({ reason, source, check }, width) =>
+        wrapped(cellText(reason ?? (check ? `${source}; checked that ${check}` : source)), width),
     });
   return new ListScreen(host, {
     title: 'Overview',

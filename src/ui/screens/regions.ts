@@ -1,10 +1,13 @@
 import type { Row } from '../../queries/query.js';
 import { cellText } from '../../queries/text.js';
+import type { Style } from '../lines.js';
 import { type Line, plain, span } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { type Host, pageOf, type Screen } from '../screen.js';
 
 const GLYPHS: Record<string, string> = { space: '░', covered: '═', committed: '─' };
+
+const COLOURS: Record<string, Style['colour']> = { space: 'blue', covered: 'green', committed: 'magenta' };
 
 /** A row's heap range on a scale that all rows share. */
 function toScale(row: Row, [low, high]: number[], width: number): Line {
@@ -16,7 +19,7 @@ function toScale(row: Row, [low, high]: number[], width: number): Line {
   const first = Math.min(width - 1, column(start));
   const length = Math.max(1, column(Number(row.heapEnd ?? row.end)) - first);
   const used = row.used ? Math.max(1, Math.min(length, column(start + Number(row.used)) - first)) : 0;
-  const colour = row.kind === 'space' ? 'blue' : row.kind === 'covered' ? 'green' : 'magenta';
+  const colour = COLOURS[`${row.kind}`];
   return [
     span('·'.repeat(first), { dim: true }),
     span('█'.repeat(used) + glyph.repeat(length - used), { colour }),

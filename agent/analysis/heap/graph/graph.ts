@@ -1,3 +1,5 @@
+import type { AddressBits } from '../../../base/address-set.js';
+
 /** A directed graph in flat arrays. Its nodes are numbered from 0, and the last one is the root. */
 export interface Graph {
   readonly root: number;
@@ -34,3 +36,24 @@ export function extendPaths(
 
 /** Progress is reported when a counter has none of these bits. */
 export const PROGRESS_MASK = (1 << 17) - 1;
+
+/** An edge's label is its field's offset in these units, or one of LABEL, which no field has. */
+export const LABEL_UNIT = 4;
+export const LABEL = { element: 0, heldByVm: 1, largest: 0xffff } as const;
+
+/**
+ * The heap's objects, numbered in address order, with the references that keep them alive. The root node points to the GC
+ * roots. It is plain data, which can be sent to a worker or kept on disk.
+ */
+export interface GraphArrays extends Graph {
+  readonly starts: AddressBits;
+  /** By edge. */
+  readonly labels: Uint16Array;
+  readonly classIds: Int32Array;
+  /** Each node's size. */
+  readonly words: Uint32Array;
+  /** For each node, the one before it on a shortest of the strongest paths from a root, or UNREACHED for garbage. */
+  readonly previous: Int32Array;
+  /** For each live node, an index into LIVE_STRENGTHS. */
+  readonly strengths: Uint8Array;
+}

@@ -1,8 +1,9 @@
 import type { Task } from '../../../base/task.js';
 import type { JavaClass } from '../../../hotspot/classes/java-class.js';
 import type { Vm } from '../../../typedb/vm.js';
+import { objectGraph } from './build-graph.js';
 import { PROGRESS_MASK, UNREACHED } from './graph.js';
-import { type ObjectGraph, objectGraph } from './object-graph.js';
+import type { ObjectGraph } from './object-graph.js';
 import { LIVE_STRENGTHS, type LiveStrength } from './weak-paths.js';
 import { type PathStep, stepTo } from './why.js';
 
@@ -103,7 +104,8 @@ class Steps {
 
   private describe(from: number, node: number): Step {
     const { graph } = this;
-    const [holder, type] = [graph.typeOf(from), graph.typeOf(node)];
+    const holder = graph.typeOf(from);
+    const type = graph.typeOf(node);
     const { via, reference } = holder.isArray
       ? { via: '[*]', reference: undefined }
       : stepTo(graph, from, node, this.task);

@@ -5,8 +5,7 @@ import { classLinks } from '../../../hotspot/classes/loaders/class-links.js';
 import { runtimeRoots } from '../../../hotspot/gc/roots/roots.js';
 import type { Batch } from '../../../hotspot/oops/batch.js';
 import { stackCandidates } from '../../../hotspot/oops/candidates.js';
-import { ReferenceScanner } from '../../../hotspot/oops/walk/reference-scanner.js';
-import { HeapScanner } from '../../../hotspot/oops/walk/scanner.js';
+import { javaHeap } from '../../../hotspot/oops/java-heap.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { CHUNK_FRAMES } from './object-graph.js';
 import { rootName } from './root-names.js';
@@ -23,8 +22,9 @@ export interface Referrer {
 
 /** All that points at an object, roots first. It needs one walk and no graph, and so includes garbage. */
 export function* referrersOf(vm: Vm, object: Address, task: Task): Generator<Referrer> {
-  const scanner = new HeapScanner(vm, task);
-  const { objects } = scanner;
+  const heap = javaHeap(vm, task);
+  const walk = heap.walk();
+  const { objects } = heap;
   const { roots, links } = classLinks(vm, task);
   const own = roots.filter((root) => root.object === object);
   for (const root of runtimeRoots(vm, task)) if (root.object === object) own.push(root);
@@ -32,20 +32,19 @@ export function* referrersOf(vm: Vm, object: Address, task: Task): Generator<Ref
     yield { via, isWeak };
   for (const { from, to, name } of links) if (to === object) yield { address: from, via: name, isWeak: false };
 
-  const references = new ReferenceScanner(objects, task);
-  const chunkId = objects.classes.byId.find(({ kind }) => kind === 'stackChunk')?.id ?? -1;
+  const chunkId = heap.classes.find(({ kind }) => kind === 'stackChunk')?.id ?? -1;
   const found: Referrer[] = [];
   let batch: Batch;
   const visit = (index: number, offset: number, target: Address): void => {
     if (target !== object) return;
     const address = batch.base + batch.offsets[index];
-    const { referent } = objects.classes.byId[batch.classIds[index]];
+    const { referent } = heap.classes[batch.classIds[index]];
     const strength = offset === referent?.offset ? referent.strength : undefined;
     const via = task.attempt("a field's name", () => objects.slotName(address, address + offset)) ?? `+${offset}`;
     found.push({ address, via, isWeak: strength !== undefined && strength !== 'finalizer', strength });
   };
-  for (batch of scanner.batches()) {
-    references.scan(batch, visit);
+  for (batch of walk) {
+    walk.references(batch, visit);
     const classIds = batch.classIds.subarray(0, chunkId < 0 ? 0 : batch.count);
     for (let index = classIds.indexOf(chunkId); index >= 0; index = classIds.indexOf(chunkId, index + 1)) {
       const address = batch.base + batch.offsets[index];

@@ -1,8 +1,8 @@
 import type { Task } from '../../../base/task.js';
 import type { JavaClass } from '../../../hotspot/classes/java-class.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
+import { objectGraph } from './build-graph.js';
 import { type DominatorTree, dominatorTree } from './dominators.js';
-import { objectGraph } from './object-graph.js';
 
 export const dominatorsOf = partialResolver((vm, task): DominatorTree => {
   const graph = objectGraph(vm, task);
@@ -33,7 +33,8 @@ export function retainedByClass(vm: Vm, task: Task): ClassRetention[] {
   const totals = graph.objects.classes.byId.map(
     (type): ClassRetention => ({ type, instances: 0, bytes: 0, retained: 0 }),
   );
-  const [firstChild, nextSibling] = [new Int32Array(count), new Int32Array(count)];
+  const firstChild = new Int32Array(count);
+  const nextSibling = new Int32Array(count);
   for (let number = count - 1; number > 0; number--) {
     nextSibling[number] = firstChild[dominator[number]];
     firstChild[dominator[number]] = number;

@@ -4,8 +4,9 @@ import type { JavaClass, Referent } from '../../../hotspot/classes/java-class.js
 import type { Root } from '../../../hotspot/gc/roots/root.js';
 import { runtimeRoots } from '../../../hotspot/gc/roots/roots.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
+import { objectGraph } from './build-graph.js';
 import { UNREACHED } from './graph.js';
-import { type ObjectGraph, objectGraph } from './object-graph.js';
+import type { ObjectGraph } from './object-graph.js';
 import { rootName } from './root-names.js';
 import { extendThroughReferences, LIVE_STRENGTHS } from './weak-paths.js';
 

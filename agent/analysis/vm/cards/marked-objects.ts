@@ -3,7 +3,7 @@ import type { Task } from '../../../base/task.js';
 import { cardTableOf } from '../../../hotspot/cards/card-table.js';
 import { CLEAN_CARD } from '../../../hotspot/cards/layout.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
-import { HeapScanner } from '../../../hotspot/oops/walk/scanner.js';
+import { javaHeap } from '../../../hotspot/oops/java-heap.js';
 import type { Vm } from '../../../typedb/vm.js';
 
 /** Consecutive cards of the old generation. */
@@ -56,11 +56,9 @@ export type MarkedObjectVisitor = (address: Address, size: number, firstMarked: 
 
 /** Visits each old object that touches a marked card. */
 export function forEachMarkedObject(vm: Vm, spans: readonly CardSpan[], task: Task, visit: MarkedObjectVisitor): void {
-  const scanner = new HeapScanner(vm, task);
+  const walk = javaHeap(vm, task).walk({ generation: 'old' });
   const cursor = new MarkedCardCursor(spans, cardTableOf(vm).cardSize);
-  for (const { base, count, offsets, sizes } of scanner.batches(
-    scanner.ranges.filter(({ space }) => space.generation === 'old'),
-  )) {
+  for (const { base, count, offsets, sizes } of walk) {
     for (let index = 0; index < count; index++) {
       const marked = cursor.firstMarked(base + offsets[index], sizes[index]);
       if (marked >= 0) visit(base + offsets[index], sizes[index], marked);

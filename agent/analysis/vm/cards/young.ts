@@ -2,9 +2,8 @@ import { type Address, contains, type Range } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
 import type { JavaClass } from '../../../hotspot/classes/java-class.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
+import { javaHeap } from '../../../hotspot/oops/java-heap.js';
 import { objectReader } from '../../../hotspot/oops/object-reader.js';
-import { ReferenceScanner } from '../../../hotspot/oops/walk/reference-scanner.js';
-import { HeapScanner } from '../../../hotspot/oops/walk/scanner.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
 import type { FoundObject } from '../../heap/find-objects.js';
 
@@ -33,16 +32,16 @@ export interface YoungHolder {
 
 /** The classes and fields that hold old-to-young references, most references first. */
 export function youngHolders(vm: Vm, task: Task): YoungHolder[] {
-  const scanner = new HeapScanner(vm, task);
-  const { objects } = scanner;
-  const references = new ReferenceScanner(objects, task);
+  const heap = javaHeap(vm, task);
+  const walk = heap.walk({ generation: 'old' });
+  const { objects } = heap;
   const isYoung = youngTest(vm);
   const holders = new Map<JavaClass | Address, Map<number, YoungHolder & { last: Address }>>();
-  for (const batch of scanner.batches(scanner.ranges.filter(({ space }) => space.generation === 'old'))) {
-    references.scan(batch, (index, offset, target) => {
+  for (const batch of walk) {
+    walk.references(batch, (index, offset, target) => {
       if (!isYoung(target)) return;
       const object = batch.base + batch.offsets[index];
-      const type = objects.classes.byId[batch.classIds[index]];
+      const type = heap.classes[batch.classIds[index]];
       // Each mirror has static fields of its own.
       const owner = type.kind === 'mirror' && offset >= type.baseSize ? object : type;
       const fields = holders.get(owner) ?? new Map();
@@ -70,9 +69,8 @@ export function youngReferences(
   const objects = objectReader(vm, task);
   const slots = [...type.referenceOffsets].map((offset) => address + offset);
   const trailing = objects.trailingSlots(address, type) ?? { start: 0, end: 0 };
-  const [start, end] = type.isArray
-    ? [Math.max(trailing.start, card.start), Math.min(trailing.end, card.end)]
-    : [trailing.start, trailing.end];
+  const start = type.isArray ? Math.max(trailing.start, card.start) : trailing.start;
+  const end = type.isArray ? Math.min(trailing.end, card.end) : trailing.end;
   for (let slot = start; slot < end; slot += objects.references.size) slots.push(slot);
   // A store into an instance may mark the card of its header, so that card answers for all of its fields.
   return slots

@@ -5,13 +5,12 @@ import { relocationOf } from '../../../hotspot/gc/forwarding/relocation.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
 import { isUnsettled } from '../../../hotspot/gc/pause/pause.js';
 import type { Batch } from '../../../hotspot/oops/batch.js';
+import { javaHeap } from '../../../hotspot/oops/java-heap.js';
 import type { ObjectReader } from '../../../hotspot/oops/object-reader.js';
 import { mayHoldUnfinishedObject } from '../../../hotspot/oops/walk/allocation.js';
-import { ReferenceScanner } from '../../../hotspot/oops/walk/reference-scanner.js';
-import { HeapScanner } from '../../../hotspot/oops/walk/scanner.js';
 import { tracedObjects } from '../../../hotspot/oops/walk/trace.js';
 import type { Vm } from '../../../typedb/vm.js';
-import { objectGraph } from '../../heap/graph/object-graph.js';
+import { objectGraph } from '../../heap/graph/build-graph.js';
 import { youngTest } from '../cards/young.js';
 import type { CardCheck, ReferenceDescriber } from './cards.js';
 import type { Finding, Findings } from './findings.js';
@@ -55,22 +54,19 @@ export function verifyHeap(
   cards: CardCheck | undefined,
   task: Task,
 ): { objects: number; references: number } {
-  const first = new HeapScanner(vm, task, 'Checking headers');
-  const { objects, gaps } = first;
-  const starts = new AddressSet(heapOf(vm).spaces);
+  const heap = javaHeap(vm, task);
+  const first = heap.walk({ label: 'Checking headers' });
+  const { objects } = heap;
+  const starts = new AddressSet(heap.spaces);
   const checked = { objects: 0, references: 0 };
-  for (const batch of first.batches()) {
+  for (const batch of first) {
     starts.addAll(batch.base, batch.offsets, batch.count);
     checked.objects += batch.count;
     const last = batch.count - 1;
     const start = batch.base + batch.offsets[last];
-    cards?.noteLastObject(
-      batch.space,
-      { start, end: start + batch.sizes[last] },
-      objects.classes.byId[batch.classIds[last]],
-    );
+    cards?.noteLastObject(batch.space, { start, end: start + batch.sizes[last] }, heap.classes[batch.classIds[last]]);
   }
-  for (const gap of gaps.filter(({ isDamage }) => isDamage)) {
+  for (const gap of first.gaps.filter(({ isDamage }) => isDamage)) {
     findings.unlessInFlight('bad-header', () => ({
       object: gap.start,
       message: `the header names no class or an impossible size; ${sizeOf(gap)} bytes were skipped`,
@@ -83,7 +79,7 @@ export function verifyHeap(
   let unchecked = 0;
   const isYoung = youngTest(vm);
   const describe = describer(objects, task);
-  const references = new ReferenceScanner(objects, task);
+
   let batch: Batch;
   let checksCards = false;
   const visit = (index: number, offset: number, target: Address): void => {
@@ -91,8 +87,7 @@ export function verifyHeap(
     const isStart = starts.has(target);
     if (isStart && !(checksCards && isYoung(target))) return;
     const object = batch.base + batch.offsets[index];
-    if (isStart)
-      cards?.oldToYoung(object, object + offset, target, objects.classes.byId[batch.classIds[index]].isArray);
+    if (isStart) cards?.oldToYoung(object, object + offset, target, heap.classes[batch.classIds[index]].isArray);
     else if (!first.mayHaveLeftOut(target)) {
       const details = (): Omit<Finding, 'kind' | 'severity'> => ({
         ...describe(object, object + offset, target),
@@ -104,9 +99,10 @@ export function verifyHeap(
       else findings.violation('bad-reference', details);
     }
   };
-  for (batch of new HeapScanner(vm, task, 'Checking references').batches()) {
+  const second = heap.walk({ label: 'Checking references' });
+  for (batch of second) {
     checksCards = cards !== undefined && batch.space.generation === 'old';
-    references.scan(batch, visit);
+    second.references(batch, visit);
   }
   if (unchecked > 0)
     findings.notChecked.push(

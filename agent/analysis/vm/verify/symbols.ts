@@ -12,7 +12,8 @@ export function verifySymbols(vm: Vm, findings: Findings, task: Task): number {
   let total = 0;
   for (const table of symbolTables(vm, task)) {
     const { count: bucketCount, statedSize } = table.buckets;
-    let [symbols, buckets] = [0, 0];
+    let symbols = 0;
+    let buckets = 0;
     for (const { index, entries } of table.readableBuckets(task)) {
       buckets++;
       symbols += entries.length;

@@ -60,7 +60,8 @@ export class AdjustedSlots {
 
   has(slot: Address): boolean {
     const index = firstEndingAfter(this.runs, slot);
-    const [before, run] = [this.runs[index - 1], this.runs[index]] as (Run | undefined)[];
+    const before: Run | undefined = this.runs[index - 1];
+    const run: Run | undefined = this.runs[index];
     if (run && run.start <= slot) return run.isNew;
     // A space whose signs of rewriting come near its top is taken to be done.
     const isLast = before !== undefined && contains(before.space, slot) && run?.space !== before.space;

@@ -57,7 +57,8 @@ function placeOf(objects: ObjectReader, origin: Address, destination: Address, s
   const regionAt = summaryRegionAt(objects.vm);
   const fits = (address: Address): boolean =>
     objects.plausibleClass(address) !== undefined && objects.sizeOf(address) === size;
-  const [from, to] = [regionAt(origin), regionAt(destination)];
+  const from = regionAt(origin);
+  const to = regionAt(destination);
   if (origin === destination) return origin;
   if (to.isCompleted && regionAt(destination + size - 1).isCompleted) return destination;
   if (!from.isCompleted && !(from.isClaimed && to.shadow !== undefined) && fits(origin)) return origin;

@@ -95,14 +95,17 @@ function whileCompacting(objects: ObjectReader, pause: Pause, task: Task): Reloc
   }
   const byOld = placesBy(objects, live.origins, live);
   const readingOf = (address: Address): Reading => {
-    const [asOld, asNew] = [byOld(address), byNew(address)];
+    const asOld = byOld(address);
+    const asNew = byNew(address);
     if (asOld === asNew) return undefined;
-    return asOld === undefined ? 'new' : asNew === undefined ? 'old' : 'either';
+    if (asOld === undefined) return 'new';
+    return asNew === undefined ? 'old' : 'either';
   };
   const adjusted = new AdjustedSlots(objects, marked, readingOf, task);
   const areRootsNew = pause.stage === 'moving' || adjusted.hasBegun;
   const forward = (address: Address, slot: Address): Address => {
-    const [asOld, asNew] = [byOld(address), byNew(address)];
+    const asOld = byOld(address);
+    const asNew = byNew(address);
     if (asOld === undefined || asNew === undefined || asOld === asNew) return asOld ?? asNew ?? address;
     return (rangeAt(spaces, slot) ? adjusted.has(slot) : areRootsNew) ? asNew : asOld;
   };

@@ -8,7 +8,8 @@ import { numaParts } from './layout.js';
 
 export function parallelHeap(vm: Vm, address: Address): HeapModel {
   const heap = vm.object('ParallelScavengeHeap', address);
-  const [young, old] = [heap.follow('_young_gen'), heap.follow('_old_gen')];
+  const young = heap.follow('_young_gen');
+  const old = heap.follow('_old_gen');
   const [eden, ...survivors] = youngSpaces(young);
   // Each node allocates in a part of its own, which leaves gaps below eden's top.
   const edens = flagIsOn(vm, 'UseNUMA')

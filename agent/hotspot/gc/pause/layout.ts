@@ -34,7 +34,8 @@ function phasesIn(vm: Vm, list: Address): GcPhase[] | undefined {
   for (const shape of SHAPES) {
     const phases: GcPhase[] = [];
     for (let entry = data; phases.length < length; entry += shape.size) {
-      const [name, level] = [memory.word(entry + shape.name), memory.u32(entry + shape.name + WORD)];
+      const name = memory.word(entry + shape.name);
+      const level = memory.u32(entry + shape.name + WORD);
       if (level > DEEPEST_LEVEL || rangeAt(image.layout.mappings, name)?.path !== vm.libjvm.path) break;
       phases.push({ name: memory.cString(name), level, hasEnded: memory.word(entry + shape.end) !== 0 });
     }

@@ -34,7 +34,8 @@ function lookUp(
   const indexShift = hasUsedBit ? 14 : 10;
   for (let tries = 0, slot = mix(index); tries < length; tries++, slot++) {
     const entry = entries + WORD * (slot & (length - 1));
-    const [low, high] = [memory.u32(entry), memory.u32(entry + 4)];
+    const low = memory.u32(entry);
+    const high = memory.u32(entry + 4);
     if (hasUsedBit ? (low & 1) === 0 : (low & high) === -1) break;
     if (high >>> indexShift !== index) continue;
     const bits = (high & ((1 << indexShift) - 1)) * 2 ** 32 + low;

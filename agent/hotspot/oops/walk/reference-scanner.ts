@@ -1,11 +1,9 @@
 import type { Address } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
 import type { JavaClass } from '../../classes/java-class.js';
+import type { ReferenceVisitor } from '../batch.js';
 import { type Batch, WINDOW } from '../batch.js';
 import type { ObjectReader } from '../object-reader.js';
-
-/** Given the object's index in its batch, the slot's offset in the object, and a target that is not null. */
-export type ReferenceVisitor = (index: number, offset: number, target: Address) => void;
 
 const NONE = new Int32Array(0);
 
@@ -19,12 +17,12 @@ export class ReferenceScanner {
     private readonly task: Task,
   ) {}
 
-  /** Visits the references of the objects from index `from` up to `to`, in address order. */
-  scan(batch: Batch, visit: ReferenceVisitor, from: number = 0, to: number = batch.count): void {
-    const { words, offsets, classIds, sizes, length } = batch;
+  /** In address order. */
+  scan(batch: Batch, visit: ReferenceVisitor): void {
+    const { words, offsets, classIds, sizes, length, count } = batch;
     const { references, classes } = this.objects;
     const isNarrow = references.size === 4;
-    for (let index = from; index < to; index++) {
+    for (let index = 0; index < count; index++) {
       const type = classes.byId[classIds[index]];
       const at = offsets[index];
       try {

@@ -13,39 +13,46 @@ import { ImageError } from '../../../base/errors.js';
 import type { Task } from '../../../base/task.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { heapOf } from '../../gc/heap.js';
+import type { ReferenceVisitor } from '../batch.js';
 import { Batch, WINDOW } from '../batch.js';
-import { type ObjectReader, objectReader } from '../object-reader.js';
+import type { HeapWalk } from '../java-heap.js';
+import type { ObjectReader } from '../object-reader.js';
 import { isAllocationInFlight, mayHoldUnfinishedObject } from './allocation.js';
-import { certainAllocationResults } from './collect-for-allocation.js';
+import { ReferenceScanner } from './reference-scanner.js';
 import { nextGoodObject } from './resynchronise.js';
-import { type WalkRange, walkRanges } from './walk-ranges.js';
+import type { WalkRange } from './walk-ranges.js';
 
 const LONGEST_HEADER = 24;
 const CACHE_BITS = 14;
 /** A class cache entry: the header's class word, its upper half if it is wide, the class id, and the class's shape. */
-const ENTRY_WORDS = 4;
+const ENTRY = { key: 0, upperKey: 1, id: 2, shape: 3, words: 4 } as const;
+/** A shape is an instance's size, or for an array a negative number with the size of its header and the shift of its elements. */
+const ARRAY_SHAPE = { tag: 1 << 31, headerShift: 8, headerMask: 0xff, elementShiftMask: 3 } as const;
+/** 2^32 divided by the golden ratio, for Fibonacci hashing. */
+const GOLDEN = 0x9e3779b1 | 0;
+
+const cacheEntryOf = (key: number): number => (Math.imul(key, GOLDEN) >>> (32 - CACHE_BITS)) * ENTRY.words;
 
 /** Walks the heap in address order, a window at a time, and allocates nothing for an ordinary object. */
-export class HeapScanner {
-  /** Used heap in which no objects could be told apart, through damage or because it is not in the image. */
+export class HeapScanner implements HeapWalk {
   readonly gaps: (Range & { readonly isDamage: boolean })[] = [];
-  /** Memory that was taken for allocations which have no header yet. Damage can look the same, so answers state it. */
   unfinishedBytes: number;
-  readonly objects: ObjectReader;
-  readonly ranges: readonly WalkRange[];
+  private readonly vm: Vm;
   private allocationsInFlight = 0;
   private readonly mayOverlap: boolean;
-  private readonly cache = new Int32Array(ENTRY_WORDS << CACHE_BITS);
+  private readonly cache = new Int32Array(ENTRY.words << CACHE_BITS);
+  private referenceScanner?: ReferenceScanner;
 
   constructor(
-    readonly vm: Vm,
+    private readonly objects: ObjectReader,
+    private readonly ranges: readonly WalkRange[],
+    unfinished: readonly Range[],
     private readonly task: Task,
-    private readonly label: string = 'Walking the heap',
+    private readonly label: string,
   ) {
-    this.mayOverlap = heapOf(vm).pause?.stage === 'moving';
-    this.objects = objectReader(vm, task);
-    this.ranges = walkRanges(vm, task);
-    this.unfinishedBytes = certainAllocationResults(vm, task).reduce((sum, result) => sum + sizeOf(result), 0);
+    this.vm = objects.vm;
+    this.mayOverlap = heapOf(this.vm).pause?.stage === 'moving';
+    this.unfinishedBytes = unfinished.reduce((sum, range) => sum + sizeOf(range), 0);
   }
 
   get unparsedBytes(): number {
@@ -59,7 +66,13 @@ export class HeapScanner {
     return type?.isLoaded === false && this.objects.classes.isArchived(type.address);
   }
 
-  *batches(ranges: readonly WalkRange[] = this.ranges): Generator<Batch> {
+  references(batch: Batch, visit: ReferenceVisitor): void {
+    this.referenceScanner ??= new ReferenceScanner(this.objects, this.task);
+    this.referenceScanner.scan(batch, visit);
+  }
+
+  *[Symbol.iterator](): Generator<Batch> {
+    const { ranges } = this;
     if (ranges.length === 0) return;
     const batch = new Batch(ranges[0].space);
     const total = ranges.reduce((sum, range) => sum + sizeOf(range), 0);
@@ -135,29 +148,28 @@ export class HeapScanner {
     const { words, offsets, classIds, sizes, length } = batch;
     const { cache } = this;
     const { klassOffset, klassShift, klasses, arrayLengthOffset, alignment } = this.objects.layout;
-    const [klassWord, lengthWord, padding, isWide] = [
-      klassOffset >> 2,
-      arrayLengthOffset >> 2,
-      alignment - 1,
-      klasses === undefined,
-    ];
+    const klassWord = klassOffset >> 2;
+    const lengthWord = arrayLengthOffset >> 2;
+    const padding = alignment - 1;
+    const isWide = klasses === undefined;
     let { count } = batch;
     let at = from | 0;
     while (at < stop) {
       const word = at >> 2;
       const key = (words[word + klassWord] >>> klassShift) | 0;
-      const entry = (Math.imul(key, 0x9e3779b1) >>> (32 - CACHE_BITS)) * ENTRY_WORDS;
-      let size = cache[entry + 3];
-      if (cache[entry] !== key || size === 0) break;
-      if (isWide && cache[entry + 1] !== words[word + klassWord + 1]) break;
+      const entry = cacheEntryOf(key);
+      let size = cache[entry + ENTRY.shape];
+      if (cache[entry + ENTRY.key] !== key || size === 0) break;
+      if (isWide && cache[entry + ENTRY.upperKey] !== words[word + klassWord + 1]) break;
       if (size < 0) {
         const elements = words[word + lengthWord];
         if (elements >>> 0 > WINDOW) break;
-        size = (((size >> 8) & 0xff) + (elements << (size & 3)) + padding) & ~padding;
+        const header = (size >> ARRAY_SHAPE.headerShift) & ARRAY_SHAPE.headerMask;
+        size = (header + (elements << (size & ARRAY_SHAPE.elementShiftMask)) + padding) & ~padding;
       }
       if (at + size > length) break;
       offsets[count] = at;
-      classIds[count] = cache[entry + 2];
+      classIds[count] = cache[entry + ENTRY.id];
       sizes[count++] = size;
       at += size;
     }
@@ -178,11 +190,10 @@ export class HeapScanner {
     if (type.isArray || type.kind === 'instance') {
       const { klassOffset, klassShift } = objects.layout;
       const key = (batch.words[(at + klassOffset) >> 2] >>> klassShift) | 0;
-      const shape = type.isArray ? (1 << 31) | (type.baseSize << 8) | type.elementShift : size;
-      this.cache.set(
-        [key, batch.words[((at + klassOffset) >> 2) + 1], type.id, shape],
-        (Math.imul(key, 0x9e3779b1) >>> (32 - CACHE_BITS)) * ENTRY_WORDS,
-      );
+      const shape = type.isArray
+        ? ARRAY_SHAPE.tag | (type.baseSize << ARRAY_SHAPE.headerShift) | type.elementShift
+        : size;
+      this.cache.set([key, batch.words[((at + klassOffset) >> 2) + 1], type.id, shape], cacheEntryOf(key));
     }
     batch.offsets[batch.count] = at;
     batch.classIds[batch.count] = type.id;
@@ -215,17 +226,17 @@ export class HeapScanner {
     return next;
   }
 
+  private resumeAt(range: WalkRange, present: Address): Address {
+    if (present >= range.end || range.space.humongous) return range.end;
+    return present < range.markedEnd ? present : nextGoodObject(this.objects, present, range, this.task);
+  }
+
   private skipUnreadable(range: WalkRange, address: Address, error: ImageError): Address {
     // Without the marks, no object among the dead ones can be told from them.
     const lacksMarks = address < range.markedEnd && !contains(range, error.address ?? address);
     const afterFailure = Math.max(address + LONGEST_HEADER, (error.address ?? 0) + 1);
     const present = lacksMarks ? range.markedEnd : alignUp(this.vm.image.layout.nextPresent(afterFailure), WORD);
-    const isInside = present < range.end && !range.space.humongous;
-    const next = !isInside
-      ? range.end
-      : present < range.markedEnd
-        ? present
-        : nextGoodObject(this.objects, present, range, this.task);
+    const next = this.resumeAt(range, present);
     this.gaps.push({ start: address, end: next, isDamage: false });
     this.task.recover(
       `${next - address} bytes of the heap (${formatRange({ start: address, end: next })}) cannot be read`,

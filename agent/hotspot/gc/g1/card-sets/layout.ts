@@ -1,6 +1,6 @@
 import { WORD } from '../../../../base/address.js';
 import { fact, NotInUse } from '../../../../typedb/fact.js';
-import { staticMember } from '../../../../typedb/layout.js';
+import { staticMember, staticMemberSize } from '../../../../typedb/layout.js';
 import { NEEDS_SYMBOLS } from '../../../../typedb/libjvm-data.js';
 import type { Vm } from '../../../../typedb/vm.js';
 import { collectorOf } from '../../../runtime/layout.js';
@@ -60,8 +60,8 @@ export const readCoarsening = fact({
   check: 'the variable is as large as its counters',
   read: readCounters,
   holds(vm) {
-    const address = staticMember(vm, 'G1CardSet', '_coarsen_stats');
-    return address === undefined || vm.libjvm.symbolAt(address)?.size === 2 * WORD * COUNTERS;
+    const size = staticMemberSize(vm, 'G1CardSet', '_coarsen_stats');
+    return size === undefined || size === 2 * WORD * COUNTERS;
   },
 });
 

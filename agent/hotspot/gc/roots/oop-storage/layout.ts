@@ -1,7 +1,7 @@
 import { type Address, hex, WORD } from '../../../../base/address.js';
 import { bounded, ImageError, probe } from '../../../../base/errors.js';
 import { fact } from '../../../../typedb/fact.js';
-import { isAmong, staticMember } from '../../../../typedb/layout.js';
+import { isAmong, staticMember, staticMemberSize } from '../../../../typedb/layout.js';
 import { libjvmWords } from '../../../../typedb/libjvm-data.js';
 import type { Vm } from '../../../../typedb/vm.js';
 
@@ -38,7 +38,7 @@ function storageAt(vm: Vm, address: Address): OopStorage | undefined {
 function listedStorages(vm: Vm): Address[] {
   const listed = [vm.statics('JNIHandles').pointer('_global_handles')];
   const set = staticMember(vm, 'OopStorageSet', '_storages');
-  const size = set === undefined ? 0 : (vm.libjvm.symbolAt(set)?.size ?? 0);
+  const size = staticMemberSize(vm, 'OopStorageSet', '_storages') ?? 0;
   for (let offset = 0; offset < size; offset += WORD) listed.push(vm.memory.word((set ?? 0) + offset));
   return listed.filter((address) => address !== 0);
 }
