@@ -1,9 +1,15 @@
 import { cacheEntries, cacheFolder, cacheLimit, trimCache } from '../../agent/io/unpack-cache.js';
-import { type Answer, sumOf } from '../queries/query.js';
+import type { ShownAnswer } from '../queries/query.js';
+import { sumOf } from '../queries/query.js';
 
-export function cacheAnswer(clear: boolean): Answer {
+export function cacheAnswer(clear: boolean): ShownAnswer {
   const rows = cacheEntries().map(({ path, bytes, used }) => ({ file: path, bytes, lastUsed: used.toISOString() }));
   if (clear) trimCache(-1);
   const summary = { folder: cacheFolder(), limit: cacheLimit(), [clear ? 'freed' : 'bytes']: sumOf(rows, 'bytes') };
-  return { summary, columns: ['file', 'bytes', 'lastUsed'], rows: clear ? [] : rows };
+  return {
+    summary,
+    kinds: { file: 'text', bytes: 'bytes', lastUsed: 'text' },
+    columns: ['file', 'bytes', 'lastUsed'],
+    rows: clear ? [] : rows,
+  };
 }

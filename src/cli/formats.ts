@@ -1,7 +1,8 @@
 import { stringify } from 'csv-stringify/sync';
 import { hex } from '../../agent/base/address.js';
 import type { Problem, Task } from '../../agent/base/task.js';
-import type { Answer, Row } from '../queries/query.js';
+import type { Row } from '../queries/columns.js';
+import type { ShownAnswer } from '../queries/query.js';
 import { unicodeEscape, visible } from '../queries/text.js';
 import type { Presentation } from './parse.js';
 import { reportLines, shortenedNote } from './table.js';
@@ -46,7 +47,7 @@ function csv(rows: readonly Row[], columns: readonly string[], header: boolean):
 
 /** An answer as pieces of text. Rows are read only as the pieces are taken, so a long listing streams. */
 export function* render(
-  answer: Answer,
+  answer: ShownAnswer,
   task: Task,
   { format = 'table', limit }: Presentation,
   colour: boolean,

@@ -2,7 +2,8 @@ import { existsSync } from 'node:fs';
 import { ImageError, isSystemError } from '../../agent/base/errors.js';
 import { Task } from '../../agent/base/task.js';
 import { linesOf } from '../queries/arguments.js';
-import { type Answer, badInput, runQuery } from '../queries/query.js';
+import type { ShownAnswer } from '../queries/query.js';
+import { badInput, runQuery } from '../queries/query.js';
 import { Session } from '../queries/session.js';
 import { visible } from '../queries/text.js';
 import { info } from '../queries/what-happened/info.js';
@@ -87,7 +88,12 @@ async function execute(command: Command, session: Session, terminal: Terminal): 
   }
 }
 
-async function present(answer: Answer, task: Task, presentation: Presentation, terminal: Terminal): Promise<number> {
+async function present(
+  answer: ShownAnswer,
+  task: Task,
+  presentation: Presentation,
+  terminal: Terminal,
+): Promise<number> {
   let pending = '';
   for (const piece of render(answer, task, presentation, terminal.colour)) {
     pending += piece;

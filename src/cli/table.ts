@@ -1,5 +1,7 @@
 import stringWidth from 'string-width';
-import type { Answer, Row } from '../queries/query.js';
+import type { Row } from '../queries/columns.js';
+import { isNumeric } from '../queries/columns.js';
+import type { ShownAnswer } from '../queries/query.js';
 import { cellText, summaryLines } from '../queries/text.js';
 
 /** A longer cell pushes the rest of its own row along, and does not widen the column. */
@@ -17,7 +19,7 @@ const ROWS_AT_ONCE = 100_000;
 
 /** The summary, and then a table for each group of rows. */
 export function* reportLines(
-  answer: Answer,
+  answer: ShownAnswer,
   rows: Iterable<Row>,
   shortensGroups: boolean,
   colour: boolean,
@@ -27,18 +29,18 @@ export function* reportLines(
   let isLong = false;
   for (const row of rows) {
     if (piece.push(row) < ROWS_AT_ONCE || answer.groupBy) continue;
-    yield* tableLines(answer.columns, piece, bold);
+    yield* tableLines(answer, piece, bold);
     piece = [];
     isLong = true;
   }
   // The summary is final only after the last row.
-  if (isLong) yield* [...tableLines(answer.columns, piece, bold), ''];
+  if (isLong) yield* [...tableLines(answer, piece, bold), ''];
   yield* summaryLines(answer.summary);
   if (!isLong) yield* groupLines(answer, piece, shortensGroups, bold);
 }
 
 function* groupLines(
-  { columns, groupBy }: Answer,
+  { columns, kinds, groupBy }: ShownAnswer,
   rows: readonly Row[],
   shortensGroups: boolean,
   bold: (text: string) => string,
@@ -49,18 +51,14 @@ function* groupLines(
     const shown = groupBy && shortensGroups ? members.slice(0, GROUP_ROWS) : members;
     yield '';
     if (groupBy) yield bold(`${group} (${members.length})`);
-    yield* tableLines(
-      columns.filter((name) => name !== groupBy),
-      shown,
-      bold,
-    );
+    yield* tableLines({ columns: columns.filter((name) => name !== groupBy), kinds }, shown, bold);
     if (shown.length < members.length) yield shortenedNote(shown.length);
   }
 }
 
 /** Columns that are empty in every row are left out, and those of numbers are aligned right. */
 function* tableLines(
-  columns: readonly string[],
+  { columns, kinds }: Pick<ShownAnswer, 'columns' | 'kinds'>,
   rows: readonly Row[],
   bold: (text: string) => string,
 ): Generator<string> {
@@ -69,13 +67,16 @@ function* tableLines(
     .filter(({ cells }) => cells.some((cell) => cell !== ''))
     .map(({ name, cells }) => ({
       cells: [name, ...cells],
-      isNumeric: rows.every((row) => typeof (row[name] ?? 0) === 'number'),
+      alignsRight: isNumeric(
+        kinds[name],
+        rows.map((row) => row[name]),
+      ),
       width: cells.reduce((widest, cell) => Math.max(widest, Math.min(WIDEST_COLUMN, widthOf(cell))), name.length),
     }));
   for (let index = 0; shown.length > 0 && index <= rows.length; index++) {
-    const padded = shown.map(({ cells, isNumeric, width }) => {
+    const padded = shown.map(({ cells, alignsRight, width }) => {
       const padding = ' '.repeat(Math.max(0, width - widthOf(cells[index])));
-      return isNumeric ? padding + cells[index] : cells[index] + padding;
+      return alignsRight ? padding + cells[index] : cells[index] + padding;
     });
     const line = padded.join('  ').trimEnd();
     yield index === 0 ? bold(line) : line;

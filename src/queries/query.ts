@@ -1,9 +1,8 @@
 import { ImageError } from '../../agent/base/errors.js';
 import type { Task } from '../../agent/base/task.js';
 import { reportImageProblems, type Vm } from '../../agent/typedb/vm.js';
+import type { Kinds, Row, RowOf, Value } from './columns.js';
 
-export type Value = string | number | boolean | null | undefined | readonly Value[] | { readonly [key: string]: Value };
-export type Row = { readonly [column: string]: Value };
 export type Summary = { [key: string]: Value };
 
 export interface Parameter {
@@ -44,14 +43,14 @@ export interface Context {
   readonly wantsWholeValues: boolean;
 }
 
-export interface Answer {
+export interface Answer<S extends Summary = Summary, R extends Row = Row, C extends string = string> {
   /** May gain entries while the rows are read. */
-  readonly summary: Summary;
+  readonly summary: S;
   /** The fields of a row that a table or CSV shows. */
-  readonly columns: readonly string[];
-  readonly rows: Iterable<Row>;
+  readonly columns: readonly C[];
+  readonly rows: Iterable<R>;
   /** The same rows by number, where any one of them can be had without those before it. */
-  readonly index?: () => { readonly count: number; at(index: number): Row };
+  readonly index?: () => { readonly count: number; at(index: number): R };
   /** Rows that share this column's value get a table of their own, which is shortened on its own. */
   readonly groupBy?: string;
   /** Asked after the rows were read: whether the question was answered with no. */
@@ -60,8 +59,14 @@ export interface Answer {
   readonly text?: (rows: Iterable<Row>) => Iterable<string>;
 }
 
+/** An answer of a query that has these columns. */
+export type AnswerOf<K extends Kinds, S extends Summary = Summary> = Answer<S, RowOf<K>, keyof K & string>;
+
+/** An answer as the formats and screens get it. */
+export type ShownAnswer = Answer & { readonly kinds: Kinds };
+
 /** One question about an image. The command line, `batch` and the inspector are all driven by these. */
-export interface Query<A = Arguments> {
+export interface Query<A = Arguments, S extends Summary = Summary, R extends Row = Row> {
   readonly name: string;
   readonly describe: string;
   /** What follows the command's name in an example. */
@@ -69,17 +74,27 @@ export interface Query<A = Arguments> {
   /** The first operand, if it is not simply an image. */
   readonly target?: { readonly name: string; readonly describe: string };
   readonly parameters: Readonly<Record<string, Parameter>>;
-  run(context: Context, args: A): Answer;
+  /** Of every column that any of its answers shows. */
+  readonly kinds: Kinds;
+  run(context: Context, args: A): Answer<S, R>;
 }
 
-export function defineQuery<const P extends Record<string, Parameter>>(
-  query: Query<ArgumentsOf<P>> & { parameters: P },
-): Query {
-  return query as Query;
+/** Checks the arguments against the parameters, and the columns and rows against the kinds. */
+export function defineQuery<const P extends Record<string, Parameter>, const K extends Kinds, S extends Summary>(
+  query: Omit<Query, 'parameters' | 'kinds' | 'run'> & {
+    parameters: P;
+    kinds: K;
+    run(context: Context, args: ArgumentsOf<P>): AnswerOf<NoInfer<K>, S>;
+  },
+): Query<Arguments, S, RowOf<K>> {
+  return query as Query<Arguments, S, RowOf<K>>;
 }
 
-export function indexedRows(count: number, at: (index: number) => Row): Pick<Answer, 'rows' | 'index'> {
-  function* rows(): Generator<Row> {
+export function indexedRows<R extends Row>(
+  count: number,
+  at: (index: number) => R,
+): Pick<Answer<Summary, R>, 'rows' | 'index'> {
+  function* rows(): Generator<R> {
     for (let index = 0; index < count; index++) yield at(index);
   }
   return { rows: rows(), index: () => ({ count, at }) };
@@ -91,7 +106,7 @@ export const sumOf = (rows: readonly Row[], column: string): number =>
 export const badInput = (message: string): ImageError => new ImageError('bad-input', message);
 
 /** Runs a query. What the image lacks becomes a problem beside a partial answer; a bad question throws. */
-export function runQuery(query: Query, context: Context, args: Arguments): Answer {
+export function runQuery(query: Query, context: Context, args: Arguments): ShownAnswer {
   const { task } = context;
   // An image that does not open is unusable input, and not a partial answer.
   const vm = query.target ? undefined : context.vm;
@@ -102,7 +117,7 @@ export function runQuery(query: Query, context: Context, args: Arguments): Answe
   } catch (error) {
     if (!vm || (error instanceof ImageError && ['bad-input', 'unsupported'].includes(error.kind))) throw error;
     task.recover(query.name, error);
-    return { summary: {}, columns: [], rows: [] };
+    return { summary: {}, columns: [], kinds: {}, rows: [] };
   }
   function* rows(): Generator<Row> {
     try {
@@ -111,5 +126,5 @@ export function runQuery(query: Query, context: Context, args: Arguments): Answe
       task.recover(query.name, error);
     }
   }
-  return { ...answer, rows: Array.isArray(answer.rows) ? answer.rows : rows() };
+  return { ...answer, kinds: query.kinds, rows: Array.isArray(answer.rows) ? answer.rows : rows() };
 }

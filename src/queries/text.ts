@@ -1,4 +1,5 @@
-import type { Summary, Value } from './query.js';
+import type { Value } from './columns.js';
+import type { Summary } from './query.js';
 
 /** Control characters, and those that reorder or break a line. */
 const UNSAFE = /[\p{Cc}\p{Cs}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;

@@ -1,11 +1,14 @@
-import type { Row, Value } from '../queries/query.js';
+import type { ColumnKind, Kinds, Row } from '../queries/columns.js';
+import { isLink, isNumeric } from '../queries/columns.js';
 import { cellText, formatBytes } from '../queries/text.js';
 import { bar, grouped, type Line, pad, type Span, span, widthOf } from './lines.js';
 
 export interface Column {
   readonly key: string;
   readonly title?: string;
-  readonly format?: 'bytes' | 'change' | 'byteChange' | 'plain';
+  /** By default the query's. */
+  readonly kind?: ColumnKind;
+  readonly format?: 'change' | 'byteChange' | 'plain';
   /** Draws the cell as a picture of this width, which is whatever the text columns leave. */
   readonly draw?: (row: Row, width: number) => Line;
 }
@@ -14,10 +17,11 @@ const GAP = 2;
 const NARROWEST_TEXT = 10;
 const PICTURE = { least: 10, most: 60 } as const;
 
-export const isAddress = (value: Value): value is string => typeof value === 'string' && /^0x[0-9a-f]{5,}$/.test(value);
-
-export const columnsOf = (keys: readonly (string | Column)[]): Column[] =>
-  keys.map((key) => (typeof key === 'string' ? { key } : key));
+/** A screen says which columns it shows, and the query what they hold. */
+export const columnsOf = (keys: readonly (string | Column)[], kinds: Kinds): Column[] =>
+  keys
+    .map((key) => (typeof key === 'string' ? { key } : key))
+    .map((column) => ({ kind: kinds[column.key], ...column }));
 
 /** A bar that shows a column's value against the largest. It is red for growth and green for shrinkage if signed. */
 export function barColumn(key: string, largest: () => number, isSigned: boolean = false): Column {
@@ -32,30 +36,30 @@ export function barColumn(key: string, largest: () => number, isSigned: boolean 
   };
 }
 
-function textOf({ key, format }: Column, row: Row): string {
+function textOf({ key, kind, format }: Column, row: Row): string {
   const value = row[key];
   if (typeof value !== 'number' || format === 'plain') return cellText(value);
   const sign = value > 0 && (format === 'change' || format === 'byteChange') ? '+' : '';
-  return sign + (format === 'bytes' || format === 'byteChange' ? formatBytes(value) : grouped(value));
+  return sign + (kind === 'bytes' || format === 'byteChange' ? formatBytes(value) : grouped(value));
 }
 
 /** Columns sized for some rows. Empty ones are dropped, and the widest text gives way first. */
 export class ColumnLayout {
-  private readonly placed: { column: Column; width: number; isNumeric: boolean; isRigid: boolean }[];
+  private readonly placed: { column: Column; width: number; alignsRight: boolean; isRigid: boolean }[];
 
   constructor(columns: readonly Column[], rows: readonly Row[], width: number, sortedBy?: string) {
     this.placed = columns.flatMap((column) => {
       const values = rows.map((row) => row[column.key]).filter((value) => value !== null && value !== undefined);
       const widest = Math.max(0, ...rows.map((row) => widthOf(textOf(column, row))));
       if (!column.draw && widest === 0) return [];
-      const isNumeric = !column.draw && column.format !== 'plain' && values.every((value) => typeof value === 'number');
+      const alignsRight = !column.draw && column.format !== 'plain' && isNumeric(column.kind, values);
       const title = (column.title ?? column.key).length + (sortedBy === column.key ? 1 : 0);
       return [
         {
           column,
           width: column.draw ? PICTURE.least : Math.max(widest, title),
-          isNumeric,
-          isRigid: isNumeric || values.every(isAddress),
+          alignsRight,
+          isRigid: alignsRight || values.every((value) => isLink(column.kind, value)),
         },
       ];
     });
@@ -76,11 +80,11 @@ export class ColumnLayout {
   }
 
   heading(sort?: { column: string; descending: boolean }): Line {
-    return this.placed.map(({ column, width, isNumeric }, index) => {
+    return this.placed.map(({ column, width, alignsRight }, index) => {
       const direction = sort?.descending ? '↓' : '↑';
       const arrow = sort?.column === column.key ? direction : '';
       return span(
-        pad((column.title ?? column.key).toUpperCase() + arrow, width, isNumeric) +
+        pad((column.title ?? column.key).toUpperCase() + arrow, width, alignsRight) +
           ' '.repeat(index < this.placed.length - 1 ? GAP : 0),
         {
           bold: true,
@@ -91,11 +95,11 @@ export class ColumnLayout {
 
   /** `link` is the column that Enter would follow. */
   line(row: Row, isSelected: boolean, link?: string): Line {
-    return this.placed.flatMap(({ column, width, isNumeric }, index): Span[] => {
+    return this.placed.flatMap(({ column, width, alignsRight }, index): Span[] => {
       const gap = span(index < this.placed.length - 1 ? ' '.repeat(GAP) : '', { inverse: isSelected || undefined });
       if (column.draw) return [...column.draw(row, width), gap];
-      // A class is known by the end of its name.
-      const text = pad(textOf(column, row), width, isNumeric, /class$|^type$/i.test(column.key));
+
+      const text = pad(textOf(column, row), width, alignsRight, column.kind === 'class');
       return [
         span(text, { inverse: isSelected || undefined, underline: (isSelected && link === column.key) || undefined }),
         gap,

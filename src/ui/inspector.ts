@@ -4,7 +4,7 @@ import { visible } from '../queries/text.js';
 import { breadcrumbLine, footerLine, headerLine, helpLines, progressLine, promptLine, tabLine } from './chrome.js';
 import { screenFor } from './command-line.js';
 import { Loader } from './engine/loader.js';
-import type { Engine, Question, Reply, Selection } from './engine/protocol.js';
+import type { Engine, Page, Question, Reply, Selection } from './engine/protocol.js';
 import { fitted, type Line, plain } from './lines.js';
 import { placesOf, TABS } from './navigation.js';
 import { Prompt } from './prompt.js';
@@ -25,6 +25,7 @@ export class Inspector implements Host {
   private readonly history: string[] = [];
   private readonly listeners = new Set<() => void>();
   private tab = 0;
+  private info: Page | undefined;
   private prompt: Prompt | undefined;
   private complaint: string | undefined;
 
@@ -152,34 +153,42 @@ export class Inspector implements Host {
     const { columns, rows } = this.size;
     const isTooSmall = columns < SMALLEST.columns || rows < SMALLEST.rows;
     // Ink repaints everything when a frame is as tall as the terminal, so the last row stays empty.
-    const lines = this.loader.duringFrame(() =>
-      isTooSmall ? [plain('Please enlarge the terminal to 80x24.')] : this.draw(columns, rows - 1),
-    );
+    const height = rows - 1;
+    this.loader.duringUpdate(() => {
+      if (!isTooSmall) this.update(columns, height - CHROME_LINES);
+    });
+    const lines = isTooSmall ? [plain('Please enlarge the terminal to 80x24.')] : this.draw(columns, height);
     this.frame = lines.map((line) => fitted(line, columns));
     for (const listener of this.listeners) listener();
   }
 
-  private draw(width: number, height: number): Line[] {
-    const info = pageOf(this.load({ query: 'info' }));
-    const room = height - CHROME_LINES;
-    let body: Line[] = [];
-    // A screen can hand over to another while it is drawn.
-    for (let drawn: Screen | undefined; drawn !== this.screen; ) {
-      drawn = this.screen;
-      body = drawn.render(width, room).slice(0, room);
+  private update(width: number, room: number): void {
+    this.info = pageOf(this.load({ query: 'info' }));
+    // A screen can hand over to another when its answer comes.
+    for (let updated: Screen | undefined; updated !== this.screen; ) {
+      updated = this.screen;
+      updated.update(width, room);
     }
-    const { progress } = this.loader;
-    let footer = footerLine(
+  }
+
+  private footer(width: number): Line {
+    const { progress, isBusy } = this.loader;
+    if (this.prompt) return promptLine(this.prompt, width);
+    if (this.complaint) return plain(` ${visible(this.complaint)}`, { colour: 'red', bold: true });
+    if (progress && isBusy) return progressLine(progress);
+    return footerLine(
       this.screen.bindings(),
       this.globalBindings().filter(({ isMinor }) => !isMinor),
       width,
     );
-    if (this.prompt) footer = promptLine(this.prompt, width);
-    else if (this.complaint) footer = plain(` ${visible(this.complaint)}`, { colour: 'red', bold: true });
-    else if (progress && this.loader.isBusy) footer = progressLine(progress);
+  }
+
+  private draw(width: number, height: number): Line[] {
+    const room = height - CHROME_LINES;
+    const body = this.screen.render().slice(0, room);
     const filler: Line[] = Array(room - body.length).fill([]);
     return [
-      headerLine(this.images, info, width),
+      headerLine(this.images, this.info, width),
       tabLine(
         TABS.map(({ name }) => name),
         this.tab,
@@ -188,7 +197,7 @@ export class Inspector implements Host {
       breadcrumbLine(this.stack, width),
       ...body,
       ...filler,
-      footer,
+      this.footer(width),
     ];
   }
 }

@@ -1,6 +1,7 @@
-import type { Row } from '../queries/query.js';
+import type { Row } from '../queries/columns.js';
+import { isLink } from '../queries/columns.js';
 import { visible } from '../queries/text.js';
-import { type Column, ColumnLayout, columnsOf, isAddress } from './columns.js';
+import { type Column, ColumnLayout, columnsOf } from './columns.js';
 import { PAGE_ROWS, type Page, type Question, type Selection } from './engine/protocol.js';
 import { grouped, type Line, plain, span, wrapped } from './lines.js';
 import { ARROWS, type Binding, type Host, notice, pageOf, type Screen } from './screen.js';
@@ -26,6 +27,14 @@ export interface ListSpec {
 /** Further than any list goes. Asking for it makes the worker read to the end. */
 const LAST_PAGE = 1e9;
 
+/** The visible part of a list. */
+interface Viewport {
+  /** Undefined for a row that is on its way. */
+  readonly rows: readonly (Row | undefined)[];
+  readonly layout: ColumnLayout;
+  readonly detail: Line[];
+}
+
 /** A list of any length, of which only the visible pages are fetched and drawn. */
 export class ListScreen implements Screen {
   readonly title: string;
@@ -36,6 +45,10 @@ export class ListScreen implements Screen {
   private top: number;
   private visibleRows = 1;
   private link = 0;
+  /** The header, or a notice in place of the list. */
+  private above: Line[] = [];
+  private viewport: Viewport | undefined;
+  /** They outlast the viewport, so that a sort can be changed while its rows are on their way. */
   private shownKeys: string[] = [];
   private first: Page | undefined;
   private seeksEnd = false;
@@ -118,63 +131,45 @@ export class ListScreen implements Screen {
     ];
   }
 
-  render(width: number, height: number): Line[] {
+  update(width: number, height: number): void {
     const { spec } = this;
     const reply = this.host.load(spec.question, this.selection);
-    this.first = pageOf(reply);
+    const page = pageOf(reply);
+    this.first = page;
     this.selected = undefined;
+    this.viewport = undefined;
     this.position = '';
-    if (!this.first) return notice(reply, width);
-    const page = this.first;
-    const [problem] = page.problems;
-    const warning = problem
-      ? wrapped(`! Partial answer: ${visible(problem.message)}`, width, { colour: 'red' }).slice(0, 2)
-      : [];
-    const header = [...(spec.header?.(page, width) ?? []), ...warning].slice(0, height - 4);
-    if (
-      this.seeksEnd &&
-      this.rowOf(spec.question, this.selection, LAST_PAGE * PAGE_ROWS) === undefined &&
-      !this.extentOf(spec.question, this.selection).hasMore
-    ) {
-      this.seeksEnd = false;
-      this.cursor = Number.POSITIVE_INFINITY;
-    }
-    this.cursor = Math.max(0, Math.min(this.cursor, this.rowCount() - 1));
+    this.above = page ? this.headerOf(page, width).slice(0, height - 4) : notice(reply, width);
+    if (!page) return;
+    this.settleCursor();
     this.selected = this.rowAt(this.cursor);
-    const detail = this.selected
-      ? (spec.detail?.(this.selected, width) ?? []).slice(0, Math.max(0, (height - header.length) >> 1))
-      : [];
-    this.visibleRows = height - header.length - detail.length - 1;
-    this.top = Math.max(
-      0,
-      Math.min(this.top, this.cursor, this.rowCount() - this.visibleRows),
-      this.cursor - this.visibleRows + 1,
-    );
-    const rows = Array.from({ length: Math.min(this.visibleRows, this.rowCount() - this.top) }, (_, index) =>
-      this.rowAt(this.top + index),
-    );
+    const room = height - this.above.length;
+    const detail = (this.selected && spec.detail?.(this.selected, width))?.slice(0, Math.max(0, room >> 1)) ?? [];
+    const rows = this.scrollToCursor(room - detail.length - 1);
     const { filter, sort } = this.selection;
-    if (rows.length === 0)
-      return [
-        ...header,
-        ...wrapped(
-          filter ? `Nothing matches "${visible(filter)}". Esc clears the filter.` : (spec.empty ?? 'No rows.'),
-          width,
-          { dim: true },
-        ),
-      ];
-
+    if (rows.length === 0) {
+      const text = filter ? `Nothing matches "${visible(filter)}". Esc clears the filter.` : (spec.empty ?? 'No rows.');
+      this.above = [...this.above, ...wrapped(text, width, { dim: true })];
+      return;
+    }
     const { hasMore } = this.extentOf(spec.question, this.selection);
     this.position = `${filter ? `/${visible(filter)}  ` : ''}${grouped(this.cursor + 1)} of ${grouped(this.rowCount())}${hasMore ? '+' : ''}`;
+    const columns = columnsOf(spec.columns?.(page) ?? page.columns, page.kinds);
     const layout = new ColumnLayout(
-      columnsOf(spec.columns?.(page) ?? page.columns),
+      columns,
       rows.filter((row) => row !== undefined),
       width - 3,
       sort?.column,
     );
     this.shownKeys = layout.keys;
+    this.viewport = { rows, layout, detail };
+  }
+
+  render(): Line[] {
+    if (!this.viewport) return this.above;
+    const { rows, layout, detail } = this.viewport;
     const links = this.links();
-    const link = links.length > 1 && (this.link > 0 || !spec.enter) ? links[this.link % links.length] : undefined;
+    const link = links.length > 1 && (this.link > 0 || !this.spec.enter) ? links[this.link % links.length] : undefined;
     const list = rows.map((row, index): Line => {
       const isSelected = this.top + index === this.cursor;
       return [
@@ -183,7 +178,33 @@ export class ListScreen implements Screen {
       ];
     });
     const filler: Line[] = Array(detail.length > 0 ? this.visibleRows - list.length : 0).fill([]);
-    return [...header, [span('  '), ...layout.heading(sort)], ...list, ...filler, ...detail];
+    return [...this.above, [span('  '), ...layout.heading(this.selection.sort)], ...list, ...filler, ...detail];
+  }
+
+  private headerOf(page: Page, width: number): Line[] {
+    const [problem] = page.problems;
+    const warning = problem ? wrapped(`! Partial answer: ${visible(problem.message)}`, width, { colour: 'red' }) : [];
+    return [...(this.spec.header?.(page, width) ?? []), ...warning.slice(0, 2)];
+  }
+
+  private settleCursor(): void {
+    const { question } = this.spec;
+    const hasReachedEnd = (): boolean =>
+      this.rowOf(question, this.selection, LAST_PAGE * PAGE_ROWS) === undefined &&
+      !this.extentOf(question, this.selection).hasMore;
+    if (this.seeksEnd && hasReachedEnd()) {
+      this.seeksEnd = false;
+      this.cursor = Number.POSITIVE_INFINITY;
+    }
+    this.cursor = Math.max(0, Math.min(this.cursor, this.rowCount() - 1));
+  }
+
+  /** Gives the rows that are then visible. */
+  private scrollToCursor(visibleRows: number): (Row | undefined)[] {
+    const count = this.rowCount();
+    this.visibleRows = visibleRows;
+    this.top = Math.max(0, Math.min(this.top, this.cursor, count - visibleRows), this.cursor - visibleRows + 1);
+    return Array.from({ length: Math.min(visibleRows, count - this.top) }, (_, index) => this.rowAt(this.top + index));
   }
 
   protected rowCount(): number {
@@ -220,7 +241,7 @@ export class ListScreen implements Screen {
   }
 
   private links(): string[] {
-    return this.shownKeys.filter((key) => isAddress(this.selected?.[key]));
+    return this.shownKeys.filter((key) => isLink(this.first?.kinds[key], this.selected?.[key]));
   }
 
   private linkStep(label: string, keys: readonly string[], step: number): Binding {

@@ -31,7 +31,7 @@ export interface Places {
 export interface Host {
   readonly images: { readonly current: string; readonly before?: string };
   readonly places: Places;
-  /** Undefined while the reply is on its way; the screen is drawn again when it comes. */
+  /** Undefined while the reply is on its way; the screen is updated again when it comes. */
   load(question: Question, selection?: Selection): Reply | undefined;
   open(screen: Screen): void;
   /** Puts a screen in the place of the present one. */
@@ -47,7 +47,10 @@ export interface Screen {
   /** Where the cursor is, in a few words. */
   readonly position?: string;
   bindings(): Binding[];
-  render(width: number, height: number): Line[];
+  /** Called after each key, answer and resize. It asks for what the screen needs, and settles the cursor and the scrolling. */
+  update(width: number, height: number): void;
+  /** Draws what `update` left, and changes nothing. */
+  render(): Line[];
   /** Undoes something inside the screen, and says whether there was anything. */
   back?(): boolean;
 }

@@ -6,6 +6,7 @@ export class TextScreen implements Screen {
   position = '';
   private top = 0;
   private height = 1;
+  private shown: Line[] = [];
 
   constructor(
     readonly title: string,
@@ -34,11 +35,15 @@ export class TextScreen implements Screen {
     ];
   }
 
-  render(width: number, height: number): Line[] {
+  update(width: number, height: number): void {
     const lines = this.lines(width);
     this.height = height;
     this.top = Math.max(0, Math.min(this.top, lines.length - height));
     this.position = lines.length > height ? `lines ${this.top + 1}-${this.top + height} of ${lines.length}` : '';
-    return lines.slice(this.top, this.top + height);
+    this.shown = lines.slice(this.top, this.top + height);
+  }
+
+  render(): Line[] {
+    return this.shown;
   }
 }

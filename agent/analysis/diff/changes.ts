@@ -10,6 +10,11 @@ export interface Change {
   readonly delta: number | null;
   /** In words: added, grown at its high end, and so on. */
   readonly change: string;
+  readonly bytesDelta?: number;
+  readonly usedDelta?: number | null;
+  readonly kind?: string;
+  readonly copies?: string | null;
+  readonly start?: string;
   readonly [detail: string]: Cell | undefined;
 }
 

@@ -6,7 +6,9 @@ import { cardTableOf } from '../../../agent/hotspot/cards/card-table.js';
 import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
 import { numericFlag } from '../../../agent/hotspot/runtime/flags/layout.js';
 import type { Vm } from '../../../agent/typedb/vm.js';
-import { type Answer, badInput, type Context, type Row, sumOf } from '../query.js';
+import type { AnswerOf } from '../query.js';
+import { badInput, type Context, sumOf } from '../query.js';
+import type { CARD_KINDS, CardRow } from './card-columns.js';
 
 const MOST_WORKERS = 4096;
 const rounded = (value: number | undefined): number | null => (value === undefined ? null : Number(value.toFixed(2)));
@@ -22,12 +24,16 @@ function unitOf(metric: string): string {
   return metric.endsWith('run') ? 'cards' : 'per chunk';
 }
 
-export function cardStatistics({ vm, task }: Context, workers: number, chunkCards: number = STRIPE_CARDS): Answer {
+export function cardStatistics(
+  { vm, task }: Context,
+  workers: number,
+  chunkCards: number = STRIPE_CARDS,
+): AnswerOf<typeof CARD_KINDS> {
   const spans = oldCardSpans(vm);
   const statistics = new CardStatistics(spans, cardTableOf(vm).cardSize, chunkCards);
   forEachMarkedObject(vm, spans, task, (_address, _size, firstMarked) => statistics.addObject(firstMarked));
   const distributions = statistics.distributions(workers);
-  const rowsOf = (worker: number | 'all', metrics: CardDistributions): Row[] =>
+  const rowsOf = (worker: number | 'all', metrics: CardDistributions): CardRow[] =>
     CARD_METRICS.map((metric) => {
       const [min, q1, median, q3, max] = Array.from({ length: 5 }, (_, index) =>
         rounded(metrics[metric].quartiles[index]),
@@ -45,7 +51,7 @@ export function cardStatistics({ vm, task }: Context, workers: number, chunkCard
   };
 }
 
-export function workerBalance({ vm, task }: Context, workers: number): Answer {
+export function workerBalance({ vm, task }: Context, workers: number): AnswerOf<typeof CARD_KINDS> {
   const spans = oldCardSpans(vm);
   const model = new StripeModel(spans[0]?.start ?? 0, cardTableOf(vm).cardSize, workers);
   forEachMarkedObject(vm, spans, task, (address, size, firstMarked) => model.add(address, size, firstMarked));

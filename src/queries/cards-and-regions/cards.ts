@@ -5,10 +5,13 @@ import { contains, formatRange, hex, parseAddress, type Range } from '../../../a
 import { cardTableOf } from '../../../agent/hotspot/cards/card-table.js';
 import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
 import { OPTIONAL_ADDRESS } from '../arguments.js';
-import { type Answer, badInput, type Context, defineQuery, type Row, sumOf } from '../query.js';
+import type { AnswerOf } from '../query.js';
+import { badInput, type Context, defineQuery, sumOf } from '../query.js';
+import type { CardRow } from './card-columns.js';
+import { CARD_KINDS } from './card-columns.js';
 import { cardStatistics, workerBalance, workerCount } from './card-work.js';
 
-function counts({ vm, task }: Context): Answer {
+function counts({ vm, task }: Context): AnswerOf<typeof CARD_KINDS> {
   const table = cardTableOf(vm);
   const rows = [...countCards(vm, task)].flatMap(([space, byValue]) =>
     [...byValue].flatMap((cards, value) => (cards > 0 ? [{ space, state: table.stateName(value), value, cards }] : [])),
@@ -20,7 +23,7 @@ function counts({ vm, task }: Context): Answer {
   };
 }
 
-function byClass({ vm, task }: Context): Answer {
+function byClass({ vm, task }: Context): AnswerOf<typeof CARD_KINDS> {
   const rows = youngHolders(vm, task).map(({ type, field, references, objects, example }) => ({
     class: type.name,
     field,
@@ -36,7 +39,7 @@ function byClass({ vm, task }: Context): Answer {
 }
 
 /** A row for each reference into the young generation, and one for each object that has none. */
-function contents({ vm, task }: Context, card: Range): Row[] {
+function contents({ vm, task }: Context, card: Range): CardRow[] {
   const objects = objectReader(vm, task);
   return objectsIn(vm, card, task).flatMap((found) => {
     const row = { address: hex(found.address), class: found.type.name, bytes: found.size };
@@ -51,7 +54,7 @@ function contents({ vm, task }: Context, card: Range): Row[] {
   });
 }
 
-function oneCard(context: Context, text: string): Answer {
+function oneCard(context: Context, text: string): AnswerOf<typeof CARD_KINDS> {
   const { vm, task } = context;
   const table = cardTableOf(vm);
   const address = parseAddress(text);
@@ -94,6 +97,7 @@ export const cards = defineQuery({
       describe: 'model a parallel scavenge with this many workers (default ParallelGCThreads)',
     },
   },
+  kinds: CARD_KINDS,
   run(context, { address, 'by-class': ranksClasses, stats, chunk, workers }) {
     const { cardSize } = cardTableOf(context.vm);
     if ([address, ranksClasses, stats || workers].filter((mode) => mode !== undefined && mode !== false).length > 1) {
@@ -101,7 +105,7 @@ export const cards = defineQuery({
     }
     if (chunk === 0 || (chunk !== undefined && !stats))
       throw badInput('--chunk takes 1 or more cards, and goes with --stats');
-    let answer: Answer;
+    let answer: AnswerOf<typeof CARD_KINDS>;
     if (address !== undefined) answer = oneCard(context, address);
     else if (stats) answer = cardStatistics(context, workerCount(context.vm, workers), chunk);
     else if (workers !== undefined) answer = workerBalance(context, workerCount(context.vm, workers));

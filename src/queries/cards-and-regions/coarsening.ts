@@ -8,6 +8,14 @@ export const coarsening = defineQuery({
   parameters: {
     since: { type: 'string', describe: 'an earlier image of the same process, from which "recent" is counted' },
   },
+  kinds: {
+    transition: 'text',
+    level: 'text',
+    attempts: 'count',
+    collisions: 'count',
+    recentAttempts: 'count',
+    recentCollisions: 'count',
+  },
   run({ vm, open }, { since }) {
     const { totals, lastLogged } = readCoarsening(vm);
     const earlier = since === undefined ? undefined : open(since);

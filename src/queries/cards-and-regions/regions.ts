@@ -10,6 +10,7 @@ export const regions = defineQuery({
   describe: "list the heap's spaces, with the card table's covered and committed regions and its guard",
   example: 'core',
   parameters: {},
+  kinds: { kind: 'text', name: 'text', note: 'text', start: 'address', end: 'address', bytes: 'bytes', used: 'bytes' },
   run: ({ vm, task }) => ({
     summary: {
       collector: collectorOf(vm).name,

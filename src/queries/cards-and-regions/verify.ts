@@ -9,6 +9,17 @@ export const verify = defineQuery({
   describe: 'check the cards, covered regions, heap and symbol tables; exits 1 on a violation',
   example: 'core',
   parameters: {},
+  kinds: {
+    kind: 'text',
+    severity: 'text',
+    field: 'text',
+    message: 'text',
+    object: 'address',
+    slot: 'address',
+    card: 'address',
+    target: 'address',
+    class: 'class',
+  },
   run({ vm, task }) {
     const { findings, checked, cards } = verifyImage(vm, task);
     const { violation: violations, 'in-flight': inFlight } = findings.counts;

@@ -18,6 +18,7 @@ const usage = defineQuery({
   describe: 'how full the spaces of each role are',
   example: '',
   parameters: {},
+  kinds: { space: 'text', regions: 'count', used: 'bytes', bytes: 'bytes' },
   run({ vm }) {
     const byRole = new Map<string, { space: string; regions: number; used: number; bytes: number; start: string }>();
     for (const space of heapOf(vm).spaces) {
@@ -61,6 +62,7 @@ const cardMap = defineQuery({
     cardsPerCell: { type: 'count', describe: 'the scale, if not the whole heap' },
     before: { type: 'string', describe: 'an earlier image to compare with' },
   },
+  kinds: {},
   run({ vm, task, open }, args) {
     const table = cardTableOf(vm);
     const earlierVm = args.before === undefined ? undefined : open(args.before);
@@ -118,6 +120,7 @@ const words = defineQuery({
   describe: 'the memory around an address, with what each word points to',
   example: '',
   parameters: { address: ADDRESS },
+  kinds: { address: 'address', word: 'word', text: 'text', 'points to': 'text' },
   run({ vm, task }, args) {
     const first = mappedAddress(vm, args.address) - (parseAddress(args.address) % WORD) - WORD * WORDS_BEFORE;
     return {

@@ -15,6 +15,19 @@ export const diff = defineQuery({
     live: LIVE,
     'fail-over': { type: 'string', describe: 'exit 1 if a class grew by more than this size, such as 10m' },
   },
+  kinds: {
+    section: 'text',
+    change: 'text',
+    name: 'text',
+    kind: 'text',
+    copies: 'text',
+    delta: 'count',
+    bytesDelta: 'bytes',
+    usedDelta: 'bytes',
+    start: 'address',
+    before: 'value',
+    after: 'value',
+  },
   run({ target, open, task }, args) {
     const only = args.only?.flatMap((names) => names.toLowerCase().split(/[,\s]+/)).filter((name) => name !== '') as
       | SectionName[]

@@ -3,6 +3,8 @@ import { captureProcess } from '../../../agent/export/snapshot/capture.js';
 import { writeSnapshot } from '../../../agent/export/snapshot/write-snapshot.js';
 import { checkOutput } from '../../../agent/io/output-file.js';
 import { OUTPUT_PARAMETERS } from '../arguments.js';
+import type { Row } from '../columns.js';
+import type { Answer, Summary } from '../query.js';
 import { badInput, defineQuery } from '../query.js';
 
 export const snapshot = defineQuery({
@@ -11,7 +13,8 @@ export const snapshot = defineQuery({
   example: '4242 -o before.core.gz',
   target: { name: 'source', describe: 'the process id of a JVM, or an image' },
   parameters: OUTPUT_PARAMETERS,
-  run({ target, open, task }, { output: path, force }) {
+  kinds: {},
+  run({ target, open, task }, { output: path, force }): Answer<Summary, Row, never> {
     const output = { path, force };
     if (/^\d+$/.test(target)) {
       if (existsSync(target) && existsSync(`/proc/${target}`))

@@ -10,6 +10,7 @@ export const flags = defineQuery({
     pattern: { ...PATTERN, positional: true },
     changed: { type: 'boolean', describe: 'only flags that do not have their default origin' },
   },
+  kinds: { name: 'text', type: 'text', origin: 'text', value: 'value' },
   run({ vm, task }, { pattern, changed }) {
     const rows = flagNames(vm)
       .filter(matcher(pattern?.replace(/^-XX:[+-]?|=.*/g, '')))

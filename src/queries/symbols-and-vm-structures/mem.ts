@@ -1,6 +1,10 @@
 import { hex, PAGE, WORD } from '../../../agent/base/address.js';
 import { ADDRESS, mappedAddress, parseSize } from '../arguments.js';
-import { defineQuery, type Row } from '../query.js';
+import type { RowOf } from '../columns.js';
+import { defineQuery } from '../query.js';
+
+const KINDS = { address: 'address', bytes: 'text', text: 'text', word: 'word' } as const;
+type WordRow = RowOf<typeof KINDS>;
 
 const DEFAULT_LENGTH = 128;
 
@@ -12,10 +16,11 @@ export const mem = defineQuery({
     address: ADDRESS,
     length: { type: 'string', positional: true, describe: `how many bytes (default ${DEFAULT_LENGTH})` },
   },
+  kinds: KINDS,
   run({ vm, task }, args) {
     const start = mappedAddress(vm, args.address);
     const length = args.length === undefined ? DEFAULT_LENGTH : parseSize(args.length);
-    function* rows(): Generator<Row> {
+    function* rows(): Generator<WordRow> {
       for (let offset = 0; offset < length; offset += WORD) {
         if (offset % PAGE === 0) task.progress('Reading memory', offset, length);
         const address = start + offset;

@@ -10,7 +10,9 @@ import {
   TABLE_NAMES,
 } from '../../../agent/hotspot/symbols/symbol-table.js';
 import { linesOf, matcher, PATTERN } from '../arguments.js';
-import { type Answer, badInput, defineQuery, type Row, sumOf, type Value } from '../query.js';
+import type { Row, RowOf, Value } from '../columns.js';
+import type { AnswerOf } from '../query.js';
+import { badInput, defineQuery, sumOf } from '../query.js';
 
 export type ProbeRow = {
   table: string;
@@ -64,6 +66,16 @@ function* explanationText(rows: Iterable<Row>): Generator<string> {
   }
 }
 
+const LOOKUP_KINDS = {
+  name: 'text',
+  table: 'text',
+  matched: 'text',
+  address: 'address',
+  found: 'value',
+  probes: 'value',
+} as const;
+type LookupRow = RowOf<typeof LOOKUP_KINDS>;
+
 export const symbol = defineQuery({
   name: 'symbol',
   describe: 'look names up in the symbol tables; exits 1 if one is absent',
@@ -73,6 +85,7 @@ export const symbol = defineQuery({
     stdin: { type: 'boolean', describe: 'read more names from standard input, one a line' },
     explain: { type: 'boolean', describe: 'show the hash, the bucket and each entry compared' },
   },
+  kinds: LOOKUP_KINDS,
   run({ vm, task, input }, args) {
     if (args.stdin && input === undefined) throw badInput('standard input is in use here; put the names on the line');
     if (!args.stdin && !args.names?.length)
@@ -87,7 +100,7 @@ export const symbol = defineQuery({
       summary[match ? 'found' : 'absent']++;
       return match;
     };
-    function* rows(): Generator<Row> {
+    function* rows(): Generator<LookupRow> {
       let next = 0;
       try {
         while (next < names.length) {
@@ -107,7 +120,7 @@ export const symbol = defineQuery({
     }
     return {
       summary,
-      columns: ['name', 'found', 'address', 'table', 'matched', ...(args.explain ? ['probes'] : [])],
+      columns: ['name', 'found', 'address', 'table', 'matched', ...(args.explain ? (['probes'] as const) : [])],
       rows: rows(),
       // A name may be in a table that could not be read.
       isNo: () => summary.absent > 0 && task.problems.length === 0,
@@ -116,8 +129,29 @@ export const symbol = defineQuery({
   },
 });
 
-function statistics(names: readonly string[], tables: readonly SymbolTable[], task: Task): Answer {
-  const rows = names.map((name): Row => {
+const TABLE_KINDS = {
+  address: 'address',
+  table: 'text',
+  name: 'text',
+  structure: 'text',
+  hash: 'text',
+  bucket: 'count',
+  refcount: 'count',
+  symbols: 'count',
+  buckets: 'count',
+  loadFactor: 'count',
+  longest: 'count',
+  inUse: 'value',
+  histogram: 'value',
+} as const;
+type TableRow = RowOf<typeof TABLE_KINDS>;
+
+function statistics(
+  names: readonly string[],
+  tables: readonly SymbolTable[],
+  task: Task,
+): AnswerOf<typeof TABLE_KINDS> {
+  const rows = names.map((name): TableRow => {
     const table = tables.find((candidate) => candidate.name === name);
     if (!table) return { table: name, inUse: false, symbols: 0, buckets: 0 };
     const histogram: Record<number, number> = {};
@@ -162,12 +196,13 @@ export const symbols = defineQuery({
     bucket: { type: 'count', describe: 'only this bucket' },
     stats: { type: 'boolean', describe: 'counts, load factor and the number of buckets of each length' },
   },
+  kinds: TABLE_KINDS,
   run({ vm, task }, { match, table, bucket, stats }) {
     const names = TABLE_NAMES.filter((name) => (table ?? name) === name);
     const tables = symbolTables(vm, task).filter(({ name }) => names.includes(name));
     if (stats) return statistics(names, tables, task);
     const matches = matcher(match);
-    function* rows(): Generator<Row> {
+    function* rows(): Generator<TableRow> {
       for (const each of tables) {
         for (const found of each.walk(task)) {
           if ((bucket ?? found.bucket) === found.bucket && matches(found.name))

@@ -9,9 +9,25 @@ import { fieldsNamed, typeNamed } from '../../../agent/typedb/browse.js';
 import type { VmType } from '../../../agent/typedb/type-database.js';
 import type { Vm } from '../../../agent/typedb/vm.js';
 import { mappedAddress, matcher, OPTIONAL_ADDRESS, PATTERN } from '../arguments.js';
-import { type Answer, badInput, defineQuery, type Row } from '../query.js';
+import type { RowOf } from '../columns.js';
+import type { AnswerOf } from '../query.js';
+import { badInput, defineQuery } from '../query.js';
 
-function typeRows({ name, size, superclass, fields }: VmType): Row[] {
+const TYPE_KINDS = {
+  type: 'class',
+  superclass: 'class',
+  field: 'text',
+  fieldType: 'text',
+  name: 'text',
+  kind: 'text',
+  offset: 'count',
+  size: 'bytes',
+  address: 'address',
+  value: 'value',
+} as const;
+type TypeRow = RowOf<typeof TYPE_KINDS>;
+
+function typeRows({ name, size, superclass, fields }: VmType): TypeRow[] {
   const type = { type: name, size, superclass };
   if (fields.size === 0) return [{ ...type, field: null, fieldType: null }];
   return [...fields.values()].map((field) => ({
@@ -30,7 +46,8 @@ export const types = defineQuery({
     pattern: { ...PATTERN, positional: true },
     constants: { type: 'boolean', describe: 'list the int and long constants instead' },
   },
-  run({ vm, task }, { pattern, constants }) {
+  kinds: TYPE_KINDS,
+  run({ vm, task }, { pattern, constants }): AnswerOf<typeof TYPE_KINDS> {
     const { typeNames, intConstants, longConstants } = vm.types;
     const matches = matcher(pattern);
     if (constants) {
@@ -52,7 +69,9 @@ export const types = defineQuery({
   },
 });
 
-function fieldsAnswer(type: string, fields: StructField[]): Answer {
+const FIELD_KINDS = { field: 'text', note: 'text', type: 'class', value: 'word', address: 'address' } as const;
+
+function fieldsAnswer(type: string, fields: StructField[]): AnswerOf<typeof FIELD_KINDS> {
   return {
     summary: { type },
     columns: ['field', 'type', 'value', 'note', 'address'],
@@ -76,6 +95,7 @@ export const print = defineQuery({
     type: { type: 'string', positional: true, required: true, describe: 'a C++ type, or Type::_static' },
     address: OPTIONAL_ADDRESS,
   },
+  kinds: FIELD_KINDS,
   run({ vm, task }, { type, address }) {
     const known = typeNamed(vm.types, type);
     if (address !== undefined) {

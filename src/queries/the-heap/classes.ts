@@ -7,11 +7,14 @@ import type { JavaClass } from '../../../agent/hotspot/classes/java-class.js';
 import { heapOf } from '../../../agent/hotspot/gc/heap.js';
 import { type ObjectReader, objectReader } from '../../../agent/hotspot/oops/object-reader.js';
 import { matcher, PATTERN } from '../arguments.js';
-import { defineQuery, type Row, sumOf } from '../query.js';
+import { defineQuery, sumOf } from '../query.js';
 import { CLASS, instantiableClasses, LIVE, rootsNote } from './heap-arguments.js';
+import type { ObjectRow } from './object.js';
 import { objectCells } from './object.js';
 
-function identity(objects: ObjectReader, type: JavaClass, task: Task): Row {
+type Identity = { class: string; loader: string; loaderAddress: string | null; klass: string };
+
+function identity(objects: ObjectReader, type: JavaClass, task: Task): Identity {
   const loader = task.attempt('a class loader', () => objects.classes.loaderOf(type)?.object);
   return {
     class: type.name,
@@ -26,6 +29,7 @@ export const histo = defineQuery({
   describe: 'count objects and bytes by class',
   example: 'core --live --limit 20',
   parameters: { live: LIVE },
+  kinds: { instances: 'count', bytes: 'bytes', class: 'class', loader: 'class' },
   run({ vm, task }, { live }) {
     const { classes, unparsedBytes, unfinishedBytes } = (live ? liveHistogram : histogram)(vm, task);
     const objects = objectReader(vm, task);
@@ -52,6 +56,7 @@ export const classes = defineQuery({
   describe: 'list the loaded classes',
   example: 'core "java.util.*Map"',
   parameters: { pattern: { ...PATTERN, positional: true } },
+  kinds: { klass: 'address', instanceBytes: 'bytes', class: 'class', superclass: 'class', loader: 'class' },
   run({ vm, task }, { pattern }) {
     const objects = objectReader(vm, task);
     const matches = matcher(pattern);
@@ -81,11 +86,12 @@ export const objects = defineQuery({
   describe: 'list the instances of a class',
   example: 'core --class java.lang.String',
   parameters: { class: { ...CLASS, required: true } },
+  kinds: { address: 'address', class: 'class', bytes: 'bytes', value: 'value' },
   run(context, args) {
     const { vm, task } = context;
     const types = instantiableClasses(context, args.class);
-    const rowOf = (address: Address): Row => objectCells(context, address);
-    function* rows(): Generator<Row> {
+    const rowOf = (address: Address): ObjectRow => objectCells(context, address);
+    function* rows(): Generator<ObjectRow> {
       for (const { address } of instancesOf(vm, types, task)) yield rowOf(address);
     }
     return {

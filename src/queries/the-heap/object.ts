@@ -12,10 +12,21 @@ import {
   wholeValue,
 } from '../../../agent/hotspot/oops/values.js';
 import { ADDRESS } from '../arguments.js';
-import { type Context, defineQuery, indexedRows, type Row } from '../query.js';
+import type { RowOf, Value } from '../columns.js';
+import { type Context, defineQuery, indexedRows } from '../query.js';
 import { CLASS, classesNamed, objectAddress } from './heap-arguments.js';
 
-const COLUMNS = ['field', 'type', 'value', 'address'];
+const FIELD_KINDS = {
+  field: 'text',
+  type: 'class',
+  class: 'class',
+  value: 'value',
+  address: 'address',
+  klass: 'address',
+} as const;
+type FieldRow = RowOf<typeof FIELD_KINDS>;
+
+const COLUMNS = ['field', 'type', 'value', 'address'] as const;
 const LONGEST_STRING = 1 << 20;
 const STALE = '<stale: refers to freed memory, so probably dead>';
 
@@ -27,7 +38,12 @@ const shownValue = (context: Context, object: Address, characters?: number): Pla
     : displayValue(readerOf(context), object, characters);
 
 /** Cells that are read through an object's references. Undefined if that fails, which is then reported. */
-function cellsThrough({ vm, task }: Context, holder: Address, what: string, read: () => Row): Row | undefined {
+function cellsThrough(
+  { vm, task }: Context,
+  holder: Address,
+  what: string,
+  read: () => FieldRow,
+): FieldRow | undefined {
   try {
     return read();
   } catch (error) {
@@ -37,8 +53,10 @@ function cellsThrough({ vm, task }: Context, holder: Address, what: string, read
   }
 }
 
+export type ObjectRow = { address: string; class: string; bytes: number; value: Value; stale: Value };
+
 /** An object in a listing. Its value is null where that would only repeat its class and address. */
-export function objectCells(context: Context, address: Address): Row {
+export function objectCells(context: Context, address: Address): ObjectRow {
   const objects = readerOf(context);
   const { name } = objects.classOf(address);
   const { value, stale } =
@@ -56,7 +74,7 @@ export function objectCells(context: Context, address: Address): Row {
   };
 }
 
-function referenceCells(context: Context, target: Address): Row {
+function referenceCells(context: Context, target: Address): FieldRow {
   return {
     value: shownValue(context, target),
     address: target === 0 ? null : hex(target),
@@ -64,7 +82,7 @@ function referenceCells(context: Context, target: Address): Row {
   };
 }
 
-function slotRow(context: Context, holder: Address, field: string, signature: string, slot: Address): Row {
+function slotRow(context: Context, holder: Address, field: string, signature: string, slot: Address): FieldRow {
   const objects = readerOf(context);
   // A reference keeps its address where its value cannot be read.
   let address: string | undefined;
@@ -78,7 +96,7 @@ function slotRow(context: Context, holder: Address, field: string, signature: st
   return { field, type: typeName(signature), value: '<unreadable>', address, ...cells, slot: hex(slot) };
 }
 
-function fieldRows(context: Context, object: Address, fields: readonly JavaField[]): Row[] {
+function fieldRows(context: Context, object: Address, fields: readonly JavaField[]): FieldRow[] {
   return fields.map(({ name, signature, offset, owner, isStatic }) => ({
     ...slotRow(context, object, name, signature, object + offset),
     kind: isStatic ? 'static' : 'field',
@@ -86,7 +104,7 @@ function fieldRows(context: Context, object: Address, fields: readonly JavaField
   }));
 }
 
-function* entryRows(context: Context, collection: Address, offset: number): Generator<Row> {
+function* entryRows(context: Context, collection: Address, offset: number): Generator<FieldRow> {
   let index = 0;
   for (const { key, value } of collectionOf(readerOf(context), collection)?.entries ?? []) {
     if (index++ < offset) continue;
@@ -106,6 +124,7 @@ export const object = defineQuery({
   describe: "show an object's fields, an array's elements or a collection's contents",
   example: 'core 0xf8001230',
   parameters: { address: ADDRESS, offset: { type: 'count', describe: 'start at this element or entry' } },
+  kinds: FIELD_KINDS,
   run(context, args) {
     const { vm, task } = context;
     const objects = objectReader(vm, task);
@@ -125,7 +144,7 @@ export const object = defineQuery({
           }))),
     };
     if (summary.length !== undefined) {
-      const element = (index: number): Row => ({
+      const element = (index: number): FieldRow => ({
         ...slotRow(
           context,
           address,
@@ -137,7 +156,7 @@ export const object = defineQuery({
       });
       return { summary, columns: COLUMNS, ...indexedRows(Math.max(0, summary.length - offset), element) };
     }
-    function* rows(): Generator<Row> {
+    function* rows(): Generator<FieldRow> {
       const statics = type.kind === 'mirror' ? staticsOf(objects.mirrored(address)) : [];
       if (offset === 0) yield* fieldRows(context, address, [...statics, ...type.instanceFields]);
       try {
@@ -156,6 +175,7 @@ export const statics = defineQuery({
   describe: "show a class's static fields",
   example: 'core java.lang.System',
   parameters: { class: { ...CLASS, positional: true, required: true } },
+  kinds: FIELD_KINDS,
   run(context, args) {
     const { vm, task } = context;
     const objects = objectReader(vm, task);

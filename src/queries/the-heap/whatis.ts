@@ -8,6 +8,7 @@ export const whatis = defineQuery({
   describe: 'say what an address lies in: mapping, space, object and field, card, symbol, class, stack or code',
   example: 'core 0x00007f3a2c0d1e48',
   parameters: { address: ADDRESS },
+  kinds: { kind: 'text', name: 'text', detail: 'text', address: 'address', offset: 'count' },
   run({ vm, task }, args) {
     const address = parseAddress(args.address);
     const isMapped = vm.image.isMapped(address);

@@ -13,6 +13,7 @@ export const crash = defineQuery({
   describe: 'say why the JVM died: the signal or error, the code at fault, and the thread with its Java stack',
   example: 'core',
   parameters: {},
+  kinds: { class: 'class', method: 'text', file: 'text', kind: 'text', gap: 'text', line: 'count' },
   run({ vm, task }) {
     const { description, reason, signal, pc, thread, message, outOfMemoryErrors, function: where } = crashOf(vm, task);
     const summary = {

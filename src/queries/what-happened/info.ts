@@ -24,6 +24,7 @@ export const info = defineQuery({
   describe: 'say what the image is, and what can and cannot be read from it',
   example: 'core',
   parameters: {},
+  kinds: { name: 'text', source: 'text', reason: 'text', available: 'value' },
   run({ vm, task }) {
     const { core } = vm.image;
     const ofVm = (read: () => Summary): Summary | undefined => task.attempt('info', read);

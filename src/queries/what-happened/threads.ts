@@ -51,6 +51,17 @@ export const threads = defineQuery({
       describe: 'do not walk the heap, and so leave out unmounted virtual threads and the lists of owned locks',
     },
   },
+  kinds: {
+    count: 'count',
+    nativeId: 'count',
+    name: 'text',
+    state: 'text',
+    id: 'text',
+    blockedBy: 'text',
+    top: 'text',
+    daemon: 'value',
+    virtual: 'value',
+  },
   run({ vm, task }, { pattern, group, quick }) {
     const objects = objectReader(vm, task);
     const dump = quick ? { threads: runningThreads(vm, task), synchronizers: undefined } : threadDump(vm, task);
@@ -94,7 +105,7 @@ export const threads = defineQuery({
         deadlocks: cycles.map((cycle) => cycle.map(({ name }) => name)),
       },
       columns: [
-        ...(group ? ['count'] : []),
+        ...(group ? (['count'] as const) : []),
         'name',
         'state',
         'id',

@@ -9,6 +9,7 @@ export const hprof = defineQuery({
   describe: 'write a heap dump for Eclipse MAT or VisualVM',
   example: 'core -o heap.hprof',
   parameters: { ...OUTPUT_PARAMETERS, live: LIVE },
+  kinds: {},
   run({ vm, task, target }, { output: path, force, live }) {
     checkOutput({ path, force }, target);
     return { summary: { file: path, ...writeHprof(vm, { path, force }, task, { live }) }, columns: [], rows: [] };

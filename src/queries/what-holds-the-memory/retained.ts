@@ -5,9 +5,22 @@ import { LIVE_STRENGTHS } from '../../../agent/analysis/heap/graph/weak-paths.js
 import { stepTo } from '../../../agent/analysis/heap/graph/why.js';
 import { hex } from '../../../agent/base/address.js';
 import { OPTIONAL_ADDRESS } from '../arguments.js';
-import { badInput, defineQuery, indexedRows, type Row } from '../query.js';
+import type { RowOf } from '../columns.js';
+import { badInput, defineQuery, indexedRows } from '../query.js';
 import { objectAddress, rootsNote } from '../the-heap/heap-arguments.js';
 import { objectCells } from '../the-heap/object.js';
+
+const KINDS = {
+  retained: 'bytes',
+  bytes: 'bytes',
+  percent: 'count',
+  instances: 'count',
+  address: 'address',
+  class: 'class',
+  via: 'text',
+  strength: 'text',
+} as const;
+type RetainedRow = RowOf<typeof KINDS>;
 
 /** Finding an element's index takes a search of its array. */
 const LONGEST_SEARCHED = 1000;
@@ -20,6 +33,7 @@ export const retained = defineQuery({
     address: OPTIONAL_ADDRESS,
     'by-class': { type: 'boolean', describe: 'rank classes by what their instances retain' },
   },
+  kinds: KINDS,
   run(context, args) {
     const { vm, task } = context;
     if (args['by-class'] && args.address !== undefined)
@@ -43,7 +57,7 @@ export const retained = defineQuery({
     const parent = address === undefined ? graph.root : graph.nodeAt(address);
     const number = parent < 0 ? UNREACHED : tree.numberOf[parent];
     const own = address === undefined ? {} : { address: hex(address), class: objects.classOf(address).name };
-    const columns = ['retained', 'percent', 'bytes', 'address', 'class', 'via', 'strength'];
+    const columns = ['retained', 'percent', 'bytes', 'address', 'class', 'via', 'strength'] as const;
     if (number === UNREACHED)
       return {
         summary: { ...own, live: false, retained: 0, ...total },
@@ -57,7 +71,7 @@ export const retained = defineQuery({
       parent === graph.root
         ? graph.rootAt(node) !== undefined
         : graph.sizeOf(parent) < 8 * LONGEST_SEARCHED && graph.labelOf(parent, node) !== undefined;
-    const rowOf = (index: number): Row => {
+    const rowOf = (index: number): RetainedRow => {
       const node = tree.nodeOf[children[index]];
       const bytes = tree.retained[children[index]];
       const via = isNamed(node) ? stepTo(graph, parent, node, task).via : null;

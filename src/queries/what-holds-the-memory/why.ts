@@ -4,9 +4,23 @@ import { type Strength, strongestPath } from '../../../agent/analysis/heap/graph
 import { hex } from '../../../agent/base/address.js';
 import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
 import { ADDRESS, OPTIONAL_ADDRESS } from '../arguments.js';
-import { type Answer, badInput, type Context, defineQuery, indexedRows, type Row } from '../query.js';
+import type { RowOf } from '../columns.js';
+import type { AnswerOf } from '../query.js';
+import { badInput, type Context, defineQuery, indexedRows } from '../query.js';
 import { CLASS, instantiableClasses, objectAddress, rootsNote } from '../the-heap/heap-arguments.js';
 import { objectCells } from '../the-heap/object.js';
+
+const KINDS = {
+  address: 'address',
+  class: 'class',
+  via: 'text',
+  reference: 'text',
+  path: 'text',
+  instances: 'count',
+  objects: 'count',
+  bytes: 'bytes',
+} as const;
+type PathRow = RowOf<typeof KINDS>;
 
 const REASONS: Record<Strength, string | undefined> = {
   strong: undefined,
@@ -16,7 +30,7 @@ const REASONS: Record<Strength, string | undefined> = {
   none: 'no root leads to it; "coldspot referrers" lists the garbage that points at it',
 };
 
-function pathAnswer(context: Context, text: string): Answer {
+function pathAnswer(context: Context, text: string): AnswerOf<typeof KINDS> {
   const { vm, task } = context;
   const address = objectAddress(context, text);
   const objects = objectReader(vm, task);
@@ -51,7 +65,7 @@ function pathAnswer(context: Context, text: string): Answer {
 /** Indents stop growing here, so that a deep tree still fits a line. */
 const DEEPEST_INDENT = 16;
 
-function* branchRows(branch: Branch, depth: number): Generator<Row> {
+function* branchRows(branch: Branch, depth: number): Generator<PathRow> {
   for (const child of branch.children) {
     const { sample, instances, bytes, objects, repeats, strength } = child;
     if (!sample) continue;
@@ -63,7 +77,7 @@ function* branchRows(branch: Branch, depth: number): Generator<Row> {
   }
 }
 
-function treeAnswer(context: Context, name: string): Answer {
+function treeAnswer(context: Context, name: string): AnswerOf<typeof KINDS> {
   const { vm, task } = context;
   const types = instantiableClasses(context, name);
   const { tree, garbage, byStrength, foldedBelow } = mergedPaths(vm, types, task);
@@ -91,6 +105,7 @@ export const why = defineQuery({
   describe: 'show the strongest path from a root to an object, or the merged paths to all the instances of a class',
   example: 'core --class com.example.Session',
   parameters: { address: OPTIONAL_ADDRESS, class: CLASS },
+  kinds: KINDS,
   run(context, { address, class: name }) {
     if (address !== undefined && name === undefined) return pathAnswer(context, address);
     if (name !== undefined && address === undefined) return treeAnswer(context, name);
@@ -103,11 +118,12 @@ export const referrers = defineQuery({
   describe: 'list the roots and the objects, garbage too, that point at an object',
   example: 'core 0xf8001230',
   parameters: { address: ADDRESS },
+  kinds: { kind: 'text', via: 'text', reference: 'text', address: 'address', class: 'class' },
   run(context, args) {
     const { vm, task } = context;
     const object = objectAddress(context, args.address);
     const objects = objectReader(vm, task);
-    function* rows(): Generator<Row> {
+    function* rows(): Generator<PathRow & { kind: string }> {
       for (const { address, via, isWeak, strength } of referrersOf(vm, object, task)) {
         const holder = address === undefined ? { address: null, class: null } : objectCells(context, address);
         yield {

@@ -28,10 +28,10 @@ export class Loader {
     return reply;
   }
 
-  /** Draws a frame, and then fetches the first thing that it asked for and did not get. */
-  duringFrame<T>(draw: () => T): T {
+  /** Updates the screen, and then fetches the first thing that it asked for and did not get. */
+  duringUpdate(update: () => void): void {
     this.wanted = [];
-    const frame = draw();
+    update();
     const { running, wanted } = this;
     if (!running) void this.fetch(wanted.at(0));
     else if (!wanted.some((request) => keyOf(request) === keyOf(running))) {
@@ -39,7 +39,6 @@ export class Loader {
         wanted.some((request) => questionKey(request) === questionKey(running)) ? CANCEL.rows : CANCEL.all,
       );
     }
-    return frame;
   }
 
   /** Gives up on what the screen is waiting for, until `retry`. */

@@ -1,9 +1,11 @@
 import { ImageError } from '../../../agent/base/errors.js';
 import { Task } from '../../../agent/base/task.js';
 import { matcher } from '../../queries/arguments.js';
+import type { Row, Value } from '../../queries/columns.js';
 import { QUERIES } from '../../queries/index.js';
 import { INSPECTOR_QUERIES } from '../../queries/inspector/drawings.js';
-import { type Answer, badInput, type Row, runQuery, type Summary, type Value } from '../../queries/query.js';
+import type { ShownAnswer } from '../../queries/query.js';
+import { badInput, runQuery, type Summary } from '../../queries/query.js';
 import type { Session } from '../../queries/session.js';
 import { cellText } from '../../queries/text.js';
 import {
@@ -25,14 +27,14 @@ class Cancelled extends Error {}
 /** An answer whose rows are made only as far as they are looked at. */
 class Listing {
   private readonly made: Row[] = [];
-  private readonly indexed: ReturnType<NonNullable<Answer['index']>> | undefined;
+  private readonly indexed: ReturnType<NonNullable<ShownAnswer['index']>> | undefined;
   private readonly pending: Iterator<Row>;
   private isExhausted = false;
   /** The rows that the last filter and sort chose, by number, and how far they have looked. */
   private chosen = { key: '', numbers: [] as number[], next: 0, isDone: false };
 
   constructor(
-    private readonly answer: Answer,
+    private readonly answer: ShownAnswer,
     private readonly task: Task,
     private readonly onRow: (done: number, total: number) => void,
   ) {
@@ -62,6 +64,7 @@ class Listing {
     return {
       summary: this.answer.summary,
       columns: this.answer.columns,
+      kinds: this.answer.kinds,
       rows,
       count,
       hasMore,
@@ -104,7 +107,7 @@ class Listing {
   }
 }
 
-function firstRows(answer: Answer, limit: number): Answer {
+function firstRows(answer: ShownAnswer, limit: number): ShownAnswer {
   const summary: Summary = { ...answer.summary };
   function* rows(): Generator<Row> {
     let count = 0;
@@ -117,7 +120,7 @@ function firstRows(answer: Answer, limit: number): Answer {
     }
     Object.assign(summary, answer.summary);
   }
-  return { summary, columns: answer.columns, rows: rows() };
+  return { summary, columns: answer.columns, kinds: answer.kinds, rows: rows() };
 }
 
 function sortKey(value: Value): number | string {

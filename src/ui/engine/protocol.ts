@@ -1,5 +1,6 @@
 import type { Problem } from '../../../agent/base/task.js';
-import type { Arguments, Row, Summary } from '../../queries/query.js';
+import type { Kinds, Row } from '../../queries/columns.js';
+import type { Arguments, Summary } from '../../queries/query.js';
 
 export const PAGE_ROWS = 100;
 
@@ -26,6 +27,7 @@ export type Request = Question & Selection & { readonly image: string };
 export interface Page {
   readonly summary: Summary;
   readonly columns: readonly string[];
+  readonly kinds: Kinds;
   readonly rows: readonly Row[];
   /** How many rows are known so far. */
   readonly count: number;

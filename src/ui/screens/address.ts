@@ -1,4 +1,4 @@
-import type { Row } from '../../queries/query.js';
+import type { Row } from '../../queries/columns.js';
 import { plain } from '../lines.js';
 import { type Host, notice, pageOf, type Screen } from '../screen.js';
 import { TextScreen } from '../text-screen.js';

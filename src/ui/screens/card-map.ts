@@ -40,6 +40,9 @@ export class CardMapScreen implements Screen {
   position = '';
   private map: CardMap | undefined;
   private perLine = 1;
+  private size = { width: 0, height: 0 };
+  /** Shown while there is no map. */
+  private notice: Line[] = [];
   /** An address, so that it stays in place when a resize changes the scale. */
   private cursor: number | undefined;
 
@@ -83,7 +86,8 @@ export class CardMapScreen implements Screen {
     ];
   }
 
-  render(width: number, height: number): Line[] {
+  update(width: number, height: number): void {
+    this.size = { width, height };
     const { start, cardsPerCell, before } = this.spec;
     this.perLine = 2 ** Math.floor(Math.log2(width - LABELS_WIDTH));
     const reply = this.host.load({
@@ -92,8 +96,11 @@ export class CardMapScreen implements Screen {
     });
     const page = pageOf(reply);
     this.map = page?.summary.cells ? (page.summary as CardMap) : undefined;
-    if (!this.map || this.map.cells.length === 0)
-      return notice(page ? { error: page.problems[0]?.message ?? 'There are no cards.' } : reply, width);
+    if (!this.map || this.map.cells.length === 0) {
+      this.map = undefined;
+      this.notice = notice(page ? { error: page.problems[0]?.message ?? 'There are no cards.' } : reply, width);
+      return;
+    }
     const { cells } = this.map;
     const step = this.map.cardsPerCell * this.map.cardSize;
     const first = this.map.start;
@@ -104,7 +111,15 @@ export class CardMapScreen implements Screen {
     const at = Math.max(0, Math.min(cells.length - 1, wanted));
     this.cursor = first + at * step;
     this.position = `1 cell = ${this.map.cardsPerCell === 1 ? '1 card' : `${grouped(this.map.cardsPerCell)} cards`} = ${formatBytes(step)}`;
+  }
 
+  render(): Line[] {
+    if (!this.map || this.cursor === undefined) return this.notice;
+    const { before } = this.spec;
+    const { width, height } = this.size;
+    const { cells, start: first, cardsPerCell, cardSize } = this.map;
+    const step = cardsPerCell * cardSize;
+    const at = (this.cursor - first) / step;
     const labelWidth = Math.min(24, width - this.perLine - 2);
     const grid = Array.from({ length: Math.ceil(cells.length / this.perLine) }, (_, line): Line => {
       const row = cells.slice(line * this.perLine, (line + 1) * this.perLine);

@@ -1,4 +1,4 @@
-import type { Row } from '../../queries/query.js';
+import type { Row } from '../../queries/columns.js';
 import { formatBytes } from '../../queries/text.js';
 import { barColumn } from '../columns.js';
 import { type Line, plain, span, wrapped } from '../lines.js';
@@ -81,7 +81,7 @@ function balanceScreen(host: Host, workers: number = 0): Screen {
       'worker',
       'cards',
       'objects',
-      { key: 'bytes', format: 'bytes' },
+      'bytes',
       barColumn('bytes', () => largestOf(page, 'bytes')),
       { key: 'largestClass', title: 'largest object' },
     ],

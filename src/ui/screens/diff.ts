@@ -18,7 +18,7 @@ function sections(host: Host, before: string): Record<string, Pick<ListSpec, 'co
         { key: 'bytesDelta', title: 'growth', format: 'byteChange' },
         { ...DELTA, title: 'objects' },
         { key: 'after', title: 'now' },
-        { key: 'name', title: 'class' },
+        { key: 'name', title: 'class', kind: 'class' },
         barColumn('bytesDelta', () => largestOf(page, 'bytesDelta'), true),
         HOW,
         'copies',

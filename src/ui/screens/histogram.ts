@@ -5,6 +5,7 @@ import { ListScreen } from '../list-screen.js';
 import { type Host, largestOf, opens, type Screen } from '../screen.js';
 
 export function histogramScreen(host: Host, live: boolean = false): Screen {
+  // It only grows, so that the bars keep their scale under a filter.
   let largest = 0;
   return new ListScreen(host, {
     title: live ? 'Live objects by class' : 'Objects by class',
@@ -16,7 +17,7 @@ export function histogramScreen(host: Host, live: boolean = false): Screen {
     ],
     columns(page) {
       largest = Math.max(largest, largestOf(page, 'bytes'));
-      return ['instances', { key: 'bytes', format: 'bytes' }, 'class', barColumn('bytes', () => largest)];
+      return ['instances', 'bytes', 'class', barColumn('bytes', () => largest)];
     },
     enter: { label: 'instances', open: (row) => host.places.instances(`${row.class}`) },
     keys: (row) => [
@@ -45,7 +46,7 @@ export function instancesScreen(host: Host, className: string): Screen {
   return new ListScreen(host, {
     title: className,
     question: { query: 'objects', args: { class: className } },
-    columns: () => ['address', { key: 'bytes', format: 'bytes' }, 'class', 'value'],
+    columns: () => ['address', 'bytes', 'class', 'value'],
     enter: { label: 'open', open: (row) => host.places.object(`${row.address}`) },
     objectOf: (row) => row.address,
     empty: 'It has no instances in this image.',

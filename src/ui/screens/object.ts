@@ -1,4 +1,4 @@
-import type { Row } from '../../queries/query.js';
+import type { Row } from '../../queries/columns.js';
 import { cellText, formatBytes } from '../../queries/text.js';
 import type { Question, Selection } from '../engine/protocol.js';
 import { grouped, span, wrapped } from '../lines.js';

@@ -66,8 +66,8 @@ export function overviewScreen(host: Host): Screen {
     columns: ({ rows }) => [
       'space',
       ...(rows.some(({ regions }) => Number(regions) > 1) ? ['regions'] : []),
-      { key: 'used', format: 'bytes' },
-      { key: 'bytes', title: 'size', format: 'bytes' },
+      'used',
+      { key: 'bytes', title: 'size' },
       {
         key: 'share',
         title: 'in use',

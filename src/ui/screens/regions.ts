@@ -1,9 +1,9 @@
-import type { Row } from '../../queries/query.js';
+import type { Row } from '../../queries/columns.js';
 import { cellText } from '../../queries/text.js';
 import type { Style } from '../lines.js';
 import { type Line, plain, span } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
-import { type Host, pageOf, type Screen } from '../screen.js';
+import type { Host, Screen } from '../screen.js';
 
 const GLYPHS: Record<string, string> = { space: '░', covered: '═', committed: '─' };
 
@@ -29,20 +29,23 @@ function toScale(row: Row, [low, high]: number[], width: number): Line {
 
 export function regionsScreen(host: Host): Screen {
   const question = { query: 'regions' };
-  const bounds = (): number[] =>
-    [pageOf(host.load(question))?.summary.start, pageOf(host.load(question))?.summary.end].map(Number);
+
   return new ListScreen(host, {
     title: 'Regions',
     question,
     header: ({ summary }) => [
       plain(` Heap ${summary.start}-${summary.end}:  █ used  ░ free  ═ covered  ─ cards committed`),
     ],
-    columns: () => [
+    columns: ({ summary }) => [
       'kind',
       'name',
       'start',
-      { key: 'bytes', title: 'size', format: 'bytes' },
-      { key: 'map', title: 'to scale', draw: (row, width) => toScale(row, bounds(), width) },
+      { key: 'bytes', title: 'size' },
+      {
+        key: 'map',
+        title: 'to scale',
+        draw: (row, width) => toScale(row, [summary.start, summary.end].map(Number), width),
+      },
     ],
     detail: ({ start, end, used, note }) => [
       plain(` ${start}-${end}${used === undefined ? '' : `, ${used} bytes used`}  ${cellText(note)}`, { dim: true }),

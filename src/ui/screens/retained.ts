@@ -4,7 +4,7 @@ import { plain, wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { type Host, opens, type Screen } from '../screen.js';
 
-const RETAINED: Column = { key: 'retained', format: 'bytes' };
+const RETAINED: Column = { key: 'retained' };
 const SHARE = barColumn('percent', () => 100);
 const size = (bytes: unknown): string => formatBytes(Number(bytes ?? 0));
 
@@ -15,7 +15,7 @@ function byClassScreen(host: Host): Screen {
     header: () => [
       plain(' What the instances of each class keep alive. One object can count for several.', { dim: true }),
     ],
-    columns: () => [RETAINED, { key: 'bytes', title: 'own', format: 'bytes' }, 'instances', 'class', SHARE],
+    columns: () => [RETAINED, { key: 'bytes', title: 'own' }, 'instances', 'class', SHARE],
     enter: { label: 'instances', open: (row) => host.places.instances(`${row.class}`) },
     keys: (row) => (row ? [opens(host, 'w', 'why alive', () => host.places.whyClass(`${row.class}`))] : []),
   });

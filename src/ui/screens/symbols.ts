@@ -1,4 +1,4 @@
-import type { Value } from '../../queries/query.js';
+import type { Value } from '../../queries/columns.js';
 import type { ProbeRow } from '../../queries/symbols-and-vm-structures/symbols.js';
 import { cellText, visible } from '../../queries/text.js';
 import { bar, grouped, type Line, plain, span } from '../lines.js';

@@ -1,4 +1,4 @@
-import type { Row } from '../../queries/query.js';
+import type { Row } from '../../queries/columns.js';
 import { cellText, formatBytes } from '../../queries/text.js';
 import { grouped, type Line, wrapped } from '../lines.js';
 import { ListScreen, type ListSpec } from '../list-screen.js';

@@ -1,0 +1,35 @@
+export type Value = string | number | boolean | null | undefined | readonly Value[] | { readonly [key: string]: Value };
+export type Row = { readonly [column: string]: Value };
+
+/** What a column holds. Alignment, units, the inspector's links and the manual's list of columns all follow from it. */
+interface ValueByKind {
+  /** In hex. */
+  address: string;
+  bytes: number;
+  /** The name of a class or type, which is known by its end. */
+  class: string;
+  count: number;
+  text: string;
+  /** Anything else, such as a field's value. */
+  value: Value;
+  /** The contents of memory, which may be an address. */
+  word: Value;
+}
+
+export type ColumnKind = keyof ValueByKind;
+export type Kinds = { readonly [column: string]: ColumnKind };
+
+/** A row with these columns. It may leave some out, and may have more fields for JSON. */
+export type RowOf<K extends Kinds> = { readonly [C in keyof K]?: ValueByKind[K[C]] | null } & Row;
+
+/** Whether a column with these cells is aligned right. */
+export function isNumeric(kind: ColumnKind | undefined, cells: readonly Value[]): boolean {
+  if (kind === 'value' || kind === 'word') return cells.every((cell) => typeof (cell ?? 0) === 'number');
+  return kind === 'bytes' || kind === 'count';
+}
+
+/** Whether a cell leads somewhere. A small word is more likely a number. */
+export function isLink(kind: ColumnKind | undefined, cell: Value): cell is string {
+  if (typeof cell !== 'string') return false;
+  return kind === 'address' || (kind === 'word' && /^0x[0-9a-f]{5,}$/.test(cell));
+}
