@@ -13,7 +13,7 @@ import type { Vm } from '../typedb/vm.js';
 export interface OpenOptions extends FileLocations {
   /** In place of node:fs. A compressed image can be opened only without it. */
   readonly fs?: FileSystem;
-  /** Told how unpacking goes. */
+  /** Told how unpacking goes and, with `open`, any other long work. It may throw to cancel. */
   readonly progress?: ProgressListener;
 }
 

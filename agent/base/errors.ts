@@ -69,3 +69,5 @@ export function bounded(count: number, what: keyof typeof LIMITS): number {
   if (count >= 0 && count <= LIMITS[what]) return count;
   throw new ImageError('corrupt', `the image is damaged: it claims ${count} ${what}, and the limit is ${LIMITS[what]}`);
 }
+
+export const badInput = (message: string): ImageError => new ImageError('bad-input', message);

@@ -1,9 +1,10 @@
 import { parseArgsStringToArgv } from 'string-argv';
 import yargs, { type Argv, type Options } from 'yargs';
+import { badInput } from '../../agent/base/errors.js';
 import type { FileLocations } from '../../agent/process/file-search.js';
 import manifest from '../../package.json' with { type: 'json' };
 import { QUERIES } from '../queries/index.js';
-import { type Arguments, badInput, type Parameter, type Query } from '../queries/query.js';
+import type { Arguments, Parameter, Query } from '../queries/query.js';
 import { completions } from './completions.js';
 
 const FORMATS = ['table', 'json', 'jsonl', 'csv'] as const;

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
-import { ImageError, isSystemError } from '../../agent/base/errors.js';
+import { badInput, ImageError, isSystemError } from '../../agent/base/errors.js';
 import { Task } from '../../agent/base/task.js';
 import { linesOf } from '../queries/arguments.js';
 import type { ShownAnswer } from '../queries/query.js';
-import { badInput, runQuery } from '../queries/query.js';
+import { runQuery } from '../queries/query.js';
 import { Session } from '../queries/session.js';
 import { visible } from '../queries/text.js';
 import { info } from '../queries/what-happened/info.js';

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
+import { badInput } from '../../agent/base/errors.js';
 import type { ProgressListener } from '../../agent/base/task.js';
 import type { FileLocations } from '../../agent/process/file-search.js';
-import { badInput } from '../queries/query.js';
 import { visible } from '../queries/text.js';
 
 /** What a command talks to. Tests give their own. */

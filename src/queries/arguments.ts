@@ -1,6 +1,6 @@
 import { type Address, hex, parseAddress } from '../../agent/base/address.js';
+import { badInput } from '../../agent/base/errors.js';
 import type { Vm } from '../../agent/typedb/vm.js';
-import { badInput } from './query.js';
 
 export const ADDRESS = { type: 'string', positional: true, required: true, describe: 'an address, in hex' } as const;
 export const OPTIONAL_ADDRESS = { ...ADDRESS, required: false } as const;

@@ -103,8 +103,6 @@ export function indexedRows<R extends Row>(
 export const sumOf = (rows: readonly Row[], column: string): number =>
   rows.reduce((sum, row) => sum + Number(row[column] ?? 0), 0);
 
-export const badInput = (message: string): ImageError => new ImageError('bad-input', message);
-
 /** Runs a query. What the image lacks becomes a problem beside a partial answer; a bad question throws. */
 export function runQuery(query: Query, context: Context, args: Arguments): ShownAnswer {
   const { task } = context;

@@ -2,7 +2,7 @@ import { readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { withCase } from '../support/cases.ts';
 import { ask, cli, json } from '../support/cli.ts';
-import { copyOf, dumpsLibjvm, jdks, jdksOf } from '../support/jdks.ts';
+import { copyOf, dumpsLibjvm, jdks, jdksOf, RECENT } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 
 const SERIAL = '-XX:+UseSerialGC';
@@ -75,7 +75,7 @@ test.each(jdks)('no crash, and then an abort from outside that recalls a caught 
   }),
 );
 
-test.each(jdksOf(17, 25))('an internal error gives the message and line of hs_err: $name', (jdk) =>
+test.each(jdksOf(17, ...RECENT))('an internal error gives the message and line of hs_err: $name', (jdk) =>
   withJvm(jdk, [SERIAL, '-XX:AbortVMOnException=java.lang.IllegalArgumentException'], async (jvm) => {
     const { summary } = await ask('crash', await jvm.core('no-such-step'));
     const [, place, message] = /Internal Error \((?:.*\/)?(.*?)\),.*\n# +(.*)/.exec(crashLog(jvm));
@@ -84,7 +84,7 @@ test.each(jdksOf(17, 25))('an internal error gives the message and line of hs_er
 );
 
 test.each(
-  jdksOf(11, 25)
+  jdksOf(11, ...RECENT)
     .filter(dumpsLibjvm)
     .flatMap((jdk) => ['segv', 'oom'].map((step) => ({ jdk, step }))),
 )('$step is named with the JDK gone: $jdk.name', ({ jdk, step }) => {
@@ -101,7 +101,7 @@ test.each(
   });
 });
 
-test.each(jdksOf(8, 25))('a SIGSEGV in a stub names it as hs_err does: $name', (jdk) =>
+test.each(jdksOf(8, ...RECENT))('a SIGSEGV in a stub names it as hs_err does: $name', (jdk) =>
   withJvm(
     jdk,
     [
@@ -138,7 +138,7 @@ test.each(jdks.flatMap((jdk) => ['raise', 'kill'].map((how) => ({ jdk, how }))))
     }),
 );
 
-test.each(jdksOf(8, 17, 25))(
+test.each(jdksOf(8, 17, ...RECENT))(
   "the VM Thread has its own id, also where another thread is the image's first, on $name",
   (jdk) =>
     withJvm(jdk, ['-XX:+UseSerialGC', '-XX:+ShowMessageBoxOnError'], async (jvm) => {

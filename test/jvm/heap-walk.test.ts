@@ -8,11 +8,11 @@ import { expect, test } from 'vitest';
 import { CASES, withCase } from '../support/cases.ts';
 import { ask, json, rowsBy, scratchFolder, workloadStatics } from '../support/cli.ts';
 import { withDamage, withVm } from '../support/damage.ts';
-import { collectorCases, jdksOf, REQUIRED_MAJORS } from '../support/jdks.ts';
+import { collectorCases, jdksOf, RECENT, REQUIRED_MAJORS } from '../support/jdks.ts';
 import { untilCoreOfCollection, withJvm } from '../support/jvm.ts';
 import { histogramOf, workloadOnly } from '../support/oracles.ts';
 
-const five = jdksOf(...REQUIRED_MAJORS);
+const required = jdksOf(...REQUIRED_MAJORS);
 
 const VARIANTS = [
   [[8, 11, 17, 21, 25], '-XX:-UseCompressedOops -XX:+UseParallelGC'],
@@ -60,7 +60,7 @@ test.each(
 
 // ZGC does not unload classes on 11.
 test.each(
-  collectorCases(['CMS', 'G1', 'Shenandoah', 'generational Shenandoah', 'ZGC', 'generational ZGC'], five).filter(
+  collectorCases(['CMS', 'G1', 'Shenandoah', 'generational Shenandoah', 'ZGC', 'generational ZGC'], required).filter(
     ({ title }) => !title.startsWith('ZGC on 11'),
   ),
 )('after concurrent class unloading with $title', ({ jdk, collector, flags }) => {
@@ -76,7 +76,7 @@ test.each(
   });
 });
 
-test.each(collectorCases(['Serial', 'G1', 'generational ZGC'], jdksOf(8, 17, 25)))(
+test.each(collectorCases(['Serial', 'G1', 'generational ZGC'], jdksOf(8, 17, ...RECENT)))(
   'while threads allocate with $title',
   async ({ jdk, flags }) => {
     // Some cores catch a collection, or a header that is not yet written. Those must say so, and then we take another.
@@ -97,7 +97,7 @@ test.each(collectorCases(['Serial', 'G1', 'generational ZGC'], jdksOf(8, 17, 25)
   },
 );
 
-test.each(collectorCases(['Serial', 'CMS', 'G1', 'Shenandoah'], jdksOf(11, 25)))(
+test.each(collectorCases(['Serial', 'CMS', 'G1', 'Shenandoah'], jdksOf(11, ...RECENT)))(
   'a bad header costs one object with $title',
   ({ jdk, flags }) =>
     withJvm(jdk, flags, async (jvm) => {
@@ -150,7 +150,7 @@ test.each(jdksOf(21))('a humongous object without a header is damage, unless a t
   }),
 );
 
-test.each(collectorCases(['CMS', 'G1', 'Parallel', 'generational Shenandoah', 'ZGC'], jdksOf(11, 25)))(
+test.each(collectorCases(['CMS', 'G1', 'Parallel', 'generational Shenandoah', 'ZGC'], jdksOf(11, ...RECENT)))(
   'objects of all sizes and ages are walked whole and verify cleanly with $title',
   ({ jdk, collector, flags }) =>
     withJvm(jdk, [...flags, '-Xmx256m'], async (jvm) => {
@@ -168,7 +168,7 @@ test.each(collectorCases(['CMS', 'G1', 'Parallel', 'generational Shenandoah', 'Z
     }),
 );
 
-test.runIf(availableParallelism() > 1).each(jdksOf(8, 17, 25))(
+test.runIf(availableParallelism() > 1).each(jdksOf(8, 17, ...RECENT))(
   'eden is read in its part for each NUMA node on $name',
   (jdk) => {
     const folder = scratchFolder();

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { ask, json, rowsBy, workloadStatics } from '../support/cli.ts';
 import { withDamage } from '../support/damage.ts';
-import { collectorCases, jdksOf } from '../support/jdks.ts';
+import { collectorCases, jdksOf, RECENT } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 import { histogramOf, workloadOnly } from '../support/oracles.ts';
 
@@ -19,51 +19,53 @@ test.each(collectorCases())('live counts equal those of jcmd: $title', ({ jdk, f
   }),
 );
 
-test.each(collectorCases(['Serial'], jdksOf(8, 25)))('paths, referrers and dominators: $title', ({ jdk, flags }) =>
-  withJvm(jdk, flags, async (jvm) => {
-    await jvm.run('populate', 'unloadable');
-    await ask('snapshot', jvm.pid, '-o', jvm.path('before'));
-    const core = await (await jvm.run('leak 1000', 'weak', 'drop')).core();
-    const statics = await workloadStatics(core);
+test.each(collectorCases(['Serial'], jdksOf(8, ...RECENT)))(
+  'paths, referrers and dominators: $title',
+  ({ jdk, flags }) =>
+    withJvm(jdk, flags, async (jvm) => {
+      await jvm.run('populate', 'unloadable');
+      await ask('snapshot', jvm.pid, '-o', jvm.path('before'));
+      const core = await (await jvm.run('leak 1000', 'weak', 'drop')).core();
+      const statics = await workloadStatics(core);
 
-    const leak = (await ask('object', core, statics.leaks.address)).rows.find(({ field }) => field === '[7]').address;
-    expect((await ask('why', core, leak)).rows).toMatchObject([
-      { via: 'class Workload', class: 'java.lang.Class', rootKind: 'class' },
-      { via: 'static Workload.leaks', class: 'java.util.ArrayList' },
-      { via: 'elementData' },
-      { via: '[7]', address: leak },
-    ]);
-    expect((await ask('why', core, await instanceOf(core, 'Workload$OnlyLocal'))).rows).toMatchObject([
-      { via: expect.stringMatching(/^stack of thread "main", frame Workload.main:\d+ \(conservative\)$/) },
-    ]);
+      const leak = (await ask('object', core, statics.leaks.address)).rows.find(({ field }) => field === '[7]').address;
+      expect((await ask('why', core, leak)).rows).toMatchObject([
+        { via: 'class Workload', class: 'java.lang.Class', rootKind: 'class' },
+        { via: 'static Workload.leaks', class: 'java.util.ArrayList' },
+        { via: 'elementData' },
+        { via: '[7]', address: leak },
+      ]);
+      expect((await ask('why', core, await instanceOf(core, 'Workload$OnlyLocal'))).rows).toMatchObject([
+        { via: expect.stringMatching(/^stack of thread "main", frame Workload.main:\d+ \(conservative\)$/) },
+      ]);
 
-    const weak = await instanceOf(core, 'Workload$OnlyWeak');
-    expect(await json('why', core, weak)).toMatchObject({ status: 1, summary: { live: false, strength: 'weak' } });
-    expect((await ask('referrers', core, weak)).rows).toMatchObject([{ kind: 'weak reference', via: 'referent' }]);
-    expect((await ask('referrers', core, statics.sample.address)).rows).toContainEqual(
-      expect.objectContaining({ via: 'static Workload.sample' }),
-    );
+      const weak = await instanceOf(core, 'Workload$OnlyWeak');
+      expect(await json('why', core, weak)).toMatchObject({ status: 1, summary: { live: false, strength: 'weak' } });
+      expect((await ask('referrers', core, weak)).rows).toMatchObject([{ kind: 'weak reference', via: 'referent' }]);
+      expect((await ask('referrers', core, statics.sample.address)).rows).toContainEqual(
+        expect.objectContaining({ via: 'static Workload.sample' }),
+      );
 
-    expect((await ask('why', core, '--class', 'Workload$Node')).rows).toMatchObject([
-      { via: 'class Workload', instances: 10_000 },
-      { via: 'static Workload.chain', objects: 1 },
-      { via: 'next', instances: 9999, repeats: true },
-    ]);
+      expect((await ask('why', core, '--class', 'Workload$Node')).rows).toMatchObject([
+        { via: 'class Workload', instances: 10_000 },
+        { via: 'static Workload.chain', objects: 1 },
+        { via: 'next', instances: 9999, repeats: true },
+      ]);
 
-    const sizes = rowsBy((await ask('histo', core)).rows, 'class');
-    const [top] = (await ask('retained', core)).rows;
-    expect(top.via).toBe('class Workload');
-    expect(rowsBy((await ask('retained', core, top.address)).rows, 'via')['static Workload.chain'].retained).toBe(
-      sizes.Workload$Node.bytes,
-    );
-    const byClass = rowsBy((await ask('retained', core, '--by-class')).rows, 'class');
-    expect(byClass.Workload$Node.retained).toBe(sizes.Workload$Node.bytes);
-    expect(byClass.Workload$Leak.retained).toBe(sizes.Workload$Leak.bytes + 1000 * 120);
+      const sizes = rowsBy((await ask('histo', core)).rows, 'class');
+      const [top] = (await ask('retained', core)).rows;
+      expect(top.via).toBe('class Workload');
+      expect(rowsBy((await ask('retained', core, top.address)).rows, 'via')['static Workload.chain'].retained).toBe(
+        sizes.Workload$Node.bytes,
+      );
+      const byClass = rowsBy((await ask('retained', core, '--by-class')).rows, 'class');
+      expect(byClass.Workload$Node.retained).toBe(sizes.Workload$Node.bytes);
+      expect(byClass.Workload$Leak.retained).toBe(sizes.Workload$Leak.bytes + 1000 * 120);
 
-    const grown = rowsBy((await ask('diff', jvm.path('before'), core, '--live', '--only', 'classes')).rows, 'name');
-    expect(grown).toMatchObject({ Workload$Leak: { delta: 1000 }, Workload$Unloadable: { delta: -2000 } });
-    expect(grown.Workload$OnlyWeak.delta).toBe(jdk.major === 8 ? 2 : 1);
-  }),
+      const grown = rowsBy((await ask('diff', jvm.path('before'), core, '--live', '--only', 'classes')).rows, 'name');
+      expect(grown).toMatchObject({ Workload$Leak: { delta: 1000 }, Workload$Unloadable: { delta: -2000 } });
+      expect(grown.Workload$OnlyWeak.delta).toBe(jdk.major === 8 ? 2 : 1);
+    }),
 );
 
 test.each(jdksOf(21))('a list of five million nodes overflows no stack', (jdk) =>
@@ -78,7 +80,7 @@ test.each(jdksOf(21))('a list of five million nodes overflows no stack', (jdk) =
   }),
 );
 
-test.each([...collectorCases(['ZGC'], jdksOf(11)), ...collectorCases(['Shenandoah'], jdksOf(25))])(
+test.each([...collectorCases(['ZGC'], jdksOf(11)), ...collectorCases(['Shenandoah'], jdksOf(...RECENT))])(
   'a dangling reference is stale if only a stack word leads to it, and otherwise damage: $title',
   ({ jdk, flags }) =>
     withJvm(jdk, flags, async (jvm) => {

@@ -18,7 +18,7 @@ import { encodeCoreHead } from '../../agent/formats/elf/core-writer.ts';
 import { zgcGenerationMaps } from '../../agent/hotspot/gc/zgc/layout.ts';
 import { ask, cli, json, program, rowsBy, scratchFolder } from '../support/cli.ts';
 import { withVm } from '../support/damage.ts';
-import { copyOf, dumpsLibjvm, jdks, jdksOf } from '../support/jdks.ts';
+import { copyOf, dumpsLibjvm, jdks, jdksOf, RECENT } from '../support/jdks.ts';
 import { Jvm, withJvm } from '../support/jvm.ts';
 
 const WITHOUT_FILE_PAGES = ['-XX:-DumpPrivateMappingsInCore', '-XX:-DumpSharedMappingsInCore'];
@@ -47,7 +47,7 @@ function withCoreOfCopy(jdk, flags, use) {
   );
 }
 
-test.each(jdksOf(11, 17, 21, 25).filter(dumpsLibjvm))(
+test.each(jdksOf(11, 17, 21, ...RECENT).filter(dumpsLibjvm))(
   'the JDK is gone, and a default core of $name opens whole',
   (jdk) =>
     withCoreOfCopy(jdk, [], async (core, copy) => {
@@ -59,7 +59,7 @@ test.each(jdksOf(11, 17, 21, 25).filter(dumpsLibjvm))(
     }),
 );
 
-test.each(jdksOf(8, 17, 25))('a core of $name without file pages needs the very JDK', (jdk) =>
+test.each(jdksOf(8, 17, ...RECENT))('a core of $name without file pages needs the very JDK', (jdk) =>
   withCoreOfCopy(jdk, jdk.major > 8 ? WITHOUT_FILE_PAGES : [], async (core, copy) => {
     await expectWhole(core);
     const libjvm = libjvmOf(core);
@@ -133,7 +133,7 @@ test.each(jdksOf(8, 21))('a stripped libjvm of $name is scanned, also after a re
   });
 });
 
-test.each(jdksOf(25))('a filter that leaves out the heap, on $name', (jdk) =>
+test.each(jdksOf(...RECENT))('a filter that leaves out the heap, on $name', (jdk) =>
   withJvm(
     jdk,
     ['-XX:+UseZGC', ...WITHOUT_FILE_PAGES],
@@ -263,7 +263,7 @@ test.each(jdksOf(17))('more than 65,535 segments, and a library split by mprotec
   }),
 );
 
-test.each(jdksOf(25))('a TLAB in pages that $name never wrote, and Linux left out, is no gap', (jdk) =>
+test.each(jdksOf(...RECENT))('a TLAB in pages that $name never wrote, and Linux left out, is no gap', (jdk) =>
   withJvm(jdk, ['-XX:+UseG1GC', '-Xmx1500m'], async (jvm) => {
     const core = await (await jvm.run('populate', 'big 2000000', 'gc', 'dirty')).core();
     expect((await capabilities(core))['heap contents'].available).toBe(true);
@@ -271,7 +271,7 @@ test.each(jdksOf(25))('a TLAB in pages that $name never wrote, and Linux left ou
   }),
 );
 
-test.each(jdksOf(25))("ZGC's forwarding maps, which $name never wrote and Linux left out, are empty", (jdk) =>
+test.each(jdksOf(...RECENT))("ZGC's forwarding maps, which $name never wrote and Linux left out, are empty", (jdk) =>
   // ZGC first collects when a tenth of the heap is used.
   withJvm(jdk, ['-XX:+UseZGC', '-Xmx2g'], async (jvm) => {
     await ask('snapshot', (await jvm.run('populate')).pid, '-o', jvm.path('live'));

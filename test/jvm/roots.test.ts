@@ -4,7 +4,7 @@ import { withCase, withCoreOf } from '../support/cases.ts';
 import { ask, json, rowsBy } from '../support/cli.ts';
 import { withDamage, withVm, wordBytes } from '../support/damage.ts';
 import { danglingIds } from '../support/hprof.ts';
-import { collectorCases, jdks, jdksOf } from '../support/jdks.ts';
+import { collectorCases, jdks, jdksOf, RECENT } from '../support/jdks.ts';
 import { histogramOf } from '../support/oracles.ts';
 
 const liveCounts = async (core) => rowsBy((await ask('histo', core, '--live')).rows, 'class');
@@ -95,7 +95,7 @@ test.each(jdksOf(11, 21))('a store of handles that is not recognised makes liven
   }),
 );
 
-test.each(collectorCases(['Shenandoah', 'ZGC', 'generational ZGC'], jdksOf(17, 25)))(
+test.each(collectorCases(['Shenandoah', 'ZGC', 'generational ZGC'], jdksOf(17, ...RECENT)))(
   'what only a register holds is found in a core, and missed aloud in a snapshot: $title',
   ({ jdk, flags }) =>
     withCase(jdk, flags, 'RegisterRing', async (jvm) => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { ask, rowsBy } from '../support/cli.ts';
-import { collectorCases, jdksOf } from '../support/jdks.ts';
+import { collectorCases, jdksOf, RECENT } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 
 const SMALL_START = ['-Xms16m', '-Xmx256m'];
@@ -30,7 +30,7 @@ test.each(collectorCases(['G1']))('the regions that G1 gave back are gone: $titl
   }),
 );
 
-test.each(collectorCases(['Serial', 'CMS'], jdksOf(8, 25)))(
+test.each(collectorCases(['Serial', 'CMS'], jdksOf(8, ...RECENT)))(
   'a generation that shrank verifies: $title',
   ({ jdk, flags }) =>
     withJvm(jdk, [...flags, ...SMALL_START], async (jvm) => {

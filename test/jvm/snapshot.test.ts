@@ -8,10 +8,10 @@ import { everyQuery } from '../support/every-query.ts';
 import { collectorCases, copyOf, jdksOf, REQUIRED_MAJORS } from '../support/jdks.ts';
 import { Jvm, withJvm } from '../support/jvm.ts';
 
-const five = jdksOf(...REQUIRED_MAJORS);
+const required = jdksOf(...REQUIRED_MAJORS);
 const stateOf = (pid) => /\) (\w)/.exec(readFileSync(`/proc/${pid}/stat`, 'utf8'))[1];
 
-test.each([...collectorCases(['G1'], five), ...collectorCases(['ZGC'], jdksOf(17))])(
+test.each([...collectorCases(['G1'], required), ...collectorCases(['ZGC'], jdksOf(17))])(
   'a shrunk core answers alike with the JDK gone: $title',
   ({ jdk, flags }) => {
     const copy = copyOf(jdk);
@@ -33,7 +33,7 @@ test.each([...collectorCases(['G1'], five), ...collectorCases(['ZGC'], jdksOf(17
 );
 
 test.each([
-  ...collectorCases(['Serial'], five),
+  ...collectorCases(['Serial'], required),
   ...collectorCases(['G1', 'Shenandoah', 'ZGC', 'generational ZGC'], jdksOf(21)),
 ])('a diff shows what the workload added: $title', ({ jdk, collector, flags }) =>
   withJvm(jdk, [...flags, '-Xms8m'], async (jvm) => {

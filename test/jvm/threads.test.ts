@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { withCase } from '../support/cases.ts';
 import { ask, cli, json, rowsBy } from '../support/cli.ts';
 import { withDamage, withVm, wordBytes } from '../support/damage.ts';
-import { collectorCases, jdks, jdksOf, WORKLOAD_JAR } from '../support/jdks.ts';
+import { collectorCases, jdks, jdksOf, RECENT, WORKLOAD_JAR } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 import { stacksOf } from '../support/oracles.ts';
 
@@ -16,33 +16,34 @@ const comparable = (dump, jdk) =>
     .filter(([name]) => /^(main|Finalizer|interpreted-|compiled-|monitor-|lock-)/.test(name))
     .sort();
 
-test.each([...collectorCases(['G1']), ...collectorCases(['Shenandoah', 'ZGC', 'generational ZGC'], jdksOf(17, 25))])(
-  'stacks and locks equal those of jcmd, from a snapshot and from a core: $title',
-  ({ jdk, flags }) =>
-    withJvm(jdk, [...flags, ...COMPILING, `-javaagent:${WORKLOAD_JAR}`], async (jvm) => {
-      await jvm.run('threads', 'deadlock', 'redefine', 'gc');
-      const expected = comparable(jvm.jcmd('Thread.print', '-l'), jdk);
-      expect(expected).toHaveLength(14);
-      await ask('snapshot', jvm.pid, '-o', jvm.path('snapshot'));
-      for (const image of [jvm.path('snapshot'), await jvm.core()]) {
-        expect(comparable((await cli(['threads', image])).out, jdk)).toEqual(expected);
-        const { rows, summary } = await ask('threads', image);
-        const threads = rowsBy(rows, 'name');
-        expect(summary.deadlocks.map((names) => names.sort())).toEqual([
-          ['monitor-a', 'monitor-b'],
-          ['lock-c', 'lock-d'],
-        ]);
-        expect(threads['compiled-parked'].frames.map(({ kind }) => kind)).toEqual(
-          expect.arrayContaining(['inlined', 'compiled', 'interpreted']),
-        );
-        expect(threads['compiled-blocked'].blockedBy).toBe('compiled-sleeping');
-        expect(threads.obsolete.frames.find(({ method }) => method === 'stay')).toMatchObject({
-          class: 'Stacks$Redefined',
-          line: 15,
-          obsolete: true,
-        });
-      }
-    }),
+test.each([
+  ...collectorCases(['G1']),
+  ...collectorCases(['Shenandoah', 'ZGC', 'generational ZGC'], jdksOf(17, ...RECENT)),
+])('stacks and locks equal those of jcmd, from a snapshot and from a core: $title', ({ jdk, flags }) =>
+  withJvm(jdk, [...flags, ...COMPILING, `-javaagent:${WORKLOAD_JAR}`], async (jvm) => {
+    await jvm.run('threads', 'deadlock', 'redefine', 'gc');
+    const expected = comparable(jvm.jcmd('Thread.print', '-l'), jdk);
+    expect(expected).toHaveLength(14);
+    await ask('snapshot', jvm.pid, '-o', jvm.path('snapshot'));
+    for (const image of [jvm.path('snapshot'), await jvm.core()]) {
+      expect(comparable((await cli(['threads', image])).out, jdk)).toEqual(expected);
+      const { rows, summary } = await ask('threads', image);
+      const threads = rowsBy(rows, 'name');
+      expect(summary.deadlocks.map((names) => names.sort())).toEqual([
+        ['monitor-a', 'monitor-b'],
+        ['lock-c', 'lock-d'],
+      ]);
+      expect(threads['compiled-parked'].frames.map(({ kind }) => kind)).toEqual(
+        expect.arrayContaining(['inlined', 'compiled', 'interpreted']),
+      );
+      expect(threads['compiled-blocked'].blockedBy).toBe('compiled-sleeping');
+      expect(threads.obsolete.frames.find(({ method }) => method === 'stay')).toMatchObject({
+        class: 'Stacks$Redefined',
+        line: 15,
+        obsolete: true,
+      });
+    }
+  }),
 );
 
 test.each(jdks.flatMap((jdk) => ['-Xbatch', '-Xint'].map((mode) => ({ jdk, mode }))))(
@@ -123,7 +124,7 @@ test.each(jdksOf(21))(
     }),
 );
 
-test.each(jdksOf(25))('virtual threads in Object.wait() release only that monitor: $name', (jdk) =>
+test.each(jdksOf(...RECENT))('virtual threads in Object.wait() release only that monitor: $name', (jdk) =>
   withJvm(jdk, ['-Xbatch'], async (jvm) => {
     const { rows, summary } = await ask('threads', await (await jvm.run('virtual-waits')).core());
     const awaited = rows.filter(({ name }) => name === 'waiter').map(({ frames }) => frames[0].locks);
@@ -133,7 +134,7 @@ test.each(jdksOf(25))('virtual threads in Object.wait() release only that monito
   }),
 );
 
-test.each(jdksOf(8, 17, 25))('a thread that waits for a class to be initialized names it: $name', (jdk) =>
+test.each(jdksOf(8, 17, ...RECENT))('a thread that waits for a class to be initialized names it: $name', (jdk) =>
   withJvm(jdk, [], async (jvm) => {
     const line = '\t- waiting on the Class initialization monitor for Stacks$SlowToStart';
     const oracle = stacksOf((await jvm.run('initialize')).jcmd('Thread.print'))['init-waiting'];
@@ -147,7 +148,7 @@ test.each(jdksOf(8, 17, 25))('a thread that waits for a class to be initialized 
 test.each([
   ...jdks.map((jdk) => ({ jdk, flags: [] })),
   ...jdksOf(21).map((jdk) => ({ jdk, flags: ['-XX:LockingMode=2'] })),
-  ...jdksOf(25).flatMap((jdk) =>
+  ...jdksOf(...RECENT).flatMap((jdk) =>
     ['-XX:LockingMode=1', '-XX:+UseCompactObjectHeaders'].map((flag) => ({ jdk, flags: [flag] })),
   ),
 ])('owners that no frame shows, and the headers of jstack: $jdk.name $flags', ({ jdk, flags }) =>
@@ -170,7 +171,7 @@ test.each([
   }),
 );
 
-test.each(jdksOf(8, 17, 25))('a thread that is leaving a monitor keeps its stack on $name', (jdk) =>
+test.each(jdksOf(8, 17, ...RECENT))('a thread that is leaving a monitor keeps its stack on $name', (jdk) =>
   withCase(jdk, ['-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1'], 'Busy', async (jvm) => {
     jvm.stopAt('Runtime1::monitorexit');
     await json('snapshot', jvm.pid, '-o', jvm.path('leaving'));

@@ -7,10 +7,10 @@ import { certainAllocationResults } from '../../agent/hotspot/oops/walk/collect-
 import { symbolTables } from '../../agent/hotspot/symbols/symbol-table.ts';
 import { ask, hex, json, rowsBy, workloadStatics } from '../support/cli.ts';
 import { withDamage, withVm, wordBytes } from '../support/damage.ts';
-import { collectorCases, jdksOf, REQUIRED_MAJORS } from '../support/jdks.ts';
+import { collectorCases, jdksOf, RECENT, REQUIRED_MAJORS } from '../support/jdks.ts';
 import { Jvm, untilCoreOfCollection, withJvm } from '../support/jvm.ts';
 
-const five = jdksOf(...REQUIRED_MAJORS);
+const required = jdksOf(...REQUIRED_MAJORS);
 const PROMOTE_SOON = [
   '-XX:ShenandoahGenerationalMinTenuringAge=1',
   '-XX:ShenandoahGenerationalMaxTenuringAge=1',
@@ -45,7 +45,7 @@ async function withOldObjects(jvm) {
   throw new Error('The objects were never promoted.');
 }
 
-describe.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1', 'generational Shenandoah'], five))(
+describe.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1', 'generational Shenandoah'], required))(
   '$title',
   ({ jdk, collector, flags }) => {
     const options = [...flags, '-Xbatch', ...(collector.includes('Shenandoah') ? PROMOTE_SOON : [])];
@@ -94,7 +94,7 @@ describe.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1', 'generational S
   },
 );
 
-test.each(collectorCases(['Serial', 'Parallel'], jdksOf(8, 17, 25)))(
+test.each(collectorCases(['Serial', 'Parallel'], jdksOf(8, 17, ...RECENT)))(
   'a crash inside arraycopy is no violation with $title',
   ({ jdk, flags }) =>
     withJvm(jdk, flags, async (jvm) => {
@@ -116,7 +116,7 @@ test.each(collectorCases(['Serial', 'Parallel'], jdksOf(8, 17, 25)))(
     }),
 );
 
-test.each(collectorCases(['Parallel', 'generational Shenandoah'], jdksOf(25)))(
+test.each(collectorCases(['Parallel', 'generational Shenandoah'], jdksOf(...RECENT)))(
   'collections cause no false alarm with $title',
   ({ jdk, flags }) =>
     untilCoreOfCollection(jdk, flags, ['populate', 'chain 1000000', 'dirty'], async (core) => {
@@ -246,7 +246,7 @@ test.each(jdksOf(21))("damage to G1's cards on $name", (jdk) =>
   }),
 );
 
-test.each(five)('the fillers that end young regions of G1 are no violation on $name', (jdk) =>
+test.each(required)('the fillers that end young regions of G1 are no violation on $name', (jdk) =>
   withJvm(jdk, ['-XX:+UseG1GC', '-Xmn60m', '-XX:-UseTLAB'], async (jvm) => {
     for (const step of ['medium-arrays 12', 'scavenge']) {
       await ask('snapshot', (await jvm.run(step)).pid, '-o', jvm.path(step));
@@ -264,7 +264,7 @@ const COARSENING = [
   '-XX:G1RSetUpdatingPauseTimePercent=0',
 ];
 
-test.each(jdksOf(21, 25))("coarsening equals the JVM's log over three readings on $name", (jdk) =>
+test.each(jdksOf(21, ...RECENT))("coarsening equals the JVM's log over three readings on $name", (jdk) =>
   withJvm(jdk, [...COARSENING, '-Xlog:gc+remset=debug'], async (jvm) => {
     const totals = [];
     for (const reading of [0, 1, 2]) {
@@ -300,7 +300,7 @@ test.each(jdksOf(8, 11, 17))('$name has a single coarsening counter', (jdk) =>
   }),
 );
 
-test.each(collectorCases(['Parallel', 'CMS', 'G1', 'ZGC', 'generational ZGC'], jdksOf(8, 17, 25)))(
+test.each(collectorCases(['Parallel', 'CMS', 'G1', 'ZGC', 'generational ZGC'], jdksOf(8, 17, ...RECENT)))(
   'objects that are still being allocated are no violation with $title',
   ({ jdk, flags }) =>
     withJvm(jdk, flags, async (jvm) => {
@@ -322,7 +322,7 @@ const ONLY_COLLECTIONS = [
   '-XX:-UseTLAB',
 ];
 
-test.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1'], jdksOf(8, 17, 25)))(
+test.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1'], jdksOf(8, 17, ...RECENT)))(
   'memory that a collection has just allocated for a waiting thread holds no objects with $title',
   ({ jdk, flags }) =>
     withJvm(jdk, [...flags, ...ONLY_COLLECTIONS], async (jvm) => {

@@ -8,7 +8,7 @@ import { LiveProcess } from '../../agent/process/live-process.ts';
 import { withCase } from '../support/cases.ts';
 import { cli, json, rowsBy } from '../support/cli.ts';
 import { withDamage, wordBytes } from '../support/damage.ts';
-import { collectorCases, jdksOf } from '../support/jdks.ts';
+import { collectorCases, jdksOf, RECENT } from '../support/jdks.ts';
 
 const ITEM = 'DuringFullGc$Item';
 const ITEMS = 2_000_000;
@@ -50,9 +50,9 @@ async function snapshotDuring(jvm, phase) {
 }
 
 const CASES = [
-  ...collectorCases(['Serial', 'Parallel', 'G1'], jdksOf(8, 17, 25)),
+  ...collectorCases(['Serial', 'Parallel', 'G1'], jdksOf(8, 17, ...RECENT)),
   ...collectorCases(['CMS', 'G1'], jdksOf(11)),
-  ...collectorCases(['G1'], jdksOf(25)).map((each) => ({
+  ...collectorCases(['G1'], jdksOf(...RECENT)).map((each) => ({
     ...each,
     flags: [...each.flags, '-XX:+UseCompactObjectHeaders'],
     title: 'G1 with compact headers',
@@ -82,7 +82,7 @@ test.each(CASES)(
     }),
 );
 
-test.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1'], jdksOf(8, 17, 25)))(
+test.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1'], jdksOf(8, 17, ...RECENT)))(
   'a young collection is followed, and a bad reference is still found: $title',
   { timeout: 400_000 },
   ({ jdk, flags }) =>

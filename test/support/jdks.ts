@@ -4,6 +4,8 @@ import { homedir, tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 
 export const REQUIRED_MAJORS = [8, 11, 17, 21, 25, 26, 27];
+/** The last long-term release, and all that are newer. */
+export const RECENT = [25, 26, 27];
 export const ROOT = resolve(import.meta.dirname, '../..');
 export const PROGRAM = join(ROOT, 'dist/coldspot.cjs');
 export const WORKLOAD_JAR = join(ROOT, 'node_modules/.cache/workload/workload.jar');
@@ -61,14 +63,18 @@ const COLLECTORS = {
   'generational ZGC': ['-XX:+UseZGC', '-XX:+ZGenerational'],
 };
 
+/** From 24 the only ZGC is generational, and the flag that chose it is gone. */
+const flagsOf = (collector, jdk) =>
+  COLLECTORS[collector].filter((flag) => jdk.major < 24 || !flag.includes('ZGenerational'));
+
 /** One case for each of the named collectors that each JDK offers. */
 export function collectorCases(names = Object.keys(COLLECTORS), among = jdks) {
   return among.flatMap((jdk) =>
     names
       // Later releases accept these flags and ignore them.
       .filter((name) => !(name === 'CMS' && jdk.major > 13) && !(name === 'ZGC' && jdk.major > 23))
-      .filter((name) => offers(jdk, COLLECTORS[name]))
-      .map((collector) => ({ jdk, collector, flags: COLLECTORS[collector], title: `${collector} on ${jdk.name}` })),
+      .filter((name) => offers(jdk, flagsOf(name, jdk)))
+      .map((collector) => ({ jdk, collector, flags: flagsOf(collector, jdk), title: `${collector} on ${jdk.name}` })),
   );
 }
 

@@ -37,18 +37,23 @@ export function instanceFields(vm: Vm, type: string): VmField[] {
     .sort((a, b) => a.offset - b.offset);
 }
 
+export function isEmbeddedStruct(vm: Vm, field: VmField): boolean {
+  const type = unqualified(field.type ?? '');
+  const isScalar = type.endsWith('*') || WORD_LIKE.test(type);
+  return !isScalar && instanceFields(vm, type).length > 0;
+}
+
 export function decodeField(vm: Vm, field: VmField, address: Address, task: Task, path: string[] = []): StructField[] {
   const names = [...path, field.name];
   const type = unqualified(field.type ?? '');
-  const isScalar = type.endsWith('*') || WORD_LIKE.test(type);
-  if (!isScalar && names.length < DEEPEST_NESTING && instanceFields(vm, type).length > 0) {
+  if (names.length < DEEPEST_NESTING && isEmbeddedStruct(vm, field)) {
     return structFields(vm, type, address, task, names);
   }
   const decoded = task.attempt(`${field.owner}::${field.name}`, () => decodeValue(vm, type, address));
   return [{ field: names.join('.'), owner: field.owner, type: field.type, address, value: null, ...decoded }];
 }
 
-function decodeValue(vm: Vm, type: string, address: Address): Pick<StructField, 'value' | 'note' | 'pointsTo'> {
+export function decodeValue(vm: Vm, type: string, address: Address): Pick<StructField, 'value' | 'note' | 'pointsTo'> {
   const { memory, types } = vm;
   const declared = types.declared(type);
   if (type === 'bool') return { value: memory.u8(address) !== 0 };

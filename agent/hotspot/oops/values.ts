@@ -1,16 +1,12 @@
 import { type Address, hex } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
+import type { Contents } from './collections.js';
+import { COLLECTIONS } from './collections.js';
 import type { ObjectReader, Primitive } from './object-reader.js';
 
 export type PlainValue = string | number | boolean | null;
 
-export interface Entry {
-  /** Absent for an element of a list. */
-  readonly key?: Address;
-  readonly value: Address;
-}
-
-const BOX = /^java\/lang\/(Boolean|Byte|Character|Short|Integer|Long|Float|Double)$/;
+export const BOX = /^java\/lang\/(Boolean|Byte|Character|Short|Integer|Long|Float|Double)$/;
 const PREVIEW_ENTRIES = 10;
 const PREVIEW_DEPTH = 2;
 const PREVIEW_CHARACTERS = 200;
@@ -20,8 +16,6 @@ const WHOLE: Extent = { characters: LONGEST_VALUE, innerCharacters: LONGEST_VALU
 /** In characters. It allows 4,096 entries, or fewer with long strings. */
 const COLLECTION_BUDGET = 1 << 20;
 const COST_OF_PART = 128;
-/** The hashes that mark ConcurrentHashMap's special nodes. */
-const NODE = { moved: -1, tree: -2 } as const;
 
 /** A primitive as JSON can hold it. A float is given with the fewest digits that identify it. */
 export function plainPrimitive(value: Primitive, signature: string): PlainValue {
@@ -35,50 +29,13 @@ export function plainPrimitive(value: Primitive, signature: string): PlainValue 
   return Number(value.toPrecision(9));
 }
 
-/** The contents of an ArrayList, HashMap or ConcurrentHashMap, or undefined for any other object. */
-export function collectionOf(
-  objects: ObjectReader,
-  object: Address,
-): { isMap: boolean; entries: Iterable<Entry> } | undefined {
+const SHOWN_COLLECTIONS = ['java/util/ArrayList', 'java/util/HashMap', 'java/util/concurrent/ConcurrentHashMap'];
+
+/** The contents of a collection that is shown as a value, or undefined for any other object. */
+export function collectionOf(objects: ObjectReader, object: Address): Contents | undefined {
   const type = objects.classOf(object);
-  if (type.extends('java/util/ArrayList')) return { isMap: false, entries: listElements(objects, object) };
-  const isMap = type.extends('java/util/HashMap') || type.extends('java/util/concurrent/ConcurrentHashMap');
-  return isMap ? { isMap, entries: mapEntries(objects, objects.reference(object, 'table')) } : undefined;
-}
-
-function* listElements(objects: ObjectReader, list: Address): Generator<Entry> {
-  const array = objects.reference(list, 'elementData');
-  const size = array === 0 ? 0 : Math.min(Number(objects.primitive(list, 'size')), objects.lengthOf(array));
-  for (let index = 0; index < size; index++) yield { value: objects.element(array, index) };
-}
-
-function* mapEntries(objects: ObjectReader, table: Address): Generator<Entry> {
-  if (table !== 0 && objects.plausibleClass(table)?.kind !== 'objectArray')
-    throw new ImageError('corrupt', `the map's table at ${hex(table)} is no array`, table);
-  for (let bin = 0, bins = table === 0 ? 0 : objects.lengthOf(table); bin < bins; bin++)
-    yield* binEntries(objects, table, bin);
-}
-
-function* binEntries(objects: ObjectReader, table: Address, bin: number): Generator<Entry> {
-  let node = objects.element(table, bin);
-  if (node === 0) return;
-  const isConcurrent = objects.has(node, 'val');
-  const hash = isConcurrent ? Number(objects.primitive(node, 'hash')) : 0;
-  if (hash === NODE.moved) {
-    // The map is doubling, and this bin has been split in two.
-    const grown = objects.reference(node, 'nextTable');
-    const size = objects.lengthOf(table);
-    if (objects.lengthOf(grown) <= size)
-      throw new ImageError('corrupt', `the map's next table at ${hex(grown)} is too small`, grown);
-    for (const half of [bin, bin + size]) yield* binEntries(objects, grown, half);
-    return;
-  }
-  if (hash < 0) node = hash === NODE.tree ? objects.reference(node, 'first') : 0;
-  for (const seen = new Set<Address>(); node !== 0; node = objects.reference(node, 'next')) {
-    if (seen.has(node)) throw new ImageError('corrupt', `the map's chain at ${hex(node)} runs in a circle`, node);
-    seen.add(node);
-    yield { key: objects.reference(node, 'key'), value: objects.reference(node, isConcurrent ? 'val' : 'value') };
-  }
+  const name = SHOWN_COLLECTIONS.find((each) => type.extends(each));
+  return name === undefined ? undefined : COLLECTIONS[name](objects, object);
 }
 
 /** How much of a value is shown. */

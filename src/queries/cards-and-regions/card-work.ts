@@ -2,12 +2,13 @@ import { forEachMarkedObject, oldCardSpans } from '../../../agent/analysis/vm/ca
 import { CARD_METRICS, type CardDistributions, CardStatistics } from '../../../agent/analysis/vm/cards/statistics.js';
 import { STRIPE_CARDS, StripeModel } from '../../../agent/analysis/vm/cards/stripes.js';
 import { hex } from '../../../agent/base/address.js';
+import { badInput } from '../../../agent/base/errors.js';
 import { cardTableOf } from '../../../agent/hotspot/cards/card-table.js';
 import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
 import { numericFlag } from '../../../agent/hotspot/runtime/flags/layout.js';
 import type { Vm } from '../../../agent/typedb/vm.js';
 import type { AnswerOf } from '../query.js';
-import { badInput, type Context, sumOf } from '../query.js';
+import { type Context, sumOf } from '../query.js';
 import type { CARD_KINDS, CardRow } from './card-columns.js';
 
 const MOST_WORKERS = 4096;

@@ -1,5 +1,6 @@
+import { badInput } from '../../../agent/base/errors.js';
 import { coarseningSince, readCoarsening } from '../../../agent/hotspot/gc/g1/card-sets/layout.js';
-import { badInput, defineQuery } from '../query.js';
+import { defineQuery } from '../query.js';
 
 export const coarsening = defineQuery({
   name: 'coarsening',

@@ -5,13 +5,13 @@ import { OTHER_PROCESS } from '../../../agent/analysis/diff/changes.js';
 import { cardsBySpace } from '../../../agent/analysis/vm/cards/counts.js';
 import { describePointer } from '../../../agent/analysis/vm/whatis.js';
 import { hex, parseAddress, sizeOf, WORD } from '../../../agent/base/address.js';
-import { probe } from '../../../agent/base/errors.js';
+import { badInput, probe } from '../../../agent/base/errors.js';
 import { cardTableOf } from '../../../agent/hotspot/cards/card-table.js';
 import { CLEAN_CARD } from '../../../agent/hotspot/cards/layout.js';
 import { heapOf } from '../../../agent/hotspot/gc/heap.js';
 import { usedBytes } from '../../../agent/hotspot/gc/heap-model.js';
 import { ADDRESS, mappedAddress } from '../arguments.js';
-import { badInput, defineQuery, indexedRows, type Query } from '../query.js';
+import { defineQuery, indexedRows, type Query } from '../query.js';
 
 const usage = defineQuery({
   name: 'usage',

@@ -1,7 +1,8 @@
 import { diffImages, SECTION_NAMES, type SectionName } from '../../../agent/analysis/diff/diff.js';
+import { badInput } from '../../../agent/base/errors.js';
 import { Task } from '../../../agent/base/task.js';
 import { parseSize } from '../arguments.js';
-import { badInput, defineQuery, sumOf } from '../query.js';
+import { defineQuery, sumOf } from '../query.js';
 import { LIVE } from '../the-heap/heap-arguments.js';
 
 export const diff = defineQuery({

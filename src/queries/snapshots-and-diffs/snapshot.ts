@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
+import { badInput } from '../../../agent/base/errors.js';
 import { captureProcess } from '../../../agent/export/snapshot/capture.js';
 import { writeSnapshot } from '../../../agent/export/snapshot/write-snapshot.js';
 import { checkOutput } from '../../../agent/io/output-file.js';
 import { OUTPUT_PARAMETERS } from '../arguments.js';
 import type { Row } from '../columns.js';
 import type { Answer, Summary } from '../query.js';
-import { badInput, defineQuery } from '../query.js';
+import { defineQuery } from '../query.js';
 
 export const snapshot = defineQuery({
   name: 'snapshot',

@@ -1,4 +1,5 @@
 import { hex } from '../../../agent/base/address.js';
+import { badInput } from '../../../agent/base/errors.js';
 import type { Task } from '../../../agent/base/task.js';
 import { encodeName } from '../../../agent/formats/classfile/modified-utf8.js';
 import {
@@ -12,7 +13,7 @@ import {
 import { linesOf, matcher, PATTERN } from '../arguments.js';
 import type { Row, RowOf, Value } from '../columns.js';
 import type { AnswerOf } from '../query.js';
-import { badInput, defineQuery, sumOf } from '../query.js';
+import { defineQuery, sumOf } from '../query.js';
 
 export type ProbeRow = {
   table: string;

@@ -5,13 +5,14 @@ import {
   structFields,
 } from '../../../agent/analysis/vm/struct-fields.js';
 import { hex } from '../../../agent/base/address.js';
+import { badInput } from '../../../agent/base/errors.js';
 import { fieldsNamed, typeNamed } from '../../../agent/typedb/browse.js';
 import type { VmType } from '../../../agent/typedb/type-database.js';
 import type { Vm } from '../../../agent/typedb/vm.js';
 import { mappedAddress, matcher, OPTIONAL_ADDRESS, PATTERN } from '../arguments.js';
 import type { RowOf } from '../columns.js';
 import type { AnswerOf } from '../query.js';
-import { badInput, defineQuery } from '../query.js';
+import { defineQuery } from '../query.js';
 
 const TYPE_KINDS = {
   type: 'class',

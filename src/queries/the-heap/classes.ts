@@ -1,5 +1,6 @@
 import { instancesOf } from '../../../agent/analysis/heap/find-objects.js';
 import { histogram, liveHistogram } from '../../../agent/analysis/heap/histogram.js';
+import { instantiableClasses } from '../../../agent/analysis/heap/look-up.js';
 import { type Address, hex } from '../../../agent/base/address.js';
 import type { Task } from '../../../agent/base/task.js';
 import { comparableName } from '../../../agent/formats/classfile/class-names.js';
@@ -8,7 +9,7 @@ import { heapOf } from '../../../agent/hotspot/gc/heap.js';
 import { type ObjectReader, objectReader } from '../../../agent/hotspot/oops/object-reader.js';
 import { matcher, PATTERN } from '../arguments.js';
 import { defineQuery, sumOf } from '../query.js';
-import { CLASS, instantiableClasses, LIVE, rootsNote } from './heap-arguments.js';
+import { CLASS, LIVE, rootsNote } from './heap-arguments.js';
 import type { ObjectRow } from './object.js';
 import { objectCells } from './object.js';
 

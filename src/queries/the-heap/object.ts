@@ -1,3 +1,4 @@
+import { classesNamed, objectAddress } from '../../../agent/analysis/heap/look-up.js';
 import { type Address, hex, rangeAt } from '../../../agent/base/address.js';
 import { isReferenceSignature, typeName } from '../../../agent/formats/classfile/class-names.js';
 import type { JavaClass, JavaField } from '../../../agent/hotspot/classes/java-class.js';
@@ -14,7 +15,7 @@ import {
 import { ADDRESS } from '../arguments.js';
 import type { RowOf, Value } from '../columns.js';
 import { type Context, defineQuery, indexedRows } from '../query.js';
-import { CLASS, classesNamed, objectAddress } from './heap-arguments.js';
+import { CLASS } from './heap-arguments.js';
 
 const FIELD_KINDS = {
   field: 'text',

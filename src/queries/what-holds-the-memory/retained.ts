@@ -3,11 +3,13 @@ import { UNREACHED } from '../../../agent/analysis/heap/graph/graph.js';
 import { dominatedBy, dominatorsOf, retainedByClass } from '../../../agent/analysis/heap/graph/retained.js';
 import { LIVE_STRENGTHS } from '../../../agent/analysis/heap/graph/weak-paths.js';
 import { stepTo } from '../../../agent/analysis/heap/graph/why.js';
+import { objectAddress } from '../../../agent/analysis/heap/look-up.js';
 import { hex } from '../../../agent/base/address.js';
+import { badInput } from '../../../agent/base/errors.js';
 import { OPTIONAL_ADDRESS } from '../arguments.js';
 import type { RowOf } from '../columns.js';
-import { badInput, defineQuery, indexedRows } from '../query.js';
-import { objectAddress, rootsNote } from '../the-heap/heap-arguments.js';
+import { defineQuery, indexedRows } from '../query.js';
+import { rootsNote } from '../the-heap/heap-arguments.js';
 import { objectCells } from '../the-heap/object.js';
 
 const KINDS = {

@@ -1,13 +1,15 @@
 import { type Branch, mergedPaths } from '../../../agent/analysis/heap/graph/merged-paths.js';
 import { referrersOf } from '../../../agent/analysis/heap/graph/referrers.js';
 import { type Strength, strongestPath } from '../../../agent/analysis/heap/graph/why.js';
+import { instantiableClasses, objectAddress } from '../../../agent/analysis/heap/look-up.js';
 import { hex } from '../../../agent/base/address.js';
+import { badInput } from '../../../agent/base/errors.js';
 import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
 import { ADDRESS, OPTIONAL_ADDRESS } from '../arguments.js';
 import type { RowOf } from '../columns.js';
 import type { AnswerOf } from '../query.js';
-import { badInput, type Context, defineQuery, indexedRows } from '../query.js';
-import { CLASS, instantiableClasses, objectAddress, rootsNote } from '../the-heap/heap-arguments.js';
+import { type Context, defineQuery, indexedRows } from '../query.js';
+import { CLASS, rootsNote } from '../the-heap/heap-arguments.js';
 import { objectCells } from '../the-heap/object.js';
 
 const KINDS = {

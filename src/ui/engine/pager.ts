@@ -1,11 +1,11 @@
-import { ImageError } from '../../../agent/base/errors.js';
+import { badInput, ImageError } from '../../../agent/base/errors.js';
 import { Task } from '../../../agent/base/task.js';
 import { matcher } from '../../queries/arguments.js';
 import type { Row, Value } from '../../queries/columns.js';
 import { QUERIES } from '../../queries/index.js';
 import { INSPECTOR_QUERIES } from '../../queries/inspector/drawings.js';
 import type { ShownAnswer } from '../../queries/query.js';
-import { badInput, runQuery, type Summary } from '../../queries/query.js';
+import { runQuery, type Summary } from '../../queries/query.js';
 import type { Session } from '../../queries/session.js';
 import { cellText } from '../../queries/text.js';
 import {

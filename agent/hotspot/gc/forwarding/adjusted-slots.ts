@@ -6,7 +6,7 @@ import { heapOf } from '../heap.js';
 import type { Space } from '../heap-model.js';
 
 /** What a reference's value can be: only an object's old address, only a new one, or one object's old and another's new. */
-export type Reading = 'old' | 'new' | 'either' | undefined;
+export type Interpretation = 'old' | 'new' | 'either' | undefined;
 
 interface Run {
   readonly start: Address;
@@ -29,7 +29,7 @@ export class AdjustedSlots {
   constructor(
     private readonly objects: ObjectReader,
     private readonly places: AddressSet,
-    readingOf: (address: Address) => Reading,
+    readingOf: (address: Address) => Interpretation,
     private readonly task: Task,
   ) {
     const { runs } = this;

@@ -7,7 +7,7 @@ import { type ObjectReader, objectReader } from '../../oops/object-reader.js';
 import { heapOf } from '../heap.js';
 import { summaryRegionAt } from '../parallel/layout.js';
 import type { Pause } from '../pause/pause.js';
-import { AdjustedSlots, type Reading } from './adjusted-slots.js';
+import { AdjustedSlots, type Interpretation } from './adjusted-slots.js';
 import { g1LiveObjects, inShadow, parallelLiveObjects, summarizedLiveObjects } from './bitmaps.js';
 import { forwardeeOf, isForwarded } from './layout.js';
 import type { LiveObjects } from './live-objects.js';
@@ -94,7 +94,7 @@ function whileCompacting(objects: ObjectReader, pause: Pause, task: Task): Reloc
     return { ...known, forward: (address) => byNew(address) ?? arrived(address) };
   }
   const byOld = placesBy(objects, live.origins, live);
-  const readingOf = (address: Address): Reading => {
+  const readingOf = (address: Address): Interpretation => {
     const asOld = byOld(address);
     const asNew = byNew(address);
     if (asOld === asNew) return undefined;

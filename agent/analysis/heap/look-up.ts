@@ -1,0 +1,64 @@
+// Classes and objects by what a user typed. What is not there is an error that says what to try.
+
+import type { Address } from '../../base/address.js';
+import { hex, parseAddress, rangeAt } from '../../base/address.js';
+import { badInput, ImageError } from '../../base/errors.js';
+import type { Task } from '../../base/task.js';
+import { comparableName } from '../../formats/classfile/class-names.js';
+import { classTable } from '../../hotspot/classes/class-table.js';
+import type { JavaClass } from '../../hotspot/classes/java-class.js';
+import { heapOf } from '../../hotspot/gc/heap.js';
+import { objectReader } from '../../hotspot/oops/object-reader.js';
+import type { Vm } from '../../typedb/vm.js';
+import { objectsIn } from './find-objects.js';
+
+interface Lookup {
+  readonly vm: Vm;
+  readonly task: Task;
+}
+
+/** Every loaded class of this name. Different loaders can each have one. */
+export function classesNamed({ vm, task }: Lookup, text: string): JavaClass[] {
+  const { loaded } = classTable(vm, task);
+  const name = comparableName(text);
+  const address = /^\s*0x/i.test(text) ? parseAddress(text) : undefined;
+  const found = loaded.filter((type) => type.address === address || comparableName(type.name) === name);
+  if (found.length > 0) return found;
+  if (task.problems.length > 0) throw new ImageError('corrupt', `${text} is not among the classes that could be read`);
+  const loose = (candidate: string): string => `.${candidate.replaceAll('$', '.').toLowerCase()}`;
+  const similar = loaded.filter((type) => loose(type.name).endsWith(loose(name))).slice(0, 3);
+  const hint =
+    similar.length > 0
+      ? `did you mean ${similar.map((type) => type.name).join(' or ')}?`
+      : '"coldspot classes IMAGE PATTERN" lists those that are';
+  throw badInput(`no class named ${text} is loaded; ${hint}`);
+}
+
+/** The address of an object's first byte, as the user typed it or as ZGC coloured it. */
+export function objectAddress({ vm, task }: Lookup, text: string): Address {
+  const objects = objectReader(vm, task);
+  const { spaces, decodeColoured } = heapOf(vm);
+  const typed = parseAddress(text);
+  const address = rangeAt(spaces, typed)
+    ? typed
+    : (decodeColoured?.(typed % 2 ** 32, Math.floor(typed / 2 ** 32)) ?? typed);
+  if (!rangeAt(spaces, address))
+    throw badInput(`${hex(typed)} is not in the Java heap; "coldspot whatis" says where it is`);
+  // An unreadable header is a gap in the image, and no fault of the user's.
+  vm.memory.u8(address);
+  if (objects.plausibleClass(address)) return address;
+  const [around] = objectsIn(vm, { start: address, end: address + 1 }, task);
+  if (around)
+    throw badInput(`${hex(typed)} is inside the ${around.type.name} at ${hex(around.address)}; give that address`);
+  if (task.problems.length > 0) throw new ImageError('corrupt', `no object can be read at ${hex(typed)}`, address);
+  throw badInput(`no object is at ${hex(typed)}; objects move, so take the address from this image`);
+}
+
+/** Instances are matched by their exact class, so an empty answer for an interface or an abstract class would mislead. */
+export function instantiableClasses(context: Lookup, text: string): JavaClass[] {
+  const types = classesNamed(context, text);
+  if (!types.every(({ isAbstract }) => isAbstract)) return types;
+  throw badInput(
+    `${types[0].name} is abstract or an interface, and subtypes are not matched; name one that "coldspot histo" lists`,
+  );
+}

@@ -1,0 +1,66 @@
+import { objectsIn } from '../analysis/heap/find-objects.js';
+import { cardAt, countCards } from '../analysis/vm/cards/counts.js';
+import type { Address } from '../base/address.js';
+import { contains, formatRange, hex, parseAddress } from '../base/address.js';
+import { badInput } from '../base/errors.js';
+import { cardTableOf } from '../hotspot/cards/card-table.js';
+import type { JavaObject } from './java-object.js';
+import { javaObject } from './java-object.js';
+import type { Reading } from './reading.js';
+import { addressText } from './reading.js';
+
+export interface CardView {
+  /** Of the card itself. */
+  readonly address: number;
+  /** In the collector's own words, such as clean or dirty. */
+  readonly state: string;
+  /** The heap that it covers. */
+  readonly start: number;
+  readonly end: number;
+  readonly space: string | undefined;
+  /** Those that lie on it, wholly or in part. */
+  readonly objects: readonly JavaObject[];
+}
+
+export interface CardsView {
+  readonly cardSize: number;
+  /** The card of a heap address, or of an object's header. */
+  at(place: number | string | JavaObject): CardView;
+  /** How many cards of each space are in each state. */
+  counts(): { space: string; state: string; cards: number }[];
+}
+
+export function cardsView(reading: Reading): CardsView {
+  const { vm, task } = reading;
+  const table = cardTableOf(vm);
+  const cardOf = (address: Address): CardView => {
+    if (!contains(table.layout.heap, address))
+      throw badInput(`${hex(address)} is not in the heap, ${formatRange(table.layout.heap)}`);
+    const index = table.indexOf(address);
+    const range = table.heapRangeOf(index);
+    const { state, space } = cardAt(vm, index);
+    return {
+      address: table.addressOf(index),
+      state,
+      ...range,
+      space: space?.name,
+      get objects() {
+        return reading.read('a card', () =>
+          objectsIn(vm, range, task).map((found) => javaObject(reading, found.address, found.type)),
+        );
+      },
+    };
+  };
+  const counts: CardsView['counts'] = () =>
+    [...countCards(vm, task)].flatMap(([space, byValue]) =>
+      [...byValue].flatMap((cards, value) => (cards > 0 ? [{ space, state: table.stateName(value), cards }] : [])),
+    );
+  return {
+    cardSize: table.cardSize,
+    at: (place) =>
+      reading.read('a card', () =>
+        cardOf(typeof place === 'object' ? place.$address : parseAddress(addressText(place))),
+      ),
+    counts: () => reading.read('the cards', counts),
+  };
+}

@@ -1,0 +1,120 @@
+import type { ImageError } from '../base/errors.js';
+import { badInput } from '../base/errors.js';
+
+/** The type of a field, which only the image knows. */
+// biome-ignore lint/suspicious/noExplicitAny: chains such as o.cart.items must pass the type checker.
+export type FieldValue = any;
+
+/** Marks the members that are not fields. */
+const PREFIX = '$';
+
+/** What a view must tell its proxy. */
+export interface FieldSource {
+  /** Such as Shop$Session@0x1234. */
+  label(): string;
+  names(): readonly string[];
+  has(name: string): boolean;
+  get(name: string): FieldValue;
+  /** For String(view). By default the label. */
+  text?(): string;
+}
+
+/** JavaScript and its tools ask any object for these, and expect undefined. */
+const PROTOCOL = new Set(['then', 'constructor', 'asymmetricMatch', 'nodeType', '$$typeof', 'tagName', 'hasAttribute']);
+const INSPECT = Symbol.for('nodejs.util.inspect.custom');
+const SOURCE = Symbol('source');
+const NAMES_LISTED = 40;
+const FIELDS_SHOWN = 100;
+
+const sourceOf = (value: unknown): FieldSource | undefined =>
+  typeof value === 'object' && value !== null ? (value as { [SOURCE]?: FieldSource })[SOURCE] : undefined;
+
+/** One level only, since the heap has cycles and a view has no identity by which to find them. */
+function shallowCopy(source: FieldSource, names: readonly string[], leaf: (value: unknown) => unknown): object {
+  return Object.fromEntries(names.map((name) => [name, leaf(source.get(name))]));
+}
+
+const jsonLeaf = (value: unknown): unknown =>
+  sourceOf(value)?.label() ?? (typeof value === 'bigint' ? `${value}` : value);
+
+function inspectedLeaf(value: unknown): unknown {
+  const source = sourceOf(value);
+  return source ? { [INSPECT]: () => source.label() } : value;
+}
+
+function noSuchField(source: FieldSource, name: string): ImageError {
+  const names = source.names();
+  const listed = names.slice(0, NAMES_LISTED).join(', ') + (names.length > NAMES_LISTED ? ', …' : '');
+  return badInput(`${source.label()} has no field named ${name}; it has ${listed || 'none'}`);
+}
+
+/** console.log looks past a proxy, at its target. */
+const TARGET = {
+  [INSPECT](
+    this: object,
+    _depth: number,
+    options: object,
+    inspect: (value: unknown, options: object) => string,
+  ): string {
+    const source = sourceOf(this) as FieldSource;
+    const names = source.names();
+    const more = names.length > FIELDS_SHOWN ? ` and ${names.length - FIELDS_SHOWN} more` : '';
+    return `${source.label()} ${inspect(shallowCopy(source, names.slice(0, FIELDS_SHOWN), inspectedLeaf), options)}${more}`;
+  },
+};
+
+function refuseChange(): never {
+  throw badInput('an image is read-only');
+}
+
+class Handler implements ProxyHandler<object> {
+  readonly set = refuseChange;
+  readonly deleteProperty = refuseChange;
+  readonly defineProperty = refuseChange;
+
+  constructor(
+    private readonly source: FieldSource,
+    private readonly members: object,
+  ) {}
+
+  get(_target: object, key: string | symbol): unknown {
+    const { source, members } = this;
+    if (key === SOURCE) return source;
+    if (this.isMember(key)) {
+      const member = Reflect.get(members, key);
+      return typeof member === 'function' ? member.bind(members) : member;
+    }
+    const text = (): string => source.text?.() ?? source.label();
+    if (typeof key === 'symbol') return key === Symbol.toPrimitive ? text : Reflect.get(TARGET, key);
+    if (source.has(key)) return source.get(key);
+    if (key === 'toString') return text;
+    if (key === 'toJSON') return () => shallowCopy(source, source.names(), jsonLeaf);
+    if (PROTOCOL.has(key)) return undefined;
+    throw noSuchField(source, key);
+  }
+
+  has(_target: object, key: string | symbol): boolean {
+    return this.isMember(key) || (typeof key === 'string' && this.source.has(key));
+  }
+
+  ownKeys(): string[] {
+    return [...this.source.names()];
+  }
+
+  getOwnPropertyDescriptor(_target: object, key: string | symbol): PropertyDescriptor | undefined {
+    if (typeof key === 'symbol' || !this.source.has(key)) return undefined;
+    return { get: () => this.source.get(key), enumerable: true, configurable: true };
+  }
+
+  private isMember(key: string | symbol): boolean {
+    return (typeof key === 'symbol' || key.startsWith(PREFIX)) && key in this.members;
+  }
+}
+
+/** An object whose properties are read from the image when they are asked for. A misspelt one throws. */
+export function withFields<M extends object>(
+  source: FieldSource,
+  members: M,
+): M & { readonly [field: string]: FieldValue } {
+  return new Proxy(Object.create(TARGET), new Handler(source, members));
+}

@@ -1,0 +1,200 @@
+import { objectGraph } from '../analysis/heap/graph/build-graph.js';
+import { UNREACHED } from '../analysis/heap/graph/graph.js';
+import { dominatorsOf } from '../analysis/heap/graph/retained.js';
+import { pathTo } from '../analysis/heap/graph/why.js';
+import type { Address } from '../base/address.js';
+import { hex } from '../base/address.js';
+import { badInput } from '../base/errors.js';
+import { comparableName, isReferenceSignature } from '../formats/classfile/class-names.js';
+import type { JavaClass, JavaField } from '../hotspot/classes/java-class.js';
+import { contentsOf } from '../hotspot/oops/collections.js';
+import type { Primitive } from '../hotspot/oops/object-reader.js';
+import { BOX, displayValue, plainPrimitive } from '../hotspot/oops/values.js';
+import type { ClassView } from './class-view.js';
+import { classView } from './class-view.js';
+import type { FieldSource, FieldValue } from './field-proxy.js';
+import { withFields } from './field-proxy.js';
+import type { Reading } from './reading.js';
+
+/** One step of the path from a root to an object. */
+export interface Step {
+  /** The root, or the field of the step before, that leads here. */
+  readonly via: string;
+  readonly object: JavaObject;
+  /** Set where this step is not a strong one. */
+  readonly reference?: 'soft' | 'weak' | 'finalizer' | 'phantom';
+}
+
+/**
+ * A view of one Java object. Its fields are its properties, an array has `length` and indexes, and all else starts with $.
+ * Strings and boxes come as values, and a long as a number, or as a bigint beyond 2^53.
+ */
+export interface JavaObject extends Iterable<FieldValue> {
+  readonly [field: string]: FieldValue;
+  /** Compare objects by this: each read makes a new view. */
+  readonly $address: number;
+  readonly $class: ClassView;
+  /** Its own bytes. */
+  readonly $size: number;
+  /** The bytes that would be freed with it, or 0 for garbage. The first use builds the object graph. */
+  readonly $retained: number;
+  /** The strongest path that keeps it alive, root first. Empty for garbage. */
+  readonly $path: readonly Step[];
+  /** A field that a subclass's field, or one of these members, hides. */
+  $field(name: string, declaringClass?: string): FieldValue;
+  /** In a map, the value of a key, which is a value or an object. Undefined if there is none. It searches from the start. */
+  $get(key: unknown): FieldValue;
+}
+
+function primitiveValue(value: Primitive, signature: string): Primitive {
+  if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : value;
+  // With the fewest digits that identify it, so that 0.1f equals 0.1.
+  return signature === 'F' ? Number(plainPrimitive(value, signature)) : value;
+}
+
+function referenceValue(reading: Reading, object: Address): FieldValue {
+  if (object === 0) return null;
+  const { objects } = reading;
+  const type = objects.classOf(object);
+  if (type.internalName === 'java/lang/String') return objects.string(object, Number.POSITIVE_INFINITY).text;
+  const boxed = BOX.test(type.internalName) ? type.field('value') : undefined;
+  return boxed ? slotValue(reading, object + boxed.offset, boxed.signature) : javaObject(reading, object, type);
+}
+
+export function slotValue(reading: Reading, slot: Address, signature: string): FieldValue {
+  const { objects } = reading;
+  if (isReferenceSignature(signature)) return referenceValue(reading, objects.references.inHeap(slot));
+  return primitiveValue(objects.primitiveAt(slot, signature), signature);
+}
+
+const visibleFields = new WeakMap<JavaClass, ReadonlyMap<string, JavaField>>();
+
+/** As in Java, a subclass's field hides an inherited one of its name. */
+function fieldsOf(type: JavaClass): ReadonlyMap<string, JavaField> {
+  const fields = visibleFields.get(type) ?? new Map(type.instanceFields.map((field) => [field.name, field]));
+  visibleFields.set(type, fields);
+  return fields;
+}
+
+const INDEX = /^(0|[1-9]\d*)$/;
+
+class ObjectMembers implements FieldSource {
+  constructor(
+    private readonly reading: Reading,
+    readonly $address: Address,
+    private readonly type: JavaClass,
+  ) {}
+
+  get $class(): ClassView {
+    return classView(this.reading, this.type);
+  }
+
+  get $size(): number {
+    return this.read(() => this.reading.objects.sizeOf(this.$address, this.type));
+  }
+
+  get $retained(): number {
+    const { vm, task } = this.reading;
+    return this.read(() => {
+      const { numberOf, retained } = dominatorsOf(vm, task);
+      const number = numberOf[objectGraph(vm, task).nodeAt(this.$address)] ?? UNREACHED;
+      return number === UNREACHED ? 0 : retained[number];
+    });
+  }
+
+  get $path(): Step[] {
+    const { reading } = this;
+    return this.read(() => {
+      const path = pathTo(reading.vm, this.$address, reading.task);
+      return Array.from({ length: path.length }, (_, index): Step => {
+        const { via, address, type, reference } = path.at(index);
+        return { via, object: javaObject(reading, address, type), ...(reference && { reference }) };
+      });
+    });
+  }
+
+  $field(name: string, declaringClass?: string): FieldValue {
+    const isDeclarer = ({ owner }: JavaField): boolean =>
+      declaringClass === undefined || comparableName(owner.name) === comparableName(declaringClass);
+    return this.read(() => {
+      const field = this.type.instanceFields.findLast((each) => each.name === name && isDeclarer(each));
+      if (!field)
+        throw badInput(`${this.label()} has no field named ${name}${declaringClass ? ` from ${declaringClass}` : ''}`);
+      return slotValue(this.reading, this.$address + field.offset, field.signature);
+    });
+  }
+
+  $get(wanted: unknown): FieldValue {
+    const { reading } = this;
+    const isView = typeof wanted === 'object' && wanted !== null;
+    const plain = typeof wanted === 'bigint' ? primitiveValue(wanted, 'J') : wanted;
+    return this.read(() => {
+      const { isMap, entries } = contentsOf(reading.objects, this.$address);
+      if (!isMap) throw badInput(`${this.label()} is no map; iterate over it instead`);
+      for (const { key = 0, value } of entries) {
+        const matches = isView ? key === (wanted as JavaObject).$address : referenceValue(reading, key) === plain;
+        if (matches) return referenceValue(reading, value);
+      }
+      return undefined;
+    });
+  }
+
+  /** The elements of an array, list or set, or a map's [key, value] pairs. */
+  [Symbol.iterator](): Iterator<FieldValue> {
+    return this.reading.each(this.label(), () => (this.type.isArray ? this.elements() : this.contents()));
+  }
+
+  label(): string {
+    return `${this.type.name}@${hex(this.$address)}`;
+  }
+
+  text(): string {
+    return this.read(() => `${displayValue(this.reading.objects, this.$address, Number.POSITIVE_INFINITY)}`);
+  }
+
+  names(): readonly string[] {
+    return this.type.isArray ? ['length'] : this.read(() => [...fieldsOf(this.type).keys()]);
+  }
+
+  has(name: string): boolean {
+    return this.type.isArray ? name === 'length' || INDEX.test(name) : this.read(() => fieldsOf(this.type).has(name));
+  }
+
+  get(name: string): FieldValue {
+    return this.read(() => {
+      if (this.type.isArray) return name === 'length' ? this.length : this.element(Number(name));
+      const { offset, signature } = fieldsOf(this.type).get(name) as JavaField;
+      return slotValue(this.reading, this.$address + offset, signature);
+    });
+  }
+
+  private get length(): number {
+    return this.reading.objects.lengthOf(this.$address);
+  }
+
+  private element(index: number): FieldValue {
+    const { baseSize, elementShift, elementSignature } = this.type;
+    if (index >= this.length) return undefined;
+    return slotValue(this.reading, this.$address + baseSize + index * 2 ** elementShift, elementSignature);
+  }
+
+  private *elements(): Generator<FieldValue> {
+    for (let index = 0; index < this.length; index++) yield this.element(index);
+  }
+
+  private *contents(): Generator<FieldValue> {
+    const { reading } = this;
+    const { isMap, entries } = contentsOf(reading.objects, this.$address);
+    for (const { key = 0, value } of entries)
+      yield isMap ? [referenceValue(reading, key), referenceValue(reading, value)] : referenceValue(reading, value);
+  }
+
+  private read<T>(step: () => T): T {
+    return this.reading.read(`a ${this.type.name}`, step);
+  }
+}
+
+export function javaObject(reading: Reading, address: Address, type: JavaClass): JavaObject {
+  const members = new ObjectMembers(reading, address, type);
+  return withFields(members, members);
+}

@@ -1,0 +1,168 @@
+import { histogram, liveHistogram } from '../analysis/heap/histogram.js';
+import { classesNamed, instantiableClasses, objectAddress } from '../analysis/heap/look-up.js';
+import type { Capability } from '../analysis/vm/capabilities.js';
+import { capabilitiesOf } from '../analysis/vm/capabilities.js';
+import type { Crash } from '../analysis/vm/crash.js';
+import { crashOf } from '../analysis/vm/crash.js';
+import type { Region } from '../analysis/vm/regions.js';
+import { regionsOf } from '../analysis/vm/regions.js';
+import { hex, parseAddress } from '../base/address.js';
+import { badInput } from '../base/errors.js';
+import type { Problem, Task } from '../base/task.js';
+import { hasCardTable } from '../hotspot/cards/layout.js';
+import { classTable } from '../hotspot/classes/class-table.js';
+import type { FlagValue } from '../hotspot/runtime/flags/layout.js';
+import { readFlag } from '../hotspot/runtime/flags/layout.js';
+import type { Collector } from '../hotspot/runtime/layout.js';
+import { collectorOf } from '../hotspot/runtime/layout.js';
+import type { SymbolMatch, VmSymbol } from '../hotspot/symbols/symbol-table.js';
+import { findSymbol, symbolTables } from '../hotspot/symbols/symbol-table.js';
+import type { Release } from '../typedb/layout.js';
+import { releaseSummary } from '../typedb/layout.js';
+import type { Vm } from '../typedb/vm.js';
+import type { CardsView } from './cards-view.js';
+import { cardsView } from './cards-view.js';
+import type { ClassView } from './class-view.js';
+import { classView, instanceViews } from './class-view.js';
+import type { JavaObject } from './java-object.js';
+import { javaObject } from './java-object.js';
+import type { OpenOptions } from './open-image.js';
+import { openImage } from './open-image.js';
+import { addressText, Reading } from './reading.js';
+import type { StructView } from './struct-view.js';
+import { structView } from './struct-view.js';
+import type { ThreadView } from './thread-view.js';
+import { threadViews } from './thread-view.js';
+
+const ADDRESSES_LISTED = 5;
+
+/** One JVM in one image. All that can be read hangs from it, and is read when it is asked for. */
+export class JvmImage {
+  readonly #reading: Reading;
+  #threads?: readonly ThreadView[];
+
+  constructor(path: string, options: OpenOptions) {
+    this.#reading = new Reading(openImage(path, options), options.progress);
+  }
+
+  /** What the package's functions take as their `vm`. */
+  get raw(): Vm {
+    return this.#reading.vm;
+  }
+
+  /** All that could not be read so far. What you have read is whole only while this is empty. */
+  get problems(): Problem[] {
+    return this.#reading.task.problems;
+  }
+
+  get release(): Release & { readonly tested: boolean } {
+    return this.#read('the release', releaseSummary);
+  }
+
+  get collector(): Collector {
+    return this.#read('the collector', collectorOf);
+  }
+
+  /** What can and cannot be read, as "coldspot info" lists it. */
+  get capabilities(): Capability[] {
+    return this.#read('the capabilities', capabilitiesOf);
+  }
+
+  /** Why the JVM died. */
+  get crash(): Crash {
+    return this.#read('the crash', crashOf);
+  }
+
+  /** The value of a -XX flag, or undefined if this JVM has none of that name. */
+  flag(name: string): FlagValue | undefined {
+    return this.#read(`the flag ${name}`, (vm) => readFlag(vm, name.trim())?.value);
+  }
+
+  /** Every loaded class. */
+  get classes(): ClassView[] {
+    return this.#read('the classes', (vm, task) =>
+      classTable(vm, task).loaded.map((type) => classView(this.#reading, type)),
+    );
+  }
+
+  /** The class of this name, written with dots or slashes. Throws if none is loaded, or several are. */
+  class(name: string): ClassView {
+    const [type, ...others] = this.#reading.apart(name, (task) => classesNamed({ vm: this.raw, task }, name));
+    if (others.length === 0) return classView(this.#reading, type);
+    const addresses = [type, ...others].slice(0, ADDRESSES_LISTED).map(({ address }) => hex(address));
+    throw badInput(
+      `${others.length + 1} loaders have a class named ${name}; give its address (${addresses.join(', ')}), or filter vm.classes`,
+    );
+  }
+
+  /** The instances of every class of this name, garbage too, and not those of subclasses. */
+  instances(name: string): Generator<JavaObject> {
+    const types = this.#reading.apart(name, (task) => instantiableClasses({ vm: this.raw, task }, name));
+    return instanceViews(this.#reading, types);
+  }
+
+  /** The object that starts at an address. */
+  object(address: number | string): JavaObject {
+    const reading = this.#reading;
+    return reading.apart('an object', (task) => {
+      const start = objectAddress({ vm: this.raw, task }, addressText(address));
+      return javaObject(reading, start, reading.objects.classOf(start));
+    });
+  }
+
+  /** Objects and bytes by class, most bytes first. */
+  histogram({ live = false }: { live?: boolean } = {}): { class: ClassView; instances: number; bytes: number }[] {
+    const { classes } = this.#read('the histogram', live ? liveHistogram : histogram);
+    return classes.map(({ type, ...counts }) => ({ class: classView(this.#reading, type), ...counts }));
+  }
+
+  /** Platform and virtual ones. */
+  get threads(): readonly ThreadView[] {
+    this.#threads = this.#read('the threads', () => this.#threads ?? threadViews(this.#reading));
+    return this.#threads;
+  }
+
+  /** Undefined if absent. If a table could not be read, `problems` says so. */
+  symbol(name: string): SymbolMatch | undefined {
+    return this.#read('the symbols', (vm, task) => {
+      const tables = symbolTables(vm, task);
+      return findSymbol(tables, name, task) ?? findSymbol(tables, name.trim(), task);
+    });
+  }
+
+  symbols(): Generator<VmSymbol> {
+    const { vm, task } = this.#reading;
+    return this.#reading.each('the symbols', function* () {
+      for (const table of symbolTables(vm, task)) yield* table.walk(task);
+    });
+  }
+
+  /** Undefined for a collector that has no card table. */
+  get cards(): CardsView | undefined {
+    return this.#read('the card table', (vm) => (hasCardTable(vm) ? cardsView(this.#reading) : undefined));
+  }
+
+  /** The heap's spaces, and the card table's regions. */
+  get regions(): Region[] {
+    return this.#read('the regions', regionsOf);
+  }
+
+  /** A C++ object of the VM, or without an address the type's static fields. */
+  struct(type: string, address?: number | string): StructView {
+    const start = address === undefined ? undefined : parseAddress(addressText(address));
+    return this.#read(type, () => structView(this.#reading, type.trim(), start));
+  }
+
+  /** Its views cannot be read afterwards. */
+  close(): void {
+    this.#reading.close();
+  }
+
+  #read<T>(what: string, step: (vm: Vm, task: Task) => T): T {
+    const { vm, task } = this.#reading;
+    return this.#reading.read(what, () => step(vm, task));
+  }
+}
+
+/** Opens an ELF core or a snapshot, plain or compressed, read-only. */
+export const open = (path: string, options: OpenOptions = {}): JvmImage => new JvmImage(path, options);
