@@ -3,7 +3,9 @@ import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from 'no
 import { relative, resolve } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
+import { crc32 } from 'node:zlib';
 import { build } from 'esbuild';
+import { notices } from './notices.mjs';
 
 // Ink imports this optional package only in its development mode.
 const withoutDevtools = {
@@ -42,12 +44,13 @@ const common = {
   minifyWhitespace: true,
   minifySyntax: true,
   legalComments: 'linked',
+  metafile: true,
   define: { 'process.env.NODE_ENV': '"production"' },
   plugins: [withoutDevtools, lazyStringWidth],
 };
 
 rmSync('dist', { recursive: true, force: true });
-await build({
+const modules = await build({
   ...common,
   entryPoints: { index: 'agent/api/index.ts', inspector: 'src/ui/start.ts', worker: 'src/ui/engine/worker.ts' },
   outdir: 'dist',
@@ -59,7 +62,7 @@ await build({
     js: "import{createRequire as bundleRequire}from'node:module';const require=bundleRequire(import.meta.url);",
   },
 });
-await build({
+const commands = await build({
   ...common,
   entryPoints: ['src/cli/main.ts'],
   outfile: 'dist/commands.js',
@@ -78,9 +81,13 @@ await build({
 });
 chmodSync('dist/coldspot.cjs', 0o755);
 copyFileSync('node_modules/gecko-profiler-demangle/index_bg.wasm', 'dist/demangler.wasm');
+writeFileSync('dist/NOTICES.txt', notices([modules.metafile, commands.metafile]));
 
 // Compiled eagerly, so that the cache holds every function. V8 accepts a cache only under the flags that it was made with.
 setFlagsFromString('--no-lazy');
 const compiled = new Script(readFileSync('dist/commands.js', 'utf8'), { filename: 'commands.js' });
 setFlagsFromString('--lazy');
-writeFileSync('dist/commands.cache', compiled.createCachedData());
+const cache = compiled.createCachedData();
+const checksum = Buffer.alloc(4);
+checksum.writeUInt32LE(crc32(cache, crc32(readFileSync('dist/commands.js'))));
+writeFileSync('dist/commands.cache', Buffer.concat([cache, checksum]));

@@ -4,11 +4,28 @@ const { readFileSync }: typeof import('node:fs') = require('node:fs');
 const { pathToFileURL }: typeof import('node:url') = require('node:url');
 const { Script }: typeof import('node:vm') = require('node:vm');
 
+const { crc32 }: typeof import('node:zlib') = require('node:zlib');
+
+const CHECKSUM_SIZE = 4;
+
+/** V8 checks only the length of the source, and would run a stale or damaged cache. So it ends in a checksum of both. */
+function cacheOf(source: Buffer): Buffer | undefined {
+  try {
+    const file = readFileSync(`${__dirname}/commands.cache`);
+    const cache = file.subarray(0, -CHECKSUM_SIZE);
+    return crc32(cache, crc32(source)) === file.readUInt32LE(cache.length) ? cache : undefined;
+  } catch {
+    // Without it the start is only slower.
+    return undefined;
+  }
+}
+
+const source = readFileSync(`${__dirname}/commands.js`);
 const urlOf = (name: string): string => pathToFileURL(`${__dirname}/${name}`).href;
 const bundle = { exports: {} as typeof import('./main.js') };
-new Script(readFileSync(`${__dirname}/commands.js`, 'utf8'), {
+new Script(source.toString(), {
   filename: 'commands.js',
-  cachedData: readFileSync(`${__dirname}/commands.cache`),
+  cachedData: cacheOf(source),
 }).runInThisContext()(bundle, require, urlOf('commands.js'));
 
 void bundle.exports.main(async (images, locations) => {

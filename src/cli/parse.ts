@@ -166,7 +166,7 @@ export function parseCommand(words: readonly string[]): Command {
     );
   const parser = yargs()
     .scriptName('coldspot')
-    .usage('Reads the core of a HotSpot JVM, from JDK 8 to 25, with no Java installed.')
+    .usage('Reads the core of a HotSpot JVM, from JDK 8 to 27, with no Java installed.')
     .locale('en')
     .version(manifest.version)
     .alias('h', 'help')

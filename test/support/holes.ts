@@ -24,18 +24,25 @@ function wholeAnswer(session, core, { query, args }) {
   }
 }
 
+export function answersOf(core, commands) {
+  const session = new Session({});
+  try {
+    return commands.map((command) => wholeAnswer(session, core, command));
+  } finally {
+    session.close();
+  }
+}
+
 function answersWith(core, commands, onRead) {
   const { readInto } = CoreMemory.prototype;
-  const session = new Session({});
   CoreMemory.prototype.readInto = function (address, target) {
     onRead(address, target.length, (length) => readInto.call(this, address, target.subarray(0, length)));
     readInto.call(this, address, target);
   };
   try {
-    return commands.map((command) => wholeAnswer(session, core, command));
+    return answersOf(core, commands);
   } finally {
     CoreMemory.prototype.readInto = readInto;
-    session.close();
   }
 }
 
@@ -76,7 +83,7 @@ export function queryAroundHoles(core, queries, count, random) {
   return result;
 }
 
-function difference(known, answer) {
+export function difference(known, answer) {
   const [before, after] = [known, answer].map((each) => JSON.stringify(each));
   const at = Math.max(0, [...before].findIndex((character, index) => character !== after[index]) - 40);
   return `${before.slice(at, at + 140)} became ${after.slice(at, at + 140)}`;
