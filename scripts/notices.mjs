@@ -32,7 +32,11 @@ function packageNotice(folder) {
   if (!license) throw new Error(`${name} states no licence, so it cannot be bundled`);
   const files = readdirSync(folder).filter((file) => /^(licen[cs]e|copying|notice)/i.test(file));
   const texts = files.map((file) => readFileSync(join(folder, file), 'utf8').trim());
-  const withoutFile = `By ${author?.name ?? author}. Its package has no licence file.`;
+  if (files.length === 0 && license !== 'MIT') throw new Error(`${name} has no licence file; add its terms here`);
+  const mitTerms = readFileSync('LICENSE', 'utf8')
+    .replace(/^.*?(?=Permission)/s, '')
+    .trim();
+  const withoutFile = `Copyright (c) ${author?.name ?? author}\n\n${mitTerms}`;
   return [`${name} ${version} (${license})`, ...(texts.length > 0 ? texts : [withoutFile])].join('\n\n');
 }
 

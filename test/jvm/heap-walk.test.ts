@@ -15,18 +15,19 @@ import { histogramOf, workloadOnly } from '../support/oracles.ts';
 const required = jdksOf(...REQUIRED_MAJORS);
 
 const VARIANTS = [
-  [[8, 11, 17, 21, 25], '-XX:-UseCompressedOops -XX:+UseParallelGC'],
+  [REQUIRED_MAJORS, '-XX:-UseCompressedOops -XX:+UseParallelGC'],
   [[8, 11], '-XX:-UseCompressedOops -XX:+UseConcMarkSweepGC'],
-  [[11, 17, 25], '-XX:-UseCompressedClassPointers -XX:+UseG1GC'],
-  [[8, 21], '-XX:ObjectAlignmentInBytes=64 -XX:+UseSerialGC'],
-  [[11, 25], '-XX:HeapBaseMinAddress=64g -XX:+UseG1GC'],
+  [[11, 17, 25, 26], '-XX:-UseCompressedClassPointers -XX:+UseG1GC'],
+  [[8, 21, 27], '-XX:ObjectAlignmentInBytes=64 -XX:+UseSerialGC'],
+  [[11, 25, 27], '-XX:HeapBaseMinAddress=64g -XX:+UseG1GC'],
   [[17], '-XX:HeapBaseMinAddress=8g -XX:+UseSerialGC'],
   [[8, 17, 21, 25], '-Xint -XX:+UseSerialGC'],
   [[21], '-XX:-UseTLAB -XX:+UseG1GC'],
   ...['Serial', 'Parallel', 'G1', 'Shenandoah', 'Z'].map((name) => [
-    [25],
+    [25, 26],
     `-XX:+UseCompactObjectHeaders -XX:+Use${name}GC`,
   ]),
+  ...['G1', 'Z'].map((name) => [[27], `-XX:-UseCompactObjectHeaders -XX:+Use${name}GC`]),
 ].flatMap(([majors, flags]) => jdksOf(...majors).map((jdk) => ({ jdk, flags, title: `${flags} on ${jdk.name}` })));
 
 test.each(VARIANTS)('$title', ({ jdk, flags }) =>

@@ -13,6 +13,7 @@ import { freePort, SERVERS } from '../support/servers.ts';
 const RUNS = [
   ['Tomcat', 11, '-XX:+UseParallelGC'],
   ['Tomcat', 25, '-XX:+UseG1GC'],
+  ['Tomcat', 27, '-XX:+UseG1GC'],
   ['ZooKeeper', 21, '-XX:+UseSerialGC'],
   ['OpenSearch', 17, '-XX:+UseG1GC -Xms512m -Xmx512m'],
 ]

@@ -146,3 +146,9 @@ export function sweepRenames({ jdk, flags }, options) {
     return queryAroundRenames(core, queries, options);
   });
 }
+
+/** Where the image has the value of an int constant. */
+export function constantValueAt(vm, name) {
+  const offset = (column) => vm.memory.word(vm.libjvm.exportedAddress(`gHotSpotVMIntConstantEntry${column}Offset`));
+  return namePointers(vm).get(name)[0] - offset('Name') + offset('Value');
+}

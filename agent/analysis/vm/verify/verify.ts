@@ -6,6 +6,7 @@ import { objectReader } from '../../../hotspot/oops/object-reader.js';
 import { activeMutators } from '../../../hotspot/oops/walk/allocation.js';
 import { missingRegisters, REGISTERS_MISSING } from '../../../hotspot/oops/walk/trace-limits.js';
 import { threadName } from '../../../hotspot/threads/thread-objects.js';
+import { untestedNote } from '../../../typedb/layout.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
 import { CardCheck } from './cards.js';
 import { Findings } from './findings.js';
@@ -45,6 +46,12 @@ function verifyImage(vm: Vm, task: Task): Verification {
   const lack = heap.mustBeTraced && missingRegisters(vm, task);
   if (lack) findings.notChecked.push(`objects that only a register holds, because ${lack}`);
   const ofHeap = task.attempt('the heap', () => verifyHeap(vm, findings, cards, task));
+  const untested = findings.counts.violation > 0 && untestedNote(vm);
+  if (untested)
+    task.report({
+      kind: 'unsupported',
+      message: `these violations may be changes in the JVM, and no damage: ${untested}`,
+    });
   return { findings, cards, checked: { ...ofHeap, symbols } };
 }
 

@@ -1,0 +1,85 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { inspect } from 'node:util';
+import { gunzipSync } from 'node:zlib';
+import { afterAll, expect, test } from 'vitest';
+import { ObjectGraph } from '../../agent/analysis/heap/graph/object-graph.ts';
+import { heapOf, hex, objectGraph, open, Task } from '../../agent/api/index.ts';
+import { ask, DEMO, scratchFolder } from '../support/cli.ts';
+import { withDamage, wordBytes } from '../support/damage.ts';
+
+const vm = open(DEMO.after);
+afterAll(() => vm.close());
+const [session] = vm.instances('Shop$Session');
+
+test('an object agrees with the commands', async () => {
+  const { summary } = await ask('retained', DEMO.after, hex(vm.class('Shop').statics.sessions.$address));
+  expect(vm.class('Shop').statics.sessions.$retained).toBe(summary.retained);
+  expect(vm.object(hex(session.$address).toUpperCase()).id).toBe(session.id);
+  expect(vm.histogram()[0]).toEqual({ class: session.$class, instances: 62_000, bytes: 62_000 * session.$size });
+  expect([...session.$class.instances()].length).toBe(62_000);
+  expect(vm.cards.counts()).toEqual((await ask('cards', DEMO.after)).rows.map(({ value, ...row }) => row));
+  expect(vm.cards.at(session).objects.map((each) => each.$address)).toContain(session.$address);
+  expect([...vm.symbols()].length).toBe((await ask('symbols', DEMO.after, '--stats')).summary.symbols);
+  expect([vm.symbol('no such name'), vm.flag('UseParallelGC'), vm.release.major]).toEqual([undefined, true, 25]);
+});
+
+test("the VM's structs lead to each other", () => {
+  const heap = vm.struct('Universe')._collectedHeap;
+  const old = heap.$as('ParallelScavengeHeap')._old_gen._object_space;
+  expect(old._top).toBe(heapOf(vm.raw).spaces.find(({ name }) => name === 'old').top);
+  expect(vm.struct('CollectedHeap', heap.$address)._total_collections).toBe(5);
+  expect(vm.struct('Arguments')._java_command).toBe('Shop');
+});
+
+test('an object prints one level deep, and can be awaited', async () => {
+  expect(inspect(session)).toMatch(/^Shop\$Session@0x\w+ \{\s+id: 0,\s+status: Shop\$Status@0x/);
+  expect(JSON.parse(JSON.stringify(session))).toMatchObject({
+    id: 0,
+    product: expect.stringMatching(/^Shop\$Product@/),
+  });
+  expect(`${session.status}`).toBe('PAID');
+  expect((await session).id).toBe(0);
+});
+
+test.each([
+  [() => session.idd, /has no field named idd; it has id, status/],
+  [() => vm.class('Shop').statics.session, /class Shop has no field named session; it has catalog/],
+  [() => vm.class('Session'), /did you mean Shop\$Session/],
+  [() => vm.instances('java.util.List'), /abstract or an interface/],
+  [() => [...session], /no collection/],
+  [() => vm.object(session.$address + 8), /is inside the Shop\$Session/],
+  [() => vm.struct('Universe')._heap, /Universe has no field named _heap/],
+  [() => Object.assign(session, { id: 1 }), /read-only/],
+])('a mistake is named, and is no problem of the image: %s', (mistake, message) => {
+  expect(mistake).toThrow(message);
+  expect(vm.problems).toEqual([]);
+});
+
+test('what cannot be read throws and is among the problems, and nothing is read after close', async () => {
+  const core = join(scratchFolder(), 'core');
+  writeFileSync(core, gunzipSync(readFileSync(DEMO.after)));
+  await withDamage(core, session.product.$address + 8, wordBytes(0), () => {
+    const damaged = open(core);
+    const same = damaged.object(session.$address);
+    expect(() => same.product).toThrow(/names no class/);
+    expect(damaged.problems).toMatchObject([{ kind: 'corrupt', address: session.product.$address }]);
+    damaged.close();
+    damaged.close();
+    expect(() => same.id).toThrow(/closed/);
+  });
+});
+
+test("a graph's arrays are plain data, which another view can read", () => {
+  const graph = objectGraph(vm.raw, new Task());
+  const copy = new ObjectGraph(graph.objects, structuredClone(graph.arrays), {
+    roots: new Map(),
+    links: new Map(),
+    referents: [],
+  });
+  const node = copy.nodeAt(session.$address);
+  expect([copy.typeOf(node).name, copy.edgeName(node, copy.nodeAt(session.product.$address))]).toEqual([
+    'Shop$Session',
+    'product',
+  ]);
+});
