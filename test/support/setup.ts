@@ -9,11 +9,8 @@ import { buildWorkload, jdks, REQUIRED_MAJORS, ROOT } from './jdks.ts';
 export default function setup() {
   const missing = REQUIRED_MAJORS.filter((major) => !jdks.some((jdk) => jdk.major === major));
   console.log(`JDKs found: ${jdks.map(({ name }) => name).join(', ') || 'none'}`);
-  if (missing.length > 0) {
-    const message = `JDKs missing, and not tested: ${missing.join(', ')}. Run scripts/install-jdks to get them.`;
-    if (process.env.CI === 'true') throw new Error(message);
-    console.warn(message);
-  }
+  const skipped = `Skipped for want of a JDK: the tests of real JVMs on ${missing.join(', ')}. scripts/install-jdks installs them.`;
+  if (missing.length > 0 && process.env.CI === 'true') throw new Error(skipped);
   if (jdks.length > 0) for (const build of [buildWorkload, buildCases]) build();
   execFileSync(process.execPath, ['scripts/build.mjs'], { cwd: ROOT });
   bundleCli();
@@ -21,5 +18,9 @@ export default function setup() {
   const scratch = mkdtempSync(join(tmpdir(), 'coldspot-tests-'));
   process.env.TMPDIR = scratch;
   process.env.XDG_CACHE_HOME = join(scratch, 'cache');
-  return () => rmSync(scratch, { recursive: true, force: true });
+  return () => {
+    rmSync(scratch, { recursive: true, force: true });
+    // Last, where it is seen.
+    if (missing.length > 0) console.warn(skipped);
+  };
 }

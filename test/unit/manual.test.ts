@@ -1,8 +1,9 @@
-import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgsStringToArgv } from 'string-argv';
 import { expect, test } from 'vitest';
+import { QUERIES } from '../../src/queries/index.ts';
 import { program } from '../support/cli.ts';
 import { ROOT } from '../support/jdks.ts';
 
@@ -15,8 +16,55 @@ test("the README's examples run on the demo images", () => {
     expect(program(parseArgsStringToArgv(example), { cwd: ROOT }), example).toMatchObject({ status: 0, stderr: '' });
 });
 
-test("the library's example prints what its comments say", () => {
-  const [, code] = /```js\n(.*?)```/s.exec(read('docs/library.md'));
+const recipes = [...read('docs/library.md').matchAll(/## (.*)\n\n```js\n([^`]*)```/g)].map(([, title, code]) => ({
+  title,
+  code,
+}));
+
+test('the library has three recipes', () => expect(recipes.length).toBe(3));
+
+test.each(recipes)('the recipe $title prints what its comments say', ({ code }) => {
   const output = execFileSync(process.execPath, ['--input-type=module'], { cwd: ROOT, input: code, encoding: 'utf8' });
   expect(output.trim().split('\n')).toEqual(code.match(/(?<=\/\/ ).*/g));
+});
+
+test('the recipes pass the type checker against the built types', () => {
+  const folder = join(ROOT, 'node_modules/.cache/recipes');
+  const tsc = (...words) =>
+    spawnSync(join(ROOT, 'node_modules/.bin/tsc'), words, { cwd: ROOT, encoding: 'utf8' }).stdout;
+  expect(tsc('-p', 'tsconfig.types.json', '--outDir', folder)).toBe('');
+  const misspelt = "import { open } from 'coldspot'; open('core').thread;";
+  const files = [...recipes.map(({ code }) => code), misspelt].map((code, index) => {
+    writeFileSync(join(folder, `${index}.mts`), code.replace('coldspot', './agent/api/index.js'));
+    return join(folder, `${index}.mts`);
+  });
+  const errors = tsc(
+    '--noEmit',
+    '--skipLibCheck',
+    '--module',
+    'nodenext',
+    '--target',
+    'esnext',
+    '--types',
+    'node',
+    ...files,
+  );
+  expect(errors.trim().split('\n')).toEqual([expect.stringMatching(/3\.mts.*Did you mean 'threads'/)]);
+});
+
+const COLUMNS_HEAD = `# Columns
+
+What the tables and CSV of each command can show, by kind. This page is generated from the queries. An _address_ is a hex string,
+_bytes_ and a _count_ are numbers, a _class_ is a name, a _word_ may be an address, and a _value_ can be anything.
+`;
+
+test("the list of columns is the queries'", async () => {
+  const sections = QUERIES.filter(({ kinds }) => Object.keys(kinds).length > 0).map(({ name, kinds }) => {
+    const columnsOf = (kind) => Object.keys(kinds).filter((column) => kinds[column] === kind);
+    const lines = [...new Set(Object.values(kinds))]
+      .sort()
+      .map((kind) => `  - ${kind}: \`${columnsOf(kind).join('`, `')}\`\n`);
+    return `- **${name}**\n${lines.join('')}`;
+  });
+  await expect(`${COLUMNS_HEAD}\n${sections.join('')}`).toMatchFileSnapshot(join(ROOT, 'docs/columns.md'));
 });
