@@ -5,7 +5,7 @@ import { fact, NotInUse } from '../../typedb/fact.js';
 import { isAmong, optionalConstant, optionalField } from '../../typedb/layout.js';
 import type { Vm } from '../../typedb/vm.js';
 import type { VMObject } from '../../typedb/vm-object.js';
-import { hasHeap } from '../gc/layout.js';
+import { collectedHeap, hasHeap } from '../gc/layout.js';
 import { optionalFlag } from '../runtime/flags/layout.js';
 import type { CollectorName } from '../runtime/layout.js';
 import { collectorOf } from '../runtime/layout.js';
@@ -97,9 +97,22 @@ function findTable(vm: Vm): VMObject {
   if (!optionalField(vm, 'CardTableBarrierSet', '_card_table', { since: 11 })) {
     return vm.statics('Universe').follow('_collectedHeap').follow('_barrier_set', TABLE_TYPE);
   }
-  // Shenandoah's barrier set is of another class, and has the pointer at the same offset.
+  if (collectorOf(vm).name === 'Shenandoah') return shenandoahCardTable(vm);
   return vm.statics('BarrierSet').follow('_barrier_set', 'CardTableBarrierSet').follow('_card_table', TABLE_TYPE);
 }
+
+const shenandoahFields = (vm: Vm): Address =>
+  vm.statics('BarrierSet').pointer('_barrier_set') + vm.types.type('BarrierSet').size;
+
+/** ShenandoahBarrierSet's own fields, which are not exported, start with `_heap` and `_card_table`. */
+export const shenandoahCardTable = fact<VMObject>({
+  name: "Shenandoah's card table",
+  appliesTo: (vm) => collectorOf(vm).name === 'Shenandoah' && hasCardTable(vm) && hasHeap(vm),
+  source: 'assumed',
+  check: "the barrier set's field before it points to the heap",
+  read: (vm) => vm.object('CardTable', vm.memory.word(shenandoahFields(vm) + WORD)),
+  holds: (vm) => vm.memory.word(shenandoahFields(vm)) === collectedHeap(vm).address,
+});
 
 const hasTwoTables = (vm: Vm): boolean => collectorOf(vm).name === 'G1' && isAmong(vm, { since: 26 });
 

@@ -89,6 +89,7 @@ export const osThreadStates = fact<(osThread: Address) => string>({
 /** How the jstack of this release writes its headings. */
 export const jstackStyle = resolver((vm) => ({
   vmName: releaseOf(vm).build.replace(/ \(.*/s, ''),
+  titleEnd: isAmong(vm, { since: 26 }) ? '' : ':',
   showsNativeIdAfterName: isAmong(vm, { since: 19 }),
   hasDecimalNativeId: isAmong(vm, { since: 18 }),
   stackPointerIndent: isAmong(vm, { since: 11 }) ? ' ' : '',

@@ -15,7 +15,9 @@ export function dumpHeader(vm: Vm): string {
   const version = vm.statics('Abstract_VM_Version').cString('_s_vm_release');
   const withCompiler = flagIsOn(vm, 'UseInterpreter') ? 'mixed' : 'compiled';
   const mode = flagIsOn(vm, 'UseCompiler') ? withCompiler : 'interpreted';
-  return `Full thread dump ${jstackStyle(vm).vmName} (${version} ${mode} mode${isArchiveMapped(vm) ? ', sharing' : ''}):`;
+  const sharing = isArchiveMapped(vm) ? ', sharing' : '';
+  const { vmName, titleEnd } = jstackStyle(vm);
+  return `Full thread dump ${vmName} (${version} ${mode} mode${sharing})${titleEnd}`;
 }
 
 function activityOf(platform: JavaThread | undefined, facts: ThreadFacts | undefined): string {
