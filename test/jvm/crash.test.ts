@@ -113,7 +113,7 @@ test.each(jdksOf(8, ...RECENT))('a SIGSEGV in a stub names it as hs_err does: $n
     ],
     async (jvm) => {
       const { summary, log } = await expectFault(jvm, await jvm.core('copy-segv'));
-      expect(summary.function).toBe(`${/^# v +~(\S+)/m.exec(log)[1]} (generated code)`);
+      expect(summary.function).toBe(`${/^# v +~(.*?)( 0x\w+)?$/m.exec(log)[1]} (generated code)`);
     },
   ),
 );

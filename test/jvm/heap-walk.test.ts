@@ -7,7 +7,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { expect, test } from 'vitest';
 import { CASES, withCase } from '../support/cases.ts';
 import { ask, json, rowsBy, scratchFolder, workloadStatics } from '../support/cli.ts';
-import { withDamage, withVm } from '../support/damage.ts';
+import { headerOf, withDamage, withVm } from '../support/damage.ts';
 import { collectorCases, jdksOf, RECENT, REQUIRED_MAJORS } from '../support/jdks.ts';
 import { untilCoreOfCollection, withJvm } from '../support/jvm.ts';
 import { histogramOf, workloadOnly } from '../support/oracles.ts';
@@ -105,8 +105,11 @@ test.each(collectorCases(['Serial', 'CMS', 'G1', 'Shenandoah'], jdksOf(11, ...RE
       const core = await (await jvm.run('populate', 'gc')).core();
       const before = await ask('histo', core);
       const victim = (await ask('objects', core, '--class', 'Workload$Holder')).rows[2000];
-      const after = await withDamage(core, Number(victim.address) + 8, [0xef, 0xbe, 0xad, 0x7e], () =>
-        json('histo', core),
+      const after = await withDamage(
+        core,
+        Number(victim.address) + headerOf(core).klassOffset,
+        [0xef, 0xbe, 0xad, 0x7e],
+        () => json('histo', core),
       );
       expect(after).toMatchObject({
         status: 3,

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { ask, json, rowsBy, workloadStatics } from '../support/cli.ts';
-import { withDamage } from '../support/damage.ts';
+import { headerOf, withDamage } from '../support/damage.ts';
 import { collectorCases, jdksOf, RECENT } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 import { histogramOf, workloadOnly } from '../support/oracles.ts';
@@ -13,7 +13,7 @@ test.each(collectorCases())('live counts equal those of jcmd: $title', ({ jdk, f
     await jvm.run('populate', 'leak 1000', 'weak', ...(collector === 'Epsilon' ? [] : ['unloadable']), 'gc');
     const expected = workloadOnly(histogramOf(jvm.jcmd('GC.class_histogram')));
     // Epsilon clears no reference.
-    if (/Epsilon/.test(collector)) expected.Workload$OnlyWeak = [1, 16];
+    if (/Epsilon/.test(collector)) expected.Workload$OnlyWeak = [1, jdk.major < 27 ? 16 : 8];
     expect(expected).toMatchObject({ Workload$OnlyLocal: [1, expect.any(Number)] });
     expect(workloadOnly(histogramOf((await ask('histo', await jvm.core(), '--live')).rows))).toEqual(expected);
   }),
@@ -60,7 +60,7 @@ test.each(collectorCases(['Serial'], jdksOf(8, ...RECENT)))(
       );
       const byClass = rowsBy((await ask('retained', core, '--by-class')).rows, 'class');
       expect(byClass.Workload$Node.retained).toBe(sizes.Workload$Node.bytes);
-      expect(byClass.Workload$Leak.retained).toBe(sizes.Workload$Leak.bytes + 1000 * 120);
+      expect(byClass.Workload$Leak.retained).toBe(sizes.Workload$Leak.bytes + 1000 * (jdk.major < 27 ? 120 : 112));
 
       const grown = rowsBy((await ask('diff', jvm.path('before'), core, '--live', '--only', 'classes')).rows, 'name');
       expect(grown).toMatchObject({ Workload$Leak: { delta: 1000 }, Workload$Unloadable: { delta: -2000 } });
@@ -88,7 +88,12 @@ test.each([...collectorCases(['ZGC'], jdksOf(11)), ...collectorCases(['Shenandoa
       await ask('snapshot', jvm.pid, '-o', core);
       const fieldsOf = async (address) => rowsBy((await ask('object', core, address)).rows, 'field');
       const withTextFreed = async (string, check) =>
-        withDamage(core, Number((await fieldsOf(string)).value.address) + 8, Buffer.alloc(8), check);
+        withDamage(
+          core,
+          Number((await fieldsOf(string)).value.address) + headerOf(core).klassOffset,
+          Buffer.alloc(4),
+          check,
+        );
       const stale = { stale: true, value: expect.stringMatching(/^<stale/) };
       const local = await instanceOf(core, 'Workload$OnlyLocal');
       const { text, list } = await fieldsOf(local);

@@ -10,7 +10,8 @@ const sum = (rows, key) => rows.reduce((total, row) => total + row[key], 0);
 const spacesOf = async (image) => (await ask('regions', image)).rows.filter(({ kind }) => kind === 'space');
 
 test.each(collectorCases(['G1']))('the regions that G1 gave back are gone: $title', ({ jdk, flags }) =>
-  withJvm(jdk, [...flags, ...SMALL_START], async (jvm) => {
+  // From 27 G1 gives nothing back after a full collection, unless it is told to.
+  withJvm(jdk, [...flags, ...SMALL_START, '-XX:MaxHeapFreeRatio=70'], async (jvm) => {
     const grown = jvm.path('grown');
     await ask('snapshot', (await jvm.run('populate', 'ballast 60', 'gc')).pid, '-o', grown);
     const core = await (await jvm.run(...SHRINK, 'dirty', 'committed')).core();

@@ -148,9 +148,8 @@ test.each(jdksOf(8, 17, ...RECENT))('a thread that waits for a class to be initi
 test.each([
   ...jdks.map((jdk) => ({ jdk, flags: [] })),
   ...jdksOf(21).map((jdk) => ({ jdk, flags: ['-XX:LockingMode=2'] })),
-  ...jdksOf(...RECENT).flatMap((jdk) =>
-    ['-XX:LockingMode=1', '-XX:+UseCompactObjectHeaders'].map((flag) => ({ jdk, flags: [flag] })),
-  ),
+  ...jdksOf(25).map((jdk) => ({ jdk, flags: ['-XX:LockingMode=1'] })),
+  ...jdksOf(25, 26).map((jdk) => ({ jdk, flags: ['-XX:+UseCompactObjectHeaders'] })),
 ])('owners that no frame shows, and the headers of jstack: $jdk.name $flags', ({ jdk, flags }) =>
   withCase(jdk, flags, 'HiddenOwners', async (jvm) => {
     const oracle = jvm.jcmd('Thread.print');

@@ -6,7 +6,7 @@ import { encodeName } from '../../agent/formats/classfile/modified-utf8.ts';
 import { certainAllocationResults } from '../../agent/hotspot/oops/walk/collect-for-allocation.ts';
 import { symbolTables } from '../../agent/hotspot/symbols/symbol-table.ts';
 import { ask, hex, json, rowsBy, workloadStatics } from '../support/cli.ts';
-import { withDamage, withVm, wordBytes } from '../support/damage.ts';
+import { headerOf, withDamage, withVm, wordBytes } from '../support/damage.ts';
 import { collectorCases, jdksOf, RECENT, REQUIRED_MAJORS } from '../support/jdks.ts';
 import { Jvm, untilCoreOfCollection, withJvm } from '../support/jvm.ts';
 
@@ -350,7 +350,8 @@ test.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1'], jdksOf(8, 17, ...R
         certainAllocationResults(vm, new Task()),
         vm.memory.bytes(Number(wide.address), 16),
       ]);
-      header.writeUInt32LE((unfinishedBytes - 16) / 4, 12);
+      const { arrayLengthOffset } = headerOf(image);
+      header.writeUInt32LE((unfinishedBytes - arrayLengthOffset - 4) / 4, arrayLengthOffset);
       await withDamage(image, start, header, async () => {
         expect((await ask('histo', image)).summary.bytes).toBe(bytes + unfinishedBytes);
         expect((await ask('verify', image)).summary.violations).toBe(0);

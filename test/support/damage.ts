@@ -1,6 +1,8 @@
 import { closeSync, openSync, readSync, writeSync } from 'node:fs';
 import { openImage } from '../../agent/api/open-image.ts';
 
+import { objectLayout } from '../../agent/hotspot/oops/layout.ts';
+
 export function withVm(core, use) {
   const vm = openImage(core);
   try {
@@ -44,3 +46,6 @@ export const withDamage = (core, address, bytes, check) =>
     bytes,
     check,
   );
+
+/** Where an object's header has its class, and an array's its length. Compact headers move both. */
+export const headerOf = (core) => withVm(core, objectLayout);

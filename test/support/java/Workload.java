@@ -248,6 +248,9 @@ public class Workload {
         for (int stride : new int[] { 64, 700, 5000 }) {
             Object young = new Young();
             for (Object array : kept) for (int i = 0; i < 16000; i += stride) ((Object[]) array)[i] = young;
+            // From 26 a young region has no remembered set, and a humongous array still does.
+            Object humongous = new byte[600_000];
+            for (Object array : kept) for (int i = 1; i < 16000; i += stride) ((Object[]) array)[i] = humongous;
             Thread.sleep(150);
             for (int i = 0; i < 9000; i++) sink = new byte[1000];
         }
