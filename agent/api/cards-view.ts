@@ -1,13 +1,14 @@
 import { objectsIn } from '../analysis/heap/find-objects.js';
 import { cardAt, countCards } from '../analysis/vm/cards/counts.js';
 import type { Address } from '../base/address.js';
-import { contains, formatRange, hex, parseAddress } from '../base/address.js';
+import { contains, formatRange, hex } from '../base/address.js';
 import { badInput } from '../base/errors.js';
 import { cardTableOf } from '../hotspot/cards/card-table.js';
+import type { AddressLike } from './arguments.js';
+import { addressOf } from './arguments.js';
 import type { JavaObject } from './java-object.js';
 import { javaObject } from './java-object.js';
 import type { Reading } from './reading.js';
-import { addressText } from './reading.js';
 
 export interface CardView {
   /** Of the card itself. */
@@ -25,7 +26,7 @@ export interface CardView {
 export interface CardsView {
   readonly cardSize: number;
   /** The card of a heap address, or of an object's header. */
-  at(place: number | string | JavaObject): CardView;
+  at(place: AddressLike): CardView;
   /** How many cards of each space are in each state. */
   counts(): { space: string; state: string; cards: number }[];
 }
@@ -57,10 +58,7 @@ export function cardsView(reading: Reading): CardsView {
     );
   return {
     cardSize: table.cardSize,
-    at: (place) =>
-      reading.read('a card', () =>
-        cardOf(typeof place === 'object' ? place.$address : parseAddress(addressText(place))),
-      ),
+    at: (place) => reading.read('a card', () => cardOf(addressOf(place))),
     counts: () => reading.read('the cards', counts),
   };
 }

@@ -15,6 +15,8 @@ export interface FieldSource {
   names(): readonly string[];
   has(name: string): boolean;
   get(name: string): FieldValue;
+  /** For an array, whose indexes stand in for its names. */
+  elementCount?(): number | undefined;
   /** For String(view). By default the label. */
   text?(): string;
 }
@@ -29,9 +31,17 @@ const FIELDS_SHOWN = 100;
 const sourceOf = (value: unknown): FieldSource | undefined =>
   typeof value === 'object' && value !== null ? (value as { [SOURCE]?: FieldSource })[SOURCE] : undefined;
 
+function keysOf(source: FieldSource, most: number = Number.POSITIVE_INFINITY): string[] {
+  const count = source.elementCount?.();
+  return count === undefined
+    ? source.names().slice(0, most)
+    : Array.from({ length: Math.min(count, most) }, (_, index) => `${index}`);
+}
+
 /** One level only, since the heap has cycles and a view has no identity by which to find them. */
-function shallowCopy(source: FieldSource, names: readonly string[], leaf: (value: unknown) => unknown): object {
-  return Object.fromEntries(names.map((name) => [name, leaf(source.get(name))]));
+function shallowCopy(source: FieldSource, leaf: (value: unknown) => unknown, most?: number): object {
+  const entries = keysOf(source, most).map((name) => [name, leaf(source.get(name))]);
+  return source.elementCount?.() === undefined ? Object.fromEntries(entries) : entries.map(([, value]) => value);
 }
 
 const jsonLeaf = (value: unknown): unknown =>
@@ -57,9 +67,9 @@ const TARGET = {
     inspect: (value: unknown, options: object) => string,
   ): string {
     const source = sourceOf(this) as FieldSource;
-    const names = source.names();
-    const more = names.length > FIELDS_SHOWN ? ` and ${names.length - FIELDS_SHOWN} more` : '';
-    return `${source.label()} ${inspect(shallowCopy(source, names.slice(0, FIELDS_SHOWN), inspectedLeaf), options)}${more}`;
+    const count = source.elementCount?.() ?? source.names().length;
+    const more = count > FIELDS_SHOWN ? ` and ${count - FIELDS_SHOWN} more` : '';
+    return `${source.label()} ${inspect(shallowCopy(source, inspectedLeaf, FIELDS_SHOWN), options)}${more}`;
   },
 };
 
@@ -88,7 +98,7 @@ class Handler implements ProxyHandler<object> {
     if (typeof key === 'symbol') return key === Symbol.toPrimitive ? text : Reflect.get(TARGET, key);
     if (source.has(key)) return source.get(key);
     if (key === 'toString') return text;
-    if (key === 'toJSON') return () => shallowCopy(source, source.names(), jsonLeaf);
+    if (key === 'toJSON') return () => shallowCopy(source, jsonLeaf);
     if (PROTOCOL.has(key)) return undefined;
     throw noSuchField(source, key);
   }
@@ -98,7 +108,7 @@ class Handler implements ProxyHandler<object> {
   }
 
   ownKeys(): string[] {
-    return [...this.source.names()];
+    return keysOf(this.source);
   }
 
   getOwnPropertyDescriptor(_target: object, key: string | symbol): PropertyDescriptor | undefined {

@@ -41,7 +41,7 @@ export interface JavaObject extends Iterable<FieldValue> {
   /** The strongest path that keeps it alive, root first. Empty for garbage. */
   readonly $path: readonly Step[];
   /** A field that a subclass's field, or one of these members, hides. */
-  $field(name: string, declaringClass?: string): FieldValue;
+  $field(name: string, declaringClass?: string | ClassView): FieldValue;
   /** In a map, the value of a key, which is a value or an object. Undefined if there is none. It searches from the start. */
   $get(key: unknown): FieldValue;
 }
@@ -65,6 +65,13 @@ export function slotValue(reading: Reading, slot: Address, signature: string): F
   const { objects } = reading;
   if (isReferenceSignature(signature)) return referenceValue(reading, objects.references.inHeap(slot));
   return primitiveValue(objects.primitiveAt(slot, signature), signature);
+}
+
+/** An enum constant is known by its name, as it prints. */
+function isKey(reading: Reading, key: Address, wanted: unknown): boolean {
+  const { objects } = reading;
+  const isEnum = key !== 0 && objects.classOf(key).extends('java/lang/Enum');
+  return Object.is(referenceValue(reading, isEnum ? objects.reference(key, 'name') : key), wanted);
 }
 
 const visibleFields = new WeakMap<JavaClass, ReadonlyMap<string, JavaField>>();
@@ -113,9 +120,9 @@ class ObjectMembers implements FieldSource {
     });
   }
 
-  $field(name: string, declaringClass?: string): FieldValue {
+  $field(name: string, declaringClass?: string | ClassView): FieldValue {
     const isDeclarer = ({ owner }: JavaField): boolean =>
-      declaringClass === undefined || comparableName(owner.name) === comparableName(declaringClass);
+      declaringClass === undefined || comparableName(owner.name) === comparableName(`${declaringClass}`);
     return this.read(() => {
       const field = this.type.instanceFields.findLast((each) => each.name === name && isDeclarer(each));
       if (!field)
@@ -132,7 +139,7 @@ class ObjectMembers implements FieldSource {
       const { isMap, entries } = contentsOf(reading.objects, this.$address);
       if (!isMap) throw badInput(`${this.label()} is no map; iterate over it instead`);
       for (const { key = 0, value } of entries) {
-        const matches = isView ? key === (wanted as JavaObject).$address : referenceValue(reading, key) === plain;
+        const matches = isView ? key === (wanted as JavaObject).$address : isKey(reading, key, plain);
         if (matches) return referenceValue(reading, value);
       }
       return undefined;
@@ -154,6 +161,10 @@ class ObjectMembers implements FieldSource {
 
   names(): readonly string[] {
     return this.type.isArray ? ['length'] : this.read(() => [...fieldsOf(this.type).keys()]);
+  }
+
+  elementCount(): number | undefined {
+    return this.type.isArray ? this.read(() => this.length) : undefined;
   }
 
   has(name: string): boolean {

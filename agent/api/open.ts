@@ -6,7 +6,7 @@ import type { Crash } from '../analysis/vm/crash.js';
 import { crashOf } from '../analysis/vm/crash.js';
 import type { Region } from '../analysis/vm/regions.js';
 import { regionsOf } from '../analysis/vm/regions.js';
-import { hex, parseAddress } from '../base/address.js';
+import { hex } from '../base/address.js';
 import { badInput } from '../base/errors.js';
 import type { Problem, Task } from '../base/task.js';
 import { hasCardTable } from '../hotspot/cards/layout.js';
@@ -20,6 +20,8 @@ import { findSymbol, symbolTables } from '../hotspot/symbols/symbol-table.js';
 import type { Release } from '../typedb/layout.js';
 import { releaseSummary } from '../typedb/layout.js';
 import type { Vm } from '../typedb/vm.js';
+import type { AddressLike, ClassLike } from './arguments.js';
+import { addressOf, classText, optionsOf, textOf } from './arguments.js';
 import type { CardsView } from './cards-view.js';
 import { cardsView } from './cards-view.js';
 import type { ClassView } from './class-view.js';
@@ -28,7 +30,7 @@ import type { JavaObject } from './java-object.js';
 import { javaObject } from './java-object.js';
 import type { OpenOptions } from './open-image.js';
 import { openImage } from './open-image.js';
-import { addressText, Reading } from './reading.js';
+import { Reading } from './reading.js';
 import type { StructView } from './struct-view.js';
 import { structView } from './struct-view.js';
 import type { ThreadView } from './thread-view.js';
@@ -75,7 +77,7 @@ export class JvmImage {
 
   /** The value of a -XX flag, or undefined if this JVM has none of that name. */
   flag(name: string): FlagValue | undefined {
-    return this.#read(`the flag ${name}`, (vm) => readFlag(vm, name.trim())?.value);
+    return this.#read(`the flag ${name}`, (vm) => readFlag(vm, textOf(name, "a flag's name").trim())?.value);
   }
 
   /** Every loaded class. */
@@ -86,7 +88,8 @@ export class JvmImage {
   }
 
   /** The class of this name, written with dots or slashes. Throws if none is loaded, or several are. */
-  class(name: string): ClassView {
+  class(wanted: ClassLike): ClassView {
+    const name = classText(wanted);
     const [type, ...others] = this.#reading.apart(name, (task) => classesNamed({ vm: this.raw, task }, name));
     if (others.length === 0) return classView(this.#reading, type);
     const addresses = [type, ...others].slice(0, ADDRESSES_LISTED).map(({ address }) => hex(address));
@@ -96,22 +99,24 @@ export class JvmImage {
   }
 
   /** The instances of every class of this name, garbage too, and not those of subclasses. */
-  instances(name: string): Generator<JavaObject> {
+  instances(wanted: ClassLike): Generator<JavaObject> {
+    const name = classText(wanted);
     const types = this.#reading.apart(name, (task) => instantiableClasses({ vm: this.raw, task }, name));
     return instanceViews(this.#reading, types);
   }
 
   /** The object that starts at an address. */
-  object(address: number | string): JavaObject {
+  object(address: AddressLike): JavaObject {
     const reading = this.#reading;
     return reading.apart('an object', (task) => {
-      const start = objectAddress({ vm: this.raw, task }, addressText(address));
+      const start = objectAddress({ vm: this.raw, task }, hex(addressOf(address)));
       return javaObject(reading, start, reading.objects.classOf(start));
     });
   }
 
   /** Objects and bytes by class, most bytes first. */
-  histogram({ live = false }: { live?: boolean } = {}): { class: ClassView; instances: number; bytes: number }[] {
+  histogram(options: { live?: boolean } = {}): { class: ClassView; instances: number; bytes: number }[] {
+    const { live } = optionsOf(options, '{ live: true }');
     const { classes } = this.#read('the histogram', live ? liveHistogram : histogram);
     return classes.map(({ type, ...counts }) => ({ class: classView(this.#reading, type), ...counts }));
   }
@@ -126,7 +131,7 @@ export class JvmImage {
   symbol(name: string): SymbolMatch | undefined {
     return this.#read('the symbols', (vm, task) => {
       const tables = symbolTables(vm, task);
-      return findSymbol(tables, name, task) ?? findSymbol(tables, name.trim(), task);
+      return findSymbol(tables, textOf(name, 'a name'), task) ?? findSymbol(tables, name.trim(), task);
     });
   }
 
@@ -148,9 +153,12 @@ export class JvmImage {
   }
 
   /** A C++ object of the VM, or without an address the type's static fields. */
-  struct(type: string, address?: number | string): StructView {
-    const start = address === undefined ? undefined : parseAddress(addressText(address));
-    return this.#read(type, () => structView(this.#reading, type.trim(), start));
+  struct(type: string, address?: AddressLike): StructView {
+    const name = textOf(type, "a type's name").trim();
+    const start = address === undefined ? undefined : addressOf(address);
+    if (start !== undefined && !this.raw.image.isMapped(start))
+      throw badInput(`${hex(start)} is not mapped in this image; check that it comes from this process`);
+    return this.#read(name, () => structView(this.#reading, name, start));
   }
 
   /** Its views cannot be read afterwards. */
@@ -165,4 +173,5 @@ export class JvmImage {
 }
 
 /** Opens an ELF core or a snapshot, plain or compressed, read-only. */
-export const open = (path: string, options: OpenOptions = {}): JvmImage => new JvmImage(path, options);
+export const open = (path: string, options: OpenOptions = {}): JvmImage =>
+  new JvmImage(textOf(path, "a file's path"), optionsOf(options, '{ javaHome }'));

@@ -1,4 +1,3 @@
-import { hex } from '../base/address.js';
 import { badInput, ImageError } from '../base/errors.js';
 import type { ProgressListener } from '../base/task.js';
 import { Task } from '../base/task.js';
@@ -59,6 +58,3 @@ export class Reading {
     this.isClosed = true;
   }
 }
-
-/** An address as a number, or as text in any of the ways in which people paste it. */
-export const addressText = (address: number | string): string => (typeof address === 'number' ? hex(address) : address);

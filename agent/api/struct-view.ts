@@ -57,9 +57,11 @@ export function structView(reading: Reading, type: string, address: Address | un
       return reading.read(`${field.owner}::${name}`, () => fieldValue(reading, field, place));
     },
   };
-  return withFields(source, {
-    $address: address,
-    $type: type,
-    $as: (other: string) => structView(reading, other, address),
-  });
+  const isA = (subclass: string, base: string): boolean => vm.types.lineage(subclass).some(({ name }) => name === base);
+  const $as = (other: string): StructView => {
+    const view = structView(reading, other, address);
+    if (isA(other, type) || isA(type, other)) return view;
+    throw badInput(`${other} is no subclass of ${type}; vm.struct(type, address) reads memory as any type`);
+  };
+  return withFields(source, { $address: address, $type: type, $as });
 }

@@ -1,5 +1,5 @@
 import { constants } from 'node:fs';
-import { ImageError } from '../base/errors.js';
+import { badInput, ImageError } from '../base/errors.js';
 
 interface FileStatus {
   readonly size: number;
@@ -33,9 +33,12 @@ export function openFile(fs: FileSystem, path: string): ByteSource {
 }
 
 export function descriptorSource(fs: FileSystem, fd: number, size: number, name: string): ByteSource {
+  let isClosed = false;
   return {
     size,
     readInto(position, target) {
+      // The descriptor's number may be another file's by now.
+      if (isClosed) throw badInput(`${name} is closed; call close() after its last use`);
       for (let done = 0; done < target.length; ) {
         const at = position + done;
         const count = at < size ? fs.readSync(fd, target, done, target.length - done, at) : 0;
@@ -43,7 +46,10 @@ export function descriptorSource(fs: FileSystem, fd: number, size: number, name:
         done += count;
       }
     },
-    close: () => fs.closeSync(fd),
+    close() {
+      if (!isClosed) fs.closeSync(fd);
+      isClosed = true;
+    },
   };
 }
 

@@ -24,12 +24,21 @@ export const releaseOf = resolver((vm): Release => {
   return { release: version.cString('_s_vm_release') ?? '', major: version.number('_vm_major_version'), build };
 });
 
-export const isTestedRelease = (vm: Vm): boolean => releaseOf(vm).major <= NEWEST_TESTED_MAJOR;
+/** Each lies between two that are tested. */
+const UNTESTED_MAJORS = [12, 13, 14, 15, 16, 18, 19];
 
-/** What to tell the user of a JDK that is newer than any we know. */
+export function isTestedRelease(vm: Vm): boolean {
+  const { major } = releaseOf(vm);
+  return major <= NEWEST_TESTED_MAJOR && !UNTESTED_MAJORS.includes(major);
+}
+
+/** What to tell the user of a JDK that is not tested. */
 export function untestedNote(vm: Vm): string | undefined {
   if (isTestedRelease(vm)) return undefined;
-  return `JDK ${releaseOf(vm).major} is untested: this coldspot knows 8 to ${NEWEST_TESTED_MAJOR}, so look for a newer one`;
+  const { major } = releaseOf(vm);
+  const advice =
+    major > NEWEST_TESTED_MAJOR ? `: this coldspot knows 8 to ${NEWEST_TESTED_MAJOR}, so look for a newer one` : '';
+  return `JDK ${major} is untested${advice}`;
 }
 
 /** The release, for showing. */

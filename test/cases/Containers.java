@@ -7,6 +7,11 @@ public class Containers {
     static class Base { int shade = 1; long big = Long.MAX_VALUE; }
     static class Derived extends Base { int shade = 2; float tenth = 0.1f; char letter = 'é'; String $size = "own"; Base next; }
 
+    static class Delegating extends ArrayList<String> {
+        @Override public Iterator<String> iterator() { return Arrays.asList("elsewhere").iterator(); }
+    }
+
+    static final Object delegating = new Delegating();
     static final Derived derived = new Derived();
     static final int[] numbers = {4, 5, 6};
     static final Map<Object, Object> keyed = new HashMap<>();
@@ -35,6 +40,8 @@ public class Containers {
     public static void main(String[] args) throws Exception {
         keyed.put(derived, "by object");
         keyed.put(7L, "by long");
+        keyed.put(TimeUnit.DAYS, "by enum");
+        keyed.put(Double.NaN, "by NaN");
         keyed.put(null, "by null");
         ArrayDeque<String> wrapped = new ArrayDeque<>();
         for (String each : new String[] {"c", "b", "a"}) wrapped.addFirst(each);

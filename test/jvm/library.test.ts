@@ -46,6 +46,9 @@ describe.each(jdks)('open() on $name', (jdk) => {
       'by null',
       undefined,
     ]);
+    expect(['DAYS', Number.NaN].map((key) => keyed.$get(key))).toEqual(['by enum', 'by NaN']);
+    expect([JSON.stringify(numbers), Object.values(numbers)]).toEqual(['[4,5,6]', [4, 5, 6]]);
+    expect(() => [...statics.delegating]).toThrow(/no collection/);
     expect(derived.$class).toBe(vm.class('Containers$Derived'));
     expect(derived.$class.superclass.name).toBe('Containers$Base');
     expect(numbers.$retained).toBe(numbers.$size);

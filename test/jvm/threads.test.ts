@@ -189,3 +189,10 @@ test.each(jdksOf(21))('a virtual thread keeps its frames while its carrier is th
     expect(switched.rows).toEqual(threads);
   }),
 );
+
+test.each(jdksOf(...RECENT))('a virtual thread that waits for a class names it, mounted or not: $name', (jdk) =>
+  withCase(jdk, [], 'VirtualClassInit', async (jvm) => {
+    const { out } = await cli(['threads', await jvm.restingCore(), 'waiter']);
+    expect(out).toContain('- waiting on the Class initialization monitor for VirtualClassInit$Slow');
+  }),
+);

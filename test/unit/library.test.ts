@@ -16,6 +16,12 @@ test('an object agrees with the commands', async () => {
   const { summary } = await ask('retained', DEMO.after, hex(vm.class('Shop').statics.sessions.$address));
   expect(vm.class('Shop').statics.sessions.$retained).toBe(summary.retained);
   expect(vm.object(hex(session.$address).toUpperCase()).id).toBe(session.id);
+  expect([vm.class(session.$class.address), vm.object(BigInt(session.$address)).id, vm.object(session).id]).toEqual([
+    session.$class,
+    0,
+    0,
+  ]);
+  expect(vm.instances(session.$class).next().value.$field('id', session.$class)).toBe(0);
   expect(vm.histogram()[0]).toEqual({ class: session.$class, instances: 62_000, bytes: 62_000 * session.$size });
   expect([...session.$class.instances()].length).toBe(62_000);
   expect(vm.cards.counts()).toEqual((await ask('cards', DEMO.after)).rows.map(({ value, ...row }) => row));
@@ -47,6 +53,11 @@ test.each([
   [() => vm.class('Shop').statics.session, /class Shop has no field named session; it has catalog/],
   [() => vm.class('Session'), /did you mean Shop\$Session/],
   [() => vm.instances('java.util.List'), /abstract or an interface/],
+  [() => vm.class(), /give a class's name or address, not undefined/],
+  [() => vm.cards.at(null), /give an address or an object, not null/],
+  [() => vm.histogram(true), /options such as/],
+  [() => vm.struct('Klass', 0), /not mapped/],
+  [() => vm.struct('Universe')._collectedHeap.$as('Method'), /no subclass/],
   [() => [...session], /no collection/],
   [() => vm.object(session.$address + 8), /is inside the Shop\$Session/],
   [() => vm.struct('Universe')._heap, /Universe has no field named _heap/],
@@ -67,6 +78,9 @@ test('what cannot be read throws and is among the problems, and nothing is read 
     damaged.close();
     damaged.close();
     expect(() => same.id).toThrow(/closed/);
+    const next = open(core);
+    expect(() => damaged.raw.memory.bytes(session.$address, 8192)).toThrow(/closed/);
+    next.close();
   });
 });
 

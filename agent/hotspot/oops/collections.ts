@@ -3,6 +3,8 @@
 import type { Address } from '../../base/address.js';
 import { hex } from '../../base/address.js';
 import { badInput, ImageError } from '../../base/errors.js';
+import type { JavaClass } from '../classes/java-class.js';
+import { methodNames } from '../classes/methods/java-method.js';
 import type { ObjectReader } from './object-reader.js';
 
 export interface Entry {
@@ -198,10 +200,22 @@ export const COLLECTIONS: Readonly<Record<string, Reader>> = {
   'java/util/ImmutableCollections$MapN': map(alternatingEntries),
 };
 
+const readers = new WeakMap<JavaClass, Reader | undefined>();
+
+/** A subclass with an iteration of its own may keep its contents anywhere, as the view from LinkedList.reversed() does. */
+function readerOf({ vm }: ObjectReader, type: JavaClass): Reader | undefined {
+  for (const each of type.isArray ? [] : type.lineage) {
+    if (Object.hasOwn(COLLECTIONS, each.internalName)) return COLLECTIONS[each.internalName];
+    if (methodNames(vm, each).some((name) => name === 'iterator' || name === 'entrySet')) break;
+  }
+  return undefined;
+}
+
 /** In the collection's own order. Throws for any other object. */
 export function contentsOf(objects: ObjectReader, object: Address): Contents {
   const type = objects.classOf(object);
-  const known = type.lineage.find(({ internalName }) => Object.hasOwn(COLLECTIONS, internalName));
-  if (known) return COLLECTIONS[known.internalName](objects, object);
+  if (!readers.has(type)) readers.set(type, readerOf(objects, type));
+  const read = readers.get(type);
+  if (read) return read(objects, object);
   throw badInput(`a ${type.name} is no collection that coldspot can list; read its fields instead`);
 }

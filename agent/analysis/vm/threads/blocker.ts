@@ -2,7 +2,7 @@ import { type Address, WORD } from '../../../base/address.js';
 import type { ObjectReader } from '../../../hotspot/oops/object-reader.js';
 import { type FrameReader, isFrame, type StackEntry } from '../../../hotspot/threads/frames/frame-reader.js';
 import type { JavaThread } from '../../../hotspot/threads/java-threads.js';
-import { ownsMonitor } from '../../../hotspot/threads/monitors/monitors.js';
+import { ownsMonitor, queuedObject } from '../../../hotspot/threads/monitors/monitors.js';
 import type { ThreadFacts } from '../../../hotspot/threads/thread-objects.js';
 
 export const CLASS_INITIALIZATION = 'waiting on the Class initialization monitor for';
@@ -55,7 +55,10 @@ export function blockerOf(reader: FrameReader, { object, facts, platform, stack 
   const pending = platform?.monitorObject('pending');
   const waiting = platform ? platform.monitorObject('waiting') : frozenReceiver(reader, stack);
   const isBlocked = facts?.state === 'BLOCKED';
-  const initializing = waiting === 0 ? undefined : mirrorLockedBy(objects, waiting);
+  // From 26 a virtual thread unmounts while it waits for a class, with no frame that shows for which.
+  const isWaitingUnseen = !platform && waiting === 0 && facts?.waitsIn === 'on object monitor' && !isBlocked;
+  const lock = isWaitingUnseen ? queuedObject(objects, object) : waiting;
+  const initializing = lock === 0 ? undefined : mirrorLockedBy(objects, lock);
   if (initializing) return { how: CLASS_INITIALIZATION, object: initializing };
   if (waiting !== 0) return { how: isBlocked ? 'waiting to re-lock in wait()' : 'waiting on', object: waiting };
   const contended = pending || (isBlocked ? stack.find(isFrame)?.monitors[0] : 0);

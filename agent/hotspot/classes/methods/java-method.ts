@@ -1,5 +1,5 @@
-import { type Address, hex, type Range } from '../../../base/address.js';
-import { ImageError } from '../../../base/errors.js';
+import { type Address, hex, type Range, WORD } from '../../../base/address.js';
+import { bounded, ImageError } from '../../../base/errors.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
 import { CompressedStream } from '../../code/compressed-stream.js';
@@ -84,4 +84,14 @@ export function javaMethod(objects: ObjectReader, address: Address): JavaMethod 
   const method = known.get(address) ?? new JavaMethod(objects, address);
   known.set(address, method);
   return method;
+}
+
+/** The names of the methods that a class declares. */
+export function methodNames(vm: Vm, { address }: JavaClass): string[] {
+  const array = vm.object('InstanceKlass', address).pointer('_methods');
+  const data = array + vm.types.offset('Array<Method*>', '_data');
+  return Array.from({ length: bounded(vm.memory.i32(array), 'members of one class') }, (_, index) => {
+    const body = vm.object('Method', vm.memory.word(data + WORD * index)).follow('_constMethod');
+    return constantPoolName(vm, body.pointer('_constants'), body.number('_name_index'));
+  });
 }

@@ -2,13 +2,21 @@
 
 import { type Address, hex, WORD } from '../../../base/address.js';
 import { bounded, ImageError } from '../../../base/errors.js';
+import { fact } from '../../../typedb/fact.js';
 import { isAmong } from '../../../typedb/layout.js';
 import type { VmField } from '../../../typedb/type-database.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
 
 /** JNIHandleBlock::_pop_frame_link follows `_next` and `_last`. */
-const POP_FRAME_LINK_AFTER_NEXT = 2 * WORD;
+export const popFrameLinkOffset = fact({
+  name: 'JNI local frames',
+  source: 'assumed',
+  check: 'a block of handles ends in four links',
+  read: (vm) => vm.types.offset('JNIHandleBlock', '_next') + 2 * WORD,
+  // Older ones have counters after those.
+  holds: (vm, offset) => isAmong(vm, { until: 20 }) || vm.types.type('JNIHandleBlock').size === offset + 2 * WORD,
+});
 
 /** The slots of a JNIHandleBlock chain, and of the chains that PushLocalFrame has set aside beneath it. */
 export function* handleBlockSlots(vm: Vm, first: Address): Generator<Address> {
@@ -24,7 +32,7 @@ export function* handleBlockSlots(vm: Vm, first: Address): Generator<Address> {
       // The blocks after one that is not full are kept for reuse, with stale contents.
       if (used < capacity) break;
     }
-    head = vm.object('JNIHandleBlock', vm.memory.word(head.addressOf('_next') + POP_FRAME_LINK_AFTER_NEXT));
+    head = vm.object('JNIHandleBlock', vm.memory.word(head.address + popFrameLinkOffset(vm)));
   }
 }
 

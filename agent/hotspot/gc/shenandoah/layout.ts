@@ -1,8 +1,10 @@
+import type { Address } from '../../../base/address.js';
 import { WORD } from '../../../base/address.js';
 import { bounded, ImageError } from '../../../base/errors.js';
 import { fact } from '../../../typedb/fact.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
+import { shenandoahCardTable } from '../../cards/layout.js';
 import { collectorOf } from '../../runtime/layout.js';
 import type { Space } from '../heap-model.js';
 import { collectedHeap, hasHeap } from '../layout.js';
@@ -47,13 +49,16 @@ export const shenandoahStates = fact<(region: VMObject) => RegionState>({
   },
 });
 
+const isGenerational = (vm: Vm): boolean =>
+  collectorOf(vm).name === 'Shenandoah' && collectorOf(vm).generational && hasHeap(vm);
+
 /** ShenandoahAffiliation. */
 const AFFILIATIONS = ['none', 'young', 'old'] as const;
 
 /** The generation of each region, from ShenandoahHeap::_affiliations, whose pointer follows that of the regions. */
 export const shenandoahAffiliations = fact<readonly Space['generation'][]>({
   name: "Shenandoah's generations",
-  appliesTo: (vm) => collectorOf(vm).name === 'Shenandoah' && collectorOf(vm).generational && hasHeap(vm),
+  appliesTo: isGenerational,
   source: 'assumed',
   check: 'the array after the regions has a generation for each',
   read(vm) {
@@ -70,9 +75,32 @@ const OLD_MARKING = 0x42;
 /** Thread::_gc_data follows ThreadShadow and three words of the thread's own. */
 const GC_DATA_AFTER_SHADOW = 3 * WORD;
 
-/** Each thread has a copy of the collector's state, in the first byte of its unexported ShenandoahThreadLocalData. */
+const CARD_TABLE_IN_GC_DATA = 4 * WORD;
+/** ShenandoahCardTable's own words are its read and write maps, and then their bases. */
+const BASES_IN_CARD_TABLE = [2, 3];
+
+/** The first Java thread's ShenandoahThreadLocalData, which is not exported. */
+export const shenandoahThreadData = fact<Address>({
+  name: "Shenandoah's state",
+  appliesTo: isGenerational,
+  source: 'assumed',
+  check: "a thread's copy of it is followed by the base of the card table",
+  read(vm) {
+    const thread = vm.memory.word(vm.statics('ThreadsSMRSupport').follow('_java_thread_list').pointer('_threads'));
+    return thread + vm.types.type('ThreadShadow').size + GC_DATA_AFTER_SHADOW;
+  },
+  holds(vm, data) {
+    // A cycle starts by swapping the two tables, and only then tells each thread.
+    const own = vm.types.type('CardTable').size;
+    const bases = BASES_IN_CARD_TABLE.map((word) =>
+      vm.memory.word(shenandoahCardTable(vm).address + own + WORD * word),
+    );
+    return bases.includes(vm.memory.word(data + CARD_TABLE_IN_GC_DATA));
+  },
+});
+
+/** Each thread has a copy of the collector's state, in the first byte of that. */
 export function isInYoungCycle(vm: Vm): boolean {
-  const thread = vm.memory.word(vm.statics('ThreadsSMRSupport').follow('_java_thread_list').pointer('_threads'));
-  const state = vm.memory.u8(thread + vm.types.type('ThreadShadow').size + GC_DATA_AFTER_SHADOW);
+  const state = vm.memory.u8(shenandoahThreadData(vm));
   return state !== 0 && state !== OLD_MARKING;
 }

@@ -4,6 +4,7 @@ import { fact } from '../../../typedb/fact.js';
 import { agreesWithConstants, isAmong, optionalField } from '../../../typedb/layout.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
+import type { ObjectReader } from '../../oops/object-reader.js';
 
 /** The slot that holds an ObjectMonitor's object. From 16 on the monitor has only a weak handle to it. */
 export function monitorObjectSlot(vm: Vm, monitor: Address): Address {
@@ -82,4 +83,14 @@ export function* allMonitors(vm: Vm): Generator<Address> {
     // The first monitor of a block only links it to the next.
     for (let index = 1; index < blockSize; index++) yield link + stride * index;
   }
+}
+
+/** ObjectWaiter::_monitor follows two links, the thread and the virtual thread. */
+const MONITOR_IN_WAITER = 4 * WORD;
+
+/** The ObjectMonitor at which an unmounted virtual thread is queued (JEP 491), or 0. The caller checks that it is one. */
+export function queuedMonitor(objects: ObjectReader, virtualThread: Address): Address {
+  if (isAmong(objects.vm, { until: 23 })) return 0;
+  const waiter = Number(objects.primitive(virtualThread, 'objectWaiter'));
+  return waiter === 0 ? 0 : objects.memory.word(waiter + MONITOR_IN_WAITER);
 }

@@ -1,8 +1,10 @@
 import { type Address, contains } from '../../../base/address.js';
+import { ImageError } from '../../../base/errors.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
+import type { ObjectReader } from '../../oops/object-reader.js';
 import { referenceReader } from '../../oops/references.js';
 import type { JavaThread } from '../java-threads.js';
-import { allMonitors, monitorObjectSlot, monitorOwner } from './layout.js';
+import { allMonitors, monitorObjectSlot, monitorOwner, queuedMonitor } from './layout.js';
 
 export const monitorsByObject = resolver((vm): Map<Address, Address> => {
   const monitors = new Map<Address, Address>();
@@ -21,4 +23,17 @@ export function ownsMonitor(vm: Vm, thread: JavaThread, id: bigint | undefined, 
   const owner = monitor === undefined ? undefined : monitorOwner(vm, monitor);
   if (owner?.kind === 'id') return owner.id === id;
   return owner?.kind === 'address' && (owner.address === thread.address || contains(thread.stack, owner.address));
+}
+
+/** The object at whose monitor an unmounted virtual thread is queued, or 0. */
+export function queuedObject(objects: ObjectReader, virtualThread: Address): Address {
+  const monitor = queuedMonitor(objects, virtualThread);
+  if (monitor === 0) return 0;
+  const object = objects.references.outsideHeap(monitorObjectSlot(objects.vm, monitor));
+  if (monitorsByObject(objects.vm).get(object) === monitor) return object;
+  throw new ImageError(
+    'unsupported',
+    'its ObjectWaiter leads to no monitor; coldspot does not know this build',
+    monitor,
+  );
 }

@@ -1,0 +1,41 @@
+// Scripts have no type checker, so each argument is checked here.
+
+import type { Address } from '../base/address.js';
+import { hex, parseAddress } from '../base/address.js';
+import type { ImageError } from '../base/errors.js';
+import { badInput } from '../base/errors.js';
+import type { ClassView } from './class-view.js';
+import type { JavaObject } from './java-object.js';
+
+/** An object stands for its address, and text may be written in any of the ways in which people paste it. */
+export type AddressLike = number | bigint | string | JavaObject;
+/** A name, the address of a Klass, or a class. */
+export type ClassLike = string | number | ClassView;
+
+const wrong = (wanted: string, given: unknown): ImageError =>
+  badInput(`give ${wanted}, not ${given === null ? 'null' : typeof given}`);
+const hasMember = (value: unknown, name: string): boolean =>
+  typeof value === 'object' && value !== null && name in value;
+
+export function textOf(value: string, wanted: string): string {
+  if (typeof value !== 'string') throw wrong(wanted, value);
+  return value;
+}
+
+export function addressOf(value: AddressLike): Address {
+  if (typeof value === 'number' || typeof value === 'bigint') return parseAddress(hex(value));
+  if (hasMember(value, '$address')) return (value as JavaObject).$address;
+  return parseAddress(textOf(value as string, 'an address or an object'));
+}
+
+/** As the commands take it. */
+export function classText(value: ClassLike): string {
+  if (typeof value === 'number') return hex(value);
+  if (hasMember(value, 'statics')) return hex((value as ClassView).address);
+  return textOf(value as string, "a class's name or address");
+}
+
+export function optionsOf<T extends object>(value: T, example: string): T {
+  if (typeof value !== 'object' || value === null) throw wrong(`options such as ${example}`, value);
+  return value;
+}
