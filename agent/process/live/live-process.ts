@@ -1,14 +1,14 @@
 import * as fs from 'node:fs';
-import { hex, PAGE, type Range, WORD } from '../base/address.js';
-import { ImageError, isSystemError } from '../base/errors.js';
-import { type NativeThread, readProcessNotes } from '../formats/elf/core-notes.js';
-import { encodeProcessNotes } from '../formats/elf/core-writer.js';
-import { PF_R, PF_W, PF_X, type ProgramHeader, PT_LOAD } from '../formats/elf/elf.js';
-import { type ByteSource, descriptorSource } from '../io/byte-source.js';
-import { watchdog } from '../io/watchdog.js';
-import type { Arch } from './arch/arch.js';
-import { ARCHES } from './arch/arch.js';
-import type { CoreFile } from './core-file.js';
+import { hex, PAGE, type Range, WORD } from '../../base/address.js';
+import { ImageError, isSystemError } from '../../base/errors.js';
+import { type NativeThread, readProcessNotes } from '../../formats/elf/core-notes.js';
+import { encodeProcessNotes } from '../../formats/elf/core-writer.js';
+import { PF_R, PF_W, PF_X, type ProgramHeader, PT_LOAD } from '../../formats/elf/elf.js';
+import { type ByteSource, descriptorSource } from '../../io/byte-source.js';
+import { watchdog } from '../../io/watchdog.js';
+import type { Arch } from '../arch/arch.js';
+import { ARCHES } from '../arch/arch.js';
+import type { CoreFile } from '../core-file.js';
 
 export interface ProcessMapping extends Range {
   readonly flags: number;
