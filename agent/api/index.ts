@@ -24,7 +24,8 @@ export { type Address, hex, parseAddress, type Range } from '../base/address.js'
 export { type ErrorKind, ImageError } from '../base/errors.js';
 export { type Problem, type ProgressListener, Task } from '../base/task.js';
 export { writeHprof } from '../export/hprof/write-hprof.js';
-export { captureProcess } from '../export/snapshot/capture.js';
+export { type Capture, type CaptureOptions, captureProcess } from '../export/snapshot/capture.js';
+export { captureSeries, type SeriesOptions } from '../export/snapshot/series.js';
 export { writeSnapshot } from '../export/snapshot/write-snapshot.js';
 export { type CardTable, cardTableOf } from '../hotspot/cards/card-table.js';
 export { type ClassTable, classTable } from '../hotspot/classes/class-table.js';

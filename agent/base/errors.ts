@@ -71,3 +71,13 @@ export function bounded(count: number, what: keyof typeof LIMITS): number {
 }
 
 export const badInput = (message: string): ImageError => new ImageError('bad-input', message);
+
+/** Gives undefined where a system call fails, for trying places one after another. */
+export function attemptCall<T>(call: () => T): T | undefined {
+  try {
+    return call();
+  } catch (error) {
+    if (isSystemError(error)) return undefined;
+    throw error;
+  }
+}

@@ -18,6 +18,7 @@ export class Task {
   private readonly byKind = new Map<string, Map<string, Problem>>();
   /** How many problems each other task had when they were last taken over. */
   private readonly absorbed = new WeakMap<Task, number>();
+  private readonly wordings = new Map<string, string | undefined>();
   private count = 0;
 
   constructor(readonly progress: ProgressListener = () => {}) {}
@@ -32,12 +33,19 @@ export class Task {
     });
   }
 
-  report({ kind, message, address }: Problem): void {
+  report({ kind, message: original, address }: Problem): void {
+    const message = this.wordings.has(kind) ? this.wordings.get(kind) : original;
+    if (message === undefined) return;
     const all = this.byKind.get(kind) ?? new Map<string, Problem>();
     this.byKind.set(kind, all);
     if (all.has(message) || all.size === PROBLEMS_COUNTED_PER_KIND) return;
     all.set(message, { kind, message, address });
     this.count++;
+  }
+
+  /** From now on, problems of this kind have this message. Without one, they are dropped. */
+  reword(kind: string, message: string | undefined): void {
+    this.wordings.set(kind, message);
   }
 
   /** Takes over the problems of another task, those that it does not list too. */

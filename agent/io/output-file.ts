@@ -7,13 +7,14 @@ import {
   openSync,
   renameSync,
   rmSync,
+  statfsSync,
   statSync,
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-
-import { ImageError, isSystemError } from '../base/errors.js';
-import { watchdog } from './watchdog.js';
+import { badInput, ImageError, isSystemError } from '../base/errors.js';
+import { GzipSink } from './gzip-sink.js';
+import { removeIfKilled } from './watchdog.js';
 
 export interface OutputOptions {
   readonly path: string;
@@ -61,7 +62,7 @@ export function checkOutput({ path, force }: OutputOptions, input?: string): voi
 /** Lets `fill` write a private file, which appears under its name only once it is whole. */
 export function createAtomically(output: OutputOptions, fill: (fd: number) => void): void {
   const temporary = temporaryNameBeside(output.path);
-  const dismiss = watchdog('rm -f -- "$1"', temporary);
+  const dismiss = removeIfKilled(temporary);
   try {
     const fd = openSync(temporary, 'wx+', OWNER_ONLY);
     try {
@@ -90,32 +91,54 @@ function renameWithoutReplacing(from: string, to: string): void {
   }
 }
 
+export const isGzipName = (path: string): boolean => /\.gz$/i.test(path);
+
+/** Gathers small writes into pieces. The same buffer is used for each. */
+function inPieces(produce: (sink: ByteSink) => void, sink: ByteSink): void {
+  const pending = Buffer.allocUnsafe(PIECE_SIZE);
+  let used = 0;
+  produce((bytes) => {
+    for (let done = 0; done < bytes.length; ) {
+      const count = Math.min(bytes.length - done, PIECE_SIZE - used);
+      pending.set(bytes.subarray(done, done + count), used);
+      done += count;
+      used += count;
+      if (used < PIECE_SIZE) continue;
+      sink(pending);
+      used = 0;
+    }
+  });
+  sink(pending.subarray(0, used));
+}
+
 /** Streams bytes into a new file, gzipped if its name ends in .gz, and gives its size. */
 export function writeOutput(output: OutputOptions, gzipLevel: number, produce: (sink: ByteSink) => void): number {
   checkOutput(output);
-  const { gzipSync } = process.getBuiltinModule('node:zlib');
-  const isGzipped = /\.gz$/i.test(output.path);
-  const pending = Buffer.allocUnsafe(PIECE_SIZE);
-  let used = 0;
   let size = 0;
   createAtomically(output, (fd) => {
-    const flush = (): void => {
-      // A gzip file may be a series of members, which lets us compress a piece at a time.
-      const piece = isGzipped ? gzipSync(pending.subarray(0, used), { level: gzipLevel }) : pending.subarray(0, used);
-      writeFileSync(fd, piece);
-      size += piece.length;
-      used = 0;
+    const toFile: ByteSink = (bytes) => {
+      writeFileSync(fd, bytes);
+      size += bytes.length;
     };
-    produce((bytes) => {
-      for (let done = 0; done < bytes.length; ) {
-        const count = Math.min(bytes.length - done, PIECE_SIZE - used);
-        pending.set(bytes.subarray(done, done + count), used);
-        done += count;
-        used += count;
-        if (used === PIECE_SIZE) flush();
-      }
-    });
-    flush();
+    const gzip = isGzipName(output.path) ? new GzipSink(gzipLevel, toFile) : undefined;
+    try {
+      inPieces(produce, gzip ? (piece) => gzip.write(piece) : toFile);
+      gzip?.finish();
+    } finally {
+      gzip?.close();
+    }
   });
   return size;
+}
+
+/** Fails unless the output's file system has this much free. */
+export function checkRoom({ path }: OutputOptions, bytes: number): void {
+  const { bavail, bsize, blocks } = statfsSync(dirname(path));
+  // Some file systems state no size at all.
+  if (blocks === 0 || bavail * bsize >= bytes) return;
+  const megabytes = (count: number): string => `${Math.ceil(count / 1e6)} MB`;
+  const need = `about ${megabytes(bytes)} are needed, and ${megabytes(bavail * bsize)} are free`;
+  throw badInput(
+    `cannot write ${path}: the disk is full, or will be: ${need}; free some space, or write somewhere else`,
+  );
 }

@@ -7,6 +7,9 @@ import type { CoreFile } from './core-file.js';
 /** A segment flag of snapshots, from the range that ELF leaves to systems: memory past the stored bytes is zero. */
 export const PF_ZERO_TAIL = 0x0010_0000;
 
+/** Another: it is heap that held no objects, and was left out. */
+export const PF_UNUSED = 0x0020_0000;
+
 export interface Segment extends Range {
   readonly flags: number;
   readonly offset: number;
@@ -67,6 +70,10 @@ export class CoreMemory implements MemorySource {
       return part.length;
     }
     if (segment && segment.flags & PF_ZERO_TAIL) return upTo(segment.end).fill(0).length;
+    if (segment && segment.flags & PF_UNUSED) {
+      const remedy = 'no object was there, so the snapshot left it out; "snapshot --full" keeps it';
+      throw new ImageError('not-dumped', `the memory at ${hex(address)} is not in the image: ${remedy}`, address);
+    }
     // gcore writes no segment at all for a mapping that it leaves out.
     const mapping = rangeAt(this.mappings, address);
     if (mapping && this.files) {

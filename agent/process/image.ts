@@ -11,6 +11,8 @@ import type { FileLocations } from './file-search.js';
 import { Library } from './library.js';
 import { MappedFiles } from './mapped-files.js';
 
+export const NOT_PAUSED = 'not-paused';
+
 /** A process as a core shows it. Knows nothing of Java. */
 export class Image {
   readonly files: MappedFiles;
@@ -39,8 +41,18 @@ export class Image {
     return this.knownProblems;
   }
 
+  /** The process ran while it was copied, so the image is of no single moment. */
+  get wasRunning(): boolean {
+    return this.snapshot?.capture?.wasRunning ?? false;
+  }
+
   private findProblems(): Problem[] {
     const problems: Problem[] = [];
+    if (this.wasRunning)
+      problems.push({
+        kind: NOT_PAUSED,
+        message: 'the process ran while it was copied, so what changed meanwhile may be missing or inconsistent',
+      });
     const message = truncationOf(this.core);
     if (message) problems.push({ kind: 'truncated', message });
     const overlap = this.core.segments.find(

@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
-import { type Address, PAGE, type Range } from '../base/address.js';
+import type { Address, Range } from '../base/address.js';
 import { bounded, ImageError, probe } from '../base/errors.js';
-import { ElfFile, PF_W, type ProgramHeader, PT_DYNAMIC, PT_LOAD } from '../formats/elf/elf.js';
+import { overlaps } from '../base/ranges.js';
+import { ElfFile, PF_W, PF_X, type ProgramHeader, PT_DYNAMIC, PT_LOAD } from '../formats/elf/elf.js';
 import { ElfSymbols, SYMBOL_SIZE } from '../formats/elf/elf-symbols.js';
 import type { AddressSpace } from './address-space.js';
 import { candidatePaths, withoutDeletedMark } from './file-search.js';
@@ -38,25 +39,41 @@ export class Library {
   get writableRanges(): Range[] {
     return this.headers
       .filter((header) => header.type === PT_LOAD && header.flags & PF_W)
-      .map(({ address, memorySize }) => ({ start: this.bias + address, end: this.bias + address + memorySize }));
+      .map((header) => this.rangeOf(header));
   }
 
-  /** Its relocations and unwind tables, which only the dynamic linker and native debuggers read. */
-  get linkerOnlyRanges(): Range[] {
+  /** Its relocations, which only the dynamic linker reads. */
+  get relocations(): Range {
     const tags = this.dynamicTags();
-    const relocations = tags.has(DT.RELA) ? this.dynamicPointer(tags, DT.RELA) : 0;
-    const ranges = [{ start: relocations, end: relocations + (tags.get(DT.RELASZ) ?? 0) }];
-    const unwind = this.headers.find((header) => header.type === PT_GNU_EH_FRAME);
-    // The index gives the address of the tables. Where those follow it directly, they end the segment.
-    const indexEnd = unwind && this.bias + unwind.address + unwind.memorySize;
-    const segment =
-      unwind && this.headers.findLast(({ type, address }) => type === PT_LOAD && address <= unwind.address);
-    if (!unwind || !indexEnd || !segment) return ranges;
-    const tables = this.bias + unwind.address + 4 + this.memory.i32(this.bias + unwind.address + 4);
-    const areLast = tables >= indexEnd && tables - indexEnd < 16;
-    return areLast
-      ? [...ranges, { start: this.bias + unwind.address + PAGE, end: this.bias + segment.address + segment.fileSize }]
-      : ranges;
+    const start = tags.has(DT.RELA) ? this.dynamicPointer(tags, DT.RELA) : 0;
+    return { start, end: start + (tags.get(DT.RELASZ) ?? 0) };
+  }
+
+  /** Its .eh_frame_hdr, which leads to its unwind tables. Undefined if it has none. */
+  get unwindIndex(): Range | undefined {
+    const header = this.headers.find(({ type }) => type === PT_GNU_EH_FRAME);
+    return header && this.rangeOf(header);
+  }
+
+  /** From there to the end of its segment, where most linkers put the tables. */
+  get unwindTail(): Range | undefined {
+    const { unwindIndex } = this;
+    const segments = this.headers.filter(({ type }) => type === PT_LOAD).map((header) => this.rangeOf(header));
+    const segment = unwindIndex && segments.find((range) => overlaps(range, unwindIndex));
+    return segment && { start: unwindIndex.start, end: segment.end };
+  }
+
+  /** The segments that hold nothing but machine code. Older linkers put the headers and constants into that segment too. */
+  get codeOnlyRanges(): Range[] {
+    const { unwindIndex } = this;
+    return this.headers
+      .filter(({ type, flags, offset }) => type === PT_LOAD && flags & PF_X && !(flags & PF_W) && offset > 0)
+      .map((header) => this.rangeOf(header))
+      .filter((range) => !unwindIndex || !overlaps(range, unwindIndex));
+  }
+
+  private rangeOf({ address, memorySize }: ProgramHeader): Range {
+    return { start: this.bias + address, end: this.bias + address + memorySize };
   }
 
   /** The dynamic symbols, read from memory, so that they need no file. */

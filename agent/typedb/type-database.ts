@@ -41,6 +41,7 @@ function notExported(what: string): ImageError {
 /** The C++ types, fields and constants that a HotSpot build describes about itself. */
 export class TypeDatabase {
   private readonly decoded = new Map<string, VmType>();
+  private readonly lineages = new Map<string, VmType[]>();
   private constants?: Constants;
 
   constructor(
@@ -85,7 +86,8 @@ export class TypeDatabase {
   /** Finds a field, inherited or not. */
   findField(owners: Names, names: Names): VmField | undefined {
     for (const owner of listOf(owners)) {
-      for (const type of this.lineage(owner)) {
+      if (!this.lineages.has(owner)) this.lineages.set(owner, this.lineage(owner));
+      for (const type of this.lineages.get(owner) ?? []) {
         for (const name of listOf(names)) if (type.fields.has(name)) return type.fields.get(name);
       }
     }

@@ -13,10 +13,12 @@ import { VMObject } from './vm-object.js';
 
 export const isLibjvm = (path: string): boolean => posix.basename(withoutDeletedMark(path)) === 'libjvm.so';
 
+const CONSTANT = new WeakSet<object>();
+
 /** One HotSpot VM in one image. Everything known about it is computed on first use and kept here. */
 export class Vm {
   readonly memory: AddressSpace;
-  readonly resolved = new Map<unknown, unknown>();
+  readonly resolved = new Map<object, unknown>();
 
   constructor(readonly image: Image) {
     this.memory = image.memory;
@@ -28,6 +30,13 @@ export class Vm {
 
   get types(): TypeDatabase {
     return foundation(this).types;
+  }
+
+  /** The same VM in a later image of its process. What cannot change is not read again. */
+  in(image: Image): Vm {
+    const later = new Vm(image);
+    for (const [resolve, value] of this.resolved) if (CONSTANT.has(resolve)) later.resolved.set(resolve, value);
+    return later;
   }
 
   object(type: Names, address: Address): VMObject {
@@ -62,6 +71,12 @@ export function resolver<T>(resolve: (vm: Vm) => T): (vm: Vm) => T {
   };
 }
 
+/** A resolver of what stays the same for as long as the process lives. */
+export function constantResolver<T>(resolve: (vm: Vm) => T): (vm: Vm) => T {
+  CONSTANT.add(resolve);
+  return resolver(resolve);
+}
+
 /** A truncated or damaged image makes every answer partial, whatever the answer happened to read. */
 export function reportImageProblems({ image }: Vm, task: Task): void {
   for (const problem of image.problems) task.report(problem);
@@ -81,7 +96,7 @@ export function partialResolver<T>(resolve: (vm: Vm, task: Task) => T): (vm: Vm,
   };
 }
 
-const foundation = resolver(({ image, memory }: Vm): { libjvm: Library; types: TypeDatabase } => {
+const foundation = constantResolver(({ image, memory }: Vm): { libjvm: Library; types: TypeDatabase } => {
   const truncated = truncationOf(image.core) !== undefined;
   const lost = new ImageError(
     'truncated',

@@ -45,7 +45,9 @@ function shielded(words: readonly string[]): string[] {
   const divider = words.indexOf('--');
   return words.flatMap((word, index) => {
     if (index === divider) return [];
-    return (divider >= 0 && index > divider) || (index > 0 && /^(help|-|-XX:.*|)$/.test(word)) ? LITERAL + word : word;
+    if ((divider >= 0 && index > divider) || (index > 0 && /^(help|-|-XX:.*|)$/.test(word))) return LITERAL + word;
+    // yargs would take it for the negation of --stop.
+    return word === '--no-stop' ? `${word}=true` : word;
   });
 }
 

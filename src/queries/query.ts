@@ -2,6 +2,8 @@ import { ImageError } from '../../agent/base/errors.js';
 import type { Task } from '../../agent/base/task.js';
 import { reportImageProblems, type Vm } from '../../agent/typedb/vm.js';
 import type { Kinds, Row, RowOf, Value } from './columns.js';
+import type { Basis } from './not-paused.js';
+import { explainNotPaused } from './not-paused.js';
 
 export type Summary = { [key: string]: Value };
 
@@ -76,6 +78,8 @@ export interface Query<A = Arguments, S extends Summary = Summary, R extends Row
   readonly parameters: Readonly<Record<string, Parameter>>;
   /** Of every column that any of its answers shows. */
   readonly kinds: Kinds;
+  /** Decides what an image that was not paused means for it. */
+  readonly restsOn: Basis;
   run(context: Context, args: A): Answer<S, R>;
 }
 
@@ -108,6 +112,7 @@ export function runQuery(query: Query, context: Context, args: Arguments): Shown
   const { task } = context;
   // An image that does not open is unusable input, and not a partial answer.
   const vm = query.target ? undefined : context.vm;
+  const notPaused = explainNotPaused(query.restsOn, task);
   if (vm) reportImageProblems(vm, task);
   let answer: Answer;
   try {
@@ -117,6 +122,7 @@ export function runQuery(query: Query, context: Context, args: Arguments): Shown
     task.recover(query.name, error);
     return { summary: {}, columns: [], kinds: {}, rows: [] };
   }
+  if (vm?.image.wasRunning) answer.summary.notPaused = notPaused;
   function* rows(): Generator<Row> {
     try {
       yield* answer.rows;

@@ -11,13 +11,40 @@ async function pauseDuring(jvm, action) {
   return Number(jvm.log.at(-1));
 }
 
-async function snapshotOf(label, jvm, name) {
-  const pauses = [];
-  for (let run = 0; run < 3; run++)
-    pauses.push(await pauseDuring(jvm, () => measure(coldspot('snapshot', jvm.pid, '-o', jvm.path(name), '--force'))));
-  const result = { pauseMs: median(pauses), bytes: statSync(jvm.path(name)).size };
-  report(label, `pause ${duration(result.pauseMs)}, ${Math.round(result.bytes / 1e6)} MB`);
-  return result;
+/** The median of three runs of a command that writes this file. */
+async function pauseOf(label, jvm, file, command) {
+  const runs = [];
+  for (let run = 0; run < 3; run++) {
+    let ms;
+    const pauseMs = await pauseDuring(jvm, () => ({ ms } = measure(command)));
+    runs.push({ ms, pauseMs, bytes: statSync(file).size });
+    rmSync(file);
+  }
+  const [ms, pauseMs, bytes] = ['ms', 'pauseMs', 'bytes'].map((key) => median(runs.map((run) => run[key])));
+  report(label, `pause ${duration(pauseMs)}, ${duration(ms)} in all, ${Math.round(bytes / 1e6)} MB`);
+  return { pauseMs, bytes };
+}
+
+const snapshotOf = (label, jvm, name, ...options) =>
+  pauseOf(label, jvm, jvm.path(name), coldspot('snapshot', jvm.pid, '-o', jvm.path(name), ...options));
+
+/** A pre-touched heap that is a third full. */
+function besideHeapDump(collector, gigabytes, more = async () => {}) {
+  const flags = [`-XX:+Use${collector}`, `-Xms${gigabytes}g`, `-Xmx${gigabytes}g`, '-XX:+AlwaysPreTouch'];
+  return withJvm(jdk, flags, async (jvm) => {
+    await jvm.run(`big ${gigabytes * 1e7}`, 'gc');
+    const ours = await snapshotOf(`snapshot, ${collector}, ${gigabytes} GB heap`, jvm, 'plain');
+    const dump = jvm.path('dump');
+    const peer = await pauseOf('  jcmd GC.heap_dump -all', jvm, dump, [
+      jdk.tool('jcmd'),
+      `${jvm.pid}`,
+      'GC.heap_dump',
+      '-all',
+      dump,
+    ]);
+    reportTarget('  times shorter', peer.pauseMs / ours.pauseMs, { atLeast: 10 });
+    await more(jvm);
+  });
 }
 
 export async function snapshot() {
@@ -32,11 +59,14 @@ export async function snapshot() {
     reportTarget('  times shorter', pauseMs / ours.pauseMs, { atLeast: 20 });
     reportTarget('  times smaller', size / ours.bytes, { atLeast: 20 });
   });
-  await withJvm(
-    jdk,
-    ['-XX:+UseG1GC', '-Xms2g', '-Xmx2g', '-XX:G1HeapRegionSize=16m', '-XX:+AlwaysPreTouch'],
-    async (jvm) => snapshotOf('snapshot, 2 GB heap, all resident', await jvm.run('ballast 1600'), 'plain'),
-  );
+  await besideHeapDump('G1GC', 2, async (jvm) => {
+    await snapshotOf('  gzipped', jvm, 'packed.gz');
+    await snapshotOf('  --full', jvm, 'plain', '--full');
+    await snapshotOf('  --no-stop', jvm, 'plain', '--no-stop');
+  });
+  await besideHeapDump('ParallelGC', 2);
+  await besideHeapDump('ZGC', 2);
+  await besideHeapDump('G1GC', 8);
 }
 
 export async function diff() {

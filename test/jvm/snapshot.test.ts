@@ -6,10 +6,9 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { ask, cli, json, PROGRAM, rowsBy, scratchFolder } from '../support/cli.ts';
 import { everyQuery } from '../support/every-query.ts';
 import { collectorCases, copyOf, jdksOf, REQUIRED_MAJORS } from '../support/jdks.ts';
-import { Jvm, withJvm } from '../support/jvm.ts';
+import { childOf, Jvm, stateOf, withJvm } from '../support/jvm.ts';
 
 const required = jdksOf(...REQUIRED_MAJORS);
-const stateOf = (pid) => /\) (\w)/.exec(readFileSync(`/proc/${pid}/stat`, 'utf8'))[1];
 
 test.each([...collectorCases(['G1'], required), ...collectorCases(['ZGC'], jdksOf(17))])(
   'a shrunk core answers alike with the JDK gone: $title',
@@ -225,8 +224,32 @@ test.runIf(process.getuid() === 0).each(jdksOf(17))('a JVM with its own root and
     contained,
     [],
     async (jvm) => {
-      const pid = readFileSync(`/proc/${jvm.pid}/task/${jvm.pid}/children`, 'utf8').trim();
+      const pid = childOf(jvm.pid);
       await jvm.run('populate');
+      const fromInside = (...options) =>
+        spawnSync(
+          'nsenter',
+          [
+            '-t',
+            `${pid}`,
+            '-p',
+            '-m',
+            process.execPath,
+            PROGRAM,
+            'snapshot',
+            '1',
+            '-o',
+            jvm.path('inside'),
+            ...options,
+          ],
+          { encoding: 'utf8' },
+        );
+      expect(fromInside()).toMatchObject({
+        status: 2,
+        stderr: expect.stringMatching(/ignores SIGSTOP.*--no-stop.*from outside/),
+      });
+      expect(fromInside('--no-stop')).toMatchObject({ status: 0, stderr: '' });
+      expect((await ask('info', jvm.path('inside'))).summary).toMatchObject({ pid: 1, paused: false });
       await ask('snapshot', pid, '-o', jvm.path('out'));
       const { summary, rows } = await ask('info', jvm.path('out'));
       expect(summary.pid).toBe(1);

@@ -9,10 +9,10 @@ const PATIENCE_MS = 30_000;
 export class TmuxPane {
   socket = join(scratchFolder(), 'tmux');
 
-  constructor(words, columns, rows, env = {}) {
+  constructor(words, columns, rows, env = {}, program = [process.execPath, PROGRAM]) {
     const script = 'echo before; "$@"; echo "status $?"; stty -a | grep -o -- "-\\?icanon"; exec cat';
     const settings = Object.entries({ NO_COLOR: '', ...env }).flatMap(([name, value]) => ['-e', `${name}=${value}`]);
-    const command = ['sh', '-c', script, 'sh', process.execPath, PROGRAM, ...words];
+    const command = ['sh', '-c', script, 'sh', ...program, ...words];
     this.tmux('new-session', '-d', '-x', columns, '-y', rows, ...settings, ...command);
   }
 

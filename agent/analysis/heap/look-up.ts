@@ -9,6 +9,7 @@ import { classTable } from '../../hotspot/classes/class-table.js';
 import type { JavaClass } from '../../hotspot/classes/java-class.js';
 import { heapOf } from '../../hotspot/gc/heap.js';
 import { objectReader } from '../../hotspot/oops/object-reader.js';
+import { NOT_PAUSED } from '../../process/image.js';
 import type { Vm } from '../../typedb/vm.js';
 import { objectsIn } from './find-objects.js';
 
@@ -17,6 +18,8 @@ interface Lookup {
   readonly task: Task;
 }
 
+const metDamage = ({ problems }: Task): boolean => problems.some(({ kind }) => kind !== NOT_PAUSED);
+
 /** Every loaded class of this name. Different loaders can each have one. */
 export function classesNamed({ vm, task }: Lookup, text: string): JavaClass[] {
   const { loaded } = classTable(vm, task);
@@ -24,7 +27,7 @@ export function classesNamed({ vm, task }: Lookup, text: string): JavaClass[] {
   const address = /^\s*0x/i.test(text) ? parseAddress(text) : undefined;
   const found = loaded.filter((type) => type.address === address || comparableName(type.name) === name);
   if (found.length > 0) return found;
-  if (task.problems.length > 0) throw new ImageError('corrupt', `${text} is not among the classes that could be read`);
+  if (metDamage(task)) throw new ImageError('corrupt', `${text} is not among the classes that could be read`);
   const loose = (candidate: string): string => `.${candidate.replaceAll('$', '.').toLowerCase()}`;
   const similar = loaded.filter((type) => loose(type.name).endsWith(loose(name))).slice(0, 3);
   const hint =
@@ -45,12 +48,12 @@ export function objectAddress({ vm, task }: Lookup, text: string): Address {
   if (!rangeAt(spaces, address))
     throw badInput(`${hex(typed)} is not in the Java heap; "coldspot whatis" says where it is`);
   // An unreadable header is a gap in the image, and no fault of the user's.
-  vm.memory.u8(address);
+  if (address < (rangeAt(spaces, address)?.top ?? 0)) vm.memory.u8(address);
   if (objects.plausibleClass(address)) return address;
   const [around] = objectsIn(vm, { start: address, end: address + 1 }, task);
   if (around)
     throw badInput(`${hex(typed)} is inside the ${around.type.name} at ${hex(around.address)}; give that address`);
-  if (task.problems.length > 0) throw new ImageError('corrupt', `no object can be read at ${hex(typed)}`, address);
+  if (metDamage(task)) throw new ImageError('corrupt', `no object can be read at ${hex(typed)}`, address);
   throw badInput(`no object is at ${hex(typed)}; objects move, so take the address from this image`);
 }
 

@@ -1,144 +1,175 @@
-import * as fs from 'node:fs';
-import { sizeOf } from '../../base/address.js';
-import { ImageError, probe } from '../../base/errors.js';
-import { Task } from '../../base/task.js';
-import { PF_R, PF_W, type ProgramHeader, PT_LOAD } from '../../formats/elf/elf.js';
-import { heapOf } from '../../hotspot/gc/heap.js';
-import { pauseFlagAddress } from '../../hotspot/gc/layout.js';
-import { attach } from '../../hotspot/runtime/attach.js';
-import { isThreadState, type JavaThread, javaThreads } from '../../hotspot/threads/java-threads.js';
-import { readBytes } from '../../io/byte-source.js';
-import { checkOutput, type OutputOptions, writeFailure } from '../../io/output-file.js';
+import { badInput, type ImageError, probe } from '../../base/errors.js';
+import type { Task } from '../../base/task.js';
+import type { OutputOptions } from '../../io/output-file.js';
+import { checkOutput, checkRoom, isGzipName, writeFailure } from '../../io/output-file.js';
 import { Spool } from '../../io/spool.js';
-import type { CoreFile } from '../../process/core-file.js';
-import { PF_ZERO_TAIL } from '../../process/core-memory.js';
-import { Image } from '../../process/image.js';
-import type { ProcessMapping } from '../../process/live/live-process.js';
-import { LiveProcess, sleep } from '../../process/live/live-process.js';
-import { isLibjvm, type Vm } from '../../typedb/vm.js';
-import { aliasKey, fileSelection, type Selection } from './selection.js';
-import { writeSnapshot } from './write-snapshot.js';
+import { Aftermath } from '../../process/live/aftermath.js';
+import { LiveProcess } from '../../process/live/live-process.js';
+import { memoryLimitOf } from '../../process/live/memory-limit.js';
+import { waitUntil } from '../../process/live/proc-status.js';
+import { Stopper } from '../../process/live/stopper.js';
+import type { Copied } from './attempt.js';
+import { MOST_ATTEMPTS, TORN } from './attempt.js';
+import { bytesToCopy } from './copy.js';
+import { LiveJvm } from './live-jvm.js';
+import { planPieces } from './pieces.js';
+import { copyRunning } from './running-copy.js';
+import { copyStopped } from './stopped-copy.js';
+import { fullSymbolTables, writeWithExtras } from './write-snapshot.js';
+
+export interface CaptureOptions {
+  /** Fail, and write nothing, rather than keep the JVM stopped for longer. */
+  readonly maxPauseMs?: number;
+  /** Copy the JVM while it runs. */
+  readonly noStop?: boolean;
+  /** Keep the parts of the heap that hold no objects. */
+  readonly full?: boolean;
+}
 
 export interface Capture {
   readonly bytes: number;
   /** The longest time for which the process was stopped. */
   readonly pauseMs: number;
+  readonly totalPauseMs: number;
   readonly attempts: number;
+  /** In ISO 8601. */
+  readonly takenAt: string;
 }
 
-const MOST_ATTEMPTS = 8;
-const ATTEMPTS_FOR_QUIET = 3;
 const FIRST_RETRY_MS = 10;
+/** A heap grows while its room is prepared. */
+const GROWTH = { factor: 1.05, bytes: 1 << 23 } as const;
+/** Of a typical heap. */
+const GZIP_SHARE = 0.25;
 
-function open(target: LiveProcess, core: CoreFile): Vm {
-  // In a container, paths are relative to its own root. Under chroot they are ours.
-  const root = `/proc/${target.pid}/root`;
-  const libjvm = core.mappings.find(({ path }) => isLibjvm(path))?.path;
-  return attach(new Image(core, fs, { sysroot: fs.existsSync(`${root}${libjvm}`) ? root : undefined }));
-}
+const endedEarly = ({ pid }: LiveProcess): ImageError =>
+  badInput(`process ${pid} ended before it was copied, so nothing was written`);
 
-/** Copies mappings into a spool. One that was copied before, or is another view of one, is not copied again. */
-class Copier {
-  private readonly copied = new Map<string, ProgramHeader[]>();
+/** Takes one snapshot of a JVM. */
+class Capturer {
+  private readonly spool: Spool;
+  private attempts = 0;
 
   constructor(
-    private readonly target: LiveProcess,
-    private readonly spool: Spool,
-    private readonly select: Selection,
-  ) {}
-
-  /** A library's read-only pages cannot change, so they are copied while the process still runs. */
-  copyConstants(mappings: readonly ProcessMapping[]): void {
-    for (const mapping of mappings)
-      if (mapping.path && !(mapping.flags & PF_W) && !aliasKey(mapping)) this.copy(mapping);
+    private readonly jvm: LiveJvm,
+    private readonly stopper: Stopper | undefined,
+    private readonly output: OutputOptions,
+    private readonly isFull: boolean,
+    private readonly task: Task,
+  ) {
+    this.spool = new Spool(output.path, jvm.target.memory.pageSize);
   }
 
-  copy(mapping: ProcessMapping): ProgramHeader[] {
-    const key = aliasKey(mapping) ?? JSON.stringify(mapping);
-    const segments = this.copied.get(key) ?? this.read(mapping);
-    this.copied.set(key, segments);
-    return segments.map((segment) => ({ ...segment, address: segment.address - segments[0].address + mapping.start }));
+  run(): Capture {
+    const { jvm, task } = this;
+    const { core, takenAt, wasRunning, flaw } = this.copyAndSettle();
+    if (flaw) task.report(flaw);
+    const { target } = jvm;
+    // The copy is whole even if the process ends now.
+    const residentSizes = probe(() => target.residentSizes()) ?? [];
+    const capture = { takenAt, wasRunning, residentSizes, memoryLimit: memoryLimitOf(target.pid) };
+    const vm = jvm.open(core);
+    try {
+      const extras = { capture, symbols: fullSymbolTables(vm), problems: flaw?.kind === TORN ? [flaw] : [] };
+      const bytes = writeWithExtras(vm, extras, this.output, task);
+      if (target.hasEnded)
+        task.report({
+          kind: 'process-ended',
+          message: `process ${target.pid} ended after it was copied; the snapshot is whole`,
+        });
+      const pauses = this.stopper?.pauses ?? [];
+      const totalPauseMs = pauses.reduce((sum, pause) => sum + pause, 0);
+      const { attempts } = this;
+      return {
+        bytes,
+        pauseMs: Math.max(0, ...pauses),
+        totalPauseMs,
+        attempts,
+        takenAt: new Date(takenAt).toISOString(),
+      };
+    } finally {
+      vm.close();
+    }
   }
 
-  private read(mapping: ProcessMapping): ProgramHeader[] {
-    const { start, end, flags, path } = mapping;
-    const { target, spool } = this;
-    const leftOut = { type: PT_LOAD, flags, address: start, offset: 0, fileSize: 0, memorySize: end - start };
-    if (!(flags & PF_R)) return [leftOut];
-    const need = path === undefined ? 'essential' : this.select({ ...mapping, path });
-    if (need === 'none') return [leftOut];
-    const read = (): ProgramHeader[] => {
-      // A file-backed page has content even when it is not resident.
-      const resident = path === undefined ? target.residentRuns(mapping) : [mapping];
-      const runs = resident[0]?.start === start ? resident : [{ start, end: start }, ...resident];
-      return runs.map((run, index) => ({
-        type: PT_LOAD,
-        flags: flags | PF_ZERO_TAIL,
-        address: run.start,
-        offset: spool.append(target.memory, run),
-        fileSize: sizeOf(run),
-        memorySize: (runs[index + 1]?.start ?? end) - run.start,
-      }));
-    };
-    return need === 'essential' ? read() : (probe(read) ?? [leftOut]);
+  close(): void {
+    this.spool.close();
+  }
+
+  /** What a stop did to the JVM's parents or terminal is said even if the copy fails. */
+  private copyAndSettle(): Copied {
+    const aftermath = new Aftermath(this.jvm.target);
+    const troubles = (): string[] => (this.stopper?.pauses.length ? aftermath.settle() : []);
+    let copied: Copied;
+    try {
+      copied = this.copy();
+    } catch (error) {
+      const more = troubles();
+      if (error instanceof Error) error.message = [error.message, ...more].join('. Also, ');
+      throw error;
+    }
+    for (const message of troubles()) this.task.report({ kind: 'left-stopped', message });
+
+    return copied;
+  }
+
+  private copy(): Copied {
+    const { jvm, spool, stopper, isFull } = this;
+    for (;;) {
+      const attempt = { jvm, spool, isFull, number: ++this.attempts };
+      const isLast = attempt.number === MOST_ATTEMPTS;
+      this.prepareRoom();
+      const { collections } = jvm;
+      const copied = stopper ? copyStopped(attempt, stopper) : copyRunning(attempt);
+      // The memory of a process that has ended reads as nothing, which would pass for guard pages.
+      if (jvm.target.hasEnded) throw endedEarly(jvm.target);
+      if (copied && (isLast || !copied.flaw)) return copied;
+      // The best time for a running copy is just after a collection.
+      const waitMs = FIRST_RETRY_MS * 2 ** (attempt.number - 1);
+      waitUntil(() => !stopper && jvm.collections !== collections, waitMs);
+    }
+  }
+
+  /** It also runs the code that plans a copy, which is then compiled by the time of the pause. */
+  private prepareRoom(): void {
+    const { jvm, spool, output, task } = this;
+    const view = jvm.view();
+    const bytes = bytesToCopy(planPieces(jvm.target.memory, view.mappings, jvm.choose(view, this.isFull)));
+    const room = GROWTH.factor * bytes + GROWTH.bytes;
+    const outputBytes = isGzipName(output.path) ? GZIP_SHARE * bytes : bytes;
+    checkRoom(output, Math.max(0, room - spool.preparedBytes) + outputBytes);
+    spool.prepare(room, (done, total) => task.progress('Preparing room for the copy', done, total));
   }
 }
 
-/** Stops a JVM just long enough to copy its memory, and then writes a snapshot of it. */
-export function captureProcess(pid: number, output: OutputOptions, task: Task): Capture {
+/** Copies a JVM's memory, stopping it for as short a time as can be, and then writes a snapshot of it. */
+export function captureProcess(pid: number, output: OutputOptions, task: Task, options: CaptureOptions = {}): Capture {
   checkOutput(output);
   const target = new LiveProcess(pid);
-  const resources: { close(): void }[] = [target.memory];
   try {
-    const before = target.mappings();
-    if (!before.some(({ path }) => path && isLibjvm(path))) {
-      throw new ImageError(
-        'bad-input',
-        `process ${pid} has no libjvm.so loaded, and was not touched; give the id of a HotSpot JVM`,
-      );
-    }
-    const running = open(target, target.asCore(before));
-    resources.push(running.image.files);
-    const select = fileSelection(running);
-    const pauseFlag = pauseFlagAddress(running);
-    const threads = javaThreads(running, new Task());
-    // The image caches what it has read, so what changes is read from the process.
-    const byteAt = (address: number): number => readBytes(target.memory, address, 1)[0];
-    const isInVm = (thread: JavaThread): boolean =>
-      probe(() => isThreadState(running, byteAt(thread.fields.addressOf('_thread_state')), '_thread_in_vm')) ?? false;
-    let pauseMs = 0;
-    for (let attempts = 1; ; attempts++) {
-      const isLast = attempts === MOST_ATTEMPTS;
-      const spool = new Spool(output.path);
-      try {
-        const copier = new Copier(target, spool, select);
-        copier.copyConstants(before);
-        const stop = target.whileStopped(() => {
-          if (byteAt(pauseFlag) !== 0 && !isLast) return undefined;
-          // VM code allocates, and a heap cannot be parsed where it has not yet written a header.
-          if (attempts <= ATTEMPTS_FOR_QUIET && threads.some(isInVm)) return undefined;
-          const mappings = target.mappings();
-          const segments = mappings.flatMap((mapping) => copier.copy(mapping));
-          return target.asCore(mappings, target.threads(), { segments, source: spool.contents() });
-        });
-        pauseMs = Math.max(pauseMs, stop.pauseMs);
-        const captured = stop.result && open(target, stop.result);
-        if (captured) resources.push(captured);
-        const collecting = captured && heapOf(captured).collecting;
-        if (captured && (isLast || !collecting)) {
-          if (collecting)
-            task.report({
-              kind: 'in-collection',
-              message: `each of ${attempts} attempts met a collection (${collecting}), so the heap may not parse`,
-            });
-          return { bytes: writeSnapshot(captured, output, task), pauseMs, attempts };
-        }
-      } finally {
-        spool.close();
-      }
-      sleep(FIRST_RETRY_MS * 2 ** (attempts - 1));
-    }
+    return captureTarget(target, output, task, options);
+  } finally {
+    target.close();
+  }
+}
+
+export function captureTarget(
+  target: LiveProcess,
+  output: OutputOptions,
+  task: Task,
+  options: CaptureOptions,
+): Capture {
+  const resources: { close(): void }[] = [];
+  const owned = <T extends { close(): void }>(resource: T): T => {
+    resources.unshift(resource);
+    return resource;
+  };
+  try {
+    const jvm = owned(new LiveJvm(target));
+    const stopper = options.noStop ? undefined : owned(new Stopper(target, options.maxPauseMs));
+    return owned(new Capturer(jvm, stopper, output, options.full ?? false, task)).run();
   } catch (error) {
+    if (target.hasEnded) throw endedEarly(target);
     throw writeFailure(output.path, error);
   } finally {
     for (const resource of resources) resource.close();

@@ -1,22 +1,15 @@
-import {
-  type Address,
-  alignDown,
-  alignUp,
-  byStart,
-  contains,
-  PAGE,
-  type Range,
-  rangeAt,
-  sizeOf,
-} from '../../base/address.js';
+import { type Address, alignDown, alignUp, byStart, PAGE, type Range, rangeAt, sizeOf } from '../../base/address.js';
 import { probe } from '../../base/errors.js';
+import { mergeRanges, splitBy } from '../../base/ranges.js';
 import type { Task } from '../../base/task.js';
 import { encodeCoreHead } from '../../formats/elf/core-writer.js';
 import { PF_R, type ProgramHeader } from '../../formats/elf/elf.js';
 import type { ElfSymbols } from '../../formats/elf/elf-symbols.js';
+import type { SnapshotExtras } from '../../formats/elf/snapshot-notes.js';
 import { encodeSnapshotNotes } from '../../formats/elf/snapshot-notes.js';
 import { type OutputOptions, writeOutput } from '../../io/output-file.js';
-import { PF_ZERO_TAIL, type Segment } from '../../process/core-memory.js';
+import { PF_UNUSED, PF_ZERO_TAIL, type Segment } from '../../process/core-memory.js';
+import { NOT_PAUSED } from '../../process/image.js';
 import { reportImageProblems, type Vm } from '../../typedb/vm.js';
 import { aliasKey, fileSelection, type Need, type Selection } from './selection.js';
 
@@ -26,7 +19,8 @@ const WINDOW = 1 << 20;
 const ZERO_PAGE = Buffer.alloc(PAGE);
 /** A shorter run of zeros is stored, which costs less than a segment of its own is worth. */
 const SHORTEST_HOLE = 4 * PAGE;
-const GZIP_LEVEL = 6;
+/** Higher levels take several times as long, for a tenth less. */
+const GZIP_LEVEL = 2;
 
 /** The core's segments, and one for each file mapping that gcore gave none. */
 function allSegments({ image: { layout } }: Vm): Segment[] {
@@ -37,28 +31,30 @@ function allSegments({ image: { layout } }: Vm): Segment[] {
   ].sort(byStart);
 }
 
-/** A third of a library's read-only pages are tables for the linker. */
-function splitOffUnneeded({ image }: Vm, segment: Segment, select: Selection): (Segment & { need: Need })[] {
+function partOf(segment: Segment, { start, end }: Range): Segment {
+  const storedEnd = Math.max(start, Math.min(end, segment.storedEnd));
+  return { ...segment, start, end, storedEnd, offset: segment.offset + (start - segment.start) };
+}
+
+const wholePagesIn = ({ start, end }: Range = { start: 0, end: 0 }): Range[] =>
+  mergeRanges([{ start: alignUp(start, PAGE), end: alignDown(end, PAGE) }]);
+
+/** Much of a library's read-only pages are relocations, which are left out, and unwind tables, which version 1 lacks. */
+function splitByNeed({ image }: Vm, segment: Segment, select: Selection): (Segment & { need: Need })[] {
   const path = rangeAt(image.layout.mappings, segment.start)?.path;
-  const need = path === undefined ? 'useful' : select({ ...segment, path });
-  const unneeded = ((path && probe(() => image.library(path)?.linkerOnlyRanges)) || []).map(({ start, end }) => ({
-    start: alignUp(start, PAGE),
-    end: alignDown(end, PAGE),
-  }));
-  const cuts = unneeded
-    .flatMap(({ start, end }) => (start < end ? [start, end] : []))
-    .filter((cut) => cut > segment.start && cut < segment.end);
-  return [segment.start, ...new Set(cuts.sort((a, b) => a - b))].map((start, index, starts) => {
-    const end = starts[index + 1] ?? segment.end;
-    const storedEnd = Math.max(start, Math.min(end, segment.storedEnd));
-    return {
-      ...segment,
-      start,
-      end,
-      storedEnd,
-      offset: segment.offset + (start - segment.start),
-      need: unneeded.some((range) => contains(range, start)) ? 'none' : need,
-    };
+  if (segment.flags & PF_UNUSED) return [{ ...segment, need: 'none' }];
+  if (path === undefined) return [{ ...segment, need: 'useful' }];
+  const need = select({ ...segment, path });
+  if (need === 'none') return [{ ...segment, need }];
+  const library = probe(() => image.library(path));
+  const relocations = wholePagesIn(probe(() => library?.relocations));
+  const unwinding = wholePagesIn(library?.unwindTail);
+  return splitBy(segment, relocations).flatMap((part): (Segment & { need: Need })[] => {
+    if (part.isInside) return [{ ...partOf(segment, part), need: 'none' }];
+    return splitBy(part, unwinding).map((each) => ({
+      ...partOf(segment, each),
+      need: each.isInside ? 'useful' : need,
+    }));
   });
 }
 
@@ -83,7 +79,7 @@ function nonZeroRuns(vm: Vm, range: Range, window: Buffer, onWindow: (bytes: num
 function plan(vm: Vm, task: Task): { pieces: Piece[]; stored: Range[] } {
   const { layout } = vm.image;
   const select = fileSelection(vm);
-  const segments = allSegments(vm).flatMap((segment) => splitOffUnneeded(vm, segment, select));
+  const segments = allSegments(vm).flatMap((segment) => splitByNeed(vm, segment, select));
   const total = segments.reduce((sum, { start, storedEnd }) => sum + storedEnd - start, 0);
   const window = Buffer.allocUnsafe(WINDOW);
   const pieces: Piece[] = [];
@@ -143,7 +139,7 @@ function plan(vm: Vm, task: Task): { pieces: Piece[]; stored: Range[] } {
   return { pieces, stored };
 }
 
-function fullSymbolTables({ image }: Vm): Map<string, ElfSymbols> {
+export function fullSymbolTables({ image }: Vm): Map<string, ElfSymbols> {
   const tables = new Map<string, ElfSymbols>();
   for (const path of new Set(image.layout.mappings.map((mapping) => mapping.path))) {
     const symbols = probe(() => image.library(path)?.fullSymbols);
@@ -155,10 +151,24 @@ function fullSymbolTables({ image }: Vm): Map<string, ElfSymbols> {
 /** Writes a self-contained core that holds what analysis needs of an image, and gives its size. */
 export function writeSnapshot(vm: Vm, output: OutputOptions, task: Task): number {
   reportImageProblems(vm, task);
+  // The note of the capture says that it was not paused.
+  const problems = vm.image.problems.filter(({ kind }) => kind !== NOT_PAUSED);
+  return writeWithExtras(
+    vm,
+    { symbols: fullSymbolTables(vm), problems, capture: vm.image.snapshot?.capture },
+    output,
+    task,
+  );
+}
+
+export function writeWithExtras(vm: Vm, extras: SnapshotExtras, output: OutputOptions, task: Task): number {
   const { core } = vm.image;
   const { pieces, stored } = plan(vm, task);
-  const extras = encodeSnapshotNotes({ symbols: fullSymbolTables(vm), problems: vm.image.problems });
-  const head = encodeCoreHead(core.cpu, [...core.notes.filter(({ owner }) => owner === 'CORE'), ...extras], pieces);
+  const head = encodeCoreHead(
+    core.cpu,
+    [...core.notes.filter(({ owner }) => owner === 'CORE'), ...encodeSnapshotNotes(extras)],
+    pieces,
+  );
   const total = stored.reduce((sum, run) => sum + sizeOf(run), 0);
   const window = Buffer.allocUnsafe(WINDOW);
   return writeOutput(output, GZIP_LEVEL, (write) => {

@@ -1,3 +1,4 @@
+import { PAGE } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import { cStringAt, wordAt } from '../../io/byte-source.js';
 import type { Note } from './elf.js';
@@ -70,9 +71,7 @@ export function readProcessNotes(notes: readonly Note[], cpu: RegisterSet): Proc
       .filter((note) => note.owner === 'CORE' && note.type === type && note.data.length >= leastSize)
       .map((note) => note.data);
   const info = ofType(NT_PRPSINFO, PRPSINFO.size).at(0);
-  const vector = ofType(NT_AUXV, 16).at(0) ?? Buffer.alloc(0);
-  const auxiliary = new Map<number, number>();
-  for (let at = 0; at + 16 <= vector.length; at += 16) auxiliary.set(wordAt(vector, at), wordAt(vector, at + 8));
+
   return {
     pid: info?.readInt32LE(PRPSINFO.pid),
     program: info && cStringAt(info, PRPSINFO.name, PRPSINFO.commandLine),
@@ -83,8 +82,14 @@ export function readProcessNotes(notes: readonly Note[], cpu: RegisterSet): Proc
     })),
     signalInfo: ofType(NT_SIGINFO, SIGINFO_SIZE).map(readSignalInfo).at(0),
     mappings: ofType(NT_FILE, 16).flatMap(readFileMappings),
-    auxiliary,
+    auxiliary: readAuxiliaryVector(ofType(NT_AUXV, 16).at(0) ?? Buffer.alloc(0)),
   };
+}
+
+export function readAuxiliaryVector(vector: Buffer): Map<number, number> {
+  const values = new Map<number, number>();
+  for (let at = 0; at + 16 <= vector.length; at += 16) values.set(wordAt(vector, at), wordAt(vector, at + 8));
+  return values;
 }
 
 function readFileMappings(data: Buffer): FileMapping[] {
@@ -100,3 +105,7 @@ function readFileMappings(data: Buffer): FileMapping[] {
     path: paths[index],
   }));
 }
+
+const AT_PAGESZ = 6;
+
+export const pageSizeOf = (auxiliary: ReadonlyMap<number, number>): number => auxiliary.get(AT_PAGESZ) || PAGE;

@@ -1,17 +1,48 @@
 // The notes that make a core a snapshot. docs/snapshots.md specifies them.
 
+import type { Range } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import type { Problem } from '../../base/task.js';
+import { wordAt } from '../../io/byte-source.js';
 import type { Note } from './elf.js';
 import { ElfSymbols } from './elf-symbols.js';
 
-const SNAPSHOT_VERSION = 1;
+const SNAPSHOT_VERSION = 2;
 const OWNER = 'COLDSPOT';
 /** Far from the types that readelf and gdb know, some of which they take from any owner. */
-const NOTE = { version: 0x43530001, symbols: 0x43530002, problem: 0x43530003 } as const;
+const NOTE = {
+  version: 0x43530001,
+  symbols: 0x43530002,
+  problem: 0x43530003,
+  capture: 0x43530004,
+  resident: 0x43530005,
+} as const;
 const SYMBOLS_HEADER = 8;
 
+const CAPTURE = { takenAt: 0, memoryLimit: 8, flags: 16, size: 24 } as const;
+const WAS_RUNNING = 1;
+const RESIDENT = { start: 0, end: 8, resident: 16, swapped: 24, size: 32 } as const;
+
+/** The bytes of one mapping that were in memory, and in swap. */
+export interface ResidentSize extends Range {
+  readonly resident: number;
+  readonly swapped: number;
+}
+
+/** What only a copy of a running process knows. */
+export interface CaptureFacts {
+  /** In milliseconds since 1970. */
+  readonly takenAt: number;
+  /** The process ran while it was copied, so the image is of no single moment. */
+  readonly wasRunning: boolean;
+  /** Of its container. */
+  readonly memoryLimit: number | undefined;
+  readonly residentSizes: readonly ResidentSize[];
+}
+
 export interface SnapshotExtras {
+  /** Absent in version 1, and in a snapshot that was made from a core. */
+  readonly capture?: CaptureFacts;
   /** The full symbol table of each library that had one, by its path in the list of mapped files. */
   readonly symbols: ReadonlyMap<string, ElfSymbols>;
   /** What was already wrong with the image that this one was made from. */
@@ -20,9 +51,33 @@ export interface SnapshotExtras {
 
 const u32 = (...values: number[]): Buffer => Buffer.from(Uint32Array.from(values).buffer);
 
-export function encodeSnapshotNotes({ symbols, problems }: SnapshotExtras): Note[] {
+const u64 = (values: readonly number[]): Buffer => Buffer.from(BigUint64Array.from(values, BigInt).buffer);
+
+const encodeCapture = ({ takenAt, memoryLimit = 0, wasRunning, residentSizes }: CaptureFacts): Note[] => [
+  { owner: OWNER, type: NOTE.capture, data: u64([takenAt, memoryLimit, wasRunning ? WAS_RUNNING : 0]) },
+  {
+    owner: OWNER,
+    type: NOTE.resident,
+    data: u64(residentSizes.flatMap(({ start, end, resident, swapped }) => [start, end, resident, swapped])),
+  },
+];
+
+function decodeCapture(capture: Buffer, sizes: Buffer = Buffer.alloc(0)): CaptureFacts {
+  return {
+    takenAt: wordAt(capture, CAPTURE.takenAt),
+    memoryLimit: wordAt(capture, CAPTURE.memoryLimit) || undefined,
+    wasRunning: (capture[CAPTURE.flags] & WAS_RUNNING) !== 0,
+    residentSizes: Array.from({ length: Math.floor(sizes.length / RESIDENT.size) }, (_, index) => {
+      const field = (name: keyof ResidentSize): number => wordAt(sizes, RESIDENT.size * index + RESIDENT[name]);
+      return { start: field('start'), end: field('end'), resident: field('resident'), swapped: field('swapped') };
+    }),
+  };
+}
+
+export function encodeSnapshotNotes({ symbols, problems, capture }: SnapshotExtras): Note[] {
   return [
     { owner: OWNER, type: NOTE.version, data: u32(SNAPSHOT_VERSION) },
+    ...(capture ? encodeCapture(capture) : []),
     ...[...symbols].map(([path, { entries, names }]) => ({
       owner: OWNER,
       type: NOTE.symbols,
@@ -62,5 +117,10 @@ export function decodeSnapshotNotes(notes: readonly Note[]): SnapshotExtras | un
     const [kind, message = ''] = data.toString().split('\0');
     return { kind, message };
   });
-  return { symbols: new Map(symbols), problems };
+  const capture = ofType(NOTE.capture, CAPTURE.size).at(0);
+  return {
+    symbols: new Map(symbols),
+    problems,
+    capture: capture && decodeCapture(capture, ofType(NOTE.resident, 0).at(0)),
+  };
 }

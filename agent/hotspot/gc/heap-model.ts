@@ -15,6 +15,8 @@ export interface Space extends Range {
   readonly top: Address;
   /** The bytes in use, where a collection has made `top` say nothing of that. */
   readonly used?: number;
+  /** The cycle in which a ZGC page was allocated, which tells it from an earlier one at its address. */
+  readonly sequence?: number;
   /** A humongous object starts in one region and fills those that continue it. */
   readonly humongous?: 'start' | 'continued';
   /** Below `end`, dead objects may be unparsable, and only the marked ones are walked. */

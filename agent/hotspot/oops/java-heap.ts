@@ -1,5 +1,6 @@
 import type { Address, Range } from '../../base/address.js';
 import { contains, sizeOf } from '../../base/address.js';
+import { EVERYWHERE } from '../../base/ranges.js';
 import type { Task } from '../../base/task.js';
 import type { Vm } from '../../typedb/vm.js';
 import type { JavaClass } from '../classes/java-class.js';
@@ -48,8 +49,6 @@ export interface JavaHeap {
   /** The stretches that are parsed from end to end. */
   parsedRanges(): readonly Range[];
 }
-
-const EVERYWHERE: Range = { start: 0, end: Number.MAX_SAFE_INTEGER };
 
 /** A walk can start only where a range does, so a contiguous space stays in one piece. */
 function partition(ranges: readonly Range[], count: number): Range[] {

@@ -99,6 +99,7 @@ export const cards = defineQuery({
     },
   },
   kinds: CARD_KINDS,
+  restsOn: 'cards',
   run(context, { address, 'by-class': ranksClasses, stats, chunk, workers }) {
     const { cardSize } = cardTableOf(context.vm);
     if ([address, ranksClasses, stats || workers].filter((mode) => mode !== undefined && mode !== false).length > 1) {

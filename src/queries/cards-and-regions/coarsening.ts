@@ -17,6 +17,7 @@ export const coarsening = defineQuery({
     recentAttempts: 'count',
     recentCollisions: 'count',
   },
+  restsOn: 'tables',
   run({ vm, open }, { since }) {
     const { totals, lastLogged } = readCoarsening(vm);
     const earlier = since === undefined ? undefined : open(since);

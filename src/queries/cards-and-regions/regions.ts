@@ -11,6 +11,7 @@ export const regions = defineQuery({
   example: 'core',
   parameters: {},
   kinds: { kind: 'text', name: 'text', note: 'text', start: 'address', end: 'address', bytes: 'bytes', used: 'bytes' },
+  restsOn: 'tables',
   run: ({ vm, task }) => ({
     summary: {
       collector: collectorOf(vm).name,

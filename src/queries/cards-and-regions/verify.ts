@@ -20,6 +20,7 @@ export const verify = defineQuery({
     target: 'address',
     class: 'class',
   },
+  restsOn: 'invariants',
   run({ vm, task }) {
     const { findings, checked, cards } = verifyImage(vm, task);
     const { violation: violations, 'in-flight': inFlight } = findings.counts;

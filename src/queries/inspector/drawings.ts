@@ -19,6 +19,7 @@ const usage = defineQuery({
   example: '',
   parameters: {},
   kinds: { space: 'text', regions: 'count', used: 'bytes', bytes: 'bytes' },
+  restsOn: 'tables',
   run({ vm }) {
     const byRole = new Map<string, { space: string; regions: number; used: number; bytes: number; start: string }>();
     for (const space of heapOf(vm).spaces) {
@@ -63,6 +64,7 @@ const cardMap = defineQuery({
     before: { type: 'string', describe: 'an earlier image to compare with' },
   },
   kinds: {},
+  restsOn: 'cards',
   run({ vm, task, open }, args) {
     const table = cardTableOf(vm);
     const earlierVm = args.before === undefined ? undefined : open(args.before);
@@ -121,6 +123,7 @@ const words = defineQuery({
   example: '',
   parameters: { address: ADDRESS },
   kinds: { address: 'address', word: 'word', text: 'text', 'points to': 'text' },
+  restsOn: 'memory',
   run({ vm, task }, args) {
     const first = mappedAddress(vm, args.address) - (parseAddress(args.address) % WORD) - WORD * WORDS_BEFORE;
     return {

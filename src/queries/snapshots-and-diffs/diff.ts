@@ -29,6 +29,7 @@ export const diff = defineQuery({
     before: 'value',
     after: 'value',
   },
+  restsOn: 'heap',
   run({ target, open, task }, args) {
     const only = args.only?.flatMap((names) => names.toLowerCase().split(/[,\s]+/)).filter((name) => name !== '') as
       | SectionName[]
@@ -47,6 +48,7 @@ export const diff = defineQuery({
       }
       return vm;
     });
+    const notPaused = [target, args.after].filter((path) => open(path).image.wasRunning);
     const own = new Task(task.progress);
     const { isSameProcess, changes, leftOut } = diffImages(before, after, own, { only, live: args.live });
     task.absorb(own, ({ message }) => !named.has(message));
@@ -61,6 +63,10 @@ export const diff = defineQuery({
         bytesDelta: sumOf(changes, 'bytesDelta'),
         leftOut,
         overLimit: over,
+        notPaused:
+          notPaused.length > 0
+            ? `the JVM ran while it was copied to ${notPaused.join(' and ')}: small changes mean nothing`
+            : undefined,
       },
       columns: ['section', 'before', 'after', 'delta', 'bytesDelta', 'usedDelta', 'kind', 'change', 'name', 'copies'],
       groupBy: 'section',

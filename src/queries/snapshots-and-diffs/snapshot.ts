@@ -1,38 +1,89 @@
 import { existsSync } from 'node:fs';
 import { badInput } from '../../../agent/base/errors.js';
+import type { Capture } from '../../../agent/export/snapshot/capture.js';
 import { captureProcess } from '../../../agent/export/snapshot/capture.js';
+import { captureSeries } from '../../../agent/export/snapshot/series.js';
 import { writeSnapshot } from '../../../agent/export/snapshot/write-snapshot.js';
 import { checkOutput } from '../../../agent/io/output-file.js';
 import { OUTPUT_PARAMETERS } from '../arguments.js';
-import type { Row } from '../columns.js';
-import type { Answer, Summary } from '../query.js';
-import { defineQuery } from '../query.js';
+import type { AnswerOf } from '../query.js';
+import { defineQuery, sumOf } from '../query.js';
+
+const KINDS = { file: 'text', takenAt: 'text', bytes: 'bytes', pauseMs: 'count', attempts: 'count' } as const;
+const OF_A_PROCESS = {
+  'max-pause': { type: 'count', describe: 'fail and write nothing rather than stop the JVM for more milliseconds' },
+  'no-stop': { type: 'boolean', describe: 'copy the JVM while it runs; answers from that image are approximate' },
+  count: { type: 'count', describe: 'take a numbered series of this many' },
+  every: { type: 'string', describe: 'seconds from one snapshot of the series to the next' },
+} as const;
+
+const rounded = (milliseconds: number): number => Number(milliseconds.toFixed(1));
+const withRoundedPauses = <T extends Pick<Capture, 'pauseMs' | 'totalPauseMs'>>(capture: T): T => ({
+  ...capture,
+  pauseMs: rounded(capture.pauseMs),
+  totalPauseMs: rounded(capture.totalPauseMs),
+});
+
+function isProcess(target: string): boolean {
+  if (!/^\d+$/.test(target)) return false;
+  if (existsSync(target) && existsSync(`/proc/${target}`))
+    throw badInput(
+      `${target} is both a process and a file; write ./${target} for the file, or run from another folder`,
+    );
+  return !existsSync(target);
+}
+
+function parseSeconds(text: string): number {
+  const seconds = /^(\d+\.?\d*|\.\d+) *s?$/i.exec(text.trim())?.[1];
+  if (seconds === undefined) throw badInput(`--every takes seconds, such as 60 or 0.5, and "${text}" is not that`);
+  return Number(seconds);
+}
+
+function seriesAnswer(captures: ReturnType<typeof captureSeries>): AnswerOf<typeof KINDS> {
+  const rows = captures.map((capture) => ({ ...withRoundedPauses(capture) }));
+  const pauses = {
+    pauseMs: Math.max(...rows.map(({ pauseMs }) => pauseMs)),
+    totalPauseMs: sumOf(rows, 'totalPauseMs'),
+  };
+  return {
+    summary: { count: rows.length, bytes: sumOf(rows, 'bytes'), ...withRoundedPauses(pauses) },
+    columns: ['file', 'takenAt', 'bytes', 'pauseMs', 'attempts'],
+    rows,
+  };
+}
 
 export const snapshot = defineQuery({
   name: 'snapshot',
   describe: 'copy a running JVM, or shrink a core, into a small self-contained core',
-  example: '4242 -o before.core.gz',
+  example: '4242 -o before.core.gz --max-pause 500',
   target: { name: 'source', describe: 'the process id of a JVM, or an image' },
-  parameters: OUTPUT_PARAMETERS,
-  kinds: {},
-  run({ target, open, task }, { output: path, force }): Answer<Summary, Row, never> {
+  parameters: {
+    ...OUTPUT_PARAMETERS,
+    ...OF_A_PROCESS,
+    full: { type: 'boolean', describe: 'keep the parts of the heap that hold no objects' },
+  },
+  kinds: KINDS,
+  restsOn: 'copy',
+  run({ target, open, task }, args): AnswerOf<typeof KINDS> {
+    const { output: path, force, count, every, full, 'max-pause': maxPauseMs, 'no-stop': noStop } = args;
     const output = { path, force };
-    if (/^\d+$/.test(target)) {
-      if (existsSync(target) && existsSync(`/proc/${target}`))
-        throw badInput(
-          `${target} is both a process and a file; write ./${target} for the file, or run from another folder`,
-        );
-      if (!existsSync(target)) {
-        const { pauseMs, ...capture } = captureProcess(Number(target), output, task);
-        return { summary: { file: path, ...capture, pauseMs: Number(pauseMs.toFixed(1)) }, columns: [], rows: [] };
-      }
+    if (!isProcess(target)) {
+      const misplaced = Object.entries(args).find(([name, value]) => name in OF_A_PROCESS && value !== undefined);
+      if (misplaced) throw badInput(`--${misplaced[0]} is for a running JVM, and ${target} is not a process id`);
+      checkOutput(output, target);
+      const vm = open(target);
+      const summary = { file: path, bytes: writeSnapshot(vm, output, task), sourceBytes: vm.image.core.source.size };
+      return { summary, columns: [], rows: [] };
     }
-    checkOutput(output, target);
-    const vm = open(target);
-    return {
-      summary: { file: path, bytes: writeSnapshot(vm, output, task), sourceBytes: vm.image.core.source.size },
-      columns: [],
-      rows: [],
-    };
+    if (maxPauseMs === 0 && !noStop) throw badInput('no copy fits in --max-pause 0; allow more, or use --no-stop');
+    const options = { maxPauseMs, noStop, full };
+    if (count === undefined && every === undefined) {
+      const capture = captureProcess(Number(target), output, task, options);
+      return { summary: { file: path, ...withRoundedPauses(capture) }, columns: [], rows: [] };
+    }
+    if (count === undefined || (every === undefined && count > 1))
+      throw badInput('a series needs both --count N and --every SECONDS');
+    const everySeconds = parseSeconds(every ?? '0');
+    return seriesAnswer(captureSeries(Number(target), output, task, { ...options, count, everySeconds }));
   },
 });

@@ -11,6 +11,7 @@ export const flags = defineQuery({
     changed: { type: 'boolean', describe: 'only flags that do not have their default origin' },
   },
   kinds: { name: 'text', type: 'text', origin: 'text', value: 'value' },
+  restsOn: 'tables',
   run({ vm, task }, { pattern, changed }) {
     const rows = flagNames(vm)
       .filter(matcher(pattern?.replace(/^-XX:[+-]?|=.*/g, '')))

@@ -17,6 +17,7 @@ export const mem = defineQuery({
     length: { type: 'string', positional: true, describe: `how many bytes (default ${DEFAULT_LENGTH})` },
   },
   kinds: KINDS,
+  restsOn: 'memory',
   run({ vm, task }, args) {
     const start = mappedAddress(vm, args.address);
     const length = args.length === undefined ? DEFAULT_LENGTH : parseSize(args.length);

@@ -87,6 +87,7 @@ export const symbol = defineQuery({
     explain: { type: 'boolean', describe: 'show the hash, the bucket and each entry compared' },
   },
   kinds: LOOKUP_KINDS,
+  restsOn: 'tables',
   run({ vm, task, input }, args) {
     if (args.stdin && input === undefined) throw badInput('standard input is in use here; put the names on the line');
     if (!args.stdin && !args.names?.length)
@@ -198,6 +199,7 @@ export const symbols = defineQuery({
     stats: { type: 'boolean', describe: 'counts, load factor and the number of buckets of each length' },
   },
   kinds: TABLE_KINDS,
+  restsOn: 'tables',
   run({ vm, task }, { match, table, bucket, stats }) {
     const names = TABLE_NAMES.filter((name) => (table ?? name) === name);
     const tables = symbolTables(vm, task).filter(({ name }) => names.includes(name));

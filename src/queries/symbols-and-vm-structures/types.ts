@@ -48,6 +48,7 @@ export const types = defineQuery({
     constants: { type: 'boolean', describe: 'list the int and long constants instead' },
   },
   kinds: TYPE_KINDS,
+  restsOn: 'constants',
   run({ vm, task }, { pattern, constants }): AnswerOf<typeof TYPE_KINDS> {
     const { typeNames, intConstants, longConstants } = vm.types;
     const matches = matcher(pattern);
@@ -97,6 +98,7 @@ export const print = defineQuery({
     address: OPTIONAL_ADDRESS,
   },
   kinds: FIELD_KINDS,
+  restsOn: 'memory',
   run({ vm, task }, { type, address }) {
     const known = typeNamed(vm.types, type);
     if (address !== undefined) {

@@ -31,6 +31,7 @@ export const histo = defineQuery({
   example: 'core --live --limit 20',
   parameters: { live: LIVE },
   kinds: { instances: 'count', bytes: 'bytes', class: 'class', loader: 'class' },
+  restsOn: 'heap',
   run({ vm, task }, { live }) {
     const { classes, unparsedBytes, unfinishedBytes } = (live ? liveHistogram : histogram)(vm, task);
     const objects = objectReader(vm, task);
@@ -58,6 +59,7 @@ export const classes = defineQuery({
   example: 'core "java.util.*Map"',
   parameters: { pattern: { ...PATTERN, positional: true } },
   kinds: { klass: 'address', instanceBytes: 'bytes', class: 'class', superclass: 'class', loader: 'class' },
+  restsOn: 'tables',
   run({ vm, task }, { pattern }) {
     const objects = objectReader(vm, task);
     const matches = matcher(pattern);
@@ -88,6 +90,7 @@ export const objects = defineQuery({
   example: 'core --class java.lang.String',
   parameters: { class: { ...CLASS, required: true } },
   kinds: { address: 'address', class: 'class', bytes: 'bytes', value: 'value' },
+  restsOn: 'heap',
   run(context, args) {
     const { vm, task } = context;
     const types = instantiableClasses(context, args.class);

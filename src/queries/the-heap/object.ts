@@ -126,6 +126,7 @@ export const object = defineQuery({
   example: 'core 0xf8001230',
   parameters: { address: ADDRESS, offset: { type: 'count', describe: 'start at this element or entry' } },
   kinds: FIELD_KINDS,
+  restsOn: 'memory',
   run(context, args) {
     const { vm, task } = context;
     const objects = objectReader(vm, task);
@@ -177,6 +178,7 @@ export const statics = defineQuery({
   example: 'core java.lang.System',
   parameters: { class: { ...CLASS, positional: true, required: true } },
   kinds: FIELD_KINDS,
+  restsOn: 'memory',
   run(context, args) {
     const { vm, task } = context;
     const objects = objectReader(vm, task);

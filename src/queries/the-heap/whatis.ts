@@ -9,6 +9,7 @@ export const whatis = defineQuery({
   example: 'core 0x00007f3a2c0d1e48',
   parameters: { address: ADDRESS },
   kinds: { kind: 'text', name: 'text', detail: 'text', address: 'address', offset: 'count' },
+  restsOn: 'memory',
   run({ vm, task }, args) {
     const address = parseAddress(args.address);
     const isMapped = vm.image.isMapped(address);

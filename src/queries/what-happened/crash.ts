@@ -14,6 +14,7 @@ export const crash = defineQuery({
   example: 'core',
   parameters: {},
   kinds: { class: 'class', method: 'text', file: 'text', kind: 'text', gap: 'text', line: 'count' },
+  restsOn: 'stacks',
   run({ vm, task }) {
     const { description, reason, signal, pc, thread, message, outOfMemoryErrors, function: where } = crashOf(vm, task);
     const summary = {

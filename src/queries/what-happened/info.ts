@@ -2,6 +2,7 @@ import { capabilitiesOf } from '../../../agent/analysis/vm/capabilities.js';
 import { crashOf } from '../../../agent/analysis/vm/crash.js';
 import { sizeOf } from '../../../agent/base/address.js';
 import { probe } from '../../../agent/base/errors.js';
+import type { CaptureFacts } from '../../../agent/formats/elf/snapshot-notes.js';
 import { heapOf } from '../../../agent/hotspot/gc/heap.js';
 import { usedBytes } from '../../../agent/hotspot/gc/heap-model.js';
 import { collectorOf } from '../../../agent/hotspot/runtime/layout.js';
@@ -19,14 +20,20 @@ function heapSummary(vm: Vm): Summary {
   };
 }
 
+function captureSummary({ takenAt, wasRunning, memoryLimit, residentSizes }: CaptureFacts): Summary {
+  const residentBytes = residentSizes.reduce((sum, { resident }) => sum + resident, 0);
+  return { takenAt: new Date(takenAt).toJSON(), paused: !wasRunning, memoryLimit, residentBytes };
+}
+
 export const info = defineQuery({
   name: 'info',
   describe: 'say what the image is, and what can and cannot be read from it',
   example: 'core',
   parameters: {},
   kinds: { name: 'text', source: 'text', reason: 'text', available: 'value' },
+  restsOn: 'summary',
   run({ vm, task }) {
-    const { core } = vm.image;
+    const { core, snapshot } = vm.image;
     const ofVm = (read: () => Summary): Summary | undefined => task.attempt('info', read);
     return {
       summary: {
@@ -40,6 +47,7 @@ export const info = defineQuery({
         cpu: core.cpu.name,
         pid: core.pid,
         nativeThreads: core.threads.length,
+        ...(snapshot?.capture && captureSummary(snapshot.capture)),
         // The rows say why the heap cannot be read.
         ...probe(() => heapSummary(vm)),
       },

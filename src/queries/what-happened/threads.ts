@@ -62,6 +62,7 @@ export const threads = defineQuery({
     daemon: 'value',
     virtual: 'value',
   },
+  restsOn: 'stacks',
   run({ vm, task }, { pattern, group, quick }) {
     const objects = objectReader(vm, task);
     const dump = quick ? { threads: runningThreads(vm, task), synchronizers: undefined } : threadDump(vm, task);

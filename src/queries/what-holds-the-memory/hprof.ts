@@ -10,6 +10,7 @@ export const hprof = defineQuery({
   example: 'core -o heap.hprof',
   parameters: { ...OUTPUT_PARAMETERS, live: LIVE },
   kinds: {},
+  restsOn: 'paths',
   run({ vm, task, target }, { output: path, force, live }) {
     checkOutput({ path, force }, target);
     return { summary: { file: path, ...writeHprof(vm, { path, force }, task, { live }) }, columns: [], rows: [] };

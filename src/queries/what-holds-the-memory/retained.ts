@@ -36,6 +36,7 @@ export const retained = defineQuery({
     'by-class': { type: 'boolean', describe: 'rank classes by what their instances retain' },
   },
   kinds: KINDS,
+  restsOn: 'paths',
   run(context, args) {
     const { vm, task } = context;
     if (args['by-class'] && args.address !== undefined)

@@ -108,6 +108,7 @@ export const why = defineQuery({
   example: 'core --class com.example.Session',
   parameters: { address: OPTIONAL_ADDRESS, class: CLASS },
   kinds: KINDS,
+  restsOn: 'paths',
   run(context, { address, class: name }) {
     if (address !== undefined && name === undefined) return pathAnswer(context, address);
     if (name !== undefined && address === undefined) return treeAnswer(context, name);
@@ -121,6 +122,7 @@ export const referrers = defineQuery({
   example: 'core 0xf8001230',
   parameters: { address: ADDRESS },
   kinds: { kind: 'text', via: 'text', reference: 'text', address: 'address', class: 'class' },
+  restsOn: 'paths',
   run(context, args) {
     const { vm, task } = context;
     const object = objectAddress(context, args.address);

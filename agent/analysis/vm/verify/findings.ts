@@ -25,15 +25,20 @@ export class Findings {
   readonly notChecked: string[] = [];
   private readonly countByKind = new Map<string, number>();
 
-  constructor(readonly runningThreads: readonly string[]) {}
+  /** An image of a JVM that ran while it was copied proves nothing. */
+  constructor(
+    readonly runningThreads: readonly string[],
+    private readonly wasRunning: boolean = false,
+  ) {}
 
   violation(kind: string, details: () => Details): void {
-    this.add(kind, 'violation', details);
+    this.add(kind, this.wasRunning ? 'in-flight' : 'violation', details);
   }
 
   /** For a state that a healthy JVM passes through while a thread is running. */
   unlessInFlight(kind: string, details: () => Details): void {
-    this.add(kind, this.runningThreads.length > 0 ? 'in-flight' : 'violation', details);
+    if (this.runningThreads.length > 0) this.add(kind, 'in-flight', details);
+    else this.violation(kind, details);
   }
 
   private add(kind: string, severity: Finding['severity'], details: () => Details): void {

@@ -30,7 +30,10 @@ const runningThreadNames = (vm: Vm, task: Task): string[] =>
 
 function verifyImage(vm: Vm, task: Task): Verification {
   const heap = task.attempt('the heap', () => heapOf(vm));
-  const findings = new Findings([...runningThreadNames(vm, task), ...(heap?.collecting ? ['the collector'] : [])]);
+  const { wasRunning } = vm.image;
+  const running = wasRunning ? ['any thread'] : runningThreadNames(vm, task);
+  const findings = new Findings([...running, ...(heap?.collecting ? ['the collector'] : [])], wasRunning);
+  if (wasRunning) findings.notChecked.push('cards, and where references lead, because the JVM ran while it was copied');
   const symbols = verifySymbols(vm, findings, task);
   if (!heap) return { findings, checked: { symbols } };
   let cards: CardCheck | undefined;
@@ -41,7 +44,8 @@ function verifyImage(vm: Vm, task: Task): Verification {
     if (heap.collecting || heap.cardsAreInUse) {
       findings.notChecked.push('cards, because a collection was using them');
       task.report({ kind: 'in-collection', message: 'a collection was using the cards, so they were not checked' });
-    } else cards = task.attempt('cards', () => new CardCheck(vm, findings, describer(objectReader(vm, task), task)));
+    } else if (!wasRunning)
+      cards = task.attempt('cards', () => new CardCheck(vm, findings, describer(objectReader(vm, task), task)));
   }
   const lack = heap.mustBeTraced && missingRegisters(vm, task);
   if (lack) findings.notChecked.push(`objects that only a register holds, because ${lack}`);

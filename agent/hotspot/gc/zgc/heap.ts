@@ -13,7 +13,7 @@ export function zgcHeap(vm: Vm): HeapModel {
   const base = generational ? offsetLimit : global('AddressGoodMask');
   let concurrentPhase: string | undefined;
   const spaces = [...pageAddresses(vm)].map((address): Space => {
-    const { type, generation, start: offset, top, end } = readPage(vm, address);
+    const { type, generation, start: offset, top, end, sequence } = readPage(vm, address);
     const role = generational ? `${generation} ${type}` : type;
     // A page that is compacted in place has objects above its top until that is done.
     const isCompacting = isRelocatingInPlace(vm, offset);
@@ -25,6 +25,7 @@ export function zgcHeap(vm: Vm): HeapModel {
       name: `${role} #${offset / GRANULE}`,
       role,
       generation,
+      sequence,
       humongous: type === 'large' ? 'start' : undefined,
       start: base + offset,
       top: base + usedEnd,

@@ -20,9 +20,10 @@ function gapOf(vm: Vm, thread: JavaThread): Gap[] {
   const { spaces, collecting, decodeColoured } = heapOf(vm);
   const isInSpace = decodeColoured !== undefined || end <= (rangeAt(spaces, start)?.top ?? 0);
   // A running thread, or a collection, sets the bounds one after another.
-  if (!thread.isRunning && !collecting && !(start <= top && top <= end && isInSpace))
+  const isRunning = thread.isRunning || vm.image.wasRunning;
+  if (!isRunning && !collecting && !(start <= top && top <= end && isInSpace))
     throw new ImageError('corrupt', `its bounds at ${hex(address)} are impossible`, address);
-  return [{ start: top, end, isInFlight: thread.isRunning, clearingFrom: thread.isInVm ? start : undefined }];
+  return [{ start: top, end, isInFlight: isRunning, clearingFrom: thread.isInVm ? start : undefined }];
 }
 
 /** The unused part of each thread's allocation buffer. With the buffers turned off, early releases leave their fields unset. */

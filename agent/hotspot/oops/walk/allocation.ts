@@ -9,7 +9,9 @@ import type { WalkRange } from './walk-ranges.js';
 
 /** The threads that may have been halfway through changing the heap. */
 export const activeMutators = partialResolver((vm, task): JavaThread[] => [
-  ...javaThreads(vm, task).filter((thread) => task.attempt("a thread's state", () => thread.isRunning) ?? true),
+  ...javaThreads(vm, task).filter(
+    (thread) => vm.image.wasRunning || (task.attempt("a thread's state", () => thread.isRunning) ?? true),
+  ),
   ...allocationResults(vm, task).flatMap(({ thread, isCertain }) => (isCertain ? [] : thread)),
 ]);
 

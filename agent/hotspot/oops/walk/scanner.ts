@@ -61,7 +61,8 @@ export class HeapScanner implements HeapWalk {
 
   /** What lies in a gap is unknown, and the walk leaves out archived objects whose class was never loaded. */
   mayHaveLeftOut(address: Address): boolean {
-    if (rangeAt(this.gaps, address)) return true;
+    // A JVM that ran stored references to objects that are newer than the image.
+    if (this.vm.image.wasRunning || rangeAt(this.gaps, address)) return true;
     const type = this.objects.plausibleClass(address);
     return type?.isLoaded === false && this.objects.classes.isArchived(type.address);
   }

@@ -23,10 +23,11 @@ class Tracer {
   /** Those that only a word of a stack leads to, which may be long dead. */
   readonly guessed: AddressSet;
   count = 0;
-  /** References that lead to no object because a collection has not finished with them. */
+  /** References that lead to no object because a collection has not finished with them, or they are newer than the image. */
   unresolved = 0;
   private readonly spaces: readonly Space[];
   private readonly pause: Pause | undefined;
+  private readonly wasRunning: boolean;
   private readonly usedBytes: number;
   private readonly pending = new AddressList();
   private readonly guesses = new AddressList();
@@ -40,6 +41,7 @@ class Tracer {
     private readonly task: Task,
   ) {
     ({ spaces: this.spaces, pause: this.pause } = heapOf(objects.vm));
+    this.wasRunning = objects.vm.image.wasRunning;
     this.usedBytes = this.spaces.reduce((sum, { start, top }) => sum + top - start, 0);
     this.found = new AddressSet(this.spaces);
     this.guessed = new AddressSet(this.spaces);
@@ -104,7 +106,7 @@ class Tracer {
 
   /** Outside a pause the header is left to the scanner, which reports a bad one when it gets there. */
   private mayBeObject(target: Address): boolean {
-    if (this.pause) return this.objects.plausibleClass(target) !== undefined;
+    if (this.pause || this.wasRunning) return this.objects.plausibleClass(target) !== undefined;
     if (target < this.space.start || target >= this.space.top) this.space = rangeAt(this.spaces, target) ?? this.space;
     return target >= this.space.start && target < this.space.top && target % this.objects.layout.alignment === 0;
   }
@@ -114,7 +116,7 @@ class Tracer {
     if (target === 0 || this.found.has(target)) return;
     if (this.isGuessing) this.guess(target);
     else if (this.mayBeObject(target)) this.add(target);
-    else if (isUnsettled(this.pause) || this.pause?.stage === 'copying') this.unresolved++;
+    else if (this.wasRunning || isUnsettled(this.pause) || this.pause?.stage === 'copying') this.unresolved++;
     else {
       const message = `the reference at ${hex(slot)} leads to ${hex(target)}, where no object can be`;
       this.task.report({ kind: 'corrupt', message, address: slot });

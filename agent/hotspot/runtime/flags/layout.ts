@@ -3,7 +3,8 @@ import { bounded, ImageError } from '../../../base/errors.js';
 import { fact } from '../../../typedb/fact.js';
 import type { Releases } from '../../../typedb/layout.js';
 import { agreesWithConstants, isAmong } from '../../../typedb/layout.js';
-import { resolver, type Vm } from '../../../typedb/vm.js';
+import type { Vm } from '../../../typedb/vm.js';
+import { constantResolver } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
 
 export type FlagValue = boolean | number | bigint | string | null;
@@ -31,7 +32,7 @@ const ORIGINS = [
 const ORIGIN_MASK = 0xf;
 const FLAG_TYPE = ['JVMFlag', 'Flag'];
 
-const flagEntries = resolver((vm): Map<string, Address> => {
+const flagEntries = constantResolver((vm): Map<string, Address> => {
   const table = vm.statics(FLAG_TYPE);
   const stride = vm.types.type(FLAG_TYPE).size;
   const [nameOffset, valueOffset] = ['_name', '_addr'].map((field) => vm.types.offset(FLAG_TYPE, field));

@@ -1,0 +1,41 @@
+import type { Address, Range } from './address.js';
+import { alignDown, alignUp, byStart, firstEndingAfter } from './address.js';
+
+/** Sorted, with those that touch or overlap joined, and without the empty ones. */
+export function mergeRanges(ranges: readonly Range[]): Range[] {
+  const merged: { start: Address; end: Address }[] = [];
+  for (const { start, end } of ranges.filter((range) => range.end > range.start).sort(byStart)) {
+    const last = merged.at(-1);
+    if (last && start <= last.end) last.end = Math.max(last.end, end);
+    else merged.push({ start, end });
+  }
+  return merged;
+}
+
+/** Cuts a range at the bounds of some merged ones, and says of each part whether it is in one of them. */
+export function splitBy(range: Range, merged: readonly Range[]): (Range & { readonly isInside: boolean })[] {
+  const parts: (Range & { isInside: boolean })[] = [];
+  for (let start = range.start, index = firstEndingAfter(merged, start); start < range.end; ) {
+    const next: Range | undefined = merged[index];
+    const isInside = next !== undefined && next.start <= start;
+    const end = Math.min(range.end, isInside ? next.end : (next?.start ?? range.end));
+    parts.push({ start, end, isInside });
+    if (isInside) index++;
+    start = end;
+  }
+  return parts;
+}
+
+export const overlaps = (a: Range, b: Range): boolean => a.start < b.end && b.start < a.end;
+
+const partsOf = (ranges: readonly Range[], merged: readonly Range[], inside: boolean): Range[] =>
+  ranges.flatMap((range) => splitBy(range, merged).filter(({ isInside }) => isInside === inside));
+
+export const intersect = (ranges: readonly Range[], merged: readonly Range[]): Range[] => partsOf(ranges, merged, true);
+export const subtract = (ranges: readonly Range[], merged: readonly Range[]): Range[] => partsOf(ranges, merged, false);
+
+/** The pages that these ranges touch, merged. */
+export const pagesOf = (ranges: readonly Range[], pageSize: number): Range[] =>
+  mergeRanges(ranges.map(({ start, end }) => ({ start: alignDown(start, pageSize), end: alignUp(end, pageSize) })));
+
+export const EVERYWHERE: Range = { start: 0, end: Number.MAX_SAFE_INTEGER };
