@@ -12,7 +12,7 @@ export { type PathStep, pathTo, type Strength, strongestPath } from '../analysis
 export { type Histogram, histogram, liveHistogram } from '../analysis/heap/histogram.js';
 export { countCards } from '../analysis/vm/cards/counts.js';
 export { youngHolders } from '../analysis/vm/cards/young.js';
-export { type Crash, crashOf } from '../analysis/vm/crash.js';
+export { type Crash, crashOf } from '../analysis/vm/crash/crash.js';
 export { type Region, regionsOf } from '../analysis/vm/regions.js';
 export { structFields } from '../analysis/vm/struct-fields.js';
 export { blockers, deadlocks } from '../analysis/vm/threads/deadlocks.js';
@@ -51,4 +51,4 @@ export type { JavaObject, Step } from './java-object.js';
 export { type JvmImage, open } from './open.js';
 export { type OpenOptions, openImage } from './open-image.js';
 export type { StructView } from './struct-view.js';
-export type { FrameView, ThreadView } from './thread-view.js';
+export type { FrameView, LocalView, ThreadView } from './thread-view.js';

@@ -46,13 +46,13 @@ export interface JavaObject extends Iterable<FieldValue> {
   $get(key: unknown): FieldValue;
 }
 
-function primitiveValue(value: Primitive, signature: string): Primitive {
+export function primitiveValue(value: Primitive, signature: string): Primitive {
   if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : value;
   // With the fewest digits that identify it, so that 0.1f equals 0.1.
   return signature === 'F' ? Number(plainPrimitive(value, signature)) : value;
 }
 
-function referenceValue(reading: Reading, object: Address): FieldValue {
+export function referenceValue(reading: Reading, object: Address): FieldValue {
   if (object === 0) return null;
   const { objects } = reading;
   const type = objects.classOf(object);

@@ -2,8 +2,8 @@ import { histogram, liveHistogram } from '../analysis/heap/histogram.js';
 import { classesNamed, instantiableClasses, objectAddress } from '../analysis/heap/look-up.js';
 import type { Capability } from '../analysis/vm/capabilities.js';
 import { capabilitiesOf } from '../analysis/vm/capabilities.js';
-import type { Crash } from '../analysis/vm/crash.js';
-import { crashOf } from '../analysis/vm/crash.js';
+import type { Crash } from '../analysis/vm/crash/crash.js';
+import { crashOf } from '../analysis/vm/crash/crash.js';
 import type { Region } from '../analysis/vm/regions.js';
 import { regionsOf } from '../analysis/vm/regions.js';
 import { hex } from '../base/address.js';
@@ -33,7 +33,7 @@ import { openImage } from './open-image.js';
 import { Reading } from './reading.js';
 import type { StructView } from './struct-view.js';
 import { structView } from './struct-view.js';
-import type { ThreadView } from './thread-view.js';
+import type { ThreadView, ThreadViews } from './thread-view.js';
 import { threadViews } from './thread-view.js';
 
 const ADDRESSES_LISTED = 5;
@@ -41,7 +41,7 @@ const ADDRESSES_LISTED = 5;
 /** One JVM in one image. All that can be read hangs from it, and is read when it is asked for. */
 export class JvmImage {
   readonly #reading: Reading;
-  #threads?: readonly ThreadView[];
+  #threads?: ThreadViews;
 
   constructor(path: string, options: OpenOptions) {
     this.#reading = new Reading(openImage(path, options), options.progress);
@@ -123,8 +123,12 @@ export class JvmImage {
 
   /** Platform and virtual ones. */
   get threads(): readonly ThreadView[] {
-    this.#threads = this.#read('the threads', () => this.#threads ?? threadViews(this.#reading));
-    return this.#threads;
+    return this.#allThreads().java;
+  }
+
+  /** Those that run no Java code: the collector's, the VM's own, and those of native libraries. */
+  get otherThreads(): readonly ThreadView[] {
+    return this.#allThreads().others;
   }
 
   /** Undefined if absent. If a table could not be read, `problems` says so. */
@@ -164,6 +168,11 @@ export class JvmImage {
   /** Its views cannot be read afterwards. */
   close(): void {
     this.#reading.close();
+  }
+
+  #allThreads(): ThreadViews {
+    this.#threads = this.#read('the threads', () => this.#threads ?? threadViews(this.#reading));
+    return this.#threads;
   }
 
   #read<T>(what: string, step: (vm: Vm, task: Task) => T): T {

@@ -1,16 +1,38 @@
-import { blockers } from '../analysis/vm/threads/deadlocks.js';
+import { mainHolders } from '../analysis/vm/threads/deadlocks.js';
+import { mixedStackOf } from '../analysis/vm/threads/mixed-stack.js';
+import { otherThreads } from '../analysis/vm/threads/other-threads.js';
+import type { Stall } from '../analysis/vm/threads/stalls.js';
+import { stallsOf } from '../analysis/vm/threads/stalls.js';
 import type { ThreadInfo } from '../analysis/vm/threads/thread-dump.js';
 import { threadDump } from '../analysis/vm/threads/thread-dump.js';
+import type { Wait } from '../analysis/vm/threads/waits.js';
+import { waitsOf } from '../analysis/vm/threads/waits.js';
 import type { Address } from '../base/address.js';
-import type { StackEntry } from '../hotspot/threads/frames/frame-reader.js';
-import { isFrame } from '../hotspot/threads/frames/frame-reader.js';
+import { typeName } from '../formats/classfile/class-names.js';
+import { FrameReader, isFrame } from '../hotspot/threads/frames/frame-reader.js';
+import type { Local } from '../hotspot/threads/frames/locals.js';
+import { localsOf } from '../hotspot/threads/frames/locals.js';
+import type { MixedEntry } from '../hotspot/threads/frames/machine-frames.js';
+import { isMachine } from '../hotspot/threads/frames/machine-frames.js';
 import type { ThreadState } from '../hotspot/threads/thread-objects.js';
+import type { FieldValue } from './field-proxy.js';
 import type { JavaObject } from './java-object.js';
-import { javaObject } from './java-object.js';
+import { javaObject, primitiveValue, referenceValue } from './java-object.js';
 import type { Reading } from './reading.js';
 
+export interface LocalView {
+  readonly name: string;
+  readonly type: string;
+  /** As a field's would be. Undefined if it is missing, or scalar-replaced. */
+  readonly value?: FieldValue;
+  /** Why it has no value. */
+  readonly missing?: string;
+  /** Of an object that the compiler never allocated. */
+  readonly fields?: readonly LocalView[];
+}
+
 export interface FrameView {
-  readonly kind: 'interpreted' | 'compiled' | 'inlined' | 'native' | 'gap';
+  readonly kind: 'interpreted' | 'compiled' | 'inlined' | 'native' | 'machine' | 'gap';
   readonly class?: string;
   readonly method?: string;
   readonly file?: string;
@@ -19,6 +41,13 @@ export interface FrameView {
   readonly locks: readonly (JavaObject | null)[];
   /** For a gap, what is unknown. */
   readonly gap?: string;
+  /** `this`, the arguments and the locals of a Java frame. */
+  readonly locals?: readonly LocalView[];
+  readonly pc?: Address;
+  readonly function?: string;
+  readonly library?: string;
+  /** It was found without unwind tables. */
+  readonly isGuessed?: boolean;
 }
 
 export interface ThreadView {
@@ -31,20 +60,56 @@ export interface ThreadView {
   readonly object: JavaObject | null;
   /** Innermost first. */
   readonly frames: readonly FrameView[];
+  /** The same, with the frames of C, C++ and the VM among them. */
+  readonly mixedFrames: readonly FrameView[];
   /** The monitor or lock that it waits for. */
   readonly blocker: JavaObject | null;
   /** The thread that holds that. */
   readonly blockedBy: ThreadView | undefined;
+  readonly waitsFor: (Omit<Wait, 'holders'> & { readonly holders: readonly ThreadView[] }) | undefined;
+  /** What the whole VM waits for it to reach, or to leave. */
+  readonly stalls: Stall['kind'] | undefined;
 }
 
-export function threadViews(reading: Reading): ThreadView[] {
+function localView(reading: Reading, { name, signature, value }: Local): LocalView {
+  const type = typeName(signature);
+  if (value.kind === 'primitive') return { name, type, value: primitiveValue(value.value, signature) };
+  if (value.kind === 'reference') return { name, type, value: referenceValue(reading, value.address) };
+  if (value.kind !== 'scalar-replaced')
+    return { name, type, missing: value.kind === 'unknown' ? value.reason : value.kind };
+  const fields = value.fields?.map((field) => localView(reading, field));
+  return { name, type: value.type.name, fields, missing: 'scalar-replaced' };
+}
+
+export interface ThreadViews {
+  readonly java: readonly ThreadView[];
+  readonly others: readonly ThreadView[];
+}
+
+export function threadViews(reading: Reading): ThreadViews {
   const { vm, task, objects } = reading;
-  const { threads } = threadDump(vm, task);
-  const holders = blockers(objects, threads, task);
+  const { threads: java } = threadDump(vm, task);
+  const others = otherThreads(vm, task);
+  const threads = [...java, ...others];
+  const waits = waitsOf(objects, threads, task);
+  const holders = mainHolders(waits);
+  const stalls = stallsOf(vm, java, task);
+  const viewsOf = (some: readonly ThreadInfo[]): ThreadView[] => some.flatMap((thread) => views.get(thread) ?? []);
   const views = new Map<ThreadInfo | undefined, ThreadView>();
   const objectAt = (address: Address = 0): JavaObject | null =>
     address === 0 ? null : javaObject(reading, address, objects.classOf(address));
-  const frameView = (entry: StackEntry): FrameView => {
+  const frameView = (entry: MixedEntry): FrameView => {
+    if (isMachine(entry)) {
+      const { native, place } = entry;
+      return {
+        kind: 'machine',
+        pc: native.pc,
+        function: place.function,
+        library: place.library,
+        isGuessed: native.isGuessed,
+        locks: [],
+      };
+    }
     if (!isFrame(entry)) return { kind: 'gap', gap: entry.gap, locks: [] };
     const { method, line, kind, monitors } = entry;
     return {
@@ -54,6 +119,11 @@ export function threadViews(reading: Reading): ThreadView[] {
       file: method.sourceFile,
       line,
       locks: monitors.map((monitor) => objectAt(monitor)),
+      get locals() {
+        return reading.read('the locals', () =>
+          localsOf(new FrameReader(objects), entry).map((local) => localView(reading, local)),
+        );
+      },
     };
   };
   for (const thread of threads) {
@@ -71,6 +141,14 @@ export function threadViews(reading: Reading): ThreadView[] {
       get frames() {
         return read(() => thread.stack.map(frameView));
       },
+      get mixedFrames() {
+        return read(() => mixedStackOf(vm, thread, task).map(frameView));
+      },
+      get waitsFor() {
+        const wait = waits.get(thread);
+        return wait && { ...wait, holders: viewsOf(wait.holders) };
+      },
+      stalls: stalls?.find((stall) => stall.thread === thread)?.kind,
       get blocker() {
         return read(() => objectAt(thread.awaited?.object));
       },
@@ -79,5 +157,5 @@ export function threadViews(reading: Reading): ThreadView[] {
       },
     });
   }
-  return [...views.values()];
+  return { java: viewsOf(java), others: viewsOf(others) };
 }

@@ -1,7 +1,7 @@
-import { type Address, contains, hex, rangeAt, WORD } from '../base/address.js';
+import { type Address, contains, hex, PAGE, rangeAt, WORD } from '../base/address.js';
 import { probe } from '../base/errors.js';
 import type { Problem } from '../base/task.js';
-import { PF_R } from '../formats/elf/elf.js';
+import { ElfFile, PF_R, PF_X } from '../formats/elf/elf.js';
 import { decodeSnapshotNotes, type SnapshotExtras } from '../formats/elf/snapshot-notes.js';
 import type { FileSystem } from '../io/byte-source.js';
 import { AddressSpace } from './address-space.js';
@@ -10,6 +10,10 @@ import { CoreMemory } from './core-memory.js';
 import type { FileLocations } from './file-search.js';
 import { Library } from './library.js';
 import { MappedFiles } from './mapped-files.js';
+
+const AT_SYSINFO_EHDR = 33;
+const VDSO = '[vdso]';
+const LARGEST_VDSO = 4 * PAGE;
 
 export const NOT_PAUSED = 'not-paused';
 
@@ -98,12 +102,44 @@ export class Image {
   }
 
   libraryAt(address: Address): Library | undefined {
+    const vdso = this.core.auxiliary.get(AT_SYSINFO_EHDR);
+    if (
+      vdso &&
+      contains({ start: vdso, end: vdso + LARGEST_VDSO }, address) &&
+      !rangeAt(this.layout.mappings, address) &&
+      this.isCode(address)
+    )
+      return probe(() => this.vdsoAt(vdso));
     // A library's bss is anonymous memory just after its last mapping.
     const mapping = this.layout.mappings.findLast(({ start }) => start <= address);
     const library = mapping && probe(() => this.library(mapping.path));
     return library && [mapping, ...library.writableRanges].some((range) => contains(range, address))
       ? library
       : undefined;
+  }
+
+  /** gcore writes no segment for a library's code. */
+  isCode(address: Address): boolean {
+    const segment = rangeAt(this.layout.segments, address);
+    return segment ? (segment.flags & PF_X) !== 0 : rangeAt(this.layout.mappings, address) !== undefined;
+  }
+
+  /** The kernel's own library, which no file backs. */
+  private vdsoAt(base: Address): Library {
+    const { memory, libraries } = this;
+    const readInto = (position: number, target: Uint8Array): void => memory.readInto(base + position, target);
+    const library =
+      libraries.get(VDSO) ??
+      new Library(
+        memory,
+        this.files,
+        VDSO,
+        base,
+        undefined,
+        new ElfFile({ size: LARGEST_VDSO, readInto, close: () => {} }),
+      );
+    libraries.set(VDSO, library);
+    return library;
   }
 
   close(): void {

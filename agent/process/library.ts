@@ -28,9 +28,10 @@ export class Library {
     readonly base: Address,
     /** The full symbol table, when the image carries it. */
     carried?: ElfSymbols,
+    elf: ElfFile = files.elfIn(memory, path),
   ) {
     this.name = posix.basename(withoutDeletedMark(path));
-    this.headers = files.elfIn(memory, path).programHeaders();
+    this.headers = elf.programHeaders();
     this.bias = base - (this.headers.find((header) => header.type === PT_LOAD)?.address ?? 0);
     if (carried) this.full = { symbols: carried };
   }

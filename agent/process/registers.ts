@@ -10,7 +10,17 @@ export interface Frame {
   readonly fp: Address;
 }
 
-/** The registers of one thread at one moment. One that the image lacks is 0: a snapshot has only the pc and the stack pointer. */
+/** A return address in memory, without its signature. */
+export function returnAddressAt(arch: Arch, memory: AddressSpace, slot: Address): Address {
+  return arch.codeAddressBits === 64
+    ? memory.word(slot)
+    : Number(BigInt.asUintN(arch.codeAddressBits, memory.u64(slot)));
+}
+
+/**
+ * The registers of one thread at one moment. One that the image lacks is 0: a snapshot has only the pc, the stack pointer, the
+ * arguments of a system call and, where it could be worked out, the frame pointer.
+ */
 export class RegisterState implements Frame {
   constructor(
     readonly arch: Arch,
@@ -42,12 +52,17 @@ export class RegisterState implements Frame {
 
   /** Undefined on a CPU that has no link register. */
   get link(): Address | undefined {
-    return this.arch.link === undefined ? undefined : this.at(this.arch.link);
+    const { link, codeAddressBits } = this.arch;
+    return link === undefined ? undefined : Number(BigInt.asUintN(codeAddressBits, this.values[link] ?? 0n));
   }
 
-  /** Whether the image has more than the pc and the stack pointer. */
+  /** Whether the image has more than a snapshot does. */
   get isWhole(): boolean {
-    return this.values.filter(Boolean).length > 2;
+    const { pc, sp, fp, registerNames, systemCall } = this.arch;
+    const isOfCall = (name: string): boolean => name === systemCall.number || systemCall.arguments.includes(name);
+    return this.values.some(
+      (value, index) => value !== 0n && ![pc, sp, fp].includes(index) && !isOfCall(registerNames[index]),
+    );
   }
 
   named(name: string): Address {

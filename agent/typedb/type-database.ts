@@ -41,7 +41,9 @@ function notExported(what: string): ImageError {
 /** The C++ types, fields and constants that a HotSpot build describes about itself. */
 export class TypeDatabase {
   private readonly decoded = new Map<string, VmType>();
-  private readonly lineages = new Map<string, VmType[]>();
+  private readonly allFields = new Map<string, ReadonlyMap<string, VmField>>();
+  private readonly embedded = new Map<VmField, VmType>();
+  private readonly pointees = new Map<VmField, VmType>();
   private constants?: Constants;
 
   constructor(
@@ -61,6 +63,8 @@ export class TypeDatabase {
   }
 
   findType(names: Names): VmType | undefined {
+    const known = typeof names === 'string' && this.decoded.get(names);
+    if (known) return known;
     const name = listOf(names).find((each) => this.typeNames.has(each));
     if (name === undefined) return undefined;
     if (!this.decoded.has(name)) this.decoded.set(name, this.decodeType(name));
@@ -85,13 +89,34 @@ export class TypeDatabase {
 
   /** Finds a field, inherited or not. */
   findField(owners: Names, names: Names): VmField | undefined {
+    if (typeof owners === 'string' && typeof names === 'string') return this.fieldsOf(owners).get(names);
     for (const owner of listOf(owners)) {
-      if (!this.lineages.has(owner)) this.lineages.set(owner, this.lineage(owner));
-      for (const type of this.lineages.get(owner) ?? []) {
+      for (const type of this.lineage(owner)) {
         for (const name of listOf(names)) if (type.fields.has(name)) return type.fields.get(name);
       }
     }
     return undefined;
+  }
+
+  /** With the inherited ones. */
+  private fieldsOf(owner: string): ReadonlyMap<string, VmField> {
+    let fields = this.allFields.get(owner);
+    if (fields) return fields;
+    fields = new Map(
+      this.lineage(owner)
+        .reverse()
+        .flatMap((type) => [...type.fields]),
+    );
+    this.allFields.set(owner, fields);
+    return fields;
+  }
+
+  /** The type of a field, or with `isPointer` the type that it points to. */
+  typeOfField(field: VmField, isPointer: boolean): VmType {
+    const known = isPointer ? this.pointees : this.embedded;
+    const type = known.get(field) ?? this.type(unqualified(field.type ?? '').replace(isPointer ? /\*$/ : /$/, ''));
+    known.set(field, type);
+    return type;
   }
 
   field(owners: Names, names: Names): VmField {

@@ -1,7 +1,7 @@
 import { type Address, type Range, WORD } from '../base/address.js';
 import { ImageError } from '../base/errors.js';
 import type { AddressSpace } from '../process/address-space.js';
-import { type Names, type TypeDatabase, unqualified, type VmField, type VmType } from './type-database.js';
+import type { Names, TypeDatabase, VmField, VmType } from './type-database.js';
 
 export interface TypedMemory {
   readonly memory: AddressSpace;
@@ -50,13 +50,13 @@ export class VMObject {
   }
 
   /** A struct that is embedded in this one. */
-  struct(name: Names, type: Names = this.declaredType(name)): VMObject {
-    return new VMObject(this.vm, this.vm.types.type(type).name, this.addressOf(name));
+  struct(name: Names, type?: Names): VMObject {
+    return new VMObject(this.vm, this.typeOf(name, type, false), this.addressOf(name));
   }
 
   /** The struct that a pointer field leads to. */
-  follow(name: Names, type: Names = this.declaredType(name).replace(/\*$/, '')): VMObject {
-    return new VMObject(this.vm, this.vm.types.type(type).name, this.pointer(name));
+  follow(name: Names, type?: Names): VMObject {
+    return new VMObject(this.vm, this.typeOf(name, type, true), this.pointer(name));
   }
 
   /** This object's bounds, if it is a MemRegion. */
@@ -69,7 +69,8 @@ export class VMObject {
     return this.vm.types.field(this.type, name);
   }
 
-  private declaredType(name: Names): string {
-    return unqualified(this.field(name).type ?? '');
+  private typeOf(name: Names, given: Names | undefined, isPointer: boolean): string {
+    const { types } = this.vm;
+    return (given === undefined ? types.typeOfField(this.field(name), isPointer) : types.type(given)).name;
   }
 }

@@ -70,6 +70,7 @@ export class ColumnLayout {
         widest.width = Math.max(widest.width + spare(), Math.min(widest.width - 1, next?.width ?? 0), NARROWEST_TEXT);
       else this.placed.pop();
     }
+    if (spare() < 0) this.placed[0].width = width;
     const picture = this.placed.find(({ column }) => column.draw);
     if (picture) picture.width = Math.min(PICTURE.most, picture.width + spare());
   }

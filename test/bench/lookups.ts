@@ -34,5 +34,11 @@ export async function threads() {
   for (const result of [ours, peer]) expectOutput(result, /(?:Stacks\.[^"]*"[^"]*"[^"]*?){50}/);
   reportRun('threads, 5,000 of them', ours);
   reportRun('jhsdb jstack', peer);
-  reportTarget('  times faster', peer.ms / ours.ms, { atLeast: 5 });
+  reportTarget('  times faster', peer.ms / ours.ms, { atLeast: 15 });
+
+  const mixed = expectOutput(measure(coldspot('threads', core, '--mixed'), 3), /thread_native_entry/);
+  const mixedPeer = expectOutput(measure(jhsdb('jstack', core, '--mixed')), /(?:Stacks\.[\s\S]*?){50}/);
+  reportRun('threads --mixed', mixed);
+  reportRun('jhsdb jstack --mixed', mixedPeer);
+  reportTarget('  times faster', mixedPeer.ms / mixed.ms, { atLeast: 20 });
 }

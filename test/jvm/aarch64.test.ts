@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ask, rowsBy, scratchFolder, workloadStatics } from '../support/cli.ts';
+import { namesOf } from '../support/incidents.ts';
 import { WORKLOAD_JAR } from '../support/jdks.ts';
 
 const KIT = join(homedir(), '.cache/coldspot-aarch64');
@@ -59,6 +60,16 @@ test.runIf(process.env.CI === 'true' || existsSync(`${KIT}/ready`))(
       expect(frames.map(({ method }) => method)).toEqual(['rest', 'inner', 'middle', 'outer']);
       expect(frames.slice(2)).toMatchObject([{ locks: [{ how: 'locked', class: 'Stacks$Gate' }] }, { kind }]);
     }
+    const mixed = rowsBy((await ask('threads', core, '--mixed', '--locals')).rows, 'name');
+    for (const name of ['interpreted-sleeping', 'compiled-sleeping']) {
+      expect(namesOf(mixed[name].frames).join(' ')).toMatch(
+        /JVM_Sleep sleep rest inner middle outer .* StubRoutines.* libjvm\.so libc\.so\.6 libc\.so\.6$/,
+      );
+      expect(mixed[name].frames.flatMap(({ locals }) => locals ?? [])).toContainEqual(
+        expect.objectContaining({ class: 'Stacks$Gate' }),
+      );
+    }
+    expect(namesOf(mixed['VM Thread'].frames)).toContain('pthread_cond_timedwait');
     expect((await ask('verify', core)).summary.oldToYoung).toBeGreaterThanOrEqual(800);
   },
 );

@@ -36,7 +36,7 @@ test.each(collectorCases(['Serial'], jdksOf(8, ...RECENT)))(
         { via: '[7]', address: leak },
       ]);
       expect((await ask('why', core, await instanceOf(core, 'Workload$OnlyLocal'))).rows).toMatchObject([
-        { via: expect.stringMatching(/^stack of thread "main", frame Workload.main:\d+ \(conservative\)$/) },
+        { via: expect.stringMatching(/^stack of thread "main", frame Workload.main:\d+, variable local2$/) },
       ]);
 
       const weak = await instanceOf(core, 'Workload$OnlyWeak');
@@ -85,7 +85,8 @@ test.each([...collectorCases(['ZGC'], jdksOf(11)), ...collectorCases(['Shenandoa
   ({ jdk, flags }) =>
     withJvm(jdk, flags, async (jvm) => {
       const core = jvm.path('image');
-      await ask('snapshot', jvm.pid, '-o', core);
+      // Nothing says whether an interpreted frame's operand is a reference.
+      await ask('snapshot', (await jvm.run('operand')).pid, '-o', core);
       const fieldsOf = async (address) => rowsBy((await ask('object', core, address)).rows, 'field');
       const withTextFreed = async (string, check) =>
         withDamage(
@@ -95,7 +96,7 @@ test.each([...collectorCases(['ZGC'], jdksOf(11)), ...collectorCases(['Shenandoa
           check,
         );
       const stale = { stale: true, value: expect.stringMatching(/^<stale/) };
-      const local = await instanceOf(core, 'Workload$OnlyLocal');
+      const local = await instanceOf(core, 'Workload$OnlyOperand');
       const { text, list } = await fieldsOf(local);
       expect([text.value, text.stale]).toEqual(['old', undefined]);
       await withTextFreed(text.address, async () => {

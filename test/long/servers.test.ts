@@ -4,6 +4,7 @@ import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { ask, json, PROGRAM, scratchFolder } from '../support/cli.ts';
 import { everyQuery } from '../support/every-query.ts';
+import { expectFramesAsGdb } from '../support/gdb-stacks.ts';
 import { danglingIds } from '../support/hprof.ts';
 import { jdksOf } from '../support/jdks.ts';
 import { Jvm } from '../support/jvm.ts';
@@ -63,6 +64,7 @@ describe.each(RUNS)('$name on $jdk.name with $flags', { timeout: 400_000 }, ({ n
     const queries = [
       ...(await everyQuery(image, 'java.lang.System', 'props')),
       ['threads', '--group'],
+      ['threads', '--locals'],
       ['why', '--class', 'java.lang.String'],
       ['hprof', '-o', jvm.path('live.hprof'), '--live'],
       ['diff', image],
@@ -87,6 +89,17 @@ describe.each(RUNS)('$name on $jdk.name with $flags', { timeout: 400_000 }, ({ n
       if (unnamed >= 0) lines[unnamed] = expect.stringMatching(/^\t- waiting (on|to re-lock in wait\(\)) <0x/);
       expect(found[thread], thread).toEqual(lines);
     }
+  });
+
+  test("machine frames under load equal gdb's", async () => {
+    const image = jvm.path('stopped');
+    await underLoad(async () => {
+      jvm.child.kill('SIGSTOP');
+      await jvm.untilStopped();
+      await json('snapshot', jvm.gcore(), '-o', image);
+      jvm.child.kill('SIGCONT');
+    });
+    await expectFramesAsGdb(jdk, image);
   });
 
   test('all objects under load are counted as jcmd counts them', async () => {

@@ -12,7 +12,7 @@ const NEEDS_21 = /Virtual/;
 export function buildCases() {
   const files = (pattern) => readdirSync(SOURCES).flatMap((name) => (pattern.test(name) ? join(SOURCES, name) : []));
   const compile = (jdk, sources) =>
-    execFileSync(jdk.tool('javac'), ['-nowarn', '-d', CASES, ...sources], { stdio: 'pipe' });
+    execFileSync(jdk.tool('javac'), ['-g', '-nowarn', '-d', CASES, ...sources], { stdio: 'pipe' });
   const [oldest] = jdks;
   const modern = jdks.find(({ major }) => major >= 21);
   mkdirSync(CASES, { recursive: true });
@@ -34,6 +34,7 @@ export function buildCases() {
     const options = [
       '-shared',
       '-fPIC',
+      ...(source.endsWith('incidents.c') ? ['-O2', '-fomit-frame-pointer', '-pthread'] : []),
       ...headers,
       ...(existsSync(versions) ? [`-Wl,--version-script=${versions}`] : []),
     ];
@@ -55,3 +56,15 @@ export async function withCase(jdk, flags, command, use, options) {
 /** Gives a test the core of a case. */
 export const withCoreOf = (jdk, flags, command, use) =>
   withCase(jdk, flags, command, async (jvm) => use(await jvm.restingCore()));
+
+/** Gives a test the core of a case that crashes by itself, and the case's JVM. */
+export async function withCrashOf(jdk, flags, command, use) {
+  const jvm = new Jvm(jdk, flags, { program: ['-cp', CASES, `-Djava.library.path=${CASES}`, ...command.split(' ')] });
+  const timer = setTimeout(() => jvm.child.kill('SIGKILL'), 60_000);
+  try {
+    return await use(await jvm.coreAtExit(), jvm);
+  } finally {
+    clearTimeout(timer);
+    await jvm.dispose();
+  }
+}

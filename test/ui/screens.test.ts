@@ -52,7 +52,10 @@ test('threads, a stack with its lock, and folded stacks', async () => {
   const { press } = inspect();
   expect(selectedLine(await press('5', '/reporter', enter))).toMatch(/reporter +BLOCKED +auditor/);
   expect(await press(enter)).toMatch(/at Shop\.lambda\$main\$1\(Shop\.java:49\)\n +- waiting to lock/);
-  expect(await press(esc, 'v')).toMatch(/3 +checkout-1 +WAITING/);
+  expect(await press('v')).not.toContain('machine frames end early');
+  expect(await press(KEY.down, KEY.down, KEY.down, enter)).toMatch(/Locals[\s\S]*this +java\.lang\.Thread/);
+  expect(await press(enter)).toMatch(/java\.lang\.Thread +\d+ B in/);
+  expect(await press(esc, esc, esc, 'v')).toMatch(/3 +checkout-1 +WAITING/);
 });
 
 test('the card map zooms from the heap to the objects on one card', async () => {

@@ -173,6 +173,15 @@ export function whatIs(vm: Vm, address: Address, task: Task): Place[] {
   return mapping;
 }
 
+/** The narrowest thing that is found with no walk of the heap or the symbols. It is a hint, so it passes over what it cannot read. */
+export function whatIsQuickly(vm: Vm, address: Address, task: Task): Place {
+  for (const find of [inLibrary, inCode, inThread, inKlass]) {
+    const [place] = probe(() => find(vm, address, task)) ?? [];
+    if (place) return place;
+  }
+  return inMapping(vm, address, task)[0];
+}
+
 /** Bytes are a symbol if looking them up leads back to them. */
 function symbolStartingAt(vm: Vm, address: Address, task: Task): string | undefined {
   const table = symbolTables(vm, task).find((each) => each.find(each.reader.bytes(address)) === address);

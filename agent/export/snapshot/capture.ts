@@ -11,6 +11,7 @@ import { Stopper } from '../../process/live/stopper.js';
 import type { Copied } from './attempt.js';
 import { MOST_ATTEMPTS, TORN } from './attempt.js';
 import { bytesToCopy } from './copy.js';
+import { addFramePointers } from './frame-pointers.js';
 import { LiveJvm } from './live-jvm.js';
 import { planPieces } from './pieces.js';
 import { copyRunning } from './running-copy.js';
@@ -70,6 +71,7 @@ class Capturer {
     const capture = { takenAt, wasRunning, residentSizes, memoryLimit: memoryLimitOf(target.pid) };
     const vm = jvm.open(core);
     try {
+      addFramePointers(vm.image);
       const extras = { capture, symbols: fullSymbolTables(vm), problems: flaw?.kind === TORN ? [flaw] : [] };
       const bytes = writeWithExtras(vm, extras, this.output, task);
       if (target.hasEnded)

@@ -115,8 +115,12 @@ function hasSoundLists(vm: Vm): boolean {
 
 /** Copies a JVM while it runs. Undefined if another attempt is called for. */
 export function copyRunning(attempt: Attempt): Copied | undefined {
-  if (attempt.number === MOST_ATTEMPTS) return copyInOrder(attempt);
-  const copied = probe(() => copyInOrder(attempt));
-  const isSound = copied && !copied.flaw && probe(() => hasSoundLists(attempt.jvm.open(copied.core)));
-  return isSound ? copied : undefined;
+  const isLast = attempt.number === MOST_ATTEMPTS;
+  const copied = isLast ? copyInOrder(attempt) : probe(() => copyInOrder(attempt));
+  if (!copied || copied.flaw || probe(() => hasSoundLists(attempt.jvm.open(copied.core)))) return copied;
+  const cause = `the VM's lists of threads, classes or regions changed during the last of ${attempt.number} attempts`;
+  return {
+    ...copied,
+    flaw: { kind: TORN, message: `${cause}, so some cannot be read; take another with the JVM stopped` },
+  };
 }

@@ -27,3 +27,10 @@ export function comparableName(text: string): string {
   const code = Object.keys(PRIMITIVES).find((key) => PRIMITIVES[key] === element) ?? `L${element};`;
   return '['.repeat(name.slice(element.length).split('[').length - 1) + code;
 }
+
+/** The signatures of a method's parameters. */
+export const parameterSignatures = (signature: string): string[] =>
+  signature.slice(1, signature.indexOf(')')).match(/\[*(?:L[^;]*;|.)/gs) ?? [];
+
+/** A long or a double takes two of a frame's slots. */
+export const slotsOf = (signature: string): number => (signature === 'J' || signature === 'D' ? 2 : 1);

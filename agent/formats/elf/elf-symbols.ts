@@ -78,7 +78,7 @@ export class ElfSymbols {
     return index === undefined ? undefined : this.field(index, 'size');
   }
 
-  /** The function or variable that covers a value. Of several, the first in the table. */
+  /** The function or variable that covers a value. Of several the one with the shortest name, as `free` is among its aliases. */
   containing(value: number): { name: string; offset: number; size: number } | undefined {
     this.byAddress ??= this.sortByAddress();
     const { order, starts, reach } = this.byAddress;
@@ -88,12 +88,15 @@ export class ElfSymbols {
       if (starts[middle] <= value) after = middle + 1;
       else high = middle;
     }
-    let best = Number.POSITIVE_INFINITY;
-    for (let rank = after - 1; rank >= 0 && reach[rank] > value; rank--)
-      if (value < starts[rank] + this.field(order[rank], 'size')) best = Math.min(best, order[rank]);
-    if (best === Number.POSITIVE_INFINITY) return undefined;
-    const name = cStringAt(this.names, this.field(best, 'name'));
-    return { name, offset: value - this.field(best, 'value'), size: this.field(best, 'size') };
+    let best: { name: string; offset: number; size: number } | undefined;
+    for (let rank = after - 1; rank >= 0 && reach[rank] > value; rank--) {
+      const offset = value - starts[rank];
+      const size = this.field(order[rank], 'size');
+      if (offset >= size) continue;
+      const name = cStringAt(this.names, this.field(order[rank], 'name'));
+      if (!best || name.length <= best.name.length) best = { name, offset, size };
+    }
+    return best;
   }
 
   /** The low half of a field, which is all of it in any real library. */

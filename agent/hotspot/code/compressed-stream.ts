@@ -33,6 +33,10 @@ export class CompressedStream {
     return sum >>> 0;
   }
 
+  peek(): number {
+    return this.memory.u8(this.position);
+  }
+
   signed(): number {
     const value = this.unsigned();
     return (value >>> 1) ^ -(value & 1);

@@ -103,3 +103,35 @@ export function stubNameAt(vm: Vm, pc: Address): string | undefined {
   }
   return undefined;
 }
+
+/** The count and the stream of a blob's oop map for this offset in its code. JDK-8064458 packed the maps together in 9. */
+export function oopMapData(vm: Vm, blob: Address, pcOffset: number): { count: number; data: Address } | undefined {
+  const { memory, types } = vm;
+  const set = vm.object('CodeBlob', blob).pointer('_oop_maps');
+  if (set === 0) return undefined;
+  if (isAmong(vm, { until: 8 })) {
+    const maps = vm.object('OopMapSet', set);
+    for (let index = bounded(maps.number('_om_count'), 'members of one class'); index-- > 0; ) {
+      const map = vm.object('OopMap', memory.word(maps.pointer('_om_data') + WORD * index));
+      if (map.number('_pc_offset') === pcOffset)
+        return { count: map.number('_omv_count'), data: map.pointer('_omv_data') };
+    }
+    return undefined;
+  }
+  const pairs = set + types.type('ImmutableOopMapSet').size;
+  const { size } = types.type('ImmutableOopMapPair');
+  const maps = pairs + size * bounded(vm.object('ImmutableOopMapSet', set).number('_count'), 'members of one class');
+  const pcField = types.offset('ImmutableOopMapPair', '_pc_offset');
+  for (let pair = pairs; pair < maps; pair += size) {
+    if (memory.i32(pair + pcField) !== pcOffset) continue;
+    const map = vm.object('ImmutableOopMap', maps + vm.object('ImmutableOopMapPair', pair).number('_oopmap_offset'));
+    return { count: map.number('_count'), data: map.address + types.type('ImmutableOopMap').size };
+  }
+  return undefined;
+}
+
+/** The order in which a scalar-replaced object's fields are recorded: by offset, and from 25 as they are declared. */
+export const scalarReplacedOrder = <T extends { readonly offset: number }>(
+  vm: Vm,
+  fields: readonly T[],
+): readonly T[] => (isAmong(vm, { since: 25 }) ? fields : fields.toSorted((a, b) => a.offset - b.offset));

@@ -1,5 +1,6 @@
 import type { Address, Range } from '../../base/address.js';
 import { probe } from '../../base/errors.js';
+import { Task } from '../../base/task.js';
 import { RegisterState } from '../../process/registers.js';
 import { partialResolver, resolver, type Vm } from '../../typedb/vm.js';
 import type { VMObject } from '../../typedb/vm-object.js';
@@ -9,7 +10,8 @@ import { vmError } from '../runtime/errors/layout.js';
 import { hasVirtualThreads, osThreadStates, threadAddresses } from './layout.js';
 import { monitorObjectSlot } from './monitors/layout.js';
 
-const nativeThreads = resolver((vm) => new Map(vm.image.core.threads.map((thread) => [thread.tid, thread])));
+/** The kernel's threads, by their ids. */
+export const nativeThreads = resolver((vm) => new Map(vm.image.core.threads.map((thread) => [thread.tid, thread])));
 
 /** Each state is followed by the number of the transition out of it. */
 export const isThreadState = (vm: Vm, value: number, state: string): boolean =>
@@ -24,6 +26,15 @@ export function nativeIdOf(vm: Vm, thread: Address): number {
 /** A view of the VM's JavaThread: a thread that can run Java code. */
 export class JavaThread {
   readonly fields: VMObject;
+  // The pages of thousands of threads do not stay in the cache from one pass over them to the next.
+  private readonly known: {
+    tid?: number;
+    state?: number;
+    lastJavaSp?: Address;
+    osState?: string;
+    stack?: Range;
+    object?: Address;
+  } = {};
 
   constructor(
     private readonly vm: Vm,
@@ -34,7 +45,8 @@ export class JavaThread {
 
   /** The kernel's id for it. */
   get tid(): number {
-    return nativeIdOf(this.vm, this.address);
+    this.known.tid ??= nativeIdOf(this.vm, this.address);
+    return this.known.tid;
   }
 
   /** For a thread that crashed, those at the fault and not at the final abort. */
@@ -82,23 +94,28 @@ export class JavaThread {
 
   /** The stack pointer of its last Java frame, or 0 while it runs Java code or has run none. */
   get lastJavaSp(): Address {
-    return this.fields.struct('_anchor').pointer('_last_Java_sp');
+    this.known.lastJavaSp ??= this.fields.struct('_anchor').pointer('_last_Java_sp');
+    return this.known.lastJavaSp;
   }
 
   /** What the kernel's thread is doing, in jstack's words. Undefined before it has one. */
   get osState(): string | undefined {
-    const osThread = this.fields.pointer('_osthread');
-    return osThread === 0 ? undefined : osThreadStates(this.vm)(osThread);
+    const osThread = this.known.osState ? 0 : this.fields.pointer('_osthread');
+    if (osThread !== 0) this.known.osState = osThreadStates(this.vm)(osThread);
+    return this.known.osState;
   }
 
   get stack(): Range {
+    if (this.known.stack) return this.known.stack;
     const end = this.fields.pointer('_stack_base');
-    return { start: end - this.fields.number('_stack_size'), end };
+    this.known.stack = { start: end - this.fields.number('_stack_size'), end };
+    return this.known.stack;
   }
 
   /** Its java.lang.Thread, or 0 while it is being attached. */
   get object(): Address {
-    return this.referenceIn('_threadObj');
+    this.known.object ??= this.referenceIn('_threadObj');
+    return this.known.object;
   }
 
   /** The virtual thread that is its current thread, or 0. */
@@ -115,7 +132,8 @@ export class JavaThread {
   }
 
   private isIn(state: string): boolean {
-    return isThreadState(this.vm, this.vm.memory.i32(this.fields.addressOf('_thread_state')), state);
+    this.known.state ??= this.vm.memory.i32(this.fields.addressOf('_thread_state'));
+    return isThreadState(this.vm, this.known.state, state);
   }
 }
 
@@ -125,3 +143,12 @@ export const javaThreads = partialResolver((vm, task): JavaThread[] =>
     (address) => new JavaThread(vm, address),
   ),
 );
+
+/** A debugger outside a container numbers its threads differently. */
+const idsAgree = resolver((vm) =>
+  javaThreads(vm, new Task()).some((thread) => nativeThreads(vm).has(probe(() => thread.tid) ?? 0)),
+);
+
+/** Whether the kernel no longer had the thread of this id. */
+export const hasExited = (vm: Vm, tid: number): boolean =>
+  tid !== 0 && !nativeThreads(vm).has(tid) && idsAgree(vm) && !vm.image.wasRunning;

@@ -4,9 +4,10 @@ import { bounded, ImageError } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
 import { fact } from '../../typedb/fact.js';
 import type { Releases } from '../../typedb/layout.js';
-import { agreesWithConstants, isAmong, optionalField, releaseOf } from '../../typedb/layout.js';
+import { agreesWithConstants, isAmong, optionalField, releaseOf, staticMember } from '../../typedb/layout.js';
 import type { Vm } from '../../typedb/vm.js';
 import { resolver } from '../../typedb/vm.js';
+import type { VMObject } from '../../typedb/vm-object.js';
 import type { ObjectReader } from '../oops/object-reader.js';
 
 /** The addresses of the JavaThreads, oldest first. If the list is damaged, the task is told, and some are missing. */
@@ -106,4 +107,31 @@ export const fieldHolderOf = (objects: ObjectReader, thread: Address): Address =
 export function runningContinuation(objects: ObjectReader, thread: Address): Address {
   const mayHaveOne = isAmong(objects.vm, WITH_VIRTUAL_THREADS) || isFieldOfThread(objects, thread, 'cont');
   return mayHaveOne ? objects.reference(thread, 'cont') : 0;
+}
+
+/** It is the one thread of the VM that keeps no name. Undefined without libjvm's symbols. */
+export function watcherThread(vm: Vm): Address | undefined {
+  const field = staticMember(vm, 'WatcherThread', '_watcher_thread');
+  return field && vm.memory.word(field);
+}
+
+/** How many JNI critical regions a JavaThread is in. The count follows the fields for an exception in compiled code. */
+export function criticalRegions(vm: Vm, thread: VMObject): number {
+  const flag = optionalField(vm, 'JavaThread', '_is_method_handle_return', { until: 25 });
+  return vm.memory.i32(
+    flag ? thread.address + flag.offset + Int32Array.BYTES_PER_ELEMENT : thread.addressOf('_exception_pc') + 2 * WORD,
+  );
+}
+
+/** Whether a collection waits for threads to leave their JNI critical regions. Undefined without libjvm's symbols. */
+export function isGcLockerWaiting(vm: Vm): boolean | undefined {
+  const { memory } = vm;
+  // JDK-8192647 rewrote the locker in 25. Generational ZGC has its own, whose count is negative while it waits.
+  const flag =
+    staticMember(vm, 'GCLocker', '_is_gc_request_pending') ??
+    staticMember(vm, 'GCLocker', '_needs_gc') ??
+    staticMember(vm, 'GC_locker', '_needs_gc');
+  const ofZgc = staticMember(vm, 'ZJNICritical', '_count');
+  if (ofZgc !== undefined && memory.i64(ofZgc) < 0n) return true;
+  return flag === undefined ? undefined : memory.u8(flag) !== 0;
 }

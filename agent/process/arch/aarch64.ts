@@ -15,5 +15,16 @@ export const AARCH64: Arch = {
   link: REGISTERS.indexOf('x30'),
   // The ABI has none, but a push may be half done.
   redZone: 128,
-  signalFrame: { registers: 184, registerNames: REGISTERS, siginfo: -128 },
+  signalFrame: {
+    registers: 184,
+    registerNames: REGISTERS,
+    siginfo: -128,
+    faultAddress: 176,
+    spAtReturn: -128,
+    returnCode: '681180d2010000d4',
+  },
+  dwarfNames: REGISTERS.slice(0, REGISTERS.indexOf('pc')),
+  calleeSaved: REGISTERS.slice(19, 29),
+  codeAddressBits: 48,
+  systemCall: { number: 'x8', arguments: REGISTERS.slice(0, 6), futex: 98, restart: 128 },
 };

@@ -16,6 +16,17 @@ export interface Arch extends RegisterSet {
   /** How far below the stack pointer code may keep data. */
   readonly redZone: number;
   readonly signalFrame: SignalFrame;
+  /** The general registers by their DWARF numbers. On x86-64 the last stands for the return address. */
+  readonly dwarfNames: readonly string[];
+  readonly calleeSaved: readonly string[];
+  /** How many low bits of a return address are the address. Pointer authentication signs it in the rest. */
+  readonly codeAddressBits: number;
+  readonly systemCall: {
+    readonly number: string;
+    readonly arguments: readonly string[];
+    readonly futex: number;
+    readonly restart: number;
+  };
 }
 
 /** What the kernel pushes for a signal handler, in bytes from the ucontext. */
@@ -24,6 +35,12 @@ export interface SignalFrame {
   /** The names of the words there. */
   readonly registerNames: readonly string[];
   readonly siginfo: number;
+  /** The address of the last fault, which is there even for a handler that asked for no siginfo. */
+  readonly faultAddress: number;
+  /** The stack pointer when the handler has returned. */
+  readonly spAtReturn: number;
+  /** The code that it returns to, which calls rt_sigreturn, in hex. */
+  readonly returnCode: string;
 }
 
 export const ARCHES: readonly Arch[] = [X86_64, AARCH64];

@@ -20,5 +20,12 @@ export const X86_64: Arch = {
     registers: 40,
     registerNames: 'r8 r9 r10 r11 r12 r13 r14 r15 rdi rsi rbp rbx rdx rax rcx rsp rip eflags cs'.split(' '),
     siginfo: 304,
+    faultAddress: 216,
+    spAtReturn: 0,
+    returnCode: '48c7c00f0000000f05',
   },
+  dwarfNames: 'rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip'.split(' '),
+  calleeSaved: ['rbx', 'r12', 'r13', 'r14', 'r15'],
+  codeAddressBits: 64,
+  systemCall: { number: 'orig_rax', arguments: ['rdi', 'rsi', 'rdx', 'r10', 'r8', 'r9'], futex: 202, restart: 219 },
 };

@@ -110,13 +110,15 @@ export class LiveProcess {
     return { source, segments, ...stored, cpu: this.cpu, notes, expectedSize: 0, ...readProcessNotes(notes, this.cpu) };
   }
 
-  /** Without ptrace, the kernel tells only the stack pointer and pc, and only of a thread that is not running. */
+  /** Without ptrace, the kernel tells only the system call, stack pointer and pc, and only of a thread that is not running. */
   threads(): NativeThread[] {
+    const { registerCount, registerNames, systemCall, sp, pc } = this.cpu;
+    const ofCall = [systemCall.number, ...systemCall.arguments].map((name) => registerNames.indexOf(name));
     return this.threadIds().map((tid) => {
-      const registers: bigint[] = Array(this.cpu.registerCount).fill(0n);
-      const [, sp = '0', pc = '0'] = /(0x\w+) (0x\w+)\s*$/.exec(readProc(`${this.pid}/task/${tid}/syscall`)) ?? [];
-      registers[this.cpu.sp] = BigInt(sp);
-      registers[this.cpu.pc] = BigInt(pc);
+      const registers: bigint[] = Array(registerCount).fill(0n);
+      const words = readProc(`${this.pid}/task/${tid}/syscall`).match(/^\d+|0x\w+/g) ?? [];
+      const places = words.length > 2 ? [...ofCall, sp, pc] : [sp, pc];
+      for (const [index, word] of words.entries()) registers[places[index]] = BigInt(word);
       return { tid: this.innerId(`task/${tid}/status`, tid), signal: 0, registers };
     });
   }

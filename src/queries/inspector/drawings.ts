@@ -12,6 +12,7 @@ import { heapOf } from '../../../agent/hotspot/gc/heap.js';
 import { usedBytes } from '../../../agent/hotspot/gc/heap-model.js';
 import { ADDRESS, mappedAddress } from '../arguments.js';
 import { defineQuery, indexedRows, type Query } from '../query.js';
+import { locals, stack } from './stacks.js';
 
 const usage = defineQuery({
   name: 'usage',
@@ -151,4 +152,4 @@ const words = defineQuery({
   },
 });
 
-export const INSPECTOR_QUERIES: readonly Query[] = [usage, cardMap, words];
+export const INSPECTOR_QUERIES: readonly Query[] = [usage, cardMap, words, stack, locals];

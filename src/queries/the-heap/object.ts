@@ -75,7 +75,10 @@ export function objectCells(context: Context, address: Address): ObjectRow {
   };
 }
 
-function referenceCells(context: Context, target: Address): FieldRow {
+export function referenceCells(
+  context: Context,
+  target: Address,
+): { value: PlainValue; address: string | null; class: string | null } {
   return {
     value: shownValue(context, target),
     address: target === 0 ? null : hex(target),

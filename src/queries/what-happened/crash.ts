@@ -1,22 +1,53 @@
-import { crashOf } from '../../../agent/analysis/vm/crash.js';
+import { crashOf, crashStack } from '../../../agent/analysis/vm/crash/crash.js';
+import { describeRegisters } from '../../../agent/analysis/vm/crash/registers.js';
 import { hex } from '../../../agent/base/address.js';
+import { Task } from '../../../agent/base/task.js';
 import { heapOf } from '../../../agent/hotspot/gc/heap.js';
 import { hasHeap } from '../../../agent/hotspot/gc/layout.js';
-import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
-import { safepointState } from '../../../agent/hotspot/runtime/errors/layout.js';
+import { safepointState, vmOperation } from '../../../agent/hotspot/runtime/errors/layout.js';
+import { describeCompilation } from '../../../agent/hotspot/threads/compilation.js';
 import { defineQuery } from '../query.js';
 import { summaryLines } from '../text.js';
-import { type FrameRow, stackLines, threadRow } from './thread-rows.js';
+import { folded } from './folding.js';
+import type { FrameRow } from './frame-rows.js';
+import { FRAME_PARAMETERS, frameRows } from './frame-rows.js';
+import { paddedAddress } from './jstack-headers.js';
+import { stackLines } from './stack-lines.js';
+
+export type RegisterRow = { name: string; value: string; target?: string };
+
+export const registerLine = ({ name, value, target = '' }: RegisterRow): string =>
+  `  ${name.padEnd(4)}${paddedAddress(value)}  ${target}`.trimEnd();
 
 export const crash = defineQuery({
   name: 'crash',
-  describe: 'say why the JVM died: the signal or error, the code at fault, and the thread with its Java stack',
+  describe: 'say why the JVM died: the signal or error, the code at fault, and the thread with its stack and registers',
   example: 'core',
-  parameters: {},
-  kinds: { class: 'class', method: 'text', file: 'text', kind: 'text', gap: 'text', line: 'count' },
+  parameters: FRAME_PARAMETERS,
+  kinds: {
+    class: 'class',
+    method: 'text',
+    file: 'text',
+    kind: 'text',
+    gap: 'text',
+    line: 'count',
+    function: 'text',
+    library: 'text',
+    pc: 'address',
+  },
   restsOn: 'stacks',
-  run({ vm, task }) {
-    const { description, reason, signal, pc, thread, message, outOfMemoryErrors, function: where } = crashOf(vm, task);
+  run(context, { mixed, locals }) {
+    const { vm, task } = context;
+    const found = crashOf(vm, task);
+    const { description, reason, signal, pc, thread, message, outOfMemoryErrors, function: where, compiling } = found;
+    const registers =
+      found.registers &&
+      describeRegisters(vm, found.registers, task).map(({ name, value, target }) => ({
+        name,
+        value: `0x${value.toString(16)}`,
+        target,
+      }));
+    const operation = task.attempt("the VM's operation", () => vmOperation(vm));
     const summary = {
       description,
       reason,
@@ -26,22 +57,44 @@ export const crash = defineQuery({
       sender: signal?.sender,
       pc: pc === undefined ? null : hex(pc),
       function: where ?? null,
+      library: found.library ?? null,
       message,
+      stackOverflow: found.isStackOverflow || undefined,
+      compiling: compiling ? describeCompilation(compiling) : null,
+      tier: compiling?.tier,
       thread: thread?.name ?? null,
       nativeId: thread?.tid,
       safepoint: task.attempt('the safepoint', () => safepointState(vm)) ?? 'unknown',
+      vmOperation: operation === null ? 'none' : (operation ?? 'unknown'),
       collection: task.attempt('the heap', () => (hasHeap(vm) && heapOf(vm).collecting) || 'none') ?? 'unknown',
       outOfMemoryErrors: outOfMemoryErrors ?? 'unknown',
     };
-    const frames = thread?.java ? threadRow(objectReader(vm, task), thread.java, task).frames : [];
+    // People get the machine frames unasked. Where those end early they say so, and the answer is partial only if they were asked for.
+    const isMixed = mixed ?? !context.wantsWholeValues;
+    const stack = isMixed
+      ? task.attempt('the stack', () => crashStack(vm, found, mixed ? task : new Task()))
+      : undefined;
+    const frames = frameRows(context, stack ?? thread?.java?.stack ?? [], thread?.java?.awaited, {
+      mixed: isMixed,
+      locals,
+    });
     return {
-      summary,
-      columns: ['class', 'method', 'file', 'line', 'kind', 'gap'],
+      summary: { ...summary, registers: registers ?? null },
+      columns: [
+        'class',
+        'method',
+        'file',
+        'line',
+        'kind',
+        'gap',
+        ...(mixed ? (['function', 'library', 'pc'] as const) : []),
+      ],
       rows: frames,
       text: (rows) => [
         ...summaryLines(summary),
         ...(frames.length > 0 ? ['', `"${thread?.name}"`] : []),
-        ...stackLines([...rows] as FrameRow[]),
+        ...stackLines(folded([...rows] as FrameRow[])),
+        ...(registers ? ['', 'Registers:', ...registers.map(registerLine)] : []),
       ],
     };
   },

@@ -1,5 +1,5 @@
 import { capabilitiesOf } from '../../../agent/analysis/vm/capabilities.js';
-import { crashOf } from '../../../agent/analysis/vm/crash.js';
+import { crashOf } from '../../../agent/analysis/vm/crash/crash.js';
 import { sizeOf } from '../../../agent/base/address.js';
 import { probe } from '../../../agent/base/errors.js';
 import type { CaptureFacts } from '../../../agent/formats/elf/snapshot-notes.js';

@@ -1,26 +1,21 @@
 // Threads as rows, and those rows in jstack's layout.
 
-import { type Blocker, CLASS_INITIALIZATION } from '../../../agent/analysis/vm/threads/blocker.js';
+import { mixedStackOf } from '../../../agent/analysis/vm/threads/mixed-stack.js';
 import type { ThreadInfo } from '../../../agent/analysis/vm/threads/thread-dump.js';
-import { type Address, hex } from '../../../agent/base/address.js';
-import type { Task } from '../../../agent/base/task.js';
-import type { ObjectReader } from '../../../agent/hotspot/oops/object-reader.js';
-import { isFrame, type StackEntry } from '../../../agent/hotspot/threads/frames/frame-reader.js';
+import type { Wait } from '../../../agent/analysis/vm/threads/waits.js';
+import { hex } from '../../../agent/base/address.js';
+import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
+import { compilationOf, describeCompilation } from '../../../agent/hotspot/threads/compilation.js';
+import { hasExited } from '../../../agent/hotspot/threads/java-threads.js';
+import { isRuntimeLibrary } from '../../../agent/process/libc.js';
+import type { Context } from '../query.js';
+import { folded } from './folding.js';
+import type { FrameOptions, FrameRow, LockRow } from './frame-rows.js';
+import { frameRows } from './frame-rows.js';
 import { paddedAddress, threadHeader } from './jstack-headers.js';
+import { frameText, objectText, stackLines } from './stack-lines.js';
 
-export type LockRow = { how: Blocker['how'] | 'locked'; address: string | null; class: string | null };
-
-export type FrameRow = {
-  class: string | null;
-  method: string | null;
-  line: number | null;
-  file?: string;
-  module?: string;
-  kind: 'interpreted' | 'compiled' | 'inlined' | 'native' | 'gap';
-  obsolete?: true;
-  gap?: string;
-  locks?: LockRow[];
-};
+export type WaitRow = { kind: Wait['kind']; address: string; holders: string[]; endedHolder?: string };
 
 export type ThreadRow = {
   name: string;
@@ -46,47 +41,34 @@ export type ThreadRow = {
   otherMonitors?: LockRow[];
   /** The thread that holds what it waits for. */
   blockedBy?: string;
+  waitsFor?: WaitRow;
   deadlocked?: true;
+  /** False for a thread that runs no Java code, which only --mixed lists. */
+  java?: false;
+  compiling?: string;
+  /** Its native thread has ended without detaching from the VM. */
+  exited?: true;
   /** With --group. */
   count?: number;
   names?: string[];
 };
 
-export function lockRow(objects: ObjectReader, how: LockRow['how'], object: Address, task: Task): LockRow {
-  if (object === 0) return { how, address: null, class: null };
-  const name = task.attempt('a lock', () => {
-    const type = objects.classOf(object);
-    return type.kind === 'mirror' ? `${type.name} for ${objects.mirroredName(object)}` : type.name;
-  });
-  return { how, address: hex(object), class: name ?? null };
-}
-
-function frameRow(objects: ObjectReader, entry: StackEntry, awaited: Blocker | undefined, task: Task): FrameRow {
-  if (!isFrame(entry)) return { class: null, method: null, line: null, kind: 'gap', gap: entry.gap };
-  const { method, line, kind, monitors } = entry;
-  const locks = [
-    ...(awaited ? [lockRow(objects, awaited.how, awaited.object, task)] : []),
-    ...monitors.map((object) => lockRow(objects, 'locked', object, task)),
-  ];
-  return {
-    class: method.className,
-    method: method.name,
-    line: line ?? null,
-    file: method.sourceFile,
-    module: method.module,
-    kind: method.isNative ? 'native' : kind,
-    obsolete: method.isObsolete || undefined,
-    locks: locks.length > 0 ? locks : undefined,
-  };
-}
-
-export function threadRow(objects: ObjectReader, thread: ThreadInfo, task: Task): ThreadRow {
-  const { name, facts, isVirtual, platform, object, carries, stack, awaited } = thread;
-  const top = stack.findIndex(isFrame);
-  const frames = stack.map((entry, index) => frameRow(objects, entry, index === top ? awaited : undefined, task));
+export function threadRow(context: Context, thread: ThreadInfo, options: FrameOptions): ThreadRow {
+  const { vm, task } = context;
+  const { name, facts, isVirtual, platform, object, carries, awaited, nativeId } = thread;
+  const mixed = options.mixed
+    ? task.attempt(`the stack of "${name}"`, () => mixedStackOf(vm, thread, task))
+    : undefined;
+  const frames = frameRows(context, mixed ?? thread.stack, awaited, options);
+  const top =
+    frames.find(({ method }) => method !== null) ??
+    frames.find(({ library }) => library && !isRuntimeLibrary(library)) ??
+    frames.find(({ gap }) => !gap);
+  const compiling =
+    platform && task.attempt(`the thread "${name}"`, () => compilationOf(objectReader(vm, task), platform, name));
   const native = task.attempt(`the thread "${name}"`, () => ({
-    id: platform?.tid,
-    header: threadHeader(objects.vm, thread),
+    id: platform?.tid ?? nativeId,
+    header: nativeId === undefined ? threadHeader(vm, thread) : `"${name}" nid=${nativeId}`,
   }));
   return {
     name,
@@ -101,35 +83,25 @@ export function threadRow(objects: ObjectReader, thread: ThreadInfo, task: Task)
     object: object === 0 ? null : hex(object),
     carries: carries?.facts && `${carries.facts.id}`,
     header: native?.header ?? `"${name}"`,
-    top: top < 0 ? '' : frameText({ ...frames[top], module: undefined }),
+    top: top ? frameText({ ...top, module: undefined }) : '',
+    java: nativeId === undefined ? undefined : false,
+    compiling: compiling && describeCompilation(compiling),
+    exited: (platform && native?.id && hasExited(vm, native.id)) || undefined,
     frames,
   };
 }
 
-function sourceText({ line, file, kind }: FrameRow): string {
-  if (kind === 'native') return 'Native Method';
-  if (file === undefined) return 'Unknown Source';
-  return line === null ? file : `${file}:${line}`;
-}
-
-function frameText(frame: FrameRow): string {
-  const module = frame.module ? `${frame.module}/` : '';
-  return `${frame.class}.${frame.method}(${module}${sourceText(frame)})`;
-}
-
-const objectText = ({ address, class: name }: LockRow): string =>
-  address ? `<${paddedAddress(address)}> (a ${name})` : '<no object reference available>';
-
-export function* stackLines(frames: readonly FrameRow[]): Generator<string> {
-  for (const frame of frames) {
-    yield frame.gap ? `\t- gap: ${frame.gap}` : `\tat ${frameText(frame)}`;
-    if (frame.obsolete) yield '\t- obsolete: its class has been redefined';
-    for (const lock of frame.locks ?? []) {
-      const what =
-        lock.how === CLASS_INITIALIZATION ? lock.class?.replace('java.lang.Class for ', '') : objectText(lock);
-      yield `\t- ${lock.how}${lock.how === 'parking to wait for' ? ' ' : ''} ${what}`;
-    }
-  }
+/** What jstack does not say. It leaves out the owners of monitors and plain locks, which their own stacks show. */
+export function* remarkLines({ waitsFor, exited }: Pick<ThreadRow, 'waitsFor' | 'exited'>): Generator<string> {
+  if (exited) yield '   Its native thread has exited without calling DetachCurrentThread';
+  if (!waitsFor) return;
+  const { kind, address, holders, endedHolder } = waitsFor;
+  const names = holders.map((name) => `"${name}"`).join(', ');
+  if (endedHolder !== undefined)
+    yield `   Waits for the ${kind} <${paddedAddress(address)}> of "${endedHolder}", which has ended`;
+  else if (kind === 'join') yield `   Waits for ${names} to end`;
+  else if (kind !== 'monitor' && kind !== 'lock')
+    yield `   Waits for ${names}, because of the ${kind} <${paddedAddress(address)}>`;
 }
 
 export function* threadLines(row: ThreadRow): Generator<string> {
@@ -140,9 +112,11 @@ export function* threadLines(row: ThreadRow): Generator<string> {
       .slice(0, 5)
       .map((each) => `"${each}"`)
       .join(', ')}${names.length > 5 ? ', ...' : ''}`;
-  yield `   java.lang.Thread.State: ${state}${waitsIn ? ` (${waitsIn})` : ''}`;
+  if (row.java !== false) yield `   java.lang.Thread.State: ${state}${waitsIn ? ` (${waitsIn})` : ''}`;
+  if (row.compiling) yield `   Compiling: ${row.compiling}`;
   if (row.carries) yield `   Carrying virtual thread #${row.carries}`;
-  yield* stackLines(row.frames);
+  yield* stackLines(row.frames.some(({ kind }) => kind === 'machine') ? folded(row.frames) : row.frames);
+  yield* remarkLines(row);
   for (const lock of row.otherMonitors ?? [])
     yield `   Also owns the monitor ${objectText(lock)}, which no frame shows`;
   yield '';

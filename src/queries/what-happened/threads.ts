@@ -1,43 +1,44 @@
-import { blockers, deadlocks } from '../../../agent/analysis/vm/threads/deadlocks.js';
+import { deadlocksAmong, mainHolders } from '../../../agent/analysis/vm/threads/deadlocks.js';
+import { mixedStackOf } from '../../../agent/analysis/vm/threads/mixed-stack.js';
 import { lockedInFrames } from '../../../agent/analysis/vm/threads/monitor-owners.js';
+import { otherThreads } from '../../../agent/analysis/vm/threads/other-threads.js';
 import { StackGroups } from '../../../agent/analysis/vm/threads/stack-groups.js';
 import { runningThreads, type ThreadInfo, threadDump } from '../../../agent/analysis/vm/threads/thread-dump.js';
+import type { Wait } from '../../../agent/analysis/vm/threads/waits.js';
+import { waitsOf } from '../../../agent/analysis/vm/threads/waits.js';
 import type { Address } from '../../../agent/base/address.js';
+import { hex } from '../../../agent/base/address.js';
+import { probe } from '../../../agent/base/errors.js';
+import { Task } from '../../../agent/base/task.js';
 import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
 import { isFrame } from '../../../agent/hotspot/threads/frames/frame-reader.js';
 import { matcher, PATTERN } from '../arguments.js';
 import { defineQuery, indexedRows } from '../query.js';
-import { dumpHeader, paddedAddress } from './jstack-headers.js';
-import { type LockRow, lockRow, stackLines, type ThreadRow, threadLines, threadRow } from './thread-rows.js';
+import type { LockRow } from './frame-rows.js';
+import { FRAME_PARAMETERS, lockRow } from './frame-rows.js';
+import { deadlockLines, hangLines, hangsOf } from './hang-lines.js';
+import { dumpHeader } from './jstack-headers.js';
+import type { ThreadRow, WaitRow } from './thread-rows.js';
+import { threadLines, threadRow } from './thread-rows.js';
 
 /** For each thread, the monitors that others wait to get from it. */
-function contendedMonitors(holders: ReadonlyMap<ThreadInfo, ThreadInfo>): Map<ThreadInfo, Set<Address>> {
+function contendedMonitors(waits: ReadonlyMap<ThreadInfo, Wait>): Map<ThreadInfo, Set<Address>> {
   const monitors = new Map<ThreadInfo, Set<Address>>();
-  for (const [{ awaited }, holder] of holders) {
-    if (awaited && awaited.how !== 'parking to wait for')
-      monitors.set(holder, (monitors.get(holder) ?? new Set<Address>()).add(awaited.object));
-  }
+  for (const {
+    kind,
+    address,
+    holders: [holder],
+  } of waits.values())
+    if (kind === 'monitor') monitors.set(holder, (monitors.get(holder) ?? new Set<Address>()).add(address));
   return monitors;
 }
 
-function* deadlockLines(cycle: readonly ThreadRow[]): Generator<string> {
-  yield* ['Found one Java-level deadlock:', '============================='];
-  for (const { name, frames, blockedBy } of cycle) {
-    const lock = frames.flatMap(({ locks }) => locks ?? []).find(({ how }) => how !== 'locked');
-    const address = paddedAddress(lock?.address ?? null);
-    yield `"${name}":`;
-    yield lock?.how === 'parking to wait for'
-      ? `  waiting for ownable synchronizer ${address}, (a ${lock.class}),`
-      : `  waiting to lock monitor ${address} (object ${address}, a ${lock?.class}),`;
-    yield* [`  which is held by "${blockedBy}"`, ''];
-  }
-  yield* [
-    'Java stack information for the threads listed above:',
-    '===================================================',
-  ];
-  for (const { name, frames } of cycle) yield* [`"${name}":`, ...stackLines(frames)];
-  yield '';
-}
+const waitRow = ({ kind, address, holders, endedHolder }: Wait): WaitRow => ({
+  kind,
+  address: hex(address),
+  holders: holders.map(({ name }) => name),
+  endedHolder,
+});
 
 export const threads = defineQuery({
   name: 'threads',
@@ -46,6 +47,7 @@ export const threads = defineQuery({
   parameters: {
     pattern: { ...PATTERN, positional: true, describe: `only threads with such a name: ${PATTERN.describe}` },
     group: { type: 'boolean', describe: 'fold threads that have the same state and stack' },
+    ...FRAME_PARAMETERS,
     quick: {
       type: 'boolean',
       describe: 'do not walk the heap, and so leave out unmounted virtual threads and the lists of owned locks',
@@ -63,33 +65,39 @@ export const threads = defineQuery({
     virtual: 'value',
   },
   restsOn: 'stacks',
-  run({ vm, task }, { pattern, group, quick }) {
+  run(context, { pattern, group, quick, ...options }) {
+    const { vm, task } = context;
     const objects = objectReader(vm, task);
     const dump = quick ? { threads: runningThreads(vm, task), synchronizers: undefined } : threadDump(vm, task);
-    const holders = blockers(objects, dump.threads, task);
-    const cycles = deadlocks(holders);
+    const all = [...dump.threads, ...otherThreads(vm, task)];
+    const waits = waitsOf(objects, all, task);
+    const holders = mainHolders(waits);
+    const cycles = deadlocksAmong(waits);
+    const hangs = hangsOf(context, dump.threads, waits);
     const stuck = new Set(cycles.flat());
-    const contended = contendedMonitors(holders);
+    const contended = contendedMonitors(waits);
     const locked = (lock: Address): LockRow => lockRow(objects, 'locked', lock, task);
     const rowOf = (thread: ThreadInfo): ThreadRow => {
       const others = [...(contended.get(thread) ?? [])].filter((lock) => !lockedInFrames(thread).includes(lock));
+      const wait = waits.get(thread);
       return {
-        ...threadRow(objects, thread, task),
+        ...threadRow(context, thread, options),
         otherMonitors: others.length > 0 ? others.map(locked) : undefined,
         synchronizers: dump.synchronizers && (dump.synchronizers.get(thread.object) ?? []).map(locked),
         blockedBy: holders.get(thread)?.name,
+        waitsFor: wait && waitRow(wait),
         deadlocked: stuck.has(thread) || undefined,
       };
     };
     const matches = matcher(pattern);
-    const listed = dump.threads.filter(({ name }) => matches(name));
+    const listed = (options.mixed ? all : dump.threads).filter(({ name }) => matches(name));
     const stacks = new StackGroups();
     let withGaps = 0;
     listed.forEach((thread, index) => {
       task.progress('Comparing stacks', index, listed.length);
       const { stack } = thread;
       if (!stack.every(isFrame)) withGaps++;
-      if (group) stacks.add(thread, stack);
+      if (group) stacks.add(thread, (options.mixed && probe(() => mixedStackOf(vm, thread, new Task()))) || stack);
     });
     const groups = stacks.sorted;
     // A group shows the locks of its first thread.
@@ -104,6 +112,7 @@ export const threads = defineQuery({
         virtualThreads: listed.filter(({ isVirtual }) => isVirtual).length,
         withGaps,
         deadlocks: cycles.map((cycle) => cycle.map(({ name }) => name)),
+        ...hangs,
       },
       columns: [
         ...(group ? (['count'] as const) : []),
@@ -126,6 +135,7 @@ export const threads = defineQuery({
         for (const cycle of cycles) if (cycle.some(({ name }) => matches(name))) yield* deadlockLines(cycle.map(rowOf));
         if (cycles.length > 0)
           yield `Found ${cycles.length} deadlock${cycles.length > 1 ? 's' : ''}${pattern === undefined ? '' : ' among all threads'}.`;
+        yield* hangLines(hangs);
       },
     };
   },

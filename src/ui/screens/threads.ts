@@ -1,9 +1,17 @@
 import { cellText, visible } from '../../queries/text.js';
-import { type FrameRow, stackLines, type ThreadRow, threadLines } from '../../queries/what-happened/thread-rows.js';
+import type { RegisterRow } from '../../queries/what-happened/crash.js';
+import { registerLine } from '../../queries/what-happened/crash.js';
+import type { FrameRow } from '../../queries/what-happened/frame-rows.js';
+import type { Hangs } from '../../queries/what-happened/hang-lines.js';
+import { hangLines } from '../../queries/what-happened/hang-lines.js';
+import { stackLines } from '../../queries/what-happened/stack-lines.js';
+import type { ThreadRow } from '../../queries/what-happened/thread-rows.js';
+import type { Page } from '../engine/protocol.js';
 import { grouped, type Line, plain, wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { type Host, notice, opens, pageOf, type Screen } from '../screen.js';
 import { TextScreen } from '../text-screen.js';
+import { stackScreen } from './stack.js';
 
 const PREVIEW_FRAMES = 8;
 
@@ -13,38 +21,35 @@ const stackLine = (text: string): Line =>
 /** Without modules, which take a third of a narrow line. */
 const compact = (frames: readonly FrameRow[]): FrameRow[] => frames.map((frame) => ({ ...frame, module: undefined }));
 
-function stackScreen(host: Host, thread: ThreadRow): Screen {
-  const lock = thread.frames.flatMap(({ locks }) => locks ?? []).find(({ address }) => address)?.address;
-  const { object } = thread;
-  return new TextScreen(
-    thread.name || `#${thread.id}`,
-    (width) => {
-      const [heading, ...rest] = threadLines({ ...thread, frames: compact(thread.frames) });
-      return [...wrapped(visible(heading), width, { bold: true }), ...rest.map(stackLine)];
-    },
-    () => [
-      ...(object ? [opens(host, 'o', 'thread object', () => host.places.object(object))] : []),
-      ...(lock ? [opens(host, 'm', 'first lock', () => host.places.object(lock))] : []),
-    ],
-  );
-}
-
 export function crashScreen(host: Host): Screen {
-  return new TextScreen('Crash', (width) => {
+  let page: Page | undefined;
+  const lines = (width: number): Line[] => {
     const reply = host.load({ query: 'crash' });
-    const page = pageOf(reply);
+    page = pageOf(reply);
     if (!page) return notice(reply, width);
-    const facts = Object.entries(page.summary).flatMap(([key, value]) =>
+    const { registers, ...summary } = page.summary;
+    const facts = Object.entries(summary).flatMap(([key, value]) =>
       cellText(value) ? wrapped(`${key}: ${cellText(value)}`, width) : [],
     );
-    return [...facts, [], ...[...stackLines(compact(page.rows as FrameRow[]))].map(stackLine)];
+    const rest = [
+      ...stackLines(compact(page.rows as FrameRow[])),
+      '',
+      ...((registers ?? []) as RegisterRow[]).map(registerLine),
+    ];
+    return [...facts, [], ...rest.map(stackLine)];
+  };
+  return new TextScreen('Crash', lines, () => {
+    const { thread, nativeId } = page?.summary ?? {};
+    if (typeof nativeId !== 'number') return [];
+    const link = { name: `${thread}`, header: `"${thread}"`, object: null, nativeId, frames: [] };
+    return [opens(host, 't', 'stack and locals', () => stackScreen(host, link))];
   });
 }
 
-export function threadsScreen(host: Host, group: boolean = false): Screen {
+export function threadsScreen(host: Host, group: boolean = false, mixed: boolean = false): Screen {
   return new ListScreen(host, {
     title: group ? 'Threads by stack' : 'Threads',
-    question: { query: 'threads', args: { group } },
+    question: { query: 'threads', args: { group, mixed } },
     header({ summary }, width) {
       const cycles = (summary.deadlocks ?? []) as string[][];
       return [
@@ -56,6 +61,9 @@ export function threadsScreen(host: Host, group: boolean = false): Screen {
           .flatMap((names) =>
             wrapped(`! Deadlock: ${visible([...names, names[0]].join(' → '))}`, width, { colour: 'red', bold: true }),
           ),
+        ...[...hangLines(summary as Partial<Hangs>)]
+          .slice(0, 3)
+          .flatMap((line) => wrapped(`! ${visible(line)}`, width, { colour: 'red' })),
       ];
     },
     columns: () => [
@@ -75,7 +83,12 @@ export function threadsScreen(host: Host, group: boolean = false): Screen {
       {
         keys: ['v'],
         label: group ? 'each thread' : 'fold equal stacks',
-        run: () => host.replace(threadsScreen(host, !group)),
+        run: () => host.replace(threadsScreen(host, !group, mixed)),
+      },
+      {
+        keys: ['a'],
+        label: mixed ? 'Java threads' : 'all threads',
+        run: () => host.replace(threadsScreen(host, group, !mixed)),
       },
     ],
   });

@@ -28,6 +28,7 @@ public class Workload {
     static class Padded extends Padding { Object young; }
     static class Leak { byte[] body = new byte[100]; }
     static class OnlyLocal { String text = new String(new char[] {'o', 'l', 'd'}); List<Object> list = new ArrayList<>(Arrays.asList(text)); }
+    static class OnlyOperand extends OnlyLocal { }
     static class OnlyWeak { }
     static class Smuggled { }
     static class Garbage { long a, b; }
@@ -76,6 +77,7 @@ public class Workload {
             case "unloadable": unloadable(); break;
             case "drop": sink = null; break;
             case "weak": weak(); break;
+            case "operand": Stacks.daemon("operand", () -> sink = Arrays.asList(new OnlyOperand(), sleepForEver())); break;
             case "allocate": Stacks.daemon("allocator", () -> { for (;;) sink = new Garbage(); }); break;
             case "allocate-large": Stacks.daemon("allocator", () -> { for (;;) sink = new Object[] { new byte[600_000], "n" + System.nanoTime() }; }); break;
             case "allocate-arrays": Stacks.daemon("allocator", () -> { for (int i = n; ; i += 2) Arrays.fill((Object[]) (sink = new Object[n + i % 9974]), 0, 9, victim); }); break;
@@ -117,6 +119,8 @@ public class Workload {
         System.out.println(longestNanos / 1e6);
         longestNanos = 0;
     }
+
+    static Object sleepForEver() throws Exception { for (;;) Thread.sleep(Long.MAX_VALUE); }
 
     static void poke(long address) { UNSAFE.putLong(address, 1L); }
 

@@ -173,7 +173,7 @@ class GraphBuilder {
       for (const root of roots) {
         if (root.kind === 'weak handle') continue;
         if (!isLastResort(root)) this.addExactRoot(root);
-        else if (!lastResorts.has(root.object)) lastResorts.set(root.object, root);
+        else if (isBetter(root, lastResorts.get(root.object))) lastResorts.set(root.object, root);
       }
     }
     return lastResorts.values();
@@ -229,5 +229,7 @@ class GraphBuilder {
     }
   }
 }
+
+const isBetter = (root: Root, known: Root | undefined): boolean => !known || (root.isExact === true && !known.isExact);
 
 export const objectGraph = partialResolver((vm, task) => new GraphBuilder(vm, task).build());

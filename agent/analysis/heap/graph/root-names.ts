@@ -1,7 +1,10 @@
+import type { Address } from '../../../base/address.js';
 import { Task } from '../../../base/task.js';
 import { isConservative, type Root } from '../../../hotspot/gc/roots/root.js';
 import type { ObjectReader } from '../../../hotspot/oops/object-reader.js';
-import { isFrame, type JavaFrame } from '../../../hotspot/threads/frames/frame-reader.js';
+import { FrameReader, isFrame, type JavaFrame } from '../../../hotspot/threads/frames/frame-reader.js';
+import type { Local } from '../../../hotspot/threads/frames/locals.js';
+import { localsOf } from '../../../hotspot/threads/frames/locals.js';
 import type { JavaThread } from '../../../hotspot/threads/java-threads.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
 import { describeThread, type ThreadInfo } from '../../vm/threads/thread-dump.js';
@@ -38,9 +41,45 @@ export function rootName(objects: ObjectReader, root: Root, task: Task): string 
     return detail && kind !== 'JNI global' ? `${kind} (${detail})` : kind;
   }
   const platform = root.thread;
-  const { thread, frame } = frameOfSlot(described(objects.vm, platform, task), slot);
-  const place = frame
-    ? `, frame ${frame.method.className}.${frame.method.name}${frame.line === undefined ? '' : `:${frame.line}`}`
-    : '';
-  return `${kind === 'thread' ? '' : `${kind} of `}thread "${thread.name}"${place}${isConservative(root) ? ' (conservative)' : ''}`;
+  const { thread, frame: outermost } = frameOfSlot(described(objects.vm, platform, task), slot);
+  const variable =
+    outermost && root.isExact
+      ? task.attempt("a variable's name", () => variableHolding(objects, thread, outermost, object))
+      : undefined;
+  const frame = variable?.frame ?? outermost;
+  const line = frame?.line === undefined ? '' : `:${frame.line}`;
+  return [
+    kind === 'thread' ? '' : `${kind} of `,
+    `thread "${thread.name}"`,
+    frame ? `, frame ${frame.method.className}.${frame.method.name}${line}` : '',
+    variable ? `, variable ${variable.name}` : '',
+    isConservative(root) ? ' (conservative)' : '',
+  ].join('');
+}
+
+function pathAmong(locals: readonly Local[], object: Address): string | undefined {
+  for (const { name, value } of locals) {
+    if (value.kind === 'reference' && value.address === object) return name;
+    const inner = value.kind === 'scalar-replaced' ? pathAmong(value.fields ?? [], object) : undefined;
+    if (inner) return inner.startsWith('[') ? name + inner : `${name}.${inner}`;
+  }
+  return undefined;
+}
+
+/** Among the frames that are inlined into one, outermost first. */
+function variableHolding(
+  objects: ObjectReader,
+  { stack }: ThreadInfo,
+  { end }: JavaFrame,
+  object: Address,
+): { frame: JavaFrame; name: string } | undefined {
+  const reader = new FrameReader(objects);
+  for (const frame of stack
+    .filter(isFrame)
+    .filter((each) => each.end === end)
+    .reverse()) {
+    const name = pathAmong(localsOf(reader, frame), object);
+    if (name) return { frame, name };
+  }
+  return undefined;
 }

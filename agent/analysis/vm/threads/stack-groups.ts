@@ -1,5 +1,6 @@
 import type { JavaMethod } from '../../../hotspot/classes/methods/java-method.js';
-import { isFrame, type StackEntry } from '../../../hotspot/threads/frames/frame-reader.js';
+import type { MixedEntry } from '../../../hotspot/threads/frames/machine-frames.js';
+import { isMachine } from '../../../hotspot/threads/frames/machine-frames.js';
 import type { ThreadInfo } from './thread-dump.js';
 
 /** The threads of each state and stack, the commonest first. */
@@ -8,10 +9,11 @@ export class StackGroups {
   private readonly methodIds = new Map<JavaMethod, number>();
   private readonly nameIds = new Map<string, number>();
 
-  add(thread: ThreadInfo, stack: readonly StackEntry[]): void {
-    const places = new Int32Array(2 * stack.length);
+  add(thread: ThreadInfo, stack: readonly MixedEntry[]): void {
+    const places = new Float64Array(2 * stack.length);
     stack.forEach((entry, index) => {
-      if (!isFrame(entry)) return;
+      if (isMachine(entry)) places[2 * index] = -entry.native.pc;
+      if (!('method' in entry)) return;
       places[2 * index] = this.methodIds.get(entry.method) ?? this.identify(entry.method);
       places[2 * index + 1] = entry.line ?? -1;
     });

@@ -1,4 +1,5 @@
 import { type Address, hex } from '../../../base/address.js';
+import { probe } from '../../../base/errors.js';
 import { Task } from '../../../base/task.js';
 import { objectReader } from '../../../hotspot/oops/object-reader.js';
 import { REGISTERS_MISSING } from '../../../hotspot/oops/walk/trace-limits.js';
@@ -26,6 +27,8 @@ export interface ThreadInfo {
   readonly isVirtual: boolean;
   /** The VM's thread that it is, or that carries it. */
   readonly platform?: JavaThread;
+  /** The kernel's id for a thread that is no Java thread. */
+  readonly nativeId?: number;
   /** The virtual thread that is mounted on it. */
   readonly carries?: ThreadInfo;
   /** Innermost first. A monitor that it is still waiting to lock is not among those of its frames. */
@@ -131,6 +134,8 @@ export const runningThreads = partialResolver((vm, task): ThreadInfo[] => {
   return javaThreads(vm, task).flatMap((platform, index, all) => {
     task.progress('Reading stacks', index, all.length);
     const thread = describeThread(vm, platform, task);
+    // While its pages are in the cache. Whoever needs these reports a failure.
+    probe(() => [platform.tid, platform.osState, platform.lastJavaSp, platform.isRunning]);
     return thread.carries ? [thread, thread.carries] : [thread];
   });
 });

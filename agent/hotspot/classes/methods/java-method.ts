@@ -6,7 +6,7 @@ import { CompressedStream } from '../../code/compressed-stream.js';
 import type { ObjectReader } from '../../oops/object-reader.js';
 import { JavaClass } from '../java-class.js';
 import { constantPoolName } from '../layout.js';
-import { hasLineTable, moduleOf, sourceFileOf } from './layout.js';
+import { hasPart, moduleOf, sourceFileOf } from './layout.js';
 
 const ACC = { static: 0x8, synchronized: 0x20, native: 0x100 } as const;
 /** In a line table, two whole numbers follow this byte. Any other packs both steps into itself. */
@@ -29,7 +29,8 @@ export class JavaMethod {
   /** Its class has been redefined since it was loaded. */
   readonly isObsolete: boolean;
   readonly bytecodes: Range;
-  private readonly body: VMObject;
+  /** Its ConstMethod. */
+  readonly body: VMObject;
   private readonly lines = new Map<number, number | undefined>();
 
   constructor(
@@ -65,7 +66,7 @@ export class JavaMethod {
 
   /** The line that starts at this bytecode, or else the one that starts nearest before it. */
   private readLine(wanted: number): number | undefined {
-    if (!hasLineTable(this.objects.vm, this.body)) return undefined;
+    if (!hasPart(this.objects.vm, this.body, 'linenumber_table')) return undefined;
     const stream = new CompressedStream(this.objects.vm, this.bytecodes.end);
     let best: { bci: number; line: number } | undefined;
     for (let bci = 0, line = 0, step = stream.byte(); step !== 0 && best?.bci !== wanted; step = stream.byte()) {

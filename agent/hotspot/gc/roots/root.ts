@@ -28,13 +28,22 @@ export interface Root {
   readonly thread?: JavaThread;
   /** Where on its thread's stack it is. */
   readonly slot?: Address;
+  /** An oop map, or the flow of an interpreted method, says that this word of a stack is a reference. */
+  readonly isExact?: boolean;
 }
 
 /** It is a word that may be stale, or no reference at all. */
-export const isConservative = ({ kind }: Root): boolean =>
-  kind === 'stack' || kind === 'register' || kind === 'VM variable';
+export const isConservative = ({ kind, isExact }: Root): boolean =>
+  (kind === 'stack' && !isExact) || kind === 'register' || kind === 'VM variable';
 
-const IN_PASSING: readonly RootKind[] = ['loader data', 'VM code', 'running code', 'monitor', 'pending reference'];
+const IN_PASSING: readonly RootKind[] = [
+  'stack',
+  'loader data',
+  'VM code',
+  'running code',
+  'monitor',
+  'pending reference',
+];
 
 /** It says less about an object's owner than any other path would, and so counts only for what has none. */
 export const isLastResort = (root: Root): boolean => isConservative(root) || IN_PASSING.includes(root.kind);

@@ -1,8 +1,7 @@
-import { type Address, alignDown, contains, WORD } from '../../../base/address.js';
-import { RegisterState } from '../../../process/registers.js';
+import { type Address, WORD } from '../../../base/address.js';
 import type { CodeBlob } from '../../code/code-cache.js';
 import { compiledMethod } from '../../code/compiled-method.js';
-import { candidatesIn, candidatesInSlot, stackCandidates } from '../../oops/candidates.js';
+import { candidatesInSlot } from '../../oops/candidates.js';
 import type { ObjectReader } from '../../oops/object-reader.js';
 import { isFrame } from '../../threads/frames/frame-reader.js';
 import { stackOf } from '../../threads/frames/stack-walk.js';
@@ -11,6 +10,7 @@ import { threadReferenceFields } from '../../threads/layout.js';
 import { lockStackSlots } from '../../threads/monitors/layout.js';
 import { handleAreaSlots, handleBlockSlots, handlesSetAside } from './layout.js';
 import type { Root, RootKind } from './root.js';
+import { stackRoots } from './stack-roots.js';
 
 type RootSource = (objects: ObjectReader, thread: JavaThread) => Iterable<Root>;
 
@@ -61,22 +61,6 @@ const codeRoots: RootSource = function* (objects, thread) {
   for (const holder of new Set(entries.filter(isFrame).map(({ method }) => method.holder)))
     yield { object: holder?.mirror ?? 0, kind: 'running code', thread };
   yield* rootsIn(objects, thread, 'running code', constantSlots(objects, nmethods));
-};
-
-const stackRoots: RootSource = function* (objects, thread) {
-  const { vm } = objects;
-  const registers = thread.isRunning ? thread.registerState : new RegisterState(vm.image.core.cpu);
-  for (const value of registers.values) {
-    for (const object of candidatesIn(vm, Number(value & 0xffffffffn), Number(value >> 32n)))
-      yield { object, kind: 'register', thread };
-  }
-  // Native frames hold only handles, and stale words, so the scan runs from the last Java frame to the first.
-  const top = thread.lastJavaSp || registers.sp - registers.arch.redZone;
-  if (!contains(thread.stack, top)) return;
-  const first = stackOf(objects, thread).entries.at(-1);
-  const end = first && isFrame(first) ? Math.min(first.end, thread.stack.end) : thread.stack.end;
-  for (const candidate of stackCandidates(vm, { start: alignDown(top, WORD), end }))
-    yield { ...candidate, kind: 'stack', thread };
 };
 
 /** The roots of a thread, by what a problem calls them. Of two for one object the earlier names it. */

@@ -60,7 +60,7 @@ const GENERATIONS = ['young', 'old'] as const;
 export interface ZgcPage extends Range {
   readonly top: number;
   readonly type: string;
-  readonly sequence: number;
+  readonly sequence: number | undefined;
   readonly generation: Space['generation'];
 }
 
@@ -79,7 +79,7 @@ export function readPage(vm: Vm, address: Address): ZgcPage {
   return {
     type,
     generation,
-    sequence: page.number('_seqnum'),
+    sequence: optionalField(vm, page.type, '_seqnum', { since: 17 }) && page.number('_seqnum'),
     start,
     end: hasEnd ? range.pointer('_end') : start + range.number('_size'),
     // On 11 it follows the range.

@@ -1,6 +1,7 @@
 import { type Address, contains, type Range, rangeAt, sizeOf, WORD } from '../../../base/address.js';
 import { ImageError, probe } from '../../../base/errors.js';
 import { readSignalInfo, SIGINFO_SIZE, type SignalInfo } from '../../../formats/elf/core-notes.js';
+import { demangle } from '../../../formats/elf/demangle.js';
 import { RegisterState } from '../../../process/registers.js';
 import { staticMember } from '../../../typedb/layout.js';
 import { libjvmWords } from '../../../typedb/libjvm-data.js';
@@ -35,7 +36,7 @@ const FIELDS = [
 const NATIVE_MEMORY_IDS = [0xe0000001, 0xe0000002, 0xe0000003];
 const JAVA_HEAP_MESSAGE = /OutOfMemory encountered: ([ -~]+)/;
 /** ILL, TRAP, BUS, FPE and SEGV. */
-const FAULT_SIGNALS = [4, 5, 7, 8, 11];
+export const FAULT_SIGNALS = [4, 5, 7, 8, 11];
 
 const LARGEST_SIGNAL_FRAME = 1 << 16;
 
@@ -136,4 +137,25 @@ const SAFEPOINT_STATES = ['none', 'being reached', 'reached'] as const;
 export function safepointState(vm: Vm): (typeof SAFEPOINT_STATES)[number] | undefined {
   const address = staticMember(vm, 'SafepointSynchronize', '_state');
   return address === undefined ? undefined : SAFEPOINT_STATES[vm.memory.i32(address)];
+}
+
+const VIRTUAL_FUNCTIONS = 16;
+
+/** The VM thread's operation, as its class is named. Null if there is none, and undefined without libjvm's symbols. */
+export function vmOperation(vm: Vm): string | null | undefined {
+  const { memory, libjvm } = vm;
+  const field = staticMember(vm, 'VMThread', '_cur_vm_operation');
+  if (field === undefined) return undefined;
+  if (memory.word(field) === 0) return null;
+  const vtable = memory.word(memory.word(field));
+  // Some builds have no symbols for vtables, but each operation has its own `type`.
+  const places = [
+    vtable,
+    ...Array.from({ length: VIRTUAL_FUNCTIONS }, (_, index) => memory.word(vtable + WORD * index)),
+  ];
+  for (const place of places) {
+    const name = /^vtable for (?:VM_)?(\w+)$|^(?:VM_)?(\w+)::type$/.exec(demangle(libjvm.symbolAt(place)?.name ?? ''));
+    if (name) return name[1] ?? name[2];
+  }
+  return undefined;
 }

@@ -1,13 +1,17 @@
 import { type Address, contains, hex, type Range, sizeOf, WORD } from '../../../base/address.js';
 import { bounded, ImageError } from '../../../base/errors.js';
 import type { Frame } from '../../../process/registers.js';
+import { returnAddressAt } from '../../../process/registers.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { type JavaMethod, javaMethod } from '../../classes/methods/java-method.js';
 import { type CodeBlob, codeBlobAt, interpreterCode } from '../../code/code-cache.js';
-import { compiledMethod, type MonitorPlace } from '../../code/compiled-method.js';
+import type { Scope } from '../../code/compiled-method.js';
+import { compiledMethod } from '../../code/compiled-method.js';
+import { oopMapAt } from '../../code/oop-map.js';
+import type { Location, ScopeValue } from '../../code/scope-values.js';
 import { candidatesIn, candidatesInSlot } from '../../oops/candidates.js';
 import type { ObjectReader } from '../../oops/object-reader.js';
-import { type FrameLayout, frameLayout, framePointerAt, savedRegisterSlot } from './layout.js';
+import { type FrameLayout, frameLayout, framePointerAt } from './layout.js';
 
 /** The frames that are inlined into one compiled frame share its pc and pointers. */
 export interface JavaFrame extends Frame {
@@ -18,6 +22,11 @@ export interface JavaFrame extends Frame {
   readonly monitors: readonly Address[];
   /** Its locals lie below this address, and above those of the frame before it. */
   readonly end: Address;
+  /** The index of its instruction. Absent while it runs, unless the image has its registers. */
+  readonly bci?: number;
+  /** What the compiler recorded for it. */
+  readonly scope?: Scope;
+  readonly machine: MachineFrame;
 }
 
 /** Stands for frames that could not be decoded. */
@@ -32,8 +41,8 @@ export const isFrame = (entry: StackEntry): entry is JavaFrame => 'method' in en
 export interface MachineFrame extends Frame {
   /** The slot that `fp` was read from. Compiled code uses that register for data. */
   readonly fpSlot?: Address;
-  /** It was interrupted at a safepoint poll, and all of its registers lie just below `sp`. */
-  readonly hasSavedRegisters?: boolean;
+  /** The frame of the stub that it has called, or that interrupted it at a poll, which may have saved its registers. */
+  readonly stub?: Frame;
   /** It was running, so its pc may be one that nothing is recorded for. */
   readonly isRunning?: boolean;
   /** It is the last Java frame, and its thread may be in a call that the VM does not expect to be seen. */
@@ -69,7 +78,12 @@ export class FrameReader {
   /** The frame whose return address and saved frame pointer lie just below this stack pointer. */
   returningTo(sp: Address): MachineFrame {
     const fpSlot = sp - 2 * WORD;
-    return { sp, pc: this.vm.memory.word(sp - WORD), fp: framePointerAt(this.vm, fpSlot, fpSlot), fpSlot };
+    return {
+      sp,
+      pc: returnAddressAt(this.vm.image.core.cpu, this.vm.memory, sp - WORD),
+      fp: framePointerAt(this.vm, fpSlot, fpSlot),
+      fpSlot,
+    };
   }
 
   callerOf(frame: MachineFrame): MachineFrame {
@@ -87,7 +101,7 @@ export class FrameReader {
     if (blob.isMethod) return caller;
     // The compiler records nothing for a call that cannot reach a safepoint, though its stub may leave an anchor.
     const isRunning = frame.isInLeafCall && !this.isInterpreted(caller.pc) && !this.isRecorded(caller.pc);
-    return { ...caller, hasSavedRegisters: blob.name.startsWith('Safepoint'), isRunning };
+    return { ...caller, stub: frame, isRunning };
   }
 
   private isRecorded(pc: Address): boolean {
@@ -104,7 +118,7 @@ export class FrameReader {
     const known = frame.isRunning ? undefined : this.knownCalls.get(frame.pc);
     if (known) {
       const end = frame.sp + known.frameSize;
-      return known.frames.map(({ method, line, kind, monitors }) => ({
+      return known.frames.map(({ method, line, kind, monitors, bci, scope }) => ({
         pc,
         sp,
         fp,
@@ -113,6 +127,9 @@ export class FrameReader {
         kind,
         monitors,
         end,
+        bci,
+        scope,
+        machine: frame,
       }));
     }
     const blob = this.framedBlobAt(frame.pc);
@@ -120,11 +137,19 @@ export class FrameReader {
     const compiled = compiledMethod(this.vm, blob);
     const method = javaMethod(this.objects, compiled.method);
     const end = frame.sp + blob.frameSize;
-    const outermost: JavaFrame = { pc, sp, fp, method, line: undefined, kind: 'compiled', monitors: [], end };
+    const outermost: JavaFrame = {
+      pc,
+      sp,
+      fp,
+      method,
+      line: undefined,
+      kind: 'compiled',
+      monitors: [],
+      end,
+      machine: frame,
+    };
     if (blob.name === 'native nmethod') return [{ ...outermost, monitors: this.wrapperMonitors(method, frame, end) }];
-    const original = compiled.deoptHandlers.includes(frame.pc)
-      ? this.vm.memory.word(frame.sp + compiled.originalPcOffset)
-      : frame.pc;
+    const original = this.originalPc(frame, blob);
     const scopes = frame.isRunning ? undefined : compiled.scopesAt(original);
     if (!scopes && frame.isRunning)
       return [{ gap: 'running compiled code; its line, and what is inlined here, are not recorded' }, outermost];
@@ -134,7 +159,8 @@ export class FrameReader {
         `${method.className}.${method.name} has no call that returns to ${hex(original)}`,
         original,
       );
-    const frames = scopes.map(({ method: address, bci, monitors }, index): JavaFrame => {
+    const frames = scopes.map((scope, index): JavaFrame => {
+      const { method: address, bci, monitors } = scope;
       const inScope = javaMethod(this.objects, address);
       const kind = index < scopes.length - 1 ? 'inlined' : 'compiled';
       return {
@@ -146,11 +172,29 @@ export class FrameReader {
         kind,
         monitors: monitors.map((place) => this.monitorAt(frame, place)).reverse(),
         end,
+        bci,
+        scope,
+        machine: frame,
       };
     });
     if (original === pc && frames.every(({ monitors }) => monitors.length === 0))
       this.knownCalls.set(pc, { frameSize: blob.frameSize, frames });
     return frames;
+  }
+
+  /** A deoptimized frame returns to a handler, and keeps the pc that things are recorded for. */
+  originalPc({ pc, sp }: Frame, blob: CodeBlob): Address {
+    const compiled = compiledMethod(this.vm, blob);
+    return compiled.deoptHandlers.includes(pc) ? this.vm.memory.word(sp + compiled.originalPcOffset) : pc;
+  }
+
+  /** Where a compiled frame's value is now. Undefined for a register that nothing has saved. */
+  slotOf({ sp, fpSlot, stub }: MachineFrame, location: Location): Address | undefined {
+    if ('frameOffset' in location) return sp + location.frameOffset;
+    if (location.register === this.layout.framePointerRegister) return fpSlot;
+    const blob = stub && codeBlobAt(this.vm, stub.pc);
+    const offset = blob && oopMapAt(this.vm, blob, stub.pc)?.savedRegisters.get(location.register);
+    return stub && offset !== undefined ? stub.sp + offset : undefined;
   }
 
   /** The object that a word refers to, however it is encoded there, or 0. */
@@ -189,7 +233,8 @@ export class FrameReader {
     );
   }
 
-  private interpreted({ pc, sp, fp, bytecode }: MachineFrame): JavaFrame {
+  private interpreted(machine: MachineFrame): JavaFrame {
+    const { pc, sp, fp, bytecode } = machine;
     const { vm } = this;
     const slots = this.layout.interpreter;
     const method = javaMethod(this.objects, vm.memory.word(fp + slots.method));
@@ -210,26 +255,24 @@ export class FrameReader {
       if (vm.memory.u32(slot) !== 0) monitors.push(this.objectIn(slot));
     // The saved pointer is that of the last call, and is stale while the frame runs.
     const current = bytecode ?? saved;
-    const line = contains(method.bytecodes, current) ? method.lineAt(current - method.bytecodes.start) : undefined;
+    const bci = contains(method.bytecodes, current) ? current - method.bytecodes.start : undefined;
     return {
       pc,
       sp,
       fp,
       method,
-      line,
+      line: bci === undefined ? undefined : method.lineAt(bci),
+      bci,
+      machine,
       kind: 'interpreted',
       monitors,
       end: framePointerAt(vm, fp + slots.locals, fp) + WORD,
     };
   }
 
-  private monitorAt(frame: MachineFrame, place: MonitorPlace): Address {
-    if ('isUnknown' in place) return 0;
-    let slot: Address | undefined;
-    if ('constant' in place) slot = place.constant;
-    else if ('frameOffset' in place) slot = frame.sp + place.frameOffset;
-    else if (place.register === this.layout.framePointerRegister) slot = frame.fpSlot;
-    else if (frame.hasSavedRegisters) slot = savedRegisterSlot(this.vm, frame.sp, place.register);
+  private monitorAt(frame: MachineFrame, owner: ScopeValue): Address {
+    if (owner.kind === 'constant oop') return owner.slot && this.objectIn(owner.slot);
+    const slot = owner.kind === 'location' ? this.slotOf(frame, owner.location) : undefined;
     return slot === undefined ? 0 : this.objectIn(slot);
   }
 }

@@ -20,7 +20,7 @@ export interface FrameLayout {
   readonly interpreter: InterpreterSlots;
   /** The register in which a running interpreter has its bytecode pointer. */
   readonly bytecodeRegister: string;
-  /** HotSpot's number for the frame pointer, the one register that a callee preserves for compiled code. */
+  /** HotSpot's number for the frame pointer, which counts half registers. It is the one register that a callee preserves for compiled code. */
   readonly framePointerRegister: number;
   /** Java code that the VM called returns here. */
   readonly callStubReturn: Address;
@@ -30,9 +30,9 @@ export interface FrameLayout {
 
 /** From frame_x86.hpp and frame_aarch64.hpp. Slots are words from the frame pointer. */
 const BY_ARCH = {
-  'x86-64': { mirrorSlots: 1, bytecodeRegister: 'r13', framePointerRegister: 5 },
+  'x86-64': { mirrorSlots: 1, bytecodeRegister: 'r13', framePointerRegister: 10 },
   // The mirror has a second slot, for alignment.
-  aarch64: { mirrorSlots: 2, bytecodeRegister: 'x22', framePointerRegister: 29 },
+  aarch64: { mirrorSlots: 2, bytecodeRegister: 'x22', framePointerRegister: 58 },
 } as const;
 const SLOT = { callerSp: -1, lastSp: -2, method: -3, localsWithoutMirror: -6, aarch64CallWrapper: -8 } as const;
 
@@ -81,12 +81,6 @@ export function framePointerAt({ memory }: Vm, slot: Address, base: Address): Ad
   return isRelative ? base + WORD * low : memory.word(slot);
 }
 
-/** Where x86-64's safepoint stub has saved a register of the frame whose stack pointer this is. */
-export function savedRegisterSlot(vm: Vm, sp: Address, register: number): Address | undefined {
-  // It pushes them in order, after the return address, the frame pointer, the flags and a word for alignment.
-  return vm.image.core.cpu.name === 'x86-64' ? sp - WORD * (5 + register) : undefined;
-}
-
 /** In the frame of an upcall stub (JEP 454), the anchor of the Java frames before it. Undefined for other code. */
 export function upcallAnchor(vm: Vm, blob: CodeBlob, sp: Address): VMObject | undefined {
   if (!blob.name.startsWith('upcall_stub')) return undefined;
@@ -102,4 +96,10 @@ export const isContinuationStub = (blob: CodeBlob | undefined): boolean =>
 export function chunkBottom(objects: ObjectReader, chunk: Address): number {
   const bytes = (field: string): number => WORD * Number(objects.primitive(chunk, field));
   return objects.has(chunk, 'bottom') ? bytes('bottom') : bytes('size') - bytes('argsize');
+}
+
+/** The top of an interpreted frame's operands while it calls Java code, or else 0. */
+export function lastOperandOf(vm: Vm, fp: Address): Address {
+  const slot = fp + WORD * SLOT.lastSp;
+  return vm.memory.word(slot) === 0 ? 0 : framePointerAt(vm, slot, fp);
 }

@@ -1,5 +1,7 @@
 import { type Address, contains, hex, type Range, WORD } from '../../../base/address.js';
 import { bounded, ImageError, probe } from '../../../base/errors.js';
+import type { Frame } from '../../../process/registers.js';
+import { returnAddressAt } from '../../../process/registers.js';
 import { resolver } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
 import { type CodeBlob, codeBlobAt } from '../../code/code-cache.js';
@@ -22,6 +24,8 @@ export interface Stack extends Frames {
   /** For each call from native code into Java, where it records its thread. */
   readonly callsFromNative: readonly Address[];
   readonly nmethods: ReadonlySet<CodeBlob>;
+  /** The frame of the stub through which each such call came, and how many entries are younger than it. */
+  readonly entryFrames: readonly (Frame & { readonly depth: number })[];
 }
 
 /** How far a continuation's entry frame can be from the frames that it has thawed. */
@@ -36,7 +40,7 @@ const isContinuation = (entry: StackEntry | undefined, name: string): boolean =>
 /** The last Java frame that an anchor remembers. */
 function anchoredFrame({ vm }: FrameReader, anchor: VMObject): MachineFrame | undefined {
   const [sp, fp, pc] = ['_last_Java_sp', '_last_Java_fp', '_last_Java_pc'].map((field) => anchor.pointer(field));
-  return sp === 0 ? undefined : { sp, fp, pc: pc || vm.memory.word(sp - WORD) };
+  return sp === 0 ? undefined : { sp, fp, pc: pc || returnAddressAt(vm.image.core.cpu, vm.memory, sp - WORD) };
 }
 
 /** Where Java code was called from outside, the anchor of the Java frames before that. */
@@ -79,6 +83,7 @@ function walkFrom(
   let carried = 0;
   const callsFromNative: Address[] = [];
   const nmethods = new Set<CodeBlob>();
+  const entryFrames: (Frame & { depth: number })[] = [];
   const { vm } = reader;
   const walked = collected((entries) => {
     for (let frame = first, floor = bounds.start - 1; frame; ) {
@@ -95,6 +100,7 @@ function walkFrom(
       if (frame.pc === reader.layout.callStubReturn)
         callsFromNative.push(vm.memory.word(frame.fp + reader.layout.callWrapper));
       else if (anchor) callsFromNative.push(anchor.address + vm.types.type('JavaFrameAnchor').size);
+      if (anchor) entryFrames.push({ ...frame, depth: entries.length });
       const blob = codeBlobAt(vm, frame.pc);
       if (blob?.isMethod) nmethods.add(blob);
       const carrier: MachineFrame | undefined = anchor ? undefined : carrierAfterBarrier(reader, frame);
@@ -106,7 +112,7 @@ function walkFrom(
         : (carrier ?? ((frame === first && firstCaller) || reader.callerOf(frame)));
     }
   });
-  return { ...walked, carried, callsFromNative, nmethods };
+  return { ...walked, carried, callsFromNative, nmethods, entryFrames };
 }
 
 function walkThread(reader: FrameReader, thread: JavaThread): Stack {
@@ -117,12 +123,24 @@ function walkThread(reader: FrameReader, thread: JavaThread): Stack {
   for (const { frame, caller, gap } of runningStarts(reader, thread)) {
     const walked = walkFrom(reader, stack, frame, caller);
     if (walked.failure || walked.entries.length === 0) continue;
-    return gap
-      ? { ...walked, entries: [{ gap }, ...walked.entries], carried: walked.carried && walked.carried + 1 }
-      : walked;
+    if (!gap) return walked;
+    const entryFrames = walked.entryFrames.map((entry) => ({ ...entry, depth: entry.depth + 1 }));
+    return {
+      ...walked,
+      entries: [{ gap }, ...walked.entries],
+      carried: walked.carried && walked.carried + 1,
+      entryFrames,
+    };
   }
   const failure = new ImageError('unsupported', 'it was running, and no frame could be found from its registers');
-  return { entries: [{ gap: failure.message }], carried: 0, failure, callsFromNative: [], nmethods: new Set() };
+  return {
+    entries: [{ gap: failure.message }],
+    carried: 0,
+    failure,
+    callsFromNative: [],
+    nmethods: new Set(),
+    entryFrames: [],
+  };
 }
 
 const knownStacks = resolver(() => new Map<JavaThread, Stack>());

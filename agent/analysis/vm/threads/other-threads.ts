@@ -1,0 +1,34 @@
+import type { Address } from '../../../base/address.js';
+import { probe } from '../../../base/errors.js';
+import type { NativeThread } from '../../../formats/elf/core-notes.js';
+import { javaThreads } from '../../../hotspot/threads/java-threads.js';
+import { vmThreadName, vmThreadOf } from '../../../hotspot/threads/vm-threads.js';
+import { partialResolver, type Vm } from '../../../typedb/vm.js';
+import type { ThreadInfo } from './thread-dump.js';
+
+export const otherThreadName = (vm: Vm, tid: number, thread: Address | undefined): string =>
+  (thread === undefined ? undefined : vmThreadName(vm, thread)) ?? `native thread ${tid}`;
+
+function otherThread(vm: Vm, native: NativeThread): ThreadInfo {
+  let name: string | undefined;
+  return {
+    get name() {
+      name ??= otherThreadName(
+        vm,
+        native.tid,
+        probe(() => vmThreadOf(vm, native)),
+      );
+      return name;
+    },
+    object: 0,
+    isVirtual: false,
+    nativeId: native.tid,
+    stack: [],
+  };
+}
+
+/** The threads that are no Java threads: the collector's, the VM's own, and those of native libraries. */
+export const otherThreads = partialResolver((vm, task): ThreadInfo[] => {
+  const javaIds = new Set(javaThreads(vm, task).map((thread) => task.attempt("a thread's id", () => thread.tid)));
+  return vm.image.core.threads.filter(({ tid }) => !javaIds.has(tid)).map((native) => otherThread(vm, native));
+});

@@ -1,0 +1,71 @@
+import type { Range } from '../../../base/address.js';
+import { alignDown, contains, WORD } from '../../../base/address.js';
+import type { Vm } from '../../../typedb/vm.js';
+import { codeBlobAt } from '../../code/code-cache.js';
+import { candidatesIn, stackCandidates } from '../../oops/candidates.js';
+import type { ObjectReader } from '../../oops/object-reader.js';
+import type { JavaFrame } from '../../threads/frames/frame-reader.js';
+import { FrameReader, isFrame } from '../../threads/frames/frame-reader.js';
+import { referencesOf } from '../../threads/frames/frame-references.js';
+import { stackOf } from '../../threads/frames/stack-walk.js';
+import type { JavaThread } from '../../threads/java-threads.js';
+import { heapOf } from '../heap.js';
+import type { Root } from './root.js';
+
+/** These stubs hold the arguments of a call whose target is not yet known, which no oop map lists. */
+const HOLDS_ARGUMENTS = /resolve|ic_miss|wrong_method/;
+
+function* conservativeRoots(vm: Vm, thread: JavaThread, { start, end }: Range): Generator<Root> {
+  for (const candidate of stackCandidates(vm, { start: alignDown(start, WORD), end }))
+    yield { ...candidate, kind: 'stack', thread };
+}
+
+function* registerRoots(vm: Vm, thread: JavaThread): Generator<Root> {
+  for (const value of thread.isRunning && thread.registerState.isWhole ? thread.registerState.values : []) {
+    for (const object of candidatesIn(vm, Number(value & 0xffffffffn), Number(value >> 32n)))
+      yield { object, kind: 'register', thread };
+  }
+}
+
+function* frameRoots(reader: FrameReader, thread: JavaThread, frames: readonly JavaFrame[]): Generator<Root> {
+  const { vm } = reader;
+  let calleeEnd = thread.lastJavaSp;
+  for (const frame of frames) {
+    const {
+      end,
+      machine: { stub },
+    } = frame;
+    const known = referencesOf(reader, frame, calleeEnd);
+    for (const object of known?.objects ?? []) yield { object, kind: 'stack', thread, slot: end - WORD, isExact: true };
+    const holdsArguments = stub && HOLDS_ARGUMENTS.test(codeBlobAt(vm, stub.pc)?.name ?? '');
+    // A callee has saved the frame pointer register, which compiled code uses for data, just below its own end.
+    const start = Math.max(thread.lastJavaSp, Math.min(calleeEnd, frame.machine.fpSlot ?? frame.sp));
+    const untyped = known && !holdsArguments ? known.untyped : { start, end };
+    if (untyped) yield* conservativeRoots(vm, thread, untyped);
+    calleeEnd = end;
+  }
+}
+
+/** They are exact for a thread that has a last Java frame. Any other has each word of its Java frames taken as a guess. */
+export function* stackRoots(objects: ObjectReader, thread: JavaThread): Generator<Root> {
+  const { vm } = objects;
+  const { stack, lastJavaSp } = thread;
+  yield* registerRoots(vm, thread);
+  const top = lastJavaSp || (thread.isRunning ? thread.registerState.sp - vm.image.core.cpu.redZone : 0);
+  if (!contains(stack, top)) return;
+  const { entries } = stackOf(objects, thread);
+  const heap = heapOf(vm);
+  const isSettled = lastJavaSp !== 0 && !thread.isInJava && !heap.pause && !vm.image.wasRunning;
+  if (isSettled && entries.every(isFrame)) {
+    yield* frameRoots(
+      new FrameReader(objects),
+      thread,
+      entries.filter(({ kind }) => kind !== 'inlined'),
+    );
+    return;
+  }
+  // Native frames hold only handles, and stale words, so the scan ends with the first Java frame.
+  const first = entries.at(-1);
+  const end = first && isFrame(first) ? Math.min(first.end, stack.end) : stack.end;
+  yield* conservativeRoots(vm, thread, { start: top, end });
+}

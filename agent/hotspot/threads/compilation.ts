@@ -1,0 +1,32 @@
+import { contains, sizeOf } from '../../base/address.js';
+import { type JavaMethod, javaMethod } from '../classes/methods/java-method.js';
+import type { ObjectReader } from '../oops/object-reader.js';
+import type { JavaThread } from './java-threads.js';
+
+export interface Compilation {
+  readonly method: JavaMethod;
+  /** 1 to 3 are C1's, and 4 is C2's or Graal's. */
+  readonly tier: number;
+  /** Where a running loop will enter the code, for on-stack replacement. */
+  readonly osrBci?: number;
+}
+
+const COMPILER_THREAD = /^(C1|C2|JVMCI\S*) CompilerThread\d+$/;
+const HIGHEST_TIER = 4;
+
+/** What a thread of this name is compiling. An application can give a thread such a name too, so all is checked. */
+export function compilationOf(objects: ObjectReader, thread: JavaThread, name: string): Compilation | undefined {
+  if (!COMPILER_THREAD.test(name) || thread.lastJavaSp !== 0) return undefined;
+  const environment = objects.vm.object('CompilerThread', thread.address).follow('_env');
+  if (!contains(thread.stack, environment.address) || environment.pointer('_task') === 0) return undefined;
+  const task = environment.follow('_task');
+  const tier = task.number('_comp_level');
+  const osrBci = task.number('_osr_bci');
+  if (tier < 1 || tier > HIGHEST_TIER) return undefined;
+  return { method: javaMethod(objects, task.pointer('_method')), tier, osrBci: osrBci < 0 ? undefined : osrBci };
+}
+
+export function describeCompilation({ method, tier, osrBci }: Compilation): string {
+  const entry = osrBci === undefined ? '' : ` @ ${osrBci}`;
+  return `${method.className}::${method.name}${entry} (${sizeOf(method.bytecodes)} bytes), at tier ${tier}`;
+}

@@ -1,0 +1,54 @@
+// What the C library records of a process's last moments and of its locks.
+
+import type { Address } from '../base/address.js';
+import type { Image } from './image.js';
+import type { RegisterState } from './registers.js';
+
+/** The libraries through which a program aborts or raises a signal, and which are seldom at fault themselves. */
+export const isRuntimeLibrary = (name: string): boolean =>
+  /^(libc|libpthread|libstdc\+\+|libgcc_s|ld-musl.*|ld-linux.*)[.-]|^\[vdso\]$/.test(name);
+
+/** After the size that starts glibc's abort_msg_s. */
+const ABORT_TEXT = 4;
+
+/** The message with which glibc aborted, as for a corrupt heap or a failed assertion. */
+export function abortMessage(image: Image): string | undefined {
+  const path = image.layout.mappings.find((mapping) => /\/libc(-[\d.]+)?\.so/.test(mapping.path))?.path;
+  const variable = path && image.library(path)?.exportedAddress('__abort_msg');
+  const record = variable && image.memory.word(variable);
+  return record ? image.memory.cString(record + ABORT_TEXT).trim() : undefined;
+}
+
+/** The start of glibc's pthread_mutex_t. */
+const MUTEX = { lock: 0, owner: 8, users: 12, kind: 16 } as const;
+const CONTENDED = 2;
+const LARGEST_KIND = 0x3ff;
+const FUTEX = { wait: 0, lockPi: 6, waitBitset: 9, lockPi2: 13, commandMask: 0x7f } as const;
+/** A robust or priority-inheriting mutex has its owner's id in these bits of its lock word. */
+const FUTEX_TID_MASK = 0x3fffffff;
+
+export interface MutexWait {
+  readonly mutex: Address;
+  /** A thread's id. */
+  readonly owner: number;
+  /** As a wait with a timeout is, and as waits for other things are. */
+  readonly mayBeTimed: boolean;
+}
+
+/** The mutex that a thread's system call waits for, if the memory there looks like a locked one. */
+export function mutexWaitOf({ memory }: Image, registers: RegisterState): MutexWait | undefined {
+  const { systemCall } = registers.arch;
+  // After a stop, a call that has a timeout goes on as restart_syscall, with the same arguments.
+  if (![systemCall.futex, systemCall.restart].includes(registers.named(systemCall.number))) return undefined;
+  const [mutex, operation, expected] = systemCall.arguments.slice(0, 3).map((name) => registers.named(name));
+  const command = operation & FUTEX.commandMask;
+  const isInheriting = command === FUTEX.lockPi || command === FUTEX.lockPi2;
+  const isWait = expected !== 0 && (command === FUTEX.wait || command === FUTEX.waitBitset);
+  if (!isWait && !isInheriting) return undefined;
+  const lock = memory.u32(mutex + MUTEX.lock);
+  const owner = memory.i32(mutex + MUTEX.owner);
+  const isLocked = owner > 0 && (lock === CONTENDED || (lock & FUTEX_TID_MASK) === owner);
+  if (!isLocked || memory.i32(mutex + MUTEX.users) < 1 || memory.u32(mutex + MUTEX.kind) > LARGEST_KIND)
+    return undefined;
+  return { mutex, owner, mayBeTimed: registers.named(systemCall.arguments[3]) !== 0 };
+}

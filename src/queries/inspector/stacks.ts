@@ -1,0 +1,85 @@
+// One thread's stack, and one frame's locals, for the inspector.
+
+import { mixedStackOf } from '../../../agent/analysis/vm/threads/mixed-stack.js';
+import { otherThreads } from '../../../agent/analysis/vm/threads/other-threads.js';
+import type { ThreadInfo } from '../../../agent/analysis/vm/threads/thread-dump.js';
+import { runningThreads, threadDump } from '../../../agent/analysis/vm/threads/thread-dump.js';
+import { hex } from '../../../agent/base/address.js';
+import { badInput } from '../../../agent/base/errors.js';
+import { Task } from '../../../agent/base/task.js';
+import { isFrame } from '../../../agent/hotspot/threads/frames/frame-reader.js';
+import type { MixedEntry } from '../../../agent/hotspot/threads/frames/machine-frames.js';
+import type { Context } from '../query.js';
+import { defineQuery } from '../query.js';
+import { folded } from '../what-happened/folding.js';
+import { FRAME_PARAMETERS, frameRows } from '../what-happened/frame-rows.js';
+import type { LocalRow } from '../what-happened/local-rows.js';
+import { localRows, localText } from '../what-happened/local-rows.js';
+import { stackLines } from '../what-happened/stack-lines.js';
+
+const THREAD = { type: 'string', required: true, describe: "its object's address, or else its native id" } as const;
+
+function threadNamed({ vm, task }: Context, key: string): ThreadInfo {
+  const matches = ({ object, platform, nativeId }: ThreadInfo): boolean =>
+    key === hex(object) || key === `${platform?.tid ?? nativeId}`;
+  const thread =
+    [...runningThreads(vm, task), ...otherThreads(vm, task)].findLast(matches) ??
+    threadDump(vm, task).threads.find(matches);
+  if (thread) return thread;
+  throw badInput(`this image has no thread ${key}`);
+}
+
+/** A row for each line, with the depth among the Java frames of the frame that it belongs to. */
+export const stack = defineQuery({
+  name: 'stack',
+  describe: "a thread's frames and locks",
+  example: '',
+  parameters: { thread: THREAD, mixed: FRAME_PARAMETERS.mixed },
+  kinds: { frame: 'text' },
+  restsOn: 'stacks',
+  run(context, { thread: key, mixed }) {
+    const thread = threadNamed(context, key);
+    // Machine frames that end early say so in a row of their own.
+    const kept = { ...thread, stack: thread.stack };
+    const entries = mixed ? mixedStackOf(context.vm, kept, new Task()) : kept.stack;
+    const depths = new Map<MixedEntry, number>(kept.stack.map((entry, depth) => [entry, depth]));
+    const frames = frameRows(context, entries, thread.awaited, {}).map((row, index) => ({
+      ...row,
+      module: undefined,
+      depth: row.method === null ? undefined : depths.get(entries[index]),
+    }));
+    const rows = folded(frames).flatMap((row) =>
+      [...stackLines([row])].map((line, index) => ({
+        frame: line.replace('\t-', '  -').replace('\t', ''),
+        depth: row.depth,
+        lock: row.locks?.[index - 1]?.address,
+      })),
+    );
+    return { summary: {}, columns: ['frame'], rows };
+  },
+});
+
+export const locals = defineQuery({
+  name: 'locals',
+  describe: "a frame's variables",
+  example: '',
+  parameters: { thread: THREAD, depth: { type: 'count', required: true, describe: 'among its Java frames' } },
+  kinds: { name: 'text', type: 'class', value: 'text', address: 'address' },
+  restsOn: 'stacks',
+  run(context, { thread, depth }) {
+    const frame = threadNamed(context, thread).stack.at(depth);
+    if (!frame || !isFrame(frame)) throw badInput(`that thread has no Java frame ${depth}`);
+    const withFields = (
+      row: LocalRow,
+      prefix: string,
+    ): { name: string; type: string; value: string; address?: string | null }[] => [
+      { name: prefix + row.name, type: row.type, value: localText(row), address: row.address },
+      ...(row.fields ?? []).flatMap((field) => withFields(field, `${prefix}  `)),
+    ];
+    return {
+      summary: {},
+      columns: ['name', 'type', 'value'],
+      rows: (localRows(context, frame) ?? []).flatMap((row) => withFields(row, '')),
+    };
+  },
+});

@@ -1,0 +1,96 @@
+// What follows the stacks in a thread dump.
+
+import type { Stall } from '../../../agent/analysis/vm/threads/stalls.js';
+import { stallsOf } from '../../../agent/analysis/vm/threads/stalls.js';
+import type { ThreadInfo } from '../../../agent/analysis/vm/threads/thread-dump.js';
+import type { Wait } from '../../../agent/analysis/vm/threads/waits.js';
+import type { Address } from '../../../agent/base/address.js';
+import { hex } from '../../../agent/base/address.js';
+import { probe } from '../../../agent/base/errors.js';
+import { hasExited } from '../../../agent/hotspot/threads/java-threads.js';
+import type { Context } from '../query.js';
+import { paddedAddress } from './jstack-headers.js';
+import { stackLines } from './stack-lines.js';
+import type { ThreadRow } from './thread-rows.js';
+
+function waitLines({ frames, waitsFor, blockedBy }: ThreadRow): string[] {
+  const lock = frames.flatMap(({ locks }) => locks ?? []).find(({ how }) => how !== 'locked');
+  const address = paddedAddress(waitsFor?.address ?? null);
+  const heldBy = `  which is held by "${blockedBy}"`;
+  switch (waitsFor?.kind) {
+    case 'monitor':
+      return [`  waiting to lock monitor ${address} (object ${address}, a ${lock?.class}),`, heldBy];
+    case 'mutex':
+      return [`  waiting for pthread mutex ${address},`, heldBy];
+    case 'join':
+      return [`  waiting for "${blockedBy}" to end`];
+    case 'class initialization':
+      return [
+        `  waiting for the class ${lock?.class?.replace('java.lang.Class for ', '')},`,
+        `  which is being initialized by "${blockedBy}"`,
+      ];
+    default: {
+      const reason = waitsFor?.kind === 'read lock' ? `  behind the writer "${blockedBy}"` : heldBy;
+      return [`  waiting for ownable synchronizer ${address}, (a ${lock?.class}),`, reason];
+    }
+  }
+}
+
+export function* deadlockLines(cycle: readonly ThreadRow[]): Generator<string> {
+  yield* ['Found one Java-level deadlock:', '============================='];
+  for (const row of cycle) yield* [`"${row.name}":`, ...waitLines(row), ''];
+  yield* [
+    'Java stack information for the threads listed above:',
+    '===================================================',
+  ];
+  for (const { name, frames } of cycle) yield* [`"${name}":`, ...stackLines(frames)];
+  yield '';
+}
+
+export type Hangs = {
+  /** Null without libjvm's symbols. */
+  stalls: { kind: Stall['kind']; thread: string }[] | null;
+  /** Locks that threads wait for, and whose holder has ended. */
+  abandonedLocks: { kind: Wait['kind']; address: string; holder: string; waiters: string[] }[];
+  exitedWithoutDetaching: string[];
+};
+
+export function hangsOf(
+  { vm, task }: Context,
+  threads: readonly ThreadInfo[],
+  waits: ReadonlyMap<ThreadInfo, Wait>,
+): Hangs {
+  const abandoned = new Map<Address, Hangs['abandonedLocks'][number]>();
+  for (const [{ name }, { kind, address, endedHolder }] of [...waits].filter(
+    ([, wait]) => wait.endedHolder !== undefined,
+  )) {
+    const lock = abandoned.get(address) ?? { kind, address: hex(address), holder: endedHolder ?? '', waiters: [] };
+    abandoned.set(address, lock);
+    lock.waiters.push(name);
+  }
+  const exited = threads.filter(
+    ({ platform, isVirtual }) => platform && !isVirtual && probe(() => hasExited(vm, platform.tid)),
+  );
+  return {
+    stalls: stallsOf(vm, threads, task)?.map(({ kind, thread }) => ({ kind, thread: thread.name })) ?? null,
+    abandonedLocks: [...abandoned.values()],
+    exitedWithoutDetaching: exited.map(({ name }) => name),
+  };
+}
+
+export function* hangLines({
+  stalls,
+  abandonedLocks = [],
+  exitedWithoutDetaching = [],
+}: Partial<Hangs>): Generator<string> {
+  for (const { kind, thread } of stalls ?? []) {
+    yield kind === 'safepoint'
+      ? `Stall: the VM waits for "${thread}" to reach a safepoint.`
+      : `Stall: a collection waits for "${thread}" to leave a JNI critical region.`;
+  }
+  for (const { kind, address, holder, waiters } of abandonedLocks) {
+    const others = waiters.length > 1 ? ` and ${waiters.length - 1} more` : '';
+    yield `Abandoned: "${holder}" has ended, and the ${kind} at ${address} blocks "${waiters[0]}"${others}.`;
+  }
+  for (const name of exitedWithoutDetaching) yield `"${name}" has exited without detaching from the VM.`;
+}

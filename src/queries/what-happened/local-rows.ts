@@ -1,0 +1,62 @@
+import { hex } from '../../../agent/base/address.js';
+import { typeName } from '../../../agent/formats/classfile/class-names.js';
+import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
+import type { PlainValue } from '../../../agent/hotspot/oops/values.js';
+import { BOX, plainPrimitive } from '../../../agent/hotspot/oops/values.js';
+import type { JavaFrame } from '../../../agent/hotspot/threads/frames/frame-reader.js';
+import { FrameReader } from '../../../agent/hotspot/threads/frames/frame-reader.js';
+import type { Local, LocalValue } from '../../../agent/hotspot/threads/frames/locals.js';
+import { localsOf } from '../../../agent/hotspot/threads/frames/locals.js';
+import type { Context } from '../query.js';
+import { referenceCells } from '../the-heap/object.js';
+
+export type LocalRow = {
+  name: string;
+  type: string;
+  value: PlainValue;
+  /** Of a reference. */
+  address?: string | null;
+  class?: string | null;
+  /** Why it has no value. */
+  missing?: 'optimised out' | 'unknown';
+  scalarReplaced?: true;
+  fields?: LocalRow[];
+};
+
+const PREVIEW_FIELDS = 10;
+
+/** A string is quoted, since it could be taken for any other value. */
+export const localText = ({ value, class: name }: LocalRow): string =>
+  name === 'java.lang.String' ? `"${value}"` : `${value}`;
+
+function scalarReplacedCells(
+  context: Context,
+  { type, fields }: LocalValue & { kind: 'scalar-replaced' },
+): Omit<LocalRow, 'name' | 'type'> {
+  const rows = fields?.map((field) => localRow(context, field));
+  const cells = { class: type.name, scalarReplaced: true, fields: rows } as const;
+  if (rows && BOX.test(type.internalName)) return { ...cells, value: rows[0].value };
+  const parts =
+    rows?.slice(0, PREVIEW_FIELDS).map((row) => (type.isArray ? '' : `${row.name}=`) + localText(row)) ?? [];
+  if (parts.length !== rows?.length) parts.push('…');
+  return { ...cells, value: `${type.name}{${parts.join(', ')}} (scalar-replaced)` };
+}
+
+function localRow(context: Context, { name, signature, value }: Local): LocalRow {
+  const cells = { name, type: typeName(signature) };
+  if (value.kind === 'primitive') return { ...cells, value: plainPrimitive(value.value, signature) };
+  if (value.kind === 'optimised out') return { ...cells, value: '<optimised out>', missing: value.kind };
+  if (value.kind === 'unknown') return { ...cells, value: `<unknown: ${value.reason}>`, missing: value.kind };
+  if (value.kind === 'scalar-replaced') return { ...cells, ...scalarReplacedCells(context, value) };
+  const shown = context.task.attempt(`the variable ${name}`, () => referenceCells(context, value.address));
+  return { ...cells, value: '<unreadable>', address: hex(value.address), ...shown };
+}
+
+export function localRows(context: Context, frame: JavaFrame): LocalRow[] | undefined {
+  const { vm, task } = context;
+  const { className, name } = frame.method;
+  const locals = task.attempt(`the locals of ${className}.${name}`, () =>
+    localsOf(new FrameReader(objectReader(vm, task)), frame),
+  );
+  return locals?.map((local) => localRow(context, local));
+}

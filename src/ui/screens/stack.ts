@@ -1,0 +1,60 @@
+import type { Row } from '../../queries/columns.js';
+import { visible } from '../../queries/text.js';
+import type { ThreadRow } from '../../queries/what-happened/thread-rows.js';
+import { remarkLines } from '../../queries/what-happened/thread-rows.js';
+import { wrapped } from '../lines.js';
+import { ListScreen } from '../list-screen.js';
+import type { Host, Screen } from '../screen.js';
+import { opens } from '../screen.js';
+
+/** What the stack's screen needs to know of its thread. */
+export type ThreadLink = Pick<ThreadRow, 'name' | 'header' | 'object' | 'nativeId' | 'frames'> & Partial<ThreadRow>;
+
+function localsScreen(host: Host, thread: string, depth: number, frame: string): Screen {
+  return new ListScreen(host, {
+    title: 'Locals',
+    question: { query: 'locals', args: { thread, depth } },
+    header: (_, width) => wrapped(visible(frame), width, { bold: true }),
+    empty: 'It has no variables here.',
+    enter: { label: 'open', open: (row) => (row.address ? host.places.object(`${row.address}`) : undefined) },
+    objectOf: (row) => row.address,
+  });
+}
+
+export function stackScreen(host: Host, thread: ThreadLink, mixed: boolean = true): Screen {
+  const { name, id, header, object, nativeId, frames, state, waitsIn } = thread;
+  const key = object ?? `${nativeId}`;
+  const lock = frames.flatMap(({ locks }) => locks ?? []).find(({ address }) => address)?.address;
+  const remarks = [
+    state && object && `${state}${waitsIn ? ` (${waitsIn})` : ''}`,
+    thread.compiling,
+    ...remarkLines(thread),
+  ];
+  const depthIn = (page: Row): number | undefined => (typeof page.depth === 'number' ? page.depth : undefined);
+  return new ListScreen(host, {
+    title: name || `#${id}`,
+    question: { query: 'stack', args: { thread: key, mixed } },
+    header: (_, width) => [
+      ...wrapped(visible(header), width, { bold: true }),
+      ...remarks.flatMap((remark) => (remark ? wrapped(visible(remark.trim()), width) : [])),
+    ],
+    empty: 'It has no Java frames.',
+    enter: {
+      label: 'locals',
+      open(row) {
+        const depth = depthIn(row);
+        if (row.lock) return host.places.object(`${row.lock}`);
+        return depth === undefined ? undefined : localsScreen(host, key, depth, `${row.frame}`);
+      },
+    },
+    keys: () => [
+      {
+        keys: ['v'],
+        label: mixed ? 'Java only' : 'machine frames',
+        run: () => host.replace(stackScreen(host, thread, !mixed)),
+      },
+      ...(object ? [opens(host, 'o', 'thread object', () => host.places.object(object))] : []),
+      ...(lock ? [opens(host, 'm', 'first lock', () => host.places.object(lock))] : []),
+    ],
+  });
+}
