@@ -48,6 +48,7 @@ export type { VMObject } from '../typedb/vm-object.js';
 export type { CardsView, CardView } from './cards-view.js';
 export type { ClassView } from './class-view.js';
 export type { JavaObject, Step } from './java-object.js';
+export type { FootprintView, LoaderView } from './memory-views.js';
 export { type JvmImage, open } from './open.js';
 export { type OpenOptions, openImage } from './open-image.js';
 export type { StructView } from './struct-view.js';

@@ -4,6 +4,7 @@ import type { Capability } from '../analysis/vm/capabilities.js';
 import { capabilitiesOf } from '../analysis/vm/capabilities.js';
 import type { Crash } from '../analysis/vm/crash/crash.js';
 import { crashOf } from '../analysis/vm/crash/crash.js';
+import { systemProperties } from '../analysis/vm/process.js';
 import type { Region } from '../analysis/vm/regions.js';
 import { regionsOf } from '../analysis/vm/regions.js';
 import { hex } from '../base/address.js';
@@ -11,10 +12,13 @@ import { badInput } from '../base/errors.js';
 import type { Problem, Task } from '../base/task.js';
 import { hasCardTable } from '../hotspot/cards/layout.js';
 import { classTable } from '../hotspot/classes/class-table.js';
+import type { EventLog } from '../hotspot/runtime/events/layout.js';
+import { eventLogs } from '../hotspot/runtime/events/layout.js';
 import type { FlagValue } from '../hotspot/runtime/flags/layout.js';
 import { readFlag } from '../hotspot/runtime/flags/layout.js';
 import type { Collector } from '../hotspot/runtime/layout.js';
 import { collectorOf } from '../hotspot/runtime/layout.js';
+import { perfCounters } from '../hotspot/runtime/perf-data.js';
 import type { SymbolMatch, VmSymbol } from '../hotspot/symbols/symbol-table.js';
 import { findSymbol, symbolTables } from '../hotspot/symbols/symbol-table.js';
 import type { Release } from '../typedb/layout.js';
@@ -28,6 +32,8 @@ import type { ClassView } from './class-view.js';
 import { classView, instanceViews } from './class-view.js';
 import type { JavaObject } from './java-object.js';
 import { javaObject } from './java-object.js';
+import type { FootprintView, LoaderView } from './memory-views.js';
+import { footprintView, loaderViews } from './memory-views.js';
 import type { OpenOptions } from './open-image.js';
 import { openImage } from './open-image.js';
 import { Reading } from './reading.js';
@@ -154,6 +160,31 @@ export class JvmImage {
   /** The heap's spaces, and the card table's regions. */
   get regions(): Region[] {
     return this.#read('the regions', regionsOf);
+  }
+
+  /** All of the process's memory, by what owns it. */
+  get footprint(): FootprintView {
+    return this.#read('the footprint', () => footprintView(this.#reading));
+  }
+
+  /** Each parent comes before its children. */
+  get loaders(): LoaderView[] {
+    return this.#read('the loaders', () => loaderViews(this.#reading));
+  }
+
+  /** The system properties. */
+  get properties(): Map<string, string> {
+    return new Map(this.#read('the properties', systemProperties));
+  }
+
+  /** The counters that jstat reads. */
+  get counters(): Map<string, bigint | string> {
+    return new Map(this.#read('the counters', perfCounters));
+  }
+
+  /** The VM's logs of recent events. */
+  get events(): readonly EventLog[] {
+    return this.#read('the events', eventLogs);
   }
 
   /** A C++ object of the VM, or without an address the type's static fields. */

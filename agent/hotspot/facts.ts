@@ -18,13 +18,16 @@ import * as oopStorage from './gc/roots/oop-storage/layout.js';
 import * as serial from './gc/serial/layout.js';
 import * as shenandoah from './gc/shenandoah/layout.js';
 import * as zgc from './gc/zgc/layout.js';
+import * as metaspace from './metaspace/layout.js';
 import * as handles from './oops/handles/layout.js';
 import * as oops from './oops/layout.js';
 import * as tlab from './oops/tlab/layout.js';
 import * as archive from './runtime/archive/layout.js';
 import * as errors from './runtime/errors/layout.js';
+import * as events from './runtime/events/layout.js';
 import * as flags from './runtime/flags/layout.js';
 import * as runtime from './runtime/layout.js';
+import * as nmt from './runtime/nmt/layout.js';
 import * as symbols from './symbols/layout.js';
 import * as frames from './threads/frames/layout.js';
 import * as threads from './threads/layout.js';
@@ -61,6 +64,9 @@ export const LAYOUTS: readonly object[] = [
   frames,
   threads,
   monitors,
+  metaspace,
+  nmt,
+  events,
 ];
 
 /** All that those declare. */

@@ -1,20 +1,50 @@
 // What the C library records of a process's last moments and of its locks.
 
 import type { Address } from '../base/address.js';
+import { WORD } from '../base/address.js';
+import { bounded, ImageError, probe } from '../base/errors.js';
 import type { Image } from './image.js';
+import type { Library } from './library.js';
 import type { RegisterState } from './registers.js';
 
 /** The libraries through which a program aborts or raises a signal, and which are seldom at fault themselves. */
 export const isRuntimeLibrary = (name: string): boolean =>
   /^(libc|libpthread|libstdc\+\+|libgcc_s|ld-musl.*|ld-linux.*)[.-]|^\[vdso\]$/.test(name);
 
+export function libcOf(image: Image): Library | undefined {
+  const path = image.layout.mappings.find((mapping) => /\/(libc(-[\d.]+)?|ld-musl[^/]*)\.so/.test(mapping.path))?.path;
+  return path === undefined ? undefined : image.library(path);
+}
+
+/** Whose malloc the process had, by its libraries' names. */
+export function allocatorOf({ layout }: Image): string {
+  const others = layout.mappings.map(({ path }) => /\/(?:lib(jemalloc|tcmalloc|mimalloc)|ld-(musl))[^/]*$/.exec(path));
+  const match = others.find((each) => each?.[1]) ?? others.find(Boolean);
+  return match?.[1] ?? match?.[2] ?? 'glibc';
+}
+
+/** Each as NAME=VALUE. */
+export function environmentOf(image: Image): string[] {
+  const { memory, layout } = image;
+  // A program that uses the variable has the only copy that counts.
+  const owners = [layout.mappings.at(0)?.path, libcOf(image)?.path].flatMap(
+    (path) => (path && probe(() => image.library(path))) || [],
+  );
+  const variables = owners.flatMap((owner) => owner.exportedAddress('environ') ?? []);
+  const list = variables.map((variable) => memory.word(variable)).find(Boolean);
+  if (!list) throw new ImageError('unsupported', "the C library's list of environment variables was not found");
+  const entries: string[] = [];
+  for (let text = memory.cStringAt(list); text !== null; text = memory.cStringAt(list + WORD * entries.length))
+    bounded(entries.push(text), 'entries in one chain');
+  return entries;
+}
+
 /** After the size that starts glibc's abort_msg_s. */
 const ABORT_TEXT = 4;
 
 /** The message with which glibc aborted, as for a corrupt heap or a failed assertion. */
 export function abortMessage(image: Image): string | undefined {
-  const path = image.layout.mappings.find((mapping) => /\/libc(-[\d.]+)?\.so/.test(mapping.path))?.path;
-  const variable = path && image.library(path)?.exportedAddress('__abort_msg');
+  const variable = libcOf(image)?.exportedAddress('__abort_msg');
   const record = variable && image.memory.word(variable);
   return record ? image.memory.cString(record + ABORT_TEXT).trim() : undefined;
 }

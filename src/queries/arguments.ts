@@ -50,3 +50,16 @@ export function parseSize(text: string): number {
 
 /** The lines of text that a person saved: any line ends, and no blank lines. */
 export const linesOf = (text: string): string[] => text.split(/\r\n?|\n/).filter((line) => line.trim() !== '');
+
+/** The words of an --only, which may be in any case and be separated by commas. */
+export function sectionsNamed<T extends string>(
+  words: readonly string[] | undefined,
+  known: readonly T[],
+): T[] | undefined {
+  const names = words?.flatMap((text) => text.toLowerCase().split(/[,\s]+/)).filter((name) => name !== '') as
+    | T[]
+    | undefined;
+  const unknown = names?.find((name) => !known.includes(name));
+  if (unknown) throw badInput(`"${unknown}" is not a section; use ${known.join(', ')}`);
+  return names;
+}

@@ -2,6 +2,8 @@ import { cards } from './cards-and-regions/cards.js';
 import { coarsening } from './cards-and-regions/coarsening.js';
 import { regions } from './cards-and-regions/regions.js';
 import { verify } from './cards-and-regions/verify.js';
+import { footprint } from './outside-the-heap/footprint.js';
+import { loaders } from './outside-the-heap/loaders.js';
 import type { Query } from './query.js';
 import { diff } from './snapshots-and-diffs/diff.js';
 import { snapshot } from './snapshots-and-diffs/snapshot.js';
@@ -13,7 +15,9 @@ import { classes, histo, objects } from './the-heap/classes.js';
 import { object, statics } from './the-heap/object.js';
 import { whatis } from './the-heap/whatis.js';
 import { crash } from './what-happened/crash.js';
+import { events } from './what-happened/events.js';
 import { info } from './what-happened/info.js';
+import { processQuery } from './what-happened/process.js';
 import { threads } from './what-happened/threads.js';
 import { hprof } from './what-holds-the-memory/hprof.js';
 import { retained } from './what-holds-the-memory/retained.js';
@@ -23,6 +27,8 @@ export const QUERIES: readonly Query[] = [
   info,
   crash,
   threads,
+  processQuery,
+  events,
   histo,
   classes,
   objects,
@@ -32,6 +38,8 @@ export const QUERIES: readonly Query[] = [
   referrers,
   retained,
   hprof,
+  footprint,
+  loaders,
   whatis,
   regions,
   cards,

@@ -1,8 +1,9 @@
 import { rmSync, statSync } from 'node:fs';
 import { Task } from '../../agent/api/index.ts';
 import { walkRanges } from '../../agent/hotspot/oops/walk/walk-ranges.ts';
+import { buildCases, withCase } from '../support/cases.ts';
 import { withVm } from '../support/damage.ts';
-import { coreWithObjects, jhsdb } from './fixtures.ts';
+import { coreWithObjects, jdk, jhsdb } from './fixtures.ts';
 import { coldspot, compare, duration, expectOutput, measure, report, reportRun, reportTarget } from './measure.ts';
 
 const summaryOf = ({ output }) => JSON.parse(output).summary;
@@ -80,4 +81,15 @@ export async function hprof() {
   );
   reportTarget('  times faster', peer.ms / ours.ms, { atLeast: 25 });
   reportTarget('  MB', ours.mb, { atMost: 300 });
+}
+
+export async function malloc() {
+  buildCases();
+  const core = await coreWithObjects(20);
+  await withCase(jdk, [], 'NativeMemory many', async (jvm) => {
+    const [walk, ours] = compare([histoOf(core), coldspot('footprint', await jvm.abort(), '--by', 'malloc')], 5);
+    reportRun('footprint --by malloc, 10 million chunks', expectOutput(ours, / 100\d{5} +48 /));
+    reportTarget('  in histograms of 20 million', ours.ms / walk.ms, { atMost: 3 });
+    reportTarget('  MB', ours.mb, { atMost: 200 });
+  });
 }

@@ -2,12 +2,12 @@
 import { cpus } from 'node:os';
 import { buildWorkload } from '../support/jdks.ts';
 import { deleteCores, jdk } from './fixtures.ts';
-import { histo, hprof, retained, verify, why } from './heap.ts';
+import { histo, hprof, malloc, retained, verify, why } from './heap.ts';
 import { inspector } from './inspector.ts';
 import { symbols, threads } from './lookups.ts';
 import { diff, snapshot } from './snapshots.ts';
 
-const SECTIONS = { symbols, histo, verify, diff, retained, why, hprof, threads, snapshot, inspector };
+const SECTIONS = { symbols, histo, verify, diff, retained, why, hprof, malloc, threads, snapshot, inspector };
 
 export default async function main(chosen) {
   const names = Object.keys(SECTIONS);

@@ -4,10 +4,11 @@ import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { ask, json, PROGRAM, scratchFolder } from '../support/cli.ts';
 import { everyQuery } from '../support/every-query.ts';
+import { expectAccounted } from '../support/footprint.ts';
 import { expectFramesAsGdb } from '../support/gdb-stacks.ts';
 import { danglingIds } from '../support/hprof.ts';
 import { jdksOf } from '../support/jdks.ts';
-import { Jvm } from '../support/jvm.ts';
+import { Jvm, residentBytes } from '../support/jvm.ts';
 import { histogramOf, stacksOf } from '../support/oracles.ts';
 import { freePort, SERVERS } from '../support/servers.ts';
 
@@ -100,6 +101,14 @@ describe.each(RUNS)('$name on $jdk.name with $flags', { timeout: 400_000 }, ({ n
       jvm.child.kill('SIGCONT');
     });
     await expectFramesAsGdb(jdk, image);
+  });
+
+  test('its memory is accounted for', async () => {
+    const image = jvm.path('resting');
+    await json('snapshot', jvm.pid, '-o', image);
+    await expectAccounted(image, residentBytes(jvm.pid));
+    for (const view of ['malloc', 'buffers', 'code']) await ask('footprint', image, '--by', view);
+    for (const query of ['loaders', 'process', 'events']) await ask(query, image);
   });
 
   test('all objects under load are counted as jcmd counts them', async () => {

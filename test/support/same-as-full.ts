@@ -16,7 +16,9 @@ export const expectSameAsFull = ({ jdk, flags }) =>
     expect(residentBytes(jvm.pid)).toBeLessThan(1.01 * resident);
     for (const [name, ...rest] of await everyQuery(full)) {
       const [ours, expected] = [await json(name, lean, ...rest), await json(name, full, ...rest)];
-      if (name === 'info') ours.summary.takenAt = expected.summary.takenAt;
+      // The clock goes on while the JVM is stopped.
+      for (const key of ['takenAt', 'uptimeSeconds'])
+        if (ours.summary?.[key]) ours.summary[key] = expected.summary[key];
       expect(ours, name).toEqual(expected);
     }
   });

@@ -53,8 +53,8 @@ test('threads, a stack with its lock, and folded stacks', async () => {
   expect(selectedLine(await press('5', '/reporter', enter))).toMatch(/reporter +BLOCKED +auditor/);
   expect(await press(enter)).toMatch(/at Shop\.lambda\$main\$1\(Shop\.java:49\)\n +- waiting to lock/);
   expect(await press('v')).not.toContain('machine frames end early');
-  expect(await press(KEY.down, KEY.down, KEY.down, enter)).toMatch(/Locals[\s\S]*this +java\.lang\.Thread/);
-  expect(await press(enter)).toMatch(/java\.lang\.Thread +\d+ B in/);
+  expect(await press(KEY.down, KEY.down, KEY.down, enter)).toMatch(/Locals[\s\S]*arg0 +Shop\$Work +Shop\$\$Lambda/);
+  expect(await press(enter)).toMatch(/Shop\$\$Lambda\S* +\d+ B in/);
   expect(await press(esc, esc, esc, 'v')).toMatch(/3 +checkout-1 +WAITING/);
 });
 
@@ -110,4 +110,15 @@ test('the hex view annotates pointers, and follows them', async () => {
   expect(await press('/_name', enter, 'x')).toMatch(/› 0x.*Symbol Shop\$Session\n[\s\S]*Klass Shop\$Session/);
   expect(await press(enter)).toContain('probe Shop$Session');
   expect(await press(esc, down)).toContain('memory 0x');
+});
+
+test('memory, loaders, the process and events', async () => {
+  const { press } = inspect();
+  expect(await press('m')).toMatch(/\[category\][\s\S]*are estimated[\s\S]*java-heap .*█/);
+  expect(await press(right)).toMatch(/\[malloc\][\s\S]*inUse [\d.]+ MiB[\s\S]*█/);
+  expect(await press(right, right)).toContain('NativeMemoryTracking');
+  expect(await press(right)).toMatch(/\[code\][\s\S]*interpreter/);
+  expect(await press(esc, 'o', 'v')).toMatch(/bootstrap[\s\S]*AppClass|bootstrap[\s\S]*ClassLoaders/);
+  expect(await press(esc, 'p')).toMatch(/arguments +jvm_args +-Xmx64m/);
+  expect(await press(esc, 'v')).toMatch(/Compilation events +\d/);
 });

@@ -7,6 +7,7 @@ import { reportImageProblems, type Vm } from '../../typedb/vm.js';
 import { cardChanges } from './cards.js';
 import { type Change, changeBetween, OTHER_PROCESS, pairs, type Section } from './changes.js';
 import { classChanges } from './classes.js';
+import { footprintChanges, loaderChanges } from './memory.js';
 import { regionChanges } from './regions.js';
 import { threadChanges } from './threads.js';
 
@@ -78,6 +79,8 @@ const SECTIONS = {
   coarsening: coarseningChanges,
   threads: threadChanges,
   flags: flagChanges,
+  footprint: footprintChanges,
+  loaders: loaderChanges,
 } as const;
 
 export type SectionName = keyof typeof SECTIONS;

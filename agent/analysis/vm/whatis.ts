@@ -15,6 +15,7 @@ import { javaThreads } from '../../hotspot/threads/java-threads.js';
 import { threadName } from '../../hotspot/threads/thread-objects.js';
 import { reportImageProblems, type Vm } from '../../typedb/vm.js';
 import { objectsIn } from '../heap/find-objects.js';
+import { inMetaspace, inNativeMemory } from '../memory/places.js';
 import { cardAt } from './cards/counts.js';
 import { generatedCodeAt } from './code.js';
 
@@ -31,7 +32,10 @@ export interface Place {
     | 'native symbol'
     | 'struct'
     | 'stack'
-    | 'code';
+    | 'code'
+    | 'metaspace'
+    | 'malloc chunk'
+    | 'buffer';
   readonly name: string;
   /** Where the thing starts. For a card, the card's own address. */
   readonly start?: Address;
@@ -160,7 +164,17 @@ const inSymbol: Finder = (vm, address, task) => {
 };
 
 /** No address is in two of these, so the cheap ones go first. */
-const FINDERS: readonly Finder[] = [inLibrary, inHeap, inCardTable, inCode, inThread, inKlass, inSymbol];
+const FINDERS: readonly Finder[] = [
+  inLibrary,
+  inHeap,
+  inCardTable,
+  inCode,
+  inThread,
+  inKlass,
+  inSymbol,
+  inMetaspace,
+  inNativeMemory,
+];
 
 /** What a mapped address lies in, from the widest thing to the narrowest. */
 export function whatIs(vm: Vm, address: Address, task: Task): Place[] {

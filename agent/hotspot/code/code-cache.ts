@@ -16,6 +16,8 @@ export interface CodeBlob {
 }
 
 interface CodeHeap extends Range {
+  /** With its map. */
+  readonly reserved: readonly Range[];
   readonly segmentSize: number;
   /** A byte for each segment: how many segments back to look for the start of its block. */
   readonly segmentMap: Address;
@@ -23,13 +25,17 @@ interface CodeHeap extends Range {
 
 const FREE_SEGMENT = 0xff;
 
-const codeHeaps = resolver((vm): CodeHeap[] =>
+export const codeHeaps = resolver((vm): CodeHeap[] =>
   codeHeapAddresses(vm).map((address) => {
     const heap = vm.object('CodeHeap', address);
     const memory = heap.struct('_memory');
     return {
       start: memory.pointer('_low'),
       end: memory.pointer('_high'),
+      reserved: [memory, heap.struct('_segmap')].map((space) => ({
+        start: space.pointer('_low_boundary'),
+        end: space.pointer('_high_boundary'),
+      })),
       segmentSize: 2 ** heap.number('_log2_segment_size'),
       segmentMap: heap.struct('_segmap').pointer('_low'),
     };
@@ -73,3 +79,20 @@ export const interpreterCode = resolver((vm): Range => {
   const start = queue.pointer('_stub_buffer');
   return { start, end: start + queue.number('_buffer_limit') };
 });
+
+/** Every blob, with the bytes of its block. */
+export function* allBlobs(vm: Vm): Generator<{ blob: CodeBlob; bytes: number }> {
+  for (const { start, end, segmentSize, segmentMap } of codeHeaps(vm)) {
+    for (
+      let block = start;
+      block < end && vm.memory.u8(segmentMap + (block - start) / segmentSize) !== FREE_SEGMENT;
+    ) {
+      const header = vm.object('HeapBlock::Header', block);
+      const bytes = segmentSize * header.number('_length');
+      if (!(bytes > 0 && block + bytes <= end))
+        throw new ImageError('corrupt', `the code cache's block at ${hex(block)} claims ${bytes} bytes`, block);
+      if (header.number('_used') !== 0) yield { blob: readBlob(vm, block + vm.types.type('HeapBlock').size), bytes };
+      block += bytes;
+    }
+  }
+}

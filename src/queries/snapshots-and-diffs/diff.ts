@@ -1,13 +1,13 @@
-import { diffImages, SECTION_NAMES, type SectionName } from '../../../agent/analysis/diff/diff.js';
+import { diffImages, SECTION_NAMES } from '../../../agent/analysis/diff/diff.js';
 import { badInput } from '../../../agent/base/errors.js';
 import { Task } from '../../../agent/base/task.js';
-import { parseSize } from '../arguments.js';
+import { parseSize, sectionsNamed } from '../arguments.js';
 import { defineQuery, sumOf } from '../query.js';
 import { LIVE } from '../the-heap/heap-arguments.js';
 
 export const diff = defineQuery({
   name: 'diff',
-  describe: 'compare two images: classes, symbols, regions, cards, coarsening, threads and flags',
+  describe: 'compare two images: classes, symbols, regions, cards, coarsening, threads, flags, footprint and loaders',
   example: 'before.core after.core --only classes --fail-over 10m',
   target: { name: 'before', describe: 'the earlier image' },
   parameters: {
@@ -25,17 +25,15 @@ export const diff = defineQuery({
     delta: 'count',
     bytesDelta: 'bytes',
     usedDelta: 'bytes',
+    classesDelta: 'count',
+    metaspaceDelta: 'bytes',
     start: 'address',
     before: 'value',
     after: 'value',
   },
   restsOn: 'heap',
   run({ target, open, task }, args) {
-    const only = args.only?.flatMap((names) => names.toLowerCase().split(/[,\s]+/)).filter((name) => name !== '') as
-      | SectionName[]
-      | undefined;
-    const unknown = only?.find((name) => !SECTION_NAMES.includes(name));
-    if (unknown) throw badInput(`"${unknown}" is not a section; use ${SECTION_NAMES.join(', ')}`);
+    const only = sectionsNamed(args.only, SECTION_NAMES);
     const threshold = args['fail-over'] === undefined ? undefined : parseSize(args['fail-over']);
     if (threshold !== undefined && only && !only.includes('classes'))
       throw badInput('--fail-over looks at classes; add them to --only');
@@ -68,7 +66,20 @@ export const diff = defineQuery({
             ? `the JVM ran while it was copied to ${notPaused.join(' and ')}: small changes mean nothing`
             : undefined,
       },
-      columns: ['section', 'before', 'after', 'delta', 'bytesDelta', 'usedDelta', 'kind', 'change', 'name', 'copies'],
+      columns: [
+        'section',
+        'before',
+        'after',
+        'delta',
+        'bytesDelta',
+        'usedDelta',
+        'classesDelta',
+        'metaspaceDelta',
+        'kind',
+        'change',
+        'name',
+        'copies',
+      ],
       groupBy: 'section',
       rows: changes,
       isNo: () => Boolean(over?.length),

@@ -59,6 +59,7 @@ export const crash = defineQuery({
       function: where ?? null,
       library: found.library ?? null,
       message,
+      requestedBytes: found.requestedBytes,
       stackOverflow: found.isStackOverflow || undefined,
       compiling: compiling ? describeCompilation(compiling) : null,
       tier: compiling?.tier,

@@ -50,6 +50,22 @@ function sections(host: Host, before: string): Record<string, Pick<ListSpec, 'co
     threads: { columns: () => ['name', 'before', 'after', HOW] },
     coarsening: { columns: () => ['name', 'before', 'after', DELTA, HOW] },
     flags: { columns: () => ['name', { key: 'before', format: 'plain' }, { key: 'after', format: 'plain' }, HOW] },
+    footprint: {
+      columns: (page) => [
+        'name',
+        { key: 'after', title: 'now', kind: 'bytes' },
+        { ...DELTA, format: 'byteChange' },
+        barColumn('delta', () => largestOf(page, 'delta'), true),
+      ],
+    },
+    loaders: {
+      columns: () => [
+        { key: 'name', kind: 'class' },
+        { key: 'after', title: 'now' },
+        DELTA,
+        { key: 'metaspaceDelta', title: 'metaspace', format: 'byteChange' },
+      ],
+    },
   };
 }
 
@@ -71,7 +87,9 @@ export function diffScreen(host: Host, index: number = 0): Screen {
   const header = ({ summary }: Page, width: number): Line[] => {
     const reason = (summary.leftOut as Record<string, string> | undefined)?.[name];
     const menu = all.map(([each]) =>
-      each === name ? span(`[${each}]`, { bold: true, colour: 'blue' }) : span(` ${each} `, { dim: true }),
+      each === name
+        ? span(`[${each}]`, { bold: true, colour: 'blue' })
+        : span(` ${each.slice(0, width < 90 ? 6 : undefined)} `, { dim: true }),
     );
     return [[span(' '), ...menu], ...(reason ? wrapped(`Left out: ${cellText(reason)}.`, width) : [])];
   };

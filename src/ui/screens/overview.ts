@@ -3,6 +3,8 @@ import type { Page } from '../engine/protocol.js';
 import { bar, grouped, type Line, pad, plain, type Style, span, wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { type Host, opens, pageOf, type Screen } from '../screen.js';
+import { footprintScreen, loadersScreen } from './footprint.js';
+import { eventsScreen, processScreen } from './process.js';
 
 import { crashScreen } from './threads.js';
 
@@ -82,11 +84,16 @@ export function overviewScreen(host: Host): Screen {
     ],
     detail: () => [
       plain(' Hunting a leak? 2 counts objects, 3 compares images, 4 shows what holds memory.', { dim: true }),
+      plain(' Beyond the heap: m all memory, o class loaders, p the process, v events.', { dim: true }),
     ],
     enter: { label: 'first object', open: ({ start }) => host.places.address(`${start}`) },
     keys: () => [
       opens(host, 'i', 'what can be read', capabilities),
       opens(host, 'e', 'how it ended', () => crashScreen(host)),
+      opens(host, 'm', 'memory', () => footprintScreen(host)),
+      { ...opens(host, 'o', 'class loaders', () => loadersScreen(host)), isMinor: true },
+      { ...opens(host, 'p', 'process', () => processScreen(host)), isMinor: true },
+      { ...opens(host, 'v', "the VM's events", () => eventsScreen(host)), isMinor: true },
     ],
   });
 }

@@ -49,6 +49,7 @@ export interface Crash {
   readonly registers?: RegisterState;
   /** The file's name of the library at fault. */
   readonly library?: string;
+  readonly requestedBytes?: number;
   readonly isStackOverflow?: boolean;
   readonly compiling?: Compilation;
   readonly thread?: { readonly name: string; readonly tid: number; readonly java?: ThreadInfo };
@@ -202,6 +203,7 @@ export const crashOf = partialResolver((vm, task): Crash => {
     thread,
     registers,
     library: libraryAtFault(stack),
+    requestedBytes: error?.requestedBytes,
     isStackOverflow: signal && registers && isStackOverflow(vm, signal, registers.sp, platform?.stack),
     compiling:
       platform && task.attempt('the compilation', () => compilationOf(objectReader(vm, task), platform, thread.name)),

@@ -142,3 +142,9 @@ export const zgcGenerationMaps = fact({
   check: "both generations point at the heap's allocator and page table",
   read: searchGenerationMaps,
 });
+
+/** The addresses that it may set aside: one view of the heap, or four with an unused one between them. */
+export function zgcAddressSpace(vm: Vm): Range {
+  const { offsetLimit } = zgcLayout(vm);
+  return { start: offsetLimit, end: (collectorOf(vm).generational ? 2 : 5) * offsetLimit };
+}

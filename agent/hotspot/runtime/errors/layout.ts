@@ -16,6 +16,8 @@ export interface VmError {
   readonly message?: string;
   /** A file and line of HotSpot's source. */
   readonly place?: string;
+  /** What the allocation that failed had asked for. */
+  readonly requestedBytes?: number;
   /** The VM's Thread. */
   readonly thread?: Address;
 }
@@ -32,6 +34,8 @@ const FIELDS = [
   '_filename',
   '_lineno',
 ] as const;
+/** In that object, after the fields of the report's progress. */
+const SIZE_IN_OBJECT = 11 * WORD;
 /** VMErrorType's OOM_MALLOC_ERROR, OOM_MMAP_ERROR and OOM_MPROTECT_ERROR. A smaller id is a signal's number. */
 const NATIVE_MEMORY_IDS = [0xe0000001, 0xe0000002, 0xe0000003];
 const JAVA_HEAP_MESSAGE = /OutOfMemory encountered: ([ -~]+)/;
@@ -75,7 +79,9 @@ function recordedError(vm: Vm): VmError | undefined {
   if (exhausted) return { kind: 'java heap', message: exhausted, thread };
   const file = memory.cStringAt(field('_filename'))?.replace(/.*\//, '');
   const place = file && `${file}:${memory.i32(field('_lineno'))}`;
-  return { kind: NATIVE_MEMORY_IDS.includes(id) ? 'native memory' : 'internal', message, place, thread };
+  if (!NATIVE_MEMORY_IDS.includes(id)) return { kind: 'internal', message, place, thread };
+  const requestedBytes = memory.word(object === undefined ? staticField(vm, '_size') : object + SIZE_IN_OBJECT);
+  return { kind: 'native memory', message, place, thread, requestedBytes: requestedBytes || undefined };
 }
 
 /** Without symbols: a signal frame on the dying thread's stack that libjvm points to, or the text of a full heap. */

@@ -1,0 +1,79 @@
+import { Task } from '../../base/task.js';
+import type { Vm } from '../../typedb/vm.js';
+import { directBufferBytes } from '../memory/buffers.js';
+import { footprintOf } from '../memory/footprint.js';
+import { loaderGroups, loaderUse } from '../memory/loaders.js';
+import type { Change, Comparison, Section } from './changes.js';
+import { pairs } from './changes.js';
+
+function changesOf(before: ReadonlyMap<string, number>, after: ReadonlyMap<string, number>): Change[] {
+  return pairs(before, after)
+    .map(([name, earlier = 0, later = 0]) => ({
+      name,
+      before: earlier,
+      after: later,
+      delta: later - earlier,
+      change: later > earlier ? 'grown' : 'shrunk',
+    }))
+    .filter(({ delta }) => delta !== 0)
+    .sort((a, b) => b.delta - a.delta);
+}
+
+/** These sections rest on more than the others do. What they cannot read leaves them out, and the rest whole. */
+function unlessPartial(
+  { before, after, task }: Comparison,
+  compare: (own: Task) => Change[] | string,
+): Change[] | string {
+  const own = new Task(task.progress);
+  const ofImages = new Set([before, after].flatMap(({ image }) => image.problems.map(({ message }) => message)));
+  const changes = own.attempt('it cannot be read', () => compare(own));
+  return own.problems.find(({ message }) => !ofImages.has(message))?.message ?? changes ?? [];
+}
+
+/** In resident bytes. */
+export const footprintChanges: Section = (comparison) =>
+  unlessPartial(comparison, (task) => {
+    const images = [comparison.before, comparison.after];
+    const [first, second] = images.map((vm) => footprintOf(vm, task));
+    if (first.isEstimated !== second.isEstimated)
+      return 'one image has the resident sizes that the kernel gave, and the other only estimates';
+    const [earlier, later] = [first, second].map(
+      ({ categories }) => new Map<string, number>(categories.map(({ category, resident }) => [category, resident])),
+    );
+    const [earlierBuffers, laterBuffers] = images.map(
+      (vm) => new Map([['direct buffers, within malloc', directBufferBytes(vm, task)]]),
+    );
+    const kind = first.isEstimated ? 'resident, estimated' : 'resident';
+    return [
+      ...changesOf(earlier, later).map((change) => ({ ...change, kind })),
+      ...changesOf(earlierBuffers, laterBuffers),
+    ];
+  });
+
+/** In loaders of each class. */
+export const loaderChanges: Section = (comparison) =>
+  unlessPartial(comparison, (task) => {
+    const totalsOf = (vm: Vm): Map<string, { loaders: number; classes: number; metaspace: number }> =>
+      new Map(
+        loaderGroups(loaderUse(vm, task)).map(({ className, members }) => {
+          const total = (field: 'classes' | 'metaspace'): number => members.reduce((sum, use) => sum + use[field], 0);
+          return [className, { loaders: members.length, classes: total('classes'), metaspace: total('metaspace') }];
+        }),
+      );
+    const none = { loaders: 0, classes: 0, metaspace: 0 };
+    return pairs(totalsOf(comparison.before), totalsOf(comparison.after))
+      .map(([name, earlier = none, later = none]) => ({
+        name,
+        before: earlier.loaders,
+        after: later.loaders,
+        delta: later.loaders - earlier.loaders,
+        classesDelta: later.classes - earlier.classes,
+        metaspaceDelta: later.metaspace - earlier.metaspace,
+        change:
+          later.loaders > earlier.loaders || later.metaspace > earlier.metaspace || later.classes > earlier.classes
+            ? 'grown'
+            : 'shrunk',
+      }))
+      .filter(({ delta, classesDelta, metaspaceDelta }) => delta !== 0 || classesDelta !== 0 || metaspaceDelta !== 0)
+      .sort((a, b) => b.delta - a.delta || b.metaspaceDelta - a.metaspaceDelta);
+  });

@@ -1,0 +1,122 @@
+// Memory outside the heap that java.nio buffers and memory segments stand for.
+
+import type { Address, Range } from '../../base/address.js';
+import { hex, sizeOf } from '../../base/address.js';
+import { ImageError } from '../../base/errors.js';
+import { mergeRanges, subtract } from '../../base/ranges.js';
+import type { Task } from '../../base/task.js';
+import { type ObjectReader, objectReader } from '../../hotspot/oops/object-reader.js';
+import { partialResolver, type Vm } from '../../typedb/vm.js';
+import { instancesOf } from '../heap/find-objects.js';
+import { objectGraph } from '../heap/graph/build-graph.js';
+import { HolderNames } from '../heap/graph/holder-names.js';
+
+export interface NativeBuffer extends Range {
+  readonly object: Address;
+  /** A `wrapped` buffer is over memory that native code or Unsafe allocated, and that nothing frees with it. */
+  readonly kind: 'direct' | 'mapped' | 'wrapped' | 'segment';
+}
+
+export interface BufferUse {
+  readonly owner: string;
+  readonly kind: NativeBuffer['kind'];
+  count: number;
+  bytes: number;
+  readonly sample: Address;
+}
+
+export const UNREACHABLE = '(unreachable: freed after the next collections)';
+const SEGMENT = 'jdk/internal/foreign/NativeMemorySegmentImpl';
+/** Those that own their memory come before those that may be views of it. */
+const PRECEDENCE: readonly NativeBuffer['kind'][] = ['direct', 'mapped', 'segment', 'wrapped'];
+
+/** A Cleaner that has run is its own successor. The BufferCleaner of 26 has then left its node. */
+function hasRun(objects: ObjectReader, cleaner: Address): boolean {
+  if (objects.has(cleaner, 'node')) return objects.reference(cleaner, 'node') === 0;
+  return objects
+    .classOf(cleaner)
+    .fields.some(({ name, offset }) => name === 'next' && objects.references.inHeap(cleaner + offset) === cleaner);
+}
+
+function ofBuffer(objects: ObjectReader, object: Address): NativeBuffer | undefined {
+  const start = Number(objects.primitive(object, 'address'));
+  const range = { object, start, end: start + Number(objects.primitive(object, 'capacity')) };
+  const cleaner = objects.reference(object, 'cleaner');
+  if (cleaner === 0) return objects.reference(object, 'att') === 0 ? { ...range, kind: 'wrapped' } : undefined;
+  if (hasRun(objects, cleaner)) return undefined;
+  return { ...range, kind: objects.reference(object, 'fd') === 0 ? 'direct' : 'mapped' };
+}
+
+function ofSegment(objects: ObjectReader, object: Address): NativeBuffer | undefined {
+  const scope = objects.reference(object, 'scope');
+  // Its state is negative once its arena is closed.
+  if (scope !== 0 && objects.has(scope, 'state') && Number(objects.primitive(scope, 'state')) < 0) return undefined;
+  const start = Number(objects.primitive(object, 'min'));
+  return { object, start, end: start + Number(objects.primitive(object, 'length')), kind: 'segment' };
+}
+
+/** Garbage too, and segments that are slices of others, but no slice of a buffer. */
+export const nativeBuffers = partialResolver((vm, task): NativeBuffer[] => {
+  const objects = objectReader(vm, task);
+  const types = objects.classes.loaded.filter(
+    (type) => !type.isArray && (type.extends('java/nio/DirectByteBuffer') || type.extends(SEGMENT)),
+  );
+  const buffers: NativeBuffer[] = [];
+  for (const { address, type } of instancesOf(vm, types, task)) {
+    const buffer = task.attempt(`the ${type.name} at ${hex(address)}`, () =>
+      (type.extends(SEGMENT) ? ofSegment : ofBuffer)(objects, address),
+    );
+    // A segment can be declared to span all addresses.
+    if (buffer && buffer.end > buffer.start && vm.image.isMapped(buffer.start) && vm.image.isMapped(buffer.end - 1))
+      buffers.push(buffer);
+  }
+  return buffers;
+});
+
+/** Each with the bytes that no other has counted. */
+function withoutOverlaps(buffers: readonly NativeBuffer[]): [NativeBuffer, number][] {
+  const counted: [NativeBuffer, number][] = [];
+  let covered: Range[] = [];
+  for (const kind of PRECEDENCE) {
+    const own = buffers.filter((buffer) => buffer.kind === kind).sort((a, b) => a.start - b.start || b.end - a.end);
+    let reach = 0;
+    for (const buffer of own) {
+      const parts = subtract([{ start: Math.max(reach, buffer.start), end: buffer.end }], covered);
+      if (parts.length > 0) counted.push([buffer, parts.reduce((sum, part) => sum + sizeOf(part), 0)]);
+      reach = Math.max(reach, buffer.end);
+    }
+    covered = mergeRanges([...covered, ...own]);
+  }
+  return counted;
+}
+
+/** By what holds them, the most bytes first. */
+export function bufferUse(vm: Vm, task: Task): BufferUse[] {
+  const all = nativeBuffers(vm, task);
+  if (all.length === 0) return [];
+  const graph = objectGraph(vm, task);
+  const names = new HolderNames(graph, task);
+  // Nothing says that the memory of a dead view is still allocated.
+  const present = all.filter(({ kind, object }) => kind === 'direct' || kind === 'mapped' || graph.isLive(object));
+  const uses = new Map<string, BufferUse>();
+  for (const [{ object, kind }, bytes] of withoutOverlaps(present)) {
+    const owner = names.of(graph.nodeAt(object)) ?? UNREACHABLE;
+    const use = uses.get(`${kind} ${owner}`) ?? { owner, kind, count: 0, bytes: 0, sample: object };
+    uses.set(`${kind} ${owner}`, use);
+    use.count++;
+    use.bytes += bytes;
+  }
+  return [...uses.values()].sort((a, b) => b.bytes - a.bytes);
+}
+
+/** The JDK's own count of the bytes in direct buffers, which -XX:MaxDirectMemorySize bounds. It needs no walk of the heap. */
+export function directBufferBytes(vm: Vm, task: Task): number {
+  const objects = objectReader(vm, task);
+  const bits = objects.classes.loaded.find(({ internalName }) => internalName === 'java/nio/Bits');
+  if (!bits) return 0;
+  const field = bits.fields.find(({ name }) => name === 'TOTAL_CAPACITY' || name === 'totalCapacity');
+  if (!field) throw new ImageError('unsupported', 'java.nio.Bits has no known count of direct buffers');
+  if (field.signature === 'J') return Number(objects.primitiveAt(bits.mirror + field.offset, 'J'));
+  const counter = objects.references.inHeap(bits.mirror + field.offset);
+  return counter && Number(objects.primitive(counter, 'value'));
+}

@@ -1,0 +1,58 @@
+// A collector's bitmaps, tables and queues are not exported. They are the mappings that its objects lead to.
+
+import type { Address, Range } from '../../base/address.js';
+import { PAGE, rangeAt, WORD } from '../../base/address.js';
+import { probe } from '../../base/errors.js';
+import { collectedHeap } from '../../hotspot/gc/layout.js';
+import { CHUNK, chunkSize } from '../../process/malloc/arenas.js';
+import { libjvmWords } from '../../typedb/libjvm-data.js';
+import type { Vm } from '../../typedb/vm.js';
+
+const DEEPEST = 5;
+const MOST_OBJECTS = 50_000;
+const LARGEST_OBJECT = 1 << 16;
+/** What a pointer with no size beside it is taken to lead to. A worker's queue is the usual one. */
+const UNSIZED = 1 << 22;
+/** The classes whose static members belong to a collector. */
+const COLLECTOR_STATIC = /^_ZN\d+(PS|ParallelScav|ParCompact|G1|Z[A-Z]|X[A-Z]|Shenandoah|CMS|BarrierSet)/;
+
+function claimFrom(start: Address, neighbours: readonly number[], unowned: readonly Range[]): Range {
+  // A structure can span several mappings, of which only some are committed.
+  const limit = rangeAt(unowned, start)?.end ?? start;
+  const ends = neighbours.flatMap((word) => [word, start + word, start + WORD * word]);
+  const end = ends.find((each) => each > start + PAGE && each <= limit && each % PAGE === 0);
+  return { start, end: end ?? Math.min(limit, start + UNSIZED) };
+}
+
+/** Among ranges that have no owner yet. `isMalloced` tells where the collector's own objects can be. */
+export function collectorMemory(vm: Vm, unowned: readonly Range[], isMalloced: (address: Address) => boolean): Range[] {
+  const { memory, libjvm } = vm;
+  const claims: Range[] = [];
+  const seen = new Set<Address>();
+  let next: Range[] = [];
+  const visit = (pointer: Address): void => {
+    if (pointer % WORD !== 0 || seen.has(pointer) || seen.size === MOST_OBJECTS || !isMalloced(pointer)) return;
+    seen.add(pointer);
+    // With NMT, a header of its own lies between malloc's and the object.
+    const sizes = [1, 2].map((headers) => chunkSize(memory, pointer - headers * CHUNK.data));
+    const size = sizes.find((each) => each >= CHUNK.least && each <= LARGEST_OBJECT && each % CHUNK.alignment === 0);
+    if (size) next.push({ start: pointer, end: pointer + size - CHUNK.data });
+  };
+  const scan = ({ start, end }: Range): void => {
+    for (let slot = start; slot < end; slot += WORD) {
+      const word = memory.word(slot);
+      const isStart = word % PAGE === 0 && rangeAt(unowned, word) !== undefined;
+      if (isStart) claims.push(claimFrom(word, [memory.word(slot + WORD), memory.word(slot - WORD)], unowned));
+      else probe(() => visit(word));
+    }
+  };
+  visit(collectedHeap(vm).address);
+  for (const { address } of libjvmWords(vm))
+    if (COLLECTOR_STATIC.test(libjvm.symbolAt(address)?.name ?? '')) next.push({ start: address, end: address + WORD });
+  for (let depth = 0; depth <= DEEPEST; depth++) {
+    const objects = next;
+    next = [];
+    for (const object of objects) probe(() => scan(object));
+  }
+  return claims;
+}

@@ -1,0 +1,91 @@
+import type { Address } from '../../base/address.js';
+import { sizeOf } from '../../base/address.js';
+import { metaspaceReader } from '../../hotspot/metaspace/layout.js';
+import { type ObjectReader, objectReader } from '../../hotspot/oops/object-reader.js';
+import { partialResolver } from '../../typedb/vm.js';
+
+/** A class loader, with the hidden classes that it has defined. */
+export interface LoaderUse {
+  /** Its java.lang.ClassLoader, or 0 for the bootstrap loader. */
+  readonly object: Address;
+  readonly className: string;
+  readonly name?: string;
+  /** Absent for the bootstrap loader. */
+  readonly parent?: Address;
+  /** With array classes, as jcmd counts them. */
+  classes: number;
+  /** The bytes of its chunks, and how many of them are used. */
+  metaspace: number;
+  metaspaceUsed: number;
+}
+
+function describeLoader(objects: ObjectReader, object: Address): LoaderUse {
+  const sizes = { object, classes: 0, metaspace: 0, metaspaceUsed: 0 };
+  if (object === 0) return { ...sizes, className: 'bootstrap' };
+  const type = objects.classOf(object);
+  const name = type.field('name')?.owner.name === 'java.lang.ClassLoader' ? objects.reference(object, 'name') : 0;
+  return {
+    ...sizes,
+    className: type.name,
+    name: name === 0 ? undefined : objects.string(name, Number.POSITIVE_INFINITY).text,
+    parent: objects.reference(object, 'parent'),
+  };
+}
+
+/** Those that the VM knows, and their parents. */
+export const loaderUse = partialResolver((vm, task): LoaderUse[] => {
+  const objects = objectReader(vm, task);
+  const uses = new Map<Address, LoaderUse>();
+  const recordOf = (object: Address): LoaderUse => {
+    const use = uses.get(object) ?? describeLoader(objects, object);
+    uses.set(object, use);
+    return use;
+  };
+  const metaspaceOf = task.attempt('metaspace', () => metaspaceReader(vm));
+  for (const loader of objects.classes.loaders) {
+    task.attempt('a class loader', () => {
+      const { object, address, classes, unloaded } = loader;
+      const use = recordOf(object);
+      const { chunks = [], usedBytes = 0 } = metaspaceOf?.(address) ?? {};
+      use.classes += classes.length + unloaded.length;
+      use.metaspace += chunks.reduce((sum, chunk) => sum + sizeOf(chunk), 0);
+      use.metaspaceUsed += usedBytes;
+    });
+  }
+  // A map's iteration goes on into what is added to it.
+  for (const { parent } of uses.values())
+    if (parent !== undefined) task.attempt("a loader's parent", () => recordOf(parent));
+  return [...uses.values()];
+});
+
+/** Each parent is followed by its children, the one with most metaspace first. */
+export function loaderTree(uses: readonly LoaderUse[]): (LoaderUse & { depth: number })[] {
+  const known = new Set(uses.map(({ object }) => object));
+  const children = new Map<Address | undefined, LoaderUse[]>();
+  for (const use of uses.toSorted((a, b) => a.metaspace - b.metaspace)) {
+    const parent = use.parent !== undefined && known.has(use.parent) ? use.parent : undefined;
+    if (!children.get(parent)?.push(use)) children.set(parent, [use]);
+  }
+  const tree: (LoaderUse & { depth: number })[] = [];
+  const pending = (children.get(undefined) ?? []).map((use) => ({ ...use, depth: 0 }));
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    tree.push(next);
+    for (const child of children.get(next.object) ?? []) pending.push({ ...child, depth: next.depth + 1 });
+  }
+  return tree;
+}
+
+export interface LoaderGroup {
+  readonly className: string;
+  readonly members: LoaderUse[];
+}
+
+/** By their class, the largest group first. */
+export function loaderGroups(uses: readonly LoaderUse[]): LoaderGroup[] {
+  const groups = new Map<string, LoaderUse[]>();
+  for (const use of uses) if (!groups.get(use.className)?.push(use)) groups.set(use.className, [use]);
+  const metaspace = ({ members }: LoaderGroup): number => members.reduce((sum, use) => sum + use.metaspace, 0);
+  return [...groups]
+    .map(([className, members]) => ({ className, members }))
+    .sort((a, b) => b.members.length - a.members.length || metaspace(b) - metaspace(a));
+}

@@ -1,0 +1,130 @@
+// Gives each address of the process to one category.
+
+import type { Address, Range } from '../../base/address.js';
+import { alignDown, alignUp, contains, PAGE, rangeAt, sizeOf, WORD } from '../../base/address.js';
+import { probe } from '../../base/errors.js';
+import { intersect, mergeRanges, pagesOf, subtract } from '../../base/ranges.js';
+import type { Task } from '../../base/task.js';
+import { cardTableOf } from '../../hotspot/cards/card-table.js';
+import { hasCardTable } from '../../hotspot/cards/layout.js';
+import { codeHeaps } from '../../hotspot/code/code-cache.js';
+import { reservedHeap } from '../../hotspot/gc/layout.js';
+import { zgcAddressSpace } from '../../hotspot/gc/zgc/layout.js';
+import { metaspaceReservations } from '../../hotspot/metaspace/layout.js';
+import { collectorOf } from '../../hotspot/runtime/layout.js';
+import { javaThreads } from '../../hotspot/threads/java-threads.js';
+import { allocatorOf, libcOf } from '../../process/libc.js';
+import type { Arena } from '../../process/malloc/arenas.js';
+import { arenasOf } from '../../process/malloc/arenas.js';
+import { mmappedChunks } from '../../process/malloc/chunks.js';
+import { RegisterState } from '../../process/registers.js';
+import type { Mapping } from '../../process/residence.js';
+import { mappingsOf } from '../../process/residence.js';
+import { partialResolver, type Vm } from '../../typedb/vm.js';
+import { collectorMemory } from './collector-memory.js';
+
+export const CATEGORIES = [
+  'java-heap',
+  'gc',
+  'metaspace',
+  'code-cache',
+  'thread-stacks',
+  'malloc',
+  'files',
+  'unknown',
+] as const;
+export type Category = (typeof CATEGORIES)[number];
+
+export interface Ownership {
+  readonly mappings: readonly Mapping[];
+  /** Merged, and with no address in two of them. */
+  readonly ranges: ReadonlyMap<Category, readonly Range[]>;
+  readonly arenas: readonly Arena[];
+  readonly mmappedChunks: readonly Range[];
+}
+
+/** The C library keeps its record of a thread at the stack's end. On x86-64 that points to itself, twice. */
+function isStack({ memory }: Vm, { end }: Range): boolean {
+  for (let slot = end - PAGE; slot < end - 2 * WORD; slot += WORD)
+    if (memory.word(slot) === slot && memory.word(slot + 2 * WORD) === slot) return true;
+  return false;
+}
+
+/** With their guard pages, and with those of ended threads that the C library keeps for the next. */
+function threadStacks(vm: Vm, mappings: readonly Mapping[], task: Task): Range[] {
+  const { threads, cpu } = vm.image.core;
+  const ofJava = mergeRanges(
+    javaThreads(vm, task).flatMap((thread) => task.attempt("a thread's stack", () => thread.stack) ?? []),
+  );
+  const inUse = new Set(threads.map(({ registers }) => rangeAt(mappings, new RegisterState(cpu, registers).sp)));
+  const others = mappings.flatMap((mapping, index) => {
+    if (mapping.path || !mapping.isCommitted || rangeAt(ofJava, mapping.start)) return [];
+    const before = mappings[index - 1];
+    const hasGuard = before?.end === mapping.start && !before.isCommitted && sizeOf(before) <= LARGEST_GUARD;
+    // The kernel joins a stack with what is mapped just above it.
+    if (inUse.has(mapping) && hasGuard) return [{ start: before.start, end: stackEnd(vm, mapping) }];
+    if (inUse.has(mapping)) return [mapping];
+    return hasGuard && probe(() => isStack(vm, mapping)) ? [{ start: before.start, end: mapping.end }] : [];
+  });
+  return [...ofJava, ...others];
+}
+
+const LARGEST_GUARD = 1 << 16;
+const LARGEST_THREAD_RECORD = 1 << 20;
+
+function stackEnd(vm: Vm, mapping: Range): Address {
+  const { threads, cpu } = vm.image.core;
+  const sp =
+    threads.map(({ registers }) => Number(registers[cpu.sp])).find((each) => contains(mapping, each)) ?? mapping.end;
+  const limit = Math.min(mapping.end, sp + LARGEST_THREAD_RECORD);
+  for (let end = alignUp(sp + 1, PAGE); end < limit; end += PAGE)
+    if (probe(() => isStack(vm, { start: sp, end }))) return end;
+  return alignDown(limit, PAGE);
+}
+
+function javaHeapRanges(vm: Vm): Range[] {
+  return [collectorOf(vm).name === 'ZGC' ? zgcAddressSpace(vm) : reservedHeap(vm)];
+}
+
+/** A library's zeroed variables are in no file, and count with it. */
+function fileRanges({ image }: Vm): Range[] {
+  const paths = new Set(image.layout.mappings.map(({ path }) => path));
+  const variables = [...paths].flatMap((path) => probe(() => image.library(path)?.writableRanges) ?? []);
+  return [...image.layout.mappings, ...pagesOf(variables, PAGE)];
+}
+
+function glibcArenas({ image }: Vm, task: Task): Arena[] {
+  const libc = allocatorOf(image) === 'glibc' ? libcOf(image) : undefined;
+  return libc ? arenasOf(image, libc, task) : [];
+}
+
+export const ownershipOf = partialResolver((vm, task): Ownership => {
+  const mappings = mappingsOf(vm.image);
+  const ranges = new Map<Category, Range[]>();
+  let unowned = mergeRanges(mappings);
+  const claim = (category: Category, find: () => readonly Range[]): void => {
+    const found = pagesOf(task.attempt(`the memory of ${category}`, find) ?? [], PAGE);
+    ranges.set(category, mergeRanges([...(ranges.get(category) ?? []), ...intersect(unowned, found)]));
+    unowned = subtract(unowned, found);
+  };
+  claim('java-heap', () => javaHeapRanges(vm));
+  claim('code-cache', () => codeHeaps(vm).flatMap(({ reserved }) => reserved));
+  claim('metaspace', () => metaspaceReservations(vm));
+  claim('files', () => fileRanges(vm));
+  claim('gc', () => (hasCardTable(vm) ? [cardTableOf(vm).storage] : []));
+  const arenas = task.attempt("malloc's arenas", () => glibcArenas(vm, task)) ?? [];
+  claim('malloc', () => arenas.flatMap(({ heaps }) => heaps.map(({ reserved }) => reserved)));
+  claim('thread-stacks', () => threadStacks(vm, mappings, task));
+  const committed = mergeRanges(mappings.filter(({ isCommitted }) => isCommitted));
+  const chunks =
+    arenas.length > 0
+      ? (task.attempt("malloc's own mappings", () => mmappedChunks(vm.image, intersect(unowned, committed))) ?? [])
+      : [];
+  claim('malloc', () => chunks);
+  // Under another malloc its blocks are unowned too, and would be taken for the collector's.
+  const malloced = ranges.get('malloc') ?? [];
+  if (arenas.length > 0)
+    claim('gc', () => collectorMemory(vm, unowned, (address) => rangeAt(malloced, address) !== undefined));
+  claim('unknown', () => unowned);
+  return { mappings, ranges, arenas, mmappedChunks: chunks };
+});

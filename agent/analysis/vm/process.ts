@@ -1,0 +1,36 @@
+import type { Address } from '../../base/address.js';
+import { ImageError, probe } from '../../base/errors.js';
+import type { Task } from '../../base/task.js';
+import { COLLECTIONS } from '../../hotspot/oops/collections.js';
+import { objectReader } from '../../hotspot/oops/object-reader.js';
+import { wholeValue } from '../../hotspot/oops/values.js';
+import { eventLogs } from '../../hotspot/runtime/events/layout.js';
+import { perfCounters } from '../../hotspot/runtime/perf-data.js';
+import type { Vm } from '../../typedb/vm.js';
+
+/** As System.getProperties has them now, sorted. */
+export function systemProperties(vm: Vm, task: Task): [string, string][] {
+  const objects = objectReader(vm, task);
+  const system = objects.classes.loaded.find(({ internalName }) => internalName === 'java/lang/System');
+  const field = system?.fields.find(({ name }) => name === 'props');
+  const properties = system && field ? objects.references.inHeap(system.mirror + field.offset) : 0;
+  if (properties === 0) throw new ImageError('unsupported', 'the JVM had not yet set its properties');
+  const text = (object: Address = 0): string => `${wholeValue(objects, object)}`;
+  const entries = [...COLLECTIONS['java/util/Properties'](objects, properties).entries];
+  return entries
+    .map(({ key, value }): [string, string] => [text(key), text(value)])
+    .sort(([a], [b]) => (a < b ? -1 : 1));
+}
+
+/** The first way that the image allows. The last gives only a lower bound. */
+export function uptimeOf(vm: Vm): { seconds: number; isAtLeast?: true } | undefined {
+  const counters = probe(() => perfCounters(vm));
+  const counter = (name: string): number => Number(counters?.get(name));
+  const sinceStart = (Number(vm.image.snapshot?.capture?.takenAt) - counter('sun.rt.createVmBeginTime')) / 1000;
+  // A thread of the VM copies the clock into this counter twenty times a second, through 24.
+  const sampled = counter('sun.os.hrt.ticks') / counter('sun.os.hrt.frequency');
+  const seconds = [sinceStart, sampled].find((value) => value > 0);
+  if (seconds !== undefined) return { seconds };
+  const times = probe(() => eventLogs(vm))?.flatMap(({ events }) => events.map((event) => event.seconds)) ?? [];
+  return times.length > 0 ? { seconds: Math.max(...times), isAtLeast: true } : undefined;
+}

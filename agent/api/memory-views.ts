@@ -1,0 +1,62 @@
+import type { BufferUse } from '../analysis/memory/buffers.js';
+import { bufferUse } from '../analysis/memory/buffers.js';
+import type { CodeUse, Footprint } from '../analysis/memory/footprint.js';
+import { codeUse, footprintOf, nmtSummary } from '../analysis/memory/footprint.js';
+import type { LoaderUse } from '../analysis/memory/loaders.js';
+import { loaderTree, loaderUse } from '../analysis/memory/loaders.js';
+import type { MallocUse } from '../analysis/memory/malloc-use.js';
+import { mallocUse } from '../analysis/memory/malloc-use.js';
+import type { Address } from '../base/address.js';
+import { ImageError } from '../base/errors.js';
+import type { NmtCategory } from '../hotspot/runtime/nmt/layout.js';
+import { allocatorOf } from '../process/libc.js';
+import type { JavaObject } from './java-object.js';
+import { javaObject } from './java-object.js';
+import type { Reading } from './reading.js';
+
+/** Each member is worked out when it is first read. */
+export interface FootprintView extends Footprint {
+  readonly malloc: MallocUse;
+  readonly buffers: readonly BufferUse[];
+  readonly code: readonly CodeUse[];
+  /** It throws if the JVM kept no such accounts. */
+  readonly nmt: readonly NmtCategory[];
+}
+
+export function footprintView(reading: Reading): FootprintView {
+  const { vm, task } = reading;
+  return {
+    ...footprintOf(vm, task),
+    get malloc() {
+      return reading.read("malloc's arenas", () => {
+        const allocator = allocatorOf(vm.image);
+        if (allocator === 'glibc') return mallocUse(vm, task);
+        throw new ImageError('unsupported', `this process used ${allocator}, whose blocks are not read`);
+      });
+    },
+    get buffers() {
+      return reading.read('the buffers', () => bufferUse(vm, task));
+    },
+    get code() {
+      return reading.read('the code cache', () => codeUse(vm, task));
+    },
+    get nmt() {
+      return reading.read("the VM's accounts", () => nmtSummary(vm, task));
+    },
+  };
+}
+
+export interface LoaderView extends Omit<LoaderUse, 'object' | 'parent'> {
+  /** Null for the bootstrap loader. */
+  readonly object: JavaObject | null;
+  readonly parent: LoaderView | undefined;
+}
+
+export function loaderViews(reading: Reading): LoaderView[] {
+  const views = new Map<Address | undefined, LoaderView>();
+  for (const { object, parent, depth: _, ...rest } of loaderTree(loaderUse(reading.vm, reading.task))) {
+    const view = object === 0 ? null : javaObject(reading, object, reading.objects.classOf(object));
+    views.set(object, { ...rest, object: view, parent: views.get(parent) });
+  }
+  return [...views.values()];
+}

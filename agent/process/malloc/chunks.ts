@@ -1,0 +1,91 @@
+import type { Address, Range } from '../../base/address.js';
+import { alignUp, byStart, hex, PAGE, rangeAt } from '../../base/address.js';
+import { AddressSet } from '../../base/address-set.js';
+import { ImageError } from '../../base/errors.js';
+import type { Image } from '../image.js';
+import type { Arena, MallocHeap } from './arenas.js';
+import { CHUNK, CHUNK_FLAG } from './arenas.js';
+
+/** The size counts the chunk's header. */
+export type ChunkVisitor = (chunk: Address, size: number, isFree: boolean) => void;
+
+const WINDOW = 1 << 18;
+/** From glibc 2.32 a link is hidden by the bits of its own address above these. */
+const SAFE_LINKING_SHIFT = 12n;
+
+/** The chunks in the fast bins, whose neighbours still call them used. */
+export function fastChunks({ memory }: Image, { fastBins, heaps }: Arena): AddressSet {
+  const sorted = heaps.toSorted(byStart);
+  const found = new AddressSet(sorted.map(({ start, end }) => ({ start, top: end, end })));
+  const isChunk = (address: Address): boolean =>
+    address % CHUNK.alignment === 0 && rangeAt(sorted, address) !== undefined;
+  for (const bin of fastBins) {
+    for (let chunk = memory.word(bin); chunk !== 0; ) {
+      if (!isChunk(chunk) || found.has(chunk))
+        throw new ImageError('corrupt', `a list of free chunks is damaged at ${hex(chunk)}`, chunk);
+      found.add(chunk);
+      const slot = chunk + CHUNK.data;
+      const plain = memory.word(slot);
+      const revealed = Number(memory.u64(slot) ^ (BigInt(slot) >> SAFE_LINKING_SHIFT));
+      chunk = revealed === 0 || isChunk(revealed) ? revealed : plain;
+    }
+  }
+  return found;
+}
+
+function damagedChunk(chunk: Address, previous: Address | undefined, size: number, { isLocked }: Arena): ImageError {
+  const cause =
+    previous === undefined ? '' : `, as when the block at ${hex(previous + CHUNK.data)} before it is overrun`;
+  const doubt = isLocked ? '; a thread was inside malloc, and may only have been changing it' : '';
+  return new ImageError('corrupt', `the malloc chunk at ${hex(chunk)} claims ${size} bytes${cause}${doubt}`, chunk);
+}
+
+/** Visits the chunks of one heap in order. It throws at a damaged one, since nothing says where the next starts. */
+export function walkMallocHeap({ memory }: Image, arena: Arena, heap: MallocHeap, visit: ChunkVisitor): void {
+  const bytes = new Uint8Array(WINDOW);
+  const words = new Uint32Array(bytes.buffer);
+  let base = 0;
+  let limit = 0;
+  let previous: Address | undefined;
+  let previousSize = 0;
+  for (let chunk = heap.start; ; chunk += previousSize) {
+    if (chunk + CHUNK.data > limit) {
+      base = chunk;
+      // After a large chunk the next is likely to be large too.
+      limit = Math.min(heap.end, base + (previousSize > PAGE ? CHUNK.data : WINDOW));
+      memory.readInto(base, bytes.subarray(0, limit - base));
+    }
+    const at = (chunk - base + CHUNK.size) >>> 2;
+    const size = words[at] - (words[at] & (CHUNK_FLAG.all - 1)) + words[at + 1] * 2 ** 32;
+    const isTop = chunk === arena.top;
+    // A heap that is full ends in a header or two that belong to no chunk.
+    const isFence = !isTop && size <= CHUNK.data && heap.end - chunk <= 2 * CHUNK.least;
+    const end = chunk + size + (isTop ? 0 : CHUNK.data);
+    const isSound =
+      isFence ||
+      (size >= CHUNK.least && size % CHUNK.alignment === 0 && end <= heap.end && !(words[at] & CHUNK_FLAG.mmapped));
+    if (previous !== undefined) visit(previous, previousSize, isSound && !(words[at] & CHUNK_FLAG.previousInUse));
+    if (!isSound) throw damagedChunk(chunk, previous, size, arena);
+    if (isTop) visit(chunk, size, true);
+    if (isTop || isFence) return;
+    previous = chunk;
+    previousSize = size;
+  }
+}
+
+/** The large chunks that have mappings of their own. Nothing lists them, so the pages of these ranges are searched. */
+export function mmappedChunks({ memory, layout }: Image, ranges: readonly Range[]): Range[] {
+  const chunks: Range[] = [];
+  for (const { start, end } of ranges) {
+    for (let page = alignUp(layout.nextPresent(start), PAGE); page < end; ) {
+      const claimed = memory.word(page + CHUNK.size) - CHUNK_FLAG.mmapped;
+      const size = alignUp(claimed, PAGE);
+      // From glibc 2.43 the size leaves room for a header at the end.
+      const isChunk =
+        size > 0 && [0, CHUNK.data].includes(size - claimed) && page + size <= end && memory.word(page) === 0;
+      if (isChunk) chunks.push({ start: page, end: page + size });
+      page = alignUp(layout.nextPresent(page + (isChunk ? size : PAGE)), PAGE);
+    }
+  }
+  return chunks;
+}

@@ -1,0 +1,90 @@
+import { objectGraph } from '../../../agent/analysis/heap/graph/build-graph.js';
+import { dominatorsOf, retainedByClass } from '../../../agent/analysis/heap/graph/retained.js';
+import type { LoaderUse } from '../../../agent/analysis/memory/loaders.js';
+import { loaderGroups, loaderTree, loaderUse } from '../../../agent/analysis/memory/loaders.js';
+import { hex } from '../../../agent/base/address.js';
+import type { AnswerOf } from '../query.js';
+import { defineQuery, sumOf } from '../query.js';
+
+const KINDS = {
+  address: 'address',
+  class: 'class',
+  tree: 'text',
+  name: 'text',
+  loaders: 'count',
+  classes: 'count',
+  metaspace: 'bytes',
+  metaspaceUsed: 'bytes',
+  retained: 'bytes',
+  live: 'value',
+  next: 'text',
+} as const;
+const DEEPEST_INDENT = 20;
+
+const sizesOf = ({
+  classes,
+  metaspace,
+  metaspaceUsed,
+}: LoaderUse): { classes: number; metaspace: number; metaspaceUsed: number } => ({ classes, metaspace, metaspaceUsed });
+
+export const loaders = defineQuery({
+  name: 'loaders',
+  describe: 'list the class loaders as a tree, with their classes, metaspace and what they retain',
+  example: 'core --group',
+  parameters: { group: { type: 'boolean', describe: 'fold the loaders of each class into one row' } },
+  kinds: KINDS,
+  restsOn: 'paths',
+  run({ vm, task }, { group }): AnswerOf<typeof KINDS> {
+    const uses = loaderUse(vm, task);
+    const totalsOf = (some: readonly LoaderUse[]): { [key: string]: number } => {
+      const rows = some.map(sizesOf);
+      return {
+        loaders: some.length,
+        classes: sumOf(rows, 'classes'),
+        metaspace: sumOf(rows, 'metaspace'),
+        metaspaceUsed: sumOf(rows, 'metaspaceUsed'),
+      };
+    };
+    const graph = task.attempt('liveness', () => objectGraph(vm, task));
+    const isLive = ({ object }: LoaderUse): boolean | undefined => object === 0 || graph?.isLive(object);
+    if (group) {
+      const byClass = graph ? retainedByClass(vm, task) : [];
+      const rows = loaderGroups(uses).map(({ className, members }) => {
+        const { object } = members.find(isLive) ?? members[0];
+        const retained = byClass
+          .filter(({ type }) => type.name === className)
+          .reduce((sum, each) => sum + each.retained, 0);
+        return {
+          class: className,
+          ...totalsOf(members),
+          live: graph ? members.filter(isLive).length : null,
+          retained: graph && object !== 0 ? retained : null,
+          address: object === 0 ? null : hex(object),
+          next: members.length > 1 ? `why IMAGE ${hex(object)}` : null,
+        };
+      });
+      return {
+        summary: totalsOf(uses),
+        columns: ['loaders', 'live', 'classes', 'metaspace', 'retained', 'class', 'next'],
+        rows,
+      };
+    }
+    const tree = graph && dominatorsOf(vm, task);
+    const rows = loaderTree(uses).map((use) => ({
+      address: use.object === 0 ? null : hex(use.object),
+      class: use.className,
+      name: use.name ?? null,
+      parent: use.parent ? hex(use.parent) : null,
+      ...sizesOf(use),
+      live: isLive(use) ?? null,
+      retained: tree && use.object !== 0 && isLive(use) ? tree.retained[tree.numberOf[graph.nodeAt(use.object)]] : null,
+      depth: use.depth,
+      tree: '  '.repeat(Math.min(DEEPEST_INDENT, use.depth)) + use.className,
+    }));
+    return {
+      summary: totalsOf(uses),
+      columns: ['address', 'classes', 'metaspace', 'retained', 'live', 'name', 'tree'],
+      rows,
+    };
+  },
+});

@@ -1,0 +1,65 @@
+import { systemProperties, uptimeOf } from '../../../agent/analysis/vm/process.js';
+import { ImageError } from '../../../agent/base/errors.js';
+import { vmArguments } from '../../../agent/hotspot/runtime/arguments.js';
+import { perfCounters } from '../../../agent/hotspot/runtime/perf-data.js';
+import { environmentOf } from '../../../agent/process/libc.js';
+import { sectionsNamed } from '../arguments.js';
+import type { Context } from '../query.js';
+import { defineQuery } from '../query.js';
+
+type Entry = [name: string, value: string];
+
+const SECTIONS: Readonly<Record<string, (context: Context) => Entry[]>> = {
+  arguments: ({ vm }) => vmArguments(vm),
+  properties: ({ vm, task }) => systemProperties(vm, task),
+  counters: ({ vm }) =>
+    [...perfCounters(vm)].map(([name, value]): Entry => [name, `${value}`]).sort(([a], [b]) => (a < b ? -1 : 1)),
+  environment: ({ vm }) =>
+    environmentOf(vm.image).map((entry): Entry => {
+      const [name] = entry.split('=', 1);
+      return [name, entry.slice(name.length + 1)];
+    }),
+};
+const NAMES = Object.keys(SECTIONS);
+
+export const processQuery = defineQuery({
+  name: 'process',
+  describe: "show the JVM's command line, system properties, uptime and jstat's counters",
+  example: 'core --only arguments properties',
+  parameters: {
+    only: {
+      type: 'strings',
+      describe: `only these sections: ${NAMES.join(', ')}. The last can hold secrets, and is shown only if named`,
+    },
+  },
+  kinds: { section: 'text', name: 'text', value: 'text' },
+  restsOn: 'tables',
+  run(context, args) {
+    const { vm, task } = context;
+    const only = sectionsNamed(args.only, NAMES);
+    const leftOut: Record<string, string> = {};
+    const rows = NAMES.filter((name) => only?.includes(name) ?? name !== 'environment').flatMap((section) => {
+      try {
+        return SECTIONS[section](context).map(([name, value]) => ({ section, name, value }));
+      } catch (error) {
+        // A JVM can do without counters.
+        if (only || !(error instanceof ImageError) || error.kind !== 'unsupported')
+          task.recover(`the ${section}`, error);
+        leftOut[section] = (error as ImageError).message;
+        return [];
+      }
+    });
+    const uptime = uptimeOf(vm);
+    return {
+      summary: {
+        pid: vm.image.core.pid ?? null,
+        uptimeSeconds: uptime ? Number(uptime.seconds.toFixed(3)) : null,
+        uptimeIs: uptime?.isAtLeast && 'a lower bound: the time of the last event',
+        leftOut,
+      },
+      columns: ['section', 'name', 'value'],
+      groupBy: only?.length === 1 ? undefined : 'section',
+      rows,
+    };
+  },
+});

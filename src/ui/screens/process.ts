@@ -1,0 +1,39 @@
+import { visible } from '../../queries/text.js';
+import type { Line } from '../lines.js';
+import { plain, wrapped } from '../lines.js';
+import { ListScreen } from '../list-screen.js';
+import type { Host, Screen } from '../screen.js';
+
+const DETAIL_LINES = 6;
+
+/** Of one height, so that the list above it stays still. */
+function detailOf(text: string, width: number): Line[] {
+  const lines = text.split('\n').flatMap((line) => wrapped(visible(line), width));
+  return [
+    plain('─'.repeat(width), { dim: true }),
+    ...Array.from({ length: DETAIL_LINES }, (_, index) => lines[index] ?? []),
+  ];
+}
+
+export function processScreen(host: Host): Screen {
+  return new ListScreen(host, {
+    title: 'Process',
+    question: { query: 'process' },
+    header: ({ summary }) => [
+      plain(
+        ` Process ${summary.pid}, up ${summary.uptimeIs ? 'at least ' : ''}${summary.uptimeSeconds ?? '?'} s. More: :process --only environment`,
+      ),
+    ],
+    detail: ({ name, value }, width) => detailOf(`${name} = ${value}`, width),
+  });
+}
+
+export function eventsScreen(host: Host): Screen {
+  return new ListScreen(host, {
+    title: 'Events',
+    question: { query: 'events' },
+    columns: () => ['log', 'seconds', 'message'],
+    detail: ({ message }, width) => detailOf(`${message}`, width),
+    empty: 'No events are recorded.',
+  });
+}

@@ -1,0 +1,131 @@
+import { expect } from 'vitest';
+import { ask, rowsBy } from './cli.ts';
+import { residentBytes, withJvm } from './jvm.ts';
+
+const KB = 1024;
+const expectNear = (value, expected, slack, what) =>
+  expect(Math.abs(value - expected), `${what}: ${value} and ${expected}`).toBeLessThanOrEqual(slack);
+
+/** The categories add up to the process's size, and little is unknown. */
+export async function expectAccounted(image, resident) {
+  const { summary, rows } = await ask('footprint', image);
+  expectNear(summary.resident, resident, 0.05 * resident, 'resident');
+  expect(rowsBy(rows, 'category').unknown.resident).toBeLessThan(0.05 * resident);
+  return rowsBy(rows, 'category');
+}
+
+async function expectNmt(image, text, categories) {
+  const ours = rowsBy((await ask('footprint', image, '--by', 'nmt')).rows, 'category');
+  const theirs = [...text.matchAll(/^- +(.+?) \(reserved=(\d+)KB, committed=(\d+)KB/gm)];
+  expect(theirs.length).toBeGreaterThan(8);
+  for (const [, name, reserved, committed] of theirs) {
+    // The command itself allocates, and the VM frees spare arena chunks every few seconds.
+    const slack = { 'Arena Chunk': Number.POSITIVE_INFINITY, Thread: 1000 * KB, Internal: 1100 * KB }[name] ?? 80 * KB;
+    expectNear(ours[name]?.reserved ?? 0, KB * reserved, slack, `${name}, reserved`);
+    expectNear(ours[name]?.committed ?? 0, KB * committed, slack, `${name}, committed`);
+  }
+  const mapped = (name) => (ours[name] ? ours[name].reserved - ours[name].malloc : 0);
+  expect(categories.metaspace.reserved).toBe(mapped('Class') + mapped('Metaspace'));
+  expectNear(categories['code-cache'].reserved, mapped('Code'), 64 * KB, 'the code cache');
+}
+
+async function expectLoaders(image, text, jdk) {
+  const { rows, summary } = await ask('loaders', image);
+  const [, classes, chunks, blocks] = /^Total = \d+ +(\d+) +(\d+) +(\d+)/m.exec(text).map(Number);
+  // jcmd of 17 prints words.
+  const unit = jdk.major === 17 ? 8 : 1;
+  expect(summary).toMatchObject({ classes, metaspace: unit * chunks, metaspaceUsed: unit * blocks });
+  const each = [...text.matchAll(/^0x\w+ +0x\w+ +0x\w+ +\d+ +(\d+) +\d+ +\S.*(?:\n +\d+ +(\d+) )?/gm)];
+  const sizes = each.map(([, own, hidden = 0]) => unit * (Number(own) + Number(hidden)));
+  expect(rows.map(({ metaspace }) => metaspace).sort()).toEqual(sizes.sort());
+}
+
+async function expectMalloc(image, xml) {
+  const totals = xml.slice(xml.lastIndexOf('</heap>'));
+  const size = (type) => Number(new RegExp(`type="${type}"[^>]* size="(\\d+)"`).exec(totals)?.[1] ?? 0);
+  const { summary } = await ask('footprint', image, '--by', 'malloc');
+  expect([summary.arenas.length, summary.mmapped]).toEqual([xml.match(/<heap /g).length, size('mmap')]);
+  expectNear(summary.inUse - summary.mmapped + summary.free, size('current'), 200 * KB, 'the arenas');
+  // The command has since freed the megabyte in which it wrote its answer.
+  expectNear(summary.free - KB * KB, size('fast') + size('rest'), 100 * KB, 'free');
+}
+
+async function expectProcess(image, properties) {
+  const { rows, summary } = await ask('process', image);
+  const section = (name) => rows.filter((row) => row.section === name);
+  const expected = [...properties.matchAll(/^([\w.]+)=(.*)$/gm)].map(([, name, value]) => [
+    name,
+    value.replace('\\n', '\n').replace(/\\(.)/g, '$1'),
+  ]);
+  expect(Object.fromEntries(section('properties').map(({ name, value }) => [name, value]))).toEqual(
+    Object.fromEntries(expected),
+  );
+  expect(section('arguments').at(-1)).toMatchObject({ name: 'java_command', value: 'Workload' });
+  expect(rowsBy(section('counters'), 'name')['sun.rt.javaCommand'].value).toBe('Workload');
+  expect(summary.uptimeSeconds).toBeGreaterThan(0.1);
+  expect(section('environment')).toEqual([]);
+  expect((await ask('process', image, '--only', 'Environment')).rows).toContainEqual({
+    section: 'environment',
+    name: 'SECRET',
+    value: 'a=b',
+  });
+}
+
+async function expectEvents(image, text) {
+  const { rows } = await ask('events', image);
+  expect(rows.some(({ log, message }) => /GC Heap/.test(log) && /Heap after GC/i.test(message))).toBe(true);
+  for (const log of ['Classes loaded', 'Compilation events', 'Internal exceptions']) {
+    const lines =
+      text
+        .split(`${log} (`)[1]
+        ?.split('\n\n')[0]
+        .match(/^Event: .*/gm) ?? [];
+    const ours = rows.filter((row) => row.log === log).slice(0, lines.length);
+    expect(
+      ours.map(({ seconds, thread, message }) =>
+        `Event: ${seconds.toFixed(3)} ${thread ? `Thread 0x${thread.slice(2).padStart(16, '0')} ` : ''}${message.split('\n')[0]}`.trim(),
+      ),
+    ).toEqual(lines.map((line) => line.trim()));
+  }
+}
+
+/** Every figure that jcmd can give, of a JVM at rest. */
+export const expectMemoryAsJcmd = ({ jdk, flags }) =>
+  withJvm(
+    jdk,
+    [...flags, '-XX:NativeMemoryTracking=summary', '-Xbatch'],
+    async (jvm) => {
+      const image = jvm.path('image');
+      await jvm.run('populate', 'threads', 'define 1', 'gc');
+      const offered = jvm.jcmd('help');
+      const answer = (command) => (offered.includes(command) ? jvm.jcmd(command) : '');
+      // Its first use loads classes, and sets the time zone.
+      answer('VM.system_properties');
+      const properties = answer('VM.system_properties');
+      const [loaders, code, events, nmt, malloc] = [
+        'VM.classloader_stats',
+        'Compiler.codecache',
+        'VM.events',
+        'VM.native_memory',
+        'System.native_heap_info',
+      ].map(answer);
+      await jvm.rest();
+      await ask('snapshot', jvm.pid, '-o', image);
+      const categories = await expectAccounted(image, residentBytes(jvm.pid));
+      await expectNmt(image, nmt, categories);
+      await expectLoaders(image, loaders, jdk);
+      await expectProcess(image, properties);
+      if (flags.includes('-XX:+UseG1GC')) await expectEvents(image, events);
+      if (malloc) await expectMalloc(image, malloc);
+      if (!code) return;
+      const { summary } = await ask('footprint', image, '--by', 'code');
+      expectNear(summary.blobs, Number(/total.blobs=(\d+)/.exec(code)[1]), 1, 'blobs');
+      expectNear(
+        summary.used,
+        KB * [...code.matchAll(/^CodeHeap.* used=(\d+)Kb/gm)].reduce((sum, [, used]) => sum + Number(used), 0),
+        3 * KB,
+        'code',
+      );
+    },
+    { launcher: ['/usr/bin/env', 'SECRET=a=b'] },
+  );
