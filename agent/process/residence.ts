@@ -1,6 +1,6 @@
 // The process's mappings, and how much of each was in memory.
 
-import type { Range } from '../base/address.js';
+import type { Address, Range } from '../base/address.js';
 import { byStart, firstEndingAfter, PAGE, rangeAt, sizeOf } from '../base/address.js';
 import { mergeRanges, subtract } from '../base/ranges.js';
 import { PF_R, PF_W, PF_X } from '../formats/elf/elf.js';
@@ -17,6 +17,15 @@ export interface Mapping extends Range {
 const ACCESS = PF_R | PF_W | PF_X;
 const MOST_SAMPLES = 512;
 const ZERO_PAGE = new Uint8Array(PAGE);
+
+/** The kernel gives such memory a name, though no file backs it. */
+export const isSharedAnonymous = (path: string): boolean => /^\/(dev\/zero|SYSV|memfd:|anon_hugepage)/.test(path);
+
+/** gcore calls every segment readable, and anonymous memory that can only be read holds nothing. */
+function isCommitted({ layout }: Image, address: Address): boolean {
+  const flags = rangeAt(layout.segments, address)?.flags ?? PF_R;
+  return (flags & (rangeAt(layout.mappings, address) ? ACCESS : PF_W | PF_X)) !== 0;
+}
 
 /** A snapshot cuts a mapping into many segments. */
 function joinedSegments({ layout, snapshot }: Image): Range[] {
@@ -42,7 +51,7 @@ export function mappingsOf(image: Image): Mapping[] {
       end,
       resident,
       path: rangeAt(layout.mappings, start)?.path,
-      isCommitted: !image.isOnlyReserved(start),
+      isCommitted: isCommitted(image, start),
     }));
 }
 

@@ -9,10 +9,11 @@ public class NativeMemory {
 
     static final Cache CACHE = new Cache();
     static MappedByteBuffer file;
-    static Object segment, slice;
+    static Object segment, slice, arena;
 
     static native long allocate(int count, int size, boolean holes);
     static native long overrun();
+    static native void mapAndStartThread();
 
     static void buffers() throws Exception {
         for (int i = 0; i < 10; i++) CACHE.pages.put(i, ByteBuffer.allocateDirect(100_000));
@@ -24,6 +25,8 @@ public class NativeMemory {
         // By reflection, since this is compiled for Java 8.
         Class<?> arenas = Class.forName("java.lang.foreign.Arena");
         segment = arenas.getMethod("allocate", long.class).invoke(arenas.getMethod("ofShared").invoke(null), 300_000L);
+        arena = arenas.getMethod("ofShared").invoke(null);
+        for (int i = 0; i < 4; i++) arenas.getMethod("allocate", long.class).invoke(arena, 60_000L);
         slice = Class.forName("java.lang.foreign.MemorySegment").getMethod("asSlice", long.class).invoke(segment, 1000L);
     }
 
@@ -32,6 +35,7 @@ public class NativeMemory {
         if (args[0].equals("buffers")) buffers();
         if (args[0].equals("holes")) System.out.println(allocate(100_000, 72, true) + "\n" + allocate(100_000, 1000, true));
         if (args[0].equals("overrun")) System.out.println(overrun());
+        if (args[0].equals("neighbours")) mapAndStartThread();
         if (args[0].equals("many")) allocate(10_000_000, 40, false);
         System.out.println("ready");
         Thread.sleep(Long.MAX_VALUE);

@@ -79,7 +79,12 @@ describe.each(jdksOf(8, 21, 27))('on $name', (jdk) => {
       expect(rows.filter(({ bytes }) => bytes > 1000)).toMatchObject([
         { owner: 'NativeMemory.CACHE.pages', kind: 'direct', count: 10, bytes: 1_000_000 },
         { owner: 'NativeMemory.file', kind: 'mapped', bytes: 500_000 },
-        ...(jdk.major >= 22 ? [{ owner: 'NativeMemory.segment', kind: 'segment', count: 1, bytes: 300_000 }] : []),
+        ...(jdk.major >= 22
+          ? [
+              { owner: 'NativeMemory.segment', kind: 'segment', count: 1, bytes: 300_000 },
+              { owner: expect.stringMatching(/^NativeMemory.arena/), count: 4, bytes: 240_000 },
+            ]
+          : []),
         { owner: expect.stringContaining('unreachable'), count: 3 },
       ]);
       expect(summary.unreachable).toBe(210_000);
@@ -112,6 +117,21 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
         3,
         [{ kind: 'corrupt', address: hex(block + 50_000), message: expect.stringContaining(hex(block)) }],
       ]);
+    }));
+
+  test.each(['Parallel', 'Z', 'G1'])('no category takes the memory of its neighbours, with %sGC', (collector) =>
+    withSnapshotOf(jdk, [`-XX:+Use${collector}GC`], 'NativeMemory neighbours', async (image) => {
+      const sizes = rowsBy((await ask('footprint', image)).rows, 'category');
+      expect(sizes.malloc.resident).toBeGreaterThan(90 << 20);
+      expect(sizes.unknown.resident / (1 << 20)).toBeGreaterThan(29.9);
+      expect(sizes['thread-stacks'].resident).toBeLessThan(5 << 20);
+    }),
+  );
+
+  test('gcore, which calls all memory readable, gives the same committed sizes', () =>
+    withSnapshotOf(jdk, [], 'Echo', async (image, jvm) => {
+      const committed = async (path) => rowsBy((await ask('footprint', path)).rows, 'category').metaspace.committed;
+      expect(await committed(jvm.gcore())).toBe(await committed(image));
     }));
 
   test('another malloc is named, and not walked', () => {

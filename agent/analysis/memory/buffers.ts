@@ -15,6 +15,8 @@ export interface NativeBuffer extends Range {
   readonly object: Address;
   /** A `wrapped` buffer is over memory that native code or Unsafe allocated, and that nothing frees with it. */
   readonly kind: 'direct' | 'mapped' | 'wrapped' | 'segment';
+  /** The object is what will free the memory. That outlives the buffers and segments over it. */
+  readonly isCleanup?: true;
 }
 
 export interface BufferUse {
@@ -26,6 +28,8 @@ export interface BufferUse {
 }
 
 export const UNREACHABLE = '(unreachable: freed after the next collections)';
+const ARENA_CLEANUP = 'jdk/internal/foreign/MemorySessionImpl$ResourceList$ResourceCleanup';
+const DEALLOCATOR = 'java/nio/DirectByteBuffer$Deallocator';
 const SEGMENT = 'jdk/internal/foreign/NativeMemorySegmentImpl';
 /** Those that own their memory come before those that may be views of it. */
 const PRECEDENCE: readonly NativeBuffer['kind'][] = ['direct', 'mapped', 'segment', 'wrapped'];
@@ -55,17 +59,40 @@ function ofSegment(objects: ObjectReader, object: Address): NativeBuffer | undef
   return { object, start, end: start + Number(objects.primitive(object, 'length')), kind: 'segment' };
 }
 
+function ofDeallocator(objects: ObjectReader, object: Address): NativeBuffer {
+  const start = Number(objects.primitive(object, 'address'));
+  return { object, start, end: start + Number(objects.primitive(object, 'capacity')), kind: 'direct', isCleanup: true };
+}
+
+/** An anonymous class, which has captured the block's address and size. */
+function ofArenaCleanup(objects: ObjectReader, object: Address): NativeBuffer | undefined {
+  const longs = objects.classOf(object).fields.filter(({ signature, isStatic }) => signature === 'J' && !isStatic);
+  const [start, size] = [/buf|addr|base/i, /size/i]
+    .map((pattern) => longs.find(({ name }) => pattern.test(name)))
+    .map((field) => field && Number(objects.primitive(object, field.name)));
+  return start && size ? { object, start, end: start + size, kind: 'segment', isCleanup: true } : undefined;
+}
+
+const READERS: Readonly<Record<string, (objects: ObjectReader, object: Address) => NativeBuffer | undefined>> = {
+  'java/nio/DirectByteBuffer': ofBuffer,
+  [SEGMENT]: ofSegment,
+  [DEALLOCATOR]: ofDeallocator,
+  [ARENA_CLEANUP]: ofArenaCleanup,
+};
+
 /** Garbage too, and segments that are slices of others, but no slice of a buffer. */
 export const nativeBuffers = partialResolver((vm, task): NativeBuffer[] => {
   const objects = objectReader(vm, task);
-  const types = objects.classes.loaded.filter(
-    (type) => !type.isArray && (type.extends('java/nio/DirectByteBuffer') || type.extends(SEGMENT)),
+  const readers = new Map(
+    objects.classes.loaded.flatMap((type) =>
+      Object.entries(READERS).flatMap(([name, read]) =>
+        !type.isArray && type.extends(name) ? [[type, read] as const] : [],
+      ),
+    ),
   );
   const buffers: NativeBuffer[] = [];
-  for (const { address, type } of instancesOf(vm, types, task)) {
-    const buffer = task.attempt(`the ${type.name} at ${hex(address)}`, () =>
-      (type.extends(SEGMENT) ? ofSegment : ofBuffer)(objects, address),
-    );
+  for (const { address, type } of instancesOf(vm, [...readers.keys()], task)) {
+    const buffer = task.attempt(`the ${type.name} at ${hex(address)}`, () => readers.get(type)?.(objects, address));
     // A segment can be declared to span all addresses.
     if (buffer && buffer.end > buffer.start && vm.image.isMapped(buffer.start) && vm.image.isMapped(buffer.end - 1))
       buffers.push(buffer);
@@ -77,8 +104,10 @@ export const nativeBuffers = partialResolver((vm, task): NativeBuffer[] => {
 function withoutOverlaps(buffers: readonly NativeBuffer[]): [NativeBuffer, number][] {
   const counted: [NativeBuffer, number][] = [];
   let covered: Range[] = [];
-  for (const kind of PRECEDENCE) {
-    const own = buffers.filter((buffer) => buffer.kind === kind).sort((a, b) => a.start - b.start || b.end - a.end);
+  for (const kind of [...PRECEDENCE, 'cleanup']) {
+    const own = buffers
+      .filter((buffer) => (buffer.isCleanup ? 'cleanup' : buffer.kind) === kind)
+      .sort((a, b) => a.start - b.start || b.end - a.end);
     let reach = 0;
     for (const buffer of own) {
       const parts = subtract([{ start: Math.max(reach, buffer.start), end: buffer.end }], covered);
@@ -97,10 +126,21 @@ export function bufferUse(vm: Vm, task: Task): BufferUse[] {
   const graph = objectGraph(vm, task);
   const names = new HolderNames(graph, task);
   // Nothing says that the memory of a dead view is still allocated.
-  const present = all.filter(({ kind, object }) => kind === 'direct' || kind === 'mapped' || graph.isLive(object));
+  const isPresent = ({ kind, object, isCleanup }: NativeBuffer): boolean => {
+    if (!isCleanup) return kind === 'direct' || kind === 'mapped' || graph.isLive(object);
+    // A Deallocator that has run is held only by its buffer.
+    return (
+      graph.isLive(object) &&
+      (kind === 'segment' || !hasRun(graph.objects, graph.addressOf(graph.previous[graph.nodeAt(object)])))
+    );
+  };
+  const present = all.filter(isPresent);
   const uses = new Map<string, BufferUse>();
-  for (const [{ object, kind }, bytes] of withoutOverlaps(present)) {
-    const owner = names.of(graph.nodeAt(object)) ?? UNREACHABLE;
+  for (const [{ object, kind, isCleanup }, bytes] of withoutOverlaps(present)) {
+    // What is to free a block of an open arena is held by that arena.
+    const name = names.of(graph.nodeAt(object));
+    const isLeftToCleaner = isCleanup && (kind === 'direct' || /Cleaner/.test(name ?? ''));
+    const owner = (!isLeftToCleaner && name) || UNREACHABLE;
     const use = uses.get(`${kind} ${owner}`) ?? { owner, kind, count: 0, bytes: 0, sample: object };
     uses.set(`${kind} ${owner}`, use);
     use.count++;

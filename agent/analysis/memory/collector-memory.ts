@@ -10,18 +10,19 @@ import type { Vm } from '../../typedb/vm.js';
 
 const DEEPEST = 5;
 const MOST_OBJECTS = 50_000;
+const LARGEST_RANGE = 2 ** 44;
 const LARGEST_OBJECT = 1 << 16;
-/** What a pointer with no size beside it is taken to lead to. A worker's queue is the usual one. */
-const UNSIZED = 1 << 22;
+/** The unit of the capacity of G1's mark stack. */
+const MARK_CHUNK = 1 << 13;
 /** The classes whose static members belong to a collector. */
 const COLLECTOR_STATIC = /^_ZN\d+(PS|ParallelScav|ParCompact|G1|Z[A-Z]|X[A-Z]|Shenandoah|CMS|BarrierSet)/;
 
-function claimFrom(start: Address, neighbours: readonly number[], unowned: readonly Range[]): Range {
-  // A structure can span several mappings, of which only some are committed.
-  const limit = rangeAt(unowned, start)?.end ?? start;
-  const ends = neighbours.flatMap((word) => [word, start + word, start + WORD * word]);
+/** A start counts only with an end or a size beside it. A guess could take a neighbour's memory. */
+function rangeFrom({ memory }: Vm, slot: Address, limit: Address): Range | undefined {
+  const [before, start, after] = [-1, 0, 1].map((word) => memory.word(slot + WORD * word));
+  const ends = [after, start + after, start + WORD * after, start + WORD * before, start + MARK_CHUNK * before];
   const end = ends.find((each) => each > start + PAGE && each <= limit && each % PAGE === 0);
-  return { start, end: end ?? Math.min(limit, start + UNSIZED) };
+  return end === undefined ? undefined : { start, end };
 }
 
 /** Among ranges that have no owner yet. `isMalloced` tells where the collector's own objects can be. */
@@ -39,11 +40,16 @@ export function collectorMemory(vm: Vm, unowned: readonly Range[], isMalloced: (
     if (size) next.push({ start: pointer, end: pointer + size - CHUNK.data });
   };
   const scan = ({ start, end }: Range): void => {
+    // The end of one range can be the start of what another owner has mapped.
+    const ends = new Set<Address>();
     for (let slot = start; slot < end; slot += WORD) {
       const word = memory.word(slot);
-      const isStart = word % PAGE === 0 && rangeAt(unowned, word) !== undefined;
-      if (isStart) claims.push(claimFrom(word, [memory.word(slot + WORD), memory.word(slot - WORD)], unowned));
-      else probe(() => visit(word));
+      probe(() => visit(word));
+      if (word % PAGE !== 0 || ends.has(word) || !vm.image.isMapped(word)) continue;
+      const own = rangeAt(unowned, word);
+      const range = rangeFrom(vm, slot, own?.end ?? word + LARGEST_RANGE);
+      if (range) ends.add(range.end);
+      if (range && own) claims.push(range);
     }
   };
   visit(collectedHeap(vm).address);

@@ -9,7 +9,7 @@ import { countsStacksLate, nmtCategories } from '../../hotspot/runtime/nmt/layou
 import { withoutDeletedMark } from '../../process/file-search.js';
 import type { Image } from '../../process/image.js';
 import type { Mapping } from '../../process/residence.js';
-import { writtenBytes, writtenStackBytes } from '../../process/residence.js';
+import { isSharedAnonymous, writtenBytes, writtenStackBytes } from '../../process/residence.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import type { Category } from './owners.js';
 import { CATEGORIES, ownershipOf } from './owners.js';
@@ -37,10 +37,11 @@ export interface Footprint {
 type Part = Range & { readonly category: Category };
 
 /** A core can hold all of a mapped file, whether the process had read it or not. Only these are mostly read. */
-const MOSTLY_READ = /\.so[.\d]*$|\.(jsa|aot)$|java_heap|hsperfdata|hugepage/;
+const MOSTLY_READ = /\.so[.\d]*$|\.(jsa|aot)$|hsperfdata/;
 
 function estimate(image: Image, { path }: Mapping, part: Part): number {
-  if (path !== undefined && !MOSTLY_READ.test(withoutDeletedMark(path).replace(/ .*/, ''))) return 0;
+  if (path !== undefined && !isSharedAnonymous(path) && !MOSTLY_READ.test(withoutDeletedMark(path).replace(/ .*/, '')))
+    return 0;
   return part.category === 'thread-stacks' ? writtenStackBytes(image, part) : writtenBytes(image, part);
 }
 

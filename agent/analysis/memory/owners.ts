@@ -1,7 +1,7 @@
 // Gives each address of the process to one category.
 
 import type { Address, Range } from '../../base/address.js';
-import { alignDown, alignUp, contains, PAGE, rangeAt, sizeOf, WORD } from '../../base/address.js';
+import { alignDown, alignUp, PAGE, rangeAt, sizeOf, WORD } from '../../base/address.js';
 import { probe } from '../../base/errors.js';
 import { intersect, mergeRanges, pagesOf, subtract } from '../../base/ranges.js';
 import type { Task } from '../../base/task.js';
@@ -17,9 +17,8 @@ import { allocatorOf, libcOf } from '../../process/libc.js';
 import type { Arena } from '../../process/malloc/arenas.js';
 import { arenasOf } from '../../process/malloc/arenas.js';
 import { mmappedChunks } from '../../process/malloc/chunks.js';
-import { RegisterState } from '../../process/registers.js';
 import type { Mapping } from '../../process/residence.js';
-import { mappingsOf } from '../../process/residence.js';
+import { isSharedAnonymous, mappingsOf } from '../../process/residence.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { collectorMemory } from './collector-memory.js';
 
@@ -51,31 +50,38 @@ function isStack({ memory }: Vm, { end }: Range): boolean {
 }
 
 /** With their guard pages, and with those of ended threads that the C library keeps for the next. */
-function threadStacks(vm: Vm, mappings: readonly Mapping[], task: Task): Range[] {
-  const { threads, cpu } = vm.image.core;
+function guardedStacks(vm: Vm, mappings: readonly Mapping[], task: Task): Range[] {
   const ofJava = mergeRanges(
     javaThreads(vm, task).flatMap((thread) => task.attempt("a thread's stack", () => thread.stack) ?? []),
   );
-  const inUse = new Set(threads.map(({ registers }) => rangeAt(mappings, new RegisterState(cpu, registers).sp)));
+  const pointers = new Map(stackPointers(vm).map((sp) => [rangeAt(mappings, sp), sp]));
   const others = mappings.flatMap((mapping, index) => {
-    if (mapping.path || !mapping.isCommitted || rangeAt(ofJava, mapping.start)) return [];
     const before = mappings[index - 1];
     const hasGuard = before?.end === mapping.start && !before.isCommitted && sizeOf(before) <= LARGEST_GUARD;
-    // The kernel joins a stack with what is mapped just above it.
-    if (inUse.has(mapping) && hasGuard) return [{ start: before.start, end: stackEnd(vm, mapping) }];
-    if (inUse.has(mapping)) return [mapping];
-    return hasGuard && probe(() => isStack(vm, mapping)) ? [{ start: before.start, end: mapping.end }] : [];
+    if (!hasGuard || mapping.path || !mapping.isCommitted || rangeAt(ofJava, mapping.start)) return [];
+    const sp = pointers.get(mapping);
+    if (sp !== undefined) return [{ start: before.start, end: stackEnd(vm, mapping, sp) }];
+    return probe(() => isStack(vm, mapping)) ? [{ start: before.start, end: mapping.end }] : [];
   });
   return [...ofJava, ...others];
 }
 
+/** Nothing marks where such a stack starts, as the first thread's, so it is taken to have the usual size at most. */
+const unguardedStacks = (vm: Vm, mappings: readonly Mapping[], unowned: readonly Range[]): Range[] =>
+  stackPointers(vm).flatMap((sp) => {
+    const mapping = rangeAt(unowned, sp) && rangeAt(mappings, sp);
+    return mapping ? { start: Math.max(mapping.start, sp - USUAL_STACK), end: stackEnd(vm, mapping, sp) } : [];
+  });
+
+const stackPointers = ({ image: { core } }: Vm): Address[] =>
+  core.threads.map(({ registers }) => Number(registers[core.cpu.sp]));
+const USUAL_STACK = 1 << 23;
+
 const LARGEST_GUARD = 1 << 16;
 const LARGEST_THREAD_RECORD = 1 << 20;
 
-function stackEnd(vm: Vm, mapping: Range): Address {
-  const { threads, cpu } = vm.image.core;
-  const sp =
-    threads.map(({ registers }) => Number(registers[cpu.sp])).find((each) => contains(mapping, each)) ?? mapping.end;
+/** The kernel joins a stack with what is mapped just above it. */
+function stackEnd(vm: Vm, mapping: Range, sp: Address): Address {
   const limit = Math.min(mapping.end, sp + LARGEST_THREAD_RECORD);
   for (let end = alignUp(sp + 1, PAGE); end < limit; end += PAGE)
     if (probe(() => isStack(vm, { start: sp, end }))) return end;
@@ -90,7 +96,7 @@ function javaHeapRanges(vm: Vm): Range[] {
 function fileRanges({ image }: Vm): Range[] {
   const paths = new Set(image.layout.mappings.map(({ path }) => path));
   const variables = [...paths].flatMap((path) => probe(() => image.library(path)?.writableRanges) ?? []);
-  return [...image.layout.mappings, ...pagesOf(variables, PAGE)];
+  return [...image.layout.mappings.filter(({ path }) => !isSharedAnonymous(path)), ...pagesOf(variables, PAGE)];
 }
 
 function glibcArenas({ image }: Vm, task: Task): Arena[] {
@@ -114,13 +120,14 @@ export const ownershipOf = partialResolver((vm, task): Ownership => {
   claim('gc', () => (hasCardTable(vm) ? [cardTableOf(vm).storage] : []));
   const arenas = task.attempt("malloc's arenas", () => glibcArenas(vm, task)) ?? [];
   claim('malloc', () => arenas.flatMap(({ heaps }) => heaps.map(({ reserved }) => reserved)));
-  claim('thread-stacks', () => threadStacks(vm, mappings, task));
+  claim('thread-stacks', () => guardedStacks(vm, mappings, task));
   const committed = mergeRanges(mappings.filter(({ isCommitted }) => isCommitted));
   const chunks =
     arenas.length > 0
       ? (task.attempt("malloc's own mappings", () => mmappedChunks(vm.image, intersect(unowned, committed))) ?? [])
       : [];
   claim('malloc', () => chunks);
+  claim('thread-stacks', () => unguardedStacks(vm, mappings, unowned));
   // Under another malloc its blocks are unowned too, and would be taken for the collector's.
   const malloced = ranges.get('malloc') ?? [];
   if (arenas.length > 0)

@@ -25,7 +25,7 @@ export function inMetaspace(vm: Vm, address: Address, task: Task): Place[] {
 export function inNativeMemory(vm: Vm, address: Address, task: Task): Place[] {
   if (vm.image.libraryAt(address)) return [];
   const chunk = chunkAt(vm, address, task);
-  const buffer = nativeBuffers(vm, task).find((each) => contains(each, address));
+  const buffer = nativeBuffers(vm, task).find((each) => !each.isCleanup && contains(each, address));
   const places: Place[] = [];
   if (chunk)
     places.push({

@@ -1,7 +1,7 @@
 // glibc's arenas. Its libc has no symbol for them, and their layout has changed, so they are found by their shape.
 
 import type { Address, Range } from '../../base/address.js';
-import { alignDown, alignUp, hex, WORD } from '../../base/address.js';
+import { alignDown, alignUp, hex, PAGE, WORD } from '../../base/address.js';
 import { bounded, ImageError, probe } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
 import type { AddressSpace } from '../address-space.js';
@@ -37,8 +37,8 @@ const FAST_BINS = 10;
 const FROM_BINS = { top: -16, next: 2048, systemBytes: 2072, end: 2088 } as const;
 const LONGEST_HEAD = 128;
 const FLAGS = { offset: 4, nonContiguous: 2 } as const;
-/** Each heap of an arena other than the main one starts with a heap_info, at a multiple of this. */
-const HEAP_SIZE = 2 ** 26;
+/** Each heap of an arena other than the main one starts with a heap_info, at a multiple of its size: 64 MB, or four huge pages. */
+const HEAP_SIZES = [2 ** 26, 2 ** 23, 2 ** 32];
 const HEAP_INFO = { arena: 0, previous: 8, size: 16 } as const;
 const MOST_ARENAS = 1 << 16;
 
@@ -90,15 +90,17 @@ function mainHeap(memory: AddressSpace, arena: Address, top: Address, systemByte
 }
 
 function otherHeaps(memory: AddressSpace, arena: Address, top: Address, arenaEnd: Address): MallocHeap[] {
-  const headerSize = arena % HEAP_SIZE;
+  const isOwn = (heap: Address): boolean => probe(() => memory.word(heap + HEAP_INFO.arena)) === arena;
+  const heapSize = HEAP_SIZES.find((size) => arena % size < PAGE && isOwn(alignDown(top, size))) ?? HEAP_SIZES[0];
+  const headerSize = arena % heapSize;
   const heaps: MallocHeap[] = [];
-  for (let heap = alignDown(top, HEAP_SIZE); heap !== 0; heap = memory.word(heap + HEAP_INFO.previous)) {
+  for (let heap = alignDown(top, heapSize); heap !== 0; heap = memory.word(heap + HEAP_INFO.previous)) {
     const size = memory.word(heap + HEAP_INFO.size);
-    if (memory.word(heap + HEAP_INFO.arena) !== arena || size > HEAP_SIZE)
+    if (memory.word(heap + HEAP_INFO.arena) !== arena || size > heapSize)
       throw new ImageError('corrupt', `the heap at ${hex(heap)} does not belong to it`, heap);
     const start = alignUp(heap + headerSize === arena ? arenaEnd : heap + headerSize, CHUNK.alignment);
     bounded(
-      heaps.push({ start, end: heap + size, reserved: { start: heap, end: heap + HEAP_SIZE } }),
+      heaps.push({ start, end: heap + size, reserved: { start: heap, end: heap + heapSize } }),
       'entries in one chain',
     );
   }
