@@ -1,5 +1,4 @@
-import type { ImageError } from '../base/errors.js';
-import { badInput } from '../base/errors.js';
+import { badInput, ImageError } from '../base/errors.js';
 
 /** The type of a field, which only the image knows. */
 // biome-ignore lint/suspicious/noExplicitAny: chains such as o.cart.items must pass the type checker.
@@ -31,6 +30,21 @@ const FIELDS_SHOWN = 100;
 const sourceOf = (value: unknown): FieldSource | undefined =>
   typeof value === 'object' && value !== null ? (value as { [SOURCE]?: FieldSource })[SOURCE] : undefined;
 
+/** The names that can follow a dot after a view. Undefined for any other value. */
+export const fieldNamesOf = (value: unknown): readonly string[] | undefined => sourceOf(value)?.names();
+
+/** Thrown for a field that a view lacks. */
+export class NoSuchField extends ImageError {
+  constructor(
+    readonly field: string,
+    owner: string,
+    names: readonly string[],
+  ) {
+    const listed = names.slice(0, NAMES_LISTED).join(', ') + (names.length > NAMES_LISTED ? ', …' : '');
+    super('bad-input', `${owner} has no field named ${field}; it has ${listed || 'none'}`);
+  }
+}
+
 function keysOf(source: FieldSource, most: number = Number.POSITIVE_INFINITY): string[] {
   const count = source.elementCount?.();
   return count === undefined
@@ -50,12 +64,6 @@ const jsonLeaf = (value: unknown): unknown =>
 function inspectedLeaf(value: unknown): unknown {
   const source = sourceOf(value);
   return source ? { [INSPECT]: () => source.label() } : value;
-}
-
-function noSuchField(source: FieldSource, name: string): ImageError {
-  const names = source.names();
-  const listed = names.slice(0, NAMES_LISTED).join(', ') + (names.length > NAMES_LISTED ? ', …' : '');
-  return badInput(`${source.label()} has no field named ${name}; it has ${listed || 'none'}`);
 }
 
 /** console.log looks past a proxy, at its target. */
@@ -100,7 +108,7 @@ class Handler implements ProxyHandler<object> {
     if (key === 'toString') return text;
     if (key === 'toJSON') return () => shallowCopy(source, jsonLeaf);
     if (PROTOCOL.has(key)) return undefined;
-    throw noSuchField(source, key);
+    throw new NoSuchField(key, source.label(), source.names());
   }
 
   has(_target: object, key: string | symbol): boolean {

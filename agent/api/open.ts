@@ -9,7 +9,8 @@ import type { Region } from '../analysis/vm/regions.js';
 import { regionsOf } from '../analysis/vm/regions.js';
 import { hex } from '../base/address.js';
 import { badInput } from '../base/errors.js';
-import type { Problem, Task } from '../base/task.js';
+import type { Problem } from '../base/task.js';
+import { Task } from '../base/task.js';
 import { hasCardTable } from '../hotspot/cards/layout.js';
 import { classTable } from '../hotspot/classes/class-table.js';
 import type { EventLog } from '../hotspot/runtime/events/layout.js';
@@ -49,8 +50,8 @@ export class JvmImage {
   readonly #reading: Reading;
   #threads?: ThreadViews;
 
-  constructor(path: string, options: OpenOptions) {
-    this.#reading = new Reading(openImage(path, options), options.progress);
+  constructor(reading: Reading) {
+    this.#reading = reading;
   }
 
   /** What the package's functions take as their `vm`. */
@@ -213,5 +214,7 @@ export class JvmImage {
 }
 
 /** Opens an ELF core or a snapshot, plain or compressed, read-only. */
-export const open = (path: string, options: OpenOptions = {}): JvmImage =>
-  new JvmImage(textOf(path, "a file's path"), optionsOf(options, '{ javaHome }'));
+export function open(path: string, options: OpenOptions = {}): JvmImage {
+  const checked = optionsOf(options, '{ javaHome }');
+  return new JvmImage(new Reading(openImage(textOf(path, "a file's path"), checked), new Task(checked.progress)));
+}

@@ -1,5 +1,4 @@
 import { badInput, ImageError } from '../base/errors.js';
-import type { ProgressListener } from '../base/task.js';
 import { Task } from '../base/task.js';
 import type { ObjectReader } from '../hotspot/oops/object-reader.js';
 import { objectReader } from '../hotspot/oops/object-reader.js';
@@ -8,15 +7,13 @@ import { reportImageProblems } from '../typedb/vm.js';
 
 /** What all the views of one open image share: its VM, and the record of what could not be read. */
 export class Reading {
-  readonly task: Task;
   private isClosed = false;
   private reader?: ObjectReader;
 
   constructor(
     readonly vm: Vm,
-    progress?: ProgressListener,
+    readonly task: Task,
   ) {
-    this.task = new Task(progress);
     reportImageProblems(vm, this.task);
   }
 

@@ -17,7 +17,7 @@ export interface Presentation {
 
 export type Command = { readonly locations: FileLocations; readonly presentation: Presentation } & (
   | { readonly kind: 'query'; readonly query: Query; readonly target: string; readonly args: Arguments }
-  | { readonly kind: 'batch'; readonly target: string }
+  | { readonly kind: 'batch' | 'repl'; readonly target: string }
   | { readonly kind: 'inspect'; readonly images: string[] }
   | { readonly kind: 'cache'; readonly clear: boolean }
   | { readonly kind: 'text'; readonly text: string }
@@ -144,6 +144,12 @@ function addEveryCommand(parser: Argv, onCommand: OnCommand): void {
     (parsed: Parsed) => onCommand({ kind: 'batch', target: single(parsed.image) ?? '', ...commonOf(parsed) }),
   );
   parser.command(
+    'repl <image>',
+    "give a JavaScript prompt, at which vm is the library's object for the image",
+    (sub) => withImage(sub).example('$0 repl core', ''),
+    (parsed: Parsed) => onCommand({ kind: 'repl', target: single(parsed.image) ?? '', ...commonOf(parsed) }),
+  );
+  parser.command(
     'cache',
     'list or clear the unpacked copies of compressed images',
     (sub) => sub.option('clear', { type: 'boolean', describe: 'delete them' }).example('$0 cache --clear', ''),
@@ -164,7 +170,7 @@ const textCommand = (text: string): Command => ({ kind: 'text', text, locations:
 export function parseCommand(words: readonly string[]): Command {
   if (words[0] === '--get-yargs-completions')
     return textCommand(
-      completions(words.slice(2), { commands: ['batch', 'cache', 'completion'], options: COMMON }).join('\n'),
+      completions(words.slice(2), { commands: ['batch', 'cache', 'completion', 'repl'], options: COMMON }).join('\n'),
     );
   const parser = yargs()
     .scriptName('coldspot')

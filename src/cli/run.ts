@@ -10,6 +10,7 @@ import { info } from '../queries/what-happened/info.js';
 import { cacheAnswer } from './cache.js';
 import { render } from './formats.js';
 import { type Command, type Presentation, parseCommand, parseLine } from './parse.js';
+import { runRepl } from './repl.js';
 import type { Terminal } from './terminal.js';
 
 const EXIT = { answered: 0, no: 1, unusable: 2, partial: 3 } as const;
@@ -70,6 +71,9 @@ async function execute(command: Command, session: Session, terminal: Terminal): 
     case 'batch':
       session.open(command.target, terminal.progress);
       return batch(command.target, command.presentation, session, terminal);
+    case 'repl':
+      await runRepl(session.open(command.target, terminal.progress), task, terminal.warn);
+      return task.problems.length > 0 ? EXIT.partial : EXIT.answered;
     case 'inspect': {
       const [target] = command.images;
       if (/^[a-z]+$/.test(target) && !existsSync(target))

@@ -2,6 +2,7 @@ import { cards } from './cards-and-regions/cards.js';
 import { coarsening } from './cards-and-regions/coarsening.js';
 import { regions } from './cards-and-regions/regions.js';
 import { verify } from './cards-and-regions/verify.js';
+import { evalQuery } from './expressions/eval.js';
 import { footprint } from './outside-the-heap/footprint.js';
 import { loaders } from './outside-the-heap/loaders.js';
 import type { Query } from './query.js';
@@ -11,8 +12,10 @@ import { flags } from './symbols-and-vm-structures/flags.js';
 import { mem } from './symbols-and-vm-structures/mem.js';
 import { symbol, symbols } from './symbols-and-vm-structures/symbols.js';
 import { print, types } from './symbols-and-vm-structures/types.js';
-import { classes, histo, objects } from './the-heap/classes.js';
+import { classes, histo } from './the-heap/classes.js';
+import { find } from './the-heap/find.js';
 import { object, statics } from './the-heap/object.js';
+import { objects } from './the-heap/objects.js';
 import { whatis } from './the-heap/whatis.js';
 import { crash } from './what-happened/crash.js';
 import { events } from './what-happened/events.js';
@@ -34,6 +37,8 @@ export const QUERIES: readonly Query[] = [
   objects,
   object,
   statics,
+  find,
+  evalQuery,
   why,
   referrers,
   retained,

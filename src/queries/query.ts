@@ -127,6 +127,7 @@ export function runQuery(query: Query, context: Context, args: Arguments): Shown
     try {
       yield* answer.rows;
     } catch (error) {
+      if (error instanceof ImageError && error.kind === 'bad-input') throw error;
       task.recover(query.name, error);
     }
   }

@@ -7,6 +7,7 @@ import type { Task } from '../../base/task.js';
 import { comparableName } from '../../formats/classfile/class-names.js';
 import { classTable } from '../../hotspot/classes/class-table.js';
 import type { JavaClass } from '../../hotspot/classes/java-class.js';
+import { secondarySupers } from '../../hotspot/classes/layout.js';
 import { heapOf } from '../../hotspot/gc/heap.js';
 import { objectReader } from '../../hotspot/oops/object-reader.js';
 import { NOT_PAUSED } from '../../process/image.js';
@@ -62,6 +63,21 @@ export function instantiableClasses(context: Lookup, text: string): JavaClass[] 
   const types = classesNamed(context, text);
   if (!types.every(({ isAbstract }) => isAbstract)) return types;
   throw badInput(
-    `${types[0].name} is abstract or an interface, and subtypes are not matched; name one that "coldspot histo" lists`,
+    `${types[0].name} is abstract or an interface, and subtypes are not matched; name one that "coldspot histo" lists, or use "objects --subclasses"`,
   );
+}
+
+/** The classes of this name, with all that extend or implement one. */
+export function classesAndSubtypes(context: Lookup, text: string): JavaClass[] {
+  const { vm, task } = context;
+  const named = classesNamed(context, text);
+  const wanted = new Set(named.map(({ address }) => address));
+  const isSubtype = (type: JavaClass): boolean =>
+    [...type.lineage.map(({ address }) => address), ...secondarySupers(vm, type.address)].some((address) =>
+      wanted.has(address),
+    );
+  const others = classTable(vm, task).loaded.filter(
+    (type) => !wanted.has(type.address) && task.attempt(`the class ${type.name}`, () => isSubtype(type)),
+  );
+  return [...named, ...others];
 }

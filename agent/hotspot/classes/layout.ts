@@ -160,3 +160,12 @@ export function looksLikeKlass(vm: Vm, address: Address): boolean {
   const ownEntry = memory.u32(address + types.offset('Klass', '_super_check_offset'));
   return ownEntry === types.offset('Klass', '_secondary_super_cache') || memory.word(address + ownEntry) === address;
 }
+
+/** The Klasses of all the interfaces that a class implements, and of superclasses too deep for its display. */
+export function secondarySupers(vm: Vm, klass: Address): Address[] {
+  const array = vm.object('Klass', klass).pointer('_secondary_supers');
+  const data = array + vm.types.offset('Array<Klass*>', '_data');
+  return Array.from({ length: array && bounded(vm.memory.i32(array), 'members of one class') }, (_, index) =>
+    vm.memory.word(data + WORD * index),
+  );
+}

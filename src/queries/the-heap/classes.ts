@@ -1,7 +1,5 @@
-import { instancesOf } from '../../../agent/analysis/heap/find-objects.js';
 import { histogram, liveHistogram } from '../../../agent/analysis/heap/histogram.js';
-import { instantiableClasses } from '../../../agent/analysis/heap/look-up.js';
-import { type Address, hex } from '../../../agent/base/address.js';
+import { hex } from '../../../agent/base/address.js';
 import type { Task } from '../../../agent/base/task.js';
 import { comparableName } from '../../../agent/formats/classfile/class-names.js';
 import type { JavaClass } from '../../../agent/hotspot/classes/java-class.js';
@@ -9,9 +7,7 @@ import { heapOf } from '../../../agent/hotspot/gc/heap.js';
 import { type ObjectReader, objectReader } from '../../../agent/hotspot/oops/object-reader.js';
 import { matcher, PATTERN } from '../arguments.js';
 import { defineQuery, sumOf } from '../query.js';
-import { CLASS, LIVE, rootsNote } from './heap-arguments.js';
-import type { ObjectRow } from './object.js';
-import { objectCells } from './object.js';
+import { LIVE, rootsNote } from './heap-arguments.js';
 
 type Identity = { class: string; loader: string; loaderAddress: string | null; klass: string };
 
@@ -80,32 +76,6 @@ export const classes = defineQuery({
       summary: { classes: rows.length },
       columns: ['klass', 'instanceBytes', 'class', 'superclass', 'loader'],
       rows,
-    };
-  },
-});
-
-export const objects = defineQuery({
-  name: 'objects',
-  describe: 'list the instances of a class',
-  example: 'core --class java.lang.String',
-  parameters: { class: { ...CLASS, required: true } },
-  kinds: { address: 'address', class: 'class', bytes: 'bytes', value: 'value' },
-  restsOn: 'heap',
-  run(context, args) {
-    const { vm, task } = context;
-    const types = instantiableClasses(context, args.class);
-    const rowOf = (address: Address): ObjectRow => objectCells(context, address);
-    function* rows(): Generator<ObjectRow> {
-      for (const { address } of instancesOf(vm, types, task)) yield rowOf(address);
-    }
-    return {
-      summary: { class: types[0].name },
-      columns: ['address', 'class', 'bytes', 'value'],
-      rows: rows(),
-      index() {
-        const addresses = Array.from(instancesOf(vm, types, task), ({ address }) => address);
-        return { count: addresses.length, at: (index) => rowOf(addresses[index]) };
-      },
     };
   },
 });

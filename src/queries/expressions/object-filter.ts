@@ -1,0 +1,54 @@
+import type { FoundObject } from '../../../agent/analysis/heap/find-objects.js';
+import { NoSuchField } from '../../../agent/api/field-proxy.js';
+import { javaObject } from '../../../agent/api/java-object.js';
+import { JvmImage } from '../../../agent/api/open.js';
+import { Reading } from '../../../agent/api/reading.js';
+import { ImageError } from '../../../agent/base/errors.js';
+import type { JavaClass } from '../../../agent/hotspot/classes/java-class.js';
+import type { Context } from '../query.js';
+import { compileExpression, fieldsReadBy, userError } from './compile.js';
+
+/** V8's words for going on from a null. */
+const MET_NULL = /properties of null|object null is not iterable|is not iterable \(cannot read/;
+
+/** Runs expressions on objects, and counts those for which they have no value. */
+export class ObjectExpressions {
+  readonly skipped = { atNull: 0, lackingField: 0 };
+  private readonly reading: Reading;
+  private readonly image: JvmImage;
+  private readonly known: ReadonlySet<string>;
+
+  constructor(
+    { vm, task }: Context,
+    private readonly types: readonly JavaClass[],
+  ) {
+    this.reading = new Reading(vm, task);
+    this.image = new JvmImage(this.reading);
+    const namesIn = (type: JavaClass): string[] =>
+      type.isArray ? ['length'] : type.instanceFields.map(({ name }) => name);
+    this.known = new Set(types.flatMap((type) => task.attempt(`the class ${type.name}`, () => namesIn(type)) ?? []));
+  }
+
+  /** The function gives SKIPPED for an object that it has counted as skipped, or that cannot be read. */
+  compile(code: string): (object: FoundObject) => unknown {
+    const evaluate = compileExpression(code, ['o', 'vm']);
+    const own = fieldsReadBy(code);
+    // Now, since an expression need never reach the field, and there may be no object to try it on.
+    const misspelt = own.find((name) => !this.known.has(name));
+    if (misspelt !== undefined) throw new NoSuchField(misspelt, this.types[0].name, [...this.known]);
+    return ({ address, type }) => {
+      try {
+        return evaluate(javaObject(this.reading, address, type), this.image);
+      } catch (error) {
+        if (error instanceof TypeError && MET_NULL.test(error.message)) this.skipped.atNull++;
+        else if (error instanceof NoSuchField && own.includes(error.field) && !type.field(error.field))
+          this.skipped.lackingField++;
+        // The view has reported it.
+        else if (!(error instanceof ImageError) || error.kind === 'bad-input') throw userError(`"${code}"`, error);
+        return SKIPPED;
+      }
+    };
+  }
+}
+
+export const SKIPPED = Symbol('skipped');

@@ -1,0 +1,113 @@
+import type { FoundObject } from '../../../agent/analysis/heap/find-objects.js';
+import { instancesOf } from '../../../agent/analysis/heap/find-objects.js';
+import { objectGraph } from '../../../agent/analysis/heap/graph/build-graph.js';
+import { classesAndSubtypes, instantiableClasses } from '../../../agent/analysis/heap/look-up.js';
+import { badInput } from '../../../agent/base/errors.js';
+import type { RowOf, Value } from '../columns.js';
+import { ObjectExpressions, SKIPPED } from '../expressions/object-filter.js';
+import { resultValue } from '../expressions/results.js';
+import type { AnswerOf, Context, Summary } from '../query.js';
+import { defineQuery } from '../query.js';
+import { CLASS, LIVE, rootsNote } from './heap-arguments.js';
+import { objectCells } from './object.js';
+
+const KINDS = {
+  address: 'address',
+  class: 'class',
+  bytes: 'bytes',
+  value: 'value',
+  key: 'value',
+  instances: 'count',
+} as const;
+
+type Evaluate = (object: FoundObject) => unknown;
+
+function groupRows(context: Context, found: Iterable<FoundObject>, keyOf: Evaluate): RowOf<typeof KINDS>[] {
+  const groups = new Map<unknown, { key: Value; instances: number; bytes: number }>();
+  for (const object of found) {
+    const result = keyOf(object);
+    if (result === SKIPPED) continue;
+    const key = resultValue({ ...context, vm: context.vm, wantsWholeValues: true }, result);
+    const identity = typeof key === 'object' && key !== null ? `\0${JSON.stringify(key)}` : key;
+    const group = groups.get(identity) ?? { key, instances: 0, bytes: 0 };
+    groups.set(identity, group);
+    group.instances++;
+    group.bytes += object.size;
+  }
+  return [...groups.values()].sort((a, b) => b.instances - a.instances || b.bytes - a.bytes);
+}
+
+export const objects = defineQuery({
+  name: 'objects',
+  describe: 'list the instances of a class, or filter, select from and group them with JavaScript',
+  example: `core --class com.example.Session --where 'o.user.name == "ann"' --select o.id`,
+  parameters: {
+    class: { ...CLASS, required: true },
+    subclasses: { type: 'boolean', describe: 'take the classes that extend or implement it too' },
+    live: LIVE,
+    where: { type: 'string', describe: 'only objects for which this expression is true; o is the object' },
+    select: { type: 'strings', describe: 'add a column for each of these expressions' },
+    'group-by': { type: 'string', describe: "count the objects by this expression's value" },
+  },
+  kinds: KINDS,
+  restsOn: 'heap',
+  run(context, { class: name, subclasses, live, where, select = [], 'group-by': groupBy }): AnswerOf<typeof KINDS> {
+    const { vm, task } = context;
+    if (groupBy !== undefined && select.length > 0)
+      throw badInput('--group-by gives a row for each group; leave out --select');
+    const types = subclasses ? classesAndSubtypes(context, name) : instantiableClasses(context, name);
+    const expressions = [where, groupBy, ...select].some((code) => code !== undefined)
+      ? new ObjectExpressions(context, types)
+      : undefined;
+    const compile = (code: string | undefined): Evaluate | undefined =>
+      code === undefined ? undefined : expressions?.compile(code);
+    const [isWanted, keyOf] = [where, groupBy].map(compile);
+    const selected = select.map((code) => ({ code, valueFor: compile(code) }));
+    const graph = live ? objectGraph(vm, task) : undefined;
+    const summary: Summary = { class: types[0].name, note: live ? rootsNote(vm, task) : undefined };
+    const noteSkipped = (): void => {
+      summary.skippedAtNull = expressions?.skipped.atNull;
+      summary.skippedLackingField = expressions?.skipped.lackingField || undefined;
+    };
+    function* matching(): Generator<FoundObject> {
+      for (const object of instancesOf(vm, types, task)) {
+        if (graph && !graph.isLive(object.address)) continue;
+        const verdict = isWanted ? isWanted(object) : true;
+        if (verdict && verdict !== SKIPPED) yield object;
+      }
+    }
+    if (keyOf) {
+      const rows = groupRows(context, matching(), keyOf);
+      noteSkipped();
+      return { summary, columns: ['instances', 'bytes', 'key'], rows };
+    }
+    function* rows(): Generator<RowOf<typeof KINDS>> {
+      try {
+        for (const object of matching()) {
+          const cells: [string, Value][] = [];
+          for (const { code, valueFor } of selected) {
+            const result = valueFor?.(object);
+            if (result === SKIPPED) break;
+            cells.push([code, resultValue(context, result)]);
+          }
+          if (cells.length === selected.length)
+            yield { ...objectCells(context, object.address), ...Object.fromEntries(cells) };
+        }
+      } finally {
+        noteSkipped();
+      }
+    }
+    const index = (): { count: number; at(index: number): RowOf<typeof KINDS> } => {
+      const addresses = Array.from(matching(), ({ address }) => address);
+      return { count: addresses.length, at: (at) => objectCells(context, addresses[at]) };
+    };
+    // Each expression's text is a column of its own.
+    const columns = [
+      'address',
+      'class',
+      'bytes',
+      ...(select.length > 0 ? select : ['value']),
+    ] as (keyof typeof KINDS)[];
+    return { summary, columns, rows: rows(), index: expressions ? undefined : index };
+  },
+});
