@@ -24,7 +24,10 @@ describe.each(collectorCases(['G1'], jdksOf(NEWEST_TESTED_MAJOR)))('$title, pass
         tested: false,
         untested: expect.stringContaining(`JDK ${NEWEST_TESTED_MAJOR + 1} is untested`),
       });
-      expect(rows.filter(({ available }) => !available).map(({ name }) => name)).toEqual(['dynamic symbol table']);
+      expect(rows.filter(({ available }) => !available).map(({ name }) => name)).toEqual([
+        'dynamic symbol table',
+        'Native Memory Tracking',
+      ]);
       const changes = [
         ['CardTable::dirty_card', 'card table', 'cards', 'histo'],
         ['frame::interpreter_frame_sender_sp_offset', 'interpreted frames', 'threads', 'histo'],

@@ -129,10 +129,9 @@ export function bufferUse(vm: Vm, task: Task): BufferUse[] {
   const isPresent = ({ kind, object, isCleanup }: NativeBuffer): boolean => {
     if (!isCleanup) return kind === 'direct' || kind === 'mapped' || graph.isLive(object);
     // A Deallocator that has run is held only by its buffer.
-    return (
-      graph.isLive(object) &&
-      (kind === 'segment' || !hasRun(graph.objects, graph.addressOf(graph.previous[graph.nodeAt(object)])))
-    );
+    if (!graph.isLive(object)) return false;
+    const holder = graph.previous[graph.nodeAt(object)];
+    return kind === 'segment' || holder === graph.root || !hasRun(graph.objects, graph.addressOf(holder));
   };
   const present = all.filter(isPresent);
   const uses = new Map<string, BufferUse>();

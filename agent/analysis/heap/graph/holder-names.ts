@@ -4,7 +4,7 @@ import type { ObjectGraph } from './object-graph.js';
 import { stepTo } from './why.js';
 
 /** What is inside these is their own business. */
-const CONTAINER = /^java\/(util\/|lang\/(ThreadLocal|ref\/))/;
+const CONTAINER = /^java\/(util\/|lang\/(ThreadLocal|ref\/))|^jdk\/internal\/foreign\//;
 const MOST_STEPS = 6;
 
 /** Names the place in the program that holds an object, such as `Shop.sessions.cart`. Objects in one collection share a name. */
