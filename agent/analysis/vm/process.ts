@@ -1,5 +1,5 @@
 import type { Address } from '../../base/address.js';
-import { ImageError, probe } from '../../base/errors.js';
+import { ImageError } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
 import { COLLECTIONS } from '../../hotspot/oops/collections.js';
 import { objectReader } from '../../hotspot/oops/object-reader.js';
@@ -23,14 +23,16 @@ export function systemProperties(vm: Vm, task: Task): [string, string][] {
 }
 
 /** The first way that the image allows. The last gives only a lower bound. */
-export function uptimeOf(vm: Vm): { seconds: number; isAtLeast?: true } | undefined {
-  const counters = probe(() => perfCounters(vm));
+export function uptimeOf(vm: Vm, task: Task): { seconds: number; isAtLeast?: true } | undefined {
+  const ifKept = <T>(read: (vm: Vm) => T): T | undefined =>
+    task.disregarding('unsupported', (own) => own.attempt('the uptime', () => read(vm)));
+  const counters = ifKept(perfCounters);
   const counter = (name: string): number => Number(counters?.get(name));
   const sinceStart = (Number(vm.image.snapshot?.capture?.takenAt) - counter('sun.rt.createVmBeginTime')) / 1000;
   // A thread of the VM copies the clock into this counter twenty times a second, through 24.
   const sampled = counter('sun.os.hrt.ticks') / counter('sun.os.hrt.frequency');
   const seconds = [sinceStart, sampled].find((value) => value > 0);
   if (seconds !== undefined) return { seconds };
-  const times = probe(() => eventLogs(vm))?.flatMap(({ events }) => events.map((event) => event.seconds)) ?? [];
+  const times = ifKept(eventLogs)?.flatMap(({ events }) => events.map((event) => event.seconds)) ?? [];
   return times.length > 0 ? { seconds: Math.max(...times), isAtLeast: true } : undefined;
 }

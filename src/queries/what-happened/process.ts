@@ -49,7 +49,7 @@ export const processQuery = defineQuery({
         return [];
       }
     });
-    const uptime = uptimeOf(vm);
+    const uptime = uptimeOf(vm, task);
     return {
       summary: {
         pid: vm.image.core.pid ?? null,

@@ -4,7 +4,7 @@ import type { Address } from '../../../base/address.js';
 import { hex, rangeAt, WORD } from '../../../base/address.js';
 import { ImageError, probe } from '../../../base/errors.js';
 import { fact, NotInUse } from '../../../typedb/fact.js';
-import { isAmong } from '../../../typedb/layout.js';
+import { isAmong, localVariables, staticMember } from '../../../typedb/layout.js';
 import { libjvmWords } from '../../../typedb/libjvm-data.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { flagIsOn, numericFlag } from '../flags/layout.js';
@@ -62,19 +62,20 @@ function readLog(vm: Vm, ring: Address): EventLog {
 function searchLogs(vm: Vm): EventLog[] {
   if (!flagIsOn(vm, 'LogEvents')) throw new NotInUse('this JVM kept no events, because of -XX:-LogEvents');
   const length = numericFlag(vm, 'LogEventsBufferEntries');
+  const variable = staticMember(vm, 'Events', '_logs') ?? localVariables(vm, 'event_logs_list').at(0);
+  const known = variable && vm.memory.word(variable);
   const chainFrom = (head: Address): Address[] => {
     const rings: Address[] = [];
     for (let log = head; log !== 0; log = vm.memory.word(log + NEXT_LOG)) {
-      const ring = ringOf(vm, log, length);
+      // Once it has proved to be the list, a part that cannot be read must not pass for its end.
+      const ring = rings.length > 0 || head === known ? ringOf(vm, log, length) : probe(() => ringOf(vm, log, length));
       if (ring === undefined || rings.includes(ring)) return [];
       rings.push(ring);
     }
     return rings;
   };
-  // Several variables point into the list, and one at its head.
-  const chains = [...new Set(libjvmWords(vm).map(({ value }) => value))].map(
-    (head) => probe(() => chainFrom(head)) ?? [],
-  );
+  // Without symbols: several variables point into the list, and one at its head.
+  const chains = (known ? [known] : [...new Set(libjvmWords(vm).map(({ value }) => value))]).map(chainFrom);
   const longest = chains.reduce((a, b) => (b.length > a.length ? b : a), []);
   if (longest.length === 0)
     throw new ImageError('unsupported', "nothing in libjvm's data checks out as a list of event logs");
