@@ -24,14 +24,11 @@ const STAGES = { marking: /phase 1|marking/i, adjusting: /phase 3|adjust/i, movi
 /** What a stopped JVM's collector is doing, read from the process itself, which is far quicker than a snapshot. */
 function collectionOf(jvm) {
   const target = new LiveProcess(jvm.pid);
-  const { result } = target.whileStopped(() => {
-    const mappings = target.mappings();
-    const vm = attach(new Image(target.asCore(mappings, target.threads()), fs, {}));
-    const { collecting = '' } = heapOf(vm);
-    vm.close();
-    return collecting;
-  });
-  return result;
+  const vm = attach(new Image(target.asCore(target.mappings(), target.threads()), fs, {}));
+  const { collecting = '' } = heapOf(vm);
+  vm.close();
+  target.close();
+  return collecting;
 }
 
 /** Stops the JVM again and again until it is in a full collection's phase of this kind, and gives a snapshot of that. */
