@@ -18,6 +18,10 @@ export interface FieldSource {
   elementCount?(): number | undefined;
   /** For String(view). By default the label. */
   text?(): string;
+  /** The same, cut to fit a line. */
+  preview?(): string;
+  /** What is printed beside its fields. */
+  description?(): string;
 }
 
 /** JavaScript and its tools ask any object for these, and expect undefined. */
@@ -63,7 +67,7 @@ const jsonLeaf = (value: unknown): unknown =>
 
 function inspectedLeaf(value: unknown): unknown {
   const source = sourceOf(value);
-  return source ? { [INSPECT]: () => source.label() } : value;
+  return source ? { [INSPECT]: () => source.preview?.() ?? source.label() } : value;
 }
 
 /** console.log looks past a proxy, at its target. */
@@ -77,7 +81,12 @@ const TARGET = {
     const source = sourceOf(this) as FieldSource;
     const count = source.elementCount?.() ?? source.names().length;
     const more = count > FIELDS_SHOWN ? ` and ${count - FIELDS_SHOWN} more` : '';
-    return `${source.label()} ${inspect(shallowCopy(source, inspectedLeaf, FIELDS_SHOWN), options)}${more}`;
+    const description = source.description?.() ?? '';
+    const title =
+      description === '' || description.startsWith(source.label())
+        ? source.label()
+        : `${source.label()} = ${description}`;
+    return `${title} ${inspect(shallowCopy(source, inspectedLeaf, FIELDS_SHOWN), options)}${more}`;
   },
 };
 

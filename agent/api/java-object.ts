@@ -7,9 +7,11 @@ import { hex } from '../base/address.js';
 import { badInput } from '../base/errors.js';
 import { comparableName, isReferenceSignature } from '../formats/classfile/class-names.js';
 import type { JavaClass, JavaField } from '../hotspot/classes/java-class.js';
-import { contentsOf } from '../hotspot/oops/collections.js';
 import type { Primitive } from '../hotspot/oops/object-reader.js';
-import { BOX, displayValue, plainPrimitive } from '../hotspot/oops/values.js';
+import { displayValue } from '../hotspot/values/display.js';
+import { BOX, plainPrimitive } from '../hotspot/values/numbers.js';
+import { contentsOf } from '../hotspot/values/renderers.js';
+import { traceOf } from '../hotspot/values/throwable.js';
 import type { ClassView } from './class-view.js';
 import { classView } from './class-view.js';
 import type { FieldSource, FieldValue } from './field-proxy.js';
@@ -40,6 +42,8 @@ export interface JavaObject extends Iterable<FieldValue> {
   readonly $retained: number;
   /** The strongest path that keeps it alive, root first. Empty for garbage. */
   readonly $path: readonly Step[];
+  /** An exception's stack trace and causes, as printStackTrace lays them out. Undefined for any other object. */
+  readonly $trace: string | undefined;
   /** A field that a subclass's field, or one of these members, hides. */
   $field(name: string, declaringClass?: string | ClassView): FieldValue;
   /** In a map, the value of a key, which is a value or an object. Undefined if there is none. It searches from the start. */
@@ -67,11 +71,10 @@ export function slotValue(reading: Reading, slot: Address, signature: string): F
   return primitiveValue(objects.primitiveAt(slot, signature), signature);
 }
 
-/** An enum constant is known by its name, as it prints. */
+/** An enum constant, a UUID and the like are known by their text. */
 function isKey(reading: Reading, key: Address, wanted: unknown): boolean {
-  const { objects } = reading;
-  const isEnum = key !== 0 && objects.classOf(key).extends('java/lang/Enum');
-  return Object.is(referenceValue(reading, isEnum ? objects.reference(key, 'name') : key), wanted);
+  const value = referenceValue(reading, key);
+  return Object.is(typeof value === 'object' && value !== null ? `${value}` : value, wanted);
 }
 
 const visibleFields = new WeakMap<JavaClass, ReadonlyMap<string, JavaField>>();
@@ -120,6 +123,10 @@ class ObjectMembers implements FieldSource {
     });
   }
 
+  get $trace(): string | undefined {
+    return this.read(() => traceOf(this.reading.objects, this.$address)?.join('\n'));
+  }
+
   $field(name: string, declaringClass?: string | ClassView): FieldValue {
     const isDeclarer = ({ owner }: JavaField): boolean =>
       declaringClass === undefined || comparableName(owner.name) === comparableName(`${declaringClass}`);
@@ -157,6 +164,14 @@ class ObjectMembers implements FieldSource {
 
   text(): string {
     return this.read(() => `${displayValue(this.reading.objects, this.$address, Number.POSITIVE_INFINITY)}`);
+  }
+
+  preview(): string {
+    return this.read(() => `${displayValue(this.reading.objects, this.$address)}`);
+  }
+
+  description(): string {
+    return this.$trace ?? this.preview();
   }
 
   names(): readonly string[] {

@@ -1,22 +1,21 @@
 import type { Address } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
-import { COLLECTIONS } from '../../hotspot/oops/collections.js';
 import { objectReader } from '../../hotspot/oops/object-reader.js';
-import { wholeValue } from '../../hotspot/oops/values.js';
 import { eventLogs } from '../../hotspot/runtime/events/layout.js';
 import { perfCounters } from '../../hotspot/runtime/perf-data.js';
+import { wholeValue } from '../../hotspot/values/display.js';
+import { staticReference } from '../../hotspot/values/instance.js';
+import { storedProperties } from '../../hotspot/values/renderers.js';
 import type { Vm } from '../../typedb/vm.js';
 
 /** As System.getProperties has them now, sorted. */
 export function systemProperties(vm: Vm, task: Task): [string, string][] {
   const objects = objectReader(vm, task);
-  const system = objects.classes.loaded.find(({ internalName }) => internalName === 'java/lang/System');
-  const field = system?.fields.find(({ name }) => name === 'props');
-  const properties = system && field ? objects.references.inHeap(system.mirror + field.offset) : 0;
+  const properties = staticReference(objects, 'java/lang/System', 'props');
   if (properties === 0) throw new ImageError('unsupported', 'the JVM had not yet set its properties');
   const text = (object: Address = 0): string => `${wholeValue(objects, object)}`;
-  const entries = [...COLLECTIONS['java/util/Properties'](objects, properties).entries];
+  const entries = [...(storedProperties(objects, properties)?.entries ?? [])];
   return entries
     .map(({ key, value }): [string, string] => [text(key), text(value)])
     .sort(([a], [b]) => (a < b ? -1 : 1));

@@ -1,7 +1,7 @@
 import { fieldNamesOf } from '../../../agent/api/field-proxy.js';
 import type { JavaObject } from '../../../agent/api/java-object.js';
 import { badInput } from '../../../agent/base/errors.js';
-import { plainPrimitive } from '../../../agent/hotspot/oops/values.js';
+import { plainPrimitive } from '../../../agent/hotspot/values/numbers.js';
 import type { Value } from '../columns.js';
 import type { Context } from '../query.js';
 import { cellText } from '../text.js';

@@ -5,13 +5,11 @@ import type { JavaClass, JavaField } from '../../../agent/hotspot/classes/java-c
 import { heapOf } from '../../../agent/hotspot/gc/heap.js';
 import { type ObjectReader, objectReader } from '../../../agent/hotspot/oops/object-reader.js';
 import { isStaleRead } from '../../../agent/hotspot/oops/stale.js';
-import {
-  collectionOf,
-  displayValue,
-  type PlainValue,
-  plainPrimitive,
-  wholeValue,
-} from '../../../agent/hotspot/oops/values.js';
+import { displayValue, wholeValue } from '../../../agent/hotspot/values/display.js';
+import { plainPrimitive } from '../../../agent/hotspot/values/numbers.js';
+import type { PlainValue } from '../../../agent/hotspot/values/renderer.js';
+import { collectionOf } from '../../../agent/hotspot/values/renderers.js';
+import { traceOf } from '../../../agent/hotspot/values/throwable.js';
 import { ADDRESS } from '../arguments.js';
 import type { RowOf, Value } from '../columns.js';
 import { type Context, defineQuery, indexedRows } from '../query.js';
@@ -146,6 +144,7 @@ export const object = defineQuery({
         ? {}
         : cellsThrough(context, address, 'its value', () => ({
             value: shownValue(context, address, LONGEST_STRING),
+            trace: traceOf(objects, address),
           }))),
     };
     if (summary.length !== undefined) {

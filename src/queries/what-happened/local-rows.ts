@@ -1,12 +1,12 @@
 import { hex } from '../../../agent/base/address.js';
 import { typeName } from '../../../agent/formats/classfile/class-names.js';
 import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
-import type { PlainValue } from '../../../agent/hotspot/oops/values.js';
-import { BOX, plainPrimitive } from '../../../agent/hotspot/oops/values.js';
 import type { JavaFrame } from '../../../agent/hotspot/threads/frames/frame-reader.js';
 import { FrameReader } from '../../../agent/hotspot/threads/frames/frame-reader.js';
 import type { Local, LocalValue } from '../../../agent/hotspot/threads/frames/locals.js';
 import { localsOf } from '../../../agent/hotspot/threads/frames/locals.js';
+import { BOX, plainPrimitive } from '../../../agent/hotspot/values/numbers.js';
+import type { PlainValue } from '../../../agent/hotspot/values/renderer.js';
 import type { Context } from '../query.js';
 import { referenceCells } from '../the-heap/object.js';
 

@@ -87,12 +87,24 @@ export function javaMethod(objects: ObjectReader, address: Address): JavaMethod 
   return method;
 }
 
-/** The names of the methods that a class declares. */
-export function methodNames(vm: Vm, { address }: JavaClass): string[] {
+/** The addresses of the methods that a class declares. */
+export function methodsOf(vm: Vm, { address }: JavaClass): Address[] {
   const array = vm.object('InstanceKlass', address).pointer('_methods');
   const data = array + vm.types.offset('Array<Method*>', '_data');
-  return Array.from({ length: bounded(vm.memory.i32(array), 'members of one class') }, (_, index) => {
-    const body = vm.object('Method', vm.memory.word(data + WORD * index)).follow('_constMethod');
-    return constantPoolName(vm, body.pointer('_constants'), body.number('_name_index'));
-  });
+  return Array.from({ length: bounded(vm.memory.i32(array), 'members of one class') }, (_, index) =>
+    vm.memory.word(data + WORD * index),
+  );
+}
+
+const bodyOf = (vm: Vm, method: Address): VMObject => vm.object('Method', method).follow('_constMethod');
+
+export const methodNames = (vm: Vm, type: JavaClass): string[] =>
+  methodsOf(vm, type)
+    .map((method) => bodyOf(vm, method))
+    .map((body) => constantPoolName(vm, body.pointer('_constants'), body.number('_name_index')));
+
+/** A method's id is its index, unless the class was redefined or archived. */
+export function methodWithId(vm: Vm, type: JavaClass, id: number): Address | undefined {
+  const methods = type.isArray ? [] : methodsOf(vm, type);
+  return [...methods.slice(id, id + 1), ...methods].find((method) => bodyOf(vm, method).number('_method_idnum') === id);
 }
