@@ -1,6 +1,7 @@
 // The public API. docs/library.md describes it.
 
 export { type Diff, diffImages } from '../analysis/diff/diff.js';
+export { diffSeries } from '../analysis/diff/series.js';
 export { type FoundObject, instancesOf, objectsIn } from '../analysis/heap/find-objects.js';
 export { objectGraph } from '../analysis/heap/graph/build-graph.js';
 export type { DominatorTree } from '../analysis/heap/graph/dominators.js';

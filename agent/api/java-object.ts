@@ -2,6 +2,7 @@ import { objectGraph } from '../analysis/heap/graph/build-graph.js';
 import { UNREACHED } from '../analysis/heap/graph/graph.js';
 import { dominatorsOf } from '../analysis/heap/graph/retained.js';
 import { pathTo } from '../analysis/heap/graph/why.js';
+import { ReadablePaths } from '../analysis/heap/paths/readable-paths.js';
 import type { Address } from '../base/address.js';
 import { hex } from '../base/address.js';
 import { badInput } from '../base/errors.js';
@@ -42,6 +43,8 @@ export interface JavaObject extends Iterable<FieldValue> {
   readonly $retained: number;
   /** The strongest path that keeps it alive, root first. Empty for garbage. */
   readonly $path: readonly Step[];
+  /** That path as people write it, such as `Shop.sessions["k17"].cart`. Undefined for garbage. */
+  readonly $via: string | undefined;
   /** An exception's stack trace and causes, as printStackTrace lays them out. Undefined for any other object. */
   readonly $trace: string | undefined;
   /** A field that a subclass's field, or one of these members, hides. */
@@ -86,6 +89,7 @@ function fieldsOf(type: JavaClass): ReadonlyMap<string, JavaField> {
   return fields;
 }
 
+const readablePaths = new WeakMap<Reading, ReadablePaths>();
 const INDEX = /^(0|[1-9]\d*)$/;
 
 class ObjectMembers implements FieldSource {
@@ -120,6 +124,16 @@ class ObjectMembers implements FieldSource {
         const { via, address, type, reference } = path.at(index);
         return { via, object: javaObject(reading, address, type), ...(reference && { reference }) };
       });
+    });
+  }
+
+  get $via(): string | undefined {
+    const { vm, task } = this.reading;
+    return this.read(() => {
+      const graph = objectGraph(vm, task);
+      const paths = readablePaths.get(this.reading) ?? new ReadablePaths(graph, task);
+      readablePaths.set(this.reading, paths);
+      return graph.isLive(this.$address) ? paths.textOf(graph.nodeAt(this.$address)) : undefined;
     });
   }
 

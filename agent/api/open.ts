@@ -1,5 +1,8 @@
+import { findText } from '../analysis/heap/find-text.js';
 import { histogram, liveHistogram } from '../analysis/heap/histogram.js';
 import { classesNamed, instantiableClasses, objectAddress } from '../analysis/heap/look-up.js';
+import type { Waste } from '../analysis/heap/waste/finding.js';
+import { wasteOf } from '../analysis/heap/waste/waste.js';
 import type { Capability } from '../analysis/vm/capabilities.js';
 import { capabilitiesOf } from '../analysis/vm/capabilities.js';
 import type { Crash } from '../analysis/vm/crash/crash.js';
@@ -126,6 +129,25 @@ export class JvmImage {
     const { live } = optionsOf(options, '{ live: true }');
     const { classes } = this.#read('the histogram', live ? liveHistogram : histogram);
     return classes.map(({ type, ...counts }) => ({ class: classView(this.#reading, type), ...counts }));
+  }
+
+  /** The strings, builders and arrays that have this text, garbage too. */
+  find(wanted: string | RegExp): Generator<JavaObject> {
+    const reading = this.#reading;
+    const pattern = wanted instanceof RegExp ? wanted : textOf(wanted, 'a text or a RegExp');
+    return reading.each('the search', function* () {
+      for (const object of findText(reading.vm, pattern, reading.task).members())
+        yield javaObject(reading, object, reading.objects.classOf(object));
+    });
+  }
+
+  /** Duplicates, empty and sparse collections, and what awaits finalization, largest first. */
+  waste(): (Omit<Waste, 'sample'> & { sample?: JavaObject })[] {
+    const reading = this.#reading;
+    return this.#read('the waste', wasteOf).map(({ sample, ...finding }) => ({
+      ...finding,
+      sample: sample === undefined ? undefined : javaObject(reading, sample, reading.objects.classOf(sample)),
+    }));
   }
 
   /** Platform and virtual ones. */

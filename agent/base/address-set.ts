@@ -80,6 +80,10 @@ export class AddressSet {
     return first < 0 ? -1 : first + ((offset & (CHUNK_BYTES - 1)) >>> 8);
   }
 
+  get isEmpty(): boolean {
+    return this.bits.every((word) => word === 0);
+  }
+
   has(address: Address): boolean {
     const offset = address - this.start;
     const word = this.wordOf(offset);

@@ -39,6 +39,16 @@ export class Vm {
     return later;
   }
 
+  /** Keeps nothing that the work resolves, so that its memory is free again. */
+  forgetting<T>(work: () => T): T {
+    const kept = new Set(this.resolved.keys());
+    try {
+      return work();
+    } finally {
+      for (const resolve of this.resolved.keys()) if (!kept.has(resolve)) this.resolved.delete(resolve);
+    }
+  }
+
   object(type: Names, address: Address): VMObject {
     return new VMObject(this, this.types.type(type).name, address);
   }

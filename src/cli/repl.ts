@@ -11,7 +11,7 @@ import { visible } from '../queries/text.js';
 const CLASS_BEING_TYPED = /\.(?:class|instances)\(\s*['"]([^'"]*)$/;
 /** Only fields, indexes and `vm.class`, which are safe to evaluate at each press of Tab. */
 const PATH_BEING_TYPED = /(?<![\w$.)\]])((?:vm\.class\(['"][^'"]*['"]\)|[\w$]+)(?:\.[\w$]+|\[\d+\])*)\.([\w$]*)$/;
-const MEMBERS = ['$address', '$class', '$size', '$retained', '$path', '$field', '$get'];
+const MEMBERS = ['$address', '$class', '$size', '$retained', '$path', '$via', '$trace', '$field', '$get'];
 
 /** The names of classes and fields that could end a line, and the part that they replace. Undefined for any other line. */
 export function completeJava(

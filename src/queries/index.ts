@@ -24,6 +24,7 @@ import { processQuery } from './what-happened/process.js';
 import { threads } from './what-happened/threads.js';
 import { hprof } from './what-holds-the-memory/hprof.js';
 import { retained } from './what-holds-the-memory/retained.js';
+import { waste } from './what-holds-the-memory/waste.js';
 import { referrers, why } from './what-holds-the-memory/why.js';
 
 export const QUERIES: readonly Query[] = [
@@ -42,6 +43,7 @@ export const QUERIES: readonly Query[] = [
   why,
   referrers,
   retained,
+  waste,
   hprof,
   footprint,
   loaders,

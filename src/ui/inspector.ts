@@ -9,6 +9,7 @@ import { fitted, type Line, plain } from './lines.js';
 import { placesOf, TABS } from './navigation.js';
 import { Prompt } from './prompt.js';
 import { type Binding, type Host, type Places, pageOf, type Screen } from './screen.js';
+import { findScreen } from './screens/find.js';
 import { TextScreen } from './text-screen.js';
 
 const SMALLEST = { columns: 60, rows: 12 } as const;
@@ -82,6 +83,10 @@ export class Inspector implements Host {
     this.prompt = new Prompt({ prefix, initial, onChange });
   }
 
+  ask(prefix: string, initial: string, onSubmit: (text: string) => void): void {
+    this.prompt = new Prompt({ prefix, initial, onSubmit });
+  }
+
   private get stack(): Screen[] {
     return this.stacks[this.tab];
   }
@@ -99,6 +104,9 @@ export class Inspector implements Host {
       { keys: ['q', 'ctrl-c'], label: 'quit', run: this.quit },
       minor(['tab'], 'next screen', () => this.switchTo((this.tab + 1) % TABS.length)),
       minor(['shift-tab'], 'previous screen', () => this.switchTo((this.tab + TABS.length - 1) % TABS.length)),
+      minor(['F'], 'find text in the heap', () =>
+        this.ask('find: ', '', (text) => text !== '' && this.open(findScreen(this, text))),
+      ),
       minor(['R'], 'retry if cancelled', () => this.loader.retry()),
       ...TABS.map(({ name }, index) => minor([`${(index + 1) % 10}`], name, () => this.switchTo(index))),
     ];

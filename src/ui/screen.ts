@@ -38,6 +38,8 @@ export interface Host {
   replace(screen: Screen): void;
   /** Lets the user type a text, which is handed over at each change. */
   edit(prefix: string, initial: string, onChange: (text: string) => void): void;
+  /** Lets the user type a text, which is handed over at Enter. */
+  ask(prefix: string, initial: string, onSubmit: (text: string) => void): void;
 }
 
 /** A screen keeps its own cursor, so going back finds it as it was left. */

@@ -93,3 +93,23 @@ export async function malloc() {
     reportTarget('  MB', ours.mb, { atMost: 200 });
   });
 }
+
+export async function questions() {
+  const core = await coreWithObjects(20);
+  const jobs = [
+    ['find', ['find', core, 'java.vm.specification.vendor'], /vendor/, 4],
+    ['find --regex', ['find', core, 'java.vm.spec.*vendor', '--regex'], /vendor/, 4],
+    [
+      '--where, 5 million instances',
+      ['objects', core, '--class', 'Workload$Node', '--where', 'o.id == 77 && o.next'],
+      /Node/,
+      4,
+    ],
+    ['waste', ['waste', core], /duplicate-arrays/, 10],
+  ];
+  const [walk, ...runs] = compare([histoOf(core), ...jobs.map(([, words]) => coldspot(...words))], 5);
+  for (const [index, [label, , expected, atMost]] of jobs.entries()) {
+    reportRun(`${label}, 20 million`, expectOutput(runs[index], expected));
+    reportTarget('  in histograms', runs[index].ms / walk.ms, { atMost });
+  }
+}

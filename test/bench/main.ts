@@ -2,12 +2,25 @@
 import { cpus } from 'node:os';
 import { buildWorkload } from '../support/jdks.ts';
 import { deleteCores, jdk } from './fixtures.ts';
-import { histo, hprof, malloc, retained, verify, why } from './heap.ts';
+import { histo, hprof, malloc, questions, retained, verify, why } from './heap.ts';
 import { inspector } from './inspector.ts';
 import { symbols, threads } from './lookups.ts';
 import { diff, snapshot } from './snapshots.ts';
 
-const SECTIONS = { symbols, histo, verify, diff, retained, why, hprof, malloc, threads, snapshot, inspector };
+const SECTIONS = {
+  symbols,
+  histo,
+  verify,
+  diff,
+  retained,
+  questions,
+  why,
+  hprof,
+  malloc,
+  threads,
+  snapshot,
+  inspector,
+};
 
 export default async function main(chosen) {
   const names = Object.keys(SECTIONS);

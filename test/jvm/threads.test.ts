@@ -1,5 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { Task } from '../../agent/base/task.ts';
+import { javaThreads } from '../../agent/hotspot/threads/java-threads.ts';
 import { withCase } from '../support/cases.ts';
 import { ask, cli, json, rowsBy } from '../support/cli.ts';
 import { withDamage, withVm, wordBytes } from '../support/damage.ts';
@@ -194,5 +196,17 @@ test.each(jdksOf(...RECENT))('a virtual thread that waits for a class names it, 
   withCase(jdk, [], 'VirtualClassInit', async (jvm) => {
     const { out } = await cli(['threads', await jvm.restingCore(), 'waiter']);
     expect(out).toContain('- waiting on the Class initialization monitor for VirtualClassInit$Slow');
+  }),
+);
+
+test.each(jdksOf(17))('a stack that gcore left blank is named as lost on $name', (jdk) =>
+  withJvm(jdk, [], async (jvm) => {
+    const core = await jvm.restingCore();
+    const { stack, lastJavaSp } = withVm(core, (vm) => javaThreads(vm, new Task())[1]);
+    const blank = Buffer.alloc(stack.end - lastJavaSp);
+    const { problems } = await withDamage(core, lastJavaSp, blank, () => json('threads', core));
+    expect(problems).toEqual([
+      expect.objectContaining({ kind: 'not-dumped', message: expect.stringContaining('gcore') }),
+    ]);
   }),
 );

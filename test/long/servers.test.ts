@@ -92,7 +92,8 @@ describe.each(RUNS)('$name on $jdk.name with $flags', { timeout: 400_000 }, ({ n
     }
   });
 
-  test("machine frames under load equal gdb's", async () => {
+  // The glibc that comes with 26 guards stacks in a way that makes gcore lose some.
+  test.skipIf(jdk.major >= 26)("machine frames under load equal gdb's", async () => {
     const image = jvm.path('stopped');
     await underLoad(async () => {
       jvm.child.kill('SIGSTOP');

@@ -15,7 +15,7 @@ export interface Change {
   readonly kind?: string;
   readonly copies?: string | null;
   readonly start?: string;
-  readonly [detail: string]: Cell | undefined;
+  readonly [detail: string]: Cell | readonly number[] | undefined;
 }
 
 export interface Comparison {

@@ -7,6 +7,7 @@ import { reportImageProblems, type Vm } from '../../typedb/vm.js';
 import { cardChanges } from './cards.js';
 import { type Change, changeBetween, OTHER_PROCESS, pairs, type Section } from './changes.js';
 import { classChanges } from './classes.js';
+import { holderChanges } from './holders.js';
 import { footprintChanges, loaderChanges } from './memory.js';
 import { regionChanges } from './regions.js';
 import { threadChanges } from './threads.js';
@@ -72,6 +73,7 @@ const flagChanges: Section = ({ before, after }) => {
 };
 
 const SECTIONS = {
+  holders: holderChanges,
   classes: classChanges,
   symbols: symbolChanges,
   regions: regionChanges,
@@ -85,6 +87,9 @@ const SECTIONS = {
 
 export type SectionName = keyof typeof SECTIONS;
 export const SECTION_NAMES = Object.keys(SECTIONS) as SectionName[];
+
+/** The holders take many times as long as all the rest. */
+const BY_DEFAULT = SECTION_NAMES.filter((name) => name !== 'holders');
 
 export interface Diff {
   readonly isSameProcess: boolean;
@@ -108,7 +113,7 @@ export function diffImages(
     isSameProcess: before.image.isSameProcess(after.image),
   };
   const leftOut: Diff['leftOut'] = {};
-  const changes = SECTION_NAMES.filter((name) => options.only?.includes(name) ?? true).flatMap((section) => {
+  const changes = SECTION_NAMES.filter((name) => (options.only ?? BY_DEFAULT).includes(name)).flatMap((section) => {
     try {
       const result = SECTIONS[section](comparison);
       if (typeof result !== 'string') return result.map((change) => ({ section, ...change }));

@@ -9,23 +9,21 @@ import { instancesOf } from './find-objects.js';
 
 type Encoding = 'latin1' | 'utf16le' | 'utf8';
 
-export interface TextHit {
-  /** A String, a builder, or an array that none of those has. */
-  readonly object: Address;
-  /** For an array, the text around the match. */
-  readonly excerpt?: string;
-}
-
 /** An array that is longer than this is searched in pieces, which overlap. */
 const PIECE = 1 << 24;
 const OVERLAP = 1 << 16;
+const FIRST_UTF8_LEAD = 0xc2;
 const CONTEXT = 40;
 const BUILDER = 'java/lang/AbstractStringBuilder';
 
 class Search {
   private readonly needles: readonly { encoding: Encoding; bytes: Buffer }[];
 
-  constructor(private readonly wanted: string | RegExp) {
+  private readonly wanted: string | RegExp;
+
+  constructor(wanted: string | RegExp) {
+    // A global or sticky pattern would remember where it last matched.
+    this.wanted = typeof wanted === 'string' ? wanted : new RegExp(wanted, wanted.flags.replace(/[gy]/g, ''));
     const encodings: Encoding[] = ['latin1', 'utf16le', 'utf8'];
     const all =
       typeof wanted === 'string'
@@ -37,6 +35,21 @@ class Search {
   /** False only if no array among these bytes can match. */
   mayBeIn(bytes: Buffer): boolean {
     return typeof this.wanted !== 'string' || this.needles.some((needle) => bytes.includes(needle.bytes));
+  }
+
+  /** The same for stretches of one window, each of which starts at an even offset. */
+  within(window: Buffer): ((start: number, end: number) => boolean) | undefined {
+    const { wanted } = this;
+    if (typeof wanted === 'string')
+      return this.mayBeIn(window) ? (start, end) => this.mayBeIn(window.subarray(start, end)) : undefined;
+    // Decoding the window once costs far less than decoding each array.
+    const [narrow, wide] = [window.toString('latin1'), window.toString('utf16le')];
+    return (start, end) => {
+      if (wanted.test(narrow.slice(start, end)) || wanted.test(wide.slice(start >> 1, end >> 1))) return true;
+      let at = start;
+      while (at < end && window[at] < FIRST_UTF8_LEAD) at++;
+      return at < end && wanted.test(window.toString('utf8', start, end));
+    };
   }
 
   indexIn(text: string): number {
@@ -79,15 +92,20 @@ function excerptOf(objects: ObjectReader, array: Address, search: Search): strin
 function matchingArrays(vm: Vm, search: Search, task: Task): AddressSet {
   const heap = javaHeap(vm, task);
   const found = new AddressSet(heap.spaces);
-  const ids = heap.classes.filter(({ name }) => Object.hasOwn(ENCODINGS, name)).map(({ id }) => id);
-  for (const { base, bytes, length, count, offsets, classIds, sizes } of heap.walk({ label: 'Searching' })) {
-    const window = Buffer.from(bytes.buffer, 0, length);
+  const { arrayLengthOffset } = heap.objects.layout;
+  const isText = Uint8Array.from(heap.classes, ({ name }) => Number(Object.hasOwn(ENCODINGS, name)));
+  for (const { base, bytes, words, length, count, offsets, classIds, sizes } of heap.walk({ label: 'Searching' })) {
+    const mayMatch = search.within(Buffer.from(bytes.buffer, 0, length));
     // Only the last object can run past the window.
-    for (let index = search.mayBeIn(window) ? 0 : count - 1; index < count; index++) {
-      if (!ids.includes(classIds[index])) continue;
-      const end = offsets[index] + sizes[index];
-      if (end <= length && !search.mayBeIn(window.subarray(offsets[index], end))) continue;
-      const array = base + offsets[index];
+    for (let index = mayMatch ? 0 : count - 1; index < count; index++) {
+      if (!isText[classIds[index]]) continue;
+      const offset = offsets[index];
+      const { baseSize, elementShift } = heap.classes[classIds[index]];
+      const start = offset + baseSize;
+      const isInWindow = offset + sizes[index] <= length;
+      if (isInWindow && !mayMatch?.(start, start + (words[(offset + arrayLengthOffset) >> 2] << elementShift)))
+        continue;
+      const array = base + offset;
       if (task.attempt('an array', () => excerptOf(heap.objects, array, search)) !== undefined) found.add(array);
     }
   }
@@ -95,17 +113,26 @@ function matchingArrays(vm: Vm, search: Search, task: Task): AddressSet {
 }
 
 /** The text of a String or a builder. A builder's array goes on past that. */
-export function textOfObject(objects: ObjectReader, object: Address, most: number = Number.POSITIVE_INFINITY): string {
+function textOfObject(objects: ObjectReader, object: Address, most: number = Number.POSITIVE_INFINITY): string {
   const isBuilder = objects.classOf(object).extends(BUILDER);
   return objects.string(object, Math.min(most, isBuilder ? Number(objects.primitive(object, 'count')) : most)).text;
 }
 
-/** The strings and builders first, and then the other arrays. Garbage too. */
-export function* findText(vm: Vm, wanted: string | RegExp, task: Task): Generator<TextHit> {
+/** The text of a String or builder, or that around the match in an array. */
+export function hitText(objects: ObjectReader, hit: Address, wanted: string | RegExp, most: number): string {
+  const text = objects.classOf(hit).isArray
+    ? (excerptOf(objects, hit, new Search(wanted)) ?? '')
+    : textOfObject(objects, hit, most + 1);
+  return text.length > most ? `${text.slice(0, most)}…` : text;
+}
+
+/** The Strings and builders that match, and the arrays that do and belong to none of those. Garbage too. */
+export function findText(vm: Vm, wanted: string | RegExp, task: Task): AddressSet {
   const objects = objectReader(vm, task);
   const search = new Search(wanted);
   const arrays = matchingArrays(vm, search, task);
-  if (arrays.members().next().done) return;
+  if (arrays.isEmpty) return arrays;
+  const hits = new AddressSet(heapOf(vm).spaces);
   const explained = new AddressSet(heapOf(vm).spaces);
   const types = objects.classes.loaded.filter(
     (type) => type.name === 'java.lang.String' || (!type.isArray && type.extends(BUILDER)),
@@ -116,8 +143,8 @@ export function* findText(vm: Vm, wanted: string | RegExp, task: Task): Generato
     const matches = task.attempt('a string', () => search.indexIn(textOfObject(objects, address)) >= 0);
     // A String's array that matches only in another encoding is no hit. What a builder once held still is one.
     if (matches || !type.extends(BUILDER)) explained.add(array);
-    if (matches) yield { object: address };
+    if (matches) hits.add(address);
   }
-  for (const array of arrays.members())
-    if (!explained.has(array)) yield { object: array, excerpt: excerptOf(objects, array, search) };
+  for (const array of arrays.members()) if (!explained.has(array)) hits.add(array);
+  return hits;
 }

@@ -9,7 +9,7 @@ import { type ObjectReader, objectReader } from '../../hotspot/oops/object-reade
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { instancesOf } from '../heap/find-objects.js';
 import { objectGraph } from '../heap/graph/build-graph.js';
-import { HolderNames } from '../heap/graph/holder-names.js';
+import { HolderPaths } from '../heap/paths/holder-paths.js';
 
 export interface NativeBuffer extends Range {
   readonly object: Address;
@@ -124,7 +124,7 @@ export function bufferUse(vm: Vm, task: Task): BufferUse[] {
   const all = nativeBuffers(vm, task);
   if (all.length === 0) return [];
   const graph = objectGraph(vm, task);
-  const names = new HolderNames(graph, task);
+  const names = new HolderPaths(graph, task);
   // Nothing says that the memory of a dead view is still allocated.
   const isPresent = ({ kind, object, isCleanup }: NativeBuffer): boolean => {
     if (!isCleanup) return kind === 'direct' || kind === 'mapped' || graph.isLive(object);
@@ -137,7 +137,7 @@ export function bufferUse(vm: Vm, task: Task): BufferUse[] {
   const uses = new Map<string, BufferUse>();
   for (const [{ object, kind, isCleanup }, bytes] of withoutOverlaps(present)) {
     // What is to free a block of an open arena is held by that arena.
-    const name = names.of(graph.nodeAt(object));
+    const name = names.nameOf(graph.nodeAt(object));
     const isLeftToCleaner = isCleanup && (kind === 'direct' || /Cleaner/.test(name ?? ''));
     const owner = (!isLeftToCleaner && name) || UNREACHABLE;
     const use = uses.get(`${kind} ${owner}`) ?? { owner, kind, count: 0, bytes: 0, sample: object };

@@ -17,6 +17,7 @@ const AT_ENTRY = 9;
 const LONGEST_START = 64;
 const SEARCHED_WORDS = 2048;
 const LARGEST_FRAME = 1 << 24;
+const CONVINCING_LINKS = 4;
 const MOST_SIGNAL_FRAMES = 64;
 
 /** Finds the callers of native frames, by .eh_frame or else by frame pointers. */
@@ -39,6 +40,19 @@ export class Unwinder {
 
   /** This frame and its callers, up to the thread's first. It throws the reason if it cannot get that far. */
   *framesFrom(first: NativeFrame): Generator<NativeFrame> {
+    let hasGuessed = false;
+    try {
+      for (const frame of this.checkedFrames(first)) {
+        hasGuessed ||= frame.isGuessed === true;
+        yield frame;
+      }
+    } catch (error) {
+      if (!hasGuessed || !(error instanceof ImageError) || !['corrupt', 'unmapped'].includes(error.kind)) throw error;
+      throw new ImageError('not-dumped', 'a guessed frame leads nowhere, and may be stale', error.address);
+    }
+  }
+
+  private *checkedFrames(first: NativeFrame): Generator<NativeFrame> {
     let signals = 0;
     for (let frame = first, count = 0; ; ) {
       yield frame;
@@ -180,13 +194,20 @@ export class Unwinder {
     throw new ImageError(reason.kind, `${reason.message} (and no frame pointer leads on)`, reason.address);
   }
 
-  /** The first pair of words that looks like a saved frame pointer and a return address. It may be a stale one. */
+  /** The first pair of words that looks like a saved frame pointer and a return address. A stale one seldom leads far. */
   private searchRecord({ sp }: NativeFrame): Address {
-    for (let record = alignUp(sp, 2 * WORD); record < sp + WORD * SEARCHED_WORDS; record += 2 * WORD) {
-      const above = this.memory.word(record) - record;
-      if (above > 0 && above < LARGEST_FRAME && this.holdsReturnAddress(record + WORD)) return record;
-    }
+    for (const links of [CONVINCING_LINKS, 1])
+      for (let record = alignUp(sp, 2 * WORD); record < sp + WORD * SEARCHED_WORDS; record += 2 * WORD) {
+        if (links > 1 && !this.image.isMapped(record)) break;
+        if (this.startsChain(record, links)) return record;
+      }
     throw new ImageError('not-dumped', 'the image lacks the frame pointer there');
+  }
+
+  private startsChain(record: Address, links: number): boolean {
+    const next = this.memory.word(record);
+    const isRecord = next > record && next - record < LARGEST_FRAME && this.holdsReturnAddress(record + WORD);
+    return isRecord && (links === 1 || (probe(() => this.startsChain(next, links - 1)) ?? false));
   }
 
   private returnAddress(slot: Address): Address {

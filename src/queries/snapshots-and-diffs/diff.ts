@@ -1,17 +1,27 @@
 import { diffImages, SECTION_NAMES } from '../../../agent/analysis/diff/diff.js';
+import { diffSeries } from '../../../agent/analysis/diff/series.js';
 import { badInput } from '../../../agent/base/errors.js';
 import { Task } from '../../../agent/base/task.js';
+import type { Vm } from '../../../agent/typedb/vm.js';
 import { parseSize, sectionsNamed } from '../arguments.js';
 import { defineQuery, sumOf } from '../query.js';
 import { LIVE } from '../the-heap/heap-arguments.js';
 
+/** A shell puts core.10 before core.2. */
+function checkOrder(paths: readonly string[], images: readonly Vm[]): void {
+  const times = images.map(({ image }) => Number(image.snapshot?.capture?.takenAt));
+  const early = times.findIndex((time, index) => time < times[index - 1]);
+  if (early > 0) throw badInput(`${paths[early]} was taken before ${paths[early - 1]}; give a series oldest first`);
+}
+
 export const diff = defineQuery({
   name: 'diff',
-  describe: 'compare two images: classes, symbols, regions, cards, coarsening, threads, flags, footprint and loaders',
+  describe: 'compare two images, or show what grows through a series; "--only holders" names the path that grew',
   example: 'before.core after.core --only classes --fail-over 10m',
   target: { name: 'before', describe: 'the earlier image' },
   parameters: {
     after: { type: 'string', positional: true, required: true, describe: 'the later image' },
+    later: { type: 'strings', positional: true, describe: 'still later ones, in order' },
     only: { type: 'strings', describe: `only these sections: ${SECTION_NAMES.join(', ')}` },
     live: LIVE,
     'fail-over': { type: 'string', describe: 'exit 1 if a class grew by more than this size, such as 10m' },
@@ -24,6 +34,8 @@ export const diff = defineQuery({
     copies: 'text',
     delta: 'count',
     bytesDelta: 'bytes',
+    ownDelta: 'bytes',
+    growth: 'value',
     usedDelta: 'bytes',
     classesDelta: 'count',
     metaspaceDelta: 'bytes',
@@ -38,7 +50,9 @@ export const diff = defineQuery({
     if (threshold !== undefined && only && !only.includes('classes'))
       throw badInput('--fail-over looks at classes; add them to --only');
     const named = new Set<string>();
-    const [before, after] = [target, args.after].map((path) => {
+    const paths = [target, args.after, ...(args.later ?? [])];
+    const isSeries = paths.length > 2;
+    const images = paths.map((path) => {
       const vm = open(path);
       for (const problem of vm.image.problems) {
         task.report({ ...problem, message: `${path}: ${problem.message}` });
@@ -46,9 +60,13 @@ export const diff = defineQuery({
       }
       return vm;
     });
-    const notPaused = [target, args.after].filter((path) => open(path).image.wasRunning);
+    if (isSeries) checkOrder(paths, images);
+    const notPaused = paths.filter((path) => open(path).image.wasRunning);
     const own = new Task(task.progress);
-    const { isSameProcess, changes, leftOut } = diffImages(before, after, own, { only, live: args.live });
+    const options = { only, live: args.live };
+    const { isSameProcess, changes, leftOut } = isSeries
+      ? diffSeries(images, own, options)
+      : diffImages(images[0], images[1], own, options);
     task.absorb(own, ({ message }) => !named.has(message));
     const over =
       threshold === undefined
@@ -57,9 +75,11 @@ export const diff = defineQuery({
     return {
       summary: {
         sameProcess: isSameProcess,
+        listed: isSeries ? `what grew from each of ${paths.length} images to the next` : undefined,
         changes: changes.length,
         bytesDelta: sumOf(changes, 'bytesDelta'),
         leftOut,
+        next: only ? undefined : '"--only holders" names the paths that hold more',
         overLimit: over,
         notPaused:
           notPaused.length > 0
@@ -71,6 +91,8 @@ export const diff = defineQuery({
         'before',
         'after',
         'delta',
+        ...(only?.includes('holders') ? (['ownDelta'] as const) : []),
+        ...(isSeries ? (['growth'] as const) : []),
         'bytesDelta',
         'usedDelta',
         'classesDelta',

@@ -1,14 +1,19 @@
-import { findText, textOfObject } from '../../../agent/analysis/heap/find-text.js';
+import { findText, hitText } from '../../../agent/analysis/heap/find-text.js';
 import { objectGraph } from '../../../agent/analysis/heap/graph/build-graph.js';
-import { HolderNames } from '../../../agent/analysis/heap/graph/holder-names.js';
+import { nearestHolders } from '../../../agent/analysis/heap/paths/nearest-holders.js';
+import { ReadablePaths } from '../../../agent/analysis/heap/paths/readable-paths.js';
+import type { Address } from '../../../agent/base/address.js';
 import { hex } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
+import { heapOf } from '../../../agent/hotspot/gc/heap.js';
 import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
 import type { RowOf } from '../columns.js';
 import { defineQuery } from '../query.js';
 
 const KINDS = { address: 'address', class: 'class', value: 'text', via: 'text' } as const;
 const SHOWN_CHARACTERS = 200;
+/** Paths need the object graph, which takes six times as long as the search. */
+const LARGEST_WITH_PATHS = 256 * 2 ** 20;
 const LONGEST_VALUE = 1 << 20;
 
 function patternOf(text: string): RegExp {
@@ -26,37 +31,51 @@ export const find = defineQuery({
   parameters: {
     text: { type: 'string', positional: true, required: true, describe: 'the text, in its exact letter case' },
     regex: { type: 'boolean', describe: 'take it as a regular expression of JavaScript' },
+    paths: {
+      type: 'boolean',
+      describe: "give each hit's path from a root; the default unless over 256 MB of the heap is used",
+    },
   },
   kinds: KINDS,
   restsOn: 'paths',
-  run({ vm, task, wantsWholeValues }, { text, regex }) {
+  run({ vm, task, wantsWholeValues }, { text, regex, paths }) {
     if (text === '') throw badInput('the text to look for is empty');
-    const hits = findText(vm, regex ? patternOf(text) : text, task);
+    const wanted = regex ? patternOf(text) : text;
+    const hits = findText(vm, wanted, task);
     const objects = objectReader(vm, task);
-    const most = wantsWholeValues ? LONGEST_VALUE : SHOWN_CHARACTERS;
-    let names: HolderNames | undefined;
-    function* rows(): Generator<RowOf<typeof KINDS>> {
-      for (const { object, excerpt } of hits) {
-        const graph = objectGraph(vm, task);
-        names ??= new HolderNames(graph, task);
-        const own = excerpt ?? textOfObject(objects, object, most + 1);
-        const via = names.of(graph.nodeAt(object));
-        const value = own.length > most ? `${own.slice(0, most)}…` : own;
-        yield {
-          address: hex(object),
-          class: objects.classOf(object).name,
-          value,
-          via: via ?? '(garbage)',
-          live: via !== undefined,
-        };
-      }
+    const used = heapOf(vm).spaces.reduce((sum, { start, top }) => sum + top - start, 0);
+    const hasPaths = paths ?? used <= LARGEST_WITH_PATHS;
+    const { isEmpty } = hits;
+    const cellsOf = (object: Address): RowOf<typeof KINDS> => ({
+      address: hex(object),
+      class: objects.classOf(object).name,
+      value: hitText(objects, object, wanted, wantsWholeValues ? LONGEST_VALUE : SHOWN_CHARACTERS),
+    });
+    /** Those that are alive come first. */
+    function* withPaths(): Generator<RowOf<typeof KINDS>> {
+      const graph = objectGraph(vm, task);
+      const readable = new ReadablePaths(graph, task);
+      for (const live of [true, false])
+        for (const object of hits.members())
+          if (graph.isLive(object) === live)
+            yield { ...cellsOf(object), via: live ? readable.textOf(graph.nodeAt(object)) : '(garbage)', live };
     }
-
+    function* withHolders(): Generator<RowOf<typeof KINDS>> {
+      for (const { object, holder, via = '(no object)' } of nearestHolders(vm, hits, task))
+        yield { ...cellsOf(object), via, holder: holder === undefined ? null : hex(holder) };
+    }
+    const rows = hasPaths ? withPaths : withHolders;
     return {
-      summary: { text },
+      summary: {
+        text,
+        via:
+          hasPaths || isEmpty
+            ? undefined
+            : 'one object that refers to it, which may be garbage; --paths gives the way from a root',
+      },
       columns: ['address', 'class', 'via', 'value'],
-      rows: rows(),
-      isNo: () => names === undefined && task.problems.length === 0,
+      rows: isEmpty ? [] : rows(),
+      isNo: () => isEmpty && task.problems.length === 0,
     };
   },
 });

@@ -14,3 +14,8 @@ export function rootsNote(vm: Vm, task: Task): string | undefined {
   const lack = missingRegisters(vm, task);
   return lack && `${lack}; what only they hold counts as garbage`;
 }
+
+export const FOLD = {
+  type: 'boolean',
+  describe: "show a collection's insides as one step, as tables do unless --no-fold is given",
+} as const;

@@ -1,15 +1,21 @@
 import { objectGraph } from '../../../agent/analysis/heap/graph/build-graph.js';
+import type { DominatorTree } from '../../../agent/analysis/heap/graph/dominators.js';
 import { UNREACHED } from '../../../agent/analysis/heap/graph/graph.js';
+import type { ObjectGraph } from '../../../agent/analysis/heap/graph/object-graph.js';
 import { dominatedBy, dominatorsOf, retainedByClass } from '../../../agent/analysis/heap/graph/retained.js';
 import { LIVE_STRENGTHS } from '../../../agent/analysis/heap/graph/weak-paths.js';
 import { stepTo } from '../../../agent/analysis/heap/graph/why.js';
 import { objectAddress } from '../../../agent/analysis/heap/look-up.js';
+import { dominatedElements, HOLDERS_OFFERED, holdersOf } from '../../../agent/analysis/heap/paths/dominated.js';
+import { NO_COLLECTION } from '../../../agent/analysis/heap/paths/insides.js';
+import { ReadablePaths } from '../../../agent/analysis/heap/paths/readable-paths.js';
 import { hex } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
+import type { Task } from '../../../agent/base/task.js';
 import { OPTIONAL_ADDRESS } from '../arguments.js';
-import type { RowOf } from '../columns.js';
+import type { RowOf, Value } from '../columns.js';
 import { defineQuery, indexedRows } from '../query.js';
-import { rootsNote } from '../the-heap/heap-arguments.js';
+import { FOLD, rootsNote } from '../the-heap/heap-arguments.js';
 import { objectCells } from '../the-heap/object.js';
 
 const KINDS = {
@@ -20,12 +26,55 @@ const KINDS = {
   address: 'address',
   class: 'class',
   via: 'text',
+  holder: 'text',
   strength: 'text',
+  name: 'text',
 } as const;
 type RetainedRow = RowOf<typeof KINDS>;
 
-/** Finding an element's index takes a search of its array. */
-const LONGEST_SEARCHED = 1000;
+type HolderCells = { via: string | null; holder: string; name?: string; holders?: Value };
+
+/** Says of each child what holds it: a step from the parent, or the paths of the several that share it. */
+function holderCells(
+  graph: ObjectGraph,
+  tree: DominatorTree,
+  readable: ReadablePaths,
+  parent: number,
+  children: Int32Array,
+  task: Task,
+): (index: number) => HolderCells {
+  let sharers: ReturnType<typeof holdersOf> | undefined;
+  return (index) => {
+    const node = tree.nodeOf[children[index]];
+    const from = graph.previous[node];
+    const name = readable.nameOf(node);
+    if (from === parent && from === graph.root) {
+      const { via } = stepTo(graph, from, node, task);
+      return { via, holder: via, name: name === via ? undefined : name };
+    }
+    const { insides } = readable;
+    const isThroughInsides =
+      insides.ownerOf(from) !== NO_COLLECTION && insides.ownerOf(from) === insides.collectionAt(parent);
+    if (from === parent || isThroughInsides)
+      return {
+        via: from === parent ? viaOf(graph, parent, node, readable) : null,
+        holder: readable.stepInto(node).text,
+        name,
+      };
+    sharers ??= holdersOf(graph, tree, children);
+    const all = sharers(index);
+    const holders = Array.from(all.subarray(0, HOLDERS_OFFERED), (holder) => ({
+      address: hex(graph.addressOf(holder)),
+      path: readable.textOf(node, { holder }),
+    }));
+    const paths = [...holders.map(({ path }) => path), ...(all.length > HOLDERS_OFFERED ? ['…'] : [])];
+    return { via: null, holder: `several: ${paths.join(', ')}`, name, holders };
+  };
+}
+
+/** An array's own index, which for a collection's array need not be the element's. */
+const viaOf = (graph: ObjectGraph, parent: number, node: number, readable: ReadablePaths): string =>
+  graph.typeOf(parent).isArray ? readable.indexIn(parent, node) : graph.edgeName(parent, node);
 
 export const retained = defineQuery({
   name: 'retained',
@@ -34,6 +83,7 @@ export const retained = defineQuery({
   parameters: {
     address: OPTIONAL_ADDRESS,
     'by-class': { type: 'boolean', describe: 'rank classes by what their instances retain' },
+    fold: FOLD,
   },
   kinds: KINDS,
   restsOn: 'paths',
@@ -48,11 +98,11 @@ export const retained = defineQuery({
     const total = { liveObjects: tree.count - 1, liveBytes: tree.retained[0], note: rootsNote(vm, task) };
     const percentOf = (bytes: number): number => Math.round((1000 * bytes) / total.liveBytes) / 10;
     if (args['by-class']) {
-      const rows = retainedByClass(vm, task).map(({ type, ...sizes }) => ({
+      const rows = retainedByClass(vm, task).map(({ type, ...counts }) => ({
         class: type.name,
         loader: objects.loaderName(type, task),
-        ...sizes,
-        percent: percentOf(sizes.retained),
+        ...counts,
+        percent: percentOf(counts.retained),
       }));
       return { summary: total, columns: ['retained', 'percent', 'bytes', 'instances', 'class'], rows };
     }
@@ -60,7 +110,11 @@ export const retained = defineQuery({
     const parent = address === undefined ? graph.root : graph.nodeAt(address);
     const number = parent < 0 ? UNREACHED : tree.numberOf[parent];
     const own = address === undefined ? {} : { address: hex(address), class: objects.classOf(address).name };
-    const columns = ['retained', 'percent', 'bytes', 'address', 'class', 'via', 'strength'] as const;
+    const folds = args.fold ?? !context.wantsWholeValues;
+    const sizes = ['retained', 'percent', 'bytes', 'address', 'class'] as const;
+    const columns = context.wantsWholeValues
+      ? ([...sizes, 'via', 'strength'] as const)
+      : ([...sizes, 'strength', 'name', 'holder'] as const);
     if (number === UNREACHED)
       return {
         summary: { ...own, live: false, retained: 0, ...total },
@@ -69,28 +123,35 @@ export const retained = defineQuery({
         isNo: () => task.problems.length === 0,
       };
 
-    const children = dominatedBy(tree, number);
-    const isNamed = (node: number): boolean =>
-      parent === graph.root
-        ? graph.rootAt(node) !== undefined
-        : graph.sizeOf(parent) < 8 * LONGEST_SEARCHED && graph.labelOf(parent, node) !== undefined;
+    const readable = new ReadablePaths(graph, task);
+    const { children, insideBytes } =
+      folds && readable.insides.collectionAt(parent) !== NO_COLLECTION
+        ? dominatedElements(graph, tree, readable.insides, number)
+        : { children: dominatedBy(tree, number), insideBytes: undefined };
+    const holderOf = holderCells(graph, tree, readable, parent, children, task);
     const rowOf = (index: number): RetainedRow => {
       const node = tree.nodeOf[children[index]];
       const bytes = tree.retained[children[index]];
-      const via = isNamed(node) ? stepTo(graph, parent, node, task).via : null;
       const strength = graph.strengths[node] > 0 ? LIVE_STRENGTHS[graph.strengths[node]] : undefined;
       return {
         ...objectCells(context, graph.addressOf(node)),
         retained: bytes,
         percent: percentOf(bytes),
-        via,
+        ...holderOf(index),
         strength,
       };
     };
     const dominator = tree.dominator[number] === 0 ? null : hex(graph.addressOf(tree.nodeOf[tree.dominator[number]]));
     return {
       summary: {
-        ...(address !== undefined && { ...own, live: true, retained: tree.retained[number], dominator }),
+        ...(address !== undefined && {
+          ...own,
+          live: true,
+          path: readable.textOf(parent),
+          retained: tree.retained[number],
+          insideBytes,
+          dominator,
+        }),
         children: children.length,
         ...total,
       },

@@ -1,7 +1,12 @@
-import { type Branch, mergedPaths } from '../../../agent/analysis/heap/graph/merged-paths.js';
+import { objectGraph } from '../../../agent/analysis/heap/graph/build-graph.js';
+import { mergedPaths } from '../../../agent/analysis/heap/graph/merged-paths.js';
 import { referrersOf } from '../../../agent/analysis/heap/graph/referrers.js';
-import { type Strength, strongestPath } from '../../../agent/analysis/heap/graph/why.js';
+import { type Strength, stepTo, strongestPath } from '../../../agent/analysis/heap/graph/why.js';
 import { instantiableClasses, objectAddress } from '../../../agent/analysis/heap/look-up.js';
+import type { BranchLine } from '../../../agent/analysis/heap/paths/folded-branches.js';
+import { branchLines } from '../../../agent/analysis/heap/paths/folded-branches.js';
+import { NO_COLLECTION } from '../../../agent/analysis/heap/paths/insides.js';
+import { ReadablePaths } from '../../../agent/analysis/heap/paths/readable-paths.js';
 import { hex } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
 import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
@@ -9,13 +14,15 @@ import { ADDRESS, OPTIONAL_ADDRESS } from '../arguments.js';
 import type { RowOf } from '../columns.js';
 import type { AnswerOf } from '../query.js';
 import { type Context, defineQuery, indexedRows } from '../query.js';
-import { CLASS, rootsNote } from '../the-heap/heap-arguments.js';
+import { CLASS, FOLD, rootsNote } from '../the-heap/heap-arguments.js';
 import { objectCells } from '../the-heap/object.js';
 
 const KINDS = {
   address: 'address',
   class: 'class',
   via: 'text',
+  step: 'text',
+  name: 'text',
   reference: 'text',
   path: 'text',
   instances: 'count',
@@ -32,12 +39,30 @@ const REASONS: Record<Strength, string | undefined> = {
   none: 'no root leads to it; "coldspot referrers" lists the garbage that points at it',
 };
 
-function pathAnswer(context: Context, text: string): AnswerOf<typeof KINDS> {
+function pathAnswer(context: Context, text: string, folds: boolean): AnswerOf<typeof KINDS> {
   const { vm, task } = context;
   const address = objectAddress(context, text);
   const objects = objectReader(vm, task);
   const path = strongestPath(vm, address, task);
-  const { isLive, strength } = path;
+  const { isLive, strength, nodes, previous } = path;
+  const graph = objectGraph(vm, task);
+  const readable = new ReadablePaths(graph, task, previous);
+  const last = nodes.at(-1);
+  const stops = folds && last !== undefined ? readable.stopsTo(last) : nodes;
+  const rowOf = (index: number): PathRow => {
+    const node = stops[index];
+    const { address: object, via, reference, root } = stepTo(graph, previous[node], node, task);
+    const isInside = node !== last && readable.insides.ownerOf(node) !== NO_COLLECTION;
+    return {
+      ...objectCells(context, object),
+      via,
+      reference,
+      rootKind: root?.kind,
+      step: root ? via : (folds ? readable.foldedStepInto(node) : readable.stepInto(node))?.text,
+      name: via === readable.nameOf(node) ? undefined : readable.nameOf(node),
+      inside: isInside || undefined,
+    };
+  };
   return {
     summary: {
       address: hex(address),
@@ -46,19 +71,12 @@ function pathAnswer(context: Context, text: string): AnswerOf<typeof KINDS> {
       strength,
       reason: REASONS[strength],
       root: path.length > 0 ? path.at(0).via : null,
+      path: last === undefined ? null : readable.textOf(last, { longestRun: Number.POSITIVE_INFINITY }),
       steps: path.length,
       note: strength === 'strong' ? undefined : rootsNote(vm, task),
     },
-    columns: ['address', 'class', 'via', 'reference'],
-    ...indexedRows(path.length, (index) => {
-      const step = path.at(index);
-      return {
-        ...objectCells(context, step.address),
-        via: step.via,
-        reference: step.reference,
-        rootKind: step.root?.kind,
-      };
-    }),
+    columns: folds ? ['address', 'class', 'step', 'name', 'reference'] : ['address', 'class', 'via', 'reference'],
+    ...indexedRows(stops.length, rowOf),
     // In a damaged image the path may be what is missing.
     isNo: () => !isLive && task.problems.length === 0,
   };
@@ -67,19 +85,15 @@ function pathAnswer(context: Context, text: string): AnswerOf<typeof KINDS> {
 /** Indents stop growing here, so that a deep tree still fits a line. */
 const DEEPEST_INDENT = 16;
 
-function* branchRows(branch: Branch, depth: number): Generator<PathRow> {
-  for (const child of branch.children) {
-    const { sample, instances, bytes, objects, repeats, strength } = child;
-    if (!sample) continue;
-    const { address, type, via, reference } = sample;
-    const notes = [reference, repeats && 'repeated'].flatMap((note) => (note ? ` (${note})` : []));
-    const path = `${' '.repeat(Math.min(depth, DEEPEST_INDENT))}${depth > 0 ? '└ ' : ''}${via}${notes.join('')}`;
-    yield { depth, via, path, class: type.name, instances, bytes, objects, repeats, strength, address: hex(address) };
-    yield* branchRows(child, depth + 1);
-  }
+function branchRow({ sample, step, isInside, ...counts }: BranchLine, folds: boolean): PathRow {
+  const { address, type, via, reference } = sample;
+  const { depth, repeats } = counts;
+  const notes = [reference, repeats && 'repeated'].flatMap((note) => (note ? ` (${note})` : []));
+  const path = `${' '.repeat(Math.min(depth, DEEPEST_INDENT))}${depth > 0 ? '└ ' : ''}${folds ? step : via}${notes.join('')}`;
+  return { ...counts, via, step, path, class: type.name, address: hex(address), inside: isInside || undefined };
 }
 
-function treeAnswer(context: Context, name: string): AnswerOf<typeof KINDS> {
+function treeAnswer(context: Context, name: string, folds: boolean): AnswerOf<typeof KINDS> {
   const { vm, task } = context;
   const types = instantiableClasses(context, name);
   const { tree, garbage, byStrength, foldedBelow } = mergedPaths(vm, types, task);
@@ -97,7 +111,7 @@ function treeAnswer(context: Context, name: string): AnswerOf<typeof KINDS> {
       note: rootsNote(vm, task),
     },
     columns: ['instances', 'bytes', 'path', 'class', 'objects', 'address'],
-    rows: [...branchRows(tree, 0)],
+    rows: Array.from(branchLines(objectReader(vm, task), tree, folds), (line) => branchRow(line, folds)),
     isNo: () => tree.instances === 0 && task.problems.length === 0,
   };
 }
@@ -106,12 +120,12 @@ export const why = defineQuery({
   name: 'why',
   describe: 'show the strongest path from a root to an object, or the merged paths to all the instances of a class',
   example: 'core --class com.example.Session',
-  parameters: { address: OPTIONAL_ADDRESS, class: CLASS },
+  parameters: { address: OPTIONAL_ADDRESS, class: CLASS, fold: FOLD },
   kinds: KINDS,
   restsOn: 'paths',
-  run(context, { address, class: name }) {
-    if (address !== undefined && name === undefined) return pathAnswer(context, address);
-    if (name !== undefined && address === undefined) return treeAnswer(context, name);
+  run(context, { address, class: name, fold = !context.wantsWholeValues }) {
+    if (address !== undefined && name === undefined) return pathAnswer(context, address, fold);
+    if (name !== undefined && address === undefined) return treeAnswer(context, name, fold);
     throw badInput('give either the address of an object or --class CLASS');
   },
 });

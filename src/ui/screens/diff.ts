@@ -10,7 +10,10 @@ import { CardMapScreen } from './card-map.js';
 const DELTA: Column = { key: 'delta', title: 'change', format: 'change' };
 const HOW: Column = { key: 'change', title: 'how' };
 
-function sections(host: Host, before: string): Record<string, Pick<ListSpec, 'columns' | 'enter' | 'keys'>> {
+function sections(
+  host: Host,
+  before: string,
+): Record<string, Pick<ListSpec, 'columns' | 'enter' | 'keys' | 'objectOf'>> {
   const { places } = host;
   return {
     classes: {
@@ -25,6 +28,16 @@ function sections(host: Host, before: string): Record<string, Pick<ListSpec, 'co
       ],
       enter: { label: 'instances', open: ({ name }) => places.instances(`${name}`) },
       keys: (row) => (row ? [opens(host, 'w', 'why alive', () => places.whyClass(`${row.name}`))] : []),
+    },
+    holders: {
+      columns: (page) => [
+        { key: 'ownDelta', title: 'growth', format: 'byteChange' },
+        { key: 'after', title: 'retains', kind: 'bytes' },
+        { key: 'name', title: 'holder', kind: 'class' },
+        barColumn('ownDelta', () => largestOf(page, 'ownDelta'), true),
+      ],
+      enter: { label: 'what it retains', open: ({ address }) => (address ? places.retained(`${address}`) : undefined) },
+      objectOf: ({ address }) => address,
     },
     symbols: { columns: () => [HOW, 'name'], enter: { label: 'probe', open: ({ name }) => places.symbol(`${name}`) } },
     regions: {
@@ -89,7 +102,7 @@ export function diffScreen(host: Host, index: number = 0): Screen {
     const menu = all.map(([each]) =>
       each === name
         ? span(`[${each}]`, { bold: true, colour: 'blue' })
-        : span(` ${each.slice(0, width < 90 ? 6 : undefined)} `, { dim: true }),
+        : span(` ${each.slice(0, width < 100 ? 5 : undefined)} `, { dim: true }),
     );
     return [[span(' '), ...menu], ...(reason ? wrapped(`Left out: ${cellText(reason)}.`, width) : [])];
   };

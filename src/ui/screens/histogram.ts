@@ -3,6 +3,7 @@ import { barColumn } from '../columns.js';
 import { grouped, plain } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { type Host, largestOf, opens, type Screen } from '../screen.js';
+import { wasteScreen } from './waste.js';
 
 export function histogramScreen(host: Host, live: boolean = false): Screen {
   // It only grows, so that the bars keep their scale under a filter.
@@ -22,6 +23,7 @@ export function histogramScreen(host: Host, live: boolean = false): Screen {
     enter: { label: 'instances', open: (row) => host.places.instances(`${row.class}`) },
     keys: (row) => [
       { keys: ['v'], label: live ? 'all objects' : 'live only', run: () => host.replace(histogramScreen(host, !live)) },
+      opens(host, 'W', 'waste', () => wasteScreen(host)),
       ...(row
         ? [
             opens(host, 'w', 'why alive', () => host.places.whyClass(`${row.class}`)),
@@ -39,16 +41,5 @@ function staticsScreen(host: Host, className: string): Screen {
     question: { query: 'statics', args: { class: className } },
     objectOf: (row) => row.address,
     empty: 'It has no static fields.',
-  });
-}
-
-export function instancesScreen(host: Host, className: string): Screen {
-  return new ListScreen(host, {
-    title: className,
-    question: { query: 'objects', args: { class: className } },
-    columns: () => ['address', 'bytes', 'class', 'value'],
-    enter: { label: 'open', open: (row) => host.places.object(`${row.address}`) },
-    objectOf: (row) => row.address,
-    empty: 'It has no instances in this image.',
   });
 }

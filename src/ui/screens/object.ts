@@ -1,9 +1,11 @@
 import type { Row } from '../../queries/columns.js';
-import { cellText, formatBytes } from '../../queries/text.js';
+import { cellText, formatBytes, visible } from '../../queries/text.js';
 import type { Question, Selection } from '../engine/protocol.js';
-import { grouped, span, wrapped } from '../lines.js';
+import { grouped, plain, span, wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { ARROWS, type Binding, type Host } from '../screen.js';
+
+const TRACE_LINES = 10;
 
 interface Node {
   readonly address: string;
@@ -29,7 +31,10 @@ export class ObjectScreen extends ListScreen {
           span(` ${cellText(summary.class)}`, { bold: true }),
           span(`  ${formatBytes(Number(summary.bytes))} in ${summary.space}${length}`),
         ];
-        return [title, ...(value.includes(`@${summary.address}`) ? [] : wrapped(value, width).slice(0, 3))];
+        const lines = summary.trace
+          ? (summary.trace as string[]).map((line) => plain(` ${visible(line)}`)).slice(0, TRACE_LINES)
+          : wrapped(value, width).slice(0, 3);
+        return [title, ...(value.endsWith(`@${summary.address}`) || summary.length !== undefined ? [] : lines)];
       },
       columns: () => [{ key: 'field', format: 'plain' }, 'type', { key: 'value', format: 'plain' }],
       enter: { label: 'open', open: (row) => (row.address ? host.places.object(`${row.address}`) : undefined) },

@@ -33,12 +33,13 @@ export function retainedScreen(host: Host, address?: string, title: string = add
           : `This ${cellText(summary.class)} ${summary.live ? `retains ${size(summary.retained)} of ${size(summary.liveBytes)}` : 'is garbage'}.`,
         width,
       ),
-    columns: () => [RETAINED, SHARE, { key: 'via', title: 'held as' }, 'class', 'strength'],
-    detail: ({ value, address: own }, width) => wrapped(`${own} ${cellText(value)}`, width, { dim: true }).slice(0, 1),
+    columns: () => [RETAINED, SHARE, { key: 'holder', title: 'held as' }, 'class', 'strength'],
+    detail: ({ value, address: own, holders, holder }, width) =>
+      wrapped(`${own} ${cellText(holders ? holder : value)}`, width, { dim: true }).slice(0, 2),
     enter: {
       label: 'go down',
       open: (row) =>
-        retainedScreen(host, `${row.address}`, `${row.via ?? row.address}`.replace(/^(class|static) /, '')),
+        retainedScreen(host, `${row.address}`, cellText(row.holders ? row.address : row.holder).replace(/^class /, '')),
     },
     objectOf: (row) => row.address,
     keys: (row) => [

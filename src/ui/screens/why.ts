@@ -19,12 +19,17 @@ export const whyScreen = (host: Host, address: string): Screen =>
   holdersScreen(host, {
     title: 'why',
     question: { query: 'why', args: { address } },
-    header({ summary: { strength, live, reason, class: name } }, width) {
+    header({ summary: { strength, live, reason, class: name, path } }, width) {
       if (strength === 'none') return [];
       const verdict = reason ? ` It is ${live ? 'live' : 'garbage'}: ${cellText(reason)}.` : '';
-      return wrapped(`The shortest ${strength} path from a root to this ${cellText(name)}.${verdict}`, width);
+      return wrapped(
+        `The shortest ${strength} path from a root to this ${cellText(name)} is ${cellText(path)}.${verdict}`,
+        width,
+      );
     },
-    columns: () => ['via', 'reference', 'class', 'address'],
+    columns: () => ['step', 'name', 'reference', 'class', 'address'],
+    detail: ({ step, class: name }, width) =>
+      wrapped(`${cellText(step)}: ${cellText(name)}`, width, { dim: true }).slice(0, 2),
     empty: 'It is garbage: no root leads to it.',
   });
 

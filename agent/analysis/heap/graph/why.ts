@@ -41,13 +41,19 @@ export function stepTo(graph: ObjectGraph, from: number, node: number, task: Tas
   return { ...object, via, reference: isReferent ? graph.referents[graph.classIds[from]]?.strength : undefined };
 }
 
-function pathIn(graph: ObjectGraph, previous: Int32Array, last: number, task: Task): Path {
+/** A path with the nodes that it goes through, and the search that found it. */
+export interface PathInGraph extends Path {
+  readonly nodes: Int32Array;
+  readonly previous: Int32Array;
+}
+
+function pathIn(graph: ObjectGraph, previous: Int32Array, last: number, task: Task): PathInGraph {
   let length = 0;
   for (let node = last; node >= 0 && node !== graph.root && previous[node] !== UNREACHED; node = previous[node])
     length++;
   const nodes = new Int32Array(length);
   for (let index = length, node = last; index-- > 0; node = previous[node]) nodes[index] = node;
-  return { length, at: (index) => stepTo(graph, previous[nodes[index]], nodes[index], task) };
+  return { length, nodes, previous, at: (index) => stepTo(graph, previous[nodes[index]], nodes[index], task) };
 }
 
 /** The strongest path that keeps an object alive, which is empty for garbage. */
@@ -75,7 +81,11 @@ const anyPaths = partialResolver((vm, task): { previous: Int32Array; isFinalizer
 });
 
 /** The strongest path to an object, whatever its strength. An object is live if a full collection would leave it. */
-export function strongestPath(vm: Vm, object: Address, task: Task): Path & { strength: Strength; isLive: boolean } {
+export function strongestPath(
+  vm: Vm,
+  object: Address,
+  task: Task,
+): PathInGraph & { strength: Strength; isLive: boolean } {
   const graph = objectGraph(vm, task);
   const node = graph.nodeAt(object);
   const live = pathIn(graph, graph.previous, node, task);

@@ -1,4 +1,4 @@
-import { type Address, contains, hex, type Range, WORD } from '../../../base/address.js';
+import { type Address, contains, hex, PAGE, type Range, WORD } from '../../../base/address.js';
 import { bounded, ImageError, probe } from '../../../base/errors.js';
 import type { Frame } from '../../../process/registers.js';
 import { returnAddressAt } from '../../../process/registers.js';
@@ -143,12 +143,23 @@ function walkThread(reader: FrameReader, thread: JavaThread): Stack {
   };
 }
 
+const LOST_TO_GCORE =
+  'its base is blank, as gcore leaves a stack beside a guard page of glibc 2.42 or later; use "coldspot snapshot" or a kernel core';
+
+/** The C library keeps a thread's own record in the last page of its stack, so that page is never blank in a process. */
+function explained({ memory }: ObjectReader, { stack }: JavaThread, walked: Stack): Stack {
+  const isBlank = walked.failure && probe(() => memory.equals(stack.end - PAGE, new Uint8Array(PAGE)));
+  if (!isBlank) return walked;
+  const entries = [...walked.entries.slice(0, -1), { gap: `the rest of the stack is lost: ${LOST_TO_GCORE}` }];
+  return { ...walked, entries, failure: new ImageError('not-dumped', LOST_TO_GCORE, stack.end - PAGE) };
+}
+
 const knownStacks = resolver(() => new Map<JavaThread, Stack>());
 
 /** The Java frames on a platform thread's stack. */
 export function stackOf(objects: ObjectReader, thread: JavaThread): Stack {
   const known = knownStacks(objects.vm);
-  const stack = known.get(thread) ?? walkThread(new FrameReader(objects), thread);
+  const stack = known.get(thread) ?? explained(objects, thread, walkThread(new FrameReader(objects), thread));
   known.set(thread, stack);
   return stack;
 }

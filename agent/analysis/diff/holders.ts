@@ -1,0 +1,163 @@
+// Which places in the program hold more than they did.
+
+import { hex } from '../../base/address.js';
+import type { Task } from '../../base/task.js';
+import type { Vm } from '../../typedb/vm.js';
+import { partialResolver } from '../../typedb/vm.js';
+import { objectGraph } from '../heap/graph/build-graph.js';
+import { PROGRESS_MASK, UNREACHED } from '../heap/graph/graph.js';
+import { dominatorsOf, retainedByGroup } from '../heap/graph/retained.js';
+import { HolderPaths } from '../heap/paths/holder-paths.js';
+import type { Change, Section } from './changes.js';
+import { changeBetween } from './changes.js';
+
+interface Holding {
+  readonly parent: string | undefined;
+  readonly lastStep: string | undefined;
+  readonly formerly?: string;
+  /** One of the objects that its last field refers to. */
+  sample: number;
+  /** Those that its last field refers to. */
+  direct: number;
+  /** With their insides and elements. */
+  objects: number;
+  /** The size of those objects alone. Each live byte is in one holding. */
+  bytes: number;
+  retained: number;
+}
+
+type Holdings = ReadonlyMap<string, Holding>;
+
+const NOTHING = { direct: 0, objects: 0, bytes: 0, retained: 0 } as const;
+/** A count that changes by this share, or that explains this share of the bytes, is what changed. */
+const PILING = { count: 0.25, bytes: 0.5 } as const;
+
+function readHoldings(vm: Vm, task: Task): Holdings {
+  const graph = objectGraph(vm, task);
+  const tree = dominatorsOf(vm, task);
+  const holders = new HolderPaths(graph, task);
+  const byId: Holding[] = [];
+  for (let node = 0; node < graph.root; node++) {
+    if ((node & PROGRESS_MASK) === 0) task.progress('Naming holders', node, graph.root);
+    if (graph.previous[node] === UNREACHED) continue;
+    const id = holders.idOf(node);
+    while (byId.length <= id) {
+      const { parent, lastStep } = holders.paths[byId.length];
+      byId.push({ ...NOTHING, parent: parent?.name, lastStep, sample: 0 });
+    }
+    const holding = byId[id];
+    holding.objects++;
+    holding.bytes += graph.sizeOf(node);
+    if (holders.isHeldDirectly(node) && holding.direct++ === 0) holding.sample = graph.addressOf(node);
+  }
+  const retained = retainedByGroup(tree, byId.length, (node) => holders.idOf(node));
+  const byName = new Map<string, Holding>();
+  for (const [id, holding] of byId.entries()) {
+    const { name } = holders.paths[id];
+    const total = byName.get(name) ?? { ...holding, ...NOTHING };
+    byName.set(name, total);
+    for (const field of ['direct', 'objects', 'bytes'] as const) total[field] += holding[field];
+    total.retained += retained[id];
+  }
+  return byName;
+}
+
+/** One image's graph is in memory at a time. */
+const holdingsOf = partialResolver((vm, task) => vm.forgetting(() => readHoldings(vm, task)));
+
+function sharedEnd(a: string, b: string): number {
+  let length = 0;
+  while (length < a.length && a.at(-1 - length) === b.at(-1 - length)) length++;
+  return length;
+}
+
+/** More rivals than this are not compared. */
+const MOST_RIVALS = 64;
+
+/**
+ * An object's shortest path can change while it stays as it was. So an earlier place that is gone takes the name of a new
+ * one that ends in the same field of the same class. Gives the earlier holdings by their later names.
+ */
+function renamed(before: Holdings, after: Holdings): Holdings {
+  const gone = new Map<string | undefined, string[]>();
+  for (const [name, { lastStep }] of before) {
+    if (lastStep === undefined || after.has(name)) continue;
+    if (!gone.has(lastStep)) gone.set(lastStep, []);
+    gone.get(lastStep)?.push(name);
+  }
+  const names = new Map<string | undefined, string>();
+  for (const [name, { lastStep, retained }] of after) {
+    const rivals = before.has(name) ? [] : (gone.get(lastStep) ?? []);
+    const distance = (rival: string): number => Math.abs((before.get(rival)?.retained ?? 0) - retained);
+    const [best] = rivals
+      .slice(0, MOST_RIVALS)
+      .sort((a, b) => sharedEnd(b, name) - sharedEnd(a, name) || distance(a) - distance(b));
+    if (best === undefined) continue;
+    rivals.splice(rivals.indexOf(best), 1);
+    names.set(best, name);
+  }
+  return new Map(
+    [...before].map(([name, holding]) => [
+      names.get(name) ?? name,
+      { ...holding, parent: names.get(holding.parent) ?? holding.parent, formerly: names.has(name) ? name : undefined },
+    ]),
+  );
+}
+
+/** Whether a place changed because its holder has more or fewer of such objects, and so is not the cause itself. */
+function pilesUp(name: string, before: Holdings, after: Holdings): boolean {
+  const [earlier = NOTHING, later = NOTHING] = [before.get(name), after.get(name)];
+  const parent = (after.get(name) ?? before.get(name))?.parent;
+  if (parent === undefined || before.get(parent)?.objects === after.get(parent)?.objects) return false;
+  const [fewer, more] = earlier.direct < later.direct ? [earlier, later] : [later, earlier];
+  const added = more.direct - fewer.direct;
+  if (added === 0 || (more.direct === 1 && !name.includes('[*]'))) return false;
+  const explained = (added * fewer.retained) / fewer.direct;
+  return added >= PILING.count * fewer.direct || explained >= PILING.bytes * Math.abs(more.retained - fewer.retained);
+}
+
+/** By holder, the change in the bytes that are its own, with those of the places that pile up under it. */
+function ownDeltas(before: Holdings, after: Holdings): Map<string, number> {
+  const deltas = new Map<string, number>();
+  const causes = new Map<string, string>();
+  const causeOf = (name: string): string => {
+    const passed = new Set<string>();
+    let each = name;
+    // The two images can disagree on which of two classes leads to the other.
+    while (!causes.has(each) && !passed.has(each) && pilesUp(each, before, after)) {
+      passed.add(each);
+      each = (after.get(each) ?? before.get(each))?.parent ?? each;
+    }
+    const cause = causes.get(each) ?? each;
+    for (const place of [...passed, each]) causes.set(place, cause);
+    return cause;
+  };
+  for (const name of new Set([...before.keys(), ...after.keys()])) {
+    const delta = (after.get(name)?.bytes ?? 0) - (before.get(name)?.bytes ?? 0);
+    if (delta !== 0) deltas.set(causeOf(name), (deltas.get(causeOf(name)) ?? 0) + delta);
+  }
+  return deltas;
+}
+
+/** In retained bytes. What only passes growth on, as a class does for its static field, has no row. */
+export const holderChanges: Section = ({ before, after, task }) => {
+  const later = holdingsOf(after, task);
+  const earlier = renamed(holdingsOf(before, task), later);
+  return [...ownDeltas(earlier, later)]
+    .filter(([, ownDelta]) => ownDelta !== 0)
+    .sort(([, a], [, b]) => b - a)
+    .map(([name, ownDelta]): Change => {
+      const [first, second] = [earlier.get(name), later.get(name)];
+      const growth = ownDelta > 0 ? 'grown' : 'shrunk';
+      return {
+        name,
+        before: first?.retained ?? 0,
+        after: second?.retained ?? 0,
+        delta: (second?.retained ?? 0) - (first?.retained ?? 0),
+        ownDelta,
+        change: first && second ? growth : changeBetween(first, second),
+        formerly: first?.formerly,
+        address: second ? hex(second.sample) : null,
+      };
+    });
+};

@@ -1,0 +1,42 @@
+import { badInput } from '../../base/errors.js';
+import type { Task } from '../../base/task.js';
+import type { Vm } from '../../typedb/vm.js';
+import type { Change } from './changes.js';
+import type { Diff, SectionName } from './diff.js';
+import { diffImages } from './diff.js';
+
+/** The sections in which something can grow, and the field that says by how much. */
+const GROWTH = { holders: 'ownDelta', classes: 'bytesDelta', footprint: 'delta', loaders: 'metaspaceDelta' } as const;
+type Growing = keyof typeof GROWTH;
+
+const isGrowing = (section: string): section is Growing => Object.hasOwn(GROWTH, section);
+const keyOf = ({ section, name, loader }: Change): string => JSON.stringify([section, name, loader]);
+
+/** The changes from the first image to the last, in what grew from each image to the next. `growth` has those steps. */
+export function diffSeries(
+  images: readonly Vm[],
+  task: Task,
+  options: { only?: readonly SectionName[]; live?: boolean } = {},
+): Diff {
+  const { only = ['classes', 'footprint', 'loaders'], live } = options;
+  const other = only.find((section) => !isGrowing(section));
+  if (other)
+    throw badInput(
+      `a series has no ${other} section, only ${Object.keys(GROWTH).join(', ')}; give two images for that`,
+    );
+  const steps = images.slice(1).map((later, index) => diffImages(images[index], later, task, { only, live }));
+  const growths = steps.map(
+    ({ changes }) =>
+      new Map(changes.map((change) => [keyOf(change), Number(change[GROWTH[change.section as Growing]])])),
+  );
+  const whole = diffImages(images[0], images[images.length - 1], task, { only, live });
+  const changes = whole.changes.flatMap((change) => {
+    const growth = growths.map((step) => step.get(keyOf(change)) ?? 0);
+    return growth.every((bytes) => bytes > 0) ? { ...change, growth } : [];
+  });
+  return {
+    isSameProcess: steps.every(({ isSameProcess }) => isSameProcess),
+    changes,
+    leftOut: Object.assign({}, ...[...steps, whole].map(({ leftOut }) => leftOut)),
+  };
+}

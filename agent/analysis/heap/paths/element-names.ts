@@ -1,0 +1,103 @@
+import type { Address } from '../../../base/address.js';
+import type { ObjectReader } from '../../../hotspot/oops/object-reader.js';
+import { displayValue } from '../../../hotspot/values/display.js';
+import { Instance } from '../../../hotspot/values/instance.js';
+import { entryIn } from '../../../hotspot/values/maps.js';
+import { collectionOf } from '../../../hotspot/values/renderers.js';
+import type { ObjectGraph } from '../graph/object-graph.js';
+
+const KEY_CHARACTERS = 60;
+/** The places of a smaller container are not worth keeping. */
+const FEW = 32;
+/** In place of a key's node, for a key that is null or is the element itself. */
+const KEY = { null: -1, itself: -2 } as const;
+
+function keyText(objects: ObjectReader, key: Address): string {
+  const text = `${displayValue(objects, key, KEY_CHARACTERS)}`;
+  const isString = key !== 0 && objects.classOf(key).internalName === 'java/lang/String';
+  if (isString) return `"${text}"`;
+  return text.length > 2 * KEY_CHARACTERS ? `${text.slice(0, 2 * KEY_CHARACTERS)}…` : text;
+}
+
+/** `["k17"]` for the value of a key, and `{"k17"}` for a key or a set's member. Undefined unless the holder is a map's node. */
+export function entryName(objects: ObjectReader, holder: Address, target: Address): string | undefined {
+  const entry = entryIn(new Instance(objects, holder));
+  if (entry?.key === target) return `{${keyText(objects, target)}}`;
+  return entry?.value === target ? `[${keyText(objects, entry.key)}]` : undefined;
+}
+
+/** Each element's index, or the node of its key, in the order of the elements' nodes. */
+class Places {
+  private pairs = new Int32Array(2 * FEW);
+  count = 0;
+
+  constructor(readonly isMap: boolean) {}
+
+  add(node: number, place: number): void {
+    if (node < 0) return;
+    if (2 * this.count === this.pairs.length) {
+      const grown = new Int32Array(2 * this.pairs.length);
+      grown.set(this.pairs);
+      this.pairs = grown;
+    }
+    this.pairs[2 * this.count] = place;
+    this.pairs[2 * this.count++ + 1] = node;
+  }
+
+  sorted(): this {
+    new BigUint64Array(this.pairs.buffer, 0, this.count).sort();
+    return this;
+  }
+
+  of(node: number): number | undefined {
+    let first = 0;
+    for (let end = this.count; first < end; ) {
+      const middle = (first + end) >>> 1;
+      if (this.pairs[2 * middle + 1] < node) first = middle + 1;
+      else end = middle;
+    }
+    return first < this.count && this.pairs[2 * first + 1] === node ? this.pairs[2 * first] : undefined;
+  }
+}
+
+/** Says where in an array or collection an object is. A large one is gone through only once. */
+export class ElementNames {
+  private readonly known = new Map<number, Places>();
+
+  constructor(private readonly graph: ObjectGraph) {}
+
+  /** `holder` is the container, or that one of its insides which refers to the node. */
+  of(container: number, holder: number, node: number): string {
+    const { graph } = this;
+    const { objects } = graph;
+    const target = graph.addressOf(node);
+    const byKey = graph.typeOf(holder).isArray ? undefined : entryName(objects, graph.addressOf(holder), target);
+    if (byKey) return byKey;
+    const places = this.known.get(container) ?? this.placesIn(container);
+    if (places.count > FEW) this.known.set(container, places);
+    const place = places.of(node);
+    // A view shows only a part of what it keeps alive.
+    if (place === undefined) return '[…]';
+    if (!places.isMap) return `[${place}]`;
+    if (place === KEY.itself) return `{${keyText(objects, target)}}`;
+    return `[${keyText(objects, place === KEY.null ? 0 : graph.addressOf(place))}]`;
+  }
+
+  private placesIn(container: number): Places {
+    const { graph } = this;
+    const { objects } = graph;
+    const address = graph.addressOf(container);
+    const type = graph.typeOf(container);
+    const contents = type.isArray ? undefined : collectionOf(objects, address);
+    const places = new Places(contents?.isMap ?? false);
+    const { start = 0, end = 0 } = objects.trailingSlots(address, type) ?? {};
+    let index = 0;
+    for (let slot = start; slot < end; slot += objects.references.size)
+      places.add(graph.nodeAt(objects.references.inHeap(slot)), index++);
+    for (const { key, value } of contents?.entries ?? []) {
+      places.add(graph.nodeAt(value), key === undefined ? index++ : graph.nodeAt(key));
+      if (key) places.add(graph.nodeAt(key), KEY.itself);
+    }
+    return places.sorted();
+  }
+}

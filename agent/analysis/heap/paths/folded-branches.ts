@@ -1,0 +1,80 @@
+import type { ObjectReader } from '../../../hotspot/oops/object-reader.js';
+import type { Part } from '../../../hotspot/values/parts.js';
+import { canBeInside, isCollection, isKeyField, partThrough } from '../../../hotspot/values/parts.js';
+import type { Branch } from '../graph/merged-paths.js';
+import type { PathStep } from '../graph/why.js';
+
+/** One line of a tree of merged paths. When it is folded, several branches can share a line. */
+export interface BranchLine extends Pick<Branch, 'instances' | 'bytes' | 'objects' | 'repeats' | 'strength'> {
+  readonly depth: number;
+  readonly sample: PathStep;
+  /** The field, or `[*]` for the elements of a collection and `{*}` for a map's keys and a set's members. */
+  readonly step: string;
+  readonly isInside: boolean;
+}
+
+interface Reached {
+  readonly branch: Branch;
+  readonly sample: PathStep;
+  readonly part: Part;
+}
+
+function* childrenOf(objects: ObjectReader, parent: Branch, isInside: boolean, folds: boolean): Generator<Reached> {
+  const holder = parent.sample?.type;
+  const isWithin = holder && (isInside || isCollection(objects, holder));
+  for (const branch of parent.children) {
+    const { sample } = branch;
+    if (!sample) continue;
+    const field = holder?.instanceFields.findLast(({ name }) => name === sample.via.split('|')[0]);
+    const through = isWithin ? partThrough(holder, field) : 'field';
+    const part = through === 'inside' && !canBeInside(objects, sample.type) ? 'field' : through;
+    // The instances that were asked about may be insides themselves.
+    const isOnTheWay = branch.instances === branch.children.reduce((sum, { instances }) => sum + instances, 0);
+    if (folds && part === 'inside' && isOnTheWay) yield* childrenOf(objects, branch, true, folds);
+    else yield { branch, sample, part };
+  }
+}
+
+function stepOf({ sample: { via }, part }: Reached): string {
+  if (part !== 'element') return via;
+  return isKeyField(via) ? '{*}' : '[*]';
+}
+
+function* linesBelow(
+  objects: ObjectReader,
+  parents: readonly Pick<Reached, 'branch' | 'part'>[],
+  folds: boolean,
+  depth: number,
+): Generator<BranchLine> {
+  const groups = new Map<unknown, Reached[]>();
+  for (const { branch, part } of parents) {
+    for (const child of childrenOf(objects, branch, part === 'inside', folds)) {
+      const key =
+        folds && depth > 0 && child.sample.type.kind !== 'mirror'
+          ? `${stepOf(child)} ${child.sample.type.name} ${child.branch.strength}`
+          : child;
+      groups.set(key, [...(groups.get(key) ?? []), child]);
+    }
+  }
+  const total = (group: readonly Reached[], field: 'instances' | 'bytes' | 'objects'): number =>
+    group.reduce((sum, { branch }) => sum + branch[field], 0);
+  for (const group of [...groups.values()].sort((a, b) => total(b, 'instances') - total(a, 'instances'))) {
+    const [first] = group;
+    yield {
+      depth,
+      sample: first.sample,
+      step: stepOf(first),
+      isInside: first.part === 'inside',
+      instances: total(group, 'instances'),
+      bytes: total(group, 'bytes'),
+      objects: total(group, 'objects'),
+      repeats: group.some(({ branch }) => branch.repeats),
+      strength: first.branch.strength,
+    };
+    yield* linesBelow(objects, group, folds, depth + 1);
+  }
+}
+
+/** Depth first, with the most instances first. Folding leaves out the insides of collections. */
+export const branchLines = (objects: ObjectReader, tree: Branch, folds: boolean): Generator<BranchLine> =>
+  linesBelow(objects, [{ branch: tree, part: 'field' }], folds, 0);

@@ -1,0 +1,152 @@
+import type { Task } from '../../../base/task.js';
+import { LABEL, UNREACHED } from '../graph/graph.js';
+import type { ObjectGraph } from '../graph/object-graph.js';
+import { alongPaths } from './along-paths.js';
+import { Insides } from './insides.js';
+import { fieldStep, objectName, rootStep } from './step-text.js';
+
+/** A place in the program, such as `Shop.sessions[*].cart`. It stands for the objects there, with their insides and elements. */
+export interface HolderPath {
+  readonly id: number;
+  readonly name: string;
+  readonly parent: HolderPath | undefined;
+  /** The class and field of its last step, such as `Shop$Session.cart`. Absent for a root or a static field. */
+  readonly lastStep?: string;
+}
+
+interface Place extends HolderPath {
+  readonly parent: Place | undefined;
+  /** The same as a number. */
+  readonly field: number;
+  /** Steps since the last root or static field. */
+  readonly depth: number;
+  readonly next: Map<number, Place>;
+}
+
+/** How an object belongs to its place. Each node keeps this beside the place's id. */
+const ROLE = { itself: 1, inside: 2, element: 3 } as const;
+const ROLE_BITS = 2;
+const ROLE_MASK = (1 << ROLE_BITS) - 1;
+/** Past these, an object counts for the place that holds it. */
+const DEEPEST = 24;
+const MOST_PLACES = 300_000;
+const NO_FIELD = -1;
+
+/** Names the places that hold objects, in words that mean the same in another image. */
+export class HolderPaths {
+  private readonly places: Place[] = [];
+  private readonly starts = new Map<string, Place>();
+  readonly insides: Insides;
+  /** By class id. Classes and loaders have many ways to them, and which is the shortest changes from one image to the next. */
+  private readonly isAnchor: Uint8Array;
+  private readonly valueFor: (node: number) => number;
+
+  constructor(
+    private readonly graph: ObjectGraph,
+    private readonly task: Task,
+    private readonly previous: Int32Array = graph.previous,
+  ) {
+    this.insides = new Insides(graph, task, previous);
+    this.isAnchor = Uint8Array.from(graph.objects.classes.byId, (type) =>
+      Number(
+        type.kind === 'mirror' ||
+          task.attempt(`the class ${type.name}`, () => type.extends('java/lang/ClassLoader')) === true,
+      ),
+    );
+    this.valueFor = alongPaths(previous, (from, node, ofFrom) => this.derive(from, node, ofFrom));
+  }
+
+  /** Those that were met so far, by id. */
+  get paths(): readonly HolderPath[] {
+    return this.places;
+  }
+
+  /** For a reachable node. */
+  idOf(node: number): number {
+    return this.valueFor(node) >> ROLE_BITS;
+  }
+
+  pathOf(node: number): HolderPath {
+    return this.places[this.idOf(node)];
+  }
+
+  /** Undefined for garbage. */
+  nameOf(node: number): string | undefined {
+    return node < 0 || this.previous[node] === UNREACHED ? undefined : this.pathOf(node).name;
+  }
+
+  /** Whether the place's last field refers to the node itself. */
+  isHeldDirectly(node: number): boolean {
+    return (this.valueFor(node) & ROLE_MASK) === ROLE.itself;
+  }
+
+  private derive(from: number, node: number, ofFrom: number): number {
+    const { graph, insides } = this;
+    const value = ({ id }: Place, role: number = ROLE.itself): number => (id << ROLE_BITS) | role;
+    const place = from === graph.root ? undefined : this.places[ofFrom >> ROLE_BITS];
+    if (this.isAnchor[graph.classIds[node]]) return value(this.start(this.anchorName(node), place));
+    if (!place) return value(this.start(this.rootName(node), undefined));
+    const role = ofFrom & ROLE_MASK;
+    const isWithin = role === ROLE.inside || insides.isCollection(from);
+    if (!isWithin && graph.typeOf(from).isArray) return value(place, ROLE.element);
+    const part = isWithin ? insides.partBetween(from, node) : 'field';
+    return part === 'field' ? value(this.through(place, role, from, node)) : value(place, ROLE[part]);
+  }
+
+  private anchorName(node: number): string {
+    const type = this.graph.typeOf(node);
+    return (type.kind === 'mirror' && objectName(this.graph, node, this.task)) || `loader (a ${type.name})`;
+  }
+
+  /** Without line numbers, and with the threads of a pool as one. */
+  private rootName(node: number): string {
+    return rootStep(this.graph, node, this.task)
+      .replace(/thread "[^"]*"/, (thread) => thread.replace(/\d+"$/, '*"'))
+      .replace(/(, frame \S+?):\d+/, '$1');
+  }
+
+  private start(name: string, parent: Place | undefined): Place {
+    const place = this.starts.get(name) ?? this.add(name, parent, NO_FIELD, 0);
+    this.starts.set(name, place);
+    return place;
+  }
+
+  private through(place: Place, role: number, from: number, node: number): Place {
+    const { graph } = this;
+    const field = graph.classIds[from] * (LABEL.largest + 1) + (graph.labelOf(from, node) ?? 0);
+    const key = 2 * field + Number(role === ROLE.element);
+    const known = place.next.get(key);
+    if (known) return known;
+    const next =
+      this.earlierRound(place, field) ??
+      this.extended(place, role, field, graph.typeOf(from).name, graph.edgeName(from, node));
+    place.next.set(key, next);
+    return next;
+  }
+
+  /** A list or a tree comes back to a field again and again. */
+  private earlierRound(place: Place, field: number): Place | undefined {
+    for (let each: Place | undefined = place; each && each.depth > 0; each = each.parent)
+      if (each.field === field) return each;
+    return undefined;
+  }
+
+  private extended(place: Place, role: number, field: number, holder: string, via: string): Place {
+    const { text, isStart } = fieldStep(via);
+    if (isStart) return this.start(text, place);
+    if (place.depth === DEEPEST || this.places.length >= MOST_PLACES) return place;
+    return this.add(
+      place.name + (role === ROLE.element ? '[*]' : '') + text,
+      place,
+      field,
+      place.depth + 1,
+      holder + text,
+    );
+  }
+
+  private add(name: string, parent: Place | undefined, field: number, depth: number, lastStep?: string): Place {
+    const place = { id: this.places.length, name, parent, field, depth, lastStep, next: new Map() };
+    this.places.push(place);
+    return place;
+  }
+}

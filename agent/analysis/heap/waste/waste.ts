@@ -1,0 +1,127 @@
+import type { Address } from '../../../base/address.js';
+import { alignUp } from '../../../base/address.js';
+import type { Task } from '../../../base/task.js';
+import { javaHeap } from '../../../hotspot/oops/java-heap.js';
+import type { Sizing } from '../../../hotspot/values/capacities.js';
+import { SIZINGS } from '../../../hotspot/values/capacities.js';
+import { Instance } from '../../../hotspot/values/instance.js';
+import type { Vm } from '../../../typedb/vm.js';
+import { objectGraph } from '../graph/build-graph.js';
+import { UNREACHED } from '../graph/graph.js';
+import type { ObjectGraph } from '../graph/object-graph.js';
+import { LIVE_STRENGTHS } from '../graph/weak-paths.js';
+import { alongPaths } from '../paths/along-paths.js';
+import { HolderPaths } from '../paths/holder-paths.js';
+import { NO_COLLECTION } from '../paths/insides.js';
+import { duplicates } from './duplicates.js';
+import type { Waste, WasteKind } from './finding.js';
+import { largestOf, WASTE_KINDS } from './finding.js';
+
+const FINALIZER = LIVE_STRENGTHS.indexOf('finalizer');
+
+/** Sums up findings by kind, class and holder. */
+class Tally {
+  private readonly groups = new Map<number, { -readonly [K in keyof Waste]: Waste[K] }>();
+
+  constructor(
+    private readonly graph: ObjectGraph,
+    readonly holders: HolderPaths,
+  ) {}
+
+  get findings(): Waste[] {
+    return [...this.groups.values()];
+  }
+
+  add(kind: WasteKind, node: number, instances: number, wasted: number): void {
+    const { graph, holders, groups } = this;
+    const { id, name } = holders.pathOf(node);
+    const key =
+      (id * graph.objects.classes.byId.length + graph.classIds[node]) * WASTE_KINDS.length + WASTE_KINDS.indexOf(kind);
+    const group = groups.get(key) ?? { kind, sample: graph.addressOf(node), instances: 0, wasted: 0, holder: name };
+    if (group.instances === 0) groups.set(key, group);
+    group.instances += instances;
+    group.wasted += wasted;
+  }
+}
+
+/** An empty one could be null or a shared constant, and a sparse one could have an array half as long or less. */
+function tallyCollection(
+  graph: ObjectGraph,
+  tally: Tally,
+  node: number,
+  address: Address,
+  { size: sizeOf, array: field, needed }: Sizing,
+): void {
+  const { objects } = graph;
+  const self = new Instance(objects, address);
+  const size = sizeOf(self);
+  const array = field === undefined ? 0 : self.reference(field);
+  const arrayNode = graph.nodeAt(array);
+  // The JDK shares its arrays of no length.
+  const capacity = arrayNode < 0 ? 0 : objects.lengthOf(array);
+  const arrayBytes = capacity > 0 ? graph.sizeOf(arrayNode) : 0;
+  if (size !== 0 && !(needed && size > 0 && 2 * needed(size) <= capacity)) return;
+  const owner = tally.holders.insides.ownerOf(node);
+  const outermost = owner === NO_COLLECTION ? node : owner;
+  if (size > 0) {
+    const least = graph.typeOf(arrayNode).baseSize + (needed?.(size) ?? 0) * objects.layout.referenceSize;
+    const wasted = arrayBytes - alignUp(least, objects.layout.alignment);
+    if (wasted > 0) tally.add('sparse-collections', outermost, 1, wasted);
+    return;
+  }
+  let wasted = arrayBytes + graph.sizeOf(node);
+  for (let each = node; each !== outermost; each = graph.previous[each]) wasted += graph.sizeOf(graph.previous[each]);
+  tally.add('empty-collections', outermost, 1, wasted);
+}
+
+/** One walk measures the collections, and gives a flag for each node that is a string in UTF-16. */
+function readInstances(graph: ObjectGraph, tally: Tally, isInUse: (node: number) => boolean, task: Task): Uint8Array {
+  const heap = javaHeap(graph.vm, task);
+  const sizings = heap.classes.map(({ internalName }) =>
+    Object.hasOwn(SIZINGS, internalName) ? SIZINGS[internalName] : undefined,
+  );
+  const string = heap.classes.find(({ internalName }) => internalName === 'java/lang/String');
+  const coder = string?.field('coder')?.offset;
+  const wideStrings = new Uint8Array(graph.root);
+  let first = 0;
+  for (const { base, bytes, length, count, offsets, classIds } of heap.walk({ label: 'Measuring collections' })) {
+    for (let index = 0; index < count; index++) {
+      const node = first + index;
+      const sizing = sizings[classIds[index]];
+      if (sizing && isInUse(node))
+        task.attempt('a collection', () => tallyCollection(graph, tally, node, base + offsets[index], sizing));
+      if (classIds[index] !== string?.id || coder === undefined) continue;
+      const at = offsets[index] + coder;
+      wideStrings[node] = at < length ? bytes[at] : heap.objects.memory.u8(base + at);
+    }
+    first += count;
+  }
+  return wideStrings;
+}
+
+/** Each object that only its finalizer keeps counts with what only it keeps. */
+function tallyFinalizable(graph: ObjectGraph, tally: Tally): void {
+  const { strengths, previous } = graph;
+  const isFirst = (node: number): boolean => strengths[previous[node]] !== FINALIZER;
+  const firstOf = alongPaths(previous, (_, node, ofFrom) => (isFirst(node) ? node + 1 : ofFrom), isFirst);
+  for (const instances of [1, 0])
+    for (let node = strengths.indexOf(FINALIZER); node >= 0; node = strengths.indexOf(FINALIZER, node + 1))
+      if (Number(isFirst(node)) === instances)
+        tally.add('awaiting-finalization', firstOf(node) - 1, instances, graph.sizeOf(node));
+}
+
+/** Among live objects, largest first. The findings that sum up the smallest of each kind come last. */
+export function wasteOf(vm: Vm, task: Task): Waste[] {
+  const graph = objectGraph(vm, task);
+  const { previous, strengths } = graph;
+  const isInUse = (node: number): boolean => previous[node] !== UNREACHED && strengths[node] !== FINALIZER;
+  const tally = new Tally(graph, new HolderPaths(graph, task));
+  const wideStrings = readInstances(graph, tally, isInUse, task);
+  tallyFinalizable(graph, tally);
+  const { findings } = tally;
+  const all = [
+    ...duplicates(graph, tally.holders, isInUse, wideStrings, task),
+    ...WASTE_KINDS.flatMap((kind) => largestOf(kind, findings)),
+  ];
+  return all.sort((a, b) => Number(a.sample === undefined) - Number(b.sample === undefined) || b.wasted - a.wasted);
+}

@@ -1,0 +1,68 @@
+import type { Waste } from '../../../agent/analysis/heap/waste/finding.js';
+import { WASTE_KINDS } from '../../../agent/analysis/heap/waste/finding.js';
+import { wasteOf } from '../../../agent/analysis/heap/waste/waste.js';
+import { hex } from '../../../agent/base/address.js';
+import { typeName } from '../../../agent/formats/classfile/class-names.js';
+import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
+import { displayValue } from '../../../agent/hotspot/values/display.js';
+import type { Context } from '../query.js';
+import { defineQuery, sumOf } from '../query.js';
+import { rootsNote } from '../the-heap/heap-arguments.js';
+
+const ELEMENTS_SHOWN = 8;
+const SHORT_EXAMPLE = 50;
+const LONGEST_EXAMPLE = 1 << 16;
+
+function exampleOf({ vm, task, wantsWholeValues }: Context, { kind, sample }: Waste): string | undefined {
+  if (sample === undefined) return '(smaller ones)';
+  const objects = objectReader(vm, task);
+  const { name, baseSize, elementShift, elementSignature } = objects.classOf(sample);
+  if (kind === 'duplicate-strings')
+    return task.attempt(
+      'a string',
+      () => `${displayValue(objects, sample, wantsWholeValues ? LONGEST_EXAMPLE : SHORT_EXAMPLE)}`,
+    );
+  if (kind !== 'duplicate-arrays') return name;
+  const length = objects.lengthOf(sample);
+  const first = Array.from({ length: Math.min(length, ELEMENTS_SHOWN) }, (_, index) =>
+    objects.primitiveAt(sample + baseSize + (index << elementShift), elementSignature),
+  );
+  return `${typeName(elementSignature)}[${length}] {${first.map((element) => (element === '\0' ? 0 : element)).join(', ')}${length > ELEMENTS_SHOWN ? ', …' : ''}}`;
+}
+
+export const waste = defineQuery({
+  name: 'waste',
+  describe: 'list duplicate strings and arrays, empty and sparse collections, and objects that await finalization',
+  example: 'core',
+  parameters: {},
+  kinds: { kind: 'text', example: 'text', instances: 'count', wasted: 'bytes', holder: 'text', address: 'address' },
+  restsOn: 'paths',
+  run(context) {
+    const { vm, task } = context;
+    const rows = wasteOf(vm, task).map((finding) => {
+      const { kind, instances, wasted, holder = 'several', sample } = finding;
+      return {
+        kind,
+        example: exampleOf(context, finding),
+        instances,
+        wasted,
+        holder,
+        address: sample === undefined ? null : hex(sample),
+      };
+    });
+    const byKind = Object.fromEntries(
+      WASTE_KINDS.map((kind) => [
+        kind,
+        sumOf(
+          rows.filter((row) => row.kind === kind),
+          'wasted',
+        ),
+      ]),
+    );
+    return {
+      summary: { wasted: sumOf(rows, 'wasted'), byKind, note: rootsNote(vm, task) },
+      columns: ['wasted', 'instances', 'kind', 'address', 'example', 'holder'],
+      rows,
+    };
+  },
+});
