@@ -90,15 +90,14 @@ const TARGET = {
   },
 };
 
+/** It has no properties of its own, and no view lets it be changed. */
+const SHARED_TARGET = Object.create(TARGET);
+
 function refuseChange(): never {
   throw badInput('an image is read-only');
 }
 
 class Handler implements ProxyHandler<object> {
-  readonly set = refuseChange;
-  readonly deleteProperty = refuseChange;
-  readonly defineProperty = refuseChange;
-
   constructor(
     private readonly source: FieldSource,
     private readonly members: object,
@@ -111,13 +110,33 @@ class Handler implements ProxyHandler<object> {
       const member = Reflect.get(members, key);
       return typeof member === 'function' ? member.bind(members) : member;
     }
+    if (typeof key === 'string' && source.has(key)) return source.get(key);
     const text = (): string => source.text?.() ?? source.label();
     if (typeof key === 'symbol') return key === Symbol.toPrimitive ? text : Reflect.get(TARGET, key);
-    if (source.has(key)) return source.get(key);
     if (key === 'toString') return text;
     if (key === 'toJSON') return () => shallowCopy(source, jsonLeaf);
     if (PROTOCOL.has(key)) return undefined;
     throw new NoSuchField(key, source.label(), source.names());
+  }
+
+  set(): never {
+    return refuseChange();
+  }
+
+  deleteProperty(): never {
+    return refuseChange();
+  }
+
+  defineProperty(): never {
+    return refuseChange();
+  }
+
+  preventExtensions(): never {
+    return refuseChange();
+  }
+
+  setPrototypeOf(): never {
+    return refuseChange();
   }
 
   has(_target: object, key: string | symbol): boolean {
@@ -143,5 +162,5 @@ export function withFields<M extends object>(
   source: FieldSource,
   members: M,
 ): M & { readonly [field: string]: FieldValue } {
-  return new Proxy(Object.create(TARGET), new Handler(source, members));
+  return new Proxy(SHARED_TARGET, new Handler(source, members));
 }

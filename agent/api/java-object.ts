@@ -93,6 +93,8 @@ const readablePaths = new WeakMap<Reading, ReadablePaths>();
 const INDEX = /^(0|[1-9]\d*)$/;
 
 class ObjectMembers implements FieldSource {
+  private knownFields?: ReadonlyMap<string, JavaField>;
+
   constructor(
     private readonly reading: Reading,
     readonly $address: Address,
@@ -189,7 +191,7 @@ class ObjectMembers implements FieldSource {
   }
 
   names(): readonly string[] {
-    return this.type.isArray ? ['length'] : this.read(() => [...fieldsOf(this.type).keys()]);
+    return this.type.isArray ? ['length'] : [...this.fields.keys()];
   }
 
   elementCount(): number | undefined {
@@ -197,15 +199,18 @@ class ObjectMembers implements FieldSource {
   }
 
   has(name: string): boolean {
-    return this.type.isArray ? name === 'length' || INDEX.test(name) : this.read(() => fieldsOf(this.type).has(name));
+    return this.type.isArray ? name === 'length' || INDEX.test(name) : this.fields.has(name);
   }
 
   get(name: string): FieldValue {
-    return this.read(() => {
-      if (this.type.isArray) return name === 'length' ? this.length : this.element(Number(name));
-      const { offset, signature } = fieldsOf(this.type).get(name) as JavaField;
-      return slotValue(this.reading, this.$address + offset, signature);
-    });
+    if (this.type.isArray) return this.read(() => (name === 'length' ? this.length : this.element(Number(name))));
+    const { offset, signature } = this.fields.get(name) as JavaField;
+    return this.read(() => slotValue(this.reading, this.$address + offset, signature));
+  }
+
+  private get fields(): ReadonlyMap<string, JavaField> {
+    this.knownFields ??= visibleFields.get(this.type) ?? this.read(() => fieldsOf(this.type));
+    return this.knownFields;
   }
 
   private get length(): number {

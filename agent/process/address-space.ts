@@ -45,6 +45,16 @@ export class AddressSpace {
     return true;
   }
 
+  /** Puts the whole pages among the bytes of a bulk read into the cache, before many small reads of them. */
+  keep(address: Address, bytes: Uint8Array): void {
+    for (let page = Math.ceil(address / PAGE); (page + 1) * PAGE <= address + bytes.length; page++) {
+      const slot = page & (CACHED_PAGES - 1);
+      const start = page * PAGE - address;
+      this.cache.set(bytes.subarray(start, start + PAGE), slot * PAGE);
+      this.pageInSlot[slot] = page;
+    }
+  }
+
   /** For bulk reads, which bypass the cache. */
   readInto(address: Address, target: Uint8Array): void {
     try {

@@ -90,7 +90,7 @@ test('eval runs an expression, statements or a file', async () => {
   writeFileSync(file, '\ufeff// The threads.\r\nif (vm.threads.length > 0) return "some";\r\n');
   expect(await valueFor('--file', file)).toBe('some');
   expect((await cli(['eval', DEMO.after, 'vm.class("Shop").statics.sessions'])).out).toMatch(
-    /^java.util.ArrayList@0x.*size: 62000/s,
+    /^java.util.ArrayList@0x\w+ = \[Shop\$Session@0x.*size: 62000/s,
   );
   expect(await cli(['eval', DEMO.after, 'vm.nothing()'])).toMatchObject({
     status: 2,

@@ -4,7 +4,7 @@ import { withCase } from '../support/cases.ts';
 import { jdks } from '../support/jdks.ts';
 
 /** These are listed in the order of their tables, which Java goes through from elsewhere. */
-const UNORDERED = /Hashtable|Properties|^(Set|Map)\.of/;
+const UNORDERED = /^(Set|Map)\.of/;
 
 describe.each(jdks)('open() on $name', (jdk) => {
   let vm, statics, printed;

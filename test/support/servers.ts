@@ -46,7 +46,7 @@ export const SERVERS = {
         'conf/web.xml': `<web-app><servlet>${jsp}<servlet-class>org.apache.jasper.servlet.JspServlet</servlet-class></servlet><servlet-mapping>${jsp}<url-pattern>*.jsp</url-pattern></servlet-mapping></web-app>`,
         'conf/catalina.properties': `common.loader="${TOMCAT}/lib/*.jar"`,
         'webapps/ROOT/index.jsp':
-          '<% session.setAttribute("cart", new java.util.ArrayList<>(java.util.Collections.nCopies(20, request.getQueryString()))); %><%= session.getId() %>',
+          '<% session.setAttribute("user", "user-" + (request.getQueryString().hashCode() & 3)); session.setAttribute("order", "order-" + request.getQueryString()); session.setAttribute("cart", new java.util.ArrayList<>(java.util.Collections.nCopies(20, request.getQueryString()))); %><%= session.getId() %>',
       });
       const classPath = ['bootstrap', 'tomcat-juli'].map((name) => `${TOMCAT}/bin/${name}.jar`).join(':');
       return {

@@ -10,17 +10,22 @@ export interface FoundObject {
   readonly size: number;
 }
 
+/** Whoever asked will read the instances, and with this many in a window that is cheaper from what the walk has read. */
+const WORTH_CACHING = 4;
+
 export function* instancesOf(vm: Vm, types: readonly JavaClass[], task: Task): Generator<FoundObject> {
   const heap = javaHeap(vm, task);
   const byId = heap.classes;
   const isWanted = new Uint8Array(byId.length);
   for (const { id } of types) isWanted[id] = 1;
-  for (const { base, count, offsets, classIds, sizes } of heap.walk()) {
+  for (const { base, bytes, length, count, offsets, classIds, sizes } of heap.walk()) {
+    let found = 0;
     for (
       let index = nextWanted(classIds, isWanted, 0, count);
       index < count;
       index = nextWanted(classIds, isWanted, index + 1, count)
     ) {
+      if (++found === WORTH_CACHING) vm.memory.keep(base, bytes.subarray(0, length));
       yield { address: base + offsets[index], type: byId[classIds[index]], size: sizes[index] };
     }
   }

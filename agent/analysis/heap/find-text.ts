@@ -13,6 +13,8 @@ type Encoding = 'latin1' | 'utf16le' | 'utf8';
 const PIECE = 1 << 24;
 const OVERLAP = 1 << 16;
 const FIRST_UTF8_LEAD = 0xc2;
+/** Far cheaper than each array alone, and short of the strings for which V8 maps pages of their own. */
+const DECODED_AT_ONCE = 1 << 15;
 const CONTEXT = 40;
 const BUILDER = 'java/lang/AbstractStringBuilder';
 
@@ -37,15 +39,25 @@ class Search {
     return typeof this.wanted !== 'string' || this.needles.some((needle) => bytes.includes(needle.bytes));
   }
 
-  /** The same for stretches of one window, each of which starts at an even offset. */
+  /** The same for stretches of one window, in order, each of which starts at an even offset. */
   within(window: Buffer): ((start: number, end: number) => boolean) | undefined {
     const { wanted } = this;
     if (typeof wanted === 'string')
       return this.mayBeIn(window) ? (start, end) => this.mayBeIn(window.subarray(start, end)) : undefined;
-    // Decoding the window once costs far less than decoding each array.
-    const [narrow, wide] = [window.toString('latin1'), window.toString('utf16le')];
+    let decoded = { first: 0, last: 0, narrow: '', wide: '' };
     return (start, end) => {
-      if (wanted.test(narrow.slice(start, end)) || wanted.test(wide.slice(start >> 1, end >> 1))) return true;
+      if (end > decoded.last) {
+        const last = Math.max(end, start + DECODED_AT_ONCE);
+        decoded = {
+          first: start,
+          last,
+          narrow: window.toString('latin1', start, last),
+          wide: window.toString('utf16le', start, last),
+        };
+      }
+      const [from, to] = [start - decoded.first, end - decoded.first];
+      if (wanted.test(decoded.narrow.slice(from, to)) || wanted.test(decoded.wide.slice(from >> 1, to >> 1)))
+        return true;
       let at = start;
       while (at < end && window[at] < FIRST_UTF8_LEAD) at++;
       return at < end && wanted.test(window.toString('utf8', start, end));

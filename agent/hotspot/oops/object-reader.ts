@@ -13,6 +13,9 @@ import { type ReferenceReader, referenceReader } from './references.js';
 
 export type Primitive = boolean | number | bigint | string;
 
+/** Either a reference leads to the wrong object, or a class of the JDK has changed. */
+export class MissingField extends ImageError {}
+
 /** Reads single Java objects by address. Bulk walks use the scanner instead. */
 export class ObjectReader {
   readonly memory: AddressSpace;
@@ -187,7 +190,7 @@ export class ObjectReader {
     const type = this.classOf(object);
     const field = type.field(name);
     if (!field)
-      throw new ImageError('corrupt', `the ${type.name} at ${hex(object)} has no field named ${name}`, object);
+      throw new MissingField('corrupt', `the ${type.name} at ${hex(object)} has no field named ${name}`, object);
     return field;
   }
 }

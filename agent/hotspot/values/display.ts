@@ -1,6 +1,7 @@
 import type { Address } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import type { ObjectReader } from '../oops/object-reader.js';
+import { MissingField } from '../oops/object-reader.js';
 import { Instance, NoValue } from './instance.js';
 import type { Contents, PlainValue } from './renderer.js';
 import { collectionOf, rendererOf } from './renderers.js';
@@ -67,7 +68,8 @@ class Display {
       const contents = collections < COLLECTION_DEPTH ? collectionOf(objects, object) : undefined;
       return contents ? this.listing(contents, collections + 1) : self.label;
     } catch (error) {
-      if (error instanceof NoValue) return self.label;
+      // A JDK that has renamed a field loses that value, and no more.
+      if (error instanceof NoValue || (value && error instanceof MissingField)) return self.label;
       throw error;
     }
   }

@@ -26,7 +26,8 @@ export const loaderName = (self: Instance): string | undefined =>
 
 /** Its class and address stay, since many loaders can look alike. */
 function loader(self: Instance, { show }: Showing): string {
-  const urls = self.type.extends('java/net/URLClassLoader') ? self.optional('ucp')?.optional('path') : undefined;
+  const classPath = self.type.extends('java/net/URLClassLoader') ? self.optional('ucp') : undefined;
+  const urls = classPath?.optional(classPath.fieldAmong('path', 'searchPath'));
   const detail = loaderName(self) ?? (urls?.number('size') ? show(urls.address) : undefined);
   return detail === undefined ? self.label : `${self.label} (${detail})`;
 }

@@ -28,7 +28,8 @@ function recordedFrame(mirror: Instance, methodId: number, position: number): st
   const address = type && methodWithId(objects.vm, type, methodId);
   if (!address) return frameText(objects.mirroredName(mirror.address), '<unknown>', undefined);
   const method = javaMethod(objects, address);
-  const isCurrent = (position & 0xffff) === mirror.number('classRedefinedCount');
+  // An archived class's version does not start at 0. The lines of an earlier version are not known.
+  const isCurrent = [0, position & 0xffff].includes(mirror.number('classRedefinedCount'));
   const line = isCurrent ? method.lineAt(position >>> 16) : undefined;
   return frameText(method.className, method.name, method.sourceFile, method.isNative ? NATIVE_LINE : line);
 }

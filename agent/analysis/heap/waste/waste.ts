@@ -19,6 +19,9 @@ import { largestOf, WASTE_KINDS } from './finding.js';
 
 const FINALIZER = LIVE_STRENGTHS.indexOf('finalizer');
 
+/** Which of its lists has an object says nothing. */
+const FINALIZERS = { id: 0, name: 'java.lang.ref.Finalizer' } as const;
+
 /** Sums up findings by kind, class and holder. */
 class Tally {
   private readonly groups = new Map<number, { -readonly [K in keyof Waste]: Waste[K] }>();
@@ -34,7 +37,7 @@ class Tally {
 
   add(kind: WasteKind, node: number, instances: number, wasted: number): void {
     const { graph, holders, groups } = this;
-    const { id, name } = holders.pathOf(node);
+    const { id, name } = kind === 'awaiting-finalization' ? FINALIZERS : holders.pathOf(node);
     const key =
       (id * graph.objects.classes.byId.length + graph.classIds[node]) * WASTE_KINDS.length + WASTE_KINDS.indexOf(kind);
     const group = groups.get(key) ?? { kind, sample: graph.addressOf(node), instances: 0, wasted: 0, holder: name };
@@ -85,6 +88,7 @@ function readInstances(graph: ObjectGraph, tally: Tally, isInUse: (node: number)
   const wideStrings = new Uint8Array(graph.root);
   let first = 0;
   for (const { base, bytes, length, count, offsets, classIds } of heap.walk({ label: 'Measuring collections' })) {
+    heap.objects.memory.keep(base, bytes.subarray(0, length));
     for (let index = 0; index < count; index++) {
       const node = first + index;
       const sizing = sizings[classIds[index]];
