@@ -32,6 +32,7 @@ import * as symbols from './symbols/layout.js';
 import * as frames from './threads/frames/layout.js';
 import * as threads from './threads/layout.js';
 import * as monitors from './threads/monitors/layout.js';
+import * as values from './values/layout.js';
 
 /** Every layout.ts of this folder. A test sees that none is left out. */
 export const LAYOUTS: readonly object[] = [
@@ -67,6 +68,7 @@ export const LAYOUTS: readonly object[] = [
   metaspace,
   nmt,
   events,
+  values,
 ];
 
 /** All that those declare. */

@@ -21,6 +21,8 @@ export async function everyQuery(core, mainClass = 'Workload', mapField = 'map')
     ['why', '--class', 'java.lang.Thread'],
     ['retained', '--limit', '50'],
     ['retained', '--by-class'],
+    ['waste'],
+    ['find', 'java.vm.name'],
     ['threads'],
     ['loaders'],
     ['events'],

@@ -24,7 +24,7 @@ test('from the histogram to instances, an object tree, and why it lives', async 
   expect(await press('/product', enter, right)).toMatch(/▾ product .*\n +▸ name +java\.lang\.String +"product-\d+"/);
   expect(await press(left)).not.toContain('"product-');
   expect(await press('w')).toMatch(
-    /class Shop.*\n.*sessions +java\.util\.ArrayList.*\n.*elementData.*\n.*\[\d+\] +Shop\$Session/,
+    /Shop\.sessions\[\d+\][\s\S]*class Shop.*\n.*sessions +java\.util\.ArrayList.*\n.*\[\d+\] +Shop\$Session/,
   );
   expect(await press(esc, 'r')).toMatch(/reference .*Ljava\.lang\.Object; +\[\d+\]/);
   expect(await press(esc, 'c')).toMatch(/Card 0x\w+ is (clean|dirty)/);
@@ -34,7 +34,8 @@ test('every section of the diff', async () => {
   const { press } = inspect();
   expect(selectedLine(await press('3'))).toMatch(/\+5\.0 MiB +\+60,000 +62,000 +Shop\$Session +█+/);
   expect(await press('w')).toMatch(/62,000 +└ static Shop\.sessions/);
-  expect(await press(esc, right)).toMatch(/added +\(LShop\$Receipt;\)I/);
+  expect(selectedLine(await press(esc, right))).toMatch(/\+5\.3 MiB +5\.5 MiB +Shop\.sessions +█+/);
+  expect(await press(right)).toMatch(/added +\(LShop\$Receipt;\)I/);
   expect(await press(right)).toMatch(/covered +old +\+8\.0 MiB +grown at its high end/);
   expect(await press(right)).toMatch(/old +clean +dirty +2,691/);
   expect(await press(enter)).toMatch(/newly marked[\s\S]*\+{5}/);
@@ -121,4 +122,20 @@ test('memory, loaders, the process and events', async () => {
   expect(await press(esc, 'o', 'v')).toMatch(/bootstrap[\s\S]*AppClass|bootstrap[\s\S]*ClassLoaders/);
   expect(await press(esc, 'p')).toMatch(/arguments +jvm_args +-Xmx64m/);
   expect(await press(esc, 'v')).toMatch(/Compilation events +\d/);
+});
+
+test('expressions filter and group instances', async () => {
+  const { press } = inspect();
+  await press('2', enter);
+  expect(await press('=', 'product.nam', enter)).toContain('no field named nam');
+  const filtered = await press('=', 'e == "product-7"', enter, '+', 'product.name', enter);
+  expect(filtered).toMatch(/where o\.product\.name == "product-7"[\s\S]*88 B +product-7\n/);
+  expect(selectedLine(await press('b', 'product.name', enter))).toMatch(/\d+ +[\d.]+ K?i?B +product-7/);
+});
+
+test('search, and waste', async () => {
+  const { press } = inspect();
+  expect(selectedLine(await press('F', 'product-777', enter))).toMatch(/product-777 +Shop\.catalog\[777\]\.name/);
+  expect(await press(enter)).toMatch(/java\.lang\.String +24 B/);
+  expect(await press('2', 'W')).toMatch(/could be saved[\s\S]*duplicate-[\s\S]*Held mostly by \S/);
 });

@@ -39,7 +39,7 @@ test("the VM's structs lead to each other", () => {
 });
 
 test('an object prints one level deep, and can be awaited', async () => {
-  expect(inspect(session)).toMatch(/^Shop\$Session@0x\w+ \{\s+id: 0,\s+status: Shop\$Status@0x/);
+  expect(inspect(session)).toMatch(/^Shop\$Session@0x\w+ \{\s+id: 0,\s+status: PAID,\s+product: Shop\$Product@0x/);
   expect(JSON.parse(JSON.stringify(session))).toMatchObject({
     id: 0,
     product: expect.stringMatching(/^Shop\$Product@/),

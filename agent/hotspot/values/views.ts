@@ -55,6 +55,7 @@ export const VIEWS: Renderers = {
   'java/util/ReverseOrderDequeView': over(['base'], reversed),
   'java/util/LinkedList$ReverseOrderLinkedListView': over(['list'], reversed),
   'java/util/LinkedHashMap$ReversedLinkedHashMapView': over(['base'], reversed),
+  'java/util/LinkedHashSet$1ReverseLinkedHashSetView': over(['this$0'], reversed),
   'java/util/Collections$SetFromMap': keysOf('m'),
   'java/util/Collections$AsLIFOQueue': wrapping('q'),
   'java/util/Collections$UnmodifiableCollection': wrapping('c'),
