@@ -10,6 +10,7 @@ import * as cms from './gc/cms/layout.js';
 import * as forwarding from './gc/forwarding/layout.js';
 import * as cardSets from './gc/g1/card-sets/layout.js';
 import * as g1 from './gc/g1/layout.js';
+import * as remsets from './gc/g1/remsets/layout.js';
 import * as gc from './gc/layout.js';
 import * as parallel from './gc/parallel/layout.js';
 import * as pause from './gc/pause/layout.js';
@@ -29,6 +30,7 @@ import * as flags from './runtime/flags/layout.js';
 import * as runtime from './runtime/layout.js';
 import * as nmt from './runtime/nmt/layout.js';
 import * as symbols from './symbols/layout.js';
+import * as tables from './tables/layout.js';
 import * as frames from './threads/frames/layout.js';
 import * as threads from './threads/layout.js';
 import * as monitors from './threads/monitors/layout.js';
@@ -46,6 +48,7 @@ export const LAYOUTS: readonly object[] = [
   forwarding,
   cardSets,
   g1,
+  remsets,
   gc,
   parallel,
   pause,
@@ -62,6 +65,7 @@ export const LAYOUTS: readonly object[] = [
   flags,
   runtime,
   symbols,
+  tables,
   frames,
   threads,
   monitors,

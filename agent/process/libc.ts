@@ -68,8 +68,7 @@ export interface MutexWait {
 /** The mutex that a thread's system call waits for, if the memory there looks like a locked one. */
 export function mutexWaitOf({ memory }: Image, registers: RegisterState): MutexWait | undefined {
   const { systemCall } = registers.arch;
-  // After a stop, a call that has a timeout goes on as restart_syscall, with the same arguments.
-  if (![systemCall.futex, systemCall.restart].includes(registers.named(systemCall.number))) return undefined;
+  if (!registers.isInFutex) return undefined;
   const [mutex, operation, expected] = systemCall.arguments.slice(0, 3).map((name) => registers.named(name));
   const command = operation & FUTEX.commandMask;
   const isInheriting = command === FUTEX.lockPi || command === FUTEX.lockPi2;

@@ -65,6 +65,12 @@ export class RegisterState implements Frame {
     );
   }
 
+  /** As a thread is that waits for a lock or a condition. After a stop, a wait with a timeout goes on as restart_syscall. */
+  get isInFutex(): boolean {
+    const { number, futex, restart } = this.arch.systemCall;
+    return [futex, restart].includes(this.named(number));
+  }
+
   named(name: string): Address {
     return this.at(this.arch.registerNames.indexOf(name));
   }

@@ -1,6 +1,7 @@
 import { cards } from './cards-and-regions/cards.js';
 import { coarsening } from './cards-and-regions/coarsening.js';
 import { regions } from './cards-and-regions/regions.js';
+import { remsets } from './cards-and-regions/remsets.js';
 import { verify } from './cards-and-regions/verify.js';
 import { evalQuery } from './expressions/eval.js';
 import { footprint } from './outside-the-heap/footprint.js';
@@ -11,6 +12,7 @@ import { snapshot } from './snapshots-and-diffs/snapshot.js';
 import { flags } from './symbols-and-vm-structures/flags.js';
 import { mem } from './symbols-and-vm-structures/mem.js';
 import { symbol, symbols } from './symbols-and-vm-structures/symbols.js';
+import { interned, tables } from './symbols-and-vm-structures/tables.js';
 import { print, types } from './symbols-and-vm-structures/types.js';
 import { classes, histo } from './the-heap/classes.js';
 import { find } from './the-heap/find.js';
@@ -50,12 +52,15 @@ export const QUERIES: readonly Query[] = [
   whatis,
   regions,
   cards,
+  remsets,
   verify,
   coarsening,
   snapshot,
   diff,
   symbol,
   symbols,
+  tables,
+  interned,
   types,
   print,
   flags,

@@ -156,7 +156,7 @@ describe.each(collectorCases(['Serial'], jdksOf(17)))('damage to a core of $titl
     expect(summary.imbalance).toBeGreaterThan(3);
     expect((await ask('cards', core, '--workers')).summary).toMatchObject({ workers: 1, objects: summary.objects });
     const whole = rowsBy((await ask('cards', core, '--stats', '--chunk', 1_000_000)).rows, 'metric');
-    expect(whole.dirty_scan_objs.max).toBe(summary.objects);
+    expect(whole.dirty_scan_objs.max).toBe(summary.objects + summary.primitiveArrays);
     expect(whole.dirty_cards.max + whole.clean_cards.max).toBeCloseTo(100, 1);
   });
 

@@ -2,7 +2,12 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { compareRegions } from '../../agent/analysis/diff/regions.ts';
 import { MarkedCardCursor } from '../../agent/analysis/vm/cards/marked-objects.ts';
-import { CardStatistics, Distribution, measureChunk } from '../../agent/analysis/vm/cards/statistics.ts';
+import {
+  CardStatistics,
+  Distribution,
+  emptyDistributions,
+  measureChunk,
+} from '../../agent/analysis/vm/cards/statistics.ts';
 import { StripeModel } from '../../agent/analysis/vm/cards/stripes.ts';
 
 const SEEDED = { seed: 4, numRuns: 200 };
@@ -80,13 +85,13 @@ test('run statistics equal a naive count', () =>
           max_clean_run: share(Math.max(0, ...runs('c', text))),
           dirty_scan_objs: [3],
           alternations: [text.match(/c(?=d)|d(?=c)/g)?.length ?? 0],
+          dirty_run_share: runs('d', text).flatMap(share),
+          clean_run_share: runs('c', text).flatMap(share),
+          runs: [text.match(/c+|d+/g).length],
         });
         const chunks = text.match(new RegExp(`.{1,${chunk}}`, 'g'));
-        const found = new CardStatistics(
-          [{ start: START, values: Uint8Array.from(values) }],
-          CARD,
-          chunk,
-        ).distributions(workers);
+        const found = emptyDistributions(workers);
+        new CardStatistics([{ start: START, values: Uint8Array.from(values) }], CARD, chunk).addTo(found);
         expect(found.all.dirty_run.size).toBe(chunks.flatMap((part) => runs('d', part)).length);
         found.workers.forEach((metrics, worker) => {
           const own = chunks.filter((_, index) => index % workers === worker).flatMap((part) => runs('c', part));

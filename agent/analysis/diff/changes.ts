@@ -1,4 +1,4 @@
-import type { Task } from '../../base/task.js';
+import { Task } from '../../base/task.js';
 import type { Vm } from '../../typedb/vm.js';
 
 type Cell = string | number | boolean | null;
@@ -43,4 +43,28 @@ export function pairs<T>(
 export function changeBetween(earlier: unknown, later: unknown): 'added' | 'removed' | 'changed' {
   if (earlier === undefined) return 'added';
   return later === undefined ? 'removed' : 'changed';
+}
+
+export function changesOf(before: ReadonlyMap<string, number>, after: ReadonlyMap<string, number>): Change[] {
+  return pairs(before, after)
+    .map(([name, earlier = 0, later = 0]) => ({
+      name,
+      before: earlier,
+      after: later,
+      delta: later - earlier,
+      change: later > earlier ? 'grown' : 'shrunk',
+    }))
+    .filter(({ delta }) => delta !== 0)
+    .sort((a, b) => b.delta - a.delta);
+}
+
+/** For a section that rests on more than the others do. What it cannot read leaves it out, and the rest whole. */
+export function unlessPartial(
+  { before, after, task }: Comparison,
+  compare: (own: Task) => Change[] | string,
+): Change[] | string {
+  const own = new Task(task.progress);
+  const ofImages = new Set([before, after].flatMap(({ image }) => image.problems.map(({ message }) => message)));
+  const changes = own.attempt('it cannot be read', () => compare(own));
+  return own.problems.find(({ message }) => !ofImages.has(message))?.message ?? changes ?? [];
 }

@@ -2,10 +2,12 @@ import { ImageError } from '../../base/errors.js';
 import { Task } from '../../base/task.js';
 import { coarseningSince, readCoarsening } from '../../hotspot/gc/g1/card-sets/layout.js';
 import { flagNames, readFlag } from '../../hotspot/runtime/flags/layout.js';
+import { collectorOf } from '../../hotspot/runtime/layout.js';
 import { symbolTables } from '../../hotspot/symbols/symbol-table.js';
 import { reportImageProblems, type Vm } from '../../typedb/vm.js';
+import { measuredSets, totalOf } from '../vm/remsets.js';
 import { cardChanges } from './cards.js';
-import { type Change, changeBetween, OTHER_PROCESS, pairs, type Section } from './changes.js';
+import { type Change, changeBetween, changesOf, OTHER_PROCESS, pairs, type Section, unlessPartial } from './changes.js';
 import { classChanges } from './classes.js';
 import { holderChanges } from './holders.js';
 import { footprintChanges, loaderChanges } from './memory.js';
@@ -52,6 +54,20 @@ const coarseningChanges: Section = ({ before, after, isSameProcess }) => {
     .filter(({ delta }) => delta !== 0);
 };
 
+/** In cards, bytes and containers of each kind. */
+const remsetChanges: Section = (comparison) => {
+  const { before, after, isSameProcess } = comparison;
+  if (!isSameProcess) return OTHER_PROCESS;
+  if (collectorOf(after).name !== 'G1') return 'only G1 has a remembered set for each region';
+  return unlessPartial(comparison, (task) => {
+    const [earlier, later] = [before, after].map((vm) => {
+      const { cards, bytes, containers } = totalOf(measuredSets(vm, task));
+      return new Map([['cards', cards], ['bytes', bytes], ...Object.entries(containers)]);
+    });
+    return changesOf(earlier, later);
+  });
+};
+
 const flagChanges: Section = ({ before, after }) => {
   const valuesOf = (vm: Vm): Map<string, Change['before']> =>
     new Map(
@@ -79,6 +95,7 @@ const SECTIONS = {
   regions: regionChanges,
   cards: cardChanges,
   coarsening: coarseningChanges,
+  remsets: remsetChanges,
   threads: threadChanges,
   flags: flagChanges,
   footprint: footprintChanges,

@@ -1,34 +1,9 @@
-import { Task } from '../../base/task.js';
 import type { Vm } from '../../typedb/vm.js';
 import { directBufferBytes } from '../memory/buffers.js';
 import { footprintOf } from '../memory/footprint.js';
 import { loaderGroups, loaderUse } from '../memory/loaders.js';
-import type { Change, Comparison, Section } from './changes.js';
-import { pairs } from './changes.js';
-
-function changesOf(before: ReadonlyMap<string, number>, after: ReadonlyMap<string, number>): Change[] {
-  return pairs(before, after)
-    .map(([name, earlier = 0, later = 0]) => ({
-      name,
-      before: earlier,
-      after: later,
-      delta: later - earlier,
-      change: later > earlier ? 'grown' : 'shrunk',
-    }))
-    .filter(({ delta }) => delta !== 0)
-    .sort((a, b) => b.delta - a.delta);
-}
-
-/** These sections rest on more than the others do. What they cannot read leaves them out, and the rest whole. */
-function unlessPartial(
-  { before, after, task }: Comparison,
-  compare: (own: Task) => Change[] | string,
-): Change[] | string {
-  const own = new Task(task.progress);
-  const ofImages = new Set([before, after].flatMap(({ image }) => image.problems.map(({ message }) => message)));
-  const changes = own.attempt('it cannot be read', () => compare(own));
-  return own.problems.find(({ message }) => !ofImages.has(message))?.message ?? changes ?? [];
-}
+import type { Section } from './changes.js';
+import { changesOf, pairs, unlessPartial } from './changes.js';
 
 /** In resident bytes. */
 export const footprintChanges: Section = (comparison) =>

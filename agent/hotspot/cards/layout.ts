@@ -114,6 +114,21 @@ export const shenandoahCardTable = fact<VMObject>({
   holds: (vm) => vm.memory.word(shenandoahFields(vm)) === collectedHeap(vm).address,
 });
 
+/** The cards that the last cycle's scan read. ShenandoahCardTable's own fields start with its read map and its write map. */
+export const shenandoahReadTable = fact<Address>({
+  name: "Shenandoah's read table",
+  appliesTo: shenandoahCardTable.declaration.appliesTo,
+  source: 'assumed',
+  check: 'the field after it points to the cards that are written, and it to others',
+  read: (vm) => vm.memory.word(shenandoahMaps(vm)),
+  holds(vm, readMap) {
+    const { byteMap } = cardTableLayout(vm);
+    return vm.memory.word(shenandoahMaps(vm) + WORD) === byteMap && readMap !== byteMap && vm.image.isMapped(readMap);
+  },
+});
+
+const shenandoahMaps = (vm: Vm): Address => shenandoahCardTable(vm).address + vm.types.type('CardTable').size;
+
 const hasTwoTables = (vm: Vm): boolean => collectorOf(vm).name === 'G1' && isAmong(vm, { since: 26 });
 
 const BARRIER_SET_WORDS = 256;

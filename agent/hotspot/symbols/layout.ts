@@ -1,15 +1,26 @@
-import { type Address, WORD } from '../../base/address.js';
+import type { Address } from '../../base/address.js';
 import { ImageError, probe } from '../../base/errors.js';
 import { encodeName } from '../../formats/classfile/modified-utf8.js';
 import type { Fact, FactSource } from '../../typedb/fact.js';
 import { fact, NotInUse } from '../../typedb/fact.js';
-import { localVariables, optionalConstant, optionalField } from '../../typedb/layout.js';
+import { localVariables, optionalField } from '../../typedb/layout.js';
 import { libjvmWords } from '../../typedb/libjvm-data.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
-import { isArchiveMapped } from '../runtime/archive/layout.js';
+import { archiveOffsetScale, isArchiveMapped } from '../runtime/archive/layout.js';
 import { numericFlag } from '../runtime/flags/layout.js';
-import { type Buckets, chainedBuckets, compactBuckets, concurrentBuckets } from './buckets.js';
-import { halfSipHash, murmurHash, ordinaryHash, type SymbolHash, signedHash } from './hashes.js';
+import { type Buckets, chainedBuckets, compactBuckets } from '../tables/buckets.js';
+import { ordinaryHash, type SymbolHash, signedHash } from '../tables/hashes.js';
+import type { Sample } from '../tables/samples.js';
+import {
+  alternateHash,
+  concurrentReadings,
+  entriesOf,
+  fits,
+  SAMPLE_SIZE,
+  SAMPLED_BUCKETS,
+  SPARSE_SAMPLE_SIZE,
+  sampleOf,
+} from '../tables/samples.js';
 import { SymbolReader } from './symbol-reader.js';
 
 export interface SymbolTableLayout {
@@ -28,58 +39,13 @@ export const symbolReader = resolver(
     }),
 );
 
-interface Sample {
-  readonly name: Buffer;
-  readonly bucket: number;
-  readonly storedHash: number | undefined;
-}
-
-const SAMPLE_SIZE = 24;
-/** Beside an archive the runtime table is nearly empty, and a full sample of it would cost a tenth of a command's time. */
-const SPARSE_SAMPLE_SIZE = 6;
-const DENSE_BUCKETS = 256;
-const SAMPLED_BUCKETS = 1 << 16;
-const LONGEST_SAMPLED_NAME = 512;
-
-function* entriesOf(vm: Vm, buckets: Buckets, bucketLimit: number, patience: number): Generator<Sample> {
-  const reader = symbolReader(vm);
-  for (let bucket = 0, failures = 0; bucket < Math.min(buckets.count, bucketLimit) && failures < patience; bucket++) {
-    const entries = probe(() => buckets.at(bucket).entries);
-    if (!entries) failures++;
-    for (const { symbol, storedHash } of entries ?? []) {
-      const name = probe(() => (reader.length(symbol) <= LONGEST_SAMPLED_NAME ? reader.bytes(symbol) : undefined));
-      if (name) yield { name, bucket, storedHash };
-      else failures++;
-    }
-  }
-}
-
-function sampleOf(vm: Vm, buckets: Buckets): Sample[] {
-  const sample: Sample[] = [];
-  for (const entry of entriesOf(vm, buckets, SAMPLED_BUCKETS, SAMPLE_SIZE))
-    if (sample.push(entry) >= (entry.bucket < DENSE_BUCKETS ? SAMPLE_SIZE : SPARSE_SAMPLE_SIZE)) break;
-  return sample;
-}
-
-/** Whether a sample is where this hash puts it. A few misfits are allowed: a damaged table is still the table. */
-function fits(sample: readonly Sample[], buckets: Buckets, hash: SymbolHash): boolean {
-  let allowance = sample.length >> 2;
-  return (
-    sample.some(({ name }) => name.length > 0) &&
-    sample.every(({ name, bucket, storedHash }) => {
-      const value = hash.of(name);
-      return (value % buckets.count === bucket && (storedHash ?? value) === value) || allowance-- > 0;
-    })
-  );
-}
-
 const nearest =
   (landmark: Address) =>
   (a: Address, b: Address): number =>
     Math.abs(a - landmark) - Math.abs(b - landmark);
 
 /** Variables that may be a table: those of the right name first, and then every word of libjvm's data. */
-function* candidates(vm: Vm, names: string[]): Generator<{ source: FactSource; variables: Address[] }> {
+export function* candidates(vm: Vm, names: string[]): Generator<{ source: FactSource; variables: Address[] }> {
   // Other tables use the same names. This one is unique, and lies among the variables that we want.
   const [landmark = 0] = localVariables(vm, '_dynamic_shared_table');
   yield {
@@ -101,13 +67,13 @@ export const archivedSymbolTables = resolver((vm): { shared?: SymbolTableLayout;
   if (hasChainedTable(vm)) return {};
   if (!isArchiveMapped(vm)) return {};
   const base = numericFlag(vm, 'SharedBaseAddress');
-  const scale = 2 ** (optionalConstant(vm, 'AOTCompressedPointers::MetadataOffsetShift', { since: 27 }) ?? 0);
+  const scale = archiveOffsetScale(vm);
   const knownName = encodeName('java/lang/Object');
   for (const { source, variables } of candidates(vm, ['_shared_table', '_dynamic_shared_table'])) {
     const tables = variables
       .filter((variable) => memory.word(variable) === base)
       .flatMap((variable) => probe(() => compactBuckets(memory, variable, scale)) ?? [])
-      .filter((buckets) => fits(sampleOf(vm, buckets), buckets, ordinaryHash))
+      .filter((buckets) => fits(sampleOf(symbolReader(vm), buckets), buckets, ordinaryHash))
       .map((buckets) => ({ buckets, hash: ordinaryHash, source }));
     const shared = tables.find(({ buckets }) =>
       buckets
@@ -154,29 +120,12 @@ export const runtimeSymbolTable = fact<SymbolTableLayout>({
   read: (vm) => (hasChainedTable(vm) ? chainedTable(vm) : concurrentTable(vm)),
 });
 
-/** Finds the seed of a rehashed table by trying each candidate on the sample. */
-function alternateHash(vm: Vm, buckets: Buckets, sample: readonly Sample[]): SymbolHash | undefined {
-  // The seed is in a variable whose name and width vary, so every word is tried.
-  for (const { address } of libjvmWords(vm)) {
-    const halves = [vm.memory.u32(address), vm.memory.u32(address + 4)];
-    const hashes = [
-      halfSipHash(vm.memory.u64(address)),
-      ...halves.flatMap((half) => [halfSipHash(BigInt(half)), murmurHash(half)]),
-    ];
-    // One symbol rules out nearly every seed; the second is there in case the first is damaged.
-    const hash = hashes.find(
-      (tried) => sample.slice(0, 2).some((one) => fits([one], buckets, tried)) && fits(sample, buckets, tried),
-    );
-    if (hash) return hash;
-  }
-  return undefined;
-}
-
-function chainedTable(vm: Vm): SymbolTableLayout {
+/** `owner` is SymbolTable or StringTable. */
+export function chainedTableOf(vm: Vm, owner: string): Buckets {
   const { types } = vm;
   const table = 'BasicHashtable<mtInternal>';
   const entry = 'BasicHashtableEntry<mtInternal>';
-  const buckets = chainedBuckets(vm.memory, vm.statics('SymbolTable').pointer('_the_table'), {
+  return chainedBuckets(vm.memory, vm.statics(owner).pointer('_the_table'), {
     size: types.offset(table, '_table_size'),
     buckets: types.offset(table, '_buckets'),
     // _number_of_entries is the int after this one.
@@ -185,7 +134,12 @@ function chainedTable(vm: Vm): SymbolTableLayout {
     next: types.offset(entry, '_next'),
     symbol: types.offset('IntptrHashtableEntry', '_literal'),
   });
-  const sample = sampleOf(vm, buckets);
+}
+
+function chainedTable(vm: Vm): SymbolTableLayout {
+  const buckets = chainedTableOf(vm, 'SymbolTable');
+
+  const sample = sampleOf(symbolReader(vm), buckets);
   const hash = fits(sample, buckets, ordinaryHash) ? hashOfEitherSign(vm, buckets) : alternateHash(vm, buckets, sample);
   if (hash) return { buckets, hash, source: 'exported' };
   for (let bucket = 0; bucket < Math.min(buckets.count, SAMPLE_SIZE); bucket++) {
@@ -199,7 +153,7 @@ function hashOfEitherSign(vm: Vm, buckets: Buckets): SymbolHash {
   let settled: SymbolHash | undefined;
   const isAscii = (bytes: Uint8Array): boolean => bytes.every((byte) => byte < 0x80);
   const settle = (): SymbolHash => {
-    for (const entry of entriesOf(vm, buckets, buckets.count, SAMPLED_BUCKETS)) {
+    for (const entry of entriesOf(symbolReader(vm), buckets, buckets.count, SAMPLED_BUCKETS)) {
       if (signedHash.of(entry.name) !== ordinaryHash.of(entry.name) && fits([entry], buckets, signedHash))
         return signedHash;
     }
@@ -212,17 +166,6 @@ function hashOfEitherSign(vm: Vm, buckets: Buckets): SymbolHash {
       return (settled ?? ordinaryHash).of(bytes);
     },
   };
-}
-
-/** Each way in which a variable can be read as a pointer to a concurrent table. */
-function concurrentReadings({ memory, image }: Vm, variable: Address): Buckets[] {
-  const table = memory.word(variable);
-  if (!image.mayBeMalloced(table)) return [];
-  return [0, WORD, 2 * WORD]
-    .filter((offset) => probe(() => image.isMapped(memory.word(table + offset))))
-    .flatMap((offset) =>
-      [true, false].flatMap((inline) => probe(() => concurrentBuckets(memory, table + offset, inline)) ?? []),
-    );
 }
 
 function concurrentTable(vm: Vm): SymbolTableLayout {
@@ -240,7 +183,7 @@ function concurrentTable(vm: Vm): SymbolTableLayout {
     const maybeRehashed: [Address, Buckets, Sample[]][] = [];
     for (const variable of variables) {
       for (const buckets of concurrentReadings(vm, variable)) {
-        const sample = sampleOf(vm, buckets);
+        const sample = sampleOf(symbolReader(vm), buckets);
         if (fits(sample, buckets, ordinaryHash)) return found(variable, buckets, ordinaryHash);
         const texts = sample.filter(({ name }) => name.length > 0 && !name.includes(0));
         if (texts.length >= SPARSE_SAMPLE_SIZE && texts.length > sample.length / 2)

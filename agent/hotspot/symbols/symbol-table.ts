@@ -3,8 +3,7 @@ import type { Task } from '../../base/task.js';
 import { decodeName, reusingEncoder } from '../../formats/classfile/modified-utf8.js';
 import type { FactSource } from '../../typedb/fact.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
-import type { Bucket, BucketEntry, Buckets } from './buckets.js';
-import type { SymbolHash } from './hashes.js';
+import { HashTable } from '../tables/hash-table.js';
 import { archivedSymbolTables, runtimeSymbolTable, type SymbolTableLayout, symbolReader } from './layout.js';
 import type { SymbolReader } from './symbol-reader.js';
 
@@ -19,58 +18,14 @@ export interface VmSymbol {
   readonly bucket: number;
 }
 
-export type Comparison = 'match' | 'hash differs' | 'name differs';
-
-/** One lookup, step by step. */
-export interface Probe {
-  readonly hash: number;
-  readonly bucket: number;
-  readonly kind: Bucket['kind'];
-  readonly compared: readonly (BucketEntry & { readonly outcome: Comparison })[];
-}
-
-const UNREADABLE_BUCKETS_BEFORE_GIVING_UP = 10_000;
-
-export class SymbolTable {
-  readonly buckets: Buckets;
-  readonly hash: SymbolHash;
+export class SymbolTable extends HashTable {
+  declare readonly name: TableName;
+  declare readonly reader: SymbolReader;
   readonly source: FactSource;
 
-  constructor(
-    readonly name: TableName,
-    layout: SymbolTableLayout,
-    readonly reader: SymbolReader,
-  ) {
-    this.buckets = layout.buckets;
-    this.hash = layout.hash;
+  constructor(name: TableName, layout: SymbolTableLayout, reader: SymbolReader) {
+    super(name, `${name} symbol table`, layout, reader);
     this.source = layout.source;
-  }
-
-  find(name: Uint8Array): Address | undefined {
-    const hash = this.hash.of(name);
-    for (const entry of this.buckets.at(hash % this.buckets.count, hash).entries) {
-      if (this.compare(entry, hash, name) === 'match') return entry.symbol;
-    }
-    return undefined;
-  }
-
-  explain(name: Uint8Array): Probe {
-    const hash = this.hash.of(name);
-    const bucket = hash % this.buckets.count;
-    const { kind, entries } = this.buckets.at(bucket);
-    const compared = entries.map((entry) => ({ ...entry, outcome: this.compare(entry, hash, name) }));
-    const match = compared.findIndex(({ outcome }) => outcome === 'match');
-    return { hash, bucket, kind, compared: match < 0 ? compared : compared.slice(0, match + 1) };
-  }
-
-  /** Every bucket that can be read. The task is told of the others. */
-  *readableBuckets(task: Task): Generator<Bucket & { index: number }> {
-    for (let index = 0, failures = 0; index < this.buckets.count; index++) {
-      if (index % 8192 === 0) task.progress(`Reading the ${this.name} symbol table`, index, this.buckets.count);
-      const bucket = task.attempt(`${this.name} symbol table`, () => this.buckets.at(index));
-      if (bucket) yield { kind: bucket.kind, entries: bucket.entries, index };
-      else if (++failures > UNREADABLE_BUCKETS_BEFORE_GIVING_UP) return;
-    }
   }
 
   *walk(task: Task): Generator<VmSymbol> {
@@ -96,11 +51,6 @@ export class SymbolTable {
         if (others.every((other) => other.find(name) === undefined)) yield decodeName(name);
       }
     }
-  }
-
-  private compare({ symbol, storedHash }: BucketEntry, hash: number, name: Uint8Array): Comparison {
-    if (storedHash !== undefined && storedHash !== hash) return 'hash differs';
-    return this.reader.equals(symbol, name) ? 'match' : 'name differs';
   }
 }
 

@@ -7,6 +7,7 @@ export const CARD_KINDS = {
   field: 'text',
   metric: 'text',
   unit: 'text',
+  round: 'text',
   address: 'address',
   slot: 'address',
   target: 'address',

@@ -1,12 +1,21 @@
 import { forEachMarkedObject, oldCardSpans } from '../../../agent/analysis/vm/cards/marked-objects.js';
-import { CARD_METRICS, type CardDistributions, CardStatistics } from '../../../agent/analysis/vm/cards/statistics.js';
+import type { Round } from '../../../agent/analysis/vm/cards/rounds.js';
+import { measureRound, roundsOf } from '../../../agent/analysis/vm/cards/rounds.js';
+import type { WorkerDistributions } from '../../../agent/analysis/vm/cards/statistics.js';
+import {
+  CARD_METRICS,
+  type CardDistributions,
+  emptyDistributions,
+} from '../../../agent/analysis/vm/cards/statistics.js';
 import { STRIPE_CARDS, StripeModel } from '../../../agent/analysis/vm/cards/stripes.js';
 import { hex } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
 import { cardTableOf } from '../../../agent/hotspot/cards/card-table.js';
 import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
 import { numericFlag } from '../../../agent/hotspot/runtime/flags/layout.js';
+import { collectorOf } from '../../../agent/hotspot/runtime/layout.js';
 import type { Vm } from '../../../agent/typedb/vm.js';
+import { reportImageProblems } from '../../../agent/typedb/vm.js';
 import type { AnswerOf } from '../query.js';
 import { type Context, sumOf } from '../query.js';
 import type { CARD_KINDS, CardRow } from './card-columns.js';
@@ -21,41 +30,77 @@ export function workerCount(vm: Vm, text: string | undefined): number {
 }
 
 function unitOf(metric: string): string {
-  if (/^max|cards$/.test(metric)) return '% of chunk';
+  if (/^max|(cards|share)$/.test(metric)) return '% of chunk';
   return metric.endsWith('run') ? 'cards' : 'per chunk';
 }
 
+function statisticsRows(round: Round['name'], { all, workers }: WorkerDistributions): CardRow[] {
+  // Scripts look a row up by its worker and metric, so the second round's have names of their own.
+  const prefix = round === 'remembered-set scan' ? 'scan_' : '';
+  const rowsOf = (metrics: CardDistributions, worker: number | 'all'): CardRow[] =>
+    CARD_METRICS.map((metric) => {
+      const { quartiles, size: samples } = metrics[metric];
+      const [min, q1, median, q3, max] = Array.from({ length: 5 }, (_, index) => rounded(quartiles[index]));
+      return { worker, metric: prefix + metric, unit: unitOf(metric), samples, min, q1, median, q3, max, round };
+    });
+  return [...rowsOf(all, 'all'), ...workers.flatMap(rowsOf)];
+}
+
 export function cardStatistics(
-  { vm, task }: Context,
+  { vm, task, open }: Context,
   workers: number,
   chunkCards: number = STRIPE_CARDS,
+  otherPaths: readonly string[] = [],
 ): AnswerOf<typeof CARD_KINDS> {
-  const spans = oldCardSpans(vm);
-  const statistics = new CardStatistics(spans, cardTableOf(vm).cardSize, chunkCards);
-  forEachMarkedObject(vm, spans, task, (_address, _size, firstMarked) => statistics.addObject(firstMarked));
-  const distributions = statistics.distributions(workers);
-  const rowsOf = (worker: number | 'all', metrics: CardDistributions): CardRow[] =>
-    CARD_METRICS.map((metric) => {
-      const [min, q1, median, q3, max] = Array.from({ length: 5 }, (_, index) =>
-        rounded(metrics[metric].quartiles[index]),
-      );
-      const unit = unitOf(metric);
-      return { worker, metric, unit, samples: metrics[metric].size, min, q1, median, q3, max };
-    });
+  const others = otherPaths.map((path) => {
+    const other = open(path);
+    if (collectorOf(other).name !== collectorOf(vm).name || cardTableOf(other).cardSize !== cardTableOf(vm).cardSize)
+      throw badInput(`${path} has another collector or card size, so its figures cannot be added; leave it out`);
+    reportImageProblems(other, task);
+    return other;
+  });
+  const byRound = new Map<Round['name'], WorkerDistributions>();
+  for (const each of [vm, ...others]) {
+    for (const round of roundsOf(each, task)) {
+      const distributions = byRound.get(round.name) ?? emptyDistributions(workers);
+      byRound.set(round.name, distributions);
+      measureRound(each, round, chunkCards, distributions, task);
+    }
+  }
+  const [first] = byRound.values();
   return {
-    summary: { workers, chunkCards, chunks: distributions.all.alternations.size },
-    columns: ['worker', 'metric', 'unit', 'samples', 'min', 'q1', 'median', 'q3', 'max'],
-    rows: [
-      ...rowsOf('all', distributions.all),
-      ...distributions.workers.flatMap((metrics, worker) => rowsOf(worker, metrics)),
+    summary: {
+      workers,
+      chunkCards,
+      chunks: first.all.runs.size,
+      images: 1 + others.length,
+      rounds: [...byRound.keys()],
+    },
+    columns: [
+      'worker',
+      'metric',
+      'unit',
+      'samples',
+      'min',
+      'q1',
+      'median',
+      'q3',
+      'max',
+      ...(byRound.size > 1 ? (['round'] as const) : []),
     ],
+    rows: [...byRound].flatMap(([round, distributions]) => statisticsRows(round, distributions)),
   };
 }
 
 export function workerBalance({ vm, task }: Context, workers: number): AnswerOf<typeof CARD_KINDS> {
   const spans = oldCardSpans(vm);
   const model = new StripeModel(spans[0]?.start ?? 0, cardTableOf(vm).cardSize, workers);
-  forEachMarkedObject(vm, spans, task, (address, size, firstMarked) => model.add(address, size, firstMarked));
+  let primitiveArrays = 0;
+  forEachMarkedObject(vm, spans, task, (address, size, firstMarked, { kind }) => {
+    // It has no references, so no scavenge scans it.
+    if (kind === 'primitiveArray') primitiveArrays++;
+    else model.add(address, size, firstMarked);
+  });
   const reader = objectReader(vm, task);
   const rows = model.workers.map(({ largest, ...load }, worker) => {
     const heaviest = largest.map(({ address, size }) => ({
@@ -78,6 +123,7 @@ export function workerBalance({ vm, task }: Context, workers: number): AnswerOf<
       workers,
       objects: sumOf(rows, 'objects'),
       bytes: sumOf(rows, 'bytes'),
+      primitiveArrays,
       imbalance: rounded(model.imbalance),
       busiestWorker: rows.reduce((busiest, row) => (row.bytes > busiest.bytes ? row : busiest)).worker,
     },

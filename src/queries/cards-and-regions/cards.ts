@@ -92,6 +92,7 @@ export const cards = defineQuery({
     'by-class': { type: 'boolean', describe: 'rank the classes and fields that hold old-to-young references' },
     stats: { type: 'boolean', describe: "statistics of the old generation's cards, by chunk and worker" },
     chunk: { type: 'count', describe: 'cards in a chunk, for --stats (default 128)' },
+    with: { type: 'strings', describe: 'more images, whose samples --stats adds up' },
     workers: {
       type: 'string',
       mayBeBare: true,
@@ -100,16 +101,17 @@ export const cards = defineQuery({
   },
   kinds: CARD_KINDS,
   restsOn: 'cards',
-  run(context, { address, 'by-class': ranksClasses, stats, chunk, workers }) {
+  run(context, { address, 'by-class': ranksClasses, stats, chunk, workers, with: others }) {
     const { cardSize } = cardTableOf(context.vm);
     if ([address, ranksClasses, stats || workers].filter((mode) => mode !== undefined && mode !== false).length > 1) {
       throw badInput('give one of an address, --by-class, and --stats or --workers');
     }
     if (chunk === 0 || (chunk !== undefined && !stats))
       throw badInput('--chunk takes 1 or more cards, and goes with --stats');
+    if (others && !stats) throw badInput('--with goes with --stats');
     let answer: AnswerOf<typeof CARD_KINDS>;
     if (address !== undefined) answer = oneCard(context, address);
-    else if (stats) answer = cardStatistics(context, workerCount(context.vm, workers), chunk);
+    else if (stats) answer = cardStatistics(context, workerCount(context.vm, workers), chunk, others);
     else if (workers !== undefined) answer = workerBalance(context, workerCount(context.vm, workers));
     else answer = ranksClasses ? byClass(context) : counts(context);
     return { ...answer, summary: { cardSize, ...answer.summary } };

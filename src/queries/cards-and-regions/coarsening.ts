@@ -1,3 +1,4 @@
+import { measuredSets, totalOf } from '../../../agent/analysis/vm/remsets.js';
 import { badInput } from '../../../agent/base/errors.js';
 import { coarseningSince, readCoarsening } from '../../../agent/hotspot/gc/g1/card-sets/layout.js';
 import { defineQuery } from '../query.js';
@@ -16,9 +17,10 @@ export const coarsening = defineQuery({
     collisions: 'count',
     recentAttempts: 'count',
     recentCollisions: 'count',
+    existing: 'count',
   },
   restsOn: 'tables',
-  run({ vm, open }, { since }) {
+  run({ vm, open, task }, { since }) {
     const { totals, lastLogged } = readCoarsening(vm);
     const earlier = since === undefined ? undefined : open(since);
     if (earlier && !earlier.image.isSameProcess(vm.image))
@@ -27,16 +29,21 @@ export const coarsening = defineQuery({
     const recent = previous && coarseningSince(totals, previous);
     if (earlier && recent?.some(({ attempts }) => attempts < 0))
       throw badInput(`${since} is the later image; swap the two`);
+    const containers = task.disregarding('unsupported', (own) =>
+      own.attempt('the remembered sets', () => totalOf(measuredSets(vm, own)).containers),
+    );
     const wasLogged = lastLogged?.some(({ attempts }) => attempts > 0);
     return {
       summary: {
         recentSince: since ?? (previous && (wasLogged ? "the JVM's last gc+remset log line" : 'the start of the JVM')),
+        containers,
       },
-      columns: ['transition', 'level', 'attempts', 'collisions', 'recentAttempts', 'recentCollisions'],
+      columns: ['transition', 'level', 'attempts', 'collisions', 'recentAttempts', 'recentCollisions', 'existing'],
       rows: totals.map((total, index) => ({
         ...total,
         recentAttempts: recent?.[index].attempts ?? null,
         recentCollisions: recent?.[index].collisions ?? null,
+        existing: containers ? (containers[total.result] ?? 0) : null,
       })),
     };
   },

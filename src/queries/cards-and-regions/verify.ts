@@ -1,4 +1,4 @@
-import { verify as verifyImage } from '../../../agent/analysis/vm/verify/verify.js';
+import { verify as verifyImage, verifyPrecisely } from '../../../agent/analysis/vm/verify/verify.js';
 import { hex } from '../../../agent/base/address.js';
 import { defineQuery } from '../query.js';
 
@@ -8,7 +8,12 @@ export const verify = defineQuery({
   name: 'verify',
   describe: 'check the cards, covered regions, heap and symbol tables; exits 1 on a violation',
   example: 'core',
-  parameters: {},
+  parameters: {
+    precise: {
+      type: 'boolean',
+      describe: 'for an image from straight after a Parallel scavenge: exactly the needed cards are marked',
+    },
+  },
   kinds: {
     kind: 'text',
     severity: 'text',
@@ -21,19 +26,20 @@ export const verify = defineQuery({
     class: 'class',
   },
   restsOn: 'invariants',
-  run({ vm, task }) {
-    const { findings, checked, cards } = verifyImage(vm, task);
+  run({ vm, task }, { precise }) {
+    const { findings, checked, cards } = (precise ? verifyPrecisely : verifyImage)(vm, task);
     const { violation: violations, 'in-flight': inFlight } = findings.counts;
     return {
       summary: {
         violations,
         inFlight,
-        runningThreads: inFlight > 0 ? findings.runningThreads : undefined,
+        runningThreads: inFlight > 0 ? [...findings.runningThreads, ...findings.othersRunning] : undefined,
         notListed: violations + inFlight - findings.listed.length || undefined,
         ...checked,
         oldToYoung: null,
         ...cards?.counts,
         markedCards: cards?.markedCards,
+        tracked: cards?.remsets && cards.tracked,
         notChecked: findings.notChecked,
       },
       columns: ['kind', 'severity', 'object', 'class', 'field', 'slot', 'card', 'target', 'message'],

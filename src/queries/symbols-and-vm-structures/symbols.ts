@@ -11,60 +11,23 @@ import {
   TABLE_NAMES,
 } from '../../../agent/hotspot/symbols/symbol-table.js';
 import { linesOf, matcher, PATTERN } from '../arguments.js';
-import type { Row, RowOf, Value } from '../columns.js';
+import type { RowOf } from '../columns.js';
 import type { AnswerOf } from '../query.js';
 import { defineQuery, sumOf } from '../query.js';
-
-export type ProbeRow = {
-  table: string;
-  spelling: string;
-  hash: string;
-  hashFunction: string;
-  bucket: number;
-  kind: string;
-  compared: ComparedRow[];
-};
-type ComparedRow = { address: string; storedHash: string | null; name: string | null; outcome: string };
+import type { ProbeRow } from './probes.js';
+import { explanationText, probeRow } from './probes.js';
 
 /** Each table that a lookup tries, up to the one that has the name. */
 function explain(tables: readonly SymbolTable[], name: string, task: Task): ProbeRow[] {
   const probes: ProbeRow[] = [];
   for (const spelling of spellingsOf(name)) {
     for (const table of tables) {
-      const what = `${table.name} symbol table`;
-      const probe = task.attempt(what, () => table.explain(encodeName(spelling)));
-      if (!probe) continue;
-      const compared = probe.compared.map(({ symbol, storedHash, outcome }) => ({
-        address: hex(symbol),
-        storedHash: storedHash === undefined ? null : hex(storedHash),
-        name: task.attempt(what, () => table.reader.text(symbol)) ?? null,
-        outcome,
-      }));
-      probes.push({
-        ...probe,
-        table: table.name,
-        spelling,
-        hash: hex(probe.hash),
-        hashFunction: table.hash.name,
-        compared,
-      });
-      if (compared.at(-1)?.outcome === 'match') return probes;
+      const probe = probeRow(table, spelling, encodeName(spelling), task);
+      if (probe) probes.push(probe);
+      if (probe?.compared.at(-1)?.outcome === 'match') return probes;
     }
   }
   return probes;
-}
-
-function* explanationText(rows: Iterable<Row>): Generator<string> {
-  for (const { name, found, address, table, probes } of rows) {
-    yield found ? `${name}: found at ${address} in the ${table} table` : `${name}: absent`;
-    for (const probe of probes as Value as ProbeRow[]) {
-      const bucket = `bucket ${probe.bucket} (${probe.kind}${probe.compared.length === 0 ? ', empty' : ''})`;
-      yield `  ${probe.table} table: ${probe.spelling} hashes to ${probe.hash} by ${probe.hashFunction}, ${bucket}`;
-      for (const entry of probe.compared) {
-        yield `    ${entry.address}  ${entry.storedHash ? `hash ${entry.storedHash}  ` : ''}${entry.outcome.padEnd(12)}  ${entry.name}`;
-      }
-    }
-  }
 }
 
 const LOOKUP_KINDS = {
@@ -156,30 +119,8 @@ function statistics(
   const rows = names.map((name): TableRow => {
     const table = tables.find((candidate) => candidate.name === name);
     if (!table) return { table: name, inUse: false, symbols: 0, buckets: 0 };
-    const histogram: Record<number, number> = {};
-    let symbols = 0;
-    let longest = 0;
-    let valueOnly = 0;
-    for (const { kind, entries } of table.readableBuckets(task)) {
-      histogram[entries.length] = (histogram[entries.length] ?? 0) + 1;
-      symbols += entries.length;
-      longest = Math.max(longest, entries.length);
-      if (kind === 'value-only') valueOnly++;
-    }
-    const { count: buckets, structure } = table.buckets;
-    const loadFactor = Number((symbols / buckets).toFixed(3));
-    return {
-      table: name,
-      inUse: true,
-      structure,
-      hash: table.hash.name,
-      symbols,
-      buckets,
-      loadFactor,
-      longest,
-      valueOnly,
-      histogram,
-    };
+    const { entries: symbols, cleared, ...figures } = table.statistics(task);
+    return { table: name, inUse: true, structure: table.buckets.structure, hash: table.hash.name, symbols, ...figures };
   });
   return {
     summary: { symbols: sumOf(rows, 'symbols') },

@@ -5,6 +5,7 @@ import { comparableName } from '../../../agent/formats/classfile/class-names.js'
 import type { JavaClass } from '../../../agent/hotspot/classes/java-class.js';
 import { heapOf } from '../../../agent/hotspot/gc/heap.js';
 import { type ObjectReader, objectReader } from '../../../agent/hotspot/oops/object-reader.js';
+import { archiveOf } from '../../../agent/hotspot/runtime/archive/layout.js';
 import { matcher, PATTERN } from '../arguments.js';
 import { defineQuery, sumOf } from '../query.js';
 import { LIVE, rootsNote } from './heap-arguments.js';
@@ -54,7 +55,14 @@ export const classes = defineQuery({
   describe: 'list the loaded classes',
   example: 'core "java.util.*Map"',
   parameters: { pattern: { ...PATTERN, positional: true } },
-  kinds: { klass: 'address', instanceBytes: 'bytes', class: 'class', superclass: 'class', loader: 'class' },
+  kinds: {
+    klass: 'address',
+    instanceBytes: 'bytes',
+    class: 'class',
+    superclass: 'class',
+    loader: 'class',
+    archive: 'text',
+  },
   restsOn: 'tables',
   run({ vm, task }, { pattern }) {
     const objects = objectReader(vm, task);
@@ -69,12 +77,16 @@ export const classes = defineQuery({
         ...task.attempt(type.name, () => {
           // The name does without this where it cannot be read.
           type.anonymousSuffix();
-          return { superclass: type.superclass?.name ?? null, mirror: hex(type.mirror) };
+          return {
+            superclass: type.superclass?.name ?? null,
+            mirror: hex(type.mirror),
+            archive: archiveOf(vm, type.address) ?? null,
+          };
         }),
       }));
     return {
-      summary: { classes: rows.length },
-      columns: ['klass', 'instanceBytes', 'class', 'superclass', 'loader'],
+      summary: { classes: rows.length, archived: rows.filter(({ archive }) => archive).length },
+      columns: ['klass', 'instanceBytes', 'class', 'superclass', 'loader', 'archive'],
       rows,
     };
   },

@@ -1,5 +1,5 @@
 import type { Value } from '../../queries/columns.js';
-import type { ProbeRow } from '../../queries/symbols-and-vm-structures/symbols.js';
+import type { ProbeRow } from '../../queries/symbols-and-vm-structures/probes.js';
 import { cellText, visible } from '../../queries/text.js';
 import { bar, grouped, type Line, plain, span } from '../lines.js';
 import { ListScreen } from '../list-screen.js';

@@ -1,7 +1,9 @@
 import type { Address, Range } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
+import type { CardTable } from '../../../hotspot/cards/card-table.js';
 import { cardTableOf } from '../../../hotspot/cards/card-table.js';
 import { CLEAN_CARD } from '../../../hotspot/cards/layout.js';
+import type { JavaClass } from '../../../hotspot/classes/java-class.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
 import { javaHeap } from '../../../hotspot/oops/java-heap.js';
 import type { Vm } from '../../../typedb/vm.js';
@@ -14,13 +16,13 @@ export interface CardSpan {
 }
 
 /** The cards of the used part of the old generation. Regions that adjoin form one span. */
-export function oldCardSpans(vm: Vm): CardSpan[] {
+export function oldCardSpans(vm: Vm, table: CardTable = cardTableOf(vm)): CardSpan[] {
   const ranges: Range[] = [];
   for (const { generation, start, top } of heapOf(vm).spaces) {
     if (generation !== 'old' || top === start) continue;
     ranges.push({ start: ranges.at(-1)?.end === start ? (ranges.pop() as Range).start : start, end: top });
   }
-  return ranges.map((range) => ({ start: range.start, values: cardTableOf(vm).valuesIn(range) }));
+  return ranges.map((range) => ({ start: range.start, values: table.valuesIn(range) }));
 }
 
 /** Finds the first marked card of each object. Objects must be asked for in address order. */
@@ -52,16 +54,16 @@ export class MarkedCardCursor {
   }
 }
 
-export type MarkedObjectVisitor = (address: Address, size: number, firstMarked: Address) => void;
+export type MarkedObjectVisitor = (address: Address, size: number, firstMarked: Address, type: JavaClass) => void;
 
 /** Visits each old object that touches a marked card. */
 export function forEachMarkedObject(vm: Vm, spans: readonly CardSpan[], task: Task, visit: MarkedObjectVisitor): void {
-  const walk = javaHeap(vm, task).walk({ generation: 'old' });
+  const heap = javaHeap(vm, task);
   const cursor = new MarkedCardCursor(spans, cardTableOf(vm).cardSize);
-  for (const { base, count, offsets, sizes } of walk) {
+  for (const { base, count, offsets, sizes, classIds } of heap.walk({ generation: 'old' })) {
     for (let index = 0; index < count; index++) {
       const marked = cursor.firstMarked(base + offsets[index], sizes[index]);
-      if (marked >= 0) visit(base + offsets[index], sizes[index], marked);
+      if (marked >= 0) visit(base + offsets[index], sizes[index], marked, heap.classes[classIds[index]]);
     }
   }
 }

@@ -2,7 +2,10 @@ import type { Address } from '../../../base/address.js';
 import { CLEAN_CARD } from '../../../hotspot/cards/layout.js';
 import type { CardSpan } from './marked-objects.js';
 
-/** Named as generational Shenandoah logs them. Runs are in cards; shares and longest runs are percentages of a chunk. */
+/**
+ * Named as ShenandoahCardStats has them. Its runs are percentages of a chunk, and its alternations count runs: here those are
+ * the last three, since the first two are in cards.
+ */
 export const CARD_METRICS = [
   'dirty_run',
   'clean_run',
@@ -12,6 +15,9 @@ export const CARD_METRICS = [
   'max_clean_run',
   'dirty_scan_objs',
   'alternations',
+  'dirty_run_share',
+  'clean_run_share',
+  'runs',
 ] as const;
 export type CardMetric = (typeof CARD_METRICS)[number];
 export type ChunkSamples = Record<CardMetric, number[]>;
@@ -24,8 +30,9 @@ export function measureChunk(values: Uint8Array, objectsScanned: number): ChunkS
     while (end < values.length && (values[end] === CLEAN_CARD) === isClean) end++;
     (isClean ? clean : dirty).push(end - start);
   }
+  const share = (cards: number): number => (100 * cards) / values.length;
   const percent = (runs: number[], combine: (a: number, b: number) => number): number[] => [
-    (100 * runs.reduce((a, b) => combine(a, b), 0)) / values.length,
+    share(runs.reduce((a, b) => combine(a, b), 0)),
   ];
   const sum = (a: number, b: number): number => a + b;
   return {
@@ -37,6 +44,9 @@ export function measureChunk(values: Uint8Array, objectsScanned: number): ChunkS
     max_clean_run: percent(clean, Math.max),
     dirty_scan_objs: [objectsScanned],
     alternations: [dirty.length + clean.length - 1],
+    dirty_run_share: dirty.map(share),
+    clean_run_share: clean.map(share),
+    runs: [dirty.length + clean.length],
   };
 }
 
@@ -65,6 +75,18 @@ export class Distribution {
 
 export type CardDistributions = Record<CardMetric, Distribution>;
 
+/** Samples of each metric, for each worker and for all. */
+export interface WorkerDistributions {
+  readonly all: CardDistributions;
+  readonly workers: readonly CardDistributions[];
+}
+
+export function emptyDistributions(workerCount: number): WorkerDistributions {
+  const empty = (): CardDistributions =>
+    Object.fromEntries(CARD_METRICS.map((metric) => [metric, new Distribution()])) as CardDistributions;
+  return { all: empty(), workers: Array.from({ length: workerCount }, empty) };
+}
+
 /** Cuts the spans into chunks, which are dealt to the workers in turn. */
 export class CardStatistics {
   private readonly objectsByChunk = new Map<number, number>();
@@ -84,11 +106,7 @@ export class CardStatistics {
     this.objectsByChunk.set(chunk, (this.objectsByChunk.get(chunk) ?? 0) + 1);
   }
 
-  distributions(workerCount: number): { workers: CardDistributions[]; all: CardDistributions } {
-    const [all, ...workers] = Array.from(
-      { length: workerCount + 1 },
-      () => Object.fromEntries(CARD_METRICS.map((metric) => [metric, new Distribution()])) as CardDistributions,
-    );
+  addTo({ all, workers }: WorkerDistributions): void {
     for (const { start, values } of this.spans) {
       const first = (start - this.start) / this.cardSize;
       for (let chunk = Math.floor(first / this.chunkCards); chunk * this.chunkCards < first + values.length; chunk++) {
@@ -100,10 +118,9 @@ export class CardStatistics {
         this.objectsByChunk.delete(chunk);
         for (const metric of CARD_METRICS) {
           for (const sample of samples[metric])
-            for (const each of [all, workers[chunk % workerCount]]) each[metric].add(sample);
+            for (const each of [all, workers[chunk % workers.length]]) each[metric].add(sample);
         }
       }
     }
-    return { workers, all };
   }
 }

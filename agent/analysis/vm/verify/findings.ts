@@ -23,6 +23,8 @@ export class Findings {
   readonly counts = { violation: 0, 'in-flight': 0 };
   /** What was left unchecked, and why. */
   readonly notChecked: string[] = [];
+  /** Threads that are the reason why findings of one kind are in flight. */
+  readonly othersRunning = new Set<string>();
   private readonly countByKind = new Map<string, number>();
 
   /** An image of a JVM that ran while it was copied proves nothing. */
@@ -36,8 +38,9 @@ export class Findings {
   }
 
   /** For a state that a healthy JVM passes through while a thread is running. */
-  unlessInFlight(kind: string, details: () => Details): void {
-    if (this.runningThreads.length > 0) this.add(kind, 'in-flight', details);
+  unlessInFlight(kind: string, details: () => Details, alsoRunning: readonly string[] = []): void {
+    for (const name of alsoRunning) this.othersRunning.add(name);
+    if (this.runningThreads.length > 0 || alsoRunning.length > 0) this.add(kind, 'in-flight', details);
     else this.violation(kind, details);
   }
 

@@ -11,7 +11,6 @@ import { mayHoldUnfinishedObject } from '../../../hotspot/oops/walk/allocation.j
 import { tracedObjects } from '../../../hotspot/oops/walk/trace.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { objectGraph } from '../../heap/graph/build-graph.js';
-import { youngTest } from '../cards/young.js';
 import type { CardCheck, ReferenceDescriber } from './cards.js';
 import type { Finding, Findings } from './findings.js';
 
@@ -77,7 +76,6 @@ export function verifyHeap(
     findings.notChecked.push(`${first.unfinishedBytes} bytes without a header, where a thread seems to be allocating`);
 
   let unchecked = 0;
-  const isYoung = youngTest(vm);
   const describe = describer(objects, task);
 
   let batch: Batch;
@@ -85,10 +83,12 @@ export function verifyHeap(
   const visit = (index: number, offset: number, target: Address): void => {
     checked.references++;
     const isStart = starts.has(target);
-    if (isStart && !(checksCards && isYoung(target))) return;
+    if (isStart && !checksCards) return;
     const object = batch.base + batch.offsets[index];
-    if (isStart) cards?.oldToYoung(object, object + offset, target, heap.classes[batch.classIds[index]].isArray);
-    else if (!first.mayHaveLeftOut(target)) {
+    if (isStart) {
+      if (cards?.matters(object, target))
+        cards.check(object, object + offset, target, heap.classes[batch.classIds[index]].isArray);
+    } else if (!first.mayHaveLeftOut(target)) {
       const details = (): Omit<Finding, 'kind' | 'severity'> => ({
         ...describe(object, object + offset, target),
         message: 'the reference does not lead to the start of an object',
@@ -108,6 +108,6 @@ export function verifyHeap(
     findings.notChecked.push(
       `${unchecked} references that lead nowhere, from objects that are dead, or that only a word of a stack leads to`,
     );
-  cards?.finish(task);
+  cards?.finish();
   return checked;
 }

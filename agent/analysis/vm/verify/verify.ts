@@ -1,10 +1,12 @@
 import { hex } from '../../../base/address.js';
+import { badInput } from '../../../base/errors.js';
 import type { Task } from '../../../base/task.js';
 import { hasCardTable } from '../../../hotspot/cards/layout.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
 import { objectReader } from '../../../hotspot/oops/object-reader.js';
 import { activeMutators } from '../../../hotspot/oops/walk/allocation.js';
 import { missingRegisters, REGISTERS_MISSING } from '../../../hotspot/oops/walk/trace-limits.js';
+import { collectorOf } from '../../../hotspot/runtime/layout.js';
 import { threadName } from '../../../hotspot/threads/thread-objects.js';
 import { untestedNote } from '../../../typedb/layout.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
@@ -18,7 +20,7 @@ export interface Verification {
   readonly findings: Findings;
   readonly checked: { objects?: number; references?: number; symbols?: number };
   /** Absent where cards were not checked. */
-  readonly cards?: Pick<CardCheck, 'counts' | 'markedCards'>;
+  readonly cards?: Pick<CardCheck, 'counts' | 'markedCards' | 'tracked' | 'remsets'>;
 }
 
 const runningThreadNames = (vm: Vm, task: Task): string[] =>
@@ -28,7 +30,7 @@ const runningThreadNames = (vm: Vm, task: Task): string[] =>
       `thread at ${hex(thread.address)}`,
   );
 
-function verifyImage(vm: Vm, task: Task): Verification {
+function verifyImage(vm: Vm, task: Task, isPrecise: boolean): Verification {
   const heap = task.attempt('the heap', () => heapOf(vm));
   const { wasRunning } = vm.image;
   const running = wasRunning ? ['any thread'] : runningThreadNames(vm, task);
@@ -45,7 +47,10 @@ function verifyImage(vm: Vm, task: Task): Verification {
       findings.notChecked.push('cards, because a collection was using them');
       task.report({ kind: 'in-collection', message: 'a collection was using the cards, so they were not checked' });
     } else if (!wasRunning)
-      cards = task.attempt('cards', () => new CardCheck(vm, findings, describer(objectReader(vm, task), task)));
+      cards = task.attempt(
+        'cards',
+        () => new CardCheck(vm, findings, describer(objectReader(vm, task), task), task, isPrecise),
+      );
   }
   const lack = heap.mustBeTraced && missingRegisters(vm, task);
   if (lack) findings.notChecked.push(`objects that only a register holds, because ${lack}`);
@@ -60,5 +65,12 @@ function verifyImage(vm: Vm, task: Task): Verification {
 }
 
 export const verify = partialResolver((vm, task) =>
-  task.disregarding(REGISTERS_MISSING, (own) => verifyImage(vm, own)),
+  task.disregarding(REGISTERS_MISSING, (own) => verifyImage(vm, own, false)),
 );
+
+/** With the stricter rule that holds straight after a scavenge of Parallel, before the application stores anything. */
+export const verifyPrecisely = partialResolver((vm, task) => {
+  const { name } = collectorOf(vm);
+  if (name !== 'Parallel') throw badInput(`--precise is for Parallel, and this JVM ran ${name}; leave it out`);
+  return task.disregarding(REGISTERS_MISSING, (own) => verifyImage(vm, own, true));
+});

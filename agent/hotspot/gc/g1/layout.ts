@@ -9,7 +9,7 @@ import { collectorOf } from '../../runtime/layout.js';
 import type { Space } from '../heap-model.js';
 import { collectedHeap, hasHeap } from '../layout.js';
 
-const G1_REGION = ['G1HeapRegion', 'HeapRegion'];
+export const G1_REGION = ['G1HeapRegion', 'HeapRegion'];
 
 export interface G1Region extends Range {
   readonly index: number;

@@ -3,10 +3,11 @@ import { contains, rangeAt } from '../../../base/address.js';
 import { probe } from '../../../base/errors.js';
 import { readBytes } from '../../../io/byte-source.js';
 import type { FileCheck } from '../../../process/mapped-files.js';
-import { optionalField, staticMember } from '../../../typedb/layout.js';
+import { optionalConstant, optionalField, staticMember } from '../../../typedb/layout.js';
 import { libjvmWords } from '../../../typedb/libjvm-data.js';
 import type { Vm } from '../../../typedb/vm.js';
-import { flagIsOn } from '../flags/layout.js';
+import { wellKnownClass } from '../../classes/layout.js';
+import { flagIsOn, optionalFlag } from '../flags/layout.js';
 
 const STATIC_MAGIC = 0xf00baba2;
 const DYNAMIC_MAGIC = 0xf00baba8;
@@ -59,4 +60,21 @@ export function isInArchive(vm: Vm, address: Address): boolean {
   const bounds = archiveBounds(vm);
   // No other metadata lies in a mapped file.
   return bounds ? contains(bounds, address) : rangeAt(vm.image.layout.mappings, address) !== undefined;
+}
+
+/** The bytes for which one unit of an offset in an archive stands. */
+export const archiveOffsetScale = (vm: Vm): number =>
+  2 ** (optionalConstant(vm, 'AOTCompressedPointers::MetadataOffsetShift', { since: 27 }) ?? 0);
+
+export type ArchiveKind = 'CDS archive' | 'dynamic archive' | 'AOT cache';
+
+/** Where a Klass came from. Undefined for one that was parsed or generated in this run. */
+export function archiveOf(vm: Vm, klass: Address): ArchiveKind | undefined {
+  if (!isInArchive(vm, klass)) return undefined;
+  if (optionalFlag(vm, 'AOTCache', { since: 24 })) return 'AOT cache';
+  // Object is always of the base archive.
+  const [own, base] = [klass, wellKnownClass(vm, 'Object')].map(
+    (each) => rangeAt(vm.image.layout.mappings, each)?.path,
+  );
+  return own === base ? 'CDS archive' : 'dynamic archive';
 }

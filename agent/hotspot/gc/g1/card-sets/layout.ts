@@ -4,12 +4,15 @@ import { staticMember, staticMemberSize } from '../../../../typedb/layout.js';
 import { NEEDS_SYMBOLS } from '../../../../typedb/libjvm-data.js';
 import type { Vm } from '../../../../typedb/vm.js';
 import { collectorOf } from '../../../runtime/layout.js';
+import type { ContainerKind } from '../remsets/visitor.js';
 
 export interface Coarsening {
   /** As the JVM's log names it. */
   readonly transition: string;
   /** Whether the card set that grew was a region's own, or one of those inside a Howl. */
   readonly level: 'region' | 'howl';
+  /** The container that it leads to. */
+  readonly result: ContainerKind;
   readonly attempts: number;
   /** Attempts that lost a race. Null in releases that do not count them. */
   readonly collisions: number | null;
@@ -17,12 +20,12 @@ export interface Coarsening {
 
 /** In the log's order, with each one's index. Index 2 is unused. */
 const TRANSITIONS = [
-  [0, 'Inline->AoC', 'region'],
-  [1, 'AoC->Howl', 'region'],
-  [3, 'Howl->Full', 'region'],
-  [4, 'Inline->AoC', 'howl'],
-  [5, 'AoC->BitMap', 'howl'],
-  [6, 'BitMap->Full', 'howl'],
+  [0, 'Inline->AoC', 'region', 'array'],
+  [1, 'AoC->Howl', 'region', 'howl'],
+  [3, 'Howl->Full', 'region', 'full'],
+  [4, 'Inline->AoC', 'howl', 'howl array'],
+  [5, 'AoC->BitMap', 'howl', 'howl bitmap'],
+  [6, 'BitMap->Full', 'howl', 'howl full'],
 ] as const;
 const COUNTERS = 7;
 
@@ -39,8 +42,9 @@ function readCounters(vm: Vm): CoarseningCounters {
     const address = staticMember(vm, 'G1CardSet', member);
     return address === undefined
       ? undefined
-      : TRANSITIONS.map(([index, transition, level]) => ({
+      : TRANSITIONS.map(([index, transition, level, result]) => ({
           transition,
+          result,
           level,
           attempts: vm.memory.word(address + WORD * index),
           collisions: vm.memory.word(address + WORD * (COUNTERS + index)),
@@ -50,7 +54,15 @@ function readCounters(vm: Vm): CoarseningCounters {
   const single = staticMember(vm, 'OtherRegionsTable', '_n_coarsenings');
   if (single === undefined) throw new NotInUse(`G1's coarsening counters cannot be found: ${NEEDS_SYMBOLS}`);
   return {
-    totals: [{ transition: 'Fine->Coarse', level: 'region', attempts: vm.memory.i32(single), collisions: null }],
+    totals: [
+      {
+        transition: 'Fine->Coarse',
+        level: 'region',
+        result: 'coarse',
+        attempts: vm.memory.i32(single),
+        collisions: null,
+      },
+    ],
   };
 }
 

@@ -82,3 +82,13 @@ export function murmurHash(seed: number): SymbolHash {
     },
   };
 }
+
+/** Of a text in UTF-16. */
+export const stringHash: SymbolHash = {
+  name: 'String.hashCode',
+  of(bytes) {
+    let hash = 0;
+    for (let i = 0; i < bytes.length; i += 2) hash = (Math.imul(hash, 31) + (bytes[i] | (bytes[i + 1] << 8))) | 0;
+    return hash >>> 0;
+  },
+};

@@ -3,6 +3,7 @@ import { bounded, ImageError } from '../../base/errors.js';
 import type { AddressSpace } from '../../process/address-space.js';
 
 export interface BucketEntry {
+  /** What the entry leads to: a Symbol, or in other tables a String or a Klass. 0 if the collector has cleared it. */
   readonly symbol: Address;
   /** Where the table keeps one. */
   readonly storedHash: number | undefined;
@@ -13,7 +14,7 @@ export interface Bucket {
   readonly entries: readonly BucketEntry[];
 }
 
-/** The storage of a symbol table. A name belongs in the bucket numbered by its hash modulo the count. */
+/** The storage of a hash table. A key belongs in the bucket numbered by its hash modulo the count. */
 export interface Buckets {
   readonly structure: 'compact' | 'chained' | 'concurrent';
   readonly address: Address;
@@ -154,3 +155,12 @@ export function concurrentBuckets(
     },
   };
 }
+
+/** The same table, with each value decoded. */
+export const leadingTo = (buckets: Buckets, decode: (value: Address) => Address): Buckets => ({
+  ...buckets,
+  at(index, hash) {
+    const { kind, entries } = buckets.at(index, hash);
+    return { kind, entries: entries.map(({ symbol, storedHash }) => ({ symbol: decode(symbol), storedHash })) };
+  },
+});
