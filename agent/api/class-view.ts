@@ -107,3 +107,5 @@ export function classView(reading: Reading, type: JavaClass): ClassView {
   views.set(type, view);
   return view;
 }
+
+export const isClassView = (value: unknown): value is ClassView => value instanceof LoadedClass;

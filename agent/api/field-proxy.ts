@@ -18,6 +18,9 @@ export interface FieldSource {
   elementCount?(): number | undefined;
   /** For String(view). By default the label. */
   text?(): string;
+  /** For arithmetic, if it stands for a number, a moment or a boolean. */
+  scalar?(hint?: string): number | bigint | boolean | undefined;
+  equals?(other: FieldSource): boolean;
   /** The same, cut to fit a line. */
   preview?(): string;
   /** What is printed beside its fields. */
@@ -31,7 +34,7 @@ const SOURCE = Symbol('source');
 const NAMES_LISTED = 40;
 const FIELDS_SHOWN = 100;
 
-const sourceOf = (value: unknown): FieldSource | undefined =>
+export const sourceOf = (value: unknown): FieldSource | undefined =>
   typeof value === 'object' && value !== null ? (value as { [SOURCE]?: FieldSource })[SOURCE] : undefined;
 
 /** The names that can follow a dot after a view. Undefined for any other value. */
@@ -112,7 +115,9 @@ class Handler implements ProxyHandler<object> {
     }
     if (typeof key === 'string' && source.has(key)) return source.get(key);
     const text = (): string => source.text?.() ?? source.label();
-    if (typeof key === 'symbol') return key === Symbol.toPrimitive ? text : Reflect.get(TARGET, key);
+    if (key === Symbol.toPrimitive)
+      return (hint: string) => (hint === 'string' ? undefined : source.scalar?.(hint)) ?? text();
+    if (typeof key === 'symbol') return Reflect.get(TARGET, key);
     if (key === 'toString') return text;
     if (key === 'toJSON') return () => shallowCopy(source, jsonLeaf);
     if (PROTOCOL.has(key)) return undefined;

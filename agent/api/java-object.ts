@@ -11,7 +11,7 @@ import type { JavaClass, JavaField } from '../hotspot/classes/java-class.js';
 import type { Primitive } from '../hotspot/oops/object-reader.js';
 import { displayValue } from '../hotspot/values/display.js';
 import { BOX, plainPrimitive } from '../hotspot/values/numbers.js';
-import { contentsOf } from '../hotspot/values/renderers.js';
+import { contentsOf, rendererOf } from '../hotspot/values/renderers.js';
 import { traceOf } from '../hotspot/values/throwable.js';
 import type { ClassView } from './class-view.js';
 import { classView } from './class-view.js';
@@ -39,6 +39,8 @@ export interface JavaObject extends Iterable<FieldValue> {
   readonly $class: ClassView;
   /** Its own bytes. */
   readonly $size: number;
+  /** The number of elements or entries of an array or a collection. */
+  readonly $length: number;
   /** The bytes that would be freed with it, or 0 for garbage. The first use builds the object graph. */
   readonly $retained: number;
   /** The strongest path that keeps it alive, root first. Empty for garbage. */
@@ -70,6 +72,7 @@ export function referenceValue(reading: Reading, object: Address): FieldValue {
 
 export function slotValue(reading: Reading, slot: Address, signature: string): FieldValue {
   const { objects } = reading;
+  reading.lastWasLong = signature === 'J';
   if (isReferenceSignature(signature)) return referenceValue(reading, objects.references.inHeap(slot));
   return primitiveValue(objects.primitiveAt(slot, signature), signature);
 }
@@ -90,6 +93,9 @@ function fieldsOf(type: JavaClass): ReadonlyMap<string, JavaField> {
 }
 
 const readablePaths = new WeakMap<Reading, ReadablePaths>();
+const SCALAR =
+  /^java\/(math\/Big(Integer|Decimal)|util\/concurrent\/atomic\/(Atomic(Boolean|Integer|Long)|(Long|Double)Adder))$/;
+const MOMENT = /^java\/(util\/Date|sql\/(Date|Time|Timestamp)|time\/Instant)$/;
 const INDEX = /^(0|[1-9]\d*)$/;
 
 class ObjectMembers implements FieldSource {
@@ -107,6 +113,15 @@ class ObjectMembers implements FieldSource {
 
   get $size(): number {
     return this.read(() => this.reading.objects.sizeOf(this.$address, this.type));
+  }
+
+  get $length(): number {
+    return this.read(() => {
+      if (this.type.isArray) return this.length;
+      let count = 0;
+      for (const _ of contentsOf(this.reading.objects, this.$address).entries) count++;
+      return count;
+    });
   }
 
   get $retained(): number {
@@ -180,6 +195,27 @@ class ObjectMembers implements FieldSource {
 
   text(): string {
     return this.read(() => `${displayValue(this.reading.objects, this.$address, Number.POSITIVE_INFINITY)}`);
+  }
+
+  scalar(hint?: string): number | bigint | boolean | undefined {
+    const { internalName } = this.type;
+    // As in JavaScript, a date is a number only where nothing else would do.
+    if (MOMENT.test(internalName)) return hint === 'number' ? Date.parse(this.text()) : undefined;
+    if (!SCALAR.test(internalName)) return undefined;
+    const text = this.text();
+    if (internalName.endsWith('Boolean')) return text === 'true';
+    return /^-?\d+$/.test(text) && !/Decimal|Double/.test(internalName)
+      ? (primitiveValue(BigInt(text), 'J') as number | bigint)
+      : Number(text);
+  }
+
+  /** The same object, or the same value of a class such as UUID. */
+  equals(other: FieldSource): boolean {
+    if (!(other instanceof ObjectMembers)) return false;
+    if (other.$address === this.$address) return true;
+    const { value, isInherited } = this.read(() => rendererOf(this.reading.objects, this.type));
+    const isByValue = other.type === this.type && value !== undefined && !isInherited && this.type.kind !== 'mirror';
+    return isByValue && other.text() === this.text();
   }
 
   preview(): string {

@@ -7,6 +7,8 @@ import { reportImageProblems } from '../typedb/vm.js';
 
 /** What all the views of one open image share: its VM, and the record of what could not be read. */
 export class Reading {
+  /** Whether the last field that was read is a Java long, which its value does not show. */
+  lastWasLong = false;
   private isClosed = false;
   private reader?: ObjectReader;
 

@@ -59,16 +59,17 @@ function count(name: string, text: string | undefined): number | undefined {
   throw badInput(`--${name} takes a whole number, and "${text}" is not one`);
 }
 
-function argumentOf(name: string, { type }: Parameter, value: unknown): Arguments[string] {
+function argumentOf(name: string, { type, merge }: Parameter, value: unknown): Arguments[string] {
   if (value === undefined || type === 'boolean') return value as boolean | undefined;
   if (type === 'strings') return [value].flat().map((item) => single(item) ?? '');
+  if (merge && Array.isArray(value)) return merge(value.map((item) => single(item) ?? ''));
   return type === 'count' ? count(name, single(value)) : single(value);
 }
 
 function declare(command: Argv, query: Query): Argv {
   const target = query.target ?? IMAGE;
   command.positional(target.name, { type: 'string', describe: target.describe });
-  for (const [name, { type, positional, required, mayBeBare, ...rest }] of Object.entries(query.parameters)) {
+  for (const [name, { type, positional, required, mayBeBare, merge, ...rest }] of Object.entries(query.parameters)) {
     if (positional) command.positional(name, { type: 'string', describe: rest.describe });
     else if (type === 'boolean') command.option(name, { type, ...rest });
     else

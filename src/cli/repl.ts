@@ -5,13 +5,15 @@ import { JvmImage } from '../../agent/api/open.js';
 import { Reading } from '../../agent/api/reading.js';
 import type { Task } from '../../agent/base/task.js';
 import type { Vm } from '../../agent/typedb/vm.js';
+import { translated } from '../queries/expressions/compile.js';
+import { OPERATORS, OPERATORS_NAME } from '../queries/expressions/java-operators.js';
 import { resultText } from '../queries/expressions/results.js';
 import { visible } from '../queries/text.js';
 
 const CLASS_BEING_TYPED = /\.(?:class|instances)\(\s*['"]([^'"]*)$/;
 /** Only fields, indexes and `vm.class`, which are safe to evaluate at each press of Tab. */
 const PATH_BEING_TYPED = /(?<![\w$.)\]])((?:vm\.class\(['"][^'"]*['"]\)|[\w$]+)(?:\.[\w$]+|\[\d+\])*)\.([\w$]*)$/;
-const MEMBERS = ['$address', '$class', '$size', '$retained', '$path', '$via', '$trace', '$field', '$get'];
+const MEMBERS = ['$address', '$class', '$size', '$length', '$retained', '$path', '$via', '$trace', '$field', '$get'];
 
 /** The names of classes and fields that could end a line, and the part that they replace. Undefined for any other line. */
 export function completeJava(
@@ -60,12 +62,14 @@ export async function runRepl(image: Vm, task: Task, warn: (message: string) => 
     .getBuiltinModule('node:repl')
     .start({ prompt, writer, preview: false, useGlobal: true, ignoreUndefined: true });
   server.context.vm = vm;
-  const { completer } = server;
+  server.context[OPERATORS_NAME] = OPERATORS;
+  const { completer, eval: run } = server;
+  const evaluate: typeof run = (code, ...rest) => run.call(server, translated(code), ...rest);
   const complete = (line: string, done: (error: null, result: [string[], string]) => void): void => {
     const own = completeJava(line, vm, (code) => process.getBuiltinModule('node:vm').runInThisContext(code));
     if (own) done(null, own);
     else (completer as AsyncCompleter).call(server, line, done as Parameters<AsyncCompleter>[1]);
   };
-  Object.assign(server, { completer: complete });
+  Object.assign(server, { completer: complete, eval: evaluate });
   await once(server, 'exit');
 }

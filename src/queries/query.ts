@@ -17,6 +17,8 @@ export interface Parameter {
   readonly alias?: string;
   /** The option may be given with no value, and is then the empty string. */
   readonly mayBeBare?: boolean;
+  /** Makes one value of an option that was given several times. Otherwise the last one counts. */
+  merge?(values: string[]): string;
 }
 
 interface ValueTypes {

@@ -20,6 +20,8 @@ public class Holders {
     static final Map<String, Object> kinds = new TreeMap<>();
     static final ThreadLocal<Object> local = new ThreadLocal<>();
     static final List<Object> copies = new ArrayList<>(), fewer = new ArrayList<>(), empties = new ArrayList<>(), roomy = new ArrayList<>();
+    static final List<Object> queues = new ArrayList<>();
+    static final Map<Integer, Integer> airy = new HashMap<>(16, 0.25f);
     static Link chain;
     static Object left, moving, flicker;
 
@@ -78,6 +80,8 @@ public class Holders {
             list.addAll(Arrays.asList(1, 2, 3, 4));
             roomy.add(list);
         }
+        for (int i = 0; i < 100; i++) queues.add(new ArrayBlockingQueue<>(1000));
+        for (int i = 0; i < 10_000; i++) airy.put(i, i);
         for (int i = 0; i < 21; i++) new Doomed();
     }
 
@@ -95,6 +99,7 @@ public class Holders {
             System.out.println("ready");
             String way = input.nextLine();
             if (way.equals("history")) for (User user : users) for (int i = 0; i < 20; i++) user.history.add(new long[100]);
+            else if (way.equals("nested")) kinds.put("cache", new ArrayList<>(Collections.singleton(new byte[900_000])));
             else addSessions(way.equals("slow") ? 100 : 3000, way.equals("shared"));
             flicker = new byte[round == 1 ? 50_000 : 10];
             if (moving != null) Other.moved = moving;

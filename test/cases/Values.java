@@ -55,6 +55,8 @@ public class Values {
         BigInteger big = new BigInteger(random.nextInt(300), random).multiply(BigInteger.valueOf(random.nextInt(3) - 1));
         LongAdder adder = new LongAdder();
         java.util.stream.LongStream.range(0, 20_000).parallel().forEach(adder::add);
+        texts(new java.nio.file.NoSuchFileException(word()), new java.nio.file.FileSystemException(word(), word(), word()),
+            Arrays.asList(1.0, 1e10, 0.5f, 7));
         texts(big, new BigDecimal(big, random.nextInt(140) - 20), BigDecimal.valueOf(number(), random.nextInt(40) - 10), adder,
             new UUID(number(), number()), new AtomicLong(number()), new AtomicInteger((int) number()), new AtomicBoolean(random.nextBoolean()),
             new AtomicReference<>(random.nextBoolean() ? word() : null), new AtomicLongArray(random.longs(3).toArray()),
@@ -172,6 +174,9 @@ public class Values {
             Collections.synchronizedList(Collections.unmodifiableList(linked)), churned(new Hashtable<String, String>()), churned(new Properties()),
             withNulls(new WeakHashMap<String, String>()), withNulls(new IdentityHashMap<String, String>()),
             churned(new ConcurrentSkipListMap<String, String>()), new ConcurrentSkipListMap<String, String>(),
+            new Hashtable<>(sorted).keySet(), new Hashtable<>(sorted).values(), new WeakHashMap<>(sorted).keySet(), new IdentityHashMap<>(sorted).values(),
+            new ConcurrentSkipListMap<>(sorted).keySet(), byUnit.keySet(), new TreeMap<>(sorted).descendingMap(), new TreeSet<>(list).descendingSet(),
+            new CopyOnWriteArrayList<>(list).subList(1, 3),
             hashed.keySet(), hashed.values(), ordered.keySet(), ordered.values(), sorted.keySet(), sorted.values(), concurrent.keySet(), concurrent.values(),
             immutable, immutable == null ? null : ((List<?>) immutable).subList(1, 4), call(List.class, list, "reversed", null, null),
             call(LinkedList.class, linked, "reversed", null, null), call(Deque.class, new ArrayDeque<>(list), "reversed", null, null),

@@ -32,13 +32,46 @@ describe.each(jdksOf(8, 17, 27))('on $name', (jdk) => {
 
   test('longs compare as they are written', async () => {
     expect(await idsWhere('o.id == 9007199254740993')).toEqual(['9007199254740993']);
-    for (const literal of ['5', '5n', '5L']) expect(await idsWhere(`o.id === ${literal}`)).toEqual([5]);
-    expect(await idsWhere('o.id > 28 && o.id < 50 && "9007199254740993".length == 16')).toEqual([29]);
+    for (const literal of ['5', '5n', '5L']) expect(await idsWhere(`o.id === ${literal}`)).toEqual(['5']);
+    expect(await idsWhere('o.id > 28 && o.id < 50 && "9007199254740993".length == 16')).toEqual(['29']);
   });
 
   test.each([
-    ['false && o.usr', /no field named usr; it has id, user, hours/],
+    ['o.figures.hits + 1 == 7', [6]],
+    ['o.figures.amount > vm.class("Questions").statics.orders.elementData[28].figures.amount', [29]],
+    ['o.figures.isOn', [4]],
+    ['!o.figures.isOn && o.id > 2 && o.id < 6', [3, 5]],
+    ['o.figures.date < new Date(2000)', [0, 1]],
+    ['o.figures.unit === "DAYS"', [2]],
+    ['o.figures.unit == vm.class("java.util.concurrent.TimeUnit").statics.DAYS', [2]],
+    ['o.figures.key === vm.class("Questions").statics.orders.elementData[1].figures.key', [1, 29]],
+    ['o.figures.tags.$get("k").length > 0', [3]],
+    ['o.figures?.tags.$length == 1', [3]],
+  ])('%s means what it would in Java', async (code, ids) => {
+    expect((await idsWhere(code)).map(Number).sort((a, b) => a - b)).toEqual(ids);
+  });
+
+  test('each --where must hold, and a map that cannot be listed is counted', async () => {
+    expect((await orders('--where', 'o.id > 27', '--where', 'o.id < 29')).rows).toHaveLength(1);
+    const { rows, summary } = await ask(
+      'objects',
+      image,
+      '--class',
+      'java.util.Map',
+      '--subclasses',
+      '--where',
+      'o.$length == 1 && o.$get("k")',
+    );
+    expect(rows.map((row) => row.class)).toContain('java.util.concurrent.ConcurrentHashMap');
+    if (jdk.major === 8) expect(summary.skippedUnlisted).toBeGreaterThan(0);
+  });
+
+  test.each([
+    ['false && o.usr', /no field named usr; it has id, user, figures, hours/],
     ['o.user.nam', /no field named nam; it has name/],
+    ['o.user.name.lenght > 1', /a string has no member named lenght/],
+    ['o.$class.nmae == 1', /a class has no member named nmae/],
+    ['o => o.id > 1', /gives a function/],
     ['o.id ==', /not a JavaScript expression/],
     ['user.name', /user is not defined/],
   ])('%s is an error', async (code, message) => {
@@ -65,6 +98,7 @@ describe.each(jdksOf(8, 17, 27))('on $name', (jdk) => {
       'Questions.wide': 'needle-日本',
       'Questions.builder': 'needle-builder',
       'Questions.emptied.value': expect.stringContaining('needle-emptied'),
+      'Questions.bigEndian': 'needle-big',
       'Questions.chars': 'needle-chars',
       'Questions.bytes': 'needle-ü',
       'Questions.large': expect.stringContaining('needle-large'),
@@ -99,10 +133,11 @@ test('eval runs an expression, statements or a file', async () => {
 });
 
 test('repl keeps its variables, and completes classes and fields', () => {
-  const input = 'const shop = vm.class("Shop").statics\nshop.sessions.size\nshop.nothing\n"\\x1b[31m"\n';
+  const input =
+    'const shop = vm.class("Shop").statics\nshop.sessions.size\n[5L, shop.sessions == shop.sessions]\nshop.nothing\n"\\x1b[31m"\n';
   expect(program(['repl', DEMO.after], { input })).toMatchObject({
     status: 0,
-    stdout: expect.stringMatching(/^62000\n.*no field named nothing.*\n\\u001b\[31m\n$/),
+    stdout: expect.stringMatching(/^62000\n\[ 5, true \]\n.*no field named nothing.*\n\\u001b\[31m\n$/),
   });
   const vm = open(DEMO.after);
   const complete = (line) => completeJava(line, vm, (code) => new Function('vm', `return ${code}`)(vm));

@@ -7,7 +7,7 @@ import { Jvm } from '../support/jvm.ts';
 describe.each(jdksOf(8, 17, 27))('on $name', (jdk) => {
   let jvm, image, statics;
   const series = [];
-  const WAYS = ['slow', 'plain', 'shared', 'history'];
+  const WAYS = ['slow', 'plain', 'shared', 'history', 'nested'];
   beforeAll(async () => {
     jvm = new Jvm(jdk, ['-XX:+UseSerialGC', '-Xint'], { program: ['-cp', CASES, 'Holders'] });
     for (const way of ['', ...WAYS]) {
@@ -86,19 +86,22 @@ describe.each(jdksOf(8, 17, 27))('on $name', (jdk) => {
     ['slow', /^Holders.sessions$/],
     ['plain', /^Holders.sessions$/],
     ['shared', /^Holders.(sessions|byNumber)$/],
+    ['nested', /^Holders.kinds$/],
     ['history', /^Holders.users\[\*\].history$/],
   ])('the first row of diff names the %s leak', async (way, name) => {
     const step = WAYS.indexOf(way);
-    const { rows } = await ask('diff', series[step], series[step + 1], '--only', 'holders');
+    const { rows, summary } = await ask('diff', series[step], series[step + 1], '--only', 'holders');
     const leak = rows.find((row) => row.name !== 'Holders$Other.moved');
     expect(leak.name).toMatch(name);
     expect(leak.delta).toBeGreaterThan(100_000);
+    expect(leak.mostly).toBe(way === 'nested' ? 'Holders.kinds["cache"]' : undefined);
     if (way === 'plain')
       expect(leak.after).toBe((await ask('retained', series[step + 1], leak.address)).summary.retained);
     const live = await Promise.all(
       [step, step + 1].map(async (index) => (await ask('histo', series[index], '--live')).summary.bytes),
     );
     expect(rows.reduce((sum, row) => sum + row.ownDelta, 0)).toBe(live[1] - live[0]);
+    expect(summary.bytesDelta).toBe(live[1] - live[0]);
     expect(rows.slice(0, 3).map((row) => row.name)).not.toContain('Holders$Other.moved.load');
   });
 
@@ -133,6 +136,8 @@ describe.each(jdksOf(8, 17, 27))('on $name', (jdk) => {
       wasted: 2000 * set,
     });
     expect(held('Holders.roomy')).toMatchObject({ kind: 'sparse-collections', instances: 50, wasted: 50 * 4000 });
+    expect(held('Holders.queues').wasted).toBeGreaterThan(100 * 4000);
+    expect(held('Holders.airy')).toBeUndefined();
     // The finalizer thread holds one on its stack.
     expect(rowOf('Holders$Doomed')).toMatchObject({
       kind: 'awaiting-finalization',

@@ -11,6 +11,8 @@ export interface Change {
   /** In words: added, grown at its high end, and so on. */
   readonly change: string;
   readonly bytesDelta?: number;
+  /** The path of a collection among a holder's elements that has most of its bytes. */
+  readonly mostly?: string;
   readonly usedDelta?: number | null;
   readonly kind?: string;
   readonly copies?: string | null;

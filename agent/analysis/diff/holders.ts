@@ -2,12 +2,15 @@
 
 import { hex } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
+import { isCollection } from '../../hotspot/values/parts.js';
 import type { Vm } from '../../typedb/vm.js';
 import { partialResolver } from '../../typedb/vm.js';
 import { objectGraph } from '../heap/graph/build-graph.js';
 import { PROGRESS_MASK, UNREACHED } from '../heap/graph/graph.js';
 import { dominatorsOf, retainedByGroup } from '../heap/graph/retained.js';
 import { HolderPaths } from '../heap/paths/holder-paths.js';
+import { NO_COLLECTION } from '../heap/paths/insides.js';
+import { ReadablePaths } from '../heap/paths/readable-paths.js';
 import type { Change, Section } from './changes.js';
 import { changeBetween } from './changes.js';
 
@@ -24,6 +27,8 @@ interface Holding {
   /** The size of those objects alone. Each live byte is in one holding. */
   bytes: number;
   retained: number;
+  /** The collection among its elements that has most of that, if one has. */
+  mostly?: string;
 }
 
 type Holdings = ReadonlyMap<string, Holding>;
@@ -32,11 +37,19 @@ const NOTHING = { direct: 0, objects: 0, bytes: 0, retained: 0 } as const;
 /** A count that changes by this share, or that explains this share of the bytes, is what changed. */
 const PILING = { count: 0.25, bytes: 0.5 } as const;
 
+/** In bytes. A smaller collection inside another is not pointed out. */
+const LEAST_NAMED = 1 << 14;
+
 function readHoldings(vm: Vm, task: Task): Holdings {
   const graph = objectGraph(vm, task);
   const tree = dominatorsOf(vm, task);
   const holders = new HolderPaths(graph, task);
   const byId: Holding[] = [];
+  const isOutermostCollection = (node: number): boolean =>
+    isCollection(graph.objects, graph.typeOf(node)) && holders.insides.ownerOf(node) === NO_COLLECTION;
+  const retainedBy = (node: number): number => tree.retained[tree.numberOf[node]];
+  /** By holding, the node of its largest collection in a collection. */
+  const largestInner = new Map<number, number>();
   for (let node = 0; node < graph.root; node++) {
     if ((node & PROGRESS_MASK) === 0) task.progress('Naming holders', node, graph.root);
     if (graph.previous[node] === UNREACHED) continue;
@@ -48,16 +61,24 @@ function readHoldings(vm: Vm, task: Task): Holdings {
     const holding = byId[id];
     holding.objects++;
     holding.bytes += graph.sizeOf(node);
-    if (holders.isHeldDirectly(node) && holding.direct++ === 0) holding.sample = graph.addressOf(node);
+    if (holders.isHeldDirectly(node)) {
+      if (holding.direct++ === 0) holding.sample = graph.addressOf(node);
+    } else if (retainedBy(node) >= LEAST_NAMED && isOutermostCollection(node)) {
+      const rival = largestInner.get(id);
+      if (rival === undefined || retainedBy(node) > retainedBy(rival)) largestInner.set(id, node);
+    }
   }
   const retained = retainedByGroup(tree, byId.length, (node) => holders.idOf(node));
   const byName = new Map<string, Holding>();
+  const paths = new ReadablePaths(graph, task);
   for (const [id, holding] of byId.entries()) {
     const { name } = holders.paths[id];
     const total = byName.get(name) ?? { ...holding, ...NOTHING };
     byName.set(name, total);
     for (const field of ['direct', 'objects', 'bytes'] as const) total[field] += holding[field];
     total.retained += retained[id];
+    const inner = largestInner.get(id);
+    if (inner !== undefined && 2 * retainedBy(inner) > total.retained) total.mostly = paths.textOf(inner);
   }
   return byName;
 }
@@ -157,6 +178,7 @@ export const holderChanges: Section = ({ before, after, task }) => {
         ownDelta,
         change: first && second ? growth : changeBetween(first, second),
         formerly: first?.formerly,
+        mostly: second?.mostly,
         address: second ? hex(second.sample) : null,
       };
     });

@@ -7,7 +7,17 @@ import { type ObjectReader, objectReader } from '../../hotspot/oops/object-reade
 import type { Vm } from '../../typedb/vm.js';
 import { instancesOf } from './find-objects.js';
 
-type Encoding = 'latin1' | 'utf16le' | 'utf8';
+type Encoding = 'latin1' | 'utf16le' | 'utf16be' | 'utf8';
+
+const swapped = (bytes: Buffer): Buffer => Buffer.from(bytes.subarray(0, bytes.length & ~1)).swap16();
+const encode = (text: string, encoding: Encoding): Buffer =>
+  encoding === 'utf16be' ? swapped(Buffer.from(text, 'utf16le')) : Buffer.from(text, encoding);
+const decode = (bytes: Buffer, encoding: Encoding): string =>
+  encoding === 'utf16be' ? swapped(bytes).toString('utf16le') : bytes.toString(encoding);
+
+/** By a byte order mark, as Java's UTF-16 writes one, or by a first character of ASCII. */
+const looksBigEndian = (bytes: Buffer, start: number): boolean =>
+  bytes[start] === 0xfe || (bytes[start] === 0 && bytes[start + 1] !== 0);
 
 /** An array that is longer than this is searched in pieces, which overlap. */
 const PIECE = 1 << 24;
@@ -26,12 +36,10 @@ class Search {
   constructor(wanted: string | RegExp) {
     // A global or sticky pattern would remember where it last matched.
     this.wanted = typeof wanted === 'string' ? wanted : new RegExp(wanted, wanted.flags.replace(/[gy]/g, ''));
-    const encodings: Encoding[] = ['latin1', 'utf16le', 'utf8'];
+    const encodings: Encoding[] = ['latin1', 'utf16le', 'utf16be', 'utf8'];
     const all =
-      typeof wanted === 'string'
-        ? encodings.map((encoding) => ({ encoding, bytes: Buffer.from(wanted, encoding) }))
-        : [];
-    this.needles = all.filter(({ encoding, bytes }) => bytes.toString(encoding) === wanted);
+      typeof wanted === 'string' ? encodings.map((encoding) => ({ encoding, bytes: encode(wanted, encoding) })) : [];
+    this.needles = all.filter(({ encoding, bytes }) => decode(bytes, encoding) === wanted);
   }
 
   /** False only if no array among these bytes can match. */
@@ -58,6 +66,7 @@ class Search {
       const [from, to] = [start - decoded.first, end - decoded.first];
       if (wanted.test(decoded.narrow.slice(from, to)) || wanted.test(decoded.wide.slice(from >> 1, to >> 1)))
         return true;
+      if (looksBigEndian(window, start) && wanted.test(decode(window.subarray(start, end), 'utf16be'))) return true;
       let at = start;
       while (at < end && window[at] < FIRST_UTF8_LEAD) at++;
       return at < end && wanted.test(window.toString('utf8', start, end));
@@ -72,7 +81,7 @@ class Search {
   excerptFrom(bytes: Buffer, encodings: readonly Encoding[]): string | undefined {
     if (!this.mayBeIn(bytes)) return undefined;
     for (const encoding of encodings) {
-      const text = bytes.toString(encoding);
+      const text = decode(bytes, encoding);
       const index = this.indexIn(text);
       if (index < 0) continue;
       const start = Math.max(0, index - CONTEXT);
@@ -84,7 +93,7 @@ class Search {
 }
 
 const ENCODINGS: Readonly<Record<string, readonly Encoding[]>> = {
-  '[B': ['utf8', 'latin1', 'utf16le'],
+  '[B': ['utf8', 'latin1', 'utf16le', 'utf16be'],
   '[C': ['utf16le'],
 };
 

@@ -2,13 +2,14 @@
 
 import type { Instance } from './instance.js';
 import { dequeSize } from './lists.js';
+import { contentsOf } from './renderers.js';
 
 export interface Sizing {
   size(self: Instance): number;
   /** The field of its array, if it has one. */
   readonly array?: string;
   /** The shortest array that holds this many. */
-  readonly needed?: (size: number) => number;
+  readonly needed?: (size: number, self: Instance) => number;
 }
 
 const LOAD_FACTOR = 0.75;
@@ -17,7 +18,14 @@ const counted =
   (self: Instance): number =>
     self.number(field);
 const exactly = (size: number): number => size;
-const hashed = (size: number): number => 2 ** Math.ceil(Math.log2(size / LOAD_FACTOR));
+const loadFactorOf = (self: Instance): number => (self.has('loadFactor') ? self.number('loadFactor') : LOAD_FACTOR);
+const hashed = (size: number, self: Instance): number => 2 ** Math.ceil(Math.log2(size / loadFactorOf(self)));
+
+/** For one that keeps no count: 0 or 1. */
+function someOrNone({ objects, address }: Instance): number {
+  const [first] = contentsOf(objects, address).entries;
+  return first ? 1 : 0;
+}
 
 function concurrentSize(self: Instance): number {
   const { length, at } = self.array('counterCells');
@@ -39,7 +47,25 @@ export const SIZINGS: Readonly<Record<string, Sizing>> = {
   'java/util/LinkedHashMap': { size: counted('size'), array: 'table', needed: hashed },
   'java/util/WeakHashMap': { size: counted('size'), array: 'table', needed: hashed },
   'java/util/Hashtable': { size: counted('count'), array: 'table', needed: hashed },
-  'java/util/IdentityHashMap': { size: counted('size'), array: 'table', needed: (size) => 2 * hashed(size) },
+  'java/util/IdentityHashMap': {
+    size: counted('size'),
+    array: 'table',
+    needed: (size, self) => 2 * hashed(size, self),
+  },
   'java/util/concurrent/ConcurrentHashMap': { size: concurrentSize, array: 'table', needed: hashed },
+  // From 9 it is measured by the map inside it.
+  'java/util/Properties': {
+    size: (self) => (self.has('map') ? Number.NaN : self.number('count')),
+    array: 'table',
+    needed: hashed,
+  },
+  // Its array is its bound, which is not for us to shorten.
+  'java/util/concurrent/ArrayBlockingQueue': { size: counted('count'), array: 'items' },
+  'java/util/concurrent/PriorityBlockingQueue': { size: counted('size'), array: 'queue', needed: exactly },
+  'java/util/concurrent/LinkedBlockingQueue': { size: someOrNone },
+  'java/util/concurrent/LinkedBlockingDeque': { size: counted('count') },
+  'java/util/concurrent/ConcurrentLinkedQueue': { size: someOrNone },
+  'java/util/concurrent/ConcurrentLinkedDeque': { size: someOrNone },
+  'java/util/concurrent/ConcurrentSkipListMap': { size: someOrNone },
   'java/util/concurrent/CopyOnWriteArrayList': { size: (self) => self.array('array').length, array: 'array' },
 };

@@ -3,6 +3,7 @@ import { ImageError } from '../../base/errors.js';
 import type { ObjectReader } from '../oops/object-reader.js';
 import { MissingField } from '../oops/object-reader.js';
 import { Instance, NoValue } from './instance.js';
+import { doubleText } from './language.js';
 import type { Contents, PlainValue } from './renderer.js';
 import { collectionOf, rendererOf } from './renderers.js';
 
@@ -75,7 +76,12 @@ class Display {
   }
 
   private listing({ isMap, entries }: Contents, collections: number): string {
-    const inner = (address: Address): PlainValue => this.valueOf(address, collections, collections);
+    const inner = (address: Address): PlainValue => {
+      const value = this.valueOf(address, collections, collections);
+      const isFloating =
+        typeof value === 'number' && /^java\.lang\.(Double|Float)$/.test(this.objects.classOf(address).name);
+      return isFloating ? doubleText(value) : value;
+    };
     const parts: string[] = [];
     for (const { key, value } of entries) {
       if (parts.length === this.extent.entries) {

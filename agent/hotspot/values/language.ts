@@ -34,11 +34,19 @@ function loader(self: Instance, { show }: Showing): string {
 
 export function throwableTitle(self: Instance, characters: Showing['characters']): string {
   const message = self.reference('detailMessage');
-  return message === 0 ? self.type.name : `${self.type.name}: ${characters(message)}`;
+  const reason = message === 0 ? undefined : characters(message);
+  const files = self.type.extends('java/nio/file/FileSystemException')
+    ? ['file', 'other'].flatMap((field) => self.text(field) ?? [])
+    : [];
+  return [
+    self.type.name,
+    ...(files.length > 0 ? [files.join(' -> ')] : []),
+    ...(reason === undefined ? [] : [reason]),
+  ].join(': ');
 }
 
 /** As Double.toString writes it. */
-function doubleText(number: number): string {
+export function doubleText(number: number): string {
   if (!Number.isFinite(number)) return `${number}`;
   const isPlain = number === 0 || (Math.abs(number) >= 1e-3 && Math.abs(number) < 1e7);
   const text = isPlain ? `${Object.is(number, -0) ? '-0' : number}` : number.toExponential().replace(/e\+?/, 'E');

@@ -1,6 +1,6 @@
 import type { Address } from '../../base/address.js';
 import { hex } from '../../base/address.js';
-import { badInput, ImageError } from '../../base/errors.js';
+import { ImageError } from '../../base/errors.js';
 import type { JavaClass } from '../classes/java-class.js';
 import { methodNames } from '../classes/methods/java-method.js';
 import type { ObjectReader } from '../oops/object-reader.js';
@@ -59,11 +59,17 @@ export function collectionOf(objects: ObjectReader, object: Address): Contents |
   return open(objects, object, 0) ?? stored()?.contents?.(self, () => undefined);
 }
 
+export class NotListable extends ImageError {
+  constructor(readonly type: JavaClass) {
+    super('bad-input', `a ${type.name} is no collection that coldspot can list; read its fields instead`);
+  }
+}
+
 /** In the collection's own order. Throws for any other object. */
 export function contentsOf(objects: ObjectReader, object: Address): Contents {
   const contents = open(objects, object, 0);
   if (contents) return contents;
-  throw badInput(`a ${objects.classOf(object).name} is no collection that coldspot can list; read its fields instead`);
+  throw new NotListable(objects.classOf(object));
 }
 
 /** The entries of a Properties, whatever a subclass makes of them. */

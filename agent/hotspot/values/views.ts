@@ -9,10 +9,12 @@ function* reversed(entries: Iterable<Entry>): Generator<Entry> {
   yield* [...entries].reverse();
 }
 
+/** From 21, a LinkedHashMap's views can face either way. */
+const inItsDirection: Transform = (entries, view) =>
+  view.has('reversed') && view.number('reversed') !== 0 ? reversed(entries) : entries;
+
 function* partOf(entries: Iterable<Entry>, part: keyof Entry, view: Instance): Generator<Entry> {
-  // From 21, a LinkedHashMap's views can face either way.
-  const isReversed = view.has('reversed') && view.number('reversed') !== 0;
-  for (const entry of isReversed ? reversed(entries) : entries) yield { value: entry[part] ?? 0 };
+  for (const entry of inItsDirection(entries, view)) yield { value: entry[part] ?? 0 };
 }
 
 function* stretch(entries: Iterable<Entry>, view: Instance): Generator<Entry> {
@@ -38,15 +40,34 @@ const keysOf = (field: string): Renderer => over([field], (entries, self) => par
 const valuesOf = (field: string): Renderer => over([field], (entries, self) => partOf(entries, 'value', self), false);
 const subList = over(['root', 'this$0', 'l'], stretch);
 
+const descending: Renderer = {
+  // A part of it would take its comparator to find.
+  contents: (self, open) =>
+    self.number('fromStart') && self.number('toEnd') ? over(['m'], reversed).contents?.(self, open) : undefined,
+};
+
+const MAPS_WITH_VIEWS = ['HashMap', 'Hashtable', 'WeakHashMap', 'IdentityHashMap', 'EnumMap', 'TreeMap'];
+
 export const VIEWS: Renderers = {
+  ...Object.fromEntries(
+    MAPS_WITH_VIEWS.flatMap((name) => [
+      [`java/util/${name}$KeySet`, over(['m', 'this$0'], (entries, self) => partOf(entries, 'key', self), false)],
+      [`java/util/${name}$${name === 'Hashtable' ? 'ValueCollection' : 'Values'}`, valuesOf('this$0')],
+      [`java/util/${name}$EntrySet`, wrapping('this$0')],
+    ]),
+  ),
+  'java/util/AbstractMap$1': keysOf('this$0'),
+  'java/util/AbstractMap$2': valuesOf('this$0'),
+  'java/util/TreeMap$DescendingSubMap': descending,
+  'java/util/concurrent/ConcurrentHashMap$EntrySetView': wrapping('map'),
+  'java/util/concurrent/ConcurrentSkipListMap$KeySet': keysOf('m'),
+  'java/util/concurrent/ConcurrentSkipListMap$Values': valuesOf('m'),
+  'java/util/concurrent/CopyOnWriteArrayList$COWSubList': subList,
   'java/util/HashSet': keysOf('map'),
   'java/util/TreeSet': keysOf('m'),
-  'java/util/HashMap$KeySet': keysOf('this$0'),
-  'java/util/HashMap$Values': valuesOf('this$0'),
   'java/util/LinkedHashMap$LinkedKeySet': keysOf('this$0'),
+  'java/util/LinkedHashMap$LinkedEntrySet': over(['this$0'], inItsDirection),
   'java/util/LinkedHashMap$LinkedValues': valuesOf('this$0'),
-  'java/util/TreeMap$KeySet': keysOf('m'),
-  'java/util/TreeMap$Values': valuesOf('this$0'),
   'java/util/SubList': subList,
   'java/util/AbstractList$SubList': subList,
   'java/util/ArrayList$SubList': subList,

@@ -1,6 +1,7 @@
 // The user's own JavaScript. Nothing from an image is ever compiled.
 
 import { badInput, ImageError } from '../../../agent/base/errors.js';
+import { OPERATORS, OPERATORS_NAME, withJavaOperators } from './java-operators.js';
 
 /** A string, which is left alone, or else an integer with what comes before and after it. */
 const STRING = /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`/g;
@@ -18,18 +19,21 @@ function withLongLiterals(code: string): string {
   });
 }
 
+/** What is run in place of the user's code. */
+export const translated = (code: string): string => withJavaOperators(withLongLiterals(code));
+
 type Compiled = (...values: unknown[]) => unknown;
 
 function attemptCompile(parameters: readonly string[], body: string): Compiled | SyntaxError {
   try {
-    return new Function(...parameters, `'use strict';\n${body}`) as Compiled;
+    return new Function(OPERATORS_NAME, ...parameters, `'use strict';\n${body}`).bind(undefined, OPERATORS);
   } catch (error) {
     if (error instanceof SyntaxError) return error;
     throw error;
   }
 }
 
-const asExpression = (code: string): string => `return (\n${withLongLiterals(code).replace(/;\s*$/, '')}\n);`;
+const asExpression = (code: string): string => translated(`return (\n${code.replace(/;\s*$/, '')}\n);`);
 
 export function compileExpression(code: string, parameters: readonly string[]): Compiled {
   const compiled = attemptCompile(parameters, asExpression(code));
@@ -41,7 +45,7 @@ export function compileExpression(code: string, parameters: readonly string[]): 
 export function compileScript(code: string, parameters: readonly string[]): Compiled {
   const expression = attemptCompile(parameters, asExpression(code));
   if (!(expression instanceof SyntaxError)) return expression;
-  const statements = withLongLiterals(code.replace(/^\ufeff?#!.*/, ''));
+  const statements = translated(code.replace(/^\ufeff?#!.*/, ''));
   const body = attemptCompile(parameters, statements);
   if (body instanceof SyntaxError) throw badInput(`that is not JavaScript: ${body.message}`);
   try {

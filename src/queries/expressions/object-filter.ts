@@ -3,17 +3,20 @@ import { NoSuchField } from '../../../agent/api/field-proxy.js';
 import { javaObject } from '../../../agent/api/java-object.js';
 import { JvmImage } from '../../../agent/api/open.js';
 import { Reading } from '../../../agent/api/reading.js';
-import { ImageError } from '../../../agent/base/errors.js';
+import { badInput, ImageError } from '../../../agent/base/errors.js';
 import type { JavaClass } from '../../../agent/hotspot/classes/java-class.js';
+import { NotListable } from '../../../agent/hotspot/values/renderers.js';
 import type { Context } from '../query.js';
 import { compileExpression, fieldsReadBy, userError } from './compile.js';
+import { OPERATORS } from './java-operators.js';
 
-/** V8's words for going on from a null. */
-const MET_NULL = /properties of null|object null is not iterable|is not iterable \(cannot read/;
+/** V8's words for going on from a null, or from a key or an index that is not there. */
+const MET_NULL = /properties of (null|undefined)|object null is not iterable|is not iterable \(cannot read/;
+const ONLY_FIELDS = /^\s*o(\??\.[\w$]+|\[\d+\])+\s*$/;
 
 /** Runs expressions on objects, and counts those for which they have no value. */
 export class ObjectExpressions {
-  readonly skipped = { atNull: 0, lackingField: 0 };
+  readonly skipped = { atNull: 0, lackingField: 0, unlisted: 0 };
   private readonly reading: Reading;
   private readonly image: JvmImage;
   private readonly known: ReadonlySet<string>;
@@ -30,19 +33,28 @@ export class ObjectExpressions {
   }
 
   /** The function gives SKIPPED for an object that it has counted as skipped, or that cannot be read. */
-  compile(code: string): (object: FoundObject) => unknown {
+  compile(code: string, isShown: boolean): (object: FoundObject) => unknown {
     const evaluate = compileExpression(code, ['o', 'vm']);
     const own = fieldsReadBy(code);
     // Now, since an expression need never reach the field, and there may be no object to try it on.
     const misspelt = own.find((name) => !this.known.has(name));
     if (misspelt !== undefined) throw new NoSuchField(misspelt, this.types[0].name, [...this.known]);
+    const { reading } = this;
+    const showsLongs = isShown && ONLY_FIELDS.test(code);
     return ({ address, type }) => {
       try {
-        return evaluate(javaObject(this.reading, address, type), this.image);
+        reading.lastWasLong = false;
+        const result = evaluate(javaObject(reading, address, type), this.image);
+        if (typeof result === 'function')
+          throw badInput(`"${code}" gives a function; write what it should return, with o as the object`);
+        return showsLongs && reading.lastWasLong && typeof result === 'number'
+          ? BigInt(result)
+          : OPERATORS.truth(result);
       } catch (error) {
         if (error instanceof TypeError && MET_NULL.test(error.message)) this.skipped.atNull++;
         else if (error instanceof NoSuchField && own.includes(error.field) && !type.field(error.field))
           this.skipped.lackingField++;
+        else if (error instanceof NotListable && error.type === type && this.types.length > 1) this.skipped.unlisted++;
         // The view has reported it.
         else if (!(error instanceof ImageError) || error.kind === 'bad-input') throw userError(`"${code}"`, error);
         return SKIPPED;

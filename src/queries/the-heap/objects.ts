@@ -45,7 +45,11 @@ export const objects = defineQuery({
     class: { ...CLASS, required: true },
     subclasses: { type: 'boolean', describe: 'take the classes that extend or implement it too' },
     live: LIVE,
-    where: { type: 'string', describe: 'only objects for which this expression is true; o is the object' },
+    where: {
+      type: 'string',
+      merge: (parts) => parts.map((part) => `(${part})`).join(' && '),
+      describe: 'only objects for which this expression is true; o is the object',
+    },
     select: { type: 'strings', describe: 'add a column for each of these expressions' },
     'group-by': { type: 'string', describe: "count the objects by this expression's value" },
   },
@@ -59,15 +63,17 @@ export const objects = defineQuery({
     const expressions = [where, groupBy, ...select].some((code) => code !== undefined)
       ? new ObjectExpressions(context, types)
       : undefined;
-    const compile = (code: string | undefined): Evaluate | undefined =>
-      code === undefined ? undefined : expressions?.compile(code);
-    const [isWanted, keyOf] = [where, groupBy].map(compile);
+    const compile = (code: string | undefined, isShown: boolean = true): Evaluate | undefined =>
+      code === undefined ? undefined : expressions?.compile(code, isShown);
+    const isWanted = compile(where, false);
+    const keyOf = compile(groupBy);
     const selected = select.map((code) => ({ code, valueFor: compile(code) }));
     const graph = live ? objectGraph(vm, task) : undefined;
     const summary: Summary = { class: types[0].name, note: live ? rootsNote(vm, task) : undefined };
     const noteSkipped = (): void => {
       summary.skippedAtNull = expressions?.skipped.atNull;
       summary.skippedLackingField = expressions?.skipped.lackingField || undefined;
+      summary.skippedUnlisted = expressions?.skipped.unlisted || undefined;
     };
     function* matching(): Generator<FoundObject> {
       for (const object of instancesOf(vm, types, task)) {

@@ -1,7 +1,7 @@
 import { cellText } from '../../queries/text.js';
 import { barColumn, type Column } from '../columns.js';
 import type { Page } from '../engine/protocol.js';
-import { type Line, span, wrapped } from '../lines.js';
+import { type Line, plain, span, wrapped } from '../lines.js';
 import { ListScreen, type ListSpec } from '../list-screen.js';
 import { ARROWS, type Binding, type Host, largestOf, opens, type Screen } from '../screen.js';
 import { TextScreen } from '../text-screen.js';
@@ -13,7 +13,7 @@ const HOW: Column = { key: 'change', title: 'how' };
 function sections(
   host: Host,
   before: string,
-): Record<string, Pick<ListSpec, 'columns' | 'enter' | 'keys' | 'objectOf'>> {
+): Record<string, Pick<ListSpec, 'columns' | 'detail' | 'enter' | 'keys' | 'objectOf'>> {
   const { places } = host;
   return {
     classes: {
@@ -36,6 +36,7 @@ function sections(
         { key: 'name', title: 'holder', kind: 'class' },
         barColumn('ownDelta', () => largestOf(page, 'ownDelta'), true),
       ],
+      detail: ({ mostly }) => [plain(mostly ? ` Mostly ${cellText(mostly)}` : '', { dim: true })],
       enter: { label: 'what it retains', open: ({ address }) => (address ? places.retained(`${address}`) : undefined) },
       objectOf: ({ address }) => address,
     },

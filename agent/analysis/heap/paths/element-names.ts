@@ -15,7 +15,7 @@ const KEY = { null: -1, itself: -2 } as const;
 function keyText(objects: ObjectReader, key: Address): string {
   const text = `${displayValue(objects, key, KEY_CHARACTERS)}`;
   const isString = key !== 0 && objects.classOf(key).internalName === 'java/lang/String';
-  if (isString) return `"${text}"`;
+  if (isString) return `"${text.replace(/["\\]/g, '\\$&')}"`;
   return text.length > 2 * KEY_CHARACTERS ? `${text.slice(0, 2 * KEY_CHARACTERS)}…` : text;
 }
 

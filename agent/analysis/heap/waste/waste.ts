@@ -63,11 +63,11 @@ function tallyCollection(
   // The JDK shares its arrays of no length.
   const capacity = arrayNode < 0 ? 0 : objects.lengthOf(array);
   const arrayBytes = capacity > 0 ? graph.sizeOf(arrayNode) : 0;
-  if (size !== 0 && !(needed && size > 0 && 2 * needed(size) <= capacity)) return;
+  if (size !== 0 && !(needed && size > 0 && 2 * needed(size, self) <= capacity)) return;
   const owner = tally.holders.insides.ownerOf(node);
   const outermost = owner === NO_COLLECTION ? node : owner;
   if (size > 0) {
-    const least = graph.typeOf(arrayNode).baseSize + (needed?.(size) ?? 0) * objects.layout.referenceSize;
+    const least = graph.typeOf(arrayNode).baseSize + (needed?.(size, self) ?? 0) * objects.layout.referenceSize;
     const wasted = arrayBytes - alignUp(least, objects.layout.alignment);
     if (wasted > 0) tally.add('sparse-collections', outermost, 1, wasted);
     return;
