@@ -1,9 +1,13 @@
 import { instancesOf } from '../analysis/heap/find-objects.js';
 import { instantiableClasses } from '../analysis/heap/look-up.js';
+import type { MethodReport } from '../analysis/vm/methods.js';
+import { methodReports } from '../analysis/vm/methods.js';
 import { hex } from '../base/address.js';
 import { badInput, ImageError } from '../base/errors.js';
 import { typeName } from '../formats/classfile/class-names.js';
+import { rebuildClass } from '../hotspot/classes/class-files/rebuild-class.js';
 import type { JavaClass, JavaField } from '../hotspot/classes/java-class.js';
+import { archiveOf } from '../hotspot/runtime/archive/layout.js';
 import type { FieldValue } from './field-proxy.js';
 import { withFields } from './field-proxy.js';
 import type { JavaObject } from './java-object.js';
@@ -25,6 +29,12 @@ export interface ClassView {
   readonly statics: { readonly [field: string]: FieldValue };
   /** Garbage too, and not those of its subclasses. */
   instances(): Generator<JavaObject>;
+  /** Those that it declares, with their compiled state, counters and code. */
+  readonly methods: readonly MethodReport[];
+  /** Its class file, as the class is in memory. */
+  classFile(): Uint8Array;
+  /** The archive that it was loaded from, if any. */
+  readonly archive: string | undefined;
 }
 
 export function instanceViews(reading: Reading, types: readonly JavaClass[]): Generator<JavaObject> {
@@ -88,6 +98,23 @@ class LoadedClass implements ClassView {
     const { vm } = this.#reading;
     const types = this.#reading.apart(this.name, (task) => instantiableClasses({ vm, task }, hex(this.address)));
     return instanceViews(this.#reading, types);
+  }
+
+  get methods(): MethodReport[] {
+    const { vm, task } = this.#reading;
+    return this.#read(() => methodReports(vm, this.#type, task)).map((method) => ({
+      ...method,
+      listing: () => this.#read(method.listing),
+    }));
+  }
+
+  get archive(): string | undefined {
+    return this.#read(() => archiveOf(this.#reading.vm, this.address));
+  }
+
+  classFile(): Uint8Array {
+    if (this.#type.isArray) throw badInput(`${this.name} is an array class, and has no class file`);
+    return this.#read(() => rebuildClass(this.#reading.objects, this.#type).bytes);
   }
 
   toString(): string {

@@ -25,6 +25,7 @@ import { collectorOf } from '../hotspot/runtime/layout.js';
 import { perfCounters } from '../hotspot/runtime/perf-data.js';
 import type { SymbolMatch, VmSymbol } from '../hotspot/symbols/symbol-table.js';
 import { findSymbol, symbolTables } from '../hotspot/symbols/symbol-table.js';
+import { findIn, stringTables } from '../hotspot/tables/tables.js';
 import type { Release } from '../typedb/layout.js';
 import { releaseSummary } from '../typedb/layout.js';
 import type { Vm } from '../typedb/vm.js';
@@ -41,8 +42,12 @@ import { footprintView, loaderViews } from './memory-views.js';
 import type { OpenOptions } from './open-image.js';
 import { openImage } from './open-image.js';
 import { Reading } from './reading.js';
+import type { RemsetView } from './remset-view.js';
+import { remsetViews } from './remset-view.js';
 import type { StructView } from './struct-view.js';
 import { structView } from './struct-view.js';
+import type { TableView } from './table-view.js';
+import { tableViews } from './table-view.js';
 import type { ThreadView, ThreadViews } from './thread-view.js';
 import { threadViews } from './thread-view.js';
 
@@ -173,6 +178,25 @@ export class JvmImage {
     return this.#reading.each('the symbols', function* () {
       for (const table of symbolTables(vm, task)) yield* table.walk(task);
     });
+  }
+
+  /** The String that String.intern would give for this text. Undefined if there is none yet. */
+  interned(text: string): JavaObject | undefined {
+    const reading = this.#reading;
+    return this.#read('the interned strings', (vm, task) => {
+      const match = findIn(stringTables(vm, task), textOf(text, 'a text'), task);
+      return match && javaObject(reading, match.address, reading.objects.classOf(match.address));
+    });
+  }
+
+  /** The hash tables of symbols, strings and archived classes. */
+  get tables(): TableView[] {
+    return this.#read('the tables', () => tableViews(this.#reading));
+  }
+
+  /** G1's remembered sets. */
+  get remsets(): RemsetView[] {
+    return this.#read('the remembered sets', () => remsetViews(this.#reading));
   }
 
   /** Undefined for a collector that has no card table. */

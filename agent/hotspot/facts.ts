@@ -1,6 +1,7 @@
 import type { Fact } from '../typedb/fact.js';
 import { isFact } from '../typedb/fact.js';
 import * as cards from './cards/layout.js';
+import * as classFiles from './classes/class-files/layout.js';
 import * as fields from './classes/fields/layout.js';
 import * as classes from './classes/layout.js';
 import * as loaders from './classes/loaders/layout.js';
@@ -39,6 +40,7 @@ import * as values from './values/layout.js';
 /** Every layout.ts of this folder. A test sees that none is left out. */
 export const LAYOUTS: readonly object[] = [
   cards,
+  classFiles,
   fields,
   classes,
   loaders,

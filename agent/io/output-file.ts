@@ -36,7 +36,7 @@ const WRITE_FAILURES: Record<string, string> = {
 };
 
 export const temporaryNameBeside = (path: string): string =>
-  join(dirname(path), `.${basename(path).slice(0, 64)}.${crypto.randomUUID()}.tmp`);
+  join(dirname(path), `.${basename(path).slice(0, 48)}.${crypto.randomUUID()}.tmp`);
 
 export function writeFailure(path: string, error: unknown): unknown {
   if (!isSystemError(error)) return error;
@@ -78,6 +78,17 @@ export function createAtomically(output: OutputOptions, fill: (fd: number) => vo
   } finally {
     rmSync(temporary, { force: true });
     dismiss();
+  }
+}
+
+/** For one of thousands of files, which cannot each have a watchdog and a wait for the disk. */
+export function writeSmallFile(output: OutputOptions, bytes: Uint8Array): void {
+  const temporary = temporaryNameBeside(output.path);
+  try {
+    writeFileSync(temporary, bytes, { flag: 'wx', mode: OWNER_ONLY });
+    (output.force ? renameSync : renameWithoutReplacing)(temporary, output.path);
+  } finally {
+    rmSync(temporary, { force: true });
   }
 }
 

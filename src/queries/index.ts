@@ -3,6 +3,8 @@ import { coarsening } from './cards-and-regions/coarsening.js';
 import { regions } from './cards-and-regions/regions.js';
 import { remsets } from './cards-and-regions/remsets.js';
 import { verify } from './cards-and-regions/verify.js';
+import { extract } from './classes-and-code/extract.js';
+import { methods } from './classes-and-code/methods.js';
 import { evalQuery } from './expressions/eval.js';
 import { footprint } from './outside-the-heap/footprint.js';
 import { loaders } from './outside-the-heap/loaders.js';
@@ -49,6 +51,8 @@ export const QUERIES: readonly Query[] = [
   hprof,
   footprint,
   loaders,
+  methods,
+  extract,
   whatis,
   regions,
   cards,

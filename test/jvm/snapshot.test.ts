@@ -85,7 +85,7 @@ test.runIf(jdksOf(8, 25).length === 2)('a diff of two JDKs leaves out what is ma
         await (await older.run('leak 5')).core(),
         await (await newer.run('leak 12')).core(),
       );
-      expect(Object.keys(summary.leftOut)).toEqual(['regions', 'cards', 'coarsening']);
+      expect(Object.keys(summary.leftOut)).toEqual(['regions', 'cards', 'coarsening', 'remsets']);
       expect(rowsBy(rows, 'name')).toMatchObject({
         Workload$Leak: { delta: 7 },
         MaxHeapSize: { section: 'flags', after: 200 << 20 },

@@ -202,7 +202,10 @@ test.each(jdksOf(...RECENT))('a virtual thread that waits for a class names it, 
 test.each(jdksOf(17))('a stack that gcore left blank is named as lost on $name', (jdk) =>
   withJvm(jdk, [], async (jvm) => {
     const core = await jvm.restingCore();
-    const { stack, lastJavaSp } = withVm(core, (vm) => javaThreads(vm, new Task())[1]);
+    const { stack, lastJavaSp } = withVm(core, (vm) => {
+      const thread = javaThreads(vm, new Task())[1];
+      return { stack: thread.stack, lastJavaSp: thread.lastJavaSp };
+    });
     const blank = Buffer.alloc(stack.end - lastJavaSp);
     const { problems } = await withDamage(core, lastJavaSp, blank, () => json('threads', core));
     expect(problems).toEqual([

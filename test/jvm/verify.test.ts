@@ -68,7 +68,7 @@ describe.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1', 'generational S
           expect(later.summary.markedCards.youngergen).toBeGreaterThan(300);
       }));
 
-    test.runIf(/Serial|Parallel|Shenandoah/.test(collector))('a store past the barrier is found, alone', () =>
+    test.runIf(collector !== 'CMS')('a store past the barrier is found, alone', () =>
       withJvm(jdk, options, async (jvm) => {
         const core = await (await (await withOldObjects(jvm)).run('dirty', 'smuggle')).core();
         const { wide } = await workloadStatics(core);
@@ -79,7 +79,7 @@ describe.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1', 'generational S
           status: 1,
           rows: [
             {
-              kind: 'missing-card-mark',
+              kind: collector === 'G1' ? 'missing-remset-entry' : 'missing-card-mark',
               severity: 'violation',
               object: wide.address,
               field: '[150500]',
@@ -96,6 +96,8 @@ describe.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1', 'generational S
 
 test.each(collectorCases(['Serial', 'Parallel'], jdksOf(8, 17, ...RECENT)))(
   'a crash inside arraycopy is no violation with $title',
+  // A core can fall in a safepoint, when the copier is not copying.
+  { retry: 2 },
   ({ jdk, flags }) =>
     withJvm(jdk, flags, async (jvm) => {
       await jvm.run('arraycopy');

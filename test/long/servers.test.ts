@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { ask, json, PROGRAM, scratchFolder } from '../support/cli.ts';
@@ -7,6 +8,7 @@ import { everyQuery } from '../support/every-query.ts';
 import { expectAccounted } from '../support/footprint.ts';
 import { expectFramesAsGdb } from '../support/gdb-stacks.ts';
 import { danglingIds } from '../support/hprof.ts';
+import { codeByClass, javap } from '../support/javap.ts';
 import { jdksOf } from '../support/jdks.ts';
 import { Jvm, residentBytes } from '../support/jvm.ts';
 import { histogramOf, stacksOf } from '../support/oracles.ts';
@@ -69,7 +71,8 @@ describe.each(RUNS)('$name on $jdk.name with $flags', { timeout: 400_000 }, ({ n
       ['why', '--class', 'java.lang.String'],
       ['hprof', '-o', jvm.path('live.hprof'), '--live'],
       ['diff', image],
-    ].filter(([query]) => query !== 'coarsening' || flags.includes('G1'));
+      ['remsets'],
+    ].filter(([query]) => !['coarsening', 'remsets'].includes(query) || flags.includes('G1'));
     for (const [query, ...words] of queries) {
       const { status, problems, err } = await json(query, image, ...words);
       expect({ status, problems, err }, `${query} ${words}`).toEqual({ status: 0, problems: [], err: '' });
@@ -102,6 +105,26 @@ describe.each(RUNS)('$name on $jdk.name with $flags', { timeout: 400_000 }, ({ n
       jvm.child.kill('SIGCONT');
     });
     await expectFramesAsGdb(jdk, image);
+  });
+
+  test.runIf(name === 'Tomcat')('every class extracts, and has the code of the original', async () => {
+    const image = jvm.path('classes');
+    await json('snapshot', jvm.pid, '-o', image);
+    const { rows } = await ask('extract', image, '*', '-o', jvm.path('extracted'));
+    expect(rows.length).toBe((await ask('classes', image)).rows.filter((row) => !row.class.startsWith('[')).length);
+    const jars = ['lib', 'bin']
+      .flatMap((folder) => readdirSync(join(server.home, folder)).map((file) => join(server.home, folder, file)))
+      .filter((file) => file.endsWith('.jar'));
+    const classPath = [...jars, jvm.path('work/e/h/ROOT')].join(':');
+    // The others are made at run time, or changed as the JVM loads or archives them.
+    const onDisk = rows.filter(
+      (row) => !/\/|\$Proxy\d|\$Holder$|Species_|Generated.*Accessor|\.event\./.test(row.class),
+    );
+    expect(onDisk.length).toBeGreaterThan(2000);
+    const ours = codeByClass(javap(jdk, '-c', ...onDisk.map(({ file }) => file)));
+    const theirs = codeByClass(javap(jdk, '-c', '-cp', classPath, ...onDisk.map((row) => row.class)));
+    expect(ours.length).toBe(onDisk.length);
+    for (const [index, code] of ours.entries()) expect(code).toEqual(theirs[index]);
   });
 
   test('its memory is accounted for', async () => {

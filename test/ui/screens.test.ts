@@ -139,3 +139,11 @@ test('search, and waste', async () => {
   expect(await press(enter)).toMatch(/java\.lang\.String +24 B/);
   expect(await press('2', 'W')).toMatch(/could be saved[\s\S]*duplicate-[\s\S]*Held mostly by \S/);
 });
+
+test('classes, their bytecode, and the hash tables', async () => {
+  const { press } = inspect();
+  expect(await press('C', '/Shop$Session', enter, enter)).toMatch(/<init> +\(/);
+  expect(await press(enter)).toMatch(/0: aload_0\n.*invokespecial .*Object\.<init>/);
+  expect(await press('8', 'T', '/runtime-str', enter, enter)).toMatch(/runtime-strings[\s\S]*0x\w+ +[\d,]+ +\S/);
+  expect(await press('7', 'm')).toContain('G1');
+});

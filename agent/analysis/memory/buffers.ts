@@ -137,7 +137,7 @@ export function bufferUse(vm: Vm, task: Task): BufferUse[] {
   const uses = new Map<string, BufferUse>();
   for (const [{ object, kind, isCleanup }, bytes] of withoutOverlaps(present)) {
     // What is to free a block of an open arena is held by that arena.
-    const name = names.nameOf(graph.nodeAt(object));
+    const name = names.chainNameOf(graph.nodeAt(object));
     const isLeftToCleaner = isCleanup && (kind === 'direct' || /Cleaner/.test(name ?? ''));
     const owner = (!isLeftToCleaner && name) || UNREACHABLE;
     const use = uses.get(`${kind} ${owner}`) ?? { owner, kind, count: 0, bytes: 0, sample: object };

@@ -1,5 +1,5 @@
 import type { Address } from '../../base/address.js';
-import { ImageError } from '../../base/errors.js';
+import { ImageError, probe } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
 import { objectReader } from '../../hotspot/oops/object-reader.js';
 import { eventLogs } from '../../hotspot/runtime/events/layout.js';
@@ -25,7 +25,8 @@ export function systemProperties(vm: Vm, task: Task): [string, string][] {
 export function uptimeOf(vm: Vm, task: Task): { seconds: number; isAtLeast?: true } | undefined {
   const ifKept = <T>(read: (vm: Vm) => T): T | undefined =>
     task.disregarding('unsupported', (own) => own.attempt('the uptime', () => read(vm)));
-  const counters = ifKept(perfCounters);
+  // Without the counters, the answer says that it is a lower bound.
+  const counters = probe(() => perfCounters(vm));
   const counter = (name: string): number => Number(counters?.get(name));
   const sinceStart = (Number(vm.image.snapshot?.capture?.takenAt) - counter('sun.rt.createVmBeginTime')) / 1000;
   // A thread of the VM copies the clock into this counter twenty times a second, through 24.

@@ -1,6 +1,7 @@
 // The lengths and jumps of instructions, from chapter 6 of the JVM Specification.
 
 import { alignUp } from '../../base/address.js';
+import { TAG } from './constant-pool.js';
 
 /** By opcode. 0 is for the switches and `wide`, whose lengths vary. */
 const LENGTHS = [
@@ -22,6 +23,11 @@ const LENGTHS = [
 ].join('');
 
 export const OPCODE = {
+  bipush: 16,
+  sipush: 17,
+  ldc: 18,
+  ldcW: 19,
+  ldc2W: 20,
   istore: 54,
   astore: 58,
   istore0: 59,
@@ -35,12 +41,24 @@ export const OPCODE = {
   lookupswitch: 171,
   ireturn: 172,
   return: 177,
+  getstatic: 178,
+  putfield: 181,
+  invokevirtual: 182,
+  invokeinterface: 185,
+  invokedynamic: 186,
+  new: 187,
+  newarray: 188,
+  anewarray: 189,
   athrow: 191,
+  checkcast: 192,
+  instanceof: 193,
   wide: 196,
+  multianewarray: 197,
   ifnull: 198,
   ifnonnull: 199,
   gotoW: 200,
   jsrW: 201,
+  breakpoint: 202,
 } as const;
 
 export interface Instruction {
@@ -99,4 +117,29 @@ export function decodeInstruction(code: Buffer, bci: number, opcode: number): In
     fallsThrough: !leaves && opcode !== OPCODE.goto && opcode !== OPCODE.gotoW,
     store: storeOf(opcode, () => code.readUInt8(bci + 1)),
   };
+}
+
+const LOADABLE = [TAG.Integer, TAG.Float, TAG.Class, TAG.String, TAG.MethodHandle, TAG.MethodType, TAG.Dynamic];
+const NAMING_A_CLASS: readonly number[] = [
+  OPCODE.new,
+  OPCODE.anewarray,
+  OPCODE.checkcast,
+  OPCODE.instanceof,
+  OPCODE.multianewarray,
+];
+
+/** The kinds of constant that an instruction may name. None if it names no constant. */
+export function tagsNamedBy(opcode: number): readonly number[] {
+  if (opcode === OPCODE.ldc || opcode === OPCODE.ldcW) return LOADABLE;
+  if (opcode === OPCODE.ldc2W) return [TAG.Long, TAG.Double, TAG.Dynamic];
+  if (opcode >= OPCODE.getstatic && opcode <= OPCODE.putfield) return [TAG.Fieldref];
+  if (opcode >= OPCODE.invokevirtual && opcode <= OPCODE.invokeinterface)
+    return [TAG.Methodref, TAG.InterfaceMethodref];
+  if (opcode === OPCODE.invokedynamic) return [TAG.InvokeDynamic];
+  return NAMING_A_CLASS.includes(opcode) ? [TAG.Class] : [];
+}
+
+export function constantIndexAt(code: Buffer, bci: number): number | undefined {
+  if (tagsNamedBy(code[bci]).length === 0) return undefined;
+  return code.readUIntBE(bci + 1, code[bci] === OPCODE.ldc ? 1 : 2);
 }

@@ -6,6 +6,7 @@ import { agreesWithConstants, isAmong, optionalConstant, optionalField } from '.
 import { resolver, type Vm } from '../../typedb/vm.js';
 import { isHandle } from '../oops/handles/layout.js';
 import { symbolReader } from '../symbols/layout.js';
+import { pointersOf } from './metadata-arrays.js';
 
 /** One of the classes that the VM loads first, such as Object or String. 0 if it has not come that far. */
 export function wellKnownClass({ types, memory }: Vm, name: string): Address {
@@ -163,9 +164,5 @@ export function looksLikeKlass(vm: Vm, address: Address): boolean {
 
 /** The Klasses of all the interfaces that a class implements, and of superclasses too deep for its display. */
 export function secondarySupers(vm: Vm, klass: Address): Address[] {
-  const array = vm.object('Klass', klass).pointer('_secondary_supers');
-  const data = array + vm.types.offset('Array<Klass*>', '_data');
-  return Array.from({ length: array && bounded(vm.memory.i32(array), 'members of one class') }, (_, index) =>
-    vm.memory.word(data + WORD * index),
-  );
+  return pointersOf(vm, vm.object('Klass', klass).pointer('_secondary_supers'));
 }

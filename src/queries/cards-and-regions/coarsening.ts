@@ -29,9 +29,7 @@ export const coarsening = defineQuery({
     const recent = previous && coarseningSince(totals, previous);
     if (earlier && recent?.some(({ attempts }) => attempts < 0))
       throw badInput(`${since} is the later image; swap the two`);
-    const containers = task.disregarding('unsupported', (own) =>
-      own.attempt('the remembered sets', () => totalOf(measuredSets(vm, own)).containers),
-    );
+    const containers = task.attempt('the remembered sets', () => totalOf(measuredSets(vm, task)).containers);
     const wasLogged = lastLogged?.some(({ attempts }) => attempts > 0);
     return {
       summary: {

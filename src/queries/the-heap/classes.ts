@@ -1,14 +1,13 @@
 import { histogram, liveHistogram } from '../../../agent/analysis/heap/histogram.js';
 import { hex } from '../../../agent/base/address.js';
 import type { Task } from '../../../agent/base/task.js';
-import { comparableName } from '../../../agent/formats/classfile/class-names.js';
 import type { JavaClass } from '../../../agent/hotspot/classes/java-class.js';
 import { heapOf } from '../../../agent/hotspot/gc/heap.js';
 import { type ObjectReader, objectReader } from '../../../agent/hotspot/oops/object-reader.js';
 import { archiveOf } from '../../../agent/hotspot/runtime/archive/layout.js';
-import { matcher, PATTERN } from '../arguments.js';
+import { PATTERN } from '../arguments.js';
 import { defineQuery, sumOf } from '../query.js';
-import { LIVE, rootsNote } from './heap-arguments.js';
+import { classesMatching, LIVE, rootsNote } from './heap-arguments.js';
 
 type Identity = { class: string; loader: string; loaderAddress: string | null; klass: string };
 
@@ -66,24 +65,19 @@ export const classes = defineQuery({
   restsOn: 'tables',
   run({ vm, task }, { pattern }) {
     const objects = objectReader(vm, task);
-    const matches = matcher(pattern);
-    const exact = pattern === undefined ? undefined : comparableName(pattern);
-    const rows = objects.classes.loaded
-      .filter(({ name }) => matches(name) || name === exact)
-      .sort((a, b) => (a.name < b.name ? -1 : 1))
-      .map((type) => ({
-        ...identity(objects, type, task),
-        instanceBytes: type.isArray ? null : type.baseSize,
-        ...task.attempt(type.name, () => {
-          // The name does without this where it cannot be read.
-          type.anonymousSuffix();
-          return {
-            superclass: type.superclass?.name ?? null,
-            mirror: hex(type.mirror),
-            archive: archiveOf(vm, type.address) ?? null,
-          };
-        }),
-      }));
+    const rows = classesMatching(objects, pattern).map((type) => ({
+      ...identity(objects, type, task),
+      instanceBytes: type.isArray ? null : type.baseSize,
+      ...task.attempt(type.name, () => {
+        // The name does without this where it cannot be read.
+        type.anonymousSuffix();
+        return {
+          superclass: type.superclass?.name ?? null,
+          mirror: hex(type.mirror),
+          archive: archiveOf(vm, type.address) ?? null,
+        };
+      }),
+    }));
     return {
       summary: { classes: rows.length, archived: rows.filter(({ archive }) => archive).length },
       columns: ['klass', 'instanceBytes', 'class', 'superclass', 'loader', 'archive'],

@@ -63,6 +63,7 @@ function sections(
     },
     threads: { columns: () => ['name', 'before', 'after', HOW] },
     coarsening: { columns: () => ['name', 'before', 'after', DELTA, HOW] },
+    remsets: { columns: () => ['name', 'before', 'after', DELTA, HOW] },
     flags: { columns: () => ['name', { key: 'before', format: 'plain' }, { key: 'after', format: 'plain' }, HOW] },
     footprint: {
       columns: (page) => [

@@ -3,6 +3,7 @@ import { barColumn } from '../columns.js';
 import { grouped, plain } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { type Host, largestOf, opens, type Screen } from '../screen.js';
+import { methodsScreen } from './classes.js';
 import { wasteScreen } from './waste.js';
 
 export function histogramScreen(host: Host, live: boolean = false): Screen {
@@ -28,6 +29,10 @@ export function histogramScreen(host: Host, live: boolean = false): Screen {
         ? [
             opens(host, 'w', 'why alive', () => host.places.whyClass(`${row.class}`)),
             { ...opens(host, 'f', 'static fields', () => staticsScreen(host, `${row.class}`)), isMinor: true },
+            {
+              ...opens(host, 'M', 'methods', () => methodsScreen(host, `${row.class}`, `${row.klass}`)),
+              isMinor: true,
+            },
             { ...opens(host, 'K', 'Klass struct', () => host.places.address(`${row.klass}`)), isMinor: true },
           ]
         : []),

@@ -3,6 +3,7 @@ import type { Page } from '../engine/protocol.js';
 import { bar, grouped, type Line, pad, plain, type Style, span, wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { type Host, opens, pageOf, type Screen } from '../screen.js';
+import { classesScreen } from './classes.js';
 import { footprintScreen, loadersScreen } from './footprint.js';
 import { eventsScreen, processScreen } from './process.js';
 
@@ -92,6 +93,7 @@ export function overviewScreen(host: Host): Screen {
       opens(host, 'e', 'how it ended', () => crashScreen(host)),
       opens(host, 'm', 'memory', () => footprintScreen(host)),
       { ...opens(host, 'o', 'class loaders', () => loadersScreen(host)), isMinor: true },
+      { ...opens(host, 'C', 'classes', () => classesScreen(host)), isMinor: true },
       { ...opens(host, 'p', 'process', () => processScreen(host)), isMinor: true },
       { ...opens(host, 'v', "the VM's events", () => eventsScreen(host)), isMinor: true },
     ],

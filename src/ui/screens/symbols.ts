@@ -5,6 +5,7 @@ import { bar, grouped, type Line, plain, span } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { type Binding, type Host, notice, opens, pageOf, type Screen } from '../screen.js';
 import { TextScreen } from '../text-screen.js';
+import { tablesScreen } from './tables.js';
 
 export function symbolsScreen(host: Host, bucket?: { table: string; bucket: number }): Screen {
   return new ListScreen(host, {
@@ -17,6 +18,7 @@ export function symbolsScreen(host: Host, bucket?: { table: string; bucket: numb
         ? [opens(host, 'b', 'bucket', () => symbolsScreen(host, { table: `${row.table}`, bucket: Number(row.bucket) }))]
         : []),
       opens(host, 't', 'bucket lengths', () => bucketLengthsScreen(host)),
+      opens(host, 'T', 'all tables', () => tablesScreen(host)),
     ],
   });
 }

@@ -69,6 +69,8 @@ public class Workload {
             case "populate": populate(); break;
             case "gc": System.gc(); break;
             case "scavenge": scavenge(); break;
+            case "scavenge-when-told": Stacks.daemon("told", () -> { while (!new java.io.File("go").exists()) Thread.sleep(10); scavenge(); }); break;
+            case "point": point(n); break;
             case "dirty": dirty(); break;
             case "smuggle": smuggle(); break;
             case "leak": for (int i = 0; i < n; i++) leaks.add(new Leak()); break;
@@ -250,14 +252,18 @@ public class Workload {
             System.gc();
         }
         for (int stride : new int[] { 64, 700, 5000 }) {
-            Object young = new Young();
-            for (Object array : kept) for (int i = 0; i < 16000; i += stride) ((Object[]) array)[i] = young;
-            // From 26 a young region has no remembered set, and a humongous array still does.
-            Object humongous = new byte[600_000];
-            for (Object array : kept) for (int i = 1; i < 16000; i += stride) ((Object[]) array)[i] = humongous;
-            Thread.sleep(150);
+            point(stride);
             for (int i = 0; i < 9000; i++) sink = new byte[1000];
         }
+    }
+
+    static void point(int stride) throws Exception {
+        Object young = new Young();
+        for (Object array : kept) for (int i = 0; i < 16000; i += stride) ((Object[]) array)[i] = young;
+        // From 26 a young region has no remembered set, and a humongous array still does.
+        Object humongous = new byte[600_000];
+        for (Object array : kept) for (int i = 1; i < 16000; i += stride) ((Object[]) array)[i] = humongous;
+        Thread.sleep(150);
     }
 
     /** About n objects in the shape of a cache: map nodes, boxed keys, values, and a small array in each value. */

@@ -75,6 +75,14 @@ export class HolderPaths {
     return node < 0 || this.previous[node] === UNREACHED ? undefined : this.pathOf(node).name;
   }
 
+  /** The same, but all the links of a chain count for the place of its first. */
+  chainNameOf(node: number): string | undefined {
+    const name = this.nameOf(node);
+    if (name === undefined) return undefined;
+    const { lastStep, parent } = this.pathOf(node);
+    return lastStep?.startsWith(`${this.graph.typeOf(node).name}.`) && parent ? parent.name : name;
+  }
+
   /** Whether the place's last field refers to the node itself. */
   isHeldDirectly(node: number): boolean {
     return (this.valueFor(node) & ROLE_MASK) === ROLE.itself;

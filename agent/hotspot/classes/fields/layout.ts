@@ -16,6 +16,11 @@ export interface FieldInfo {
   readonly isStatic: boolean;
   /** Added by the VM, and not in the class file. */
   readonly isInjected: boolean;
+  /** Its access flags, among which the VM may keep some of its own. */
+  readonly access: number;
+  /** In the class's constant pool, or 0. */
+  readonly initialValueIndex: number;
+  readonly genericSignatureIndex: number;
 }
 
 const ACC_STATIC = 0x8;
@@ -29,17 +34,23 @@ function declaredFields(vm: Vm, address: Address): FieldInfo[] {
   const klass = vm.object('InstanceKlass', address);
   const pool = klass.pointer('_constants');
   const builtIn = vm.types.field(['vmSymbols', 'Symbol'], ['_symbols[0]', '_vm_symbols[0]']).address;
-  const field: FieldMaker = (name, signature, offset, access, isInjected) => {
+  const field: FieldMaker = (name, signature, stored) => {
     const text = (index: number): string =>
-      isInjected ? symbolReader(vm).text(vm.memory.word(builtIn + WORD * index)) : constantPoolName(vm, pool, index);
-    return { name: text(name), signature: text(signature), offset, isStatic: (access & ACC_STATIC) !== 0, isInjected };
+      stored.isInjected
+        ? symbolReader(vm).text(vm.memory.word(builtIn + WORD * index))
+        : constantPoolName(vm, pool, index);
+    return { name: text(name), signature: text(signature), isStatic: (stored.access & ACC_STATIC) !== 0, ...stored };
   };
   return hasFieldStream(vm)
     ? streamedFields(vm, klass.pointer('_fieldinfo_stream'), field)
     : tabledFields(vm, klass.pointer('_fields'), field);
 }
 
-type FieldMaker = (name: number, signature: number, offset: number, access: number, isInjected: boolean) => FieldInfo;
+type FieldMaker = (
+  name: number,
+  signature: number,
+  stored: Omit<FieldInfo, 'name' | 'signature' | 'isStatic'>,
+) => FieldInfo;
 
 const ACC_INJECTED = 0x400;
 
@@ -49,15 +60,24 @@ const ACC_GENERIC = 0x800;
 function tabledFields({ memory, types }: Vm, array: Address, field: FieldMaker): FieldInfo[] {
   const slots = types.constant('FieldInfo::field_slots');
   const data = array + types.offset('Array<u2>', '_data');
-  const fields: FieldInfo[] = [];
-  for (let row = 0, end = bounded(memory.i32(array), 'members of one class'); row + slots <= end; row += slots) {
-    const cell = (name: string): number => memory.u16(data + 2 * (row + types.constant(`FieldInfo::${name}_offset`)));
-    const access = cell('access_flags');
-    if (access & ACC_GENERIC) end--;
-    const offset = ((cell('high_packed') << 16) | cell('low_packed')) >>> types.constant('FIELDINFO_TAG_SIZE');
-    fields.push(field(cell('name_index'), cell('signature_index'), offset, access, (access & ACC_INJECTED) !== 0));
+  const cell = (row: number, name: string): number =>
+    memory.u16(data + 2 * (row + types.constant(`FieldInfo::${name}_offset`)));
+  const rows: number[] = [];
+  let end = bounded(memory.i32(array), 'members of one class');
+  for (let row = 0; row + slots <= end; row += slots) {
+    rows.push(row);
+    if (cell(row, 'access_flags') & ACC_GENERIC) end--;
   }
-  return fields;
+  return rows.map((row) => {
+    const access = cell(row, 'access_flags');
+    return field(cell(row, 'name_index'), cell(row, 'signature_index'), {
+      offset: ((cell(row, 'high_packed') << 16) | cell(row, 'low_packed')) >>> types.constant('FIELDINFO_TAG_SIZE'),
+      isInjected: (access & ACC_INJECTED) !== 0,
+      access,
+      initialValueIndex: cell(row, 'initval_index'),
+      genericSignatureIndex: access & ACC_GENERIC ? memory.u16(data + 2 * end++) : 0,
+    });
+  });
 }
 
 /** From 21: two counts, then for each field five numbers and one more for each of three flags. */
@@ -66,8 +86,11 @@ function streamedFields(vm: Vm, array: Address, field: FieldMaker): FieldInfo[] 
   const bit = (name: string): number => 1 << vm.types.constant(`FieldInfo::FieldFlags::_ff_${name}`);
   return Array.from({ length: bounded(stream.unsigned() + stream.unsigned(), 'members of one class') }, () => {
     const [name, signature, offset, access, flags] = Array.from({ length: 5 }, () => stream.unsigned());
-    for (const optional of ['initialized', 'generic', 'contended']) if (flags & bit(optional)) stream.unsigned();
-    return field(name, signature, offset, access, (flags & bit('injected')) !== 0);
+    const [initialValueIndex, genericSignatureIndex] = ['initialized', 'generic', 'contended'].map((optional) =>
+      flags & bit(optional) ? stream.unsigned() : 0,
+    );
+    const isInjected = (flags & bit('injected')) !== 0;
+    return field(name, signature, { offset, isInjected, access, initialValueIndex, genericSignatureIndex });
   });
 }
 

@@ -1,17 +1,23 @@
-import { type Address, hex, type Range, WORD } from '../../../base/address.js';
-import { bounded, ImageError } from '../../../base/errors.js';
+import { type Address, hex, type Range } from '../../../base/address.js';
+import { ImageError } from '../../../base/errors.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
 import { CompressedStream } from '../../code/compressed-stream.js';
 import type { ObjectReader } from '../../oops/object-reader.js';
 import { JavaClass } from '../java-class.js';
 import { constantPoolName } from '../layout.js';
-import { hasPart, moduleOf, sourceFileOf } from './layout.js';
+import { pointersOf } from '../metadata-arrays.js';
+import { hasPart, isOverpass, moduleOf, sourceFileOf } from './layout.js';
 
 const ACC = { static: 0x8, synchronized: 0x20, native: 0x100 } as const;
 /** In a line table, two whole numbers follow this byte. Any other packs both steps into itself. */
 const LONG_STEP = 0xff;
 const LINE_STEP_BITS = 3;
+
+interface LineStart {
+  readonly bci: number;
+  readonly line: number;
+}
 
 /** A view of one Method. It is read through its own constant pool, so the old version of a redefined class works too. */
 export class JavaMethod {
@@ -23,6 +29,7 @@ export class JavaMethod {
   readonly sourceFile: string | undefined;
   /** As stack traces show it, such as java.base@21.0.4. */
   readonly module: string | undefined;
+  readonly access: number;
   readonly isNative: boolean;
   readonly isStatic: boolean;
   readonly isSynchronized: boolean;
@@ -35,7 +42,7 @@ export class JavaMethod {
 
   constructor(
     private readonly objects: ObjectReader,
-    address: Address,
+    readonly address: Address,
   ) {
     const { vm, memory } = objects;
     const method = vm.object('Method', address);
@@ -49,6 +56,7 @@ export class JavaMethod {
     this.name = constantPoolName(vm, pool.address, this.body.number('_name_index'));
     this.signature = constantPoolName(vm, pool.address, this.body.number('_signature_index'));
     const access = memory.u16(method.addressOf('_access_flags'));
+    this.access = access;
     this.isNative = (access & ACC.native) !== 0;
     this.isStatic = (access & ACC.static) !== 0;
     this.isSynchronized = (access & ACC.synchronized) !== 0;
@@ -66,15 +74,22 @@ export class JavaMethod {
 
   /** The line that starts at this bytecode, or else the one that starts nearest before it. */
   private readLine(wanted: number): number | undefined {
-    if (!hasPart(this.objects.vm, this.body, 'linenumber_table')) return undefined;
-    const stream = new CompressedStream(this.objects.vm, this.bytecodes.end);
-    let best: { bci: number; line: number } | undefined;
-    for (let bci = 0, line = 0, step = stream.byte(); step !== 0 && best?.bci !== wanted; step = stream.byte()) {
-      bci += step === LONG_STEP ? stream.signed() : step >> LINE_STEP_BITS;
-      line += step === LONG_STEP ? stream.signed() : step & ((1 << LINE_STEP_BITS) - 1);
-      if (bci <= wanted && bci >= (best?.bci ?? 0)) best = { bci, line };
+    let best: LineStart | undefined;
+    for (const start of this.lineStarts()) {
+      if (start.bci === wanted) return start.line;
+      if (start.bci < wanted && start.bci >= (best?.bci ?? 0)) best = start;
     }
     return best?.line;
+  }
+
+  *lineStarts(): Generator<LineStart> {
+    if (!hasPart(this.objects.vm, this.body, 'linenumber_table')) return;
+    const stream = new CompressedStream(this.objects.vm, this.bytecodes.end);
+    for (let bci = 0, line = 0, step = stream.byte(); step !== 0; step = stream.byte()) {
+      bci += step === LONG_STEP ? stream.signed() : step >> LINE_STEP_BITS;
+      line += step === LONG_STEP ? stream.signed() : step & ((1 << LINE_STEP_BITS) - 1);
+      yield { bci, line };
+    }
   }
 }
 
@@ -89,12 +104,18 @@ export function javaMethod(objects: ObjectReader, address: Address): JavaMethod 
 
 /** The addresses of the methods that a class declares. */
 export function methodsOf(vm: Vm, { address }: JavaClass): Address[] {
-  const array = vm.object('InstanceKlass', address).pointer('_methods');
-  const data = array + vm.types.offset('Array<Method*>', '_data');
-  return Array.from({ length: bounded(vm.memory.i32(array), 'members of one class') }, (_, index) =>
-    vm.memory.word(data + WORD * index),
-  );
+  return pointersOf(vm, vm.object('InstanceKlass', address).pointer('_methods'));
 }
+
+/**
+ * Those of its class file, without the ones that the VM adds for default methods. The VM sorts them by name, but it has
+ * allocated them much as the file lists them.
+ */
+export const declaredMethods = (objects: ObjectReader, type: JavaClass): JavaMethod[] =>
+  methodsOf(objects.vm, type)
+    .map((address) => new JavaMethod(objects, address))
+    .filter(({ body }) => !isOverpass(body))
+    .sort((a, b) => a.body.address - b.body.address);
 
 const bodyOf = (vm: Vm, method: Address): VMObject => vm.object('Method', method).follow('_constMethod');
 

@@ -1,9 +1,11 @@
 import type { Address } from '../../../base/address.js';
-import { optionalField } from '../../../typedb/layout.js';
+import { ImageError } from '../../../base/errors.js';
+import { optionalConstant, optionalField } from '../../../typedb/layout.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { resolver } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
 import type { ObjectReader } from '../../oops/object-reader.js';
+import { numericFlag } from '../../runtime/flags/layout.js';
 import { constantPoolName } from '../layout.js';
 
 /** The name of a method's source file. Its index moved from the class to the constant pool. */
@@ -36,6 +38,36 @@ export function hasPart(vm: Vm, constMethod: VMObject, part: string): boolean {
     flagBits(vm).get(part) ?? vm.types.constant([`ConstMethodFlags::_misc_has_${part}`, `ConstMethod::_has_${part}`]);
   flagBits(vm).set(part, bit);
   return (constMethod.number(['_flags', '_flags._flags']) & bit) !== 0;
+}
+
+/** Not exported. It lies between two flags that are. */
+const IS_OVERPASS = 0x40;
+
+export const isOverpass = (constMethod: VMObject): boolean =>
+  (constMethod.number(['_flags', '_flags._flags']) & IS_OVERPASS) !== 0;
+
+/** An InvocationCounter keeps flags below its count: three until 15, and then one. */
+export const countShift = (vm: Vm): number =>
+  optionalConstant(vm, 'InvocationCounter::count_shift', { since: 11 }) ?? 3;
+
+/** In a MethodData the two counters are followed by their starting values, a count of traps and their two masks. */
+const MASKS_AFTER_COUNTERS = 20;
+/** Through 8 it has no masks, and an int lies between the counters and the last exported field. */
+const JDK8_COUNTERS_AFTER_ARGUMENTS = 12;
+
+/** The address of a MethodData's unexported counter of calls, which that of loops follows. */
+export function profileCounters(vm: Vm, data: Address): Address {
+  if (!optionalField(vm, 'MethodCounters', '_invoke_mask', { since: 11 }))
+    return data + vm.types.offset('MethodData', '_arg_returned') + JDK8_COUNTERS_AFTER_ARGUMENTS;
+  const exported = optionalField(vm, 'MethodData', '_invoke_mask', { since: 11, until: 26 });
+  if (exported) return data + exported.offset - MASKS_AFTER_COUNTERS;
+  // Two flags decide the masks.
+  const maskOf = (kind: string): number => (2 ** numericFlag(vm, `Tier0${kind}NotifyFreqLog`) - 1) << countShift(vm);
+  const masks = Buffer.from(Int32Array.of(maskOf('Invoke'), maskOf('Backedge')).buffer);
+  const offset = vm.memory.bytes(data, vm.types.type('MethodData').size).lastIndexOf(masks);
+  if (offset < MASKS_AFTER_COUNTERS)
+    throw new ImageError('unsupported', "a profile's counters were not found in this build", data);
+  return data + offset - MASKS_AFTER_COUNTERS;
 }
 
 const repeated = (opcode: number, count: number): number[] => Array(count).fill(opcode);

@@ -1,0 +1,24 @@
+import type { HashTable } from '../hotspot/tables/hash-table.js';
+import type { TableEntry } from '../hotspot/tables/tables.js';
+import { allTables, entriesIn, findIn } from '../hotspot/tables/tables.js';
+import { textOf } from './arguments.js';
+import type { Reading } from './reading.js';
+
+export interface TableView {
+  /** As "coldspot tables" lists it. */
+  readonly name: string;
+  statistics(): ReturnType<HashTable['statistics']>;
+  /** The address of the symbol, string or class of this text. */
+  find(text: string): number | undefined;
+  entries(): Generator<TableEntry>;
+}
+
+export function tableViews(reading: Reading): TableView[] {
+  const { vm, task } = reading;
+  return allTables(vm, task).map((known) => ({
+    name: known.name,
+    statistics: () => reading.read(known.name, () => known.table.statistics(task)),
+    find: (text) => reading.read(known.name, () => findIn([known], textOf(text, 'a text'), task)?.address),
+    entries: () => reading.each(known.name, () => entriesIn(known, task)),
+  }));
+}

@@ -1,0 +1,93 @@
+import { sizeOf } from '../../../base/address.js';
+import { bounded, ImageError } from '../../../base/errors.js';
+import { constantIndexAt, decodeInstruction, OPCODE, tagsNamedBy } from '../../../formats/classfile/bytecodes.js';
+import type { ConstantPool } from '../../../formats/classfile/constant-pool.js';
+import type { Vm } from '../../../typedb/vm.js';
+import type { VMObject } from '../../../typedb/vm-object.js';
+import type { JavaMethod } from '../methods/java-method.js';
+import { standardOpcode } from '../methods/layout.js';
+import type { OperandTable } from './layout.js';
+import { poolIndexes } from './layout.js';
+import { readPool } from './read-pool.js';
+
+/** Gives the methods of one constant pool the code that they were loaded with. */
+export class OriginalCode {
+  readonly pool: ConstantPool;
+  private readonly tables: Partial<Record<OperandTable, number[]>> = {};
+  /** Linking rewrites the operands, and gives the pool its cache. */
+  private readonly isRewritten: boolean;
+
+  constructor(
+    private readonly vm: Vm,
+    private readonly source: VMObject,
+  ) {
+    this.pool = readPool(vm, source);
+    this.isRewritten = source.pointer('_cache') !== 0;
+  }
+
+  /** Every operand must turn out to name a constant of its kind, which checks what is assumed of the interpreter. */
+  of(method: JavaMethod): Buffer {
+    const code = this.vm.memory.bytes(method.bytecodes.start, sizeOf(method.bytecodes));
+    let bci = 0;
+    try {
+      while (bci < code.length) bci += this.restore(method, code, bci);
+      if (bci === code.length) return code;
+    } catch (error) {
+      if (!(error instanceof RangeError)) throw error;
+    }
+    const cause = 'the class was being linked, or the image is damaged';
+    throw new ImageError(
+      'corrupt',
+      `the code of ${method.name} does not decode at ${bci}; ${cause}`,
+      method.bytecodes.start + bci,
+    );
+  }
+
+  /** Gives the instruction's length. */
+  private restore(method: JavaMethod, code: Buffer, bci: number): number {
+    const stored = code[bci] === OPCODE.breakpoint ? this.opcodeUnderBreakpoint(method, bci) : code[bci];
+    const opcode = standardOpcode(stored) ?? Number.NaN;
+    const { length } = decodeInstruction(code, bci, opcode);
+    if (length < 1) throw new RangeError('a switch has a negative length');
+    code[bci] = opcode;
+    const table = this.isRewritten ? tableOf(opcode, stored) : undefined;
+    if (table) this.restoreOperand(code, bci, table);
+    const index = constantIndexAt(code, bci);
+    if (index !== undefined && !tagsNamedBy(opcode).includes(this.pool.at(index).tag))
+      throw new RangeError('a constant is of another kind');
+    return length;
+  }
+
+  private restoreOperand(code: Buffer, bci: number, table: OperandTable): void {
+    this.tables[table] ??= poolIndexes(this.vm, this.source, table);
+    const indexes = this.tables[table];
+    if (table === 'indy') {
+      // Through 22 the index is inverted.
+      const entry = code.readInt32LE(bci + 1);
+      code.writeUInt32BE((indexes[entry < 0 ? ~entry : entry] ?? -1) * 0x10000, bci + 1);
+      return;
+    }
+    const width = code[bci] === OPCODE.ldc ? 1 : 2;
+    code.writeUIntBE(indexes[code.readUIntLE(bci + 1, width)] ?? -1, bci + 1, width);
+  }
+
+  private opcodeUnderBreakpoint({ body }: JavaMethod, bci: number): number {
+    let info = this.source.follow('_pool_holder').follow('_breakpoints');
+    for (let count = 0; info.address !== 0; info = info.follow('_next')) {
+      bounded(++count, 'entries in one chain');
+      const isOfMethod = ['_name_index', '_signature_index'].every(
+        (field) => info.number(field) === body.number(field),
+      );
+      if (isOfMethod && info.number('_bci') === bci) return info.number('_orig_bytecode');
+    }
+    throw new RangeError('a breakpoint is not listed');
+  }
+}
+
+function tableOf(opcode: number, stored: number): OperandTable | undefined {
+  if (opcode >= OPCODE.getstatic && opcode <= OPCODE.putfield) return 'field';
+  if (opcode >= OPCODE.invokevirtual && opcode <= OPCODE.invokeinterface) return 'method';
+  if (opcode === OPCODE.invokedynamic) return 'indy';
+  // Only the loads of objects are rewritten, and they get opcodes of their own.
+  return (opcode === OPCODE.ldc || opcode === OPCODE.ldcW) && stored !== opcode ? 'reference' : undefined;
+}
