@@ -2,7 +2,7 @@ import { cellText, formatBytes } from '../../queries/text.js';
 import { barColumn } from '../columns.js';
 import { grouped, plain } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
-import type { Host, Screen } from '../screen.js';
+import { type Host, largestOf, type Screen } from '../screen.js';
 
 function pointersScreen(host: Host, region: string): Screen {
   return new ListScreen(host, {
