@@ -1,5 +1,6 @@
 // Bundles the program and the library into dist/. docs/architecture.md says why it is split as it is.
-import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { Script } from 'node:vm';
@@ -37,6 +38,14 @@ const lazyStringWidth = {
   },
 };
 
+/** An index on disk is used only by the code that wrote it. */
+function libraryDigest() {
+  const names = readdirSync('agent', { recursive: true })
+    .filter((name) => name.endsWith('.ts'))
+    .sort();
+  return names.reduce((hash, name) => hash.update(readFileSync(`agent/${name}`)), createHash('sha256')).digest('hex');
+}
+
 const common = {
   bundle: true,
   platform: 'node',
@@ -45,7 +54,7 @@ const common = {
   minifySyntax: true,
   legalComments: 'linked',
   metafile: true,
-  define: { 'process.env.NODE_ENV': '"production"' },
+  define: { 'process.env.NODE_ENV': '"production"', 'process.env.COLDSPOT_BUILD': JSON.stringify(libraryDigest()) },
   plugins: [withoutDevtools, lazyStringWidth],
 };
 
@@ -70,6 +79,14 @@ const commands = await build({
   define: { ...common.define, 'import.meta.url': 'bundleUrl', 'import.meta.resolve': 'undefined' },
   banner: { js: '(function(module,require,bundleUrl){"use strict";' },
   footer: { js: '})' },
+});
+await build({
+  ...common,
+  entryPoints: ['agent/api/helper.ts'],
+  outfile: 'dist/helper.cjs',
+  format: 'cjs',
+  legalComments: 'none',
+  define: { ...common.define, 'import.meta.url': '__filename' },
 });
 await build({
   ...common,

@@ -1,6 +1,5 @@
 import { objectGraph } from '../analysis/heap/graph/build-graph.js';
-import { UNREACHED } from '../analysis/heap/graph/graph.js';
-import { dominatorsOf } from '../analysis/heap/graph/retained.js';
+import { retentionOf } from '../analysis/heap/graph/retained.js';
 import { pathTo } from '../analysis/heap/graph/why.js';
 import { ReadablePaths } from '../analysis/heap/paths/readable-paths.js';
 import type { Address } from '../base/address.js';
@@ -127,9 +126,8 @@ class ObjectMembers implements FieldSource {
   get $retained(): number {
     const { vm, task } = this.reading;
     return this.read(() => {
-      const { numberOf, retained } = dominatorsOf(vm, task);
-      const number = numberOf[objectGraph(vm, task).nodeAt(this.$address)] ?? UNREACHED;
-      return number === UNREACHED ? 0 : retained[number];
+      const retention = retentionOf(vm, task);
+      return retention.bytesOf(retention.graph.nodeAt(this.$address));
     });
   }
 

@@ -1,21 +1,24 @@
 import * as nodeFs from 'node:fs';
-import { ImageError, isSystemError } from '../base/errors.js';
+import { badInput, ImageError, isSystemError } from '../base/errors.js';
 import type { ProgressListener } from '../base/task.js';
 import { attach } from '../hotspot/runtime/attach.js';
 import { type ByteSource, type FileSystem, openFile } from '../io/byte-source.js';
+import { identityOf, unpackedCopy } from '../io/cache.js';
 import { compressionOf } from '../io/compressed.js';
-import { unpackedCopy } from '../io/unpack-cache.js';
 import { readCore } from '../process/core-file.js';
 import type { FileLocations } from '../process/file-search.js';
 import { Image } from '../process/image.js';
+import { ImageFile, type WorkOptions } from '../process/image-file.js';
 import type { Vm } from '../typedb/vm.js';
 
-export interface OpenOptions extends FileLocations {
+export interface OpenOptions extends FileLocations, WorkOptions {
   /** In place of node:fs. A compressed image can be opened only without it. */
   readonly fs?: FileSystem;
   /** Told how unpacking goes and, with `open`, any other long work. It may throw to cancel. */
   readonly progress?: ProgressListener;
 }
+
+const MOST_JOBS = 256;
 
 const SYSTEM_ERRORS: Record<string, string> = {
   ENOENT: 'no such file; check the path',
@@ -29,20 +32,27 @@ const SYSTEM_ERRORS: Record<string, string> = {
  */
 export function openImage(path: string, options: OpenOptions = {}): Vm {
   const fs = options.fs ?? nodeFs;
+  const { jobs, index, sysroot, javaHome } = options;
+  if (jobs !== undefined && !(Number.isInteger(jobs) && jobs >= 1 && jobs <= MOST_JOBS))
+    throw badInput(`the number of jobs must be from 1 to ${MOST_JOBS}, and ${jobs} is not`);
   let source: ByteSource | undefined;
   try {
     source = openFile(fs, path);
-    const compression = options.fs ? undefined : compressionOf(source);
-    if (compression) {
+    const identity = options.fs ? undefined : identityOf(source.fd as number);
+    const compression = identity && compressionOf(source);
+    if (identity && compression) {
       const packed = source;
       const progress = options.progress ?? (() => {});
       source = openFile(
         fs,
-        unpackedCopy(path, compression, progress, (start) => readCore(start).expectedSize),
+        unpackedCopy(path, identity, compression, progress, (start) => readCore(start).expectedSize),
       );
       packed.close();
     }
-    return attach(new Image(readCore(source), fs, options));
+    const locations = { sysroot, javaHome };
+    const open = { fd: source.fd as number, size: source.size, name: path, locations };
+    const file = identity ? new ImageFile(open, identity, { jobs, index }) : undefined;
+    return attach(new Image(readCore(source), fs, locations, file));
   } catch (error) {
     source?.close();
     if (error instanceof ImageError) {

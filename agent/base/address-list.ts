@@ -21,4 +21,8 @@ export class AddressList {
   at(index: number): Address {
     return this.items[index];
   }
+
+  toArray(): Float64Array {
+    return this.items.slice(0, this.length);
+  }
 }

@@ -3,6 +3,7 @@ import { type Address, WORD } from './address.js';
 const CHUNK_BYTES = 2 ** 20;
 const CHUNK_BITS = CHUNK_BYTES / WORD;
 const CHUNK_WORDS = CHUNK_BITS / 32;
+export const BYTES_PER_BIT_WORD = 32 * WORD;
 
 function popCount(word: number): number {
   const pairs = word - ((word >>> 1) & 0x55555555);
@@ -23,7 +24,7 @@ export interface AddressBits {
 
 type UsedParts = readonly { readonly start: Address; readonly top: Address }[];
 
-function emptyBits(spaces: UsedParts): AddressBits {
+function emptyBits(spaces: UsedParts, isShared: boolean): AddressBits {
   const used = spaces.filter(({ start, top }) => top > start);
   const start = used[0]?.start ?? 0;
   const chunkAt = (address: Address): number => (address - start) / CHUNK_BYTES;
@@ -40,7 +41,7 @@ function emptyBits(spaces: UsedParts): AddressBits {
     start,
     wordOfChunk,
     chunkOfSlot,
-    bits: new Int32Array(CHUNK_WORDS * chunkOfSlot.length),
+    bits: new Int32Array(new (isShared ? SharedArrayBuffer : ArrayBuffer)(4 * CHUNK_WORDS * chunkOfSlot.length)),
     ranks: new Uint32Array(0),
   };
 }
@@ -56,9 +57,9 @@ export class AddressSet {
   private readonly bits: Int32Array;
   private ranks: Uint32Array;
 
-  /** An empty set for these spaces, or a view of the data of another. */
-  constructor(source: UsedParts | AddressBits) {
-    const data = 'bits' in source ? source : emptyBits(source);
+  /** An empty set for these spaces, or a view of the data of another. Threads can read a shared one without a copy. */
+  constructor(source: UsedParts | AddressBits, sharing?: 'shared') {
+    const data = 'bits' in source ? source : emptyBits(source, sharing === 'shared');
     this.start = data.start;
     this.wordOfChunk = data.wordOfChunk;
     this.chunkOfSlot = data.chunkOfSlot;
@@ -96,9 +97,23 @@ export class AddressSet {
     if (word >= 0) this.bits[word] |= 1 << (offset >>> 3);
   }
 
-  /** Adds the objects of a batch. */
-  addAll(base: Address, offsets: Int32Array, count: number): void {
-    for (let index = 0; index < count; index++) this.add(base + offsets[index]);
+  /** Adds bits that start a multiple of BYTES_PER_BIT_WORD after the set's own. */
+  addBits(first: Address, bits: Int32Array): void {
+    for (let index = 0; index < bits.length; index++)
+      if (bits[index] !== 0) this.bits[this.wordOf(first - this.start + BYTES_PER_BIT_WORD * index)] |= bits[index];
+  }
+
+  /** Removes the members of a stretch that lies in one chunk, writes their offsets in it, and gives their count. */
+  moveInto(offsets: Int32Array, start: Address, length: number): number {
+    const first = this.wordOf(start - this.start);
+    let count = 0;
+    for (let word = 0; word < length / BYTES_PER_BIT_WORD; word++) {
+      if (this.bits[first + word] === 0) continue;
+      for (let rest = this.bits[first + word]; rest !== 0; rest &= rest - 1)
+        offsets[count++] = BYTES_PER_BIT_WORD * word + WORD * (31 - Math.clz32(rest & -rest));
+      this.bits[first + word] = 0;
+    }
+    return count;
   }
 
   nextLive(address: Address, limit: Address): Address {
@@ -133,7 +148,7 @@ export class AddressSet {
 
   /** Numbers the members, and gives their count. Nothing may be added afterwards. */
   seal(): number {
-    this.ranks = new Uint32Array(this.bits.length);
+    this.ranks = new Uint32Array(new SharedArrayBuffer(this.bits.byteLength));
     let count = 0;
     for (let word = 0; word < this.bits.length; word++) {
       this.ranks[word] = count;

@@ -58,8 +58,7 @@ export const LIMITS = {
   'heap bytes': 2 ** 45,
   classes: 5_000_000,
   'members of one class': 1 << 20,
-  'objects in a graph': 2 ** 31 - 2,
-  'references in a graph': 2 ** 32 - 2,
+
   monitors: 1 << 26,
   threads: 1_000_000,
   'frames of one stack': 1_000_000,

@@ -1,5 +1,5 @@
 import type { Address, Range } from './address.js';
-import { alignDown, alignUp, byStart, firstEndingAfter } from './address.js';
+import { alignDown, alignUp, byStart, firstEndingAfter, sizeOf } from './address.js';
 
 /** Sorted, with those that touch or overlap joined, and without the empty ones. */
 export function mergeRanges(ranges: readonly Range[]): Range[] {
@@ -39,3 +39,5 @@ export const pagesOf = (ranges: readonly Range[], pageSize: number): Range[] =>
   mergeRanges(ranges.map(({ start, end }) => ({ start: alignDown(start, pageSize), end: alignUp(end, pageSize) })));
 
 export const EVERYWHERE: Range = { start: 0, end: Number.MAX_SAFE_INTEGER };
+
+export const totalSize = (ranges: readonly Range[]): number => ranges.reduce((sum, range) => sum + sizeOf(range), 0);

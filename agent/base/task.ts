@@ -33,6 +33,11 @@ export class Task {
     });
   }
 
+  /** Those that it does not list too, for a task in another thread or a later run to report. */
+  get everyProblem(): Problem[] {
+    return [...this.byKind.values()].flatMap((all) => [...all.values()]);
+  }
+
   report({ kind, message: original, address }: Problem): void {
     const message = this.wordings.has(kind) ? this.wordings.get(kind) : original;
     if (message === undefined) return;

@@ -18,6 +18,8 @@ export interface FileSystem {
 
 export interface ByteSource {
   readonly size: number;
+  /** The descriptor, if it is a file. */
+  readonly fd?: number;
   /** Fills the whole target, or throws. */
   readInto(position: number, target: Uint8Array): void;
   close(): void;
@@ -36,6 +38,7 @@ export function descriptorSource(fs: FileSystem, fd: number, size: number, name:
   let isClosed = false;
   return {
     size,
+    fd,
     readInto(position, target) {
       // The descriptor's number may be another file's by now.
       if (isClosed) throw badInput(`${name} is closed; call close() after its last use`);

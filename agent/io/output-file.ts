@@ -81,11 +81,16 @@ export function createAtomically(output: OutputOptions, fill: (fd: number) => vo
   }
 }
 
-/** For one of thousands of files, which cannot each have a watchdog and a wait for the disk. */
-export function writeSmallFile(output: OutputOptions, bytes: Uint8Array): void {
+/** The same without a watchdog and a wait for the disk: for one of thousands of files, or one that can be made again. */
+export function createQuickly(output: OutputOptions, fill: (fd: number) => void): void {
   const temporary = temporaryNameBeside(output.path);
   try {
-    writeFileSync(temporary, bytes, { flag: 'wx', mode: OWNER_ONLY });
+    const fd = openSync(temporary, 'wx', OWNER_ONLY);
+    try {
+      fill(fd);
+    } finally {
+      closeSync(fd);
+    }
     (output.force ? renameSync : renameWithoutReplacing)(temporary, output.path);
   } finally {
     rmSync(temporary, { force: true });
@@ -105,10 +110,16 @@ function renameWithoutReplacing(from: string, to: string): void {
 export const isGzipName = (path: string): boolean => /\.gz$/i.test(path);
 
 /** Gathers small writes into pieces. The same buffer is used for each. */
-function inPieces(produce: (sink: ByteSink) => void, sink: ByteSink): void {
+function inPieces(produce: (sink: ByteSink) => void, sink: ByteSink, takesAnySize: boolean = false): void {
   const pending = Buffer.allocUnsafe(PIECE_SIZE);
   let used = 0;
   produce((bytes) => {
+    if (takesAnySize && bytes.length >= PIECE_SIZE / 4) {
+      sink(pending.subarray(0, used));
+      used = 0;
+      sink(bytes);
+      return;
+    }
     for (let done = 0; done < bytes.length; ) {
       const count = Math.min(bytes.length - done, PIECE_SIZE - used);
       pending.set(bytes.subarray(done, done + count), used);
@@ -133,7 +144,8 @@ export function writeOutput(output: OutputOptions, gzipLevel: number, produce: (
     };
     const gzip = isGzipName(output.path) ? new GzipSink(gzipLevel, toFile) : undefined;
     try {
-      inPieces(produce, gzip ? (piece) => gzip.write(piece) : toFile);
+      if (gzip) inPieces(produce, (piece) => gzip.write(piece));
+      else inPieces(produce, toFile, true);
       gzip?.finish();
     } finally {
       gzip?.close();
@@ -142,13 +154,18 @@ export function writeOutput(output: OutputOptions, gzipLevel: number, produce: (
   return size;
 }
 
-/** Fails unless the output's file system has this much free. */
-export function checkRoom({ path }: OutputOptions, bytes: number): void {
+export function freeBytesBeside(path: string): number {
   const { bavail, bsize, blocks } = statfsSync(dirname(path));
   // Some file systems state no size at all.
-  if (blocks === 0 || bavail * bsize >= bytes) return;
+  return blocks === 0 ? Number.POSITIVE_INFINITY : bavail * bsize;
+}
+
+/** Fails unless the output's file system has this much free. */
+export function checkRoom({ path }: OutputOptions, bytes: number): void {
+  const free = freeBytesBeside(path);
+  if (free >= bytes) return;
   const megabytes = (count: number): string => `${Math.ceil(count / 1e6)} MB`;
-  const need = `about ${megabytes(bytes)} are needed, and ${megabytes(bavail * bsize)} are free`;
+  const need = `about ${megabytes(bytes)} are needed, and ${megabytes(free)} are free`;
   throw badInput(
     `cannot write ${path}: the disk is full, or will be: ${need}; free some space, or write somewhere else`,
   );

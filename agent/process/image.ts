@@ -8,6 +8,7 @@ import { AddressSpace } from './address-space.js';
 import { type CoreFile, truncationOf } from './core-file.js';
 import { CoreMemory } from './core-memory.js';
 import type { FileLocations } from './file-search.js';
+import type { ImageFile } from './image-file.js';
 import { Library } from './library.js';
 import { MappedFiles } from './mapped-files.js';
 
@@ -31,6 +32,8 @@ export class Image {
     readonly core: CoreFile,
     fs: FileSystem,
     locations: FileLocations,
+    /** Absent for a live process, in a helper thread, and in another file system. */
+    readonly file?: ImageFile,
   ) {
     this.snapshot = decodeSnapshotNotes(core.notes);
     this.files = new MappedFiles(core, fs, locations);
@@ -143,6 +146,7 @@ export class Image {
   }
 
   close(): void {
+    this.file?.close();
     this.files.close();
     this.core.source.close();
   }

@@ -1,4 +1,4 @@
-import { cacheEntries, cacheFolder, cacheLimit, trimCache } from '../../agent/io/unpack-cache.js';
+import { cacheEntries, cacheFolder, cacheLimit, trimCache } from '../../agent/io/cache.js';
 import type { ShownAnswer } from '../queries/query.js';
 import { sumOf } from '../queries/query.js';
 

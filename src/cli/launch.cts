@@ -28,7 +28,7 @@ new Script(source.toString(), {
   cachedData: cacheOf(source),
 }).runInThisContext()(bundle, require, urlOf('commands.js'));
 
-void bundle.exports.main(async (images, locations) => {
+void bundle.exports.main(async (images, imageOptions) => {
   const { inspect }: typeof import('../ui/start.js') = await import(urlOf('inspector.js'));
-  await inspect(images, locations);
+  await inspect(images, imageOptions);
 });

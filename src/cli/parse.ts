@@ -1,10 +1,10 @@
 import { parseArgsStringToArgv } from 'string-argv';
 import yargs, { type Argv, type Options } from 'yargs';
 import { badInput } from '../../agent/base/errors.js';
-import type { FileLocations } from '../../agent/process/file-search.js';
 import manifest from '../../package.json' with { type: 'json' };
 import { QUERIES } from '../queries/index.js';
 import type { Arguments, Parameter, Query } from '../queries/query.js';
+import type { ImageOptions } from '../queries/session.js';
 import { completions } from './completions.js';
 
 const FORMATS = ['table', 'json', 'jsonl', 'csv'] as const;
@@ -15,7 +15,7 @@ export interface Presentation {
   readonly limit?: number;
 }
 
-export type Command = { readonly locations: FileLocations; readonly presentation: Presentation } & (
+export type Command = { readonly imageOptions: ImageOptions; readonly presentation: Presentation } & (
   | { readonly kind: 'query'; readonly query: Query; readonly target: string; readonly args: Arguments }
   | { readonly kind: 'batch' | 'repl'; readonly target: string }
   | { readonly kind: 'inspect'; readonly images: string[] }
@@ -36,6 +36,8 @@ const COMMON: Record<string, Options> = {
     describe: "a folder that stands for the root of the process's machine",
   },
   'java-home': { type: 'string', requiresArg: true, describe: 'where the JDK that the process ran is now' },
+  jobs: { type: 'string', requiresArg: true, describe: 'how many threads walk the heap (default: one for each core)' },
+  index: { type: 'boolean', describe: 'keep the object graph in the cache for next time; --no-index does not' },
 };
 
 /** No argument can hold this character. It hides operands that yargs would take for its own, such as "help". */
@@ -93,9 +95,14 @@ function signature({ name, target = IMAGE, parameters }: Query): string {
   return [name, `<${target.name}>`, ...operands].join(' ');
 }
 
-function commonOf(parsed: Parsed): Pick<Command, 'locations' | 'presentation'> {
+function commonOf(parsed: Parsed): Pick<Command, 'imageOptions' | 'presentation'> {
   return {
-    locations: { sysroot: single(parsed.sysroot), javaHome: single(parsed['java-home']) },
+    imageOptions: {
+      sysroot: single(parsed.sysroot),
+      javaHome: single(parsed['java-home']),
+      jobs: count('jobs', single(parsed.jobs)),
+      index: parsed.index as boolean | undefined,
+    },
     presentation: {
       format: parsed.json ? 'json' : (single(parsed.format) as Format | undefined),
       limit: single(parsed.limit) === 'all' ? Number.POSITIVE_INFINITY : count('limit', single(parsed.limit)),
@@ -152,7 +159,7 @@ function addEveryCommand(parser: Argv, onCommand: OnCommand): void {
   );
   parser.command(
     'cache',
-    'list or clear the unpacked copies of compressed images',
+    'list or clear the unpacked copies of compressed images, and the indexes of heaps',
     (sub) => sub.option('clear', { type: 'boolean', describe: 'delete them' }).example('$0 cache --clear', ''),
     (parsed) => onCommand({ kind: 'cache', clear: parsed.clear === true, ...commonOf(parsed) }),
   );
@@ -165,7 +172,7 @@ function addEveryCommand(parser: Argv, onCommand: OnCommand): void {
   );
 }
 
-const textCommand = (text: string): Command => ({ kind: 'text', text, locations: {}, presentation: {} });
+const textCommand = (text: string): Command => ({ kind: 'text', text, imageOptions: {}, presentation: {} });
 
 /** Turns words into a command, or throws an error that says what is wrong with them. */
 export function parseCommand(words: readonly string[]): Command {

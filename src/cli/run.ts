@@ -24,7 +24,7 @@ const isTable = ({ format = 'table' }: Presentation): boolean => format === 'tab
 export function run(words: readonly string[], terminal: Terminal): Promise<number> {
   return reportingErrors(terminal, '', async () => {
     const command = parseCommand(words);
-    const { sysroot, javaHome } = command.locations;
+    const { sysroot, javaHome } = command.imageOptions;
     for (const [option, folder] of [
       ['--sysroot', sysroot],
       ['--java-home', javaHome],
@@ -33,7 +33,7 @@ export function run(words: readonly string[], terminal: Terminal): Promise<numbe
         throw badInput(`${option} ${folder}: no such folder; check the path`);
     }
     const input = command.kind === 'query' && command.args.stdin ? await terminal.readInput() : undefined;
-    const session = new Session(command.locations, input);
+    const session = new Session(command.imageOptions, input);
     try {
       return await execute(command, session, terminal);
     } finally {
@@ -80,7 +80,7 @@ async function execute(command: Command, session: Session, terminal: Terminal): 
         throw badInput(`"${target}" is neither a command nor a file; "coldspot --help" lists the commands`);
       for (const image of command.images) session.open(image, terminal.progress);
       if (terminal.isInteractive) {
-        await terminal.inspect(command.images, command.locations);
+        await terminal.inspect(command.images, command.imageOptions);
         return EXIT.answered;
       }
       const status = await execute({ ...command, kind: 'query', query: info, target, args: {} }, session, terminal);
@@ -121,8 +121,8 @@ async function batch(image: string, defaults: Presentation, session: Session, te
     if (line.trimStart().startsWith('#')) continue;
     const status = await reportingErrors(terminal, `${line.trim()}: `, async () => {
       const command = parseLine(line, image);
-      if (command.locations.sysroot ?? command.locations.javaHome)
-        throw badInput('give --sysroot and --java-home to "batch" itself');
+      if (Object.values(command.imageOptions).some((value) => value !== undefined))
+        throw badInput('give --sysroot, --java-home, --jobs and --no-index to "batch" itself');
       const { format = defaults.format, limit = defaults.limit } = command.presentation;
       if (isTable({ format })) {
         await terminal.write(`${separator}> ${visible(line.trim())}\n`);

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { badInput } from '../../agent/base/errors.js';
 import type { ProgressListener } from '../../agent/base/task.js';
-import type { FileLocations } from '../../agent/process/file-search.js';
+import type { ImageOptions } from '../queries/session.js';
 import { visible } from '../queries/text.js';
 
 /** What a command talks to. Tests give their own. */
@@ -16,7 +16,7 @@ export interface Terminal {
   warn(message: string): void;
   readInput(): Promise<string>;
   /** Runs the inspector until the user quits. */
-  inspect(images: readonly string[], locations: FileLocations): Promise<void>;
+  inspect(images: readonly string[], imageOptions: ImageOptions): Promise<void>;
 }
 
 const QUIET_MS = 300;

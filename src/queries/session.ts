@@ -1,20 +1,22 @@
-import { openImage } from '../../agent/api/open-image.js';
+import { type OpenOptions, openImage } from '../../agent/api/open-image.js';
 import type { ProgressListener, Task } from '../../agent/base/task.js';
-import type { FileLocations } from '../../agent/process/file-search.js';
 import type { Vm } from '../../agent/typedb/vm.js';
 import type { Context } from './query.js';
+
+/** How every image of a run is opened. */
+export type ImageOptions = Omit<OpenOptions, 'fs' | 'progress'>;
 
 /** Keeps images open from one query to the next. */
 export class Session {
   private readonly images = new Map<string, Vm>();
 
   constructor(
-    private readonly locations: FileLocations,
+    private readonly imageOptions: ImageOptions,
     private readonly input?: string,
   ) {}
 
   open(path: string, progress: ProgressListener): Vm {
-    const vm = this.images.get(path) ?? openImage(path, { ...this.locations, progress });
+    const vm = this.images.get(path) ?? openImage(path, { ...this.imageOptions, progress });
     this.images.set(path, vm);
     return vm;
   }

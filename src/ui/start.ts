@@ -1,10 +1,10 @@
-import type { FileLocations } from '../../agent/process/file-search.js';
+import type { ImageOptions } from '../queries/session.js';
 import { WorkerEngine } from './engine/worker-engine.js';
 
 /** Opens the inspector on an image, or on the later of two. */
-export async function inspect([first, second]: readonly string[], locations: FileLocations): Promise<void> {
+export async function inspect([first, second]: readonly string[], imageOptions: ImageOptions): Promise<void> {
   // The worker starts while Ink loads.
-  const engine = new WorkerEngine(new URL('./worker.js', import.meta.url), locations);
+  const engine = new WorkerEngine(new URL('./worker.js', import.meta.url), imageOptions);
   // With these set, Ink draws only its last frame, even on a terminal.
   delete process.env.CI;
   delete process.env.CONTINUOUS_INTEGRATION;

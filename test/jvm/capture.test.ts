@@ -7,7 +7,7 @@ import { basename } from 'node:path';
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { open } from '../../agent/api/index.ts';
-import { memoryLimitOf } from '../../agent/process/live/memory-limit.ts';
+import { memoryLimitOf } from '../../agent/process/live/control-group.ts';
 import { CASES, withCase } from '../support/cases.ts';
 import { ask, cli, hex, json, PROGRAM, scratchFolder } from '../support/cli.ts';
 import { everyQuery } from '../support/every-query.ts';

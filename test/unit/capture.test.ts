@@ -1,7 +1,7 @@
 import { memfs } from 'memfs';
 import { expect, test } from 'vitest';
 import { seriesPaths } from '../../agent/export/snapshot/series.ts';
-import { memoryLimitOf } from '../../agent/process/live/memory-limit.ts';
+import { memoryLimitOf } from '../../agent/process/live/control-group.ts';
 import { cli, DEMO, program, scratchFolder } from '../support/cli.ts';
 
 test.each([

@@ -7,7 +7,7 @@ import type { Vm } from '../../typedb/vm.js';
 import { partialResolver } from '../../typedb/vm.js';
 import { objectGraph } from '../heap/graph/build-graph.js';
 import { PROGRESS_MASK, UNREACHED } from '../heap/graph/graph.js';
-import { dominatorsOf, retainedByGroup } from '../heap/graph/retained.js';
+import { retentionOf } from '../heap/graph/retained.js';
 import { HolderPaths } from '../heap/paths/holder-paths.js';
 import { NO_COLLECTION } from '../heap/paths/insides.js';
 import { ReadablePaths } from '../heap/paths/readable-paths.js';
@@ -42,12 +42,12 @@ const LEAST_NAMED = 1 << 14;
 
 function readHoldings(vm: Vm, task: Task): Holdings {
   const graph = objectGraph(vm, task);
-  const tree = dominatorsOf(vm, task);
+  const retention = retentionOf(vm, task);
   const holders = new HolderPaths(graph, task);
   const byId: Holding[] = [];
   const isOutermostCollection = (node: number): boolean =>
     isCollection(graph.objects, graph.typeOf(node)) && holders.insides.ownerOf(node) === NO_COLLECTION;
-  const retainedBy = (node: number): number => tree.retained[tree.numberOf[node]];
+  const retainedBy = (node: number): number => retention.bytesOf(node);
   /** By holding, the node of its largest collection in a collection. */
   const largestInner = new Map<number, number>();
   for (let node = 0; node < graph.root; node++) {
@@ -68,7 +68,7 @@ function readHoldings(vm: Vm, task: Task): Holdings {
       if (rival === undefined || retainedBy(node) > retainedBy(rival)) largestInner.set(id, node);
     }
   }
-  const retained = retainedByGroup(tree, byId.length, (node) => holders.idOf(node));
+  const retained = retention.byGroup(byId.length, (node) => holders.idOf(node));
   const byName = new Map<string, Holding>();
   const paths = new ReadablePaths(graph, task);
   for (const [id, holding] of byId.entries()) {

@@ -1,9 +1,9 @@
 // Memory outside the heap that java.nio buffers and memory segments stand for.
 
 import type { Address, Range } from '../../base/address.js';
-import { hex, sizeOf } from '../../base/address.js';
+import { hex } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
-import { mergeRanges, subtract } from '../../base/ranges.js';
+import { mergeRanges, subtract, totalSize } from '../../base/ranges.js';
 import type { Task } from '../../base/task.js';
 import { type ObjectReader, objectReader } from '../../hotspot/oops/object-reader.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
@@ -111,7 +111,7 @@ function withoutOverlaps(buffers: readonly NativeBuffer[]): [NativeBuffer, numbe
     let reach = 0;
     for (const buffer of own) {
       const parts = subtract([{ start: Math.max(reach, buffer.start), end: buffer.end }], covered);
-      if (parts.length > 0) counted.push([buffer, parts.reduce((sum, part) => sum + sizeOf(part), 0)]);
+      if (parts.length > 0) counted.push([buffer, totalSize(parts)]);
       reach = Math.max(reach, buffer.end);
     }
     covered = mergeRanges([...covered, ...own]);

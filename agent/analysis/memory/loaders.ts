@@ -1,5 +1,5 @@
 import type { Address } from '../../base/address.js';
-import { sizeOf } from '../../base/address.js';
+import { totalSize } from '../../base/ranges.js';
 import { metaspaceReader } from '../../hotspot/metaspace/layout.js';
 import { type ObjectReader, objectReader } from '../../hotspot/oops/object-reader.js';
 import { partialResolver } from '../../typedb/vm.js';
@@ -48,7 +48,7 @@ export const loaderUse = partialResolver((vm, task): LoaderUse[] => {
       const use = recordOf(object);
       const { chunks = [], usedBytes = 0 } = metaspaceOf?.(address) ?? {};
       use.classes += classes.length + unloaded.length;
-      use.metaspace += chunks.reduce((sum, chunk) => sum + sizeOf(chunk), 0);
+      use.metaspace += totalSize(chunks);
       use.metaspaceUsed += usedBytes;
     });
   }

@@ -1,5 +1,6 @@
 import type { Address, Range } from '../../base/address.js';
 import { contains, hex, rangeAt, sizeOf, WORD } from '../../base/address.js';
+import { totalSize } from '../../base/ranges.js';
 import type { Task } from '../../base/task.js';
 import type { Arena } from '../../process/malloc/arenas.js';
 import { CHUNK } from '../../process/malloc/arenas.js';
@@ -82,7 +83,7 @@ export const mallocUse = partialResolver((vm, task): MallocUse => {
   return {
     sizes: [...classes.all.values()].sort((a, b) => b.size * b.count - a.size * a.count || b.size - a.size),
     arenas: uses,
-    mmapped: { count: mmappedChunks.length, bytes: mmappedChunks.reduce((sum, chunk) => sum + sizeOf(chunk), 0) },
+    mmapped: { count: mmappedChunks.length, bytes: totalSize(mmappedChunks) },
   };
 });
 

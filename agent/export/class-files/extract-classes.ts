@@ -1,4 +1,4 @@
-import { lstatSync, mkdirSync, statSync } from 'node:fs';
+import { lstatSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { attemptCall, badInput } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
@@ -6,7 +6,7 @@ import { rebuildClass } from '../../hotspot/classes/class-files/rebuild-class.js
 import type { JavaClass } from '../../hotspot/classes/java-class.js';
 import { objectReader } from '../../hotspot/oops/object-reader.js';
 import type { OutputOptions } from '../../io/output-file.js';
-import { checkOutput, writeFailure, writeSmallFile } from '../../io/output-file.js';
+import { checkOutput, createQuickly, writeFailure } from '../../io/output-file.js';
 import type { Vm } from '../../typedb/vm.js';
 import { classFileNames } from './file-names.js';
 
@@ -50,7 +50,7 @@ export function extractClasses(
       if (!rebuilt) return [];
       const { path } = outputs[index];
       mkdirSync(dirname(path), { recursive: true, mode: OWNER_ONLY_FOLDER });
-      writeSmallFile(outputs[index], rebuilt.bytes);
+      createQuickly(outputs[index], (fd) => writeFileSync(fd, rebuilt.bytes));
       return { type, file: path, bytes: rebuilt.bytes.length, lacksStackMaps: rebuilt.lacksStackMaps };
     });
   } catch (error) {

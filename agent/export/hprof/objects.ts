@@ -1,6 +1,6 @@
-import { UNREACHED } from '../../analysis/heap/graph/graph.js';
 import { type Address, hex } from '../../base/address.js';
-import type { Task } from '../../base/task.js';
+import type { AddressSet } from '../../base/address-set.js';
+import { Task } from '../../base/task.js';
 import {
   DUMP,
   type HprofWriter,
@@ -11,8 +11,9 @@ import {
 } from '../../formats/hprof/hprof-writer.js';
 import type { JavaClass } from '../../hotspot/classes/java-class.js';
 import { type Batch, WINDOW } from '../../hotspot/oops/batch.js';
+import type { HeapWalk } from '../../hotspot/oops/java-heap.js';
 import { type ObjectReader, PRIMITIVE_WIDTHS } from '../../hotspot/oops/object-reader.js';
-import { classIdOf, dumpedFields, dumpedWidth, type IdOf } from './classes.js';
+import { classIdOf, dumpedFields, dumpedWidth } from './classes.js';
 
 /** How the instances of one class are written. */
 interface Plan {
@@ -33,8 +34,9 @@ const SHORT_COPY = 64;
 
 /** Turns the heap's objects into hprof records. */
 export class ObjectDumper {
-  count = 0;
-  cutArrays = 0;
+  private count = 0;
+  private cutArrays = 0;
+  private task = new Task();
   private readonly plans: (Plan | undefined)[];
   /** The address of the first byte of the view that is being read. */
   private sourceBase: Address = 0;
@@ -45,21 +47,28 @@ export class ObjectDumper {
   constructor(
     private readonly out: HprofWriter,
     private readonly objects: ObjectReader,
-    private readonly idOf: IdOf,
-    private readonly task: Task,
+    /** As after the JVM's own collection, a weak reference to any other object is null. */
+    private readonly live: AddressSet | undefined,
     private readonly longestRecord: number = LONGEST_RECORD,
   ) {
     this.plans = objects.classes.byId.map(() => undefined);
   }
 
-  /** With `paths`, only the objects that a root reaches. */
-  dump(batch: Batch, paths?: Int32Array): void {
+  dump(walk: HeapWalk, task: Task): { objects: number; cutArrays: number } {
+    this.task = task;
+    this.count = 0;
+    this.cutArrays = 0;
+    for (const batch of walk) this.dumpBatch(batch);
+    return { objects: this.count, cutArrays: this.cutArrays };
+  }
+
+  private dumpBatch(batch: Batch): void {
     const { view, offsets, classIds, sizes, length } = batch;
     const lengthOffset = this.objects.layout.arrayLengthOffset;
     // Only a batch's last object can be large, and be read from elsewhere.
     this.sourceBase = batch.base;
     for (let index = 0; index < batch.count; index++) {
-      if (paths !== undefined && paths[index] === UNREACHED) continue;
+      if (this.live?.has(batch.base + offsets[index]) === false) continue;
       const plan = this.plans[classIds[index]] ?? this.plan(classIds[index]);
       const at = offsets[index];
       const object = batch.base + at;
@@ -104,11 +113,12 @@ export class ObjectDumper {
   private reference(source: DataView, at: number): Address {
     const { references } = this.objects;
     try {
-      return this.idOf(
+      const low = source.getUint32(at, true);
+      const target =
         references.size === 4
-          ? references.narrow(source.getUint32(at, true), this.sourceBase + at)
-          : references.wide(source.getUint32(at, true), source.getUint32(at + 4, true), this.sourceBase + at),
-      );
+          ? references.narrow(low, this.sourceBase + at)
+          : references.wide(low, source.getUint32(at + 4, true), this.sourceBase + at);
+      return this.live?.has(target) === false ? 0 : target;
     } catch (error) {
       this.task.recover('a reference is written as null', error);
       return 0;

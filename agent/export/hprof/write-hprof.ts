@@ -1,17 +1,22 @@
 import { objectGraph } from '../../analysis/heap/graph/build-graph.js';
+import { UNREACHED } from '../../analysis/heap/graph/graph.js';
 import { threadDump } from '../../analysis/vm/threads/thread-dump.js';
 import type { Address } from '../../base/address.js';
 import { AddressSet } from '../../base/address-set.js';
 import type { Task } from '../../base/task.js';
 import { DUMP, HprofWriter, ID_SIZE } from '../../formats/hprof/hprof-writer.js';
 import { classLinks } from '../../hotspot/classes/loaders/class-links.js';
+import { heapOf } from '../../hotspot/gc/heap.js';
 import type { Root } from '../../hotspot/gc/roots/root.js';
 import { runtimeRoots } from '../../hotspot/gc/roots/roots.js';
-import { javaHeap } from '../../hotspot/oops/java-heap.js';
-import { type OutputOptions, writeOutput } from '../../io/output-file.js';
+import { objectReader } from '../../hotspot/oops/object-reader.js';
+import { scannerOf } from '../../hotspot/oops/parts/heap-parts.js';
+import { objectStarts } from '../../hotspot/oops/parts/object-starts.js';
+import { walkInParts } from '../../hotspot/oops/parts/walk-in-parts.js';
+import { checkOutput, type OutputOptions, writeOutput } from '../../io/output-file.js';
 import type { Vm } from '../../typedb/vm.js';
 import { classIdOf, declareClasses } from './classes.js';
-import { ObjectDumper } from './objects.js';
+import { DUMP_OBJECTS, partDumper } from './dump-objects.js';
 import { ThreadDumper } from './threads.js';
 
 export interface HprofOptions {
@@ -40,6 +45,14 @@ function writeRoot(out: HprofWriter, { kind, object }: Root): void {
       .id(object);
 }
 
+function liveObjects(vm: Vm, starts: AddressSet, task: Task): AddressSet {
+  const { previous } = objectGraph(vm, task);
+  const live = new AddressSet(heapOf(vm).spaces, 'shared');
+  let node = 0;
+  for (const object of starts.members()) if (previous[node++] !== UNREACHED) live.add(object);
+  return live;
+}
+
 /** Streams the heap into an hprof file. Its memory is a bit for each word of the heap. */
 export function writeHprof(
   vm: Vm,
@@ -47,35 +60,34 @@ export function writeHprof(
   task: Task,
   { live, longestRecord }: HprofOptions = {},
 ): HprofSummary {
-  const heap = javaHeap(vm, task);
-  const walk = heap.walk({ label: 'Writing objects' });
-  const { objects } = heap;
-  const graph = live ? objectGraph(vm, task) : undefined;
-  const paths = graph?.previous;
-  const isKept = (object: Address): boolean => !graph || graph.isLive(object);
-  // As after the JVM's own collection, a weak reference to what is left out is null.
-  const idOf = (object: Address): Address => (!graph || graph.isLive(object) ? object : 0);
+  checkOutput(output);
+  const { starts, parts } = objectStarts(vm, task);
+  const objects = objectReader(vm, task);
+  const kept = live ? liveObjects(vm, starts, task) : undefined;
+  const isKept = (object: Address): boolean => kept?.has(object) ?? true;
+  const idOf = (object: Address): Address => (isKept(object) ? object : 0);
   const threads = threadDump(vm, task).threads.filter(({ object }) => object === 0 || isKept(object));
   const classes = objects.classes.loaded.filter((type) => classIdOf(type) === type.address || isKept(classIdOf(type)));
-  let counts = { objects: 0, cutArrays: 0 };
+  const counts = { objects: 0, cutArrays: 0 };
   const bytes = writeOutput(output, GZIP_LEVEL, (sink) => {
-    const out = new HprofWriter(sink, Date.now());
+    const out = new HprofWriter(sink);
+    out.start(Date.now());
     const threadDumper = new ThreadDumper(out, objects, threads, new Set(classes));
     const dumpClasses = declareClasses(out, objects, classes, idOf, task);
     threadDumper.writeTraces();
     dumpClasses();
 
-    const starts = new AddressSet(heap.spaces);
-    const dumper = new ObjectDumper(out, objects, idOf, task, longestRecord);
-    let first = 0;
-    for (const batch of walk) {
-      starts.addAll(batch.base, batch.offsets, batch.count);
-      dumper.dump(batch, paths?.subarray(first));
-      first += batch.count;
+    out.drain();
+    const input = { live: kept?.data, longestRecord };
+    const dumpHere = partDumper(vm, input, sink, task);
+    for (const { part, result } of walkInParts(vm, DUMP_OBJECTS, input, task, parts)) {
+      if (result.bytes) sink(result.bytes);
+      const dumped = result.bytes ? result : dumpHere(scannerOf(vm, part, task, DUMP_OBJECTS.label), task);
+      counts.objects += dumped.objects;
+      counts.cutArrays += dumped.cutArrays;
     }
-    counts = { objects: dumper.count, cutArrays: dumper.cutArrays };
 
-    // The roots come last, since a word on a stack counts only if an object starts there.
+    // A word on a stack counts only if an object starts there.
     const isObject = (address: Address): boolean => starts.has(address) && isKept(address);
     const unloadable = new Set(classLinks(vm, task).unloadableMirrors);
     threadDumper.writeThreadRoots(isObject, task);

@@ -1,6 +1,6 @@
 import { type Address, alignDown, alignUp, byStart, PAGE, type Range, rangeAt, sizeOf } from '../../base/address.js';
 import { probe } from '../../base/errors.js';
-import { mergeRanges, splitBy } from '../../base/ranges.js';
+import { mergeRanges, splitBy, totalSize } from '../../base/ranges.js';
 import type { Task } from '../../base/task.js';
 import { encodeCoreHead } from '../../formats/elf/core-writer.js';
 import { PF_R, type ProgramHeader } from '../../formats/elf/elf.js';
@@ -169,7 +169,7 @@ export function writeWithExtras(vm: Vm, extras: SnapshotExtras, output: OutputOp
     [...core.notes.filter(({ owner }) => owner === 'CORE'), ...encodeSnapshotNotes(extras)],
     pieces,
   );
-  const total = stored.reduce((sum, run) => sum + sizeOf(run), 0);
+  const total = totalSize(stored);
   const window = Buffer.allocUnsafe(WINDOW);
   return writeOutput(output, GZIP_LEVEL, (write) => {
     write(head);

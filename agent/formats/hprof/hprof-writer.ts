@@ -38,10 +38,9 @@ export class HprofWriter {
   private segmentStart: number | undefined;
   private readonly strings = new Map<string, number>();
 
-  constructor(
-    private readonly sink: ByteSink,
-    time: number,
-  ) {
+  constructor(private readonly sink: ByteSink) {}
+
+  start(time: number): void {
     this.at = this.bytes.write('JAVA PROFILE 1.0.2\0');
     this.u32(ID_SIZE).id(time);
   }
@@ -102,6 +101,12 @@ export class HprofWriter {
     this.record(RECORD.segment, length);
     if (length <= BUFFER_SIZE / 2) this.segmentStart = this.at;
     return this;
+  }
+
+  /** Passes on all that was written, so that whole records from elsewhere can follow. */
+  drain(): void {
+    this.closeSegment();
+    this.flush();
   }
 
   finish(): void {

@@ -2,6 +2,8 @@ import type { Address, Range } from '../../base/address.js';
 
 /** The collector's own record of which objects are alive. */
 export interface Liveness {
+  /** False also where that cannot be read, which `nextLive` then says. */
+  has(address: Address): boolean;
   /** The first live object at or after the address and below the limit, or else the limit. */
   nextLive(address: Address, limit: Address): Address;
 }
@@ -26,6 +28,9 @@ export interface Space extends Range {
 }
 
 export const usedBytes = ({ used, start, top }: Space): number => used ?? top - start;
+
+export const usedHeapBytes = (spaces: readonly Space[]): number =>
+  spaces.reduce((sum, { start, top }) => sum + top - start, 0);
 
 export interface FreeList {
   readonly smallestBlock: number;

@@ -1,3 +1,4 @@
+import { probe } from '../../base/errors.js';
 import type { AddressSpace } from '../../process/address-space.js';
 import type { MarkBitmapLayout } from './g1/layout.js';
 import type { Liveness } from './heap-model.js';
@@ -5,6 +6,10 @@ import type { Liveness } from './heap-model.js';
 /** Liveness from a collector's bitmap, which has one bit for each address at which an object can start. */
 export function markBitmap(memory: AddressSpace, { bits, heapStart, bytesPerBit }: MarkBitmapLayout): Liveness {
   return {
+    has(address) {
+      const bit = (address - heapStart) / bytesPerBit;
+      return probe(() => (memory.u8(bits + Math.floor(bit / 8)) >>> (bit & 7)) & 1) === 1;
+    },
     nextLive(address, limit) {
       const end = (limit - heapStart) / bytesPerBit;
       for (let bit = Math.ceil((address - heapStart) / bytesPerBit); bit < end; ) {

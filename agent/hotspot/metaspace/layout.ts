@@ -1,8 +1,9 @@
 // None of metaspace is exported. JEP 387 rewrote it in 16.
 
 import type { Address, Range } from '../../base/address.js';
-import { hex, PAGE, sizeOf, WORD } from '../../base/address.js';
+import { hex, PAGE, WORD } from '../../base/address.js';
 import { bounded, ImageError } from '../../base/errors.js';
+import { totalSize } from '../../base/ranges.js';
 import { fact } from '../../typedb/fact.js';
 import { isAmong } from '../../typedb/layout.js';
 import type { Vm } from '../../typedb/vm.js';
@@ -101,7 +102,7 @@ export const metaspaceReader = fact<(loaderData: Address) => LoaderMetaspace>({
   },
   holds(vm, read) {
     const { chunks, usedBytes } = read(bootLoaderData(vm));
-    const bytes = chunks.reduce((sum, chunk) => sum + sizeOf(chunk), 0);
+    const bytes = totalSize(chunks);
     return (
       chunks.length > 0 &&
       usedBytes <= bytes &&

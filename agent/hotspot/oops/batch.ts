@@ -25,5 +25,18 @@ export class Batch {
   constructor(public space: Space) {}
 }
 
+/** A window's worth, and as much again for an object that runs past it. */
+const MOST_REFERENCES = WINDOW / 2;
+
+/** References that are not null, in address order. They are in arrays because a call would box each address. */
+export class References {
+  /** The index of each one's object in its batch. */
+  readonly holders = new Int32Array(MOST_REFERENCES);
+  /** Of the slot in its object. */
+  readonly offsets = new Float64Array(MOST_REFERENCES);
+  readonly targets = new Float64Array(MOST_REFERENCES);
+  count = 0;
+}
+
 /** Given the object's index in its batch, the slot's offset in the object, and a target that is not null. */
 export type ReferenceVisitor = (index: number, offset: number, target: Address) => void;

@@ -1,5 +1,5 @@
 import { objectGraph } from '../../../agent/analysis/heap/graph/build-graph.js';
-import { dominatorsOf, retainedByClass } from '../../../agent/analysis/heap/graph/retained.js';
+import { retainedByClass, retentionOf } from '../../../agent/analysis/heap/graph/retained.js';
 import type { LoaderUse } from '../../../agent/analysis/memory/loaders.js';
 import { loaderGroups, loaderTree, loaderUse } from '../../../agent/analysis/memory/loaders.js';
 import { hex } from '../../../agent/base/address.js';
@@ -69,7 +69,7 @@ export const loaders = defineQuery({
         rows,
       };
     }
-    const tree = graph && dominatorsOf(vm, task);
+    const retention = graph && retentionOf(vm, task);
     const rows = loaderTree(uses).map((use) => ({
       address: use.object === 0 ? null : hex(use.object),
       class: use.className,
@@ -77,7 +77,7 @@ export const loaders = defineQuery({
       parent: use.parent ? hex(use.parent) : null,
       ...sizesOf(use),
       live: isLive(use) ?? null,
-      retained: tree && use.object !== 0 && isLive(use) ? tree.retained[tree.numberOf[graph.nodeAt(use.object)]] : null,
+      retained: retention && use.object !== 0 && isLive(use) ? retention.bytesOf(graph.nodeAt(use.object)) : null,
       depth: use.depth,
       tree: '  '.repeat(Math.min(DEEPEST_INDENT, use.depth)) + use.className,
     }));

@@ -1,7 +1,7 @@
 import { capabilitiesOf } from '../../../agent/analysis/vm/capabilities.js';
 import { crashOf } from '../../../agent/analysis/vm/crash/crash.js';
-import { sizeOf } from '../../../agent/base/address.js';
 import { probe } from '../../../agent/base/errors.js';
+import { totalSize } from '../../../agent/base/ranges.js';
 import type { CaptureFacts } from '../../../agent/formats/elf/snapshot-notes.js';
 import { heapOf } from '../../../agent/hotspot/gc/heap.js';
 import { usedBytes } from '../../../agent/hotspot/gc/heap-model.js';
@@ -14,7 +14,7 @@ function heapSummary(vm: Vm): Summary {
   const { spaces, collections, collecting } = heapOf(vm);
   return {
     heapUsed: spaces.reduce((sum, space) => sum + usedBytes(space), 0),
-    heapSize: spaces.reduce((sum, space) => sum + sizeOf(space), 0),
+    heapSize: totalSize(spaces),
     collections,
     collecting,
   };

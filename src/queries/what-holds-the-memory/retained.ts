@@ -1,12 +1,11 @@
-import { objectGraph } from '../../../agent/analysis/heap/graph/build-graph.js';
-import type { DominatorTree } from '../../../agent/analysis/heap/graph/dominators.js';
+import { HOLDERS_OFFERED } from '../../../agent/analysis/heap/graph/dominators.js';
 import { UNREACHED } from '../../../agent/analysis/heap/graph/graph.js';
 import type { ObjectGraph } from '../../../agent/analysis/heap/graph/object-graph.js';
-import { dominatedBy, dominatorsOf, retainedByClass } from '../../../agent/analysis/heap/graph/retained.js';
+import { type Retention, retainedByClass, retentionOf } from '../../../agent/analysis/heap/graph/retained.js';
 import { LIVE_STRENGTHS } from '../../../agent/analysis/heap/graph/weak-paths.js';
 import { stepTo } from '../../../agent/analysis/heap/graph/why.js';
 import { objectAddress } from '../../../agent/analysis/heap/look-up.js';
-import { dominatedElements, HOLDERS_OFFERED, holdersOf } from '../../../agent/analysis/heap/paths/dominated.js';
+import { dominatedElements } from '../../../agent/analysis/heap/paths/dominated.js';
 import { NO_COLLECTION } from '../../../agent/analysis/heap/paths/insides.js';
 import { ReadablePaths } from '../../../agent/analysis/heap/paths/readable-paths.js';
 import { hex } from '../../../agent/base/address.js';
@@ -34,42 +33,37 @@ type RetainedRow = RowOf<typeof KINDS>;
 
 type HolderCells = { via: string | null; holder: string; name?: string; holders?: Value };
 
-/** Says of each child what holds it: a step from the parent, or the paths of the several that share it. */
+/** Says what holds a child: a step from the parent, or the paths of the several that share it. */
 function holderCells(
-  graph: ObjectGraph,
-  tree: DominatorTree,
+  retention: Retention,
   readable: ReadablePaths,
   parent: number,
-  children: Int32Array,
+  node: number,
   task: Task,
-): (index: number) => HolderCells {
-  let sharers: ReturnType<typeof holdersOf> | undefined;
-  return (index) => {
-    const node = tree.nodeOf[children[index]];
-    const from = graph.previous[node];
-    const name = readable.nameOf(node);
-    if (from === parent && from === graph.root) {
-      const { via } = stepTo(graph, from, node, task);
-      return { via, holder: via, name: name === via ? undefined : name };
-    }
-    const { insides } = readable;
-    const isThroughInsides =
-      insides.ownerOf(from) !== NO_COLLECTION && insides.ownerOf(from) === insides.collectionAt(parent);
-    if (from === parent || isThroughInsides)
-      return {
-        via: from === parent ? viaOf(graph, parent, node, readable) : null,
-        holder: readable.stepInto(node).text,
-        name,
-      };
-    sharers ??= holdersOf(graph, tree, children);
-    const all = sharers(index);
-    const holders = Array.from(all.subarray(0, HOLDERS_OFFERED), (holder) => ({
-      address: hex(graph.addressOf(holder)),
-      path: readable.textOf(node, { holder }),
-    }));
-    const paths = [...holders.map(({ path }) => path), ...(all.length > HOLDERS_OFFERED ? ['…'] : [])];
-    return { via: null, holder: `several: ${paths.join(', ')}`, name, holders };
-  };
+): HolderCells {
+  const { graph } = retention;
+  const from = graph.paths.before(node);
+  const name = readable.nameOf(node);
+  if (from === parent && from === graph.root) {
+    const { via } = stepTo(graph, from, node, task);
+    return { via, holder: via, name: name === via ? undefined : name };
+  }
+  const { insides } = readable;
+  const isThroughInsides =
+    insides.ownerOf(from) !== NO_COLLECTION && insides.ownerOf(from) === insides.collectionAt(parent);
+  if (from === parent || isThroughInsides)
+    return {
+      via: from === parent ? viaOf(graph, parent, node, readable) : null,
+      holder: readable.stepInto(node).text,
+      name,
+    };
+  const all = retention.holdersOf(node);
+  const holders = Array.from(all.subarray(0, HOLDERS_OFFERED), (holder) => ({
+    address: hex(graph.addressOf(holder)),
+    path: readable.textOf(node, { holder }),
+  }));
+  const paths = [...holders.map(({ path }) => path), ...(all.length > HOLDERS_OFFERED ? ['…'] : [])];
+  return { via: null, holder: `several: ${paths.join(', ')}`, name, holders };
 }
 
 /** An array's own index, which for a collection's array need not be the element's. */
@@ -92,10 +86,14 @@ export const retained = defineQuery({
     if (args['by-class'] && args.address !== undefined)
       throw badInput('--by-class ranks the whole heap; leave out the address');
     const address = args.address === undefined ? undefined : objectAddress(context, args.address);
-    const graph = objectGraph(vm, task);
-    const tree = dominatorsOf(vm, task);
+    const retention = retentionOf(vm, task);
+    const { graph } = retention;
     const { objects } = graph;
-    const total = { liveObjects: tree.count - 1, liveBytes: tree.retained[0], note: rootsNote(vm, task) };
+    const total = {
+      liveObjects: retention.liveObjects,
+      liveBytes: retention.bytesOf(graph.root),
+      note: rootsNote(vm, task),
+    };
     const percentOf = (bytes: number): number => Math.round((1000 * bytes) / total.liveBytes) / 10;
     if (args['by-class']) {
       const rows = retainedByClass(vm, task).map(({ type, ...counts }) => ({
@@ -108,14 +106,14 @@ export const retained = defineQuery({
     }
 
     const parent = address === undefined ? graph.root : graph.nodeAt(address);
-    const number = parent < 0 ? UNREACHED : tree.numberOf[parent];
+
     const own = address === undefined ? {} : { address: hex(address), class: objects.classOf(address).name };
     const folds = args.fold ?? !context.wantsWholeValues;
     const sizes = ['retained', 'percent', 'bytes', 'address', 'class'] as const;
     const columns = context.wantsWholeValues
       ? ([...sizes, 'via', 'strength'] as const)
       : ([...sizes, 'strength', 'name', 'holder'] as const);
-    if (number === UNREACHED)
+    if (parent < 0 || graph.paths.before(parent) === UNREACHED)
       return {
         summary: { ...own, live: false, retained: 0, ...total },
         columns,
@@ -126,29 +124,30 @@ export const retained = defineQuery({
     const readable = new ReadablePaths(graph, task);
     const { children, insideBytes } =
       folds && readable.insides.collectionAt(parent) !== NO_COLLECTION
-        ? dominatedElements(graph, tree, readable.insides, number)
-        : { children: dominatedBy(tree, number), insideBytes: undefined };
-    const holderOf = holderCells(graph, tree, readable, parent, children, task);
+        ? dominatedElements(retention, readable.insides, parent)
+        : { children: retention.dominatedBy(parent), insideBytes: undefined };
+
     const rowOf = (index: number): RetainedRow => {
-      const node = tree.nodeOf[children[index]];
-      const bytes = tree.retained[children[index]];
-      const strength = graph.strengths[node] > 0 ? LIVE_STRENGTHS[graph.strengths[node]] : undefined;
+      const node = children[index];
+      const bytes = retention.bytesOf(node);
+      const strength = graph.strengthOf(node) > 0 ? LIVE_STRENGTHS[graph.strengthOf(node)] : undefined;
       return {
         ...objectCells(context, graph.addressOf(node)),
         retained: bytes,
         percent: percentOf(bytes),
-        ...holderOf(index),
+        ...holderCells(retention, readable, parent, node, task),
         strength,
       };
     };
-    const dominator = tree.dominator[number] === 0 ? null : hex(graph.addressOf(tree.nodeOf[tree.dominator[number]]));
+    const above = retention.dominatorOf(parent);
+    const dominator = above === graph.root ? null : hex(graph.addressOf(above));
     return {
       summary: {
         ...(address !== undefined && {
           ...own,
           live: true,
           path: readable.textOf(parent),
-          retained: tree.retained[number],
+          retained: retention.bytesOf(parent),
           insideBytes,
           dominator,
         }),

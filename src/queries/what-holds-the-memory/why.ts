@@ -44,14 +44,14 @@ function pathAnswer(context: Context, text: string, folds: boolean): AnswerOf<ty
   const address = objectAddress(context, text);
   const objects = objectReader(vm, task);
   const path = strongestPath(vm, address, task);
-  const { isLive, strength, nodes, previous } = path;
+  const { isLive, strength, nodes, paths } = path;
   const graph = objectGraph(vm, task);
-  const readable = new ReadablePaths(graph, task, previous);
+  const readable = new ReadablePaths(graph, task, paths);
   const last = nodes.at(-1);
   const stops = folds && last !== undefined ? readable.stopsTo(last) : nodes;
   const rowOf = (index: number): PathRow => {
     const node = stops[index];
-    const { address: object, via, reference, root } = stepTo(graph, previous[node], node, task);
+    const { address: object, via, reference, root } = stepTo(graph, paths.before(node), node, task);
     const isInside = node !== last && readable.insides.ownerOf(node) !== NO_COLLECTION;
     return {
       ...objectCells(context, object),

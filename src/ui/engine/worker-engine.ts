@@ -1,5 +1,5 @@
 import { Worker } from 'node:worker_threads';
-import type { FileLocations } from '../../../agent/process/file-search.js';
+import type { ImageOptions } from '../../queries/session.js';
 import { CANCEL, type Engine, type Progress, type Reply, type Request } from './protocol.js';
 
 /** Runs queries in a worker, so that the screen never waits for one. A worker that dies is replaced. */
@@ -10,7 +10,7 @@ export class WorkerEngine implements Engine {
 
   constructor(
     private readonly script: URL,
-    private readonly locations: FileLocations,
+    private readonly imageOptions: ImageOptions,
   ) {
     this.worker = this.spawn();
   }
@@ -32,7 +32,7 @@ export class WorkerEngine implements Engine {
   }
 
   private spawn(): Worker {
-    return new Worker(this.script, { workerData: { locations: this.locations, cancelFlag: this.cancelFlag } })
+    return new Worker(this.script, { workerData: { imageOptions: this.imageOptions, cancelFlag: this.cancelFlag } })
       .on('message', (message: { reply: Reply } | { progress: Progress }) => {
         if ('reply' in message) this.listener?.onReply(message.reply);
         else this.listener?.onProgress(message.progress);

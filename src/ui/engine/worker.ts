@@ -1,8 +1,6 @@
 import { constants, getPriority, setPriority } from 'node:os';
 import { parentPort, workerData } from 'node:worker_threads';
-import type { FileLocations } from '../../../agent/process/file-search.js';
-
-import { Session } from '../../queries/session.js';
+import { type ImageOptions, Session } from '../../queries/session.js';
 import { Pager } from './pager.js';
 import type { Request } from './protocol.js';
 
@@ -12,8 +10,8 @@ const NICENESS = 5;
 // On Linux this lowers only the worker's thread, so that a key does not wait behind a heap walk.
 setPriority(Math.min(getPriority() + NICENESS, constants.priority.PRIORITY_LOW));
 
-const { locations, cancelFlag } = workerData as { locations: FileLocations; cancelFlag: Int32Array };
-const session = new Session(locations);
+const { imageOptions, cancelFlag } = workerData as { imageOptions: ImageOptions; cancelFlag: Int32Array };
+const session = new Session(imageOptions);
 let nextReport = 0;
 const pager = new Pager(
   session,

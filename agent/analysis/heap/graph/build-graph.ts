@@ -1,9 +1,11 @@
 import type { Address } from '../../../base/address.js';
-import { hex, rangeAt, WORD } from '../../../base/address.js';
+import { hex, rangeAt } from '../../../base/address.js';
+import { AddressList } from '../../../base/address-list.js';
 import { AddressSet } from '../../../base/address-set.js';
-import { bounded } from '../../../base/errors.js';
-import { Task } from '../../../base/task.js';
-import type { ClassLink, ClassLinks } from '../../../hotspot/classes/loaders/class-links.js';
+import { columnsOf } from '../../../base/column.js';
+import { totalSize } from '../../../base/ranges.js';
+import type { Task } from '../../../base/task.js';
+import { classTable } from '../../../hotspot/classes/class-table.js';
 import { classLinks } from '../../../hotspot/classes/loaders/class-links.js';
 import { relocationOf } from '../../../hotspot/gc/forwarding/relocation.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
@@ -11,165 +13,126 @@ import { isUnsettled } from '../../../hotspot/gc/pause/pause.js';
 import type { Root } from '../../../hotspot/gc/roots/root.js';
 import { isLastResort } from '../../../hotspot/gc/roots/root.js';
 import { runtimeRoots } from '../../../hotspot/gc/roots/roots.js';
-import type { Batch } from '../../../hotspot/oops/batch.js';
-import { stackCandidates } from '../../../hotspot/oops/candidates.js';
-import type { HeapWalk, JavaHeap } from '../../../hotspot/oops/java-heap.js';
-import { javaHeap } from '../../../hotspot/oops/java-heap.js';
+import { objectReader } from '../../../hotspot/oops/object-reader.js';
+import { mayBeLeftOut, type ObjectStarts, objectStarts } from '../../../hotspot/oops/parts/object-starts.js';
+import { walkInParts } from '../../../hotspot/oops/parts/walk-in-parts.js';
 import { tracedObjects } from '../../../hotspot/oops/walk/trace.js';
+import { availableMemory } from '../../../process/live/control-group.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { partialResolver } from '../../../typedb/vm.js';
+import { type Built, indexed } from '../indexed.js';
 import type { GraphArrays } from './graph.js';
-import { extendPaths, LABEL, LABEL_UNIT, UNREACHED } from './graph.js';
+import { classIdArray, extendPaths, type GraphFacts, LABEL, type ObjectArrays, UNREACHED } from './graph.js';
+import { BYTES_FOR, checkMemory, checkNumbering } from './graph-limits.js';
 import { ObjectGraph } from './object-graph.js';
+import { READ_EDGES } from './read-edges.js';
+import { type RootReason, rootTable } from './root-table.js';
 import { addWeaklyHeld } from './weak-paths.js';
 
-/** The smallest that a reference can be. */
-const NARROW_OOP_SIZE = 4;
-const LONGEST_ARRAY = 2 ** 32 - 1;
-
-/** Numbers the objects, and makes arrays with room for all their edges. */
-function emptyGraph(heap: JavaHeap, walk: HeapWalk, linkCount: number): GraphArrays {
-  const starts = new AddressSet(heap.spaces);
-  let bytes = 0;
-  for (const { base, offsets, sizes, classIds, count } of walk) {
-    starts.addAll(base, offsets, count);
-    // Only a batch's last object can be large.
-    const last = count - 1;
-    bytes += offsets[last] + (heap.classes[classIds[last]].kind === 'primitiveArray' ? WORD : sizes[last]);
-  }
-  const root = bounded(starts.seal(), 'objects in a graph');
-  // More edges than there can be. Pages that are never written cost nothing.
-  const room = Math.min(LONGEST_ARRAY, Math.ceil(bytes / NARROW_OOP_SIZE) + linkCount + root);
-  return {
-    root,
-    starts: starts.data,
-    targets: new Int32Array(room),
-    labels: new Uint16Array(room),
-    firstEdge: new Uint32Array(root + 2),
-    classIds: new Int32Array(root),
-    words: new Uint32Array(root),
-    previous: new Int32Array(root + 1).fill(UNREACHED),
-    strengths: new Uint8Array(root),
-  };
+function copyShifted(source: Uint32Array, target: Uint32Array, shift: number): void {
+  for (let index = 0; index < source.length; index++) target[index] = source[index] + shift;
 }
 
 /** Walks the heap twice, for its objects and then their references, and searches from the roots. */
 class GraphBuilder {
-  private readonly graph: ObjectGraph;
+  private readonly found: ObjectStarts;
   private readonly starts: AddressSet;
-  private readonly targets: Int32Array;
-  private readonly labels: Uint16Array;
-  private readonly firstWalk: HeapWalk;
-  private readonly classLinks: ClassLinks;
-  private readonly links = new Map<number, ClassLink[]>();
-  /** A flag for each node that has a reference which leads to no object. */
-  private readonly hasBadReference: Uint8Array;
+  private readonly roots = new Map<number, Root>();
+  /** The nodes that have a reference which leads to no object. */
+  private readonly badNodes = new AddressList();
+  private readonly arrays: GraphArrays;
+  private readonly graph: ObjectGraph;
   private edgeCount = 0;
 
   constructor(
     private readonly vm: Vm,
     private readonly task: Task,
   ) {
-    const heap = javaHeap(vm, task);
-    this.firstWalk = heap.walk({ label: 'Finding objects' });
-    this.classLinks = classLinks(vm, task);
-    const arrays = emptyGraph(heap, this.firstWalk, this.classLinks.links.length);
-    this.starts = new AddressSet(arrays.starts);
-    this.targets = arrays.targets;
-    this.labels = arrays.labels;
-    this.hasBadReference = new Uint8Array(arrays.root);
-    for (const link of this.classLinks.links) {
-      const from = this.starts.indexOf(link.from);
-      if (!this.links.has(from)) this.links.set(from, []);
-      this.links.get(from)?.push(link);
-    }
-    const referents = heap.classes.map((type) => task.attempt(`the class ${type.name}`, () => type.referent));
-    this.graph = new ObjectGraph(heap.objects, arrays, { roots: new Map(), links: this.links, referents });
+    this.found = objectStarts(vm, task);
+    const { starts, count } = this.found;
+    checkNumbering(count, 'objects');
+    starts.seal();
+    this.starts = starts;
+    this.arrays = {
+      ...this.readEdges(),
+      ...rootTable(this.roots).arrays,
+      starts: starts.data.bits,
+      previous: new Int32Array(count + 1).fill(UNREACHED),
+      strengths: new Uint8Array(count),
+    };
+    this.graph = new ObjectGraph(objectReader(vm, task), starts, columnsOf(this.arrays), this.facts([]));
   }
 
-  build(): ObjectGraph {
-    const { graph } = this;
-    this.readEdges();
-    graph.firstEdge[graph.root] = this.edgeCount;
+  build(): Built<GraphArrays, GraphFacts> {
+    const { graph, arrays } = this;
+    arrays.firstEdge[graph.root] = this.edgeCount;
     const lastResorts = this.addExactRoots();
     this.followRoots();
-    this.reportBadReferences((node) => graph.previous[node] !== UNREACHED);
+    this.reportBadReferences((node) => arrays.previous[node] !== UNREACHED);
     for (const root of lastResorts) this.addRoot(root);
     this.followRoots();
     addWeaklyHeld(graph);
-    this.reportBadReferences((node) => graph.strengths[node] > 0);
+    this.reportBadReferences((node) => arrays.strengths[node] > 0);
     this.addMarked();
-    return graph;
+    const roots = rootTable(this.roots);
+    const edges = {
+      targets: arrays.targets.subarray(0, this.edgeCount),
+      labels: arrays.labels.subarray(0, this.edgeCount),
+    };
+    return { arrays: { ...arrays, ...edges, ...roots.arrays }, facts: this.facts(roots.reasons) };
   }
 
-  private readEdges(): void {
-    const { graph, hasBadReference, firstWalk } = this;
-    const { firstEdge, classIds, words } = graph.arrays;
-    const { unloadableMirrors } = this.classLinks;
-    // The second walk meets the same problems again.
-    const again = new Task(this.task.progress);
-    const heap = javaHeap(this.vm, again);
-    const referentOffsets = Int32Array.from(graph.referents, (referent) => referent?.offset ?? -1);
-    const isArray = Uint8Array.from(heap.classes, (type) => Number(type.isArray));
-    const hasLinks = Uint8Array.from(heap.classes, ({ id, kind }) =>
-      Number(kind === 'mirror' || kind === 'stackChunk' || Boolean(unloadableMirrors[id])),
-    );
-    for (const from of this.links.keys())
-      if (from >= 0) hasLinks[heap.objects.classInHeader(graph.addressOf(from))?.id ?? 0] = 1;
-    let batch: Batch;
-    let first = 0;
-    let opened = 0;
-    // The walk calls only for references, so the nodes before each are opened then.
-    const openThrough = (index: number): void => {
-      for (; opened <= index; opened++) {
-        const id = batch.classIds[opened];
-        firstEdge[first + opened] = this.edgeCount;
-        classIds[first + opened] = id;
-        words[first + opened] = batch.sizes[opened] / WORD;
-        if (hasLinks[id]) this.addLinks(first + opened, batch.base + batch.offsets[opened], unloadableMirrors[id] ?? 0);
-      }
+  private facts(rootReasons: readonly RootReason[]): GraphFacts {
+    const { gaps, unfinishedBytes } = this.found;
+    return { rootReasons, leftOut: { unparsedBytes: totalSize(gaps), unfinishedBytes } };
+  }
+
+  private readEdges(): ObjectArrays {
+    const { vm, task } = this;
+    const { count, parts, gaps, mostReferences } = this.found;
+    const available = availableMemory();
+    const checkRoom = (edges: number): void => {
+      checkNumbering(edges, 'references');
+      checkMemory(`the graph of ${count} objects`, BYTES_FOR.object * count + BYTES_FOR.reference * edges, available);
     };
-    const visit = (index: number, offset: number, target: Address): void => {
-      if (opened <= index) openThrough(index);
-      const id = batch.classIds[index];
-      const isReferent = offset === referentOffsets[id];
-      if (isReferent && !graph.referents[id]?.keepsAlive) return;
-      const label = isArray[id] || offset > LABEL_UNIT * LABEL.largest ? LABEL.element : (offset / LABEL_UNIT) | 0;
-      if (!this.addEdge(target, label)) hasBadReference[first + index] ||= Number(!firstWalk.mayHaveLeftOut(target));
-      // It leads back to its own node until it is known whether anything stronger holds the referent.
-      else if (isReferent) this.targets[this.edgeCount - 1] = first + index;
-    };
-    for (batch of heap.walk({ label: 'Reading references' })) {
-      opened = 0;
-      firstWalk.references(batch, visit);
-      openThrough(batch.count - 1);
-      first += batch.count;
+    // Each live object has a reference to it.
+    checkRoom(count);
+    // An object can also have an edge to its class, and one from the root. Pages that are never written cost nothing.
+    const mostEdges = mostReferences + classLinks(vm, task).links.length + 2 * count;
+    const room = Math.min(mostEdges, 2 ** 32 - 1, Math.floor(available / BYTES_FOR.reference));
+    const firstEdge = new Uint32Array(count + 2);
+    const targets = new Int32Array(room);
+    const labels = new Uint16Array(room);
+    const classIds = classIdArray(classTable(vm, task).byId.length, count);
+    const words = new Uint8Array(count);
+    const large: { nodes: Int32Array; words: Uint32Array }[] = [];
+    for (const { part, result } of walkInParts(vm, READ_EDGES, { starts: this.starts.data, gaps }, task, parts)) {
+      checkRoom(this.edgeCount + result.targets.length);
+      copyShifted(result.firstEdge, firstEdge.subarray(part.firstObject), this.edgeCount);
+      targets.set(result.targets, this.edgeCount);
+      labels.set(result.labels, this.edgeCount);
+      classIds.set(result.classIds, part.firstObject);
+      words.set(result.words, part.firstObject);
+      large.push({ nodes: result.largeNodes, words: result.largeWords });
+      for (const node of result.badNodes) this.badNodes.push(node);
+      this.edgeCount += result.targets.length;
     }
+    const largeNodes = Int32Array.from(large.flatMap(({ nodes }) => [...nodes]));
+    const largeWords = Uint32Array.from(large.flatMap((each) => [...each.words]));
+    return { firstEdge, targets, labels, classIds, words, largeNodes, largeWords };
   }
 
-  private addLinks(node: number, object: Address, mirror: Address): void {
-    this.addEdge(mirror, LABEL.heldByVm);
-    for (const { to } of this.links.get(node) ?? []) this.addEdge(to, LABEL.heldByVm);
-    if (this.graph.typeOf(node).kind !== 'stackChunk') return;
-    this.task.attempt("a virtual thread's frames", () => {
-      for (const candidate of stackCandidates(this.vm, this.graph.objects.chunkStack(object)))
-        this.addEdge(candidate.object, LABEL.heldByVm);
-    });
-  }
-
-  /** False if no object starts at the target. */
-  private addEdge(target: Address, label: number): boolean {
-    const node = this.starts.indexOf(target);
-    if (node < 0) return false;
-    this.targets[this.edgeCount] = node;
-    this.labels[this.edgeCount++] = label;
-    return true;
+  private addRootEdge(node: number): void {
+    const { targets, labels } = this.arrays;
+    checkNumbering(this.edgeCount + 1, 'references');
+    targets[this.edgeCount] = node;
+    labels[this.edgeCount++] = LABEL.heldByVm;
   }
 
   /** Gives the other roots, which count only for what these do not reach. */
   private addExactRoots(): Iterable<Root> {
     const lastResorts = new Map<Address, Root>();
-    for (const roots of [this.classLinks.roots, runtimeRoots(this.vm, this.task)]) {
+    for (const roots of [classLinks(this.vm, this.task).roots, runtimeRoots(this.vm, this.task)]) {
       for (const root of roots) {
         if (root.kind === 'weak handle') continue;
         if (!isLastResort(root)) this.addExactRoot(root);
@@ -185,41 +148,46 @@ class GraphBuilder {
     // A free slot of a JNI handle block points to the next free one.
     if (root.kind === 'JNI global' && !rangeAt(spaces, root.object)) return;
     // The slots of a thread that is running, or that a concurrent collector has yet to visit, may be out of date.
-    if (root.object === 0 || root.thread || pause || this.firstWalk.mayHaveLeftOut(root.object)) return;
+    if (root.object === 0 || root.thread || pause || mayBeLeftOut(this.graph.objects, this.found.gaps, root.object))
+      return;
     const message = `a root (${root.store ?? root.kind}) leads to ${hex(root.object)}, where no object is, so what it held may count as garbage`;
     this.task.report({ kind: 'bad-reference', message, address: root.object });
   }
 
   /** False if no object starts there. */
   private addRoot(root: Root): boolean {
-    const { roots, previous } = this.graph;
+    const { roots } = this;
+    const { previous } = this.arrays;
     const node = this.starts.indexOf(root.object);
     if (node < 0) return false;
     if (roots.has(node) || previous[node] !== UNREACHED) return true;
     roots.set(node, root);
-    return this.addEdge(root.object, LABEL.heldByVm);
+    this.addRootEdge(node);
+    return true;
   }
 
   /** A collection that is moving objects knows which are live, even where the path to one can no longer be read. */
   private addMarked(): void {
     const { marked } = relocationOf(this.vm, this.task);
     if (!marked) return;
-    for (const object of marked.members()) if (!this.graph.isLive(object)) this.addEdge(object, LABEL.heldByVm);
+    for (const object of marked.members())
+      if (this.starts.has(object) && !this.graph.isLive(object)) this.addRootEdge(this.starts.indexOf(object));
     this.followRoots();
   }
 
   private followRoots(): void {
     const { graph, task } = this;
-    graph.firstEdge[graph.root + 1] = bounded(this.edgeCount, 'references in a graph');
+    graph.firstEdge[graph.root + 1] = this.edgeCount;
     extendPaths(graph, graph.previous, (done) => task.progress('Following references', done, graph.root));
   }
 
   /** Garbage may point anywhere, but what a live object's bad reference stood for would pass for garbage. */
   private reportBadReferences(isLive: (node: number) => boolean): void {
-    const { vm, graph, task, hasBadReference } = this;
+    const { vm, graph, task, badNodes } = this;
     if (isUnsettled(heapOf(vm).pause)) return;
     const guessed = heapOf(vm).mustBeTraced ? tracedObjects(vm, task).guessed : undefined;
-    for (let node = hasBadReference.indexOf(1); node >= 0; node = hasBadReference.indexOf(1, node + 1)) {
+    for (let index = 0; index < badNodes.length; index++) {
+      const node = badNodes.at(index);
       if (!isLive(node)) continue;
       const address = graph.addressOf(node);
       // A stale word in a stack chunk can lead to a dead object, as one on a stack can.
@@ -232,4 +200,16 @@ class GraphBuilder {
 
 const isBetter = (root: Root, known: Root | undefined): boolean => !known || (root.isExact === true && !known.isExact);
 
-export const objectGraph = partialResolver((vm, task) => new GraphBuilder(vm, task).build());
+export const objectGraph = partialResolver((vm, task): ObjectGraph => {
+  let starts: AddressSet | undefined;
+  const { columns, facts } = indexed(vm, 'graph', task, (own) => {
+    const built = new GraphBuilder(vm, own).build();
+    ({ starts } = objectStarts(vm, own));
+    return built;
+  });
+  if (!starts) {
+    starts = new AddressSet({ ...new AddressSet(heapOf(vm).spaces).data, bits: columns.starts.all });
+    starts.seal();
+  }
+  return new ObjectGraph(objectReader(vm, task), starts, columns, facts);
+});

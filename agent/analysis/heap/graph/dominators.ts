@@ -1,150 +1,96 @@
-import { type Graph, PROGRESS_MASK, UNREACHED } from './graph.js';
+import { freeNow } from '../../../base/column.js';
+import { type Graph, UNREACHED } from './graph.js';
+import { BYTES_FOR, checkMemory } from './graph-limits.js';
+import { type SearchedNodes, searchDominators } from './lengauer-tarjan.js';
+import { type Sizes, sumAlongPaths } from './tree-sums.js';
 
-/** The reachable nodes, numbered in depth-first order, so that a dominator comes before all that it dominates. The root is 0. */
-export interface DominatorTree {
-  readonly count: number;
-  /** By node: its number, or UNREACHED. */
-  readonly numberOf: Int32Array;
-  /** By number. */
-  readonly nodeOf: Int32Array;
-  /** By number: the number of its immediate dominator. */
-  readonly dominator: Int32Array;
-  /** By number: its own size and that of all that it dominates. */
-  readonly retained: Float64Array;
+/** One more than this are kept for an object, to tell whether there are more. */
+export const HOLDERS_OFFERED = 3;
+export const HOLDERS_KEPT = HOLDERS_OFFERED + 1;
+
+/** A live node's dominator is the node before it on its path, unless it is shared. */
+export type DominatorArrays = {
+  /** By node, in words: its own size and that of all that it dominates. It is 0 for garbage. */
+  readonly retained: Sizes;
+  /** In order. */
+  readonly sharedNodes: Int32Array;
+  readonly sharedDominators: Int32Array;
+  /** For each shared node, HOLDERS_KEPT places for the first nodes that refer to it and that it does not dominate, or UNREACHED. */
+  readonly sharedHolders: Int32Array;
+};
+
+/** Turns the sums along paths into sums along dominators. Only searched nodes differ. */
+function correctSums({ nodeOf, dominator }: SearchedNodes, previous: Int32Array, sums: Sizes): void {
+  const whole = new Float64Array(nodeOf.length);
+  for (let number = 1; number < nodeOf.length; number++) whole[number] = sums[nodeOf[number]];
+  for (let number = 1; number < nodeOf.length; number++) sums[previous[nodeOf[number]]] -= whole[number];
+  for (let number = nodeOf.length - 1; number > 0; number--) sums[nodeOf[dominator[number]]] += sums[nodeOf[number]];
+  freeNow(whole);
 }
 
-type OnProgress = (done: number, total: number) => void;
-
-/** The working arrays, all but the first indexed by number. Several change their use, since they are most of our memory. */
-interface Search {
-  readonly numberOf: Int32Array;
-  /** The parent in the search, and then an ancestor. */
-  readonly ancestor: Int32Array;
-  /** The node, and then the ancestor with the least semidominator. */
-  readonly label: Int32Array;
-  readonly semi: Int32Array;
-  /** The next edge to follow, then the head of a bucket, then the next in a bucket, and at last the dominator. */
-  readonly link: Int32Array;
-  /** Indexes the edges that come from higher numbers. The others are settled during the search. */
-  readonly firstSource: Uint32Array;
-}
-
-function depthFirst(
-  { root, firstEdge, targets }: Graph,
-  { numberOf, ancestor, label, semi, link, firstSource }: Search,
-  onProgress: OnProgress,
-): number {
-  let count = 1;
-  numberOf[root] = 0;
-  label[0] = root;
-  ancestor[0] = -1;
-  for (let current = 0; current >= 0; ) {
-    const node = label[current];
-    const edge = firstEdge[node] + link[current];
-    if (edge === firstEdge[node + 1]) {
-      current = ancestor[current];
-      continue;
-    }
-    link[current]++;
-    const target = targets[edge];
-    const number = numberOf[target];
-    if (number === UNREACHED) {
-      if ((count & PROGRESS_MASK) === 0) onProgress(count, 2 * root);
-      numberOf[target] = count;
-      label[count] = target;
-      ancestor[count] = current;
-      semi[count] = current;
-      current = count++;
-    } else if (number < current) firstSource[number]++;
-    else if (current < semi[number]) semi[number] = current;
+/** Places the searched nodes in a row, in which all that one dominates follows it. */
+function dominatedRuns({ dominator }: SearchedNodes): { start: Int32Array; end: Int32Array } {
+  const start = new Int32Array(dominator.length);
+  // First how many it dominates, and then the next free place in its run.
+  const end = new Int32Array(dominator.length).fill(1);
+  for (let number = dominator.length - 1; number > 0; number--) end[dominator[number]] += end[number];
+  end[0] = 1;
+  for (let number = 1; number < dominator.length; number++) {
+    start[number] = end[dominator[number]];
+    end[dominator[number]] += end[number];
+    end[number] = start[number] + 1;
   }
-  return count;
+  return { start, end };
 }
 
-function sourcesFromAbove(
+function findShared(
   { root, firstEdge, targets }: Graph,
-  { numberOf, firstSource }: Search,
-  count: number,
-): Int32Array {
-  for (let number = 1; number <= count; number++) firstSource[number] += firstSource[number - 1];
-  const sources = new Int32Array(firstSource[count]);
+  searched: SearchedNodes,
+  previous: Int32Array,
+): Omit<DominatorArrays, 'retained'> {
+  const { numberOf, nodeOf, dominator } = searched;
+  const dominatorOf = (node: number): number => nodeOf[dominator[numberOf[node]]];
+  // By number: one more than its index among the shared nodes.
+  const places = new Int32Array(nodeOf.length);
+  let count = 0;
+  for (let node = 0; node < root; node++)
+    if (numberOf[node] !== 0 && dominatorOf(node) !== previous[node]) places[numberOf[node]] = ++count;
+  const sharedNodes = new Int32Array(count);
+  for (let number = 1; number < places.length; number++)
+    if (places[number] !== 0) sharedNodes[places[number] - 1] = nodeOf[number];
+
+  const { start, end } = dominatedRuns(searched);
+  const sharedHolders = new Int32Array(HOLDERS_KEPT * count).fill(UNREACHED);
   for (let node = 0; node < root; node++) {
-    const source = numberOf[node];
-    for (let edge = firstEdge[node], end = source === UNREACHED ? 0 : firstEdge[node + 1]; edge < end; edge++) {
-      const number = numberOf[targets[edge]];
-      if (number < source) sources[--firstSource[number]] = source;
+    if (numberOf[node] === 0) continue;
+    const place = start[numberOf[node]];
+    for (let edge = firstEdge[node], last = firstEdge[node + 1]; edge < last; edge++) {
+      const held = numberOf[targets[edge]];
+      if (places[held] === 0 || (place >= start[held] && place < end[held])) continue;
+      const full = HOLDERS_KEPT * places[held];
+      let at = full - HOLDERS_KEPT;
+      while (at < full && sharedHolders[at] !== UNREACHED && sharedHolders[at] !== node) at++;
+      if (at < full) sharedHolders[at] = node;
     }
   }
-  return sources;
+  for (const array of [places, start, end]) freeNow(array);
+  return { sharedNodes, sharedDominators: sharedNodes.map(dominatorOf), sharedHolders };
 }
 
-/** Lengauer and Tarjan's algorithm with path compression, and no recursion. Semi-NCA is quadratic on a queue whose items a map also holds. */
-function findDominators(
-  { ancestor, label, semi, link, firstSource }: Search,
-  sources: Int32Array,
-  count: number,
-  onProgress: OnProgress,
-): void {
-  const path = new Int32Array(count);
-  const leastAbove = (start: number, unlinked: number): number => {
-    let depth = 0;
-    for (let each = start; ancestor[each] > unlinked; each = ancestor[each]) path[depth++] = each;
-    while (depth > 0) {
-      const each = path[--depth];
-      const above = ancestor[each];
-      if (semi[label[above]] < semi[label[each]]) label[each] = label[above];
-      ancestor[each] = ancestor[above];
-    }
-    return label[start];
-  };
-  link.fill(0);
-  for (let number = 0; number < count; number++) label[number] = number;
-  for (let number = count - 1; number >= 0; number--) {
-    if ((number & PROGRESS_MASK) === 0) onProgress(2 * count - number, 2 * count);
-    for (let member = link[number]; member !== 0; ) {
-      const next = link[member];
-      const least = leastAbove(member, number);
-      link[member] = semi[least] < number ? least : number;
-      member = next;
-    }
-    if (number === 0) break;
-    for (let index = firstSource[number]; index < firstSource[number + 1]; index++)
-      semi[number] = Math.min(semi[number], semi[leastAbove(sources[index], number)]);
-    if (semi[number] === ancestor[number]) link[number] = semi[number];
-    else {
-      link[number] = link[semi[number]];
-      link[semi[number]] = number;
-    }
-  }
-  link[0] = 0;
-  for (let number = 1; number < count; number++) if (link[number] !== semi[number]) link[number] = link[link[number]];
-}
-
-export function dominatorTree(
+/** `previous` is any tree of paths from the root, and `retained` is to be filled. No size may be 0. */
+export function findRetained(
   graph: Graph,
-  sizeOf: (node: number) => number,
-  onProgress: OnProgress = () => {},
-): DominatorTree {
-  const size = graph.root + 1;
-  const retained = new Float64Array(size);
-  const search: Search = {
-    numberOf: new Int32Array(size).fill(UNREACHED),
-    ancestor: new Int32Array(retained.buffer, 0, size),
-    label: new Int32Array(retained.buffer, 4 * size, size),
-    semi: new Int32Array(size),
-    link: new Int32Array(size),
-    firstSource: new Uint32Array(size + 1),
-  };
-  const count = depthFirst(graph, search, onProgress);
-  findDominators(search, sourcesFromAbove(graph, search, count), count, onProgress);
-
-  const { numberOf, semi: nodeOf, link: dominator } = search;
-  retained.fill(0);
-  for (let node = 0; node < size; node++) {
-    if (numberOf[node] === UNREACHED) continue;
-    nodeOf[numberOf[node]] = node;
-    if (node !== graph.root) retained[numberOf[node]] = sizeOf(node);
-  }
-  for (let number = count - 1; number > 0; number--) retained[dominator[number]] += retained[number];
-  return { count, numberOf, nodeOf, dominator, retained };
+  previous: Int32Array,
+  wordsOf: (node: number) => number,
+  retained: Sizes,
+  onProgress: (done: number, total: number) => void = () => {},
+): DominatorArrays {
+  const marks = new Int32Array(graph.root + 1);
+  const count = sumAlongPaths(graph, previous, wordsOf, retained, marks, (done) => onProgress(done, graph.root));
+  checkMemory(`finding the dominators of ${count} objects`, BYTES_FOR.searchedNode * count);
+  const searched = searchDominators(graph, marks, count, onProgress);
+  correctSums(searched, previous, retained);
+  const shared = findShared(graph, searched, previous);
+  for (const array of Object.values(searched)) freeNow(array);
+  return { retained, ...shared };
 }

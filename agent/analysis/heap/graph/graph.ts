@@ -1,4 +1,5 @@
-import type { AddressBits } from '../../../base/address-set.js';
+import { type Column, freeNow } from '../../../base/column.js';
+import type { RootArrays, RootReason } from './root-table.js';
 
 /** A directed graph in flat arrays. Its nodes are numbered from 0, and the last one is the root. */
 export interface Graph {
@@ -32,6 +33,21 @@ export function extendPaths(
       queue[tail++] = target;
     }
   }
+  freeNow(queue);
+}
+
+/** The paths that one search from the root has found. */
+export class Paths {
+  readonly root: number;
+
+  constructor(private readonly previous: Column<Int32Array>) {
+    this.root = previous.length - 1;
+  }
+
+  /** The node before this one, or UNREACHED. */
+  before(node: number): number {
+    return this.previous.around(node)[node];
+  }
 }
 
 /** Progress is reported when a counter has none of these bits. */
@@ -41,19 +57,40 @@ export const PROGRESS_MASK = (1 << 17) - 1;
 export const LABEL_UNIT = 4;
 export const LABEL = { element: 0, heldByVm: 1, largest: 0xffff } as const;
 
-/**
- * The heap's objects, numbered in address order, with the references that keep them alive. The root node points to the GC
- * roots. It is plain data, which can be sent to a worker or kept on disk.
- */
-export interface GraphArrays extends Graph {
-  readonly starts: AddressBits;
+/** An object of this many words or more has its size in `largeWords`. */
+export const LARGE_WORDS = 0xff;
+
+/** Narrow where the classes are few enough, since there is one for each object. */
+export type ClassIds = Uint16Array | Int32Array;
+export const classIdArray = (classCount: number, length: number): ClassIds =>
+  new (classCount <= 1 << 16 ? Uint16Array : Int32Array)(length);
+
+/** What a walk finds of some objects, which are numbered in address order. */
+export type ObjectArrays = {
+  readonly firstEdge: Uint32Array;
+  readonly targets: Int32Array;
   /** By edge. */
   readonly labels: Uint16Array;
-  readonly classIds: Int32Array;
-  /** Each node's size. */
-  readonly words: Uint32Array;
-  /** For each node, the one before it on a shortest of the strongest paths from a root, or UNREACHED for garbage. */
-  readonly previous: Int32Array;
-  /** For each live node, an index into LIVE_STRENGTHS. */
-  readonly strengths: Uint8Array;
+  readonly classIds: ClassIds;
+  /** Each node's size, or LARGE_WORDS. */
+  readonly words: Uint8Array;
+  readonly largeNodes: Int32Array;
+  readonly largeWords: Uint32Array;
+};
+
+/** The heap's objects with the references that keep them alive, as plain data. The root node points to the GC roots. */
+export type GraphArrays = ObjectArrays &
+  RootArrays & {
+    /** The bits of the set of the objects' addresses. */
+    readonly starts: Int32Array;
+    /** For each node, the one before it on a shortest of the strongest paths from a root, or UNREACHED for garbage. */
+    readonly previous: Int32Array;
+    /** For each live node, an index into LIVE_STRENGTHS. */
+    readonly strengths: Uint8Array;
+  };
+
+export interface GraphFacts {
+  readonly rootReasons: readonly RootReason[];
+  /** The heap in which no objects were found. */
+  readonly leftOut: { readonly unparsedBytes: number; readonly unfinishedBytes: number };
 }

@@ -200,7 +200,7 @@ function merge(
   let garbage = 0;
   for (let node = 0; node < root; node++) {
     if ((node & PROGRESS_MASK) === 0) task.progress('Merging paths', node, root);
-    if (!isWanted[graph.classIds[node]]) continue;
+    if (!isWanted[graph.classIdOf(node)]) continue;
     if (previous[node] === UNREACHED) {
       garbage++;
       continue;

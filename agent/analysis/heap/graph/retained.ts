@@ -1,30 +1,145 @@
+import { WORD } from '../../../base/address.js';
+import { type ColumnsOf, freeNow, lowerBound } from '../../../base/column.js';
 import type { Task } from '../../../base/task.js';
 import type { JavaClass } from '../../../hotspot/classes/java-class.js';
+import { heapOf } from '../../../hotspot/gc/heap.js';
+import { usedHeapBytes } from '../../../hotspot/gc/heap-model.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
+import { liveHistogram } from '../histogram.js';
+import { indexed } from '../indexed.js';
 import { objectGraph } from './build-graph.js';
-import { type DominatorTree, dominatorTree } from './dominators.js';
-import { UNREACHED } from './graph.js';
+import { type DominatorArrays, findRetained, HOLDERS_KEPT } from './dominators.js';
+import { LARGE_WORDS, UNREACHED } from './graph.js';
+import type { ObjectGraph } from './object-graph.js';
 
-export const dominatorsOf = partialResolver((vm, task): DominatorTree => {
-  const graph = objectGraph(vm, task);
-  return dominatorTree(graph, graph.sizeOf, (done, total) => task.progress('Finding dominators', done, total));
-});
+/** What each object alone keeps alive. The root stands for the whole heap. */
+export class Retention {
+  private everyDominator?: Int32Array;
 
-export const byRetained =
-  ({ retained }: DominatorTree) =>
-  (a: number, b: number): number =>
-    retained[b] - retained[a] || a - b;
+  constructor(
+    readonly graph: ObjectGraph,
+    private readonly columns: ColumnsOf<DominatorArrays>,
+    readonly liveObjects: number,
+  ) {}
 
-/** The numbers that one immediately dominates, those that retain most first. */
-export function dominatedBy(tree: DominatorTree, parent: number): Int32Array {
-  const { count, dominator } = tree;
-  const isChild = (number: number): boolean => dominator[number] === parent;
-  let total = 0;
-  for (let number = parent + 1; number < count; number++) if (isChild(number)) total++;
-  const children = new Int32Array(total);
-  for (let number = parent + 1, index = 0; index < total; number++) if (isChild(number)) children[index++] = number;
-  return children.sort(byRetained(tree));
+  /** Its own size and that of all that it dominates, or 0 for garbage. */
+  bytesOf(node: number): number {
+    return node < 0 ? 0 : WORD * this.columns.retained.around(node)[node];
+  }
+
+  /** Its immediate dominator, or UNREACHED. */
+  dominatorOf(node: number): number {
+    const index = this.sharedIndexOf(node);
+    return index < 0 ? this.graph.paths.before(node) : this.columns.sharedDominators.around(index)[index];
+  }
+
+  /** The same for every node. */
+  get dominators(): Int32Array {
+    if (!this.everyDominator) {
+      const dominators = this.graph.previous.slice();
+      const shared = this.columns.sharedDominators.all;
+      this.columns.sharedNodes.all.forEach((node, index) => {
+        dominators[node] = shared[index];
+      });
+      this.everyDominator = dominators;
+    }
+    return this.everyDominator;
+  }
+
+  /** The first live nodes that refer to it and that it does not dominate. */
+  holdersOf(node: number): Int32Array {
+    const index = this.sharedIndexOf(node);
+    if (index < 0) return Int32Array.of(this.graph.paths.before(node));
+    const [start, end] = [HOLDERS_KEPT * index, HOLDERS_KEPT * (index + 1)];
+    return this.columns.sharedHolders
+      .between(start, end)
+      .subarray(start, end)
+      .filter((holder) => holder !== UNREACHED);
+  }
+
+  /** The nodes that one immediately dominates, those that retain most first. */
+  dominatedBy(parent: number): Int32Array {
+    const targets = this.graph.targetsOf(parent);
+    const { paths } = this.graph;
+    const own = targets.filter((node) => paths.before(node) === parent && this.sharedIndexOf(node) < 0).sort();
+    const dominators = this.columns.sharedDominators.all;
+    const shared = this.columns.sharedNodes.all.filter((_, index) => dominators[index] === parent);
+    const children = new Int32Array(own.length + shared.length);
+    children.set(shared);
+    let count = shared.length;
+    // An array can hold one object twice.
+    for (let index = 0; index < own.length; index++) if (own[index] !== own[index - 1]) children[count++] = own[index];
+    return this.largestFirst(children.subarray(0, count));
+  }
+
+  largestFirst(nodes: Int32Array): Int32Array {
+    return nodes.sort((a, b) => this.bytesOf(b) - this.bytesOf(a) || a - b);
+  }
+
+  /** Goes through the live objects, each before all that it dominates, and leaves each after those. */
+  walk(enter: (node: number) => void, leave: (node: number) => void = () => {}): void {
+    const { dominators } = this;
+    const { root } = this.graph;
+    // These hold one more than the node, so that they start empty.
+    const firstChild = new Int32Array(root + 1);
+    const nextSibling = new Int32Array(root);
+    for (let node = root - 1; node >= 0; node--) {
+      if (dominators[node] === UNREACHED) continue;
+      nextSibling[node] = firstChild[dominators[node]];
+      firstChild[dominators[node]] = node + 1;
+    }
+    for (let next = firstChild[root]; next !== 0; ) {
+      const node = next - 1;
+      enter(node);
+      next = firstChild[node];
+      for (let done = node; next === 0 && done !== root; done = dominators[done]) {
+        leave(done);
+        next = nextSibling[done];
+      }
+    }
+    freeNow(firstChild);
+    freeNow(nextSibling);
+  }
+
+  /** By group, what its members retain. A member that another of its group dominates is counted once. */
+  byGroup(groupCount: number, groupOf: (node: number) => number): Float64Array {
+    const totals = new Float64Array(groupCount);
+    // By group: how many of the present object's dominators are in it.
+    const open = new Int32Array(groupCount);
+    const enter = (node: number): void => {
+      const group = groupOf(node);
+      if (open[group]++ === 0) totals[group] += this.bytesOf(node);
+    };
+    this.walk(enter, (node) => open[groupOf(node)]--);
+    return totals;
+  }
+
+  private sharedIndexOf(node: number): number {
+    const nodes = this.columns.sharedNodes.all;
+    const index = lowerBound(nodes, node);
+    return nodes[index] === node ? index : -1;
+  }
 }
+
+export const retentionOf = partialResolver((vm, task): Retention => {
+  const graph = objectGraph(vm, task);
+  const { columns, facts } = indexed(vm, 'dominators', task, (own) => {
+    const { root, firstEdge, targets, previous } = graph;
+    const isNarrow = usedHeapBytes(heapOf(vm).spaces) < WORD * 2 ** 32;
+    const retained = new (isNarrow ? Uint32Array : Float64Array)(root + 1);
+    const words = graph.columns.words.all;
+    let liveObjects = 0;
+    const wordsOf = (node: number): number => {
+      liveObjects++;
+      return words[node] < LARGE_WORDS ? words[node] : graph.sizeOf(node) / WORD;
+    };
+    const arrays = findRetained({ root, firstEdge, targets }, previous, wordsOf, retained, (done, total) =>
+      own.progress('Finding dominators', done, total),
+    );
+    return { arrays, facts: liveObjects };
+  });
+  return new Retention(graph, columns, facts);
+});
 
 export interface ClassRetention {
   readonly type: JavaClass;
@@ -34,44 +149,14 @@ export interface ClassRetention {
   retained: number;
 }
 
-/** By group, what its members retain. A member that another of its group dominates is counted once. */
-export function retainedByGroup(
-  { count, nodeOf, dominator, retained }: DominatorTree,
-  groupCount: number,
-  groupOf: (node: number) => number,
-): Float64Array {
-  const totals = new Float64Array(groupCount);
-  const firstChild = new Int32Array(count);
-  const nextSibling = new Int32Array(count);
-  for (let number = count - 1; number > 0; number--) {
-    nextSibling[number] = firstChild[dominator[number]];
-    firstChild[dominator[number]] = number;
-  }
-  // By group: how many of the present object's dominators are in it.
-  const open = new Int32Array(groupCount);
-  for (let number = firstChild[0]; number !== 0; ) {
-    const group = groupOf(nodeOf[number]);
-    if (open[group]++ === 0) totals[group] += retained[number];
-    let next = firstChild[number];
-    for (let done = number; next === 0 && done !== 0; done = dominator[done]) {
-      open[groupOf(nodeOf[done])]--;
-      next = nextSibling[done];
-    }
-    number = next;
-  }
-  return totals;
-}
-
 export function retainedByClass(vm: Vm, task: Task): ClassRetention[] {
-  const graph = objectGraph(vm, task);
-  const tree = dominatorsOf(vm, task);
-  const types = graph.objects.classes.byId;
-  const retained = retainedByGroup(tree, types.length, (node) => graph.classIds[node]);
-  const totals = types.map((type): ClassRetention => ({ type, instances: 0, bytes: 0, retained: retained[type.id] }));
-  for (let node = 0; node < graph.root; node++) {
-    if (tree.numberOf[node] === UNREACHED) continue;
-    totals[graph.classIds[node]].instances++;
-    totals[graph.classIds[node]].bytes += graph.sizeOf(node);
-  }
-  return totals.filter(({ instances }) => instances > 0).sort((a, b) => b.retained - a.retained);
+  const retention = retentionOf(vm, task);
+  const { graph } = retention;
+  const { columns } = indexed(vm, 'by-class', task, () => {
+    const retained = retention.byGroup(graph.objects.classes.byId.length, (node) => graph.classIdOf(node));
+    return { arrays: { retained }, facts: null };
+  });
+  return liveHistogram(vm, task)
+    .classes.map((count) => ({ ...count, retained: columns.retained.all[count.type.id] }))
+    .sort((a, b) => b.retained - a.retained || a.type.id - b.type.id);
 }

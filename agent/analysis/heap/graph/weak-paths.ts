@@ -1,7 +1,10 @@
 // Paths that go through a java.lang.ref.Reference.
+
+import { Task } from '../../../base/task.js';
 import type { Referent } from '../../../hotspot/classes/java-class.js';
 import { UNREACHED } from './graph.js';
 import type { ObjectGraph } from './object-graph.js';
+import { referentsOf } from './read-edges.js';
 
 /** How a live object is held, by the value that the graph keeps for it. */
 export const LIVE_STRENGTHS = ['strong', 'soft', 'finalizer'] as const;
@@ -19,7 +22,9 @@ export function extendThroughReferences(
   follows: (referent: Referent) => boolean,
   seeds: Iterable<number> = [],
 ): Int32Array {
-  const { root, firstEdge, targets, classIds, referents } = graph;
+  const { root, firstEdge, targets } = graph;
+  const classIds = graph.columns.classIds.all;
+  const referents = referentsOf(graph.vm, new Task());
   const isFollowed = Uint8Array.from(referents, (referent) => Number(referent !== undefined && follows(referent)));
   const queue = new Int32Array(root);
   let tail = 0;
@@ -45,7 +50,9 @@ export function extendThroughReferences(
  * path to its target, so that nothing that the application holds is shared with, or blamed on, a weaker holder.
  */
 export function addWeaklyHeld(graph: ObjectGraph): void {
-  const { root, previous, strengths, firstEdge, targets, classIds, referents } = graph;
+  const { root, previous, strengths, firstEdge, targets } = graph;
+  const classIds = graph.columns.classIds.all;
+  const referents = referentsOf(graph.vm, new Task());
   for (let level = 1; level < LIVE_STRENGTHS.length; level++) {
     const follows = (referent: Referent): boolean => referent.keepsAlive && levelOf(referent) <= level;
     for (const node of extendThroughReferences(graph, previous, follows)) strengths[node] = level;

@@ -4,8 +4,9 @@ import type { JavaClass, Referent } from '../../../hotspot/classes/java-class.js
 import type { Root } from '../../../hotspot/gc/roots/root.js';
 import { runtimeRoots } from '../../../hotspot/gc/roots/roots.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
+import { indexed } from '../indexed.js';
 import { objectGraph } from './build-graph.js';
-import { UNREACHED } from './graph.js';
+import { Paths, UNREACHED } from './graph.js';
 import type { ObjectGraph } from './object-graph.js';
 import { rootName } from './root-names.js';
 import { extendThroughReferences, LIVE_STRENGTHS } from './weak-paths.js';
@@ -38,35 +39,42 @@ export function stepTo(graph: ObjectGraph, from: number, node: number, task: Tas
   }
   const via = graph.edgeName(from, node);
   const isReferent = graph.referentOf(from) === node && !graph.holdsStrongly(from, node);
-  return { ...object, via, reference: isReferent ? graph.referents[graph.classIds[from]]?.strength : undefined };
+  return { ...object, via, reference: isReferent ? graph.referenceAt(from)?.strength : undefined };
 }
 
 /** A path with the nodes that it goes through, and the search that found it. */
 export interface PathInGraph extends Path {
   readonly nodes: Int32Array;
-  readonly previous: Int32Array;
+  readonly paths: Paths;
 }
 
-function pathIn(graph: ObjectGraph, previous: Int32Array, last: number, task: Task): PathInGraph {
+function pathIn(graph: ObjectGraph, paths: Paths, last: number, task: Task): PathInGraph {
   let length = 0;
-  for (let node = last; node >= 0 && node !== graph.root && previous[node] !== UNREACHED; node = previous[node])
+  for (let node = last; node >= 0 && node !== graph.root && paths.before(node) !== UNREACHED; node = paths.before(node))
     length++;
   const nodes = new Int32Array(length);
-  for (let index = length, node = last; index-- > 0; node = previous[node]) nodes[index] = node;
-  return { length, nodes, previous, at: (index) => stepTo(graph, previous[nodes[index]], nodes[index], task) };
+  for (let index = length, node = last; index-- > 0; node = paths.before(node)) nodes[index] = node;
+  return { length, nodes, paths, at: (index) => stepTo(graph, paths.before(nodes[index]), nodes[index], task) };
 }
 
 /** The strongest path that keeps an object alive, which is empty for garbage. */
 export function pathTo(vm: Vm, object: Address, task: Task): Path {
   const graph = objectGraph(vm, task);
-  return pathIn(graph, graph.previous, graph.nodeAt(object), task);
+  return pathIn(graph, graph.paths, graph.nodeAt(object), task);
 }
 
 /** The strongest paths of all, whether they keep anything alive or not. */
-const anyPaths = partialResolver((vm, task): { previous: Int32Array; isFinalizerOnly: Uint8Array } => {
+const anyPaths = partialResolver(
+  (vm, task) => indexed(vm, 'weak-paths', task, (own) => ({ arrays: findAnyPaths(vm, own), facts: null })).columns,
+);
+
+function findAnyPaths(vm: Vm, task: Task): { previous: Int32Array; isFinalizerOnly: Uint8Array } {
   const graph = objectGraph(vm, task);
   const finalizer = LIVE_STRENGTHS.indexOf('finalizer');
-  const previous = graph.previous.map((from, node) => (graph.strengths[node] === finalizer ? UNREACHED : from));
+  const previous = graph.previous.slice();
+  const { strengths: levels } = graph;
+  for (let node = levels.indexOf(finalizer); node >= 0; node = levels.indexOf(finalizer, node + 1))
+    previous[node] = UNREACHED;
   const through = (...strengths: string[]): Int32Array =>
     extendThroughReferences(graph, previous, ({ strength }) => strengths.includes(strength));
   through('soft', 'weak');
@@ -78,7 +86,7 @@ const anyPaths = partialResolver((vm, task): { previous: Int32Array; isFinalizer
   }
   extendThroughReferences(graph, previous, () => true, weaklyHeld());
   return { previous, isFinalizerOnly };
-});
+}
 
 /** The strongest path to an object, whatever its strength. An object is live if a full collection would leave it. */
 export function strongestPath(
@@ -88,12 +96,12 @@ export function strongestPath(
 ): PathInGraph & { strength: Strength; isLive: boolean } {
   const graph = objectGraph(vm, task);
   const node = graph.nodeAt(object);
-  const live = pathIn(graph, graph.previous, node, task);
+  const live = pathIn(graph, graph.paths, node, task);
   const isLive = live.length > 0;
-  const held = LIVE_STRENGTHS[graph.strengths[node]];
+  const held = LIVE_STRENGTHS[graph.strengthOf(node)];
   if (isLive && held !== 'finalizer') return { ...live, isLive, strength: held };
   const { previous, isFinalizerOnly } = anyPaths(vm, task);
-  const path = pathIn(graph, previous, node, task);
+  const path = pathIn(graph, new Paths(previous), node, task);
   if (path.length === 0) return { ...path, isLive, strength: 'none' };
-  return { ...path, isLive, strength: isFinalizerOnly[node] ? 'finalizer' : 'weak' };
+  return { ...path, isLive, strength: isFinalizerOnly.around(node)[node] ? 'finalizer' : 'weak' };
 }

@@ -1,5 +1,5 @@
 import type { Task } from '../../../base/task.js';
-import { LABEL, UNREACHED } from '../graph/graph.js';
+import { LABEL, type Paths, UNREACHED } from '../graph/graph.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
 import { alongPaths } from './along-paths.js';
 import { Insides } from './insides.js';
@@ -44,16 +44,16 @@ export class HolderPaths {
   constructor(
     private readonly graph: ObjectGraph,
     private readonly task: Task,
-    private readonly previous: Int32Array = graph.previous,
+    private readonly search: Paths = graph.paths,
   ) {
-    this.insides = new Insides(graph, task, previous);
+    this.insides = new Insides(graph, task, search);
     this.isAnchor = Uint8Array.from(graph.objects.classes.byId, (type) =>
       Number(
         type.kind === 'mirror' ||
           task.attempt(`the class ${type.name}`, () => type.extends('java/lang/ClassLoader')) === true,
       ),
     );
-    this.valueFor = alongPaths(previous, (from, node, ofFrom) => this.derive(from, node, ofFrom));
+    this.valueFor = alongPaths(search, (from, node, ofFrom) => this.derive(from, node, ofFrom));
   }
 
   /** Those that were met so far, by id. */
@@ -72,7 +72,7 @@ export class HolderPaths {
 
   /** Undefined for garbage. */
   nameOf(node: number): string | undefined {
-    return node < 0 || this.previous[node] === UNREACHED ? undefined : this.pathOf(node).name;
+    return node < 0 || this.search.before(node) === UNREACHED ? undefined : this.pathOf(node).name;
   }
 
   /** The same, but all the links of a chain count for the place of its first. */
@@ -92,7 +92,7 @@ export class HolderPaths {
     const { graph, insides } = this;
     const value = ({ id }: Place, role: number = ROLE.itself): number => (id << ROLE_BITS) | role;
     const place = from === graph.root ? undefined : this.places[ofFrom >> ROLE_BITS];
-    if (this.isAnchor[graph.classIds[node]]) return value(this.start(this.anchorName(node), place));
+    if (this.isAnchor[graph.classIdOf(node)]) return value(this.start(this.anchorName(node), place));
     if (!place) return value(this.start(this.rootName(node), undefined));
     const role = ofFrom & ROLE_MASK;
     const isWithin = role === ROLE.inside || insides.isCollection(from);
@@ -121,7 +121,7 @@ export class HolderPaths {
 
   private through(place: Place, role: number, from: number, node: number): Place {
     const { graph } = this;
-    const field = graph.classIds[from] * (LABEL.largest + 1) + (graph.labelOf(from, node) ?? 0);
+    const field = graph.classIdOf(from) * (LABEL.largest + 1) + (graph.labelOf(from, node) ?? 0);
     const key = 2 * field + Number(role === ROLE.element);
     const known = place.next.get(key);
     if (known) return known;

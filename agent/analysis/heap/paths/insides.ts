@@ -2,7 +2,7 @@ import type { Task } from '../../../base/task.js';
 import type { JavaClass } from '../../../hotspot/classes/java-class.js';
 import type { Part } from '../../../hotspot/values/parts.js';
 import { canBeInside, isCollection, partThrough } from '../../../hotspot/values/parts.js';
-import { LABEL, LABEL_UNIT } from '../graph/graph.js';
+import { LABEL, LABEL_UNIT, type Paths } from '../graph/graph.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
 import { alongPaths } from './along-paths.js';
 
@@ -24,7 +24,7 @@ export class Insides {
   constructor(
     private readonly graph: ObjectGraph,
     private readonly task: Task,
-    previous: Int32Array = graph.previous,
+    search: Paths = graph.paths,
   ) {
     this.classes = Array(graph.objects.classes.byId.length).fill(undefined);
     const isOutside = (node: number): boolean => !this.factsOf(node).canBeInside;
@@ -34,7 +34,7 @@ export class Insides {
       if (!isWithin || this.partBetween(from, node) !== 'inside') return NO_COLLECTION;
       return ofFrom > 0 ? ofFrom : from + 1;
     };
-    this.owners = alongPaths(previous, derive, isOutside);
+    this.owners = alongPaths(search, derive, isOutside);
   }
 
   isCollection(node: number): boolean {
@@ -69,7 +69,7 @@ export class Insides {
   }
 
   private factsOf(node: number): ClassFacts {
-    const id = this.graph.classIds[node];
+    const id = this.graph.classIdOf(node);
     this.classes[id] ??= this.read(this.graph.typeOf(node));
     return this.classes[id];
   }

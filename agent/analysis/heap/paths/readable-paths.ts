@@ -1,6 +1,7 @@
 // Paths as people would write them: Shop.sessions["k17"].cart.
 
 import type { Task } from '../../../base/task.js';
+import type { Paths } from '../graph/graph.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
 import { ElementNames } from './element-names.js';
 import { HolderPaths } from './holder-paths.js';
@@ -27,14 +28,14 @@ export class ReadablePaths {
   constructor(
     private readonly graph: ObjectGraph,
     private readonly task: Task,
-    private readonly previous: Int32Array = graph.previous,
+    private readonly search: Paths = graph.paths,
   ) {
-    this.insides = new Insides(graph, task, previous);
+    this.insides = new Insides(graph, task, search);
     this.elements = new ElementNames(graph);
   }
 
   /** The step by which a holder refers to a node, with a collection's insides left out. */
-  stepInto(node: number, holder: number = this.previous[node]): ReadableStep {
+  stepInto(node: number, holder: number = this.search.before(node)): ReadableStep {
     const { graph, task } = this;
     if (holder === graph.root) return { from: holder, text: rootStep(graph, node, task), isStart: true };
     const container = this.containerOf(node, holder);
@@ -59,11 +60,12 @@ export class ReadablePaths {
   /** The nodes at which the folded steps of a path end, root first. */
   stopsTo(last: number): Int32Array {
     const before = (node: number): number => {
-      const container = this.containerOf(node, this.previous[node]);
+      const container = this.containerOf(node, this.search.before(node));
       if (container !== NO_COLLECTION) return container;
       const { from, length } = this.runTo(node, Number.POSITIVE_INFINITY);
-      return length < SHORTEST_RUN ? this.previous[node] : from;
+      return length < SHORTEST_RUN ? this.search.before(node) : from;
     };
+    // Pages that are never written cost nothing.
     const stops = new Int32Array(this.graph.root);
     let count = 0;
     for (let node = last; node !== this.graph.root; node = before(node)) stops[count++] = node;
@@ -83,7 +85,7 @@ export class ReadablePaths {
       if (step.isStart) return text;
       each = step.from;
     }
-    this.general ??= new HolderPaths(this.graph, this.task, this.previous);
+    this.general ??= new HolderPaths(this.graph, this.task, this.search);
     return `${this.general.pathOf(each).name}…${text}`;
   }
 
@@ -101,19 +103,21 @@ export class ReadablePaths {
   }
 
   private runTo(node: number, longest: number): { from: number; length: number } {
-    const { graph, previous } = this;
-    let from = previous[node];
+    const { graph, search } = this;
+    let from = search.before(node);
     let length = 1;
     if (from === graph.root || graph.typeOf(from).kind !== 'instance' || this.containerOf(node, from) !== NO_COLLECTION)
       return { from, length };
-    const id = graph.classIds[from];
+    const id = graph.classIdOf(from);
     const label = graph.labelOf(from, node);
     for (
       ;
-      length <= longest && graph.classIds[previous[from]] === id && graph.labelOf(previous[from], from) === label;
+      length <= longest &&
+      graph.classIdOf(search.before(from)) === id &&
+      graph.labelOf(search.before(from), from) === label;
       length++
     )
-      from = previous[from];
+      from = search.before(from);
     return { from, length };
   }
 }

@@ -19,10 +19,11 @@ function eachString(
 ): void {
   const type = graph.objects.classes.loaded.find(({ internalName }) => internalName === 'java/lang/String');
   const label = (type?.field('value')?.offset ?? 0) / LABEL_UNIT;
-  const { classIds, firstEdge, targets, labels } = graph.arrays;
+  const { firstEdge, targets } = graph;
+  const labels = graph.columns.labels.all;
   for (let node = 0; node < graph.root; node++)
     if (
-      classIds[node] === type?.id &&
+      graph.classIdOf(node) === type?.id &&
       firstEdge[node] < firstEdge[node + 1] &&
       labels[firstEdge[node]] === label &&
       isInUse(node)
@@ -40,7 +41,7 @@ function rolesOf(graph: ObjectGraph, isInUse: (node: number) => boolean, wideStr
   const isPrimitiveArray = Uint8Array.from(graph.objects.classes.byId, ({ kind }) => Number(kind === 'primitiveArray'));
   const roles = new Uint8Array(graph.root);
   for (let node = 0; node < graph.root; node++)
-    if (isPrimitiveArray[graph.classIds[node]] && isInUse(node) && !isInitLock(graph, node)) roles[node] = ROLE.array;
+    if (isPrimitiveArray[graph.classIdOf(node)] && isInUse(node) && !isInitLock(graph, node)) roles[node] = ROLE.array;
   eachString(graph, isInUse, (string, array) => {
     if (roles[array] !== ROLE.none) roles[array] = wideStrings[string] ? ROLE.wideString : ROLE.string;
   });

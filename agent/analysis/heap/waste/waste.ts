@@ -39,7 +39,7 @@ class Tally {
     const { graph, holders, groups } = this;
     const { id, name } = kind === 'awaiting-finalization' ? FINALIZERS : holders.pathOf(node);
     const key =
-      (id * graph.objects.classes.byId.length + graph.classIds[node]) * WASTE_KINDS.length + WASTE_KINDS.indexOf(kind);
+      (id * graph.objects.classes.byId.length + graph.classIdOf(node)) * WASTE_KINDS.length + WASTE_KINDS.indexOf(kind);
     const group = groups.get(key) ?? { kind, sample: graph.addressOf(node), instances: 0, wasted: 0, holder: name };
     if (group.instances === 0) groups.set(key, group);
     group.instances += instances;
@@ -107,7 +107,7 @@ function readInstances(graph: ObjectGraph, tally: Tally, isInUse: (node: number)
 function tallyFinalizable(graph: ObjectGraph, tally: Tally): void {
   const { strengths, previous } = graph;
   const isFirst = (node: number): boolean => strengths[previous[node]] !== FINALIZER;
-  const firstOf = alongPaths(previous, (_, node, ofFrom) => (isFirst(node) ? node + 1 : ofFrom), isFirst);
+  const firstOf = alongPaths(graph.paths, (_, node, ofFrom) => (isFirst(node) ? node + 1 : ofFrom), isFirst);
   for (const instances of [1, 0])
     for (let node = strengths.indexOf(FINALIZER); node >= 0; node = strengths.indexOf(FINALIZER, node + 1))
       if (Number(isFirst(node)) === instances)

@@ -1,9 +1,8 @@
-import { type Address, contains, hex, type Range } from '../../../base/address.js';
+import { type Address, contains, hex, rangeAt } from '../../../base/address.js';
 import { AddressSet } from '../../../base/address-set.js';
 import type { Task } from '../../../base/task.js';
 import { type CardTable, cardTableOf } from '../../../hotspot/cards/card-table.js';
 import { CLEAN_CARD } from '../../../hotspot/cards/layout.js';
-import type { JavaClass } from '../../../hotspot/classes/java-class.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
 import type { Space } from '../../../hotspot/gc/heap-model.js';
 import { certainAllocationResults } from '../../../hotspot/oops/walk/collect-for-allocation.js';
@@ -49,15 +48,12 @@ export class CardCheck {
   }
 
   /** G1 fills the rest of a young region that it retires with an array, whose cards it leaves clean. */
-  noteLastObject(space: Space, object: Range, type: JavaClass): void {
-    if (space.generation === 'young' && object.end === space.end && type.kind === 'primitiveArray')
-      this.fillers.set(space, object.start);
+  noteLastArray(array: Address): void {
+    const space = rangeAt(heapOf(this.vm).spaces, array);
+    if (space?.generation === 'young') this.fillers.set(space, array);
   }
 
-  /** Whether the collector must know of a reference from an old object. */
-  matters(object: Address, target: Address): boolean {
-    return this.remsets?.isTracked(object, target) || this.isYoung(target);
-  }
+  /** For a reference that the collector must know of. */
 
   check(object: Address, slot: Address, target: Address, isArray: boolean): void {
     const { table, counts, tracked, remsets } = this;

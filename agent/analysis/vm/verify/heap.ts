@@ -1,17 +1,18 @@
 import { type Address, rangeAt, sizeOf } from '../../../base/address.js';
-import { AddressSet } from '../../../base/address-set.js';
 import type { Task } from '../../../base/task.js';
 import { relocationOf } from '../../../hotspot/gc/forwarding/relocation.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
 import { isUnsettled } from '../../../hotspot/gc/pause/pause.js';
-import type { Batch } from '../../../hotspot/oops/batch.js';
-import { javaHeap } from '../../../hotspot/oops/java-heap.js';
 import type { ObjectReader } from '../../../hotspot/oops/object-reader.js';
+import { objectReader } from '../../../hotspot/oops/object-reader.js';
+import { objectStarts } from '../../../hotspot/oops/parts/object-starts.js';
+import { walkInParts } from '../../../hotspot/oops/parts/walk-in-parts.js';
 import { mayHoldUnfinishedObject } from '../../../hotspot/oops/walk/allocation.js';
 import { tracedObjects } from '../../../hotspot/oops/walk/trace.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { objectGraph } from '../../heap/graph/build-graph.js';
 import type { CardCheck, ReferenceDescriber } from './cards.js';
+import { CHECK_REFERENCES, REFERENCE } from './check-references.js';
 import type { Finding, Findings } from './findings.js';
 
 export function describer(objects: ObjectReader, task: Task): ReferenceDescriber {
@@ -53,18 +54,10 @@ export function verifyHeap(
   cards: CardCheck | undefined,
   task: Task,
 ): { objects: number; references: number } {
-  const heap = javaHeap(vm, task);
-  const first = heap.walk({ label: 'Checking headers' });
-  const { objects } = heap;
-  const starts = new AddressSet(heap.spaces);
-  const checked = { objects: 0, references: 0 };
-  for (const batch of first) {
-    starts.addAll(batch.base, batch.offsets, batch.count);
-    checked.objects += batch.count;
-    const last = batch.count - 1;
-    const start = batch.base + batch.offsets[last];
-    cards?.noteLastObject(batch.space, { start, end: start + batch.sizes[last] }, heap.classes[batch.classIds[last]]);
-  }
+  const objects = objectReader(vm, task);
+  const first = objectStarts(vm, task);
+  const checked = { objects: first.count, references: 0 };
+  for (const array of first.lastArrays) cards?.noteLastArray(array);
   for (const gap of first.gaps.filter(({ isDamage }) => isDamage)) {
     findings.unlessInFlight('bad-header', () => ({
       object: gap.start,
@@ -75,22 +68,31 @@ export function verifyHeap(
   if (first.unfinishedBytes > 0)
     findings.notChecked.push(`${first.unfinishedBytes} bytes without a header, where a thread seems to be allocating`);
 
+  const input = { starts: first.starts.data, gaps: first.gaps, checksCards: cards !== undefined };
+  const badLots: Float64Array[] = [];
+  for (const { result } of walkInParts(vm, CHECK_REFERENCES, input, task, first.parts)) {
+    checked.references += result.count;
+    badLots.push(result.bad);
+    const { tracked } = result;
+    for (let at = 0; at < tracked.length; at += REFERENCE.numbers) {
+      const { isArray } = objects.classes.byId[tracked[at + REFERENCE.classId]];
+      cards?.check(
+        tracked[at + REFERENCE.object],
+        tracked[at + REFERENCE.slot],
+        tracked[at + REFERENCE.target],
+        isArray,
+      );
+    }
+  }
+
+  // Judging can need the graph, for which the other threads are now free.
   let unchecked = 0;
   const describe = describer(objects, task);
-
-  let batch: Batch;
-  let checksCards = false;
-  const visit = (index: number, offset: number, target: Address): void => {
-    checked.references++;
-    const isStart = starts.has(target);
-    if (isStart && !checksCards) return;
-    const object = batch.base + batch.offsets[index];
-    if (isStart) {
-      if (cards?.matters(object, target))
-        cards.check(object, object + offset, target, heap.classes[batch.classIds[index]].isArray);
-    } else if (!first.mayHaveLeftOut(target)) {
+  for (const bad of badLots) {
+    for (let at = 0; at < bad.length; at += REFERENCE.numbers) {
+      const [object, slot, target] = bad.subarray(at, at + REFERENCE.numbers);
       const details = (): Omit<Finding, 'kind' | 'severity'> => ({
-        ...describe(object, object + offset, target),
+        ...describe(object, slot, target),
         message: 'the reference does not lead to the start of an object',
       });
       const verdict = judge(vm, object, target, task);
@@ -98,11 +100,6 @@ export function verifyHeap(
       else if (verdict === 'in-flight') findings.unlessInFlight('bad-reference', details);
       else findings.violation('bad-reference', details);
     }
-  };
-  const second = heap.walk({ label: 'Checking references' });
-  for (batch of second) {
-    checksCards = cards !== undefined && batch.space.generation === 'old';
-    second.references(batch, visit);
   }
   if (unchecked > 0)
     findings.notChecked.push(

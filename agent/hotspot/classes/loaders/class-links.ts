@@ -83,3 +83,12 @@ export const classLinks = partialResolver((vm, task): ClassLinks => {
     task.attempt("a loader's classes and handles", () => addLoader(objects, loader, result, task));
   return result;
 });
+
+export const linksByHolder = partialResolver((vm, task): ReadonlyMap<Address, readonly ClassLink[]> => {
+  const byHolder = new Map<Address, ClassLink[]>();
+  for (const link of classLinks(vm, task).links) {
+    if (!byHolder.has(link.from)) byHolder.set(link.from, []);
+    byHolder.get(link.from)?.push(link);
+  }
+  return byHolder;
+});

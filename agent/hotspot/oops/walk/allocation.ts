@@ -1,10 +1,11 @@
 import { type Range, sizeOf } from '../../../base/address.js';
+import { totalSize } from '../../../base/ranges.js';
 import type { Task } from '../../../base/task.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
 import type { Space } from '../../gc/heap-model.js';
 import { type JavaThread, javaThreads } from '../../threads/java-threads.js';
 import type { ObjectReader } from '../object-reader.js';
-import { allocationResults } from './collect-for-allocation.js';
+import { allocationResults, certainAllocationResults } from './collect-for-allocation.js';
 import type { WalkRange } from './walk-ranges.js';
 
 /** The threads that may have been halfway through changing the heap. */
@@ -42,3 +43,6 @@ export function isAllocationInFlight(
     return false;
   return task.attempt('the newest object', () => vm.memory.u32(gap.start + layout.klassOffset)) === 0;
 }
+
+/** Memory that a collection allocated for threads which have not yet woken. A walk steps over it. */
+export const awaitedBytes = (vm: Vm, task: Task): number => totalSize(certainAllocationResults(vm, task));

@@ -1,82 +1,125 @@
 import type { Address } from '../../../base/address.js';
+import { ImageError } from '../../../base/errors.js';
 import type { Task } from '../../../base/task.js';
 import type { JavaClass } from '../../classes/java-class.js';
-import type { ReferenceVisitor } from '../batch.js';
-import { type Batch, WINDOW } from '../batch.js';
+import { type Batch, References, WINDOW } from '../batch.js';
 import type { ObjectReader } from '../object-reader.js';
-
-const NONE = new Int32Array(0);
 
 /** Reads the references of the objects in a batch, from the batch's own window where it can. */
 export class ReferenceScanner {
-  private readonly offsetsById: Int32Array[] = [];
+  private readonly offsetsById: (Int32Array | undefined)[] = [];
+  /** By class id: whether more references follow the fields. */
+  private readonly hasTrailing: boolean[] = [];
   private readonly overflow = new Int32Array(WINDOW / 4);
+  private readonly found = new References();
 
-  constructor(
-    private readonly objects: ObjectReader,
-    private readonly task: Task,
-  ) {}
+  constructor(private readonly objects: ObjectReader) {}
 
-  /** In address order. */
-  scan(batch: Batch, visit: ReferenceVisitor): void {
-    const { words, offsets, classIds, sizes, length, count } = batch;
-    const { references, classes } = this.objects;
-    const isNarrow = references.size === 4;
-    for (let index = 0; index < count; index++) {
-      const type = classes.byId[classIds[index]];
-      const at = offsets[index];
+  /** Gives them to `take`, in several lots if there is a large array. */
+  scan(batch: Batch, take: (references: References) => void, task: Task): void {
+    const { found, offsetsById, hasTrailing } = this;
+    const { byId } = this.objects.classes;
+    // Kept dense, since an array with holes is slow.
+    while (offsetsById.length < byId.length) {
+      hasTrailing.push(['objectArray', 'mirror'].includes(byId[offsetsById.length].kind));
+      offsetsById.push(undefined);
+    }
+    found.count = 0;
+    for (let index = this.scanOrdinary(batch, 0); index < batch.count; index = this.scanOrdinary(batch, index + 1)) {
+      const type = byId[batch.classIds[index]];
       try {
-        const fields = this.offsetsById[type.id] ?? this.offsetsOf(type);
-        const isWhole = at + sizes[index] <= length;
-        for (let field = 0; field < fields.length; field++) {
-          const offset = fields[field];
-          const word = (at + offset) >> 2;
-          const slot = batch.base + at + offset;
-          let target: Address;
-          if (!isWhole) target = references.inHeap(slot);
-          else if (isNarrow) target = references.narrow(words[word] >>> 0, slot);
-          else target = references.wide(words[word] >>> 0, words[word + 1] >>> 0, slot);
-          if (target !== 0) visit(index, offset, target);
-        }
-        if (type.kind === 'objectArray' || type.kind === 'mirror') this.scanTrailing(batch, index, type, visit);
+        this.scanSpecial(batch, index, type, take);
       } catch (error) {
-        this.task.recover(`the references of a ${type.name}`, error);
+        task.recover(`the references of a ${type.name}`, error);
       }
     }
+    take(found);
   }
 
-  private offsetsOf(type: JavaClass): Int32Array {
-    // Kept dense, since an array with holes is slow.
-    while (this.offsetsById.length < this.objects.classes.byId.length) this.offsetsById.push(undefined as never);
-    this.offsetsById[type.id] = NONE;
-    this.offsetsById[type.id] = type.referenceOffsets;
-    return this.offsetsById[type.id];
+  /** The hot loop. Takes objects that lie in the window and have only fields, and gives the index of the first other. */
+  private scanOrdinary({ base, words, offsets, classIds, sizes, length, count }: Batch, from: number): number {
+    const { found, offsetsById, hasTrailing } = this;
+    const { references } = this.objects;
+    const isNarrow = references.size === 4;
+    let index = from;
+    try {
+      for (; index < count; index++) {
+        const fields = offsetsById[classIds[index]];
+        const at = offsets[index];
+        if (fields === undefined || hasTrailing[classIds[index]] || at + sizes[index] > length) break;
+        let total = found.count;
+        for (let field = 0; field < fields.length; field++) {
+          const slot = at + fields[field];
+          const low = words[slot >> 2] >>> 0;
+          const target = isNarrow
+            ? references.narrow(low, base + slot)
+            : references.wide(low, words[(slot >> 2) + 1] >>> 0, base + slot);
+          if (target === 0) continue;
+          found.holders[total] = index;
+          found.offsets[total] = fields[field];
+          found.targets[total++] = target;
+        }
+        found.count = total;
+      }
+    } catch (error) {
+      // The object is read again, and the failure reported then.
+      if (!(error instanceof ImageError)) throw error;
+    }
+    return index;
   }
 
-  private scanTrailing(batch: Batch, index: number, type: JavaClass, visit: ReferenceVisitor): void {
-    const { objects, overflow } = this;
+  private scanSpecial(batch: Batch, index: number, type: JavaClass, take: (references: References) => void): void {
+    const { objects, overflow, found } = this;
     const { references } = objects;
     const at = batch.offsets[index];
     const object = batch.base + at;
+    const fields = type.referenceOffsets;
+    this.offsetsById[type.id] = fields;
+    for (const offset of fields) this.add(index, offset, references.inHeap(object + offset));
+    if (!this.hasTrailing[type.id]) return;
     const end = type.isArray
       ? type.baseSize + references.size * batch.words[(at + objects.layout.arrayLengthOffset) >> 2]
       : (objects.trailingSlots(object, type)?.end ?? object) - object;
-    for (let offset = type.baseSize; offset < end; ) {
-      const isInWindow = at + end <= batch.length;
-      const stop = Math.min(end, offset + WINDOW);
-      if (!isInWindow) objects.memory.readInto(object + offset, new Uint8Array(overflow.buffer, 0, stop - offset));
-      const words = isInWindow ? batch.words : overflow;
-      for (
-        let word = isInWindow ? (at + offset) >> 2 : 0;
-        offset < stop;
-        offset += references.size, word += references.size >> 2
-      ) {
-        const target =
-          references.size === 4
-            ? references.narrow(words[word] >>> 0, object + offset)
-            : references.wide(words[word] >>> 0, words[word + 1] >>> 0, object + offset);
-        if (target !== 0) visit(index, offset, target);
-      }
+    if (at + end <= batch.length) {
+      this.scanSlots(batch.words, (at + type.baseSize) >> 2, index, object, type.baseSize, end);
+      return;
     }
+    for (let offset = type.baseSize; offset < end; offset += WINDOW) {
+      take(found);
+      found.count = 0;
+      const stop = Math.min(end, offset + WINDOW);
+      objects.memory.readInto(object + offset, new Uint8Array(overflow.buffer, 0, stop - offset));
+      this.scanSlots(overflow, 0, index, object, offset, stop);
+    }
+  }
+
+  private scanSlots(
+    words: Int32Array,
+    firstWord: number,
+    index: number,
+    object: Address,
+    start: number,
+    end: number,
+  ): void {
+    const { references } = this.objects;
+    const { size } = references;
+    for (let offset = start, word = firstWord; offset < end; offset += size, word += size >> 2) {
+      const low = words[word] >>> 0;
+      this.add(
+        index,
+        offset,
+        size === 4
+          ? references.narrow(low, object + offset)
+          : references.wide(low, words[word + 1] >>> 0, object + offset),
+      );
+    }
+  }
+
+  private add(index: number, offset: number, target: Address): void {
+    if (target === 0) return;
+    const { found } = this;
+    found.holders[found.count] = index;
+    found.offsets[found.count] = offset;
+    found.targets[found.count++] = target;
   }
 }

@@ -1,93 +1,84 @@
-import {
-  type Address,
-  alignUp,
-  contains,
-  formatRange,
-  hex,
-  type Range,
-  rangeAt,
-  sizeOf,
-  WORD,
-} from '../../../base/address.js';
+import { type Address, alignUp, contains, formatRange, hex, sizeOf, WORD } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';
+import { EVERYWHERE, totalSize } from '../../../base/ranges.js';
 import type { Task } from '../../../base/task.js';
 import type { Vm } from '../../../typedb/vm.js';
+import { resolver } from '../../../typedb/vm.js';
 import { heapOf } from '../../gc/heap.js';
+import type { Liveness } from '../../gc/heap-model.js';
 import type { ReferenceVisitor } from '../batch.js';
-import { Batch, WINDOW } from '../batch.js';
-import type { HeapWalk } from '../java-heap.js';
+import { Batch, type References, WINDOW } from '../batch.js';
+import type { HeapGap, HeapWalk } from '../java-heap.js';
 import type { ObjectReader } from '../object-reader.js';
 import { isAllocationInFlight, mayHoldUnfinishedObject } from './allocation.js';
+import { ARRAY_SHAPE, cacheClass, cacheEntryOf, classCache, ENTRY } from './class-cache.js';
 import { ReferenceScanner } from './reference-scanner.js';
 import { nextGoodObject } from './resynchronise.js';
 import type { WalkRange } from './walk-ranges.js';
 
 const LONGEST_HEADER = 24;
-const CACHE_BITS = 14;
-/** A class cache entry: the header's class word, its upper half if it is wide, the class id, and the class's shape. */
-const ENTRY = { key: 0, upperKey: 1, id: 2, shape: 3, words: 4 } as const;
-/** A shape is an instance's size, or for an array a negative number with the size of its header and the shift of its elements. */
-const ARRAY_SHAPE = { tag: 1 << 31, headerShift: 8, headerMask: 0xff, elementShiftMask: 3 } as const;
-/** 2^32 divided by the golden ratio, for Fibonacci hashing. */
-const GOLDEN = 0x9e3779b1 | 0;
 
-const cacheEntryOf = (key: number): number => (Math.imul(key, GOLDEN) >>> (32 - CACHE_BITS)) * ENTRY.words;
+/** These outlast a walk, since a heap may be walked in thousands of parts. */
+
+const spareBatches = resolver((): Batch[] => []);
+const spareReferenceScanners = resolver((): ReferenceScanner[] => []);
 
 /** Walks the heap in address order, a window at a time, and allocates nothing for an ordinary object. */
 export class HeapScanner implements HeapWalk {
-  readonly gaps: (Range & { readonly isDamage: boolean })[] = [];
-  unfinishedBytes: number;
+  readonly gaps: HeapGap[] = [];
+  unfinishedBytes = 0;
+  /** Counts on from those of the parts before. */
+  allocationsInFlight = 0;
+  /** Where the next object starts, if the walk was told to stop inside a range. */
+  stoppedAt: Address = 0;
   private readonly vm: Vm;
-  private allocationsInFlight = 0;
   private readonly mayOverlap: boolean;
-  private readonly cache = new Int32Array(ENTRY.words << CACHE_BITS);
-  private referenceScanner?: ReferenceScanner;
+  private readonly cache: Int32Array;
 
   constructor(
     private readonly objects: ObjectReader,
     private readonly ranges: readonly WalkRange[],
-    unfinished: readonly Range[],
     private readonly task: Task,
     private readonly label: string,
+    /** No object that starts here or later is taken. */
+    private readonly limit: Address = EVERYWHERE.end,
   ) {
     this.vm = objects.vm;
     this.mayOverlap = heapOf(this.vm).pause?.stage === 'moving';
-    this.unfinishedBytes = unfinished.reduce((sum, range) => sum + sizeOf(range), 0);
-  }
-
-  get unparsedBytes(): number {
-    return this.gaps.reduce((sum, gap) => sum + sizeOf(gap), 0);
-  }
-
-  /** What lies in a gap is unknown, and the walk leaves out archived objects whose class was never loaded. */
-  mayHaveLeftOut(address: Address): boolean {
-    // A JVM that ran stored references to objects that are newer than the image.
-    if (this.vm.image.wasRunning || rangeAt(this.gaps, address)) return true;
-    const type = this.objects.plausibleClass(address);
-    return type?.isLoaded === false && this.objects.classes.isArchived(type.address);
+    this.cache = classCache(this.vm);
   }
 
   references(batch: Batch, visit: ReferenceVisitor): void {
-    this.referenceScanner ??= new ReferenceScanner(this.objects, this.task);
-    this.referenceScanner.scan(batch, visit);
+    this.referenceLots(batch, ({ holders, offsets, targets, count }) => {
+      for (let index = 0; index < count; index++) visit(holders[index], offsets[index], targets[index]);
+    });
+  }
+
+  referenceLots(batch: Batch, take: (references: References) => void): void {
+    const spare = spareReferenceScanners(this.vm);
+    const scanner = spare.pop() ?? new ReferenceScanner(this.objects);
+    scanner.scan(batch, take, this.task);
+    spare.push(scanner);
   }
 
   *[Symbol.iterator](): Generator<Batch> {
     const { ranges } = this;
     if (ranges.length === 0) return;
-    const batch = new Batch(ranges[0].space);
-    const total = ranges.reduce((sum, range) => sum + sizeOf(range), 0);
+    const batch = spareBatches(this.vm).pop() ?? new Batch(ranges[0].space);
+    const total = totalSize(ranges);
     let done = 0;
     for (const range of ranges) {
       batch.space = range.space;
-      for (let address = range.start; address < range.end; ) {
+      for (let address = range.start; address < Math.min(range.end, this.limit); ) {
         this.task.progress(this.label, done + address - range.start, total);
         address = this.fill(batch, range, address);
+        this.stoppedAt = address;
         if (batch.count > 0) yield batch;
         if (range.space.humongous) break;
       }
       done += sizeOf(range);
     }
+    spareBatches(this.vm).push(batch);
   }
 
   /** Parses one window, and gives the address to go on from. */
@@ -100,7 +91,7 @@ export class HeapScanner implements HeapWalk {
     const { liveness, markedEnd } = range;
     const { freeList, humongous } = range.space;
     const room = range.end - base;
-    const stop = length < room ? length - LONGEST_HEADER + WORD : length;
+    const stop = Math.min(length < room ? length - LONGEST_HEADER + WORD : length, this.limit - base);
     let at = 0;
     while (at < stop) {
       const address = base + at;
@@ -112,8 +103,9 @@ export class HeapScanner implements HeapWalk {
           at = live > address ? live - base : at + free;
           continue;
         }
-        const oneByOne = isMarked || freeList !== undefined || humongous !== undefined;
-        let end = this.parseOrdinary(batch, at, oneByOne ? at + 1 : stop);
+        const oneByOne = (isMarked && this.mayOverlap) || freeList !== undefined || humongous !== undefined;
+        const last = isMarked ? Math.min(stop, markedEnd - base) : stop;
+        let end = this.parseOrdinary(batch, at, oneByOne ? at + 1 : last, isMarked && !oneByOne ? liveness : undefined);
         if (end === at) end = this.parseSpecial(batch, at, room);
         if (end === at) return this.skipDamage(range, address, isMarked);
         if (end < 0) break;
@@ -144,9 +136,9 @@ export class HeapScanner implements HeapWalk {
     }
   }
 
-  /** The hot loop. Takes objects while their class is cached and they fit the window, and gives the offset after them. */
-  private parseOrdinary(batch: Batch, from: number, stop: number): number {
-    const { words, offsets, classIds, sizes, length } = batch;
+  /** The hot loop. Takes objects while they are live, their class is cached and they fit the window. Gives the offset after them. */
+  private parseOrdinary(batch: Batch, from: number, stop: number, liveness: Liveness | undefined): number {
+    const { base, words, offsets, classIds, sizes, length } = batch;
     const { cache } = this;
     const { klassOffset, klassShift, klasses, arrayLengthOffset, alignment } = this.objects.layout;
     const klassWord = klassOffset >> 2;
@@ -173,6 +165,7 @@ export class HeapScanner implements HeapWalk {
       classIds[count] = cache[entry + ENTRY.id];
       sizes[count++] = size;
       at += size;
+      if (liveness !== undefined && !liveness.has(base + at)) break;
     }
     batch.count = count;
     return at;
@@ -188,14 +181,7 @@ export class HeapScanner implements HeapWalk {
     // The JVM does not count an archived object whose class it never loaded.
     if (!type.isLoaded) return at + size;
     if (at > 0 && at + size > batch.length) return -1;
-    if (type.isArray || type.kind === 'instance') {
-      const { klassOffset, klassShift } = objects.layout;
-      const key = (batch.words[(at + klassOffset) >> 2] >>> klassShift) | 0;
-      const shape = type.isArray
-        ? ARRAY_SHAPE.tag | (type.baseSize << ARRAY_SHAPE.headerShift) | type.elementShift
-        : size;
-      this.cache.set([key, batch.words[((at + klassOffset) >> 2) + 1], type.id, shape], cacheEntryOf(key));
-    }
+    cacheClass(objects, batch.words, at, type);
     batch.offsets[batch.count] = at;
     batch.classIds[batch.count] = type.id;
     batch.sizes[batch.count++] = size;

@@ -1,22 +1,28 @@
-import { type Address, byStart, hex, rangeAt } from '../../../base/address.js';
+import { type Address, byStart, hex, rangeAt, WORD } from '../../../base/address.js';
 import { AddressList } from '../../../base/address-list.js';
 import { AddressSet } from '../../../base/address-set.js';
-import { ImageError } from '../../../base/errors.js';
+import { ImageError, probe } from '../../../base/errors.js';
 import type { Task } from '../../../base/task.js';
 import { partialResolver } from '../../../typedb/vm.js';
 import { classLinks } from '../../classes/loaders/class-links.js';
 import { relocationOf } from '../../gc/forwarding/relocation.js';
 import { heapOf } from '../../gc/heap.js';
 import type { Space } from '../../gc/heap-model.js';
+import { usedHeapBytes } from '../../gc/heap-model.js';
 import { isUnsettled, type Pause } from '../../gc/pause/pause.js';
 import { isConservative } from '../../gc/roots/root.js';
 import { runtimeRoots } from '../../gc/roots/roots.js';
+import { Batch, WINDOW } from '../batch.js';
 import { stackCandidates } from '../candidates.js';
 import { type ObjectReader, objectReader } from '../object-reader.js';
 import { tlabGaps } from '../tlab/tlab-gaps.js';
+import { cacheClass, cacheEntryOf, classCache, ENTRY } from './class-cache.js';
+import { PendingObjects } from './pending-objects.js';
 import { reportTraceLimits } from './trace-limits.js';
 
 const PROGRESS_EVERY = 1 << 15;
+/** Reading a window takes about as long as reading this many objects one by one. */
+const WORTH_A_WINDOW = 24;
 
 class Tracer {
   readonly found: AddressSet;
@@ -29,11 +35,15 @@ class Tracer {
   private readonly pause: Pause | undefined;
   private readonly wasRunning: boolean;
   private readonly usedBytes: number;
-  private readonly pending = new AddressList();
+  private readonly pending: PendingObjects;
+  private readonly window: Batch;
+  /** By class id, for the classes that have no references but their fields. */
+  private readonly fieldsById: (Int32Array | undefined)[];
   private readonly guesses = new AddressList();
   private readonly isQueued: AddressSet;
   private isGuessing = false;
   private bytes = 0;
+  private nextProgress = PROGRESS_EVERY;
   private space: Space;
 
   constructor(
@@ -42,8 +52,11 @@ class Tracer {
   ) {
     ({ spaces: this.spaces, pause: this.pause } = heapOf(objects.vm));
     this.wasRunning = objects.vm.image.wasRunning;
-    this.usedBytes = this.spaces.reduce((sum, { start, top }) => sum + top - start, 0);
-    this.found = new AddressSet(this.spaces);
+    this.usedBytes = usedHeapBytes(this.spaces);
+    this.found = new AddressSet(this.spaces, 'shared');
+    this.pending = new PendingObjects(this.spaces);
+    this.window = new Batch(this.spaces[0]);
+    this.fieldsById = objects.classes.byId.map(() => undefined);
     this.guessed = new AddressSet(this.spaces);
     this.isQueued = new AddressSet(this.spaces);
     this.space = this.spaces[0];
@@ -60,16 +73,24 @@ class Tracer {
   }
 
   drain(): void {
-    while (this.pending.length > 0) {
-      if (++this.count % PROGRESS_EVERY === 0) this.task.progress('Following references', this.bytes, this.usedBytes);
-      try {
-        this.visit(this.pending.pop());
-      } catch (error) {
-        // Missing heap pages are reported by the scanner too, once and with their size.
-        if (!(error instanceof ImageError) || !rangeAt(this.spaces, error.address ?? 0))
-          this.task.recover('following references', error);
+    const { pending, window } = this;
+    do {
+      window.length = 0;
+      for (let visited = 0; pending.count > 0; visited++) {
+        if (visited === WORTH_A_WINDOW) this.readWindow();
+        try {
+          if (window.length > 0) this.visitOrdinary();
+          if (pending.count > 0) this.visit(pending.offsets[--pending.count]);
+        } catch (error) {
+          // Missing heap pages are reported by the scanner too, once and with their size.
+          if (!(error instanceof ImageError) || !rangeAt(this.spaces, error.address ?? 0))
+            this.task.recover('following references', error);
+        }
+        if (this.count < this.nextProgress) continue;
+        this.nextProgress = this.count + PROGRESS_EVERY;
+        this.task.progress('Following references', this.bytes, this.usedBytes);
       }
-    }
+    } while (pending.advance());
   }
 
   /** A stale word on a stack can lead to a dead object, whose references are not damage however wrong they are. */
@@ -89,7 +110,7 @@ class Tracer {
 
   private add(object: Address): void {
     this.found.add(object);
-    this.pending.push(object);
+    this.pending.add(object);
   }
 
   /** Reused memory keeps old headers. Parsing on from the nearest known object shows whether this is one of them. */
@@ -111,8 +132,7 @@ class Tracer {
     return target >= this.space.start && target < this.space.top && target % this.objects.layout.alignment === 0;
   }
 
-  private follow(slot: Address): void {
-    const target = this.objects.references.inHeap(slot);
+  private follow(slot: Address, target: Address): void {
     if (target === 0 || this.found.has(target)) return;
     if (this.isGuessing) this.guess(target);
     else if (this.mayBeObject(target)) this.add(target);
@@ -123,16 +143,70 @@ class Tracer {
     }
   }
 
-  private visit(object: Address): void {
-    const { objects } = this;
+  /** Where that fails, its objects are read one by one. */
+  private readWindow(): void {
+    const { window } = this;
+    const { base } = this.pending;
+    const space = rangeAt(this.spaces, base);
+    const bytes = window.bytes.subarray(0, Math.max(0, Math.min(WINDOW, (space?.top ?? base) - base)));
+    window.length = probe(() => this.objects.memory.readInto(base, bytes) ?? bytes.length) ?? 0;
+  }
+
+  /** The hot loop. Visits objects while their class is known to be simple, and they lie in the window. */
+  private visitOrdinary(): void {
+    const { pending, fieldsById } = this;
+    const { words, length } = this.window;
+    const { base, offsets } = pending;
+    const { vm, references, layout } = this.objects;
+    const cache = classCache(vm);
+    const isNarrow = references.size === 4;
+    while (pending.count > 0) {
+      const at = offsets[pending.count - 1];
+      const word = (at + layout.klassOffset) >> 2;
+      const key = (words[word] >>> layout.klassShift) | 0;
+      const entry = cacheEntryOf(key);
+      const shape = cache[entry + ENTRY.shape];
+      if (cache[entry + ENTRY.key] !== key || shape === 0 || at + Math.max(shape, 2 * WORD) > length) return;
+      if (layout.klasses === undefined && cache[entry + ENTRY.upperKey] !== words[word + 1]) return;
+      const fields = fieldsById[cache[entry + ENTRY.id]];
+      if (fields === undefined) return;
+      pending.count--;
+      this.count++;
+      this.bytes += Math.max(shape, 2 * WORD);
+      for (let field = 0; field < fields.length; field++) {
+        const slot = at + fields[field];
+        const low = words[slot >> 2] >>> 0;
+        this.follow(
+          base + slot,
+          isNarrow
+            ? references.narrow(low, base + slot)
+            : references.wide(low, words[(slot >> 2) + 1] >>> 0, base + slot),
+        );
+      }
+    }
+  }
+
+  private visit(at: number): void {
+    const { objects, window } = this;
+    const { references } = objects;
+    const object = this.pending.base + at;
+    this.count++;
     const type = objects.classInHeader(object);
     if (!type) return;
     this.bytes += type.baseSize;
     const offsets = type.referenceOffsets;
-    for (let index = 0; index < offsets.length; index++) this.follow(object + offsets[index]);
-    if (type.kind === 'instance' || type.kind === 'primitiveArray' || !objects.plausibleClass(object)) return;
+    for (const offset of offsets) this.follow(object + offset, references.inHeap(object + offset));
+    if (type.kind === 'instance' || type.kind === 'primitiveArray') {
+      if (at + 2 * WORD > window.length) return;
+      cacheClass(objects, window.words, at, type);
+      this.fieldsById[type.id] = offsets;
+      return;
+    }
+    if (!objects.plausibleClass(object)) return;
     const slots = objects.trailingSlots(object, type);
-    if (slots) for (let slot = slots.start; slot < slots.end; slot += objects.references.size) this.follow(slot);
+    if (slots)
+      for (let slot = slots.start; slot < slots.end; slot += references.size)
+        this.follow(slot, references.inHeap(slot));
     else for (const candidate of stackCandidates(objects.vm, objects.chunkStack(object))) this.guess(candidate.object);
   }
 }

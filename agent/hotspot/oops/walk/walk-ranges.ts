@@ -1,5 +1,6 @@
 import { type Address, byStart, firstEndingAfter, type Range } from '../../../base/address.js';
-import { partialResolver } from '../../../typedb/vm.js';
+import type { AddressSet } from '../../../base/address-set.js';
+import { partialResolver, resolver } from '../../../typedb/vm.js';
 import { heapOf } from '../../gc/heap.js';
 import type { Liveness, Space } from '../../gc/heap-model.js';
 import { type Gap, tlabGaps } from '../tlab/tlab-gaps.js';
@@ -19,9 +20,12 @@ export interface WalkRange extends Range {
   readonly clearingFrom?: Address;
 }
 
+/** Where a helper thread puts the objects that it was told of. */
+export const tracedElsewhere = resolver((): { found?: AddressSet } => ({}));
+
 export const walkRanges = partialResolver((vm, task): WalkRange[] => {
   const { spaces, mustBeTraced } = heapOf(vm);
-  const traced = mustBeTraced ? tracedObjects(vm, task).found : undefined;
+  const traced = mustBeTraced ? (tracedElsewhere(vm).found ?? tracedObjects(vm, task).found) : undefined;
   const freeChunks = spaces.flatMap(({ freeList }) => freeList?.gaps ?? []);
   const gaps: Gap[] = (traced ? [] : [...tlabGaps(vm, task), ...certainAllocationResults(vm, task), ...freeChunks])
     .filter(({ start, end }) => start < end && start % 8 === 0 && end % 8 === 0)

@@ -1,0 +1,25 @@
+import { ImageError } from '../../../base/errors.js';
+import { availableMemory } from '../../../process/live/control-group.js';
+
+/** Nodes are signed 32-bit numbers, of which the root takes one, and edges are unsigned ones. */
+const MOST = { objects: 2 ** 31 - 2, references: 2 ** 32 - 2 } as const;
+/** What the graph and its retained sizes take, and what the dominator search does for each node that it needs. */
+export const BYTES_FOR = { object: 20, reference: 6, searchedNode: 28 } as const;
+
+const WITHOUT_GRAPH = '"histo", "objects", "referrers" and "hprof" need no graph';
+const megabytes = (bytes: number): string => `${Math.round(bytes / 1e6).toLocaleString('en')} MB`;
+
+export function checkNumbering(count: number, what: keyof typeof MOST): void {
+  if (count <= MOST[what]) return;
+  throw new ImageError(
+    'unsupported',
+    `the heap has ${count} ${what}, and its graph can number ${MOST[what]}; ${WITHOUT_GRAPH}`,
+  );
+}
+
+/** The kernel would otherwise kill us, or another process, minutes later. */
+export function checkMemory(what: string, bytes: number, available: number = availableMemory()): void {
+  if (bytes <= available) return;
+  const lack = `${what} needs at least ${megabytes(bytes)} of memory, and ${megabytes(available)} are available`;
+  throw new ImageError('unsupported', `${lack}; use a machine or container with more. ${WITHOUT_GRAPH}`);
+}

@@ -1,0 +1,184 @@
+import { type Address, WORD } from '../../../base/address.js';
+import { AddressSet } from '../../../base/address-set.js';
+import type { Task } from '../../../base/task.js';
+import { classTable } from '../../../hotspot/classes/class-table.js';
+import type { Referent } from '../../../hotspot/classes/java-class.js';
+import { type ClassLink, classLinks, linksByHolder } from '../../../hotspot/classes/loaders/class-links.js';
+import type { Batch, References } from '../../../hotspot/oops/batch.js';
+import { stackCandidates } from '../../../hotspot/oops/candidates.js';
+import type { HeapWalk } from '../../../hotspot/oops/java-heap.js';
+import { type ObjectReader, objectReader } from '../../../hotspot/oops/object-reader.js';
+import type { HeapJob } from '../../../hotspot/oops/parts/heap-job.js';
+import { PART_BYTES } from '../../../hotspot/oops/parts/heap-parts.js';
+import { mayBeLeftOut, type NumberedPart, type SharedStarts } from '../../../hotspot/oops/parts/object-starts.js';
+import { partialResolver, type Vm } from '../../../typedb/vm.js';
+import { classIdArray, LABEL, LABEL_UNIT, LARGE_WORDS, type ObjectArrays } from './graph.js';
+
+/** The edges are counted from the part's first. */
+export type PartEdges = ObjectArrays & {
+  /** The nodes that have a reference which leads to no object. */
+  readonly badNodes: Int32Array;
+};
+
+const FIRST_ROOM = PART_BYTES / 4;
+
+/** By class id. */
+export const referentsOf = partialResolver((vm, task): readonly (Referent | undefined)[] =>
+  classTable(vm, task).byId.map((type) => task.attempt(`the class ${type.name}`, () => type.referent)),
+);
+
+class EdgeReader {
+  private readonly objects: ObjectReader;
+  private readonly starts: AddressSet;
+  private readonly referents: readonly (Referent | undefined)[];
+  private readonly links: ReadonlyMap<Address, readonly ClassLink[]>;
+  private readonly unloadableMirrors: readonly Address[];
+  /** These three are by class id. */
+  private readonly referentOffsets: Int32Array;
+  private readonly isArray: Uint8Array;
+  private readonly hasLinks: Uint8Array;
+  private targets = new Int32Array(FIRST_ROOM);
+  private labels = new Uint16Array(FIRST_ROOM);
+  private edgeCount = 0;
+  /** How many of the batch's objects have their first edge. */
+  private opened = 0;
+  private badNodes: number[] = [];
+
+  constructor(
+    vm: Vm,
+    private readonly shared: SharedStarts,
+    task: Task,
+  ) {
+    this.objects = objectReader(vm, task);
+    this.starts = new AddressSet(shared.starts);
+    this.referents = referentsOf(vm, task);
+    this.links = linksByHolder(vm, task);
+    const { unloadableMirrors } = classLinks(vm, task);
+    const { byId } = this.objects.classes;
+    this.unloadableMirrors = unloadableMirrors;
+    this.referentOffsets = Int32Array.from(byId, ({ id }) => this.referents[id]?.offset ?? -1);
+    this.isArray = Uint8Array.from(byId, (type) => Number(type.isArray));
+    this.hasLinks = Uint8Array.from(byId, ({ id, kind }) =>
+      Number(kind === 'mirror' || kind === 'stackChunk' || Boolean(unloadableMirrors[id])),
+    );
+    for (const from of this.links.keys())
+      if (this.starts.has(from)) this.hasLinks[this.objects.classInHeader(from)?.id ?? 0] = 1;
+  }
+
+  read(walk: HeapWalk, task: Task, { firstObject, objectCount }: NumberedPart): PartEdges {
+    const firstEdge = new Uint32Array(objectCount);
+    const classIds = classIdArray(this.isArray.length, objectCount);
+    const words = new Uint8Array(objectCount);
+    const large: number[] = [];
+    const largeWords: number[] = [];
+    this.edgeCount = 0;
+    this.badNodes = [];
+    let first = 0;
+    for (const batch of walk) {
+      classIds.set(batch.classIds.subarray(0, batch.count), first);
+      for (const index of narrowSizes(batch, words.subarray(first))) {
+        large.push(firstObject + first + index);
+        largeWords.push(batch.sizes[index] / WORD);
+      }
+      const firstOfBatch = firstEdge.subarray(first);
+      this.opened = 0;
+      walk.referenceLots(batch, (references) =>
+        this.addAll(batch, references, firstObject + first, firstOfBatch, task),
+      );
+      this.openThrough(batch, batch.count - 1, firstOfBatch, task);
+      first += batch.count;
+    }
+    const edges = { targets: this.targets.slice(0, this.edgeCount), labels: this.labels.slice(0, this.edgeCount) };
+    // One large array should not cost its room for ever.
+    if (this.targets.length > FIRST_ROOM) this.resize(FIRST_ROOM);
+    const sizes = { words, largeNodes: Int32Array.from(large), largeWords: Uint32Array.from(largeWords) };
+    return { firstEdge, classIds, ...edges, ...sizes, badNodes: Int32Array.from(this.badNodes) };
+  }
+
+  /** The hot loop. */
+  private addAll(
+    batch: Batch,
+    { holders, offsets, targets, count }: References,
+    firstNode: number,
+    firstEdge: Uint32Array,
+    task: Task,
+  ): void {
+    const { starts, referentOffsets, isArray } = this;
+    const { classIds } = batch;
+    for (let each = 0; each < count; each++) {
+      const index = holders[each];
+      if (this.opened <= index) this.openThrough(batch, index, firstEdge, task);
+      const id = classIds[index];
+      const offset = offsets[each];
+      const isReferent = offset === referentOffsets[id];
+      if (isReferent && !this.referents[id]?.keepsAlive) continue;
+      const label = isArray[id] || offset > LABEL_UNIT * LABEL.largest ? LABEL.element : (offset / LABEL_UNIT) | 0;
+      const node = starts.indexOf(targets[each]);
+      if (node < 0) this.noteBad(firstNode + index, targets[each]);
+      // A referent's edge leads back to its own node until it is known whether anything stronger holds the referent.
+      else this.add(isReferent ? firstNode + index : node, label);
+    }
+  }
+
+  private openThrough(batch: Batch, last: number, firstEdge: Uint32Array, task: Task): void {
+    for (let index = this.opened; index <= last; index++) {
+      firstEdge[index] = this.edgeCount;
+      if (this.hasLinks[batch.classIds[index]]) this.addLinks(batch, index, task);
+    }
+    this.opened = last + 1;
+  }
+
+  private addLinks({ base, offsets, classIds }: Batch, index: number, task: Task): void {
+    const { objects } = this;
+    const object = base + offsets[index];
+    this.addLink(this.unloadableMirrors[classIds[index]] ?? 0);
+    for (const { to } of this.links.get(object) ?? []) this.addLink(to);
+    if (objects.classes.byId[classIds[index]].kind !== 'stackChunk') return;
+    task.attempt("a virtual thread's frames", () => {
+      for (const candidate of stackCandidates(objects.vm, objects.chunkStack(object))) this.addLink(candidate.object);
+    });
+  }
+
+  private addLink(target: Address): void {
+    const node = this.starts.indexOf(target);
+    if (node >= 0) this.add(node, LABEL.heldByVm);
+  }
+
+  private add(node: number, label: number): void {
+    if (this.edgeCount === this.targets.length) this.resize(2 * this.edgeCount);
+    this.targets[this.edgeCount] = node;
+    this.labels[this.edgeCount++] = label;
+  }
+
+  private resize(room: number): void {
+    const { targets, labels } = this;
+    this.targets = new Int32Array(room);
+    this.labels = new Uint16Array(room);
+    this.targets.set(targets.subarray(0, room));
+    this.labels.set(labels.subarray(0, room));
+  }
+
+  private noteBad(node: number, target: Address): void {
+    if (this.badNodes.at(-1) !== node && !mayBeLeftOut(this.objects, this.shared.gaps, target))
+      this.badNodes.push(node);
+  }
+}
+
+/** Gives the indexes of the objects whose size does not fit. */
+function narrowSizes({ sizes, count }: Batch, words: Uint8Array): number[] {
+  const large: number[] = [];
+  for (let index = 0; index < count; index++) {
+    const isLarge = sizes[index] >= WORD * LARGE_WORDS;
+    words[index] = isLarge ? LARGE_WORDS : sizes[index] / WORD;
+    if (isLarge) large.push(index);
+  }
+  return large;
+}
+
+export const READ_EDGES: HeapJob<SharedStarts, PartEdges, NumberedPart> = {
+  label: 'Reading references',
+  prepare(vm, shared, task) {
+    const reader = new EdgeReader(vm, shared, task);
+    return (walk, own, part) => reader.read(walk, own, part);
+  },
+};

@@ -1,0 +1,105 @@
+import type { Address } from '../../base/address.js';
+import type { ObjectReader } from '../../hotspot/oops/object-reader.js';
+
+// Text in an array, which does not say how it is encoded.
+type Encoding = 'latin1' | 'utf16le' | 'utf16be' | 'utf8';
+
+const swapped = (bytes: Buffer): Buffer => Buffer.from(bytes.subarray(0, bytes.length & ~1)).swap16();
+const encode = (text: string, encoding: Encoding): Buffer =>
+  encoding === 'utf16be' ? swapped(Buffer.from(text, 'utf16le')) : Buffer.from(text, encoding);
+const decode = (bytes: Buffer, encoding: Encoding): string =>
+  encoding === 'utf16be' ? swapped(bytes).toString('utf16le') : bytes.toString(encoding);
+
+/** By a byte order mark, as Java's UTF-16 writes one, or by a first character of ASCII. */
+const looksBigEndian = (bytes: Buffer, start: number): boolean =>
+  bytes[start] === 0xfe || (bytes[start] === 0 && bytes[start + 1] !== 0);
+
+/** An array that is longer than this is searched in pieces, which overlap. */
+const PIECE = 1 << 24;
+const OVERLAP = 1 << 16;
+const FIRST_UTF8_LEAD = 0xc2;
+/** Far cheaper than each array alone, and short of the strings for which V8 maps pages of their own. */
+const DECODED_AT_ONCE = 1 << 15;
+const CONTEXT = 40;
+
+export class Search {
+  private readonly needles: readonly { encoding: Encoding; bytes: Buffer }[];
+
+  private readonly wanted: string | RegExp;
+
+  constructor(wanted: string | RegExp) {
+    // A global or sticky pattern would remember where it last matched.
+    this.wanted = typeof wanted === 'string' ? wanted : new RegExp(wanted, wanted.flags.replace(/[gy]/g, ''));
+    const encodings: Encoding[] = ['latin1', 'utf16le', 'utf16be', 'utf8'];
+    const all =
+      typeof wanted === 'string' ? encodings.map((encoding) => ({ encoding, bytes: encode(wanted, encoding) })) : [];
+    this.needles = all.filter(({ encoding, bytes }) => decode(bytes, encoding) === wanted);
+  }
+
+  /** False only if no array among these bytes can match. */
+  mayBeIn(bytes: Buffer): boolean {
+    return typeof this.wanted !== 'string' || this.needles.some((needle) => bytes.includes(needle.bytes));
+  }
+
+  /** The same for stretches of one window, in order, each of which starts at an even offset. */
+  within(window: Buffer): ((start: number, end: number) => boolean) | undefined {
+    const { wanted } = this;
+    if (typeof wanted === 'string')
+      return this.mayBeIn(window) ? (start, end) => this.mayBeIn(window.subarray(start, end)) : undefined;
+    let decoded = { first: 0, last: 0, narrow: '', wide: '' };
+    return (start, end) => {
+      if (end > decoded.last) {
+        const last = Math.max(end, start + DECODED_AT_ONCE);
+        decoded = {
+          first: start,
+          last,
+          narrow: window.toString('latin1', start, last),
+          wide: window.toString('utf16le', start, last),
+        };
+      }
+      const [from, to] = [start - decoded.first, end - decoded.first];
+      if (wanted.test(decoded.narrow.slice(from, to)) || wanted.test(decoded.wide.slice(from >> 1, to >> 1)))
+        return true;
+      if (looksBigEndian(window, start) && wanted.test(decode(window.subarray(start, end), 'utf16be'))) return true;
+      let at = start;
+      while (at < end && window[at] < FIRST_UTF8_LEAD) at++;
+      return at < end && wanted.test(window.toString('utf8', start, end));
+    };
+  }
+
+  indexIn(text: string): number {
+    return typeof this.wanted === 'string' ? text.indexOf(this.wanted) : text.search(this.wanted);
+  }
+
+  /** An array of bytes does not say how it is encoded. */
+  excerptFrom(bytes: Buffer, encodings: readonly Encoding[]): string | undefined {
+    if (!this.mayBeIn(bytes)) return undefined;
+    for (const encoding of encodings) {
+      const text = decode(bytes, encoding);
+      const index = this.indexIn(text);
+      if (index < 0) continue;
+      const start = Math.max(0, index - CONTEXT);
+      const end = index + 3 * CONTEXT;
+      return `${start > 0 ? '…' : ''}${text.slice(start, end)}${end < text.length ? '…' : ''}`;
+    }
+    return undefined;
+  }
+}
+
+export const ENCODINGS: Readonly<Record<string, readonly Encoding[]>> = {
+  '[B': ['utf8', 'latin1', 'utf16le', 'utf16be'],
+  '[C': ['utf16le'],
+};
+
+export function excerptOf(objects: ObjectReader, array: Address, search: Search): string | undefined {
+  const { baseSize, elementShift, name } = objects.classOf(array);
+  const length = objects.lengthOf(array) * 2 ** elementShift;
+  for (let at = 0; at === 0 || at + OVERLAP < length; at += PIECE) {
+    const excerpt = search.excerptFrom(
+      objects.memory.bytes(array + baseSize + at, Math.min(PIECE + OVERLAP, length - at)),
+      ENCODINGS[name],
+    );
+    if (excerpt !== undefined) return excerpt;
+  }
+  return undefined;
+}

@@ -1,0 +1,63 @@
+import { type AddressBits, AddressSet } from '../../base/address-set.js';
+import type { Task } from '../../base/task.js';
+import { HprofWriter } from '../../formats/hprof/hprof-writer.js';
+import type { HeapWalk } from '../../hotspot/oops/java-heap.js';
+import { objectReader } from '../../hotspot/oops/object-reader.js';
+import type { HeapJob } from '../../hotspot/oops/parts/heap-job.js';
+import { PART_BYTES } from '../../hotspot/oops/parts/heap-parts.js';
+import type { NumberedPart } from '../../hotspot/oops/parts/object-starts.js';
+import type { ByteSink } from '../../io/output-file.js';
+import type { Vm } from '../../typedb/vm.js';
+import { ObjectDumper } from './objects.js';
+
+export interface DumpInput {
+  /** The objects to keep, if not all. */
+  readonly live?: AddressBits;
+  readonly longestRecord?: number;
+}
+
+export interface DumpedPart {
+  /** Whole records. Absent for a part that is too large to hold, which is left to the thread that has the file. */
+  readonly bytes?: Uint8Array;
+  readonly objects: number;
+  readonly cutArrays: number;
+}
+
+const LARGEST_HELD_PART = 8 * PART_BYTES;
+/** The record of an object of one word is this many times its size, and none is more. */
+const MOST_GROWTH = 4;
+
+/** Gives a function that writes the objects of a walk as whole records. */
+export function partDumper(
+  vm: Vm,
+  { live, longestRecord }: DumpInput,
+  sink: ByteSink,
+  task: Task,
+): (walk: HeapWalk, task: Task) => DumpedPart {
+  const out = new HprofWriter(sink);
+  const dumper = new ObjectDumper(out, objectReader(vm, task), live && new AddressSet(live), longestRecord);
+  return (walk, own) => {
+    const counts = dumper.dump(walk, own);
+    out.drain();
+    return counts;
+  };
+}
+
+export const DUMP_OBJECTS: HeapJob<DumpInput, DumpedPart, NumberedPart> = {
+  label: 'Writing objects',
+  prepare(vm, input, task) {
+    // Pages that are never written cost nothing.
+    const held = new Uint8Array(MOST_GROWTH * LARGEST_HELD_PART);
+    let used = 0;
+    const hold: ByteSink = (bytes) => {
+      held.set(bytes, used);
+      used += bytes.length;
+    };
+    const dump = partDumper(vm, input, hold, task);
+    return (walk, own, part) => {
+      if (part.reach - part.start > LARGEST_HELD_PART) return { objects: 0, cutArrays: 0 };
+      used = 0;
+      return { ...dump(walk, own), bytes: held.slice(0, used) };
+    };
+  },
+};
