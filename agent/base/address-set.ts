@@ -74,11 +74,12 @@ export class AddressSet {
 
   /** The index of the word that holds an address's bit, or -1 if it is unaligned or outside the used heap. */
   private wordOf(offset: number): number {
-    const chunk = Math.floor(offset / CHUNK_BYTES);
-    if (!(chunk >= 0 && chunk < this.wordOfChunk.length) || (offset & (WORD - 1)) !== 0) return -1;
+    // The bundler leaves named constants as variables, and here that costs a division.
+    const chunk = offset * 2 ** -20;
+    if (!(chunk >= 0 && chunk < this.wordOfChunk.length) || (offset & 7) !== 0) return -1;
     const first = this.wordOfChunk[chunk | 0];
     // An offset's low bits survive the cut to 32 bits.
-    return first < 0 ? -1 : first + ((offset & (CHUNK_BYTES - 1)) >>> 8);
+    return first < 0 ? -1 : first + ((offset & 0xfffff) >>> 8);
   }
 
   get isEmpty(): boolean {

@@ -66,3 +66,12 @@ export function freeNow({ buffer }: NumberArray): void {
   port1.close();
   port1.postMessage(undefined, [buffer as ArrayBuffer]);
 }
+
+/** A typed array's own `filter` gathers its result in the JavaScript heap. */
+export function selected(numbers: Int32Array, isWanted: (number: number, index: number) => boolean): Int32Array {
+  const found = new Int32Array(numbers.length);
+  let count = 0;
+  for (let index = 0; index < numbers.length; index++)
+    if (isWanted(numbers[index], index)) found[count++] = numbers[index];
+  return found.subarray(0, count);
+}

@@ -1,6 +1,7 @@
 import {
   closeSync,
   existsSync,
+  fdatasync,
   fsyncSync,
   linkSync,
   lstatSync,
@@ -26,6 +27,7 @@ export type ByteSink = (bytes: Uint8Array) => void;
 
 export const OWNER_ONLY = 0o600;
 const PIECE_SIZE = 1 << 22;
+const FLUSH_SIZE = 1 << 26;
 const WRITE_FAILURES: Record<string, string> = {
   ENOSPC: 'the disk is full; free some space, or write somewhere else',
   EDQUOT: 'the disk quota is used up; free some space, or write somewhere else',
@@ -60,13 +62,13 @@ export function checkOutput({ path, force }: OutputOptions, input?: string): voi
 }
 
 /** Lets `fill` write a private file, which appears under its name only once it is whole. */
-export function createAtomically(output: OutputOptions, fill: (fd: number) => void): void {
+export function createAtomically(output: OutputOptions, fill: (fd: number, temporary: string) => void): void {
   const temporary = temporaryNameBeside(output.path);
   const dismiss = removeIfKilled(temporary);
   try {
     const fd = openSync(temporary, 'wx+', OWNER_ONLY);
     try {
-      fill(fd);
+      fill(fd, temporary);
       fsyncSync(fd);
     } finally {
       closeSync(fd);
@@ -137,10 +139,16 @@ function inPieces(produce: (sink: ByteSink) => void, sink: ByteSink, takesAnySiz
 export function writeOutput(output: OutputOptions, gzipLevel: number, produce: (sink: ByteSink) => void): number {
   checkOutput(output);
   let size = 0;
-  createAtomically(output, (fd) => {
+  createAtomically(output, (fd, temporary) => {
+    // The disk works while we do. Each descriptor is told of a failure once, so this has its own, and the last wait reports it.
+    const flusher = openSync(temporary, 'r');
+    let flushed = 0;
     const toFile: ByteSink = (bytes) => {
       writeFileSync(fd, bytes);
       size += bytes.length;
+      if (size - flushed < FLUSH_SIZE) return;
+      flushed = size;
+      fdatasync(flusher, () => {});
     };
     const gzip = isGzipName(output.path) ? new GzipSink(gzipLevel, toFile) : undefined;
     try {
@@ -149,6 +157,7 @@ export function writeOutput(output: OutputOptions, gzipLevel: number, produce: (
       gzip?.finish();
     } finally {
       gzip?.close();
+      closeSync(flusher);
     }
   });
   return size;

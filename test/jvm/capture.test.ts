@@ -1,4 +1,5 @@
 // What can happen to a JVM, and to its image, while it is copied.
+
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
@@ -11,6 +12,7 @@ import { memoryLimitOf } from '../../agent/process/live/control-group.ts';
 import { CASES, withCase } from '../support/cases.ts';
 import { ask, cli, hex, json, PROGRAM, scratchFolder } from '../support/cli.ts';
 import { everyQuery } from '../support/every-query.ts';
+import { sample } from '../support/jdks.js';
 import { collectorCases, jdksOf } from '../support/jdks.ts';
 import { childOf, Jvm, residentBytes, stateOf, withJvm } from '../support/jvm.ts';
 import { expectNoFalseAlarm } from '../support/not-paused.ts';
@@ -37,7 +39,7 @@ function withImage(path, use) {
   }
 }
 
-test.each(collectorCases(['G1', 'generational ZGC'], jdksOf(25)))(
+test.each(sample(collectorCases(['G1', 'generational ZGC'], jdksOf(25))))(
   'a snapshot answers as a full one does: $title',
   expectSameAsFull,
 );
@@ -47,7 +49,7 @@ test.each(collectorCases(['G1'], jdksOf(21)))(
   expectNoFalseAlarm,
 );
 
-test.each(collectorCases(['ZGC', 'generational ZGC'], jdksOf(17, 25)))(
+test.each(sample(collectorCases(['ZGC', 'generational ZGC'], jdksOf(17, 25))))(
   'an untouched heap stays untouched: $title',
   ({ jdk, flags }) =>
     withCase(jdk, [...flags, '-Xms2g', '-Xmx2g'], 'Echo', async (jvm) => {

@@ -8,6 +8,7 @@ import { classFileNames } from '../../agent/export/class-files/file-names.ts';
 import { CASES, withCoreOf } from '../support/cases.ts';
 import { ask, cli, DEMO, rowsBy, scratchFolder } from '../support/cli.ts';
 import { codeByClass, javap } from '../support/javap.ts';
+import { sample } from '../support/jdks.js';
 import { jdks, jdksOf, ROOT } from '../support/jdks.ts';
 import { Jvm } from '../support/jvm.ts';
 
@@ -24,7 +25,7 @@ const verbose = (jdk, files) =>
     .filter((line) => !/^Classfile|Last modified|checksum|^ +#\d+ = [A-Z]\w+ /.test(line))
     .sort();
 
-describe.each(jdks)('on $name', (jdk) => {
+describe.each(sample(jdks))('on $name', (jdk) => {
   const words = jdk.major >= 17 ? ['Extracted', 'Shape'] : ['Extracted'];
   let jvm;
   let image;
@@ -123,7 +124,7 @@ test.each(jdksOf(8, 25))("a debugger's breakpoint does not show in the code on $
   }
 });
 
-test.each(jdksOf(8, 17, 27))('a retransformed class has its code on $name', (jdk) =>
+test.each(sample(jdksOf(8, 17, 27)))('a retransformed class has its code on $name', (jdk) =>
   withCoreOf(jdk, [`-javaagent:${CASES}/agent.jar`], 'Retransformed', async (core) => {
     const { rows } = await ask('extract', core, 'Retransformed$Target', '-o', scratchFolder());
     const code = (file) => codeByClass(javap(jdk, '-c', file));

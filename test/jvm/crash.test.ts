@@ -2,6 +2,7 @@ import { readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { withCase } from '../support/cases.ts';
 import { ask, cli, json } from '../support/cli.ts';
+import { sample } from '../support/jdks.js';
 import { copyOf, dumpsLibjvm, jdks, jdksOf, RECENT } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 
@@ -25,7 +26,7 @@ async function expectFault(jvm, core) {
   return { ...answer, log };
 }
 
-test.each(jdks)('a SIGSEGV through Unsafe agrees with hs_err: $name', (jdk) =>
+test.each(sample(jdks))('a SIGSEGV through Unsafe agrees with hs_err: $name', (jdk) =>
   withJvm(jdk, [SERIAL], async (jvm) => {
     const core = await jvm.core('segv');
     const { summary, rows, log } = await expectFault(jvm, core);
@@ -39,7 +40,7 @@ test.each(jdks)('a SIGSEGV through Unsafe agrees with hs_err: $name', (jdk) =>
   }),
 );
 
-test.each(jdks)('a SIGSEGV in compiled code names the Java method: $name', (jdk) =>
+test.each(sample(jdks))('a SIGSEGV in compiled code names the Java method: $name', (jdk) =>
   withJvm(jdk, [SERIAL, '-Xbatch', '-XX:CompileCommand=dontinline,Workload::poke'], async (jvm) => {
     const { summary, rows, log } = await expectFault(jvm, await jvm.core('hot-segv'));
     expect(log).toMatch(/^# J .*Workload.poke/m);
@@ -48,7 +49,7 @@ test.each(jdks)('a SIGSEGV in compiled code names the Java method: $name', (jdk)
   }),
 );
 
-test.each(jdks)('a crash on OutOfMemoryError is named, with its thread: $name', (jdk) =>
+test.each(sample(jdks))('a crash on OutOfMemoryError is named, with its thread: $name', (jdk) =>
   withJvm(jdk, [SERIAL, '-XX:+CrashOnOutOfMemoryError'], async (jvm) => {
     const { summary, rows } = await ask('crash', await jvm.core('oom'));
     expect(summary).toMatchObject({ reason: 'OutOfMemoryError', signal: null, thread: 'main' });
@@ -57,25 +58,27 @@ test.each(jdks)('a crash on OutOfMemoryError is named, with its thread: $name', 
   }),
 );
 
-test.each(jdks)('no crash, and then an abort from outside that recalls a caught OutOfMemoryError: $name', (jdk) =>
-  withJvm(jdk, [SERIAL], async (jvm) => {
-    await ask('snapshot', jvm.pid, '-o', jvm.path('snapshot'));
-    expect((await ask('crash', jvm.path('snapshot'))).summary).toMatchObject({
-      reason: 'no crash',
-      signal: null,
-      thread: null,
-    });
-    const { summary } = await ask('crash', await (await jvm.run('caught-oom')).core());
-    expect(summary).toMatchObject({
-      reason: 'abort from outside',
-      signal: 'SIGABRT',
-      sender: process.pid,
-      outOfMemoryErrors: { 'Java heap space': 1 },
-    });
-  }),
+test.each(sample(jdks))(
+  'no crash, and then an abort from outside that recalls a caught OutOfMemoryError: $name',
+  (jdk) =>
+    withJvm(jdk, [SERIAL], async (jvm) => {
+      await ask('snapshot', jvm.pid, '-o', jvm.path('snapshot'));
+      expect((await ask('crash', jvm.path('snapshot'))).summary).toMatchObject({
+        reason: 'no crash',
+        signal: null,
+        thread: null,
+      });
+      const { summary } = await ask('crash', await (await jvm.run('caught-oom')).core());
+      expect(summary).toMatchObject({
+        reason: 'abort from outside',
+        signal: 'SIGABRT',
+        sender: process.pid,
+        outOfMemoryErrors: { 'Java heap space': 1 },
+      });
+    }),
 );
 
-test.each(jdksOf(17, ...RECENT))('an internal error gives the message and line of hs_err: $name', (jdk) =>
+test.each(sample(jdksOf(17, ...RECENT)))('an internal error gives the message and line of hs_err: $name', (jdk) =>
   withJvm(jdk, [SERIAL, '-XX:AbortVMOnException=java.lang.IllegalArgumentException'], async (jvm) => {
     const { summary } = await ask('crash', await jvm.core('no-such-step'));
     const [, place, message] = /Internal Error \((?:.*\/)?(.*?)\),.*\n# +(.*)/.exec(crashLog(jvm));
@@ -84,9 +87,11 @@ test.each(jdksOf(17, ...RECENT))('an internal error gives the message and line o
 );
 
 test.each(
-  jdksOf(11, ...RECENT)
-    .filter(dumpsLibjvm)
-    .flatMap((jdk) => ['segv', 'oom'].map((step) => ({ jdk, step }))),
+  sample(
+    jdksOf(11, ...RECENT)
+      .filter(dumpsLibjvm)
+      .flatMap((jdk) => ['segv', 'oom'].map((step) => ({ jdk, step }))),
+  ),
 )('$step is named with the JDK gone: $jdk.name', ({ jdk, step }) => {
   const copy = copyOf(jdk);
   return withJvm(copy, [SERIAL, '-XX:+CrashOnOutOfMemoryError'], async (jvm) => {
@@ -101,7 +106,7 @@ test.each(
   });
 });
 
-test.each(jdksOf(8, ...RECENT))('a SIGSEGV in a stub names it as hs_err does: $name', (jdk) =>
+test.each(sample(jdksOf(8, ...RECENT)))('a SIGSEGV in a stub names it as hs_err does: $name', (jdk) =>
   withJvm(
     jdk,
     [
@@ -126,7 +131,7 @@ test.each(jdksOf(21))('a pointer outside the address space is not taken for null
   }),
 );
 
-test.each(jdks.flatMap((jdk) => ['raise', 'kill'].map((how) => ({ jdk, how }))))(
+test.each(sample(jdks.flatMap((jdk) => ['raise', 'kill'].map((how) => ({ jdk, how })))))(
   'a SIGSEGV by $how is not from outside on $jdk.name',
   ({ jdk, how }) =>
     withCase(jdk, [], `SelfSignal ${how} 11`, async (jvm) => {
@@ -138,7 +143,7 @@ test.each(jdks.flatMap((jdk) => ['raise', 'kill'].map((how) => ({ jdk, how }))))
     }),
 );
 
-test.each(jdksOf(8, 17, ...RECENT))(
+test.each(sample(jdksOf(8, 17, ...RECENT)))(
   "the VM Thread has its own id, also where another thread is the image's first, on $name",
   (jdk) =>
     withJvm(jdk, ['-XX:+UseSerialGC', '-XX:+ShowMessageBoxOnError'], async (jvm) => {

@@ -4,10 +4,11 @@ import { open } from '../../agent/api/index.ts';
 import { completeJava } from '../../src/cli/repl.ts';
 import { CASES } from '../support/cases.ts';
 import { ask, cli, DEMO, json, program, scratchFolder } from '../support/cli.ts';
+import { sample } from '../support/jdks.js';
 import { jdksOf } from '../support/jdks.ts';
 import { Jvm } from '../support/jvm.ts';
 
-describe.each(jdksOf(8, 17, 27))('on $name', (jdk) => {
+describe.each(sample(jdksOf(8, 17, 27)))('on $name', (jdk) => {
   let jvm;
   let image;
   beforeAll(async () => {

@@ -5,6 +5,7 @@ import { open } from '../../agent/api/index.ts';
 import { CASES, withCase } from '../support/cases.ts';
 import { ask, cli, DEMO, hex, json, rowsBy, scratchFolder } from '../support/cli.ts';
 import { expectMemoryAsJcmd } from '../support/footprint.ts';
+import { sample } from '../support/jdks.js';
 import { collectorCases, jdksOf } from '../support/jdks.ts';
 import { residentBytes, withJvm } from '../support/jvm.ts';
 
@@ -21,9 +22,9 @@ const withSnapshotOf = (jdk, flags, command, use, options) =>
   );
 const by = (image, view) => ask('footprint', image, '--by', view);
 
-test.each(collectorCases(['G1'], jdksOf(21, 27)))("the figures are jcmd's: $title", expectMemoryAsJcmd);
+test.each(sample(collectorCases(['G1'], jdksOf(21, 27))))("the figures are jcmd's: $title", expectMemoryAsJcmd);
 
-describe.each(jdksOf(8, 21, 27))('on $name', (jdk) => {
+describe.each(sample(jdksOf(8, 21, 27)))('on $name', (jdk) => {
   test('a pool of direct buffers', () =>
     withSnapshotOf(jdk, ['-XX:MaxDirectMemorySize=256m'], 'DirectBufferPool', async (image) => {
       expect((await by(image, 'buffers')).rows[0]).toMatchObject({

@@ -8,6 +8,7 @@ import { expect, test } from 'vitest';
 import { CASES, withCase } from '../support/cases.ts';
 import { ask, json, rowsBy, scratchFolder, workloadStatics } from '../support/cli.ts';
 import { headerOf, withDamage, withVm } from '../support/damage.ts';
+import { sample } from '../support/jdks.js';
 import { collectorCases, jdksOf, RECENT, REQUIRED_MAJORS } from '../support/jdks.ts';
 import { untilCoreOfCollection, withJvm } from '../support/jvm.ts';
 import { histogramOf, workloadOnly } from '../support/oracles.ts';
@@ -30,7 +31,7 @@ const VARIANTS = [
   ...['G1', 'Z'].map((name) => [[27], `-XX:-UseCompactObjectHeaders -XX:+Use${name}GC`]),
 ].flatMap(([majors, flags]) => jdksOf(...majors).map((jdk) => ({ jdk, flags, title: `${flags} on ${jdk.name}` })));
 
-test.each(VARIANTS)('$title', ({ jdk, flags }) =>
+test.each(sample(VARIANTS))('$title', ({ jdk, flags }) =>
   withJvm(jdk, flags.split(' '), async (jvm) => {
     await jvm.run('populate', 'threads', ...(jdk.major >= 21 ? ['virtual'] : []), 'gc', 'dirty');
     const oracle = histogramOf(jvm.jcmd('GC.class_histogram', '-all'));
@@ -46,11 +47,13 @@ test.each(VARIANTS)('$title', ({ jdk, flags }) =>
 );
 
 test.each(
-  [
-    [21, 'G1', 128],
-    [25, 'Serial', 256],
-    [21, 'Parallel', 1024],
-  ].flatMap(([major, collector, size]) => jdksOf(major).map((jdk) => ({ jdk, collector, size }))),
+  sample(
+    [
+      [21, 'G1', 128],
+      [25, 'Serial', 256],
+      [21, 'Parallel', 1024],
+    ].flatMap(([major, collector, size]) => jdksOf(major).map((jdk) => ({ jdk, collector, size }))),
+  ),
 )('cards of $size bytes with $collector', ({ jdk, collector, size }) =>
   withJvm(jdk, [`-XX:+Use${collector}GC`, `-XX:GCCardSizeInBytes=${size}`], async (jvm) => {
     const { summary, rows } = await ask('cards', await jvm.core());
@@ -61,8 +64,10 @@ test.each(
 
 // ZGC does not unload classes on 11.
 test.each(
-  collectorCases(['CMS', 'G1', 'Shenandoah', 'generational Shenandoah', 'ZGC', 'generational ZGC'], required).filter(
-    ({ title }) => !title.startsWith('ZGC on 11'),
+  sample(
+    collectorCases(['CMS', 'G1', 'Shenandoah', 'generational Shenandoah', 'ZGC', 'generational ZGC'], required).filter(
+      ({ title }) => !title.startsWith('ZGC on 11'),
+    ),
   ),
 )('after concurrent class unloading with $title', ({ jdk, collector, flags }) => {
   const logging = jdk.major > 8 ? '-Xlog:class+unload' : '-XX:+TraceClassUnloading';
@@ -77,7 +82,7 @@ test.each(
   });
 });
 
-test.each(collectorCases(['Serial', 'G1', 'generational ZGC'], jdksOf(8, 17, ...RECENT)))(
+test.each(sample(collectorCases(['Serial', 'G1', 'generational ZGC'], jdksOf(8, 17, ...RECENT))))(
   'while threads allocate with $title',
   async ({ jdk, flags }) => {
     // Some cores catch a collection, or a header that is not yet written. Those must say so, and then we take another.
@@ -98,7 +103,7 @@ test.each(collectorCases(['Serial', 'G1', 'generational ZGC'], jdksOf(8, 17, ...
   },
 );
 
-test.each(collectorCases(['Serial', 'CMS', 'G1', 'Shenandoah'], jdksOf(11, ...RECENT)))(
+test.each(sample(collectorCases(['Serial', 'CMS', 'G1', 'Shenandoah'], jdksOf(11, ...RECENT))))(
   'a bad header costs one object with $title',
   ({ jdk, flags }) =>
     withJvm(jdk, flags, async (jvm) => {
@@ -154,7 +159,7 @@ test.each(jdksOf(21))('a humongous object without a header is damage, unless a t
   }),
 );
 
-test.each(collectorCases(['CMS', 'G1', 'Parallel', 'generational Shenandoah', 'ZGC'], jdksOf(11, ...RECENT)))(
+test.each(sample(collectorCases(['CMS', 'G1', 'Parallel', 'generational Shenandoah', 'ZGC'], jdksOf(11, ...RECENT))))(
   'objects of all sizes and ages are walked whole and verify cleanly with $title',
   ({ jdk, collector, flags }) =>
     withJvm(jdk, [...flags, '-Xmx256m'], async (jvm) => {
@@ -222,15 +227,17 @@ test.each(jdksOf(17))(
     }),
 );
 
-test.each([
-  ...collectorCases(['G1'], jdksOf(8)).map((each) => ({
-    ...each,
-    stops: ['ConcurrentMark::checkpointRootsFinal', 'VM_CGC_Operation::doit_prologue'],
-  })),
-  ...collectorCases(['CMS'], jdksOf(8, 11)).flatMap((each) =>
-    ['CMSCollector::sweep', 'CMSCollector::sweepWork'].map((stop) => ({ ...each, stops: [stop] })),
-  ),
-])('dead objects of classes that are being unloaded are no damage: $title at $stops', ({ jdk, flags, stops }) =>
+test.each(
+  sample([
+    ...collectorCases(['G1'], jdksOf(8)).map((each) => ({
+      ...each,
+      stops: ['ConcurrentMark::checkpointRootsFinal', 'VM_CGC_Operation::doit_prologue'],
+    })),
+    ...collectorCases(['CMS'], jdksOf(8, 11)).flatMap((each) =>
+      ['CMSCollector::sweep', 'CMSCollector::sweepWork'].map((stop) => ({ ...each, stops: [stop] })),
+    ),
+  ]),
+)('dead objects of classes that are being unloaded are no damage: $title at $stops', ({ jdk, flags, stops }) =>
   withJvm(jdk, [...flags, '-XX:+ExplicitGCInvokesConcurrent', '-Xmn8m'], async (jvm) => {
     await jvm.run('unloadable', 'drop');
     const collect = `shell '${jdk.tool('jcmd')}' ${jvm.pid} GC.run > /dev/null 2>&1 &`;

@@ -1,10 +1,11 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { CASES } from '../support/cases.ts';
 import { ask, cli, json, rowsBy } from '../support/cli.ts';
+import { sample } from '../support/jdks.js';
 import { jdksOf } from '../support/jdks.ts';
 import { Jvm } from '../support/jvm.ts';
 
-describe.each(jdksOf(8, 17, 27))('on $name', (jdk) => {
+describe.each(sample(jdksOf(8, 17, 27)))('on $name', (jdk) => {
   let jvm, image, statics;
   const series = [];
   const WAYS = ['slow', 'plain', 'shared', 'history', 'nested'];

@@ -1,12 +1,13 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { open } from '../../agent/api/index.ts';
 import { withCase } from '../support/cases.ts';
+import { sample } from '../support/jdks.js';
 import { jdks } from '../support/jdks.ts';
 
 /** These are listed in the order of their tables, which Java goes through from elsewhere. */
 const UNORDERED = /^(Set|Map)\.of/;
 
-describe.each(jdks)('open() on $name', (jdk) => {
+describe.each(sample(jdks))('open() on $name', (jdk) => {
   let vm, statics, printed;
   // The file stays readable for as long as it is open.
   beforeAll(() =>

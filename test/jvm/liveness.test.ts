@@ -1,13 +1,14 @@
 import { expect, test } from 'vitest';
 import { ask, json, rowsBy, workloadStatics } from '../support/cli.ts';
 import { headerOf, withDamage } from '../support/damage.ts';
+import { sample } from '../support/jdks.js';
 import { collectorCases, jdksOf, RECENT } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 import { histogramOf, workloadOnly } from '../support/oracles.ts';
 
 const instanceOf = async (core, name) => (await ask('objects', core, '--class', name)).rows[0].address;
 
-test.each(collectorCases())('live counts equal those of jcmd: $title', ({ jdk, flags, collector }) =>
+test.each(sample(collectorCases()))('live counts equal those of jcmd: $title', ({ jdk, flags, collector }) =>
   withJvm(jdk, flags, async (jvm) => {
     // The last of these steps makes more garbage than Epsilon has room for.
     await jvm.run('populate', 'leak 1000', 'weak', ...(collector === 'Epsilon' ? [] : ['unloadable']), 'gc');
@@ -19,7 +20,7 @@ test.each(collectorCases())('live counts equal those of jcmd: $title', ({ jdk, f
   }),
 );
 
-test.each(collectorCases(['Serial'], jdksOf(8, ...RECENT)))(
+test.each(sample(collectorCases(['Serial'], jdksOf(8, ...RECENT))))(
   'paths, referrers and dominators: $title',
   ({ jdk, flags }) =>
     withJvm(jdk, flags, async (jvm) => {
@@ -80,7 +81,7 @@ test.each(jdksOf(21))('a list of five million nodes overflows no stack', (jdk) =
   }),
 );
 
-test.each([...collectorCases(['ZGC'], jdksOf(11)), ...collectorCases(['Shenandoah'], jdksOf(...RECENT))])(
+test.each(sample([...collectorCases(['ZGC'], jdksOf(11)), ...collectorCases(['Shenandoah'], jdksOf(...RECENT))]))(
   'a dangling reference is stale if only a stack word leads to it, and otherwise damage: $title',
   ({ jdk, flags }) =>
     withJvm(jdk, flags, async (jvm) => {

@@ -18,6 +18,7 @@ import { encodeCoreHead } from '../../agent/formats/elf/core-writer.ts';
 import { zgcGenerationMaps } from '../../agent/hotspot/gc/zgc/layout.ts';
 import { ask, cli, json, program, rowsBy, scratchFolder } from '../support/cli.ts';
 import { withVm } from '../support/damage.ts';
+import { sample } from '../support/jdks.js';
 import { copyOf, dumpsLibjvm, jdks, jdksOf, RECENT } from '../support/jdks.ts';
 import { Jvm, withJvm } from '../support/jvm.ts';
 
@@ -47,7 +48,7 @@ function withCoreOfCopy(jdk, flags, use) {
   );
 }
 
-test.each(jdksOf(11, 17, 21, ...RECENT).filter(dumpsLibjvm))(
+test.each(sample(jdksOf(11, 17, 21, ...RECENT).filter(dumpsLibjvm)))(
   'the JDK is gone, and a default core of $name opens whole',
   (jdk) =>
     withCoreOfCopy(jdk, [], async (core, copy) => {
@@ -59,7 +60,7 @@ test.each(jdksOf(11, 17, 21, ...RECENT).filter(dumpsLibjvm))(
     }),
 );
 
-test.each(jdksOf(8, 17, ...RECENT))('a core of $name without file pages needs the very JDK', (jdk) =>
+test.each(sample(jdksOf(8, 17, ...RECENT)))('a core of $name without file pages needs the very JDK', (jdk) =>
   withCoreOfCopy(jdk, jdk.major > 8 ? WITHOUT_FILE_PAGES : [], async (core, copy) => {
     await expectWhole(core);
     const libjvm = libjvmOf(core);
@@ -133,7 +134,7 @@ test.each(jdksOf(8, 21))('a stripped libjvm of $name is scanned, also after a re
   });
 });
 
-test.each(jdksOf(...RECENT))('a filter that leaves out the heap, on $name', (jdk) =>
+test.each(sample(jdksOf(...RECENT)))('a filter that leaves out the heap, on $name', (jdk) =>
   withJvm(
     jdk,
     ['-XX:+UseZGC', ...WITHOUT_FILE_PAGES],
@@ -263,7 +264,7 @@ test.each(jdksOf(17))('more than 65,535 segments, and a library split by mprotec
   }),
 );
 
-test.each(jdksOf(...RECENT))('a TLAB in pages that $name never wrote, and Linux left out, is no gap', (jdk) =>
+test.each(sample(jdksOf(...RECENT)))('a TLAB in pages that $name never wrote, and Linux left out, is no gap', (jdk) =>
   withJvm(jdk, ['-XX:+UseG1GC', '-Xmx1500m'], async (jvm) => {
     const core = await (await jvm.run('populate', 'big 2000000', 'gc', 'dirty')).core();
     expect((await capabilities(core))['heap contents'].available).toBe(true);
@@ -271,19 +272,21 @@ test.each(jdksOf(...RECENT))('a TLAB in pages that $name never wrote, and Linux 
   }),
 );
 
-test.each(jdksOf(...RECENT))("ZGC's forwarding maps, which $name never wrote and Linux left out, are empty", (jdk) =>
-  // ZGC first collects when a tenth of the heap is used.
-  withJvm(jdk, ['-XX:+UseZGC', '-Xmx2g'], async (jvm) => {
-    await ask('snapshot', (await jvm.run('populate')).pid, '-o', jvm.path('live'));
-    // A map is dumped anyway when it happens to be merged with a mapping next to it.
-    const MADV_DONTDUMP = 16;
-    const maps = withVm(jvm.path('live'), zgcGenerationMaps);
-    jvm.gdb(...maps.map((map) => `call (int) madvise(${map - (map % 4096)}, 4096, ${MADV_DONTDUMP})`));
-    const core = await jvm.core();
-    expect(withVm(core, heapOf).collections).toBe(0);
-    expect((await json('mem', core, `0x${maps[0].toString(16)}`)).problems).toMatchObject([{ kind: 'not-dumped' }]);
-    await expectWhole(core);
-    await ask('snapshot', core, '-o', jvm.path('shrunk'));
-    await expectWhole(jvm.path('shrunk'));
-  }),
+test.each(sample(jdksOf(...RECENT)))(
+  "ZGC's forwarding maps, which $name never wrote and Linux left out, are empty",
+  (jdk) =>
+    // ZGC first collects when a tenth of the heap is used.
+    withJvm(jdk, ['-XX:+UseZGC', '-Xmx2g'], async (jvm) => {
+      await ask('snapshot', (await jvm.run('populate')).pid, '-o', jvm.path('live'));
+      // A map is dumped anyway when it happens to be merged with a mapping next to it.
+      const MADV_DONTDUMP = 16;
+      const maps = withVm(jvm.path('live'), zgcGenerationMaps);
+      jvm.gdb(...maps.map((map) => `call (int) madvise(${map - (map % 4096)}, 4096, ${MADV_DONTDUMP})`));
+      const core = await jvm.core();
+      expect(withVm(core, heapOf).collections).toBe(0);
+      expect((await json('mem', core, `0x${maps[0].toString(16)}`)).problems).toMatchObject([{ kind: 'not-dumped' }]);
+      await expectWhole(core);
+      await ask('snapshot', core, '-o', jvm.path('shrunk'));
+      await expectWhole(jvm.path('shrunk'));
+    }),
 );

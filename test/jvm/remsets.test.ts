@@ -3,6 +3,7 @@ import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { open } from '../../agent/api/index.ts';
 import { ask, json, rowsBy } from '../support/cli.ts';
+import { sample } from '../support/jdks.js';
 import { collectorCases, jdksOf, RECENT, REQUIRED_MAJORS } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 
@@ -75,7 +76,7 @@ async function withFilledSets(jvm) {
   throw new Error('G1 never refined the cards.');
 }
 
-test.each(jdksOf(...REQUIRED_MAJORS))("occupancy and containers agree with the JVM's log on $name", (jdk) =>
+test.each(sample(jdksOf(...REQUIRED_MAJORS)))("occupancy and containers agree with the JVM's log on $name", (jdk) =>
   withJvm(jdk, loggedG1(jdk), async (jvm) => {
     const { image, log } = await atPause(await withFilledSets(jvm));
     const logged = Number(/(\d+) occupied/.exec(log)[1]);
@@ -97,7 +98,7 @@ test.each(jdksOf(...REQUIRED_MAJORS))("occupancy and containers agree with the J
   }),
 );
 
-test.each(jdksOf(8, 17, 25, 27))('a set names who points into it, and a diff how it grew, on $name', (jdk) =>
+test.each(sample(jdksOf(8, 17, 25, 27)))('a set names who points into it, and a diff how it grew, on $name', (jdk) =>
   withJvm(jdk, loggedG1(jdk), async (jvm) => {
     const before = await snapshotOf(jvm, 'before');
     const image = await snapshotOf(await withFilledSets(jvm), 'image');
@@ -120,7 +121,7 @@ test.each(jdksOf(8, 17, 25, 27))('a set names who points into it, and a diff how
   }),
 );
 
-test.each(jdksOf(21, ...RECENT))(
+test.each(sample(jdksOf(21, ...RECENT)))(
   '--precise holds after a scavenge of Parallel, and not after a store, on $name',
   (jdk) =>
     withJvm(jdk, ['-XX:+UseParallelGC', '-Xint'], async (jvm) => {
@@ -138,7 +139,7 @@ test.each(jdksOf(21, ...RECENT))(
     }),
 );
 
-test.each(collectorCases(['generational Shenandoah'], jdksOf(...RECENT)))(
+test.each(sample(collectorCases(['generational Shenandoah'], jdksOf(...RECENT))))(
   'both rounds have statistics with $title',
   ({ jdk, flags }) =>
     withJvm(

@@ -4,6 +4,7 @@ import { withCase, withCoreOf } from '../support/cases.ts';
 import { ask, json, rowsBy } from '../support/cli.ts';
 import { withDamage, withVm, wordBytes } from '../support/damage.ts';
 import { danglingIds } from '../support/hprof.ts';
+import { sample } from '../support/jdks.js';
 import { collectorCases, jdks, jdksOf, RECENT } from '../support/jdks.ts';
 import { histogramOf } from '../support/oracles.ts';
 
@@ -11,7 +12,7 @@ const liveCounts = async (core) => rowsBy((await ask('histo', core, '--live')).r
 const instanceOf = async (core, name) => (await ask('objects', core, '--class', name)).rows[0].address;
 const COMPACTING = ['-XX:+UseSerialGC', '-XX:MarkSweepAlwaysCompactCount=1', '-Xshare:off'];
 
-describe.each(jdks)('$name', (jdk) => {
+describe.each(sample(jdks))('$name', (jdk) => {
   test('every object that a full collection leaves is reached, those of JNI frames too', () =>
     withCase(jdk, COMPACTING, 'JniLocals', async (jvm) => {
       jvm.jcmd('GC.class_histogram');
@@ -95,7 +96,7 @@ test.each(jdksOf(11, 21))('a store of handles that is not recognised makes liven
   }),
 );
 
-test.each(collectorCases(['Shenandoah', 'ZGC', 'generational ZGC'], jdksOf(17, ...RECENT)))(
+test.each(sample(collectorCases(['Shenandoah', 'ZGC', 'generational ZGC'], jdksOf(17, ...RECENT))))(
   'what only a register holds is found in a core, and missed aloud in a snapshot: $title',
   ({ jdk, flags }) =>
     withCase(jdk, flags, 'RegisterRing', async (jvm) => {

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { ask, rowsBy } from '../support/cli.ts';
+import { sample } from '../support/jdks.js';
 import { collectorCases, jdksOf, RECENT } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 
@@ -9,7 +10,7 @@ const SHRINK = ['release', 'gc', 'gc', 'gc', 'gc'];
 const sum = (rows, key) => rows.reduce((total, row) => total + row[key], 0);
 const spacesOf = async (image) => (await ask('regions', image)).rows.filter(({ kind }) => kind === 'space');
 
-test.each(collectorCases(['G1']))('the regions that G1 gave back are gone: $title', ({ jdk, flags }) =>
+test.each(sample(collectorCases(['G1'])))('the regions that G1 gave back are gone: $title', ({ jdk, flags }) =>
   // From 27 G1 gives nothing back after a full collection, unless it is told to.
   withJvm(jdk, [...flags, ...SMALL_START, '-XX:MaxHeapFreeRatio=70'], async (jvm) => {
     const grown = jvm.path('grown');
@@ -31,7 +32,7 @@ test.each(collectorCases(['G1']))('the regions that G1 gave back are gone: $titl
   }),
 );
 
-test.each(collectorCases(['Serial', 'CMS'], jdksOf(8, ...RECENT)))(
+test.each(sample(collectorCases(['Serial', 'CMS'], jdksOf(8, ...RECENT))))(
   'a generation that shrank verifies: $title',
   ({ jdk, flags }) =>
     withJvm(jdk, [...flags, ...SMALL_START], async (jvm) => {

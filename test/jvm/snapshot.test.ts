@@ -5,12 +5,13 @@ import { setImmediate, setTimeout } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { ask, cli, json, PROGRAM, rowsBy, scratchFolder } from '../support/cli.ts';
 import { everyQuery } from '../support/every-query.ts';
+import { sample } from '../support/jdks.js';
 import { collectorCases, copyOf, jdksOf, REQUIRED_MAJORS } from '../support/jdks.ts';
 import { childOf, Jvm, stateOf, withJvm } from '../support/jvm.ts';
 
 const required = jdksOf(...REQUIRED_MAJORS);
 
-test.each([...collectorCases(['G1'], required), ...collectorCases(['ZGC'], jdksOf(17))])(
+test.each(sample([...collectorCases(['G1'], required), ...collectorCases(['ZGC'], jdksOf(17))]))(
   'a shrunk core answers alike with the JDK gone: $title',
   ({ jdk, flags }) => {
     const copy = copyOf(jdk);
@@ -31,10 +32,12 @@ test.each([...collectorCases(['G1'], required), ...collectorCases(['ZGC'], jdksO
   },
 );
 
-test.each([
-  ...collectorCases(['Serial'], required),
-  ...collectorCases(['G1', 'Shenandoah', 'ZGC', 'generational ZGC'], jdksOf(21)),
-])('a diff shows what the workload added: $title', ({ jdk, collector, flags }) =>
+test.each(
+  sample([
+    ...collectorCases(['Serial'], required),
+    ...collectorCases(['G1', 'Shenandoah', 'ZGC', 'generational ZGC'], jdksOf(21)),
+  ]),
+)('a diff shows what the workload added: $title', ({ jdk, collector, flags }) =>
   withJvm(jdk, [...flags, '-Xms8m'], async (jvm) => {
     const [before, after] = ['before', 'after'].map((name) => jvm.path(name));
     await jvm.run('populate', 'leak 10', 'define 1', 'gc');

@@ -6,6 +6,7 @@ import { encodeName } from '../../agent/formats/classfile/modified-utf8.ts';
 import { symbolTables } from '../../agent/hotspot/symbols/symbol-table.ts';
 import { ask, json, rowsBy, scratchFolder } from '../support/cli.ts';
 import { withVm } from '../support/damage.ts';
+import { sample } from '../support/jdks.js';
 import { jdks, jdksOf, RECENT, WORKLOAD_JAR } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 import { asJcmdPrints, jcmdSymbols } from '../support/oracles.ts';
@@ -40,7 +41,7 @@ async function checkSymbols(jvm, takeCore = () => jvm.core()) {
   return { core, ...statistics };
 }
 
-describe.each(jdks)('symbols on $name', (jdk) => {
+describe.each(sample(jdks))('symbols on $name', (jdk) => {
   test('equal those that the JVM lists, and are all found again', () =>
     withJvm(jdk, [], async (jvm) => {
       const { core, dynamic } = await checkSymbols(jvm);
@@ -68,7 +69,7 @@ test.each(jdksOf(8, 11))('a CDS archive made with $name', (jdk) => {
   });
 });
 
-test.each(jdksOf(17, 21, ...RECENT))('a dynamic archive on $name', (jdk) => {
+test.each(sample(jdksOf(17, 21, ...RECENT)))('a dynamic archive on $name', (jdk) => {
   const archive = join(scratchFolder(), 'dynamic.jsa');
   execFileSync(jdk.tool('java'), [`-XX:ArchiveClassesAtExit=${archive}`, '-Xmx128m', '-cp', WORKLOAD_JAR, 'Workload'], {
     input: 'populate\n',

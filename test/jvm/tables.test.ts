@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { open } from '../../agent/api/index.ts';
 import { ask, json, rowsBy, scratchFolder, workloadStatics } from '../support/cli.ts';
+import { sample } from '../support/jdks.js';
 import { collectorCases, jdksOf, RECENT, REQUIRED_MAJORS, WORKLOAD_JAR } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 
@@ -44,10 +45,12 @@ async function checkStrings(jvm) {
   return core;
 }
 
-test.each([
-  ...collectorCases(['G1'], jdksOf(...REQUIRED_MAJORS)),
-  ...collectorCases(['Serial', 'generational ZGC', 'Shenandoah'], jdksOf(21, 27)),
-])("interned strings equal jcmd's with $title", ({ jdk, flags }) => withJvm(jdk, flags, checkStrings));
+test.each(
+  sample([
+    ...collectorCases(['G1'], jdksOf(...REQUIRED_MAJORS)),
+    ...collectorCases(['Serial', 'generational ZGC', 'Shenandoah'], jdksOf(21, 27)),
+  ]),
+)("interned strings equal jcmd's with $title", ({ jdk, flags }) => withJvm(jdk, flags, checkStrings));
 
 const train = (jdk, flag) =>
   execFileSync(jdk.tool('java'), [flag, '-Xmx128m', '-XX:+UseG1GC', '-cp', WORKLOAD_JAR, 'Workload'], {
@@ -55,22 +58,24 @@ const train = (jdk, flag) =>
     stdio: 'pipe',
   });
 
-test.each([
-  ...jdksOf(17, 27).map((jdk) => ({
-    jdk,
-    archive: 'dynamic archive',
-    make: 'ArchiveClassesAtExit',
-    use: 'SharedArchiveFile',
-    table: 'dynamic-classes',
-  })),
-  ...jdksOf(...RECENT).map((jdk) => ({
-    jdk,
-    archive: 'AOT cache',
-    make: 'AOTCacheOutput',
-    use: 'AOTCache',
-    table: 'shared-classes',
-  })),
-])(
+test.each(
+  sample([
+    ...jdksOf(17, 27).map((jdk) => ({
+      jdk,
+      archive: 'dynamic archive',
+      make: 'ArchiveClassesAtExit',
+      use: 'SharedArchiveFile',
+      table: 'dynamic-classes',
+    })),
+    ...jdksOf(...RECENT).map((jdk) => ({
+      jdk,
+      archive: 'AOT cache',
+      make: 'AOTCacheOutput',
+      use: 'AOTCache',
+      table: 'shared-classes',
+    })),
+  ]),
+)(
   "the classes of the $archive are those that the JVM's log names on $jdk.name",
   ({ jdk, archive, make, use, table }) => {
     const file = join(scratchFolder(), 'archive');

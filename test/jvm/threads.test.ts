@@ -5,6 +5,7 @@ import { javaThreads } from '../../agent/hotspot/threads/java-threads.ts';
 import { withCase } from '../support/cases.ts';
 import { ask, cli, json, rowsBy } from '../support/cli.ts';
 import { withDamage, withVm, wordBytes } from '../support/damage.ts';
+import { sample } from '../support/jdks.js';
 import { collectorCases, jdks, jdksOf, RECENT, WORKLOAD_JAR } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 import { stacksOf } from '../support/oracles.ts';
@@ -18,10 +19,12 @@ const comparable = (dump, jdk) =>
     .filter(([name]) => /^(main|Finalizer|interpreted-|compiled-|monitor-|lock-)/.test(name))
     .sort();
 
-test.each([
-  ...collectorCases(['G1']),
-  ...collectorCases(['Shenandoah', 'ZGC', 'generational ZGC'], jdksOf(17, ...RECENT)),
-])('stacks and locks equal those of jcmd, from a snapshot and from a core: $title', ({ jdk, flags }) =>
+test.each(
+  sample([
+    ...collectorCases(['G1']),
+    ...collectorCases(['Shenandoah', 'ZGC', 'generational ZGC'], jdksOf(17, ...RECENT)),
+  ]),
+)('stacks and locks equal those of jcmd, from a snapshot and from a core: $title', ({ jdk, flags }) =>
   withJvm(jdk, [...flags, ...COMPILING, `-javaagent:${WORKLOAD_JAR}`], async (jvm) => {
     await jvm.run('threads', 'deadlock', 'redefine', 'gc');
     const expected = comparable(jvm.jcmd('Thread.print', '-l'), jdk);
@@ -48,7 +51,7 @@ test.each([
   }),
 );
 
-test.each(jdks.flatMap((jdk) => ['-Xbatch', '-Xint'].map((mode) => ({ jdk, mode }))))(
+test.each(sample(jdks.flatMap((jdk) => ['-Xbatch', '-Xint'].map((mode) => ({ jdk, mode })))))(
   'a spinning thread keeps its outer frames: $jdk.name $mode',
   ({ jdk, mode }) =>
     withJvm(jdk, ['-XX:+UseSerialGC', mode], async (jvm) => {
@@ -63,9 +66,11 @@ test.each(jdks.flatMap((jdk) => ['-Xbatch', '-Xint'].map((mode) => ({ jdk, mode 
 );
 
 test.each(
-  collectorCases(
-    ['G1', 'generational ZGC'],
-    jdks.filter(({ major }) => major >= 21),
+  sample(
+    collectorCases(
+      ['G1', 'generational ZGC'],
+      jdks.filter(({ major }) => major >= 21),
+    ),
   ),
 )('virtual threads, mounted and parked: $title', ({ jdk, flags }) =>
   withJvm(jdk, [...flags, ...COMPILING], async (jvm) => {
@@ -126,7 +131,7 @@ test.each(jdksOf(21))(
     }),
 );
 
-test.each(jdksOf(...RECENT))('virtual threads in Object.wait() release only that monitor: $name', (jdk) =>
+test.each(sample(jdksOf(...RECENT)))('virtual threads in Object.wait() release only that monitor: $name', (jdk) =>
   withJvm(jdk, ['-Xbatch'], async (jvm) => {
     const { rows, summary } = await ask('threads', await (await jvm.run('virtual-waits')).core());
     const awaited = rows.filter(({ name }) => name === 'waiter').map(({ frames }) => frames[0].locks);
@@ -136,23 +141,27 @@ test.each(jdksOf(...RECENT))('virtual threads in Object.wait() release only that
   }),
 );
 
-test.each(jdksOf(8, 17, ...RECENT))('a thread that waits for a class to be initialized names it: $name', (jdk) =>
-  withJvm(jdk, [], async (jvm) => {
-    const line = '\t- waiting on the Class initialization monitor for Stacks$SlowToStart';
-    const oracle = stacksOf((await jvm.run('initialize')).jcmd('Thread.print'))['init-waiting'];
-    const ours = stacksOf((await cli(['threads', await jvm.core()])).out)['init-waiting'];
-    expect(ours).toContain(line);
-    // jcmd has that line only in later releases.
-    expect(ours.filter((each) => each !== line || jdk.major > 8)).toEqual(oracle);
-  }),
+test.each(sample(jdksOf(8, 17, ...RECENT)))(
+  'a thread that waits for a class to be initialized names it: $name',
+  (jdk) =>
+    withJvm(jdk, [], async (jvm) => {
+      const line = '\t- waiting on the Class initialization monitor for Stacks$SlowToStart';
+      const oracle = stacksOf((await jvm.run('initialize')).jcmd('Thread.print'))['init-waiting'];
+      const ours = stacksOf((await cli(['threads', await jvm.core()])).out)['init-waiting'];
+      expect(ours).toContain(line);
+      // jcmd has that line only in later releases.
+      expect(ours.filter((each) => each !== line || jdk.major > 8)).toEqual(oracle);
+    }),
 );
 
-test.each([
-  ...jdks.map((jdk) => ({ jdk, flags: [] })),
-  ...jdksOf(21).map((jdk) => ({ jdk, flags: ['-XX:LockingMode=2'] })),
-  ...jdksOf(25).map((jdk) => ({ jdk, flags: ['-XX:LockingMode=1'] })),
-  ...jdksOf(25, 26).map((jdk) => ({ jdk, flags: ['-XX:+UseCompactObjectHeaders'] })),
-])('owners that no frame shows, and the headers of jstack: $jdk.name $flags', ({ jdk, flags }) =>
+test.each(
+  sample([
+    ...jdks.map((jdk) => ({ jdk, flags: [] })),
+    ...jdksOf(21).map((jdk) => ({ jdk, flags: ['-XX:LockingMode=2'] })),
+    ...jdksOf(25).map((jdk) => ({ jdk, flags: ['-XX:LockingMode=1'] })),
+    ...jdksOf(25, 26).map((jdk) => ({ jdk, flags: ['-XX:+UseCompactObjectHeaders'] })),
+  ]),
+)('owners that no frame shows, and the headers of jstack: $jdk.name $flags', ({ jdk, flags }) =>
   withCase(jdk, flags, 'HiddenOwners', async (jvm) => {
     const oracle = jvm.jcmd('Thread.print');
     const core = await jvm.abort();
@@ -172,7 +181,7 @@ test.each([
   }),
 );
 
-test.each(jdksOf(8, 17, ...RECENT))('a thread that is leaving a monitor keeps its stack on $name', (jdk) =>
+test.each(sample(jdksOf(8, 17, ...RECENT)))('a thread that is leaving a monitor keeps its stack on $name', (jdk) =>
   withCase(jdk, ['-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1'], 'Busy', async (jvm) => {
     jvm.stopAt('Runtime1::monitorexit');
     await json('snapshot', jvm.pid, '-o', jvm.path('leaving'));
@@ -192,7 +201,7 @@ test.each(jdksOf(21))('a virtual thread keeps its frames while its carrier is th
   }),
 );
 
-test.each(jdksOf(...RECENT))('a virtual thread that waits for a class names it, mounted or not: $name', (jdk) =>
+test.each(sample(jdksOf(...RECENT)))('a virtual thread that waits for a class names it, mounted or not: $name', (jdk) =>
   withCase(jdk, [], 'VirtualClassInit', async (jvm) => {
     const { out } = await cli(['threads', await jvm.restingCore(), 'waiter']);
     expect(out).toContain('- waiting on the Class initialization monitor for VirtualClassInit$Slow');

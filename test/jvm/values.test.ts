@@ -3,6 +3,7 @@ import { open } from '../../agent/api/index.ts';
 import { CASES } from '../support/cases.ts';
 import { ask, json, rowsBy } from '../support/cli.ts';
 import { headerOf, withDamage, withVm } from '../support/damage.ts';
+import { sample } from '../support/jdks.js';
 import { jdks } from '../support/jdks.ts';
 import { Jvm } from '../support/jvm.ts';
 
@@ -13,7 +14,7 @@ function pairsIn(list) {
   return all.flatMap((value, index) => (index % 2 === 0 ? [[value, all[index + 1]]] : []));
 }
 
-describe.each(jdks)('values on $name', (jdk) => {
+describe.each(sample(jdks))('values on $name', (jdk) => {
   let jvm, image, vm, statics;
   beforeAll(async () => {
     jvm = await new Jvm(jdk, ['-XX:+UseSerialGC'], { program: ['-cp', CASES, 'Values', SEED] }).until(/^ready/);

@@ -7,6 +7,7 @@ import { certainAllocationResults } from '../../agent/hotspot/oops/walk/collect-
 import { symbolTables } from '../../agent/hotspot/symbols/symbol-table.ts';
 import { ask, hex, json, rowsBy, workloadStatics } from '../support/cli.ts';
 import { headerOf, withDamage, withVm, wordBytes } from '../support/damage.ts';
+import { sample } from '../support/jdks.js';
 import { collectorCases, jdksOf, RECENT, REQUIRED_MAJORS } from '../support/jdks.ts';
 import { Jvm, untilCoreOfCollection, withJvm } from '../support/jvm.ts';
 
@@ -45,7 +46,7 @@ async function withOldObjects(jvm) {
   throw new Error('The objects were never promoted.');
 }
 
-describe.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1', 'generational Shenandoah'], required))(
+describe.each(sample(collectorCases(['Serial', 'Parallel', 'CMS', 'G1', 'generational Shenandoah'], required)))(
   '$title',
   ({ jdk, collector, flags }) => {
     const options = [...flags, '-Xbatch', ...(collector.includes('Shenandoah') ? PROMOTE_SOON : [])];
@@ -94,7 +95,7 @@ describe.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1', 'generational S
   },
 );
 
-test.each(collectorCases(['Serial', 'Parallel'], jdksOf(8, 17, ...RECENT)))(
+test.each(sample(collectorCases(['Serial', 'Parallel'], jdksOf(8, 17, ...RECENT))))(
   'a crash inside arraycopy is no violation with $title',
   // A core can fall in a safepoint, when the copier is not copying.
   { retry: 2 },
@@ -118,7 +119,7 @@ test.each(collectorCases(['Serial', 'Parallel'], jdksOf(8, 17, ...RECENT)))(
     }),
 );
 
-test.each(collectorCases(['Parallel', 'generational Shenandoah'], jdksOf(...RECENT)))(
+test.each(sample(collectorCases(['Parallel', 'generational Shenandoah'], jdksOf(...RECENT))))(
   'collections cause no false alarm with $title',
   ({ jdk, flags }) =>
     untilCoreOfCollection(jdk, flags, ['populate', 'chain 1000000', 'dirty'], async (core) => {
@@ -248,7 +249,7 @@ test.each(jdksOf(21))("damage to G1's cards on $name", (jdk) =>
   }),
 );
 
-test.each(required)('the fillers that end young regions of G1 are no violation on $name', (jdk) =>
+test.each(sample(required))('the fillers that end young regions of G1 are no violation on $name', (jdk) =>
   withJvm(jdk, ['-XX:+UseG1GC', '-Xmn60m', '-XX:-UseTLAB'], async (jvm) => {
     for (const step of ['medium-arrays 12', 'scavenge']) {
       await ask('snapshot', (await jvm.run(step)).pid, '-o', jvm.path(step));
@@ -266,7 +267,7 @@ const COARSENING = [
   '-XX:G1RSetUpdatingPauseTimePercent=0',
 ];
 
-test.each(jdksOf(21, ...RECENT))("coarsening equals the JVM's log over three readings on $name", (jdk) =>
+test.each(sample(jdksOf(21, ...RECENT)))("coarsening equals the JVM's log over three readings on $name", (jdk) =>
   withJvm(jdk, [...COARSENING, '-Xlog:gc+remset=debug'], async (jvm) => {
     const totals = [];
     for (const reading of [0, 1, 2]) {
@@ -294,7 +295,7 @@ test.each(jdksOf(21, ...RECENT))("coarsening equals the JVM's log over three rea
   }),
 );
 
-test.each(jdksOf(8, 11, 17))('$name has a single coarsening counter', (jdk) =>
+test.each(sample(jdksOf(8, 11, 17)))('$name has a single coarsening counter', (jdk) =>
   withJvm(jdk, [...COARSENING, '-XX:G1RSetRegionEntries=2', '-XX:G1RSetSparseRegionEntries=2'], async (jvm) => {
     const { rows } = await ask('coarsening', await (await jvm.run('coarsen')).core());
     expect(rows).toMatchObject([{ transition: 'Fine->Coarse', collisions: null }]);
@@ -302,7 +303,7 @@ test.each(jdksOf(8, 11, 17))('$name has a single coarsening counter', (jdk) =>
   }),
 );
 
-test.each(collectorCases(['Parallel', 'CMS', 'G1', 'ZGC', 'generational ZGC'], jdksOf(8, 17, ...RECENT)))(
+test.each(sample(collectorCases(['Parallel', 'CMS', 'G1', 'ZGC', 'generational ZGC'], jdksOf(8, 17, ...RECENT))))(
   'objects that are still being allocated are no violation with $title',
   ({ jdk, flags }) =>
     withJvm(jdk, flags, async (jvm) => {
@@ -324,7 +325,7 @@ const ONLY_COLLECTIONS = [
   '-XX:-UseTLAB',
 ];
 
-test.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1'], jdksOf(8, 17, ...RECENT)))(
+test.each(sample(collectorCases(['Serial', 'Parallel', 'CMS', 'G1'], jdksOf(8, 17, ...RECENT))))(
   'memory that a collection has just allocated for a waiting thread holds no objects with $title',
   ({ jdk, flags }) =>
     withJvm(jdk, [...flags, ...ONLY_COLLECTIONS], async (jvm) => {

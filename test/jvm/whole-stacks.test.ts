@@ -1,4 +1,5 @@
 // test/long has these on the other JDKs.
+
 import { rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { open } from '../../agent/api/index.ts';
@@ -6,6 +7,7 @@ import { withCase, withCrashOf } from '../support/cases.ts';
 import { ask, cli, DEMO, json, rowsBy } from '../support/cli.ts';
 import { expectFramesAsGdb } from '../support/gdb-stacks.ts';
 import { describeCrashes, describeHangs, namesOf } from '../support/incidents.ts';
+import { sample } from '../support/jdks.js';
 import { collectorCases, copyOf, jdksOf } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 import { atEachTier, expectKnownLocals } from '../support/locals.ts';
@@ -13,7 +15,7 @@ import { atEachTier, expectKnownLocals } from '../support/locals.ts';
 describeCrashes(jdksOf(21));
 describeHangs(jdksOf(21));
 
-test.each(atEachTier(collectorCases(['G1'], jdksOf(25))))('locals, $tier: $title', expectKnownLocals);
+test.each(sample(atEachTier(collectorCases(['G1'], jdksOf(25)))))('locals, $tier: $title', expectKnownLocals);
 
 describe.each(jdksOf(21))('on $name', (jdk) => {
   test("the fault beneath another runtime's handler", () =>

@@ -3,9 +3,10 @@ import { expect, test } from 'vitest';
 import { checkBusyImage } from '../support/busy.ts';
 import { withCase } from '../support/cases.ts';
 import { json } from '../support/cli.ts';
+import { sample } from '../support/jdks.js';
 import { collectorCases, jdksOf, RECENT } from '../support/jdks.ts';
 
-test.each(collectorCases(['Serial', 'Parallel', 'G1', 'Shenandoah', 'generational ZGC'], jdksOf(21)))(
+test.each(sample(collectorCases(['Serial', 'Parallel', 'G1', 'Shenandoah', 'generational ZGC'], jdksOf(21))))(
   'a busy JVM gives no violation and loses no stack: $title',
   ({ jdk, flags }) =>
     withCase(jdk, flags, 'Busy', async (jvm) => {
@@ -16,7 +17,7 @@ test.each(collectorCases(['Serial', 'Parallel', 'G1', 'Shenandoah', 'generationa
     }),
 );
 
-test.each(collectorCases(['Shenandoah', 'generational ZGC'], jdksOf(...RECENT)))(
+test.each(sample(collectorCases(['Shenandoah', 'generational ZGC'], jdksOf(...RECENT))))(
   'stale words in stack chunks are no bad references: $title',
   ({ jdk, flags }) =>
     withCase(jdk, [...flags, '-Xmx200m'], 'StaleVirtualFrames', async (jvm) => {

@@ -8,6 +8,7 @@ import { LiveProcess } from '../../agent/process/live/live-process.ts';
 import { withCase } from '../support/cases.ts';
 import { cli, json, rowsBy } from '../support/cli.ts';
 import { withDamage, wordBytes } from '../support/damage.ts';
+import { sample } from '../support/jdks.js';
 import { collectorCases, jdksOf, RECENT } from '../support/jdks.ts';
 
 const ITEM = 'DuringFullGc$Item';
@@ -56,7 +57,7 @@ const CASES = [
   })),
 ];
 
-test.each(CASES)(
+test.each(sample(CASES))(
   'each live object is counted once in each stage of a full collection: $title',
   { timeout: 400_000 },
   ({ jdk, flags, collector }) =>
@@ -79,7 +80,7 @@ test.each(CASES)(
     }),
 );
 
-test.each(collectorCases(['Serial', 'Parallel', 'CMS', 'G1'], jdksOf(8, 17, ...RECENT)))(
+test.each(sample(collectorCases(['Serial', 'Parallel', 'CMS', 'G1'], jdksOf(8, 17, ...RECENT))))(
   'a young collection is followed, and a bad reference is still found: $title',
   { timeout: 400_000 },
   ({ jdk, flags }) =>

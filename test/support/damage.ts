@@ -48,4 +48,17 @@ export const withDamage = (core, address, bytes, check) =>
   );
 
 /** Where an object's header has its class, and an array's its length. Compact headers move both. */
+/** For good. */
+export function overwrite(core, address, bytes) {
+  const fd = openSync(core, 'r+');
+  writeSync(
+    fd,
+    bytes,
+    0,
+    bytes.length,
+    withVm(core, (vm) => fileOffsetOf(vm, address)),
+  );
+  closeSync(fd);
+}
+
 export const headerOf = (core) => withVm(core, objectLayout);

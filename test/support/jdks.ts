@@ -1,4 +1,5 @@
 import { execFileSync, spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
@@ -104,4 +105,21 @@ export function copyOf(jdk, name = 'jdk') {
   const zlib = join(jdk.home, '../libz.so.1');
   if (existsSync(zlib)) cpSync(zlib, join(home, 'lib/libz.so.1'), { dereference: true });
   return { ...jdk, home, tool: (tool) => join(home, 'bin', tool) };
+}
+
+const SAMPLED_SHARE = 1 / 3;
+let samplesTaken = 0;
+
+/** All the cases under `npm run test:matrix`, and otherwise a third. Each test gets another third, and the same on each run. */
+export function sample(cases) {
+  if (process.env.COLDSPOT_MATRIX) return cases;
+  const salt = `${samplesTaken++} ${cases.length}`;
+  const rank = (each) =>
+    createHash('sha1')
+      .update(`${salt} ${cases.indexOf(each)}`)
+      .digest('hex');
+  const chosen = cases
+    .toSorted((a, b) => rank(a).localeCompare(rank(b)))
+    .slice(0, Math.ceil(cases.length * SAMPLED_SHARE));
+  return cases.filter((each) => chosen.includes(each));
 }

@@ -1,6 +1,7 @@
 import { memfs } from 'memfs';
 import { expect, test } from 'vitest';
 import { seriesPaths } from '../../agent/export/snapshot/series.ts';
+import { cpuQuotaOf } from '../../agent/process/live/control-group.js';
 import { memoryLimitOf } from '../../agent/process/live/control-group.ts';
 import { cli, DEMO, program, scratchFolder } from '../support/cli.ts';
 
@@ -13,6 +14,15 @@ test.each([
 ])('the memory limit: %s', (_, groups, files, expected) => {
   const { fs } = memfs({ '/proc/7/cgroup': `${groups}\n`, '/sys/fs/cgroup': files });
   expect(memoryLimitOf(7, fs)).toBe(expected);
+});
+
+test.each([
+  ['version 2, the least', '0::/a/b', { 'a/cpu.max': '150000 100000\n', 'a/b/cpu.max': 'max 100000\n' }, 1.5],
+  ['version 1', '5:cpu,cpuacct:/a', { 'cpu/a/cpu.cfs_quota_us': '300000\n', 'cpu/a/cpu.cfs_period_us': '100000\n' }, 3],
+  ['version 1, none', '5:cpu:/', { 'cpu/cpu.cfs_quota_us': '-1\n', 'cpu/cpu.cfs_period_us': '100000\n' }, undefined],
+])('the quota of cores: %s', (_, groups, files, expected) => {
+  const { fs } = memfs({ '/proc/7/cgroup': `${groups}\n`, '/sys/fs/cgroup': files });
+  expect(cpuQuotaOf(7, fs)).toBe(expected);
 });
 
 test.each([

@@ -1,12 +1,23 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { dominatorTree } from '../../agent/analysis/heap/graph/dominators.ts';
+import { findRetained, HOLDERS_KEPT } from '../../agent/analysis/heap/graph/dominators.js';
+import { extendPaths, UNREACHED } from '../../agent/analysis/heap/graph/graph.js';
 
 /** The last list is the root's. */
 function graphOf(lists) {
   const firstEdge = new Uint32Array(lists.length + 1);
   for (const [node, list] of lists.entries()) firstEdge[node + 1] = firstEdge[node] + list.length;
   return { root: lists.length - 1, firstEdge, targets: Int32Array.from(lists.flat()) };
+}
+
+function solve(lists, sizeOf) {
+  const graph = graphOf(lists);
+  const previous = new Int32Array(lists.length).fill(UNREACHED);
+  extendPaths(graph, previous, () => {});
+  const { arrays, facts } = findRetained(graph, previous, sizeOf, new Uint32Array(lists.length));
+  const sharedAt = (node) => arrays.sharedNodes.indexOf(node);
+  const dominatorOf = (node) => arrays.sharedDominators[sharedAt(node)] ?? previous[node];
+  return { ...arrays, ...facts, sharedAt, dominatorOf };
 }
 
 function reachable(lists, without) {
@@ -26,16 +37,19 @@ test('a node dominates exactly what its removal cuts off', () => {
   fc.assert(
     fc.property(graphs, (lists) => {
       const root = lists.length - 1;
-      const { count, numberOf, nodeOf, dominator, retained } = dominatorTree(graphOf(lists), (node) => node + 1);
+      const { liveObjects, dominatorOf, retained, sharedAt, sharedHolders } = solve(lists, (node) => node + 1);
       const live = reachable(lists);
-      expect(count).toBe(live.size);
-      const dominates = (above, node) =>
-        node !== root && (node === above || dominates(above, nodeOf[dominator[numberOf[node]]]));
+      expect(liveObjects).toBe(live.size - 1);
+      const dominates = (above, node) => node !== root && (node === above || dominates(above, dominatorOf(node)));
       for (const node of [...live].slice(1)) {
         const rest = reachable(lists, node);
         const lost = [...live].filter((each) => !rest.has(each));
         expect([...live].filter((each) => dominates(node, each))).toEqual(lost);
-        expect(retained[numberOf[node]]).toBe(lost.reduce((sum, each) => sum + each + 1, 0));
+        expect(retained[node]).toBe(lost.reduce((sum, each) => sum + each + 1, 0));
+        if (sharedAt(node) < 0) continue;
+        const holders = [...rest].filter((each) => each !== root && lists[each].includes(node)).sort((a, b) => a - b);
+        const kept = sharedHolders.subarray(HOLDERS_KEPT * sharedAt(node)).subarray(0, HOLDERS_KEPT);
+        expect([...kept].filter((each) => each !== UNREACHED)).toEqual(holders.slice(0, HOLDERS_KEPT));
       }
     }),
     { seed: 8, numRuns: 1500 },
@@ -48,9 +62,6 @@ test('a long queue whose items an array also holds', () => {
     index + 1 < length ? [index + 1, length + index] : [length + index],
   );
   const items = Array.from({ length }, (_, index) => length + index);
-  const { numberOf, retained } = dominatorTree(
-    graphOf([...links, ...items.map(() => []), items, [0, 2 * length]]),
-    () => 1,
-  );
-  expect([0, 2 * length].map((node) => retained[numberOf[node]])).toEqual([length, 1]);
+  const { retained } = solve([...links, ...items.map(() => []), items, [0, 2 * length]], () => 1);
+  expect([0, 2 * length].map((node) => retained[node])).toEqual([length, 1]);
 });

@@ -7,6 +7,7 @@ import {
   ID_SIZE,
   LONGEST_RECORD,
   NO_TRACE,
+  putId,
   typeCodeOf,
 } from '../../formats/hprof/hprof-writer.js';
 import type { JavaClass } from '../../hotspot/classes/java-class.js';
@@ -127,22 +128,33 @@ export class ObjectDumper {
 
   private instance(object: Address, { classId, fields, fieldBytes }: Plan, source: DataView, start: number): void {
     const { out } = this;
-    out
-      .reserve(INSTANCE_HEAD + fieldBytes)
-      .u8(DUMP.instance)
-      .id(object)
-      .u32(NO_TRACE)
-      .id(classId)
-      .u32(fieldBytes);
+    const { view } = out.reserve(INSTANCE_HEAD + fieldBytes);
+    let to = this.head(DUMP.instance, object);
+    putId(view, to, classId);
+    view.setUint32(to + ID_SIZE, fieldBytes);
+    to += ID_SIZE + 4;
     for (let index = 0; index < fields.length; index += 2) {
       const at = start + fields[index];
       const width = fields[index + 1];
-      if (width === REFERENCE) out.id(this.reference(source, at));
-      else if (width === 4) out.u32(source.getUint32(at, true));
-      else if (width === 8) out.u32(source.getUint32(at + 4, true)).u32(source.getUint32(at, true));
-      else if (width === 1) out.u8(source.getUint8(at));
-      else out.u16(source.getUint16(at, true));
+      if (width === REFERENCE) putId(view, to, this.reference(source, at));
+      else if (width === 4) view.setInt32(to, source.getInt32(at, true));
+      else if (width === 8) {
+        view.setInt32(to, source.getInt32(at + 4, true));
+        view.setInt32(to + 4, source.getInt32(at, true));
+      } else if (width === 1) view.setUint8(to, source.getUint8(at));
+      else view.setUint16(to, source.getUint16(at, true));
+      to += width || ID_SIZE;
     }
+    out.at = to;
+  }
+
+  /** Gives the place after it. */
+  private head(tag: number, object: Address): number {
+    const { view, at } = this.out;
+    view.setUint8(at, tag);
+    putId(view, at + 1, object);
+    view.setUint32(at + 1 + ID_SIZE, NO_TRACE);
+    return at + 1 + ID_SIZE + 4;
   }
 
   private arrayHead(object: Address, { type, classId, elementCode }: Plan, count: number): void {
@@ -171,7 +183,10 @@ export class ObjectDumper {
     if (kind === 'objectArray') {
       for (let at = start; at < start + length; at += 1 << elementShift) out.id(this.reference(source, at));
     } else if (elementShift === 0 && length < SHORT_COPY) {
-      for (let index = 0; index < length; index++) out.view.setUint8(out.at + index, source.getUint8(start + index));
+      const { view, at } = out;
+      let index = 0;
+      for (; index + 4 <= length; index += 4) view.setInt32(at + index, source.getInt32(start + index, true), true);
+      for (; index < length; index++) view.setUint8(at + index, source.getUint8(start + index));
       out.at += length;
     } else {
       const copy = out.bytes.subarray(out.at, out.at + length);

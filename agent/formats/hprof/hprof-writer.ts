@@ -30,6 +30,11 @@ export const LONGEST_RECORD = 2 ** 32 - 1;
 const HEADER_SIZE = 9;
 const BUFFER_SIZE = 1 << 21;
 
+export function putId(view: DataView, at: number, id: number): void {
+  view.setUint32(at, id / 2 ** 32);
+  view.setUint32(at + 4, id);
+}
+
 /** Writes the hprof format, version 1.0.2, which is big-endian. Hot loops write to `view` at `at` themselves, after `reserve`. */
 export class HprofWriter {
   readonly bytes = Buffer.allocUnsafeSlow(BUFFER_SIZE);
@@ -63,8 +68,7 @@ export class HprofWriter {
   }
 
   id(value: number): this {
-    this.view.setUint32(this.at, value / 2 ** 32);
-    this.view.setUint32(this.at + 4, value);
+    putId(this.view, this.at, value);
     this.at += ID_SIZE;
     return this;
   }

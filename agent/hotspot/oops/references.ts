@@ -49,6 +49,13 @@ export class ReferenceReader {
     return this.forward ? this.forward(address, slot) : address;
   }
 
+  /** A field or an array element that was read into `words`. */
+  decode(words: Int32Array, index: number, slot: Address): Address {
+    return this.size === 4
+      ? this.narrow(words[index] >>> 0, slot)
+      : this.wide(words[index] >>> 0, words[index + 1] >>> 0, slot);
+  }
+
   /** A field or an array element. */
   inHeap(slot: Address): Address {
     return this.size === 4 ? this.narrow(this.memory.u32(slot), slot) : this.outsideHeap(slot);

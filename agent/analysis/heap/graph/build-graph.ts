@@ -105,7 +105,7 @@ class GraphBuilder {
     const labels = new Uint16Array(room);
     const classIds = classIdArray(classTable(vm, task).byId.length, count);
     const words = new Uint8Array(count);
-    const large: { nodes: Int32Array; words: Uint32Array }[] = [];
+    const lists: Pick<ObjectArrays, 'largeNodes' | 'largeWords' | 'referenceNodes'>[] = [];
     for (const { part, result } of walkInParts(vm, READ_EDGES, { starts: this.starts.data, gaps }, task, parts)) {
       checkRoom(this.edgeCount + result.targets.length);
       copyShifted(result.firstEdge, firstEdge.subarray(part.firstObject), this.edgeCount);
@@ -113,13 +113,23 @@ class GraphBuilder {
       labels.set(result.labels, this.edgeCount);
       classIds.set(result.classIds, part.firstObject);
       words.set(result.words, part.firstObject);
-      large.push({ nodes: result.largeNodes, words: result.largeWords });
+      const { largeNodes, largeWords, referenceNodes } = result;
+      lists.push({ largeNodes, largeWords, referenceNodes });
       for (const node of result.badNodes) this.badNodes.push(node);
       this.edgeCount += result.targets.length;
     }
-    const largeNodes = Int32Array.from(large.flatMap(({ nodes }) => [...nodes]));
-    const largeWords = Uint32Array.from(large.flatMap((each) => [...each.words]));
-    return { firstEdge, targets, labels, classIds, words, largeNodes, largeWords };
+    const joined = (name: keyof (typeof lists)[number]): ArrayBuffer =>
+      new Uint8Array(Buffer.concat(lists.map((each) => new Uint8Array(each[name].buffer)))).buffer;
+    return {
+      firstEdge,
+      targets,
+      labels,
+      classIds,
+      words,
+      largeNodes: new Int32Array(joined('largeNodes')),
+      largeWords: new Uint32Array(joined('largeWords')),
+      referenceNodes: new Int32Array(joined('referenceNodes')),
+    };
   }
 
   private addRootEdge(node: number): void {

@@ -1,8 +1,9 @@
-import { freeNow } from '../../../base/column.js';
+import { freeNow, selected } from '../../../base/column.js';
+import type { Built } from '../indexed.js';
 import { type Graph, UNREACHED } from './graph.js';
 import { BYTES_FOR, checkMemory } from './graph-limits.js';
 import { type SearchedNodes, searchDominators } from './lengauer-tarjan.js';
-import { type Sizes, sumAlongPaths } from './tree-sums.js';
+import { PathSummer, type Sizes } from './tree-sums.js';
 
 /** One more than this are kept for an object, to tell whether there are more. */
 export const HOLDERS_OFFERED = 3;
@@ -44,25 +45,22 @@ function dominatedRuns({ dominator }: SearchedNodes): { start: Int32Array; end: 
 }
 
 function findShared(
-  { root, firstEdge, targets }: Graph,
+  { firstEdge, targets }: Graph,
   searched: SearchedNodes,
   previous: Int32Array,
 ): Omit<DominatorArrays, 'retained'> {
   const { numberOf, nodeOf, dominator } = searched;
   const dominatorOf = (node: number): number => nodeOf[dominator[numberOf[node]]];
+  // The root is the last node, and holds nothing that is shown.
+  const inOrder = nodeOf.slice().sort().subarray(0, -1);
+  const sharedNodes = selected(inOrder, (node) => dominatorOf(node) !== previous[node]);
   // By number: one more than its index among the shared nodes.
   const places = new Int32Array(nodeOf.length);
-  let count = 0;
-  for (let node = 0; node < root; node++)
-    if (numberOf[node] !== 0 && dominatorOf(node) !== previous[node]) places[numberOf[node]] = ++count;
-  const sharedNodes = new Int32Array(count);
-  for (let number = 1; number < places.length; number++)
-    if (places[number] !== 0) sharedNodes[places[number] - 1] = nodeOf[number];
+  for (let index = 0; index < sharedNodes.length; index++) places[numberOf[sharedNodes[index]]] = index + 1;
 
   const { start, end } = dominatedRuns(searched);
-  const sharedHolders = new Int32Array(HOLDERS_KEPT * count).fill(UNREACHED);
-  for (let node = 0; node < root; node++) {
-    if (numberOf[node] === 0) continue;
+  const sharedHolders = new Int32Array(HOLDERS_KEPT * sharedNodes.length).fill(UNREACHED);
+  for (const node of inOrder) {
     const place = start[numberOf[node]];
     for (let edge = firstEdge[node], last = firstEdge[node + 1]; edge < last; edge++) {
       const held = numberOf[targets[edge]];
@@ -73,7 +71,7 @@ function findShared(
       if (at < full) sharedHolders[at] = node;
     }
   }
-  for (const array of [places, start, end]) freeNow(array);
+  for (const array of [inOrder, places, start, end]) freeNow(array);
   return { sharedNodes, sharedDominators: sharedNodes.map(dominatorOf), sharedHolders };
 }
 
@@ -84,13 +82,15 @@ export function findRetained(
   wordsOf: (node: number) => number,
   retained: Sizes,
   onProgress: (done: number, total: number) => void = () => {},
-): DominatorArrays {
+): Built<DominatorArrays, { liveObjects: number }> {
   const marks = new Int32Array(graph.root + 1);
-  const count = sumAlongPaths(graph, previous, wordsOf, retained, marks, (done) => onProgress(done, graph.root));
+  const summer = new PathSummer(graph, previous, wordsOf, retained, marks);
+  summer.run((done) => onProgress(done, graph.root));
+  const count = summer.markedCount;
   checkMemory(`finding the dominators of ${count} objects`, BYTES_FOR.searchedNode * count);
   const searched = searchDominators(graph, marks, count, onProgress);
   correctSums(searched, previous, retained);
   const shared = findShared(graph, searched, previous);
   for (const array of Object.values(searched)) freeNow(array);
-  return { retained, ...shared };
+  return { arrays: { retained, ...shared }, facts: { liveObjects: summer.count } };
 }

@@ -4,7 +4,7 @@ import { availableMemory } from '../../../process/live/control-group.js';
 /** Nodes are signed 32-bit numbers, of which the root takes one, and edges are unsigned ones. */
 const MOST = { objects: 2 ** 31 - 2, references: 2 ** 32 - 2 } as const;
 /** What the graph and its retained sizes take, and what the dominator search does for each node that it needs. */
-export const BYTES_FOR = { object: 20, reference: 6, searchedNode: 28 } as const;
+export const BYTES_FOR = { object: 20, reference: 6, searchedNode: 32 } as const;
 
 const WITHOUT_GRAPH = '"histo", "objects", "referrers" and "hprof" need no graph';
 const megabytes = (bytes: number): string => `${Math.round(bytes / 1e6).toLocaleString('en')} MB`;

@@ -10,21 +10,19 @@ export interface Graph {
 }
 
 export const UNREACHED = -1;
+export const SLICE = 1 << 14;
 
-/**
- * Gives each node that is UNREACHED in `previous` the one before it on a shortest path from the root. Of two equal paths
- * the earlier edge wins.
- */
-export function extendPaths(
-  { root, firstEdge, targets }: Graph,
+/** It goes in slices, since V8 compiles a loop best when it is entered again. */
+function searchSome(
+  { firstEdge, targets }: Graph,
   previous: Int32Array,
-  onProgress: (done: number) => void,
-): void {
-  const queue = new Int32Array(root + 1);
-  previous[root] = root;
-  queue[0] = root;
-  for (let head = 0, tail = 1; head < tail; head++) {
-    if ((head & PROGRESS_MASK) === 0) onProgress(head);
+  queue: Int32Array,
+  first: number,
+  length: number,
+): { head: number; tail: number } {
+  let head = first;
+  let tail = length;
+  for (const stop = first + SLICE; head < tail && head < stop; head++) {
     const node = queue[head];
     for (let edge = firstEdge[node], end = firstEdge[node + 1]; edge < end; edge++) {
       const target = targets[edge];
@@ -32,6 +30,22 @@ export function extendPaths(
       previous[target] = node;
       queue[tail++] = target;
     }
+  }
+  return { head, tail };
+}
+
+/**
+ * Gives each node that is UNREACHED in `previous` the one before it on a shortest path from the root. Of two equal paths
+ * the earlier edge wins.
+ */
+export function extendPaths(graph: Graph, previous: Int32Array, onProgress: (done: number) => void): void {
+  const { root } = graph;
+  const queue = new Int32Array(root + 1);
+  previous[root] = root;
+  queue[0] = root;
+  for (let head = 0, tail = 1; head < tail; ) {
+    onProgress(head);
+    ({ head, tail } = searchSome(graph, previous, queue, head, tail));
   }
   freeNow(queue);
 }
@@ -76,6 +90,8 @@ export type ObjectArrays = {
   readonly words: Uint8Array;
   readonly largeNodes: Int32Array;
   readonly largeWords: Uint32Array;
+  /** The nodes that are a java.lang.ref.Reference. */
+  readonly referenceNodes: Int32Array;
 };
 
 /** The heap's objects with the references that keep them alive, as plain data. The root node points to the GC roots. */

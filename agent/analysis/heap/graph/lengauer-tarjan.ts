@@ -134,10 +134,9 @@ export function searchDominators(
   };
   depthFirst(graph, marks, search, onProgress);
   const sources = sourcesFromAbove(graph, marks, search);
+  const nodeOf = search.label.slice();
   findDominators(search, sources, count, onProgress);
-  const { semi: nodeOf, link: dominator, ancestor, label, firstSource } = search;
-  for (const array of [sources, ancestor, label, firstSource]) freeNow(array);
-  for (let node = 0; node < graph.root; node++) if (marks[node] !== 0) nodeOf[marks[node]] = node;
-  nodeOf[0] = graph.root;
+  const { link: dominator, ...rest } = search;
+  for (const array of [sources, ...Object.values(rest)]) freeNow(array);
   return { numberOf: marks, nodeOf, dominator };
 }

@@ -33,16 +33,20 @@ class EdgeReader {
   private readonly referents: readonly (Referent | undefined)[];
   private readonly links: ReadonlyMap<Address, readonly ClassLink[]>;
   private readonly unloadableMirrors: readonly Address[];
-  /** These three are by class id. */
+  /** These are by class id. */
   private readonly referentOffsets: Int32Array;
   private readonly isArray: Uint8Array;
-  private readonly hasLinks: Uint8Array;
+  /** It may have links, or is a Reference. */
+  private readonly isSpecial: Uint8Array;
   private targets = new Int32Array(FIRST_ROOM);
   private labels = new Uint16Array(FIRST_ROOM);
   private edgeCount = 0;
   /** How many of the batch's objects have their first edge. */
   private opened = 0;
   private badNodes: number[] = [];
+  private referenceNodes: number[] = [];
+  /** The node of the batch's first object. */
+  private firstNode = 0;
 
   constructor(
     vm: Vm,
@@ -58,11 +62,11 @@ class EdgeReader {
     this.unloadableMirrors = unloadableMirrors;
     this.referentOffsets = Int32Array.from(byId, ({ id }) => this.referents[id]?.offset ?? -1);
     this.isArray = Uint8Array.from(byId, (type) => Number(type.isArray));
-    this.hasLinks = Uint8Array.from(byId, ({ id, kind }) =>
-      Number(kind === 'mirror' || kind === 'stackChunk' || Boolean(unloadableMirrors[id])),
+    this.isSpecial = Uint8Array.from(byId, ({ id, kind }) =>
+      Number(kind === 'mirror' || kind === 'stackChunk' || Boolean(unloadableMirrors[id] || this.referents[id])),
     );
     for (const from of this.links.keys())
-      if (this.starts.has(from)) this.hasLinks[this.objects.classInHeader(from)?.id ?? 0] = 1;
+      if (this.starts.has(from)) this.isSpecial[this.objects.classInHeader(from)?.id ?? 0] = 1;
   }
 
   read(walk: HeapWalk, task: Task, { firstObject, objectCount }: NumberedPart): PartEdges {
@@ -73,6 +77,7 @@ class EdgeReader {
     const largeWords: number[] = [];
     this.edgeCount = 0;
     this.badNodes = [];
+    this.referenceNodes = [];
     let first = 0;
     for (const batch of walk) {
       classIds.set(batch.classIds.subarray(0, batch.count), first);
@@ -82,9 +87,8 @@ class EdgeReader {
       }
       const firstOfBatch = firstEdge.subarray(first);
       this.opened = 0;
-      walk.referenceLots(batch, (references) =>
-        this.addAll(batch, references, firstObject + first, firstOfBatch, task),
-      );
+      this.firstNode = firstObject + first;
+      walk.referenceLots(batch, (references) => this.addAll(batch, references, firstOfBatch, task));
       this.openThrough(batch, batch.count - 1, firstOfBatch, task);
       first += batch.count;
     }
@@ -92,18 +96,24 @@ class EdgeReader {
     // One large array should not cost its room for ever.
     if (this.targets.length > FIRST_ROOM) this.resize(FIRST_ROOM);
     const sizes = { words, largeNodes: Int32Array.from(large), largeWords: Uint32Array.from(largeWords) };
-    return { firstEdge, classIds, ...edges, ...sizes, badNodes: Int32Array.from(this.badNodes) };
+    return {
+      firstEdge,
+      classIds,
+      ...edges,
+      ...sizes,
+      referenceNodes: Int32Array.from(this.referenceNodes),
+      badNodes: Int32Array.from(this.badNodes),
+    };
   }
 
   /** The hot loop. */
   private addAll(
     batch: Batch,
     { holders, offsets, targets, count }: References,
-    firstNode: number,
     firstEdge: Uint32Array,
     task: Task,
   ): void {
-    const { starts, referentOffsets, isArray } = this;
+    const { starts, referentOffsets, isArray, firstNode } = this;
     const { classIds } = batch;
     for (let each = 0; each < count; each++) {
       const index = holders[each];
@@ -123,7 +133,7 @@ class EdgeReader {
   private openThrough(batch: Batch, last: number, firstEdge: Uint32Array, task: Task): void {
     for (let index = this.opened; index <= last; index++) {
       firstEdge[index] = this.edgeCount;
-      if (this.hasLinks[batch.classIds[index]]) this.addLinks(batch, index, task);
+      if (this.isSpecial[batch.classIds[index]]) this.addLinks(batch, index, task);
     }
     this.opened = last + 1;
   }
@@ -131,6 +141,7 @@ class EdgeReader {
   private addLinks({ base, offsets, classIds }: Batch, index: number, task: Task): void {
     const { objects } = this;
     const object = base + offsets[index];
+    if (this.referents[classIds[index]]) this.referenceNodes.push(this.firstNode + index);
     this.addLink(this.unloadableMirrors[classIds[index]] ?? 0);
     for (const { to } of this.links.get(object) ?? []) this.addLink(to);
     if (objects.classes.byId[classIds[index]].kind !== 'stackChunk') return;

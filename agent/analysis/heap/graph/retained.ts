@@ -1,5 +1,5 @@
 import { WORD } from '../../../base/address.js';
-import { type ColumnsOf, freeNow, lowerBound } from '../../../base/column.js';
+import { type ColumnsOf, freeNow, lowerBound, selected } from '../../../base/column.js';
 import type { Task } from '../../../base/task.js';
 import type { JavaClass } from '../../../hotspot/classes/java-class.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
@@ -61,9 +61,9 @@ export class Retention {
   dominatedBy(parent: number): Int32Array {
     const targets = this.graph.targetsOf(parent);
     const { paths } = this.graph;
-    const own = targets.filter((node) => paths.before(node) === parent && this.sharedIndexOf(node) < 0).sort();
+    const own = selected(targets, (node) => paths.before(node) === parent && this.sharedIndexOf(node) < 0).sort();
     const dominators = this.columns.sharedDominators.all;
-    const shared = this.columns.sharedNodes.all.filter((_, index) => dominators[index] === parent);
+    const shared = selected(this.columns.sharedNodes.all, (_, index) => dominators[index] === parent);
     const children = new Int32Array(own.length + shared.length);
     children.set(shared);
     let count = shared.length;
@@ -128,17 +128,12 @@ export const retentionOf = partialResolver((vm, task): Retention => {
     const isNarrow = usedHeapBytes(heapOf(vm).spaces) < WORD * 2 ** 32;
     const retained = new (isNarrow ? Uint32Array : Float64Array)(root + 1);
     const words = graph.columns.words.all;
-    let liveObjects = 0;
-    const wordsOf = (node: number): number => {
-      liveObjects++;
-      return words[node] < LARGE_WORDS ? words[node] : graph.sizeOf(node) / WORD;
-    };
-    const arrays = findRetained({ root, firstEdge, targets }, previous, wordsOf, retained, (done, total) =>
+    const wordsOf = (node: number): number => (words[node] < LARGE_WORDS ? words[node] : graph.sizeOf(node) / WORD);
+    return findRetained({ root, firstEdge, targets }, previous, wordsOf, retained, (done, total) =>
       own.progress('Finding dominators', done, total),
     );
-    return { arrays, facts: liveObjects };
   });
-  return new Retention(graph, columns, facts);
+  return new Retention(graph, columns, facts.liveObjects);
 });
 
 export interface ClassRetention {

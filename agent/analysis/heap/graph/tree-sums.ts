@@ -1,5 +1,5 @@
 import { freeNow } from '../../../base/column.js';
-import { type Graph, PROGRESS_MASK } from './graph.js';
+import { type Graph, SLICE } from './graph.js';
 
 // Most objects have one holder, which is then their dominator. This finds the others, and the sizes as if there were none.
 
@@ -9,52 +9,85 @@ export type Sizes = Uint32Array | Float64Array;
 /** In `marks`, a node that the dominator search needs and has not met yet. Zero is for all the others. */
 export const TO_SEARCH = -1;
 
-/**
- * Adds each node's size to those before it on its path. Marks both ends of each edge that is on no path, with the paths
- * to them, and gives the number of marks.
- */
-export function sumAlongPaths(
-  { root, firstEdge, targets }: Graph,
-  previous: Int32Array,
-  sizeOf: (node: number) => number,
-  sums: Sizes,
-  marks: Int32Array,
-  onProgress: (done: number) => void,
-): number {
-  let marked = 0;
-  const markPathTo = (last: number): void => {
-    for (let node = last; marks[node] === 0; node = previous[node]) {
-      marks[node] = TO_SEARCH;
-      marked++;
+/** A depth-first walk along the paths. It goes in slices, since V8 compiles a loop best when it is entered again. */
+export class PathSummer {
+  /** It marks both ends of each edge that is on no path, and the paths to them. */
+  markedCount = 0;
+  /** How many nodes it has met, beside the root. */
+  count = 0;
+  /** For each node on the present path, its next edge. Pages that are never written cost nothing. */
+  private readonly resumeAt: Uint32Array;
+  private depth = 0;
+  private node: number;
+
+  constructor(
+    private readonly graph: Graph,
+    private readonly previous: Int32Array,
+    private readonly wordsOf: (node: number) => number,
+    private readonly sums: Sizes,
+    private readonly marks: Int32Array,
+  ) {
+    this.node = graph.root;
+    this.resumeAt = new Uint32Array(graph.root + 2);
+    this.resumeAt[0] = graph.firstEdge[graph.root];
+    this.markPathTo(graph.root);
+  }
+
+  /** Adds each node's size to those before it on its path. */
+  run(onProgress: (done: number) => void): void {
+    while (this.depth >= 0) {
+      onProgress(this.count);
+      this.slice();
     }
-  };
-  markPathTo(root);
-  // For each node on the present path, its next edge. Pages that are never written cost nothing.
-  const resumeAt = new Uint32Array(root + 1);
-  let depth = 0;
-  let node = root;
-  let edge = firstEdge[root];
-  for (let done = 0; ; ) {
-    if (edge === firstEdge[node + 1]) {
-      if (depth === 0) break;
-      sums[previous[node]] += sums[node];
-      node = previous[node];
-      edge = resumeAt[--depth];
-      continue;
+    freeNow(this.resumeAt);
+  }
+
+  private slice(): void {
+    const { previous, sums, resumeAt, wordsOf } = this;
+    const { firstEdge, targets } = this.graph;
+    let { node, depth, count } = this;
+    let edge = resumeAt[depth];
+    let end = firstEdge[node + 1];
+    for (let steps = 0; steps < SLICE; steps++) {
+      if (edge === end) {
+        if (--depth < 0) break;
+        const parent = previous[node];
+        sums[parent] += sums[node];
+        node = parent;
+        edge = resumeAt[depth];
+        end = firstEdge[node + 1];
+        continue;
+      }
+      const target = targets[edge++];
+      if (previous[target] !== node) {
+        if (target === node) continue;
+        this.markPathTo(node);
+        this.markPathTo(target);
+      } else if (sums[target] === 0) {
+        const size = wordsOf(target);
+        const first = firstEdge[target];
+        const last = firstEdge[target + 1];
+        count++;
+        sums[target] = size;
+        if (first === last) sums[node] += size;
+        else {
+          resumeAt[depth++] = edge;
+          node = target;
+          edge = first;
+          end = last;
+        }
+      }
     }
-    const target = targets[edge++];
-    if (previous[target] !== node) {
-      if (target === node) continue;
-      markPathTo(node);
-      markPathTo(target);
-    } else if (sums[target] === 0) {
-      if ((done++ & PROGRESS_MASK) === 0) onProgress(done);
-      sums[target] = sizeOf(target);
-      resumeAt[depth++] = edge;
-      node = target;
-      edge = firstEdge[node];
+    if (depth >= 0) resumeAt[depth] = edge;
+    this.node = node;
+    this.depth = depth;
+    this.count = count;
+  }
+
+  private markPathTo(last: number): void {
+    for (let node = last; this.marks[node] === 0; node = this.previous[node]) {
+      this.marks[node] = TO_SEARCH;
+      this.markedCount++;
     }
   }
-  freeNow(resumeAt);
-  return marked;
 }

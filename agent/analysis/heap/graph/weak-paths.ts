@@ -33,7 +33,7 @@ export function extendThroughReferences(
     previous[node] = from;
     queue[tail++] = node;
   };
-  for (let node = 0; node < root; node++)
+  for (const node of graph.columns.referenceNodes.all)
     if (isFollowed[classIds[node]] && previous[node] !== UNREACHED) reach(node, graph.referentOf(node));
   for (const seed of seeds) reach(root, seed);
   for (let head = 0; head < tail; head++) {
@@ -50,21 +50,26 @@ export function extendThroughReferences(
  * path to its target, so that nothing that the application holds is shared with, or blamed on, a weaker holder.
  */
 export function addWeaklyHeld(graph: ObjectGraph): void {
-  const { root, previous, strengths, firstEdge, targets } = graph;
+  const { previous, strengths, firstEdge, targets } = graph;
   const classIds = graph.columns.classIds.all;
   const referents = referentsOf(graph.vm, new Task());
+  const weaklyHeld: Int32Array[] = [];
   for (let level = 1; level < LIVE_STRENGTHS.length; level++) {
     const follows = (referent: Referent): boolean => referent.keepsAlive && levelOf(referent) <= level;
-    for (const node of extendThroughReferences(graph, previous, follows)) strengths[node] = level;
+    const nodes = extendThroughReferences(graph, previous, follows);
+    for (const node of nodes) strengths[node] = level;
+    weaklyHeld.push(nodes);
   }
   const levels = Uint8Array.from(referents, (referent) => (referent?.keepsAlive ? levelOf(referent) : 0));
-  for (let node = 0; node < root; node++) {
-    if ((strengths[node] === 0 && levels[classIds[node]] === 0) || previous[node] === UNREACHED) continue;
+  const settleEdges = (node: number): void => {
     for (let edge = firstEdge[node]; edge < firstEdge[node + 1]; edge++) {
       const isReferent = graph.isReferentEdge(node, edge);
       const target = isReferent ? graph.referentOf(node) : targets[edge];
       const level = Math.max(strengths[node], isReferent ? levels[classIds[node]] : 0);
       targets[edge] = strengths[target] >= level ? target : node;
     }
-  }
+  };
+  for (const nodes of weaklyHeld) nodes.forEach(settleEdges);
+  for (const node of graph.columns.referenceNodes.all)
+    if (strengths[node] === 0 && levels[classIds[node]] > 0 && previous[node] !== UNREACHED) settleEdges(node);
 }

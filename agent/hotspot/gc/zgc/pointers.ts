@@ -1,4 +1,5 @@
 import { type Address, rangeAt, WORD } from '../../../base/address.js';
+import { probe } from '../../../base/errors.js';
 import type { AddressSpace } from '../../../process/address-space.js';
 import { PF_ZERO_TAIL } from '../../../process/core-memory.js';
 import type { Vm } from '../../../typedb/vm.js';
@@ -114,13 +115,15 @@ const REMAP_MASK = 0xf;
 /** The bits in which two epochs differ if a relocation of that generation lies between them. */
 const MISSED = { young: 1, old: 2, both: 3 } as const;
 const REMEMBERED_BITS = 0x30;
+const STAYED = 1;
+const MAY_HAVE_MOVED = 2;
 
 /**
  * The colour is the low 16 bits. One of its top four says which young and which old relocation the pointer has seen.
  * On x86-64 the address starts just above that bit; on aarch64 it starts at bit 16, and the four are inverted.
  */
 export function generationalDecoder(vm: Vm): Decoder {
-  const { offsetLimit, global } = zgcLayout(vm);
+  const { offsetLimit, global, granules } = zgcLayout(vm);
   const [young, old] = zgcGenerationMaps(vm).map((map) => mappedForwarder(vm, map));
   const isFixed = hasFixedPointerShift(vm);
   const epochOf = (low: number): number => {
@@ -128,13 +131,18 @@ export function generationalDecoder(vm: Vm): Decoder {
     return 31 - Math.clz32(bits & -bits);
   };
   const goodEpoch = 31 - Math.clz32(global('PointerLoadGoodMask') >>> REMAP_SHIFT);
-  return (low, high) => {
-    if (high === 0 && low >>> COLOUR_BITS === 0) return 0;
+  const shifts = Uint8Array.from({ length: REMAP_MASK + 1 }, (_, bits) =>
+    isFixed ? COLOUR_BITS : REMAP_SHIFT + 1 + epochOf(bits << REMAP_SHIFT),
+  );
+  // By granule, once it is known.
+  const states = new Uint8Array(granules);
+  const remapped = (low: number, address: Address): Address => {
     const epoch = epochOf(low);
-    const shift = isFixed ? COLOUR_BITS : REMAP_SHIFT + 1 + epoch;
-    const address = high * 2 ** (32 - shift) + (low >>> shift);
     const offset = address - offsetLimit;
-    if (epoch === goodEpoch || offset < 0 || offset >= offsetLimit) return address;
+    if (offset < 0 || offset >= offsetLimit) return address;
+    const granule = Math.floor(offset / GRANULE);
+    states[granule] ||= probe(() => (young(offset) ?? old(offset)) === undefined) ? STAYED : MAY_HAVE_MOVED;
+    if (epoch === goodEpoch) return address;
     const missed = epoch ^ goodEpoch;
     // A pointer that missed both relocations is to an old object if it is from old to old, which both remembered bits say.
     const isOldToOld = (low & REMEMBERED_BITS) === REMEMBERED_BITS;
@@ -143,5 +151,12 @@ export function generationalDecoder(vm: Vm): Decoder {
     if (asYoung !== undefined) return offsetLimit + asYoung;
     const asOld = missed & MISSED.old ? old(offset) : undefined;
     return offsetLimit + (asOld ?? offset);
+  };
+  // Small enough to be inlined, which spares boxing the address.
+  return (low, high) => {
+    if (high === 0 && low >>> COLOUR_BITS === 0) return 0;
+    const shift = shifts[(low >>> REMAP_SHIFT) & REMAP_MASK];
+    const address = high * (1 << (32 - shift)) + (low >>> shift);
+    return states[((address - offsetLimit) / GRANULE) | 0] === STAYED ? address : remapped(low, address);
   };
 }

@@ -40,7 +40,7 @@ export class ReferenceScanner {
   private scanOrdinary({ base, words, offsets, classIds, sizes, length, count }: Batch, from: number): number {
     const { found, offsetsById, hasTrailing } = this;
     const { references } = this.objects;
-    const isNarrow = references.size === 4;
+
     let index = from;
     try {
       for (; index < count; index++) {
@@ -50,10 +50,7 @@ export class ReferenceScanner {
         let total = found.count;
         for (let field = 0; field < fields.length; field++) {
           const slot = at + fields[field];
-          const low = words[slot >> 2] >>> 0;
-          const target = isNarrow
-            ? references.narrow(low, base + slot)
-            : references.wide(low, words[(slot >> 2) + 1] >>> 0, base + slot);
+          const target = references.decode(words, slot >> 2, base + slot);
           if (target === 0) continue;
           found.holders[total] = index;
           found.offsets[total] = fields[field];
@@ -104,14 +101,7 @@ export class ReferenceScanner {
     const { references } = this.objects;
     const { size } = references;
     for (let offset = start, word = firstWord; offset < end; offset += size, word += size >> 2) {
-      const low = words[word] >>> 0;
-      this.add(
-        index,
-        offset,
-        size === 4
-          ? references.narrow(low, object + offset)
-          : references.wide(low, words[word + 1] >>> 0, object + offset),
-      );
+      this.add(index, offset, references.decode(words, word, object + offset));
     }
   }
 

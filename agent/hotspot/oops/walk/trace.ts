@@ -1,4 +1,4 @@
-import { type Address, byStart, hex, rangeAt, WORD } from '../../../base/address.js';
+import { type Address, byStart, hex, PAGE, type Range, rangeAt, WORD } from '../../../base/address.js';
 import { AddressList } from '../../../base/address-list.js';
 import { AddressSet } from '../../../base/address-set.js';
 import { ImageError, probe } from '../../../base/errors.js';
@@ -136,7 +136,11 @@ class Tracer {
     if (target === 0 || this.found.has(target)) return;
     if (this.isGuessing) this.guess(target);
     else if (this.mayBeObject(target)) this.add(target);
-    else if (this.wasRunning || isUnsettled(this.pause) || this.pause?.stage === 'copying') this.unresolved++;
+    else this.noteUnresolved(slot, target);
+  }
+
+  private noteUnresolved(slot: Address, target: Address): void {
+    if (this.wasRunning || isUnsettled(this.pause) || this.pause?.stage === 'copying') this.unresolved++;
     else {
       const message = `the reference at ${hex(slot)} leads to ${hex(target)}, where no object can be`;
       this.task.report({ kind: 'corrupt', message, address: slot });
@@ -159,7 +163,7 @@ class Tracer {
     const { base, offsets } = pending;
     const { vm, references, layout } = this.objects;
     const cache = classCache(vm);
-    const isNarrow = references.size === 4;
+
     while (pending.count > 0) {
       const at = offsets[pending.count - 1];
       const word = (at + layout.klassOffset) >> 2;
@@ -175,13 +179,22 @@ class Tracer {
       this.bytes += Math.max(shape, 2 * WORD);
       for (let field = 0; field < fields.length; field++) {
         const slot = at + fields[field];
-        const low = words[slot >> 2] >>> 0;
-        this.follow(
-          base + slot,
-          isNarrow
-            ? references.narrow(low, base + slot)
-            : references.wide(low, words[(slot >> 2) + 1] >>> 0, base + slot),
-        );
+        this.follow(base + slot, references.decode(words, slot >> 2, base + slot));
+      }
+    }
+  }
+
+  private followSlots({ start, end }: Range): void {
+    const { references, memory } = this.objects;
+    const { size } = references;
+    for (let first = start; first < end; first += WINDOW) {
+      const length = Math.min(WINDOW, end - first);
+      // What precedes a gap in the image is still followed, slot by slot.
+      const bytes = length > PAGE ? probe(() => memory.bytes(first, length)) : undefined;
+      const words = bytes && new Int32Array(bytes.buffer, bytes.byteOffset, length / 4);
+      for (let at = 0; at < length; at += size) {
+        const slot = first + at;
+        this.follow(slot, words ? references.decode(words, at >> 2, slot) : references.inHeap(slot));
       }
     }
   }
@@ -204,9 +217,7 @@ class Tracer {
     }
     if (!objects.plausibleClass(object)) return;
     const slots = objects.trailingSlots(object, type);
-    if (slots)
-      for (let slot = slots.start; slot < slots.end; slot += references.size)
-        this.follow(slot, references.inHeap(slot));
+    if (slots) this.followSlots(slots);
     else for (const candidate of stackCandidates(objects.vm, objects.chunkStack(object))) this.guess(candidate.object);
   }
 }
