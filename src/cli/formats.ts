@@ -63,7 +63,11 @@ export function* render(
     }
   })();
   if (format === 'jsonl') {
-    for (const batch of batches(rows)) yield terminalSafe(`${batch.map((row) => JSON.stringify(row)).join('\n')}\n`);
+    const { jsonOf } = answer;
+    for (const batch of batches(rows)) {
+      if (jsonOf) yield `${batch.map((row) => jsonOf(row) ?? json(row)).join('\n')}\n`;
+      else yield terminalSafe(`${batch.map((row) => JSON.stringify(row)).join('\n')}\n`);
+    }
   } else if (format === 'csv') {
     if (answer.columns.length > 0) yield csv([], answer.columns, true);
     for (const batch of batches(rows)) yield csv(batch, answer.columns, false);

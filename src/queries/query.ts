@@ -59,6 +59,8 @@ export interface Answer<S extends Summary = Summary, R extends Row = Row, C exte
   readonly groupBy?: string;
   /** Asked after the rows were read: whether the question was answered with no. */
   readonly isNo?: () => boolean;
+  /** A row as JSON, for an answer of millions. Undefined leaves it to the general way, as any text but plain ASCII must. */
+  jsonOf?(row: R): string | undefined;
   /** Takes the place of the table, for an answer that people know in another layout. */
   readonly text?: (rows: Iterable<Row>) => Iterable<string>;
 }

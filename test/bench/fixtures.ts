@@ -7,11 +7,11 @@ export const jdk = jdks.findLast(({ home }) => /temurin/i.test(home)) ?? jdks.at
 
 const made = new Map();
 
-/** The kernel core of a G1 JVM that took these steps. It is made once, and is in the page cache. */
-export async function coreAfter(heapSize, ...steps) {
-  const key = `${heapSize} ${steps}`;
+/** The kernel core of a JVM that took these steps. It is made once, and is in the page cache. */
+async function coreOf(flags, steps) {
+  const key = `${flags} ${steps}`;
   if (!made.has(key)) {
-    const jvm = new Jvm(jdk, ['-XX:+UseG1GC', `-Xmx${heapSize}`]);
+    const jvm = new Jvm(jdk, flags);
     made.set(key, { jvm });
     made.get(key).core = await (await jvm.run('populate', ...steps)).core();
     // Writing it back to the disk would take a processor from what is measured next.
@@ -20,7 +20,27 @@ export async function coreAfter(heapSize, ...steps) {
   return made.get(key).core;
 }
 
-export const coreWithObjects = (millions) => coreAfter('1500m', `big ${millions * 1e6}`, 'gc', 'dirty');
+export const coreAfter = (heapSize, ...steps) => coreOf(['-XX:+UseG1GC', `-Xmx${heapSize}`], steps);
+
+const flagsFor = (millions, collector) => [
+  `-XX:+Use${collector}GC`,
+  `-Xmx${Math.max(1500, (collector === 'G1' ? 55 : 150) * millions)}m`,
+];
+const stepsFor = (millions) => [`big ${millions * 1e6}`, 'gc', 'dirty'];
+
+export const coreWithObjects = (millions, collector = 'G1') =>
+  coreOf(flagsFor(millions, collector), stepsFor(millions));
+
+/** Gives a function that makes a jcmd command line for a running JVM with the same heap. */
+export async function jcmdWithObjects(millions) {
+  const key = `running ${millions}`;
+  if (!made.has(key)) {
+    const jvm = new Jvm(jdk, flagsFor(millions, 'G1'));
+    made.set(key, { jvm });
+    await jvm.run('populate', ...stepsFor(millions));
+  }
+  return (...words) => [jdk.tool('jcmd'), `${made.get(key).jvm.pid}`, ...words];
+}
 export const jhsdb = (tool, core, ...options) => [
   jdk.tool('jhsdb'),
   tool,

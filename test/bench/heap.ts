@@ -1,9 +1,12 @@
-import { rmSync, statSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { closeSync, fsyncSync, openSync, rmSync, writeSync } from 'node:fs';
+import { join } from 'node:path';
 import { Task } from '../../agent/api/index.ts';
 import { walkRanges } from '../../agent/hotspot/oops/walk/walk-ranges.ts';
 import { buildCases, withCase } from '../support/cases.ts';
 import { withVm } from '../support/damage.ts';
-import { coreWithObjects, jdk, jhsdb } from './fixtures.ts';
+import { jcmdWithObjects } from './fixtures.js';
+import { coreWithObjects, jdk } from './fixtures.ts';
 import { coldspot, compare, duration, expectOutput, measure, report, reportRun, reportTarget } from './measure.ts';
 
 const summaryOf = ({ output }) => JSON.parse(output).summary;
@@ -20,24 +23,55 @@ const readingMs = (core) =>
     return performance.now() - began;
   });
 
+const peerHistogram = async (millions) => (await jcmdWithObjects(millions))('GC.class_histogram', '-all');
+const forgetIndexes = () => rmSync(join(process.env.XDG_CACHE_HOME, 'coldspot'), { recursive: true, force: true });
+
+/** Writes so many bytes, and waits for the disk if asked. */
+function writingMs(path, bytes, waits) {
+  const piece = Buffer.alloc(1 << 22, 1);
+  const began = performance.now();
+  const fd = openSync(path, 'w');
+  for (let done = 0; done < bytes; done += piece.length) writeSync(fd, piece);
+  if (waits) fsyncSync(fd);
+  closeSync(fd);
+  const ms = performance.now() - began;
+  rmSync(path);
+  return ms;
+}
+
 export async function histo() {
-  let ours;
-  for (const millions of [2, 5, 10, 20]) {
-    const core = await coreWithObjects(millions);
-    ours = measure(histoOf(core), 9);
-    const { instances, bytes } = summaryOf(ours);
-    reportRun(`histo, ${instances} objects in ${Math.round(bytes / 1e6)} MB`, ours);
-    report('  reading those bytes alone', duration(readingMs(core)));
+  const core = await coreWithObjects(20);
+  const [ours, peer] = compare([histoOf(core), await peerHistogram(20)], 7);
+  const { instances, bytes } = summaryOf(ours);
+  reportRun(`histo, ${instances} objects in ${Math.round(bytes / 1e6)} MB`, ours);
+  report('  reading those bytes alone', duration(readingMs(core)));
+  report('jcmd GC.class_histogram -all', duration(expectOutput(peer, /Total +20\d{6}/).ms));
+  reportTarget('  times faster', peer.ms / ours.ms, { atLeast: 1.5 });
+  const large = await coreWithObjects(60);
+  const [one, two] = compare(
+    [1, 2].map((jobs) => [...histoOf(large), '--jobs', `${jobs}`]),
+    5,
+  );
+  reportRun('histo, 60 million, one thread', one);
+  reportRun('histo, 60 million, two threads', two);
+  report('  reading those bytes alone', duration(readingMs(large)));
+  reportTarget('  times faster', one.ms / two.ms, { atLeast: 1.7 });
+}
+
+export async function traced() {
+  for (const collector of ['Z', 'Shenandoah']) {
+    const [walk, ours] = compare(
+      [histoOf(await coreWithObjects(20)), histoOf(await coreWithObjects(20, collector))],
+      3,
+    );
+    reportRun(`histo, 20 million, ${collector}`, expectOutput(ours, /"instances":20\d{6}/));
+    reportTarget("  in G1's", ours.ms / walk.ms, { atMost: 4 });
   }
-  const peer = expectOutput(measure(jhsdb('jmap', await coreWithObjects(20), '--histo')), /Total :\s+20\d{6}/);
-  reportRun('jhsdb jmap --histo, 20 million', peer);
-  reportTarget('  times faster', peer.ms / ours.ms, { atLeast: 75 });
-  reportTarget('  MB', ours.mb, { atMost: 200 });
 }
 
 export async function verify() {
   const core = await coreWithObjects(20);
-  const [walk, ours] = compare([histoOf(core), coldspot('verify', core)], 5);
+  const [walk, ours] = compare([histoOf(core), coldspot('verify', core)], 3);
   reportRun('verify, 20 million', ours);
   reportTarget('  in histograms', ours.ms / walk.ms, { atMost: 6 });
   reportTarget('  MB', ours.mb, { atMost: 400 });
@@ -45,42 +79,58 @@ export async function verify() {
 
 export async function retained() {
   const core = await coreWithObjects(20);
-  const [walk, ours] = compare([histoOf(core), coldspot('retained', core)], 3);
-  reportRun('retained, 20 million', ours);
-  reportTarget('  in histograms', ours.ms / walk.ms, { atMost: 40 });
-  reportTarget('  bytes an object', (1e6 * ours.mb) / summaryOf(walk).instances, { atMost: 60 });
-}
-
-export async function why() {
-  const core = await coreWithObjects(3);
   const [{ address }] = JSON.parse(
     measure(coldspot('objects', core, '--class', 'Workload$Node', '--limit', 1, '--json')).output,
   ).rows;
-  const ours = measure(coldspot('why', core, address), 5);
-  const peer = expectOutput(measure(jhsdb('clhsdb', core), 1, `revptrs ${address}\nquit\n`), /Oop for /);
-  reportRun('why, 3 million', ours);
-  reportRun('jhsdb revptrs', peer);
-  reportTarget('  times faster', peer.ms / ours.ms, { atLeast: 20 });
+  for (const [name, ...rest] of [['histo', '--live'], ['why', address], ['retained']]) {
+    const command = coldspot(name, core, ...rest);
+    const before = (index) => index === 1 && forgetIndexes();
+    const [peer, first, again] = compare([await peerHistogram(20), command, command], 3, { before });
+    reportRun(`${name} ${rest}, 20 million, first`, first);
+    reportRun('  again', again);
+    reportTarget('  times faster', first.ms / again.ms, { atLeast: 5 });
+    if (name !== 'retained') continue;
+    reportTarget("  first, in jcmd's histograms", first.ms / peer.ms, { atMost: 4.5 });
+    reportTarget('  bytes an object', (1e6 * first.mb) / 20e6, { atMost: 32 });
+  }
+  const { bytes } = summaryOf(measure(coldspot('cache', '--json')));
+  report(
+    `  writing the index's ${Math.round(bytes / 1e6)} MB alone`,
+    duration(writingMs(`${core}.bytes`, bytes, false)),
+  );
+}
+
+export async function scale() {
+  for (const millions of [20, 60, 200]) {
+    const ours = measure(coldspot('retained', await coreWithObjects(millions), '--no-index', '--limit', 1, '--json'));
+    const { liveObjects } = summaryOf(ours);
+    reportRun(`retained --no-index, ${liveObjects} objects`, ours);
+    report(
+      '  for each',
+      `${Math.round((1e6 * ours.ms) / liveObjects)} ns, ${Math.round((1e6 * ours.mb) / liveObjects)} bytes`,
+    );
+  }
 }
 
 export async function hprof() {
   const core = await coreWithObjects(20);
-  const file = `${core}.hprof`;
-  const writing = (label, command) => {
-    const result = measure(command);
-    reportRun(`${label}, ${Math.round(statSync(file).size / 1e6)} MB written`, result);
-    rmSync(file);
-    return result;
+  const files = [`${core}.hprof`, `${core}.peer.hprof`];
+  const commands = [
+    coldspot('hprof', core, '-o', files[0], '--json'),
+    (await jcmdWithObjects(20))('GC.heap_dump', '-all', files[1]),
+  ];
+  // jcmd does not wait for the disk, which would then slow the next run.
+  const before = () => {
+    for (const file of files) rmSync(file, { force: true });
+    execFileSync('sync');
   };
-  const [, ours] = [1, 2, 3]
-    .map(() => writing('hprof, 20 million', coldspot('hprof', core, '-o', file)))
-    .sort((a, b) => a.ms - b.ms);
-  const peer = expectOutput(
-    writing('jhsdb jmap --binaryheap', jhsdb('jmap', core, '--binaryheap', '--dumpfile', file)),
-    /heap written/,
-  );
-  reportTarget('  times faster', peer.ms / ours.ms, { atLeast: 25 });
-  reportTarget('  MB', ours.mb, { atMost: 300 });
+  const [ours, peer] = compare(commands, 3, { before });
+  before();
+  const { bytes } = summaryOf(ours);
+  reportRun(`hprof, 20 million, ${Math.round(bytes / 1e6)} MB written`, ours);
+  report('  writing those bytes alone', duration(writingMs(files[0], bytes, true)));
+  report('jcmd GC.heap_dump -all', duration(expectOutput(peer, /Heap dump file created/).ms));
+  reportTarget('  times faster', peer.ms / ours.ms, { atLeast: 1.5 });
 }
 
 export async function malloc() {
@@ -107,7 +157,7 @@ export async function questions() {
     ],
     ['waste', ['waste', core], /duplicate-arrays/, 10],
   ];
-  const [walk, ...runs] = compare([histoOf(core), ...jobs.map(([, words]) => coldspot(...words))], 5);
+  const [walk, ...runs] = compare([histoOf(core), ...jobs.map(([, words]) => coldspot(...words, '--no-index'))], 3);
   for (const [index, [label, , expected, atMost]] of jobs.entries()) {
     reportRun(`${label}, 20 million`, expectOutput(runs[index], expected));
     reportTarget('  in histograms', runs[index].ms / walk.ms, { atMost });

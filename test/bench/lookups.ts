@@ -21,10 +21,10 @@ export async function symbols() {
     const results = compare(
       formats.map((format) => coldspot('symbol', core, '--stdin', '--format', format)),
       3,
-      input,
+      { input },
     );
     for (const [index, { ms }] of results.entries())
-      reportTarget(`--stdin a second: ${kind}, ${formats[index]}`, (1000 * NAMES) / ms, { atLeast: 300_000 });
+      reportTarget(`--stdin a second: ${kind}, ${formats[index]}`, (1000 * NAMES) / ms, { atLeast: 600_000 });
   }
 }
 

@@ -1,8 +1,12 @@
 // `npm run bench [-- SECTION...]` measures the built program beside its peers. docs/performance.md has the results.
-import { cpus } from 'node:os';
+
+import { mkdtempSync, rmSync } from 'node:fs';
+import { cpus, tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { buildWorkload } from '../support/jdks.ts';
 import { deleteCores, jdk } from './fixtures.ts';
-import { histo, hprof, malloc, questions, retained, verify, why } from './heap.ts';
+import { scale, traced } from './heap.js';
+import { histo, hprof, malloc, questions, retained, verify } from './heap.ts';
 import { inspector } from './inspector.ts';
 import { symbols, threads } from './lookups.ts';
 import { diff, snapshot } from './snapshots.ts';
@@ -12,14 +16,15 @@ const SECTIONS = {
   histo,
   verify,
   diff,
+  traced,
   retained,
   questions,
-  why,
   hprof,
   malloc,
   threads,
   snapshot,
   inspector,
+  scale,
 };
 
 export default async function main(chosen) {
@@ -30,6 +35,7 @@ export default async function main(chosen) {
   // Node loads these at every start, which would make a bare start look slower than it is.
   delete process.env.NODE_EXTRA_CA_CERTS;
   buildWorkload();
+  process.env.XDG_CACHE_HOME = mkdtempSync(join(tmpdir(), 'coldspot-bench-'));
   try {
     for (const name of chosen.length > 0 ? chosen : names) {
       console.log(name);
@@ -37,5 +43,6 @@ export default async function main(chosen) {
     }
   } finally {
     await deleteCores();
+    rmSync(process.env.XDG_CACHE_HOME, { recursive: true });
   }
 }

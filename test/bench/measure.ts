@@ -17,8 +17,12 @@ function runOnce(command, input) {
 }
 
 /** Whole processes, run in turn so that they share the machine's moods: median time, and the highest peak of memory. */
-export function compare(commands, runs, input) {
-  const samples = Array.from({ length: runs }, () => commands.map((command) => runOnce(command, input)));
+export function compare(commands, runs, { input, before = () => {} } = {}) {
+  const prepared = (command, index) => {
+    before(index);
+    return runOnce(command, input);
+  };
+  const samples = Array.from({ length: runs }, () => commands.map(prepared));
   return commands.map((_, index) => ({
     ms: median(samples.map((round) => round[index].ms)),
     mb: Math.max(...samples.map((round) => round[index].mb)),
@@ -26,7 +30,7 @@ export function compare(commands, runs, input) {
   }));
 }
 
-export const measure = (command, runs = 1, input = undefined) => compare([command], runs, input)[0];
+export const measure = (command, runs = 1, input = undefined) => compare([command], runs, { input })[0];
 
 /** A peer that fails can still exit with 0, and would then look fast. */
 export function expectOutput(result, pattern) {

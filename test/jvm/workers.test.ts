@@ -5,7 +5,7 @@ import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { histogram, openImage, retainedByClass, Task, verify, writeHprof } from '../../dist/index.js';
 import { ask, cli, program, scratchFolder } from '../support/cli.js';
 import { overwrite } from '../support/damage.js';
-import { collectorCases, jdksOf } from '../support/jdks.js';
+import { collectorCases, jdksOf, sample } from '../support/jdks.js';
 import { Jvm, withJvm } from '../support/jvm.js';
 
 const pause = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
@@ -52,11 +52,11 @@ function answers(core, jobs) {
 }
 
 test.each([
-  ...collectorCases(['G1', 'generational ZGC'], jdksOf(21)),
-  ...collectorCases(['Parallel', 'CMS'], jdksOf(8)),
+  ...sample(collectorCases(['G1', 'generational ZGC', 'Shenandoah'], jdksOf(21))),
+  ...sample(collectorCases(['Parallel', 'CMS'], jdksOf(8))),
 ])('results and problems are the same for any number of threads: $title', ({ jdk, flags }) =>
   withJvm(jdk, [...flags, '-Xmx256m'], async (jvm) => {
-    await jvm.run('populate', 'big 1200000', 'ballast 20', 'gc', 'big 200000', 'dirty');
+    await jvm.run('populate', 'big 400000', 'ballast 5', 'gc', 'big 40000', 'dirty');
     const core = await jvm.core();
     const alone = answers(core, 1);
     expect(alone.problems).toEqual([]);

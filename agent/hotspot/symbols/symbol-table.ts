@@ -80,17 +80,21 @@ export const spellingsOf = (name: string): string[] =>
 
 const encodeName = reusingEncoder();
 
-export function findSymbol(tables: readonly SymbolTable[], name: string, task: Task): SymbolMatch | undefined {
-  for (const matched of spellingsOf(name)) {
-    const bytes = encodeName(matched);
-    for (const table of tables) {
-      try {
-        const address = table.find(bytes);
-        if (address !== undefined) return { matched, address, table: table.name };
-      } catch (error) {
-        task.recover(`${table.name} symbol table`, error);
-      }
+function findSpelling(tables: readonly SymbolTable[], matched: string, task: Task): SymbolMatch | undefined {
+  const bytes = encodeName(matched);
+  for (const table of tables) {
+    try {
+      const address = table.find(bytes);
+      if (address !== undefined) return { matched, address, table: table.name };
+    } catch (error) {
+      task.recover(`${table.name} symbol table`, error);
     }
   }
   return undefined;
+}
+
+export function findSymbol(tables: readonly SymbolTable[], name: string, task: Task): SymbolMatch | undefined {
+  const match = findSpelling(tables, name, task);
+  const other = match ? undefined : spellingsOf(name).at(1);
+  return other === undefined ? match : findSpelling(tables, other, task);
 }

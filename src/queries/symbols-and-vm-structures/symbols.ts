@@ -40,6 +40,14 @@ const LOOKUP_KINDS = {
 } as const;
 type LookupRow = RowOf<typeof LOOKUP_KINDS>;
 
+const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
+
+/** JSON.stringify would take longer than the lookup. What matched differs from the name only by slashes and spaces. */
+function lookupJson({ name, found, address, table, matched }: LookupRow): string | undefined {
+  if (!found || !NEEDS_NO_ESCAPE.test(name as string)) return undefined;
+  return `{"name":"${name}","found":true,"address":"${address}","table":"${table}","matched":"${matched}"}`;
+}
+
 export const symbol = defineQuery({
   name: 'symbol',
   describe: 'look names up in the symbol tables; exits 1 if one is absent',
@@ -90,6 +98,7 @@ export const symbol = defineQuery({
       // A name may be in a table that could not be read.
       isNo: () => summary.absent > 0 && task.problems.length === 0,
       text: args.explain ? explanationText : undefined,
+      jsonOf: args.explain ? undefined : lookupJson,
     };
   },
 });
