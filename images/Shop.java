@@ -1,5 +1,6 @@
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -8,7 +9,7 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 
-/** A toy web shop with a leak. Each line of standard input is a number of visits to serve. */
+/** A toy web shop with more than one thing wrong. Each line of standard input is a number of visits to serve. */
 public class Shop {
     enum Status { BROWSING, PAID }
     record Price(long cents) { }
@@ -36,7 +37,9 @@ public class Shop {
     /** The leak: a session is added for each visit, and nothing removes it. */
     static final List<Session> sessions = new ArrayList<>();
     static final BlockingQueue<Visit> visits = new ArrayBlockingQueue<>(64);
-    static final Object ledger = new Object();
+    /** Pictures outside the heap, which nothing evicts. */
+    static final List<ByteBuffer> thumbnails = new ArrayList<>();
+    static final Object ledger = new Object(), stock = new Object();
     static volatile long checksum;
     static volatile Receipt lastReceipt;
 
@@ -44,9 +47,8 @@ public class Shop {
         for (int i = 0; i < catalog.length; i++) catalog[i] = new Product("product-" + i);
         for (int i = 1; i <= 3; i++) start("checkout-" + i, Shop::checkout);
         start("indexer", Shop::index);
-        start("auditor", () -> { synchronized (ledger) { Thread.sleep(Long.MAX_VALUE); } });
-        Thread.sleep(100);
-        start("reporter", () -> { synchronized (ledger) { checksum++; } });
+        System.loadLibrary("shop");
+        start("payments", Shop::awaitPayment);
         BufferedReader in = new BufferedReader(new InputStreamReader(System.in));
         int next = 0;
         for (String line; (line = in.readLine()) != null; ) {
@@ -54,6 +56,8 @@ public class Shop {
             CountDownLatch served = new CountDownLatch(count);
             for (int i = 0; i < count; i++) visits.put(new Visit(next++, served));
             served.await();
+            for (int i = 0; i < count / 100; i++) thumbnails.add(ByteBuffer.allocateDirect(128 << 10));
+            if (next > 10_000) closeTheBooks();
             // The first collection grows the old generation, and the second empties the young one into it.
             System.gc();
             System.gc();
@@ -75,6 +79,32 @@ public class Shop {
             visit.served().countDown();
         }
     }
+
+    /** Two jobs take the same two locks in opposite orders. */
+    static void closeTheBooks() throws InterruptedException {
+        CountDownLatch begun = new CountDownLatch(2);
+        start("auditor", () -> audit(begun));
+        start("restocker", () -> restock(begun));
+        begun.await();
+    }
+
+    static void audit(CountDownLatch begun) throws InterruptedException {
+        synchronized (ledger) {
+            begun.countDown();
+            begun.await();
+            synchronized (stock) { checksum++; }
+        }
+    }
+
+    static void restock(CountDownLatch begun) throws InterruptedException {
+        synchronized (stock) {
+            begun.countDown();
+            begun.await();
+            synchronized (ledger) { checksum++; }
+        }
+    }
+
+    static native void awaitPayment();
 
     static void index() {
         for (;;) for (Product product : catalog) checksum += product.name.hashCode();

@@ -9,15 +9,13 @@ const [COLUMNS, ROWS, CELL_WIDTH, CELL_HEIGHT, MARGIN] = [80, 24, 8.4, 17, 12];
 const [PAPER, INK] = ['#16181d', '#d8dee9'];
 const COLOURS = { 31: '#f2777a', 32: '#99cc99', 34: '#6cb6ff', 35: '#cc99cc' };
 const SCENES = [
-  [[[], /Grew most +Shop/]],
-  [[['3'], /\+60,000/]],
+  [[[], /findings, gravest first/]],
+  [[['Enter'], /at Shop\.audit/]],
+  [[['3', ':', 'shopse'], /› class/]],
   [
-    [['5'], /Reference Handler/],
-    [['End'], /› reporter/],
-  ],
-  [
-    [['6'], /1 cell = 128 cards/],
-    [['Enter'], /1 cell = 8 cards/],
+    [['Escape'], /is alive/],
+    [['5'], /1 cell = \d+ cards/],
+    [['Enter'], /1 cell = \d cards/],
   ],
 ];
 const PANEL = { width: COLUMNS * CELL_WIDTH + 2 * MARGIN, height: (ROWS - 1) * CELL_HEIGHT + 2 * MARGIN };
@@ -69,8 +67,11 @@ export default async function main() {
   const head = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="${box}" font-family="DejaVu Sans Mono,Menlo,Consolas,monospace" font-size="14">`;
   writeFileSync(
     join(ROOT, 'docs/inspector.svg'),
-    [head, '<title>The overview, diff, threads and card map of the demo images</title>', ...panels, '</svg>\n'].join(
-      '\n',
-    ),
+    [
+      head,
+      '<title>The findings, a deadlock, the palette and the card map of the demo images</title>',
+      ...panels,
+      '</svg>\n',
+    ].join('\n'),
   );
 }

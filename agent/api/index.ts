@@ -52,7 +52,7 @@ export type { CardsView, CardView } from './cards-view.js';
 export type { ClassView } from './class-view.js';
 export type { JavaObject, Step } from './java-object.js';
 export type { FootprintView, LoaderView } from './memory-views.js';
-export { type JvmImage, open } from './open.js';
+export { type JvmImage, open, type TriageView } from './open.js';
 export { type OpenOptions, openImage } from './open-image.js';
 export type { RemsetView } from './remset-view.js';
 export type { StructView } from './struct-view.js';

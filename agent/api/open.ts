@@ -3,6 +3,7 @@ import { histogram, liveHistogram } from '../analysis/heap/histogram.js';
 import { classesNamed, instantiableClasses, objectAddress } from '../analysis/heap/look-up.js';
 import type { Waste } from '../analysis/heap/waste/finding.js';
 import { wasteOf } from '../analysis/heap/waste/waste.js';
+import { type FindingRow, findingRow, type Triage, triage } from '../analysis/triage/triage.js';
 import type { Capability } from '../analysis/vm/capabilities.js';
 import { capabilitiesOf } from '../analysis/vm/capabilities.js';
 import type { Crash } from '../analysis/vm/crash/crash.js';
@@ -53,6 +54,8 @@ import { threadViews } from './thread-view.js';
 
 const ADDRESSES_LISTED = 5;
 
+export type TriageView = Omit<Triage, 'findings'> & { readonly findings: FindingRow[] };
+
 /** One JVM in one image. All that can be read hangs from it, and is read when it is asked for. */
 export class JvmImage {
   readonly #reading: Reading;
@@ -88,6 +91,14 @@ export class JvmImage {
   /** Why the JVM died. */
   get crash(): Crash {
     return this.#read('the crash', crashOf);
+  }
+
+  /** What is wrong, gravest first, as "coldspot triage" finds it. With an earlier image, also what grew. */
+  triage(options: { earlier?: JvmImage } = {}): TriageView {
+    const earlier = optionsOf(options, '{ earlier: open("before.core") }').earlier?.raw;
+    const { findings, ...rest } = this.#read('the triage', (vm, task) => triage(vm, task, { earlier }));
+    const images = [earlier ?? [], this.raw].flat().map(({ image }) => image.file?.path ?? 'IMAGE');
+    return { ...rest, findings: findings.map((each) => findingRow(each, images)) };
   }
 
   /** The value of a -XX flag, or undefined if this JVM has none of that name. */

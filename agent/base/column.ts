@@ -60,11 +60,14 @@ export function lowerBound(sorted: ArrayLike<number>, value: number): number {
   return low;
 }
 
-/** Gives a large array's memory back without waiting for a collection: a port that is closed drops what it is sent. */
-export function freeNow({ buffer }: NumberArray): void {
+/** Gives large arrays' memory back without waiting for a collection: a port that is closed drops what it is sent. */
+export function freeNow(...arrays: readonly NumberArray[]): void {
   const { port1 } = new MessageChannel();
   port1.close();
-  port1.postMessage(undefined, [buffer as ArrayBuffer]);
+  port1.postMessage(
+    undefined,
+    arrays.map(({ buffer }) => buffer as ArrayBuffer),
+  );
 }
 
 /** A typed array's own `filter` gathers its result in the JavaScript heap. */

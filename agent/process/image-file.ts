@@ -35,6 +35,10 @@ export class ImageFile {
     this.helpers = new HelperThreads(open);
   }
 
+  get path(): string {
+    return this.open.name;
+  }
+
   /** Tells contents apart where a file system's times do not. */
   get fingerprint(): string {
     const { fd, size, locations } = this.open;

@@ -6,6 +6,7 @@ import { QUERIES } from '../queries/index.js';
 import type { Arguments, Parameter, Query } from '../queries/query.js';
 import type { ImageOptions } from '../queries/session.js';
 import { completions } from './completions.js';
+import { overviewHelp, TOOLS } from './help.js';
 
 const FORMATS = ['table', 'json', 'jsonl', 'csv'] as const;
 export type Format = (typeof FORMATS)[number];
@@ -147,26 +148,26 @@ function addEveryCommand(parser: Argv, onCommand: OnCommand): void {
   for (const query of QUERIES) addQuery(parser, query, query.name, onCommand);
   parser.command(
     'batch <image>',
-    'run commands from standard input, one a line and without the image, against one open image',
+    TOOLS.batch,
     (sub) => withImage(sub).example('$0 batch core --json < commands.txt', ''),
     (parsed: Parsed) => onCommand({ kind: 'batch', target: single(parsed.image) ?? '', ...commonOf(parsed) }),
   );
   parser.command(
     'repl <image>',
-    "give a JavaScript prompt, at which vm is the library's object for the image",
+    TOOLS.repl,
     (sub) => withImage(sub).example('$0 repl core', ''),
     (parsed: Parsed) => onCommand({ kind: 'repl', target: single(parsed.image) ?? '', ...commonOf(parsed) }),
   );
   parser.command(
     'cache',
-    'list or clear the unpacked copies of compressed images, and the indexes of heaps',
+    TOOLS.cache,
     (sub) => sub.option('clear', { type: 'boolean', describe: 'delete them' }).example('$0 cache --clear', ''),
     (parsed) => onCommand({ kind: 'cache', clear: parsed.clear === true, ...commonOf(parsed) }),
   );
   // Registered as an ordinary command, or yargs would go on to take its name for an image.
   parser.command(
     'completion',
-    'print a completion script for bash or zsh',
+    TOOLS.completion,
     (sub) => sub.example('$0 completion >> ~/.bashrc', ''),
     () => void parser.showCompletionScript(),
   );
@@ -177,12 +178,11 @@ const textCommand = (text: string): Command => ({ kind: 'text', text, imageOptio
 /** Turns words into a command, or throws an error that says what is wrong with them. */
 export function parseCommand(words: readonly string[]): Command {
   if (words[0] === '--get-yargs-completions')
-    return textCommand(
-      completions(words.slice(2), { commands: ['batch', 'cache', 'completion', 'repl'], options: COMMON }).join('\n'),
-    );
+    return textCommand(completions(words.slice(2), { commands: Object.keys(TOOLS), options: COMMON }).join('\n'));
+  const width = Math.min(120, process.stdout.columns || 120);
   const parser = yargs()
     .scriptName('coldspot')
-    .usage('Reads the core of a HotSpot JVM, from JDK 8 to 27, with no Java installed.')
+
     .locale('en')
     .version(manifest.version)
     .alias('h', 'help')
@@ -194,7 +194,7 @@ export function parseCommand(words: readonly string[]): Command {
     })
     .options(COMMON)
     .strict()
-    .wrap(Math.min(120, process.stdout.columns ?? 120));
+    .wrap(width);
   let command: Command | undefined;
   const onCommand: OnCommand = (parsed) => {
     command = parsed;
@@ -207,7 +207,11 @@ export function parseCommand(words: readonly string[]): Command {
   else addEveryCommand(parser, onCommand);
   parser.parse(shielded(words).slice(named ? 1 : 0), {}, (error: Error | undefined, _parsed: unknown, text: string) => {
     if (error) throw usageError(error, words);
-    command ??= textCommand(text);
+    // yargs has no groups of commands.
+    const isOverview = /^Commands:$/m.test(text);
+    command ??= textCommand(
+      isOverview ? overviewHelp(text.slice(text.indexOf('Options:')).split('\n\n')[0], width) : text,
+    );
   });
   return command as Command;
 }

@@ -21,6 +21,7 @@ import { find } from './the-heap/find.js';
 import { object, statics } from './the-heap/object.js';
 import { objects } from './the-heap/objects.js';
 import { whatis } from './the-heap/whatis.js';
+import { triageQuery } from './triage/triage.js';
 import { crash } from './what-happened/crash.js';
 import { events } from './what-happened/events.js';
 import { info } from './what-happened/info.js';
@@ -31,42 +32,17 @@ import { retained } from './what-holds-the-memory/retained.js';
 import { waste } from './what-holds-the-memory/waste.js';
 import { referrers, why } from './what-holds-the-memory/why.js';
 
-export const QUERIES: readonly Query[] = [
-  info,
-  crash,
-  threads,
-  processQuery,
-  events,
-  histo,
-  classes,
-  objects,
-  object,
-  statics,
-  find,
-  evalQuery,
-  why,
-  referrers,
-  retained,
-  waste,
-  hprof,
-  footprint,
-  loaders,
-  methods,
-  extract,
-  whatis,
-  regions,
-  cards,
-  remsets,
-  verify,
-  coarsening,
-  snapshot,
-  diff,
-  symbol,
-  symbols,
-  tables,
-  interned,
-  types,
-  print,
-  flags,
-  mem,
-];
+/** By the question that they answer, as the help lists them. */
+export const QUERY_GROUPS: Readonly<Record<string, readonly Query[]>> = {
+  'What is wrong?': [triageQuery],
+  'Why did it die, or hang?': [crash, threads, events, processQuery, info],
+  'What holds the heap?': [retained, why, histo, referrers, waste, hprof],
+  'What is in the heap?': [objects, object, statics, find, evalQuery],
+  'Where is the rest of the memory?': [footprint, loaders],
+  'What has changed?': [snapshot, diff],
+  'Why are pauses long, and is the heap sound?': [cards, remsets, coarsening, regions, verify],
+  'What code was running?': [classes, methods, extract],
+  'What is in the VM itself?': [whatis, flags, symbol, symbols, interned, tables, types, print, mem],
+};
+
+export const QUERIES: readonly Query[] = Object.values(QUERY_GROUPS).flat();

@@ -29,11 +29,6 @@ export function cellLines(value: Value): string[] {
   return Object.entries(value).map(([key, item]) => (Array.isArray(value) ? '' : `${key}: `) + cellText(item));
 }
 
-export function formatBytes(bytes: number): string {
-  const power = Math.min(4, Math.floor(Math.log2(Math.max(1, Math.abs(bytes))) / 10));
-  return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${' KMGT'[power]}iB`;
-}
-
 export function* summaryLines(summary: Summary): Generator<string> {
   const entries = Object.entries(summary).filter(([, value]) => cellText(value) !== '');
   const width = Math.max(...entries.map(([key]) => key.length)) + 1;
@@ -42,3 +37,6 @@ export function* summaryLines(summary: Summary): Generator<string> {
       yield `${(index === 0 ? `${key}:` : '').padEnd(width)} ${line}`;
   }
 }
+
+export const wrappedText = (text: string, width: number): string[] =>
+  text.match(new RegExp(`\\S.{0,${Math.max(1, width - 1)}}(?=\\s|$)|\\S{1,${Math.max(1, width)}}`, 'g')) ?? [];

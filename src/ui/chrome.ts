@@ -1,8 +1,11 @@
 // The lines around a screen: header, tabs, breadcrumb, footer and help.
+
 import { basename } from 'node:path';
 import { cellText, visible } from '../queries/text.js';
 import type { Page, Progress } from './engine/protocol.js';
-import { bar, cut, type Line, pad, plain, span, widthOf } from './lines.js';
+import { bar, cut, type Line, pad, plain, type Span, span, widthOf } from './lines.js';
+import { SECTIONS, sectionOf, type View } from './navigation.js';
+import { trailOf } from './navigator.js';
 import type { Prompt } from './prompt.js';
 import type { Binding, Host, Screen } from './screen.js';
 
@@ -19,9 +22,9 @@ const KEY_NAMES: Record<string, string> = {
   home: 'Home',
   end: 'End',
   ' ': 'Space',
+  'shift-tab': 'Shift-Tab',
 };
-/** So that ten tabs fit in 80 columns. */
-const SHORT_NAMES: Record<string, string> = { Overview: 'Home', Retained: 'Retain' };
+
 const keyName = (key: string): string => KEY_NAMES[key] ?? key;
 
 function warningOf(info: Page | undefined): string {
@@ -44,28 +47,28 @@ export function headerLine({ current, before }: Host['images'], info: Page | und
   ];
 }
 
-export function tabLine(names: readonly string[], active: number, width: number): Line {
-  const isRoomy = names.reduce((sum, name) => sum + name.length + 4, 0) <= width;
-  return names.flatMap((name, index) => {
-    const digit = `${(index + 1) % 10}`;
-    const short = SHORT_NAMES[name] ?? name;
-    if (index === active)
-      return [span(isRoomy ? ` ${digit} ${name} ` : `[${digit} ${short}]`, { inverse: true, bold: true })];
-    return [
-      span(isRoomy ? ` ${digit} ` : ` ${digit}`, { colour: 'blue', bold: true }),
-      span(isRoomy ? `${name} ` : short),
-    ];
-  });
+export function sectionLine(view: View): Line {
+  return Object.keys(SECTIONS).flatMap((name, index) =>
+    name === sectionOf(view)
+      ? [span(`[${index + 1} ${name}]`, { inverse: true, bold: true })]
+      : [span(` ${index + 1} `, { colour: 'blue', bold: true }), span(`${name} `)],
+  );
 }
 
-export function breadcrumbLine(stack: readonly Screen[], width: number): Line {
+/** The section's views or, below the first screen of one, the way there. */
+export function breadcrumbLine(view: View, stack: readonly Screen[], width: number): Line {
   const position = stack.at(-1)?.position ?? '';
-  const right = position && ` ${cut(position, width >> 1)} ─`;
-  const trail = cut(stack.map(({ title }) => visible(title)).join(' › '), width - 5 - widthOf(right), true);
+  const viewSpan = ({ name }: View): Span =>
+    name === view.name ? span(`[${name}]`, { bold: true, colour: 'blue' }) : span(` ${name} `);
+  const trail = (): Span =>
+    span(cut(trailOf(stack), width - 8 - Math.min(widthOf(position), width >> 1), true), { bold: true });
+  const left = stack.length === 1 ? SECTIONS[sectionOf(view)].map(viewSpan) : [trail()];
+  const room = width - 3 - left.reduce((sum, { text }) => sum + widthOf(text), 0);
+  const right = position && ` ${cut(position, room - 4)} ─`;
   return [
     span('─ ', { dim: true }),
-    span(trail, { bold: true }),
-    span(` ${'─'.repeat(Math.max(0, width - 4 - widthOf(trail) - widthOf(right)))}${right}`, { dim: true }),
+    ...left,
+    span(` ${'─'.repeat(Math.max(0, room - 1 - widthOf(right)))}${right}`, { dim: true }),
   ];
 }
 

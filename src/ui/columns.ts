@@ -1,14 +1,10 @@
-import type { ColumnKind, Kinds, Row } from '../queries/columns.js';
+import type { Kinds, Row } from '../queries/columns.js';
 import { isLink, isNumeric } from '../queries/columns.js';
-import { cellText, formatBytes } from '../queries/text.js';
-import { bar, grouped, type Line, pad, type Span, span, widthOf } from './lines.js';
+import { type ShownColumn, shownText } from './cells.js';
+import { bar, type Line, pad, type Span, span, widthOf } from './lines.js';
 
-export interface Column {
-  readonly key: string;
+export interface Column extends ShownColumn {
   readonly title?: string;
-  /** By default the query's. */
-  readonly kind?: ColumnKind;
-  readonly format?: 'change' | 'byteChange' | 'plain';
   /** Draws the cell as a picture of this width, which is whatever the text columns leave. */
   readonly draw?: (row: Row, width: number) => Line;
 }
@@ -36,21 +32,21 @@ export function barColumn(key: string, largest: () => number, isSigned: boolean 
   };
 }
 
-function textOf({ key, kind, format }: Column, row: Row): string {
-  const value = row[key];
-  if (typeof value !== 'number' || format === 'plain') return cellText(value);
-  const sign = value > 0 && (format === 'change' || format === 'byteChange') ? '+' : '';
-  return sign + (kind === 'bytes' || format === 'byteChange' ? formatBytes(value) : grouped(value));
-}
-
 /** Columns sized for some rows. Empty ones are dropped, and the widest text gives way first. */
 export class ColumnLayout {
   private readonly placed: { column: Column; width: number; alignsRight: boolean; isRigid: boolean }[];
 
-  constructor(columns: readonly Column[], rows: readonly Row[], width: number, sortedBy?: string) {
+  private readonly crowdedOut: Column[] = [];
+
+  constructor(
+    private readonly columns: readonly Column[],
+    rows: readonly Row[],
+    width: number,
+    sortedBy?: string,
+  ) {
     this.placed = columns.flatMap((column) => {
       const values = rows.map((row) => row[column.key]).filter((value) => value !== null && value !== undefined);
-      const widest = Math.max(0, ...rows.map((row) => widthOf(textOf(column, row))));
+      const widest = Math.max(0, ...rows.map((row) => widthOf(shownText(column, row))));
       if (!column.draw && widest === 0) return [];
       const alignsRight = !column.draw && column.format !== 'plain' && isNumeric(column.kind, values);
       const title = (column.title ?? column.key).length + (sortedBy === column.key ? 1 : 0);
@@ -68,7 +64,7 @@ export class ColumnLayout {
       const [widest, next] = this.placed.filter(({ isRigid }) => !isRigid).sort((a, b) => b.width - a.width);
       if (widest && widest.width > NARROWEST_TEXT)
         widest.width = Math.max(widest.width + spare(), Math.min(widest.width - 1, next?.width ?? 0), NARROWEST_TEXT);
-      else this.placed.pop();
+      else this.crowdedOut.push(this.placed.pop()?.column as Column);
     }
     if (spare() < 0) this.placed[0].width = width;
     const picture = this.placed.find(({ column }) => column.draw);
@@ -78,6 +74,13 @@ export class ColumnLayout {
   /** The keys of the columns that are shown. */
   get keys(): string[] {
     return this.placed.flatMap(({ column }) => (column.draw ? [] : [column.key]));
+  }
+
+  /** With those that only these rows leave empty. */
+  get visibleColumns(): ShownColumn[] {
+    return this.columns
+      .filter((column) => !column.draw && !this.crowdedOut.includes(column))
+      .map(({ key, kind, format }) => ({ key, kind, format }));
   }
 
   heading(sort?: { column: string; descending: boolean }): Line {
@@ -100,7 +103,7 @@ export class ColumnLayout {
       const gap = span(index < this.placed.length - 1 ? ' '.repeat(GAP) : '', { inverse: isSelected || undefined });
       if (column.draw) return [...column.draw(row, width), gap];
 
-      const text = pad(textOf(column, row), width, alignsRight, column.kind === 'class');
+      const text = pad(shownText(column, row), width, alignsRight, column.kind === 'class');
       return [
         span(text, { inverse: isSelected || undefined, underline: (isSelected && link === column.key) || undefined }),
         gap,

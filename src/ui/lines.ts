@@ -1,5 +1,6 @@
 import cliTruncate from 'cli-truncate';
 import stringWidth from 'string-width';
+import { wrappedText } from '../queries/text.js';
 
 /** Only colours that light and dark themes both keep readable, and never as the only sign of a state. */
 export type Colour = 'red' | 'green' | 'blue' | 'magenta';
@@ -62,9 +63,7 @@ export function fitted(line: Line, width: number): Line {
 }
 
 export function wrapped(text: string, width: number, style: Style = {}): Line[] {
-  return (
-    text.match(new RegExp(`\\S.{0,${Math.max(1, width - 2)}}(?=\\s|$)|\\S{1,${Math.max(1, width - 1)}}`, 'g')) ?? []
-  ).map((part) => plain(` ${part}`, style));
+  return wrappedText(text, width - 1).map((part) => plain(` ${part}`, style));
 }
 
 const EIGHTHS = ' ▏▎▍▌▋▊▉';
@@ -74,7 +73,3 @@ export function bar(share: number, width: number, track: string = ' '): string {
   const eighths = share > 0 ? Math.max(1, Math.round(Math.min(1, share) * width * 8)) : 0;
   return ('█'.repeat(eighths >> 3) + (eighths & 7 ? EIGHTHS[eighths & 7] : '')).padEnd(width, track);
 }
-
-/** With commas between thousands. Intl would do it, and takes longer to load than the first frame may. */
-export const grouped = (value: number): string =>
-  Number.isInteger(value) ? String(value).replace(/\B(?=(\d{3})+$)/g, ',') : String(value);

@@ -1,9 +1,10 @@
+import { grouped } from '../../agent/base/figures.js';
 import type { Row } from '../queries/columns.js';
 import { isLink } from '../queries/columns.js';
 import { visible } from '../queries/text.js';
 import { type Column, ColumnLayout, columnsOf } from './columns.js';
 import { PAGE_ROWS, type Page, type Question, type Selection } from './engine/protocol.js';
-import { grouped, type Line, plain, span, wrapped } from './lines.js';
+import { type Line, plain, span, wrapped } from './lines.js';
 import { ARROWS, type Binding, type Host, notice, pageOf, type Screen } from './screen.js';
 
 export interface ListSpec {
@@ -63,6 +64,10 @@ export class ListScreen implements Screen {
     this.top = Math.max(0, this.cursor - 2);
   }
 
+  get subject(): Question & Selection {
+    return { ...this.spec.question, ...this.selection };
+  }
+
   back(): boolean {
     if (!this.selection.filter) return false;
     this.select({ filter: '' });
@@ -105,7 +110,10 @@ export class ListScreen implements Screen {
       {
         keys: ['/'],
         label: 'filter',
-        run: () => host.edit('/', this.selection.filter ?? '', (filter) => this.select({ filter })),
+        run: () => {
+          const shown = this.viewport?.layout.visibleColumns ?? this.selection.shown;
+          host.edit('/', this.selection.filter ?? '', (filter) => this.select({ filter, shown }));
+        },
       },
       { keys: ['s'], label: 'sort', run: () => this.sortByNext() },
       {

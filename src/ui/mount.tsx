@@ -1,11 +1,12 @@
 import { render } from 'ink';
-import { App } from './app.js';
 import type { Engine } from './engine/protocol.js';
 import { Inspector } from './inspector.js';
+import { Keys } from './keys.js';
+import { Painter } from './painter.js';
 import type { Host } from './screen.js';
 
 const CLEAR = '\x1b[2J\x1b[H';
-const ENTER_ALTERNATE_SCREEN = `\x1b[?1049h${CLEAR}`;
+const ENTER_ALTERNATE_SCREEN = `\x1b[?1049h\x1b[?25l${CLEAR}`;
 const LEAVE_ALTERNATE_SCREEN = '\x1b[?1049l\x1b[?25h';
 
 /** Takes over the terminal until the user quits, and restores it on every way out. */
@@ -19,16 +20,24 @@ export async function mount(images: Host['images'], engine: Engine): Promise<voi
   const size = (): { columns: number; rows: number } => ({ columns: stdout.columns || 80, rows: stdout.rows || 24 });
   const inspector = new Inspector(images, engine, size(), () => ink.unmount());
   stdout.write(ENTER_ALTERNATE_SCREEN);
-  // The terminal rewraps what it shows, so after a resize Ink no longer knows which lines are its own.
-  stdout.on('resize', () => {
-    ink.clear();
-    stdout.write(CLEAR);
-    inspector.resize(size());
+  const painter = new Painter(!process.env.NO_COLOR);
+  let isDue = false;
+  const paint = (): void => {
+    isDue = false;
+    if (!isRestored) stdout.write(painter.changesTo(inspector.frame, size().columns));
+  };
+  // Pasted keys come at once, and only their last frame is seen.
+  inspector.subscribe(() => {
+    if (!isDue) setImmediate(paint);
+    isDue = true;
   });
-  const ink = render(<App inspector={inspector} colour={!process.env.NO_COLOR} />, {
-    exitOnCtrlC: false,
-    patchConsole: false,
-    maxFps: 120,
+  const ink = render(<Keys inspector={inspector} />, { exitOnCtrlC: false, patchConsole: false });
+  paint();
+  // The terminal rewraps what it shows.
+  stdout.on('resize', () => {
+    stdout.write(CLEAR);
+    painter.forget();
+    inspector.resize(size());
   });
   const leave = (): void => {
     ink.unmount();

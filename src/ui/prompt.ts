@@ -21,6 +21,11 @@ export class Prompt {
     this.recalled = spec.history?.length ?? 0;
   }
 
+  /** It shows an earlier entry. */
+  get isRecalling(): boolean {
+    return this.recalled < (this.spec.history?.length ?? 0);
+  }
+
   get suggestions(): string[] {
     return this.cycle?.words ?? this.spec.complete?.(this.text) ?? [];
   }

@@ -1,5 +1,5 @@
 import { visible } from '../queries/text.js';
-import type { Page, Question, Reply, Selection } from './engine/protocol.js';
+import type { Page, Progress, Question, Reply, Selection } from './engine/protocol.js';
 import { type Line, plain, wrapped } from './lines.js';
 
 export interface Binding {
@@ -31,9 +31,12 @@ export interface Places {
 export interface Host {
   readonly images: { readonly current: string; readonly before?: string };
   readonly places: Places;
+  /** Of the question that is being answered. */
+  readonly progress?: Progress;
   /** Undefined while the reply is on its way; the screen is updated again when it comes. */
   load(question: Question, selection?: Selection): Reply | undefined;
   open(screen: Screen): void;
+
   /** Puts a screen in the place of the present one. */
   replace(screen: Screen): void;
   /** Lets the user type a text, which is handed over at each change. */
@@ -48,6 +51,8 @@ export interface Screen {
   readonly title: string;
   /** Where the cursor is, in a few words. */
   readonly position?: string;
+  /** What it shows, for an export and for the command that gives the same. */
+  readonly subject?: Question & Selection;
   bindings(): Binding[];
   /** Called after each key, answer and resize. It asks for what the screen needs, and settles the cursor and the scrolling. */
   update(width: number, height: number): void;

@@ -1,3 +1,4 @@
+import type { Question } from './engine/protocol.js';
 import type { Line } from './lines.js';
 import { ARROWS, type Binding, type Screen } from './screen.js';
 
@@ -12,6 +13,7 @@ export class TextScreen implements Screen {
     readonly title: string,
     private readonly lines: (width: number) => Line[],
     private readonly keys: () => Binding[] = () => [],
+    readonly subject?: Question,
   ) {}
 
   bindings(): Binding[] {

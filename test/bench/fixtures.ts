@@ -28,8 +28,8 @@ const flagsFor = (millions, collector) => [
 ];
 const stepsFor = (millions) => [`big ${millions * 1e6}`, 'gc', 'dirty'];
 
-export const coreWithObjects = (millions, collector = 'G1') =>
-  coreOf(flagsFor(millions, collector), stepsFor(millions));
+export const coreWithObjects = (millions, collector = 'G1', ...steps) =>
+  coreOf(flagsFor(millions, collector), [...stepsFor(millions), ...steps]);
 
 /** Gives a function that makes a jcmd command line for a running JVM with the same heap. */
 export async function jcmdWithObjects(millions) {

@@ -100,6 +100,14 @@ export async function retained() {
   );
 }
 
+export async function triage() {
+  const core = await coreWithObjects(20);
+  const [first, ours] = compare([coldspot('retained', core), coldspot('triage', core)], 3, { before: forgetIndexes });
+  reportRun('retained, 20 million, first', first);
+  reportRun('triage, first', expectOutput(ours, /Workload\.keep.* 5,000,000 Workload\$Node/));
+  reportTarget('  in runs of retained', ours.ms / first.ms, { atMost: 2 });
+}
+
 export async function scale() {
   for (const millions of [20, 60, 200]) {
     const ours = measure(coldspot('retained', await coreWithObjects(millions), '--no-index', '--limit', 1, '--json'));

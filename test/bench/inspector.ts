@@ -10,7 +10,7 @@ import { BARE_NODE, duration, measure, median, report, reportTarget } from './me
 async function onTerminal(core, columns, rows, use) {
   const child = spawn(
     'script',
-    ['-qfc', `stty cols ${columns} rows ${rows}; exec "$NODE" "$PROGRAM" "$CORE"`, '/dev/null'],
+    ['-qfc', `stty cols ${columns} rows ${rows}; exec "$NODE" "$PROGRAM" "$CORE" --no-index`, '/dev/null'],
     {
       env: { ...process.env, TERM: 'xterm-256color', NODE: process.execPath, PROGRAM, CORE: core },
     },
@@ -32,39 +32,42 @@ async function onTerminal(core, columns, rows, use) {
 }
 
 export async function inspector() {
-  const core = await coreWithObjects(20);
+  const core = await coreWithObjects(20, 'G1', 'deadlock');
   const node = measure(BARE_NODE, 11);
   const starts = [];
   for (let run = 0; run < 7; run++)
     starts.push(
       await onTerminal(core, 160, 48, async (timeUntil) => [
         await timeUntil('', 'quit'),
-        await timeUntil('', 'IN USE'),
+        await timeUntil('', 'deadlocked'),
       ]),
     );
   const first = median(starts.map(([frame]) => frame));
   report('first frame', duration(first));
-  report('the overview, filled in', duration(median(starts.map(([frame, filled]) => frame + filled))));
-  reportTarget('  first frame, in bare Node starts', first / node.ms, { atMost: 10 });
+  reportTarget('  in bare Node starts', first / node.ms, { atMost: 10 });
+  reportTarget('a deadlock is shown, in ms', median(starts.map(([frame, found]) => frame + found)), { atMost: 1000 });
 
-  for (const [columns, rows] of [
-    [80, 24],
-    [160, 48],
-  ]) {
-    const waits = await onTerminal(core, columns, rows, async (timeUntil) => {
-      await timeUntil('', 'IN USE');
-      // The dominator screen walks the heap several times, which outlasts the typing.
-      await timeUntil('4', 'Esc cancel');
-      const times = [await timeUntil(':', ':▏')];
-      for (let typed = 'x'; typed.length <= 40; typed += 'x') {
+  const timesOf = await onTerminal(core, 160, 48, async (timeUntil) => {
+    const timed = async (count, press) => {
+      const times = [];
+      for (let index = 1; index <= count; index++) {
         await setTimeout(70);
-        times.push(await timeUntil('x', typed));
+        times.push(await press(index));
       }
-      // The walk must still be going on.
-      await timeUntil('\x1b', 'Esc cancel');
       return times;
-    });
-    report(`a key during a walk of 20 million, ${columns}x${rows}`, `median ${duration(median(waits))}`);
-    reportTarget('  the slowest, in ms', Math.max(...waits), { atMost: 50 });
+    };
+    // The findings walk the heap several times, which outlasts the typing.
+    await timeUntil('', 'Still looking');
+    await timeUntil('F', 'find: ▏');
+    const typing = await timed(40, (index) => timeUntil('x', 'x'.repeat(index)));
+    await timeUntil('\x1b', 'next view');
+    await timeUntil(':symbols\r', ' 1 of ');
+    const down = await timed(40, (index) => timeUntil('j', ` ${index + 1} of `));
+    const paging = await timed(20, (index) => timeUntil('\x06', ` ${41 + 42 * index} of `));
+    return { 'typing during a walk': typing, 'the next row': down, 'the next page': paging };
+  });
+  for (const [key, times] of Object.entries(timesOf)) {
+    report(`a key at 160x48: ${key}`, `median ${duration(median(times))}`);
+    reportTarget('  the slowest, in ms', Math.max(...times), { atMost: 25 });
   }
 }

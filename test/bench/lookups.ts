@@ -37,7 +37,8 @@ export async function threads() {
   reportTarget('  times faster', peer.ms / ours.ms, { atLeast: 15 });
 
   const mixed = expectOutput(measure(coldspot('threads', core, '--mixed'), 3), /thread_native_entry/);
-  const mixedPeer = expectOutput(measure(jhsdb('jstack', core, '--mixed')), /(?:Stacks\.[\s\S]*?){50}/);
+  // It may stop each stack in the C library, which only makes it faster.
+  const mixedPeer = expectOutput(measure(jhsdb('jstack', core, '--mixed')), /"pool-4999"/);
   reportRun('threads --mixed', mixed);
   reportRun('jhsdb jstack --mixed', mixedPeer);
   reportTarget('  times faster', mixedPeer.ms / mixed.ms, { atLeast: 20 });

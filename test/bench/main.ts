@@ -5,7 +5,7 @@ import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buildWorkload } from '../support/jdks.ts';
 import { deleteCores, jdk } from './fixtures.ts';
-import { scale, traced } from './heap.js';
+import { scale, traced, triage } from './heap.js';
 import { histo, hprof, malloc, questions, retained, verify } from './heap.ts';
 import { inspector } from './inspector.ts';
 import { symbols, threads } from './lookups.ts';
@@ -18,6 +18,7 @@ const SECTIONS = {
   diff,
   traced,
   retained,
+  triage,
   questions,
   hprof,
   malloc,

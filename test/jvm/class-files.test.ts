@@ -6,7 +6,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { open } from '../../agent/api/index.ts';
 import { classFileNames } from '../../agent/export/class-files/file-names.ts';
 import { CASES, withCoreOf } from '../support/cases.ts';
-import { ask, cli, DEMO, rowsBy, scratchFolder } from '../support/cli.ts';
+import { ask, cli, rowsBy, scratchFolder, VERSION_1 } from '../support/cli.ts';
 import { codeByClass, javap } from '../support/javap.ts';
 import { sample } from '../support/jdks.js';
 import { jdks, jdksOf, ROOT } from '../support/jdks.ts';
@@ -159,12 +159,12 @@ test('a name never leads outside the folder, or onto another', () => {
 
 test('nothing is overwritten without --force, and no link is followed', async () => {
   const folder = scratchFolder();
-  const extract = (pattern, ...more) => cli(['extract', DEMO.after, pattern, '-o', folder, ...more]);
+  const extract = (pattern, ...more) => cli(['extract', VERSION_1.after, pattern, '-o', folder, ...more]);
   writeFileSync(join(folder, 'Shop$Session.class'), 'mine');
   expect(await extract('Shop*')).toMatchObject({ status: 2, err: expect.stringContaining('--force') });
   expect(readdirSync(folder)).toEqual(['Shop$Session.class']);
   expect((await extract('Shop*', '--force')).status).toBe(0);
-  const vm = open(DEMO.after);
+  const vm = open(VERSION_1.after);
   expect(readFileSync(join(folder, 'Shop$Session.class'))).toEqual(vm.class('Shop$Session').classFile());
   expect(
     vm

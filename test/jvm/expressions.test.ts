@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { open } from '../../agent/api/index.ts';
 import { completeJava } from '../../src/cli/repl.ts';
 import { CASES } from '../support/cases.ts';
-import { ask, cli, DEMO, json, program, scratchFolder } from '../support/cli.ts';
+import { ask, cli, json, program, scratchFolder, VERSION_1 } from '../support/cli.ts';
 import { sample } from '../support/jdks.js';
 import { jdksOf } from '../support/jdks.ts';
 import { Jvm } from '../support/jvm.ts';
@@ -111,7 +111,7 @@ describe.each(sample(jdksOf(8, 17, 27)))('on $name', (jdk) => {
 });
 
 test('eval runs an expression, statements or a file', async () => {
-  const valueFor = async (...words) => (await ask('eval', DEMO.after, ...words)).summary.value;
+  const valueFor = async (...words) => (await ask('eval', VERSION_1.after, ...words)).summary.value;
   expect(await valueFor('vm.class("Shop").statics.sessions.size')).toBe(62_000);
   expect(await valueFor('{ big: 2n ** 63n, type: vm.class("Shop"), names: new Set(["a"]) }')).toEqual({
     big: '9223372036854775808',
@@ -124,10 +124,10 @@ test('eval runs an expression, statements or a file', async () => {
   const file = `${scratchFolder()}/question.js`;
   writeFileSync(file, '\ufeff// The threads.\r\nif (vm.threads.length > 0) return "some";\r\n');
   expect(await valueFor('--file', file)).toBe('some');
-  expect((await cli(['eval', DEMO.after, 'vm.class("Shop").statics.sessions'])).out).toMatch(
+  expect((await cli(['eval', VERSION_1.after, 'vm.class("Shop").statics.sessions'])).out).toMatch(
     /^java.util.ArrayList@0x\w+ = \[Shop\$Session@0x.*size: 62000/s,
   );
-  expect(await cli(['eval', DEMO.after, 'vm.nothing()'])).toMatchObject({
+  expect(await cli(['eval', VERSION_1.after, 'vm.nothing()'])).toMatchObject({
     status: 2,
     err: expect.stringContaining('is not a function'),
   });
@@ -136,11 +136,11 @@ test('eval runs an expression, statements or a file', async () => {
 test('repl keeps its variables, and completes classes and fields', () => {
   const input =
     'const shop = vm.class("Shop").statics\nshop.sessions.size\n[5L, shop.sessions == shop.sessions]\nshop.nothing\n"\\x1b[31m"\n';
-  expect(program(['repl', DEMO.after], { input })).toMatchObject({
+  expect(program(['repl', VERSION_1.after], { input })).toMatchObject({
     status: 0,
     stdout: expect.stringMatching(/^62000\n\[ 5, true \]\n.*no field named nothing.*\n\\u001b\[31m\n$/),
   });
-  const vm = open(DEMO.after);
+  const vm = open(VERSION_1.after);
   const complete = (line) => completeJava(line, vm, (code) => new Function('vm', `return ${code}`)(vm));
   expect(complete('vm.class("Shop$Se')).toEqual([['Shop$Session'], 'Shop$Se']);
   expect(complete('x = vm.class("Shop").statics.sessions.el')).toEqual([['elementData'], 'el']);

@@ -3,7 +3,7 @@ import { copyFileSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { open } from '../../agent/api/index.ts';
 import { CASES, withCase } from '../support/cases.ts';
-import { ask, cli, DEMO, hex, json, rowsBy, scratchFolder } from '../support/cli.ts';
+import { ask, cli, hex, json, rowsBy, scratchFolder, VERSION_1 } from '../support/cli.ts';
 import { expectMemoryAsJcmd } from '../support/footprint.ts';
 import { sample } from '../support/jdks.js';
 import { collectorCases, jdksOf } from '../support/jdks.ts';
@@ -188,7 +188,7 @@ test.each(jdksOf(8, 21))('crash gives the size of the request that ran out of na
 );
 
 test('the library has the same', () => {
-  const vm = open(DEMO.after);
+  const vm = open(VERSION_1.after);
   expect(vm.footprint.categories.find(({ category }) => category === 'java-heap').resident).toBeGreaterThan(1 << 20);
   expect(vm.footprint.malloc.sizes[0].count).toBeGreaterThan(0);
   expect(vm.loaders.find(({ name }) => name === 'app').object.$class.name).toMatch(/AppClassLoader/);

@@ -4,7 +4,7 @@ import { rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { open } from '../../agent/api/index.ts';
 import { withCase, withCrashOf } from '../support/cases.ts';
-import { ask, cli, DEMO, json, rowsBy } from '../support/cli.ts';
+import { ask, cli, json, rowsBy, VERSION_1 } from '../support/cli.ts';
 import { expectFramesAsGdb } from '../support/gdb-stacks.ts';
 import { describeCrashes, describeHangs, namesOf } from '../support/incidents.ts';
 import { sample } from '../support/jdks.js';
@@ -84,7 +84,7 @@ test.each(jdksOf(8, 25))("machine frames are gdb's, and a snapshot has them with
 });
 
 test('a version 1 snapshot says that it has no unwind tables, and keeps its Java frames', async () => {
-  const { status, rows, err } = await json('threads', DEMO.after, 'reporter', '--mixed');
+  const { status, rows, err } = await json('threads', VERSION_1.after, 'reporter', '--mixed');
   expect([status, err]).toEqual([3, expect.stringContaining('this snapshot has no unwind tables')]);
   expect(namesOf(rows[0].frames)).toContain('lambda$main$1');
 });

@@ -80,6 +80,12 @@ describe.each(RUNS)('$name on $jdk.name with $flags', { timeout: 400_000 }, ({ n
     expect(danglingIds(jvm.path('live.hprof'))).toEqual([]);
   });
 
+  test('triage finds nothing above low', async () => {
+    const { rows, summary } = await ask('triage', jvm.path('busy'));
+    expect(rows.filter(({ severity }) => severity !== 'low')).toEqual([]);
+    expect(summary.checked.length).toBeGreaterThan(15);
+  });
+
   test("stacks under load equal jcmd's", async () => {
     const { text, image } = await underLoad(() => jvm.jcmdWithSnapshot('VM_PrintThreads', 'Thread.print', '-l'));
     const expected = stacksOf(text, jdk);

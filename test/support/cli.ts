@@ -7,7 +7,14 @@ import { run } from '../../src/cli/run.ts';
 import { PROGRAM, ROOT } from './jdks.ts';
 
 export { PROGRAM };
-export const DEMO = { before: join(ROOT, 'images/before.core.gz'), after: join(ROOT, 'images/after.core.gz') };
+
+const pairIn = (folder) => ({
+  before: join(ROOT, folder, 'before.core.gz'),
+  after: join(ROOT, folder, 'after.core.gz'),
+});
+export const DEMO = pairIn('images');
+/** Never replaced, so tests can rely on its every figure. */
+export const VERSION_1 = pairIn('test/fixtures/version-1');
 export const scratchFolder = () => mkdtempSync(join(tmpdir(), 'scratch-'));
 
 /** Runs a command line in this process. */

@@ -3,10 +3,11 @@ import { render } from 'ink-testing-library';
 import stringWidth from 'string-width';
 import { afterEach, expect, vi } from 'vitest';
 import { Session } from '../../src/queries/session.ts';
-import { App } from '../../src/ui/app.tsx';
 import { Pager } from '../../src/ui/engine/pager.ts';
 import { Inspector } from '../../src/ui/inspector.ts';
-import { DEMO } from './cli.ts';
+import { Keys } from '../../src/ui/keys.js';
+import { Painter } from '../../src/ui/painter.js';
+import { VERSION_1 } from './cli.ts';
 
 export const KEY = {
   enter: '\r',
@@ -34,11 +35,12 @@ export function localEngine() {
 }
 
 /** The inspector under Ink at 80x24. `press` gives the screen once nothing is loading, and checks that it fits. */
-export function inspect(images = { before: DEMO.before, current: DEMO.after }, engine = localEngine()) {
+export function inspect(images = { before: VERSION_1.before, current: VERSION_1.after }, engine = localEngine()) {
   const quit = vi.fn();
   const inspector = new Inspector(images, engine, SIZE, quit);
-  const ink = render(<App inspector={inspector} colour={false} />);
+  const ink = render(<Keys inspector={inspector} />);
   mounted.push(ink);
+  const painter = new Painter(false);
   const text = () =>
     inspector.frame
       .map((line) =>
@@ -56,7 +58,8 @@ export function inspect(images = { before: DEMO.before, current: DEMO.after }, e
     await until(() => expect(inspector.frame).not.toBe(frame));
   }
   async function drawn() {
-    await until(() => expect(stripVTControlCharacters(ink.lastFrame()).replace(/ +$/gm, '')).toBe(text()));
+    const painted = painter.linesOf(inspector.frame, SIZE.columns).join('\n');
+    expect(stripVTControlCharacters(painted).replace(/ +$/gm, '')).toBe(text());
     const lines = text().split('\n');
     expect(lines).toHaveLength(SIZE.rows - 1);
     expect(Math.max(...lines.map((line) => stringWidth(line)))).toBeLessThanOrEqual(SIZE.columns);

@@ -1,13 +1,13 @@
 // `npm run sweep:exits -- COUNT [IMAGE…]` runs the built program with one command after another. Each run must end.
 import { execFile } from 'node:child_process';
-import { DEMO, PROGRAM } from '../support/cli.ts';
+import { PROGRAM, VERSION_1 } from '../support/cli.ts';
 import { everyQuery } from '../support/every-query.ts';
 
 const PATIENCE_MS = 120_000;
 
 export default async function main([count = 1000, ...others]) {
   const commands = [];
-  for (const image of [DEMO.before, DEMO.after, ...others]) {
+  for (const image of [VERSION_1.before, VERSION_1.after, ...others]) {
     for (const [name, ...words] of await everyQuery(image, 'java.lang.System', 'props'))
       commands.push([name, image, ...words]);
   }

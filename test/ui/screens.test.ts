@@ -1,24 +1,25 @@
 import { expect, test } from 'vitest';
-import { ask, DEMO } from '../support/cli.ts';
+import { ask, VERSION_1 } from '../support/cli.ts';
 import { inspect, KEY, selectedLine } from '../support/inspector.tsx';
 
 const { enter, escape: esc, down, right, left } = KEY;
+const go = (name) => `:${name}${enter}`;
 
-test('the overview leads with the ending, and points at what grew', async () => {
+test('the summary leads with the ending, and points at what grew', async () => {
   const { press } = inspect();
-  const screen = await press();
+  const screen = await press(go('overview'));
   expect(screen).toMatch(
-    /before\.core\.gz → after\.core\.gz +JDK 25\.0\.3 +Parallel\n.*0Verify\n.*\n Ending +no crash/,
+    /before\.core\.gz → after\.core\.gz +JDK 25\.0\.3 +Parallel\n.*6 VM\n.*\[Summary\].*\n Ending +no crash/,
   );
   expect(screen).toContain('Shop$Session, by 5.0 MiB and 60,000 objects');
   expect(selectedLine(screen)).toMatch(/old +8\.9 MiB +14\.0 MiB +█+.·+ +63%/);
   expect(await press('i')).toMatch(/card table +true +exported: cards/);
-  expect(await press(esc, 'e')).toContain('reason: no crash');
+  expect(await press(go('crash'))).toContain('reason: no crash');
 });
 
 test('from the histogram to instances, an object tree, and why it lives', async () => {
   const { press } = inspect();
-  expect(selectedLine(await press('2'))).toMatch(/62,000 +5\.2 MiB +Shop\$Session +█/);
+  expect(selectedLine(await press(go('histo')))).toMatch(/62,000 +5\.2 MiB +Shop\$Session +█/);
   expect(await press(enter)).toContain('1 of 62,000');
   expect(await press(enter)).toMatch(/Shop\$Session +88 B in old/);
   expect(await press('/product', enter, right)).toMatch(/▾ product .*\n +▸ name +java\.lang\.String +"product-\d+"/);
@@ -32,7 +33,7 @@ test('from the histogram to instances, an object tree, and why it lives', async 
 
 test('every section of the diff', async () => {
   const { press } = inspect();
-  expect(selectedLine(await press('3'))).toMatch(/\+5\.0 MiB +\+60,000 +62,000 +Shop\$Session +█+/);
+  expect(selectedLine(await press(go('diff')))).toMatch(/\+5\.0 MiB +\+60,000 +62,000 +Shop\$Session +█+/);
   expect(await press('w')).toMatch(/62,000 +└ static Shop\.sessions/);
   expect(selectedLine(await press(esc, right))).toMatch(/\+5\.3 MiB +5\.5 MiB +Shop\.sessions +█+/);
   expect(await press(right)).toMatch(/added +\(LShop\$Receipt;\)I/);
@@ -40,38 +41,38 @@ test('every section of the diff', async () => {
   expect(await press(right)).toMatch(/old +clean +dirty +2,691/);
   expect(await press(enter)).toMatch(/newly marked[\s\S]*\+{5}/);
   expect(await press(esc, right, right)).toContain('Left out: only G1 coarsens');
-  expect(await inspect({ current: DEMO.after }).press('3')).toContain('A diff needs two images');
+  expect(await inspect({ current: VERSION_1.after }).press(go('diff'))).toContain('A diff needs two images');
 });
 
 test('the dominator tree goes down to the leak', async () => {
   const { press } = inspect();
-  expect(selectedLine(await press('4'))).toMatch(/MiB .*class Shop/);
+  expect(selectedLine(await press(go('retained')))).toMatch(/MiB .*class Shop/);
   expect(selectedLine(await press(enter))).toMatch(/5\.\d MiB .*sessions +java\.util\.ArrayList/);
 });
 
 test('threads, a stack with its lock, and folded stacks', async () => {
   const { press } = inspect();
-  expect(selectedLine(await press('5', '/reporter', enter))).toMatch(/reporter +BLOCKED +auditor/);
+  expect(selectedLine(await press(go('threads'), '/reporter', enter))).toMatch(/reporter +BLOCKED +auditor/);
   expect(await press(enter)).toMatch(/at Shop\.lambda\$main\$1\(Shop\.java:49\)\n +- waiting to lock/);
   expect(await press('v')).not.toContain('machine frames end early');
   expect(await press(KEY.down, KEY.down, KEY.down, enter)).toMatch(/Locals[\s\S]*arg0 +Shop\$Work +Shop\$\$Lambda/);
   expect(await press(enter)).toMatch(/Shop\$\$Lambda\S* +\d+ B in/);
-  expect(await press(esc, esc, esc, 'v')).toMatch(/3 +checkout-1 +WAITING/);
+  expect(await press(go('stacks'))).toMatch(/3 +checkout-1 +WAITING/);
 });
 
 test('the card map zooms from the heap to the objects on one card', async () => {
   const { press } = inspect();
-  expect(await press('6')).toMatch(/1 cell = 128 cards[\s\S]*few to all marked[\s\S]*old +·+@.█+/);
+  expect(await press(go('cards'))).toMatch(/1 cell = 128 cards[\s\S]*few to all marked[\s\S]*old +·+@.█+/);
   expect(await press(enter, enter, 'n')).toMatch(/1 cell = 1 card[\s\S]*old: dirty/);
   expect(await press(enter)).toMatch(/is dirty[\s\S]*Shop\$Product +price +0x\w+ +Shop\$Price/);
-  expect(await press('6', 'o')).toMatch(/4,919 +4,919 +Shop\$Product +price/);
+  expect(await press(go('cards'), 'o')).toMatch(/4,919 +4,919 +Shop\$Product +price/);
   expect(await press(esc, 't')).toMatch(/all +dirty_run +1 +1 +128 +cards +█─+/);
   expect(await press(esc, 'b')).toMatch(/1 of 4 [\s\S]*busiest worker has 1\.03 times/);
   expect(await press('+')).toContain('1 of 5 ');
 });
 
 test('a covered region lines up with its space', async () => {
-  const lines = (await inspect().press('7')).split('\n');
+  const lines = (await inspect().press(go('regions'))).split('\n');
   const extent = (row, glyphs) => {
     const { 0: run, index } = glyphs.exec(lines.find((line) => row.test(line)));
     return [index, run.length];
@@ -81,32 +82,34 @@ test('a covered region lines up with its space', async () => {
 
 test('symbols: search, a probe step by step, its bucket, and the chart', async () => {
   const { press } = inspect();
-  expect(selectedLine(await press('8', '/shop$session', enter))).toMatch(/runtime .*Shop\$Session/);
+  expect(selectedLine(await press(go('symbols'), '/shop$session', enter))).toMatch(/runtime .*Shop\$Session/);
   expect(await press(enter)).toMatch(
     /In the shared table[\s\S]*1\. hash by[\s\S]*In the runtime table[\s\S]*match +\S*Shop\$Session/,
   );
   expect(await press('b')).toMatch(/runtime bucket \d+[\s\S]*Shop\$Session/);
-  expect(await press('8', 't')).toMatch(/shared: 45,908 symbols[\s\S]* 3 +2,462 +█+/);
+  expect(await press(go('symbols'), 't')).toMatch(/shared: 45,908 symbols[\s\S]* 3 +2,462 +█+/);
 });
 
 test('types, and a struct reached through a pointer', async () => {
   const { press } = inspect();
-  expect(selectedLine(await press('9', '/_collectedHeap', enter))).toMatch(/Universe +_collectedHeap +CollectedHeap\*/);
+  expect(selectedLine(await press(go('types'), '/_collectedHeap', enter))).toMatch(
+    /Universe +_collectedHeap +CollectedHeap\*/,
+  );
   expect(await press(enter, enter)).toMatch(/_total_collections +unsigned int +5/);
 });
 
 test('verify', async () => {
-  expect(await inspect().press('0')).toMatch(/No violations[\s\S]*4,919 old-to-young references/);
+  expect(await inspect().press(go('verify'))).toMatch(/No violations[\s\S]*4,919 old-to-young references/);
 });
 
 test('the hex view annotates pointers, and follows them', async () => {
   const { press } = inspect();
-  const [{ address }] = (await ask('print', DEMO.after, 'Universe::_collectedHeap')).rows;
+  const [{ address }] = (await ask('print', VERSION_1.after, 'Universe::_collectedHeap')).rows;
   const statics = await press(`:${address}`, enter);
   expect(statics).toContain('Universe::_collectedHeap');
   // One of these words points into the archive, just before a pointer to Object's Klass.
   expect(statics).toContain('classes.jsa+0x7138a0');
-  const [{ klass }] = (await ask('classes', DEMO.after, 'Shop$Session')).rows;
+  const [{ klass }] = (await ask('classes', VERSION_1.after, 'Shop$Session')).rows;
   expect(await press(`:${klass}`, enter)).toMatch(/InstanceKlass 0x[\s\S]*_name .*Shop\$Session/);
   expect(await press('/_name', enter, 'x')).toMatch(/› 0x.*Symbol Shop\$Session\n[\s\S]*Klass Shop\$Session/);
   expect(await press(enter)).toContain('probe Shop$Session');
@@ -115,18 +118,18 @@ test('the hex view annotates pointers, and follows them', async () => {
 
 test('memory, loaders, the process and events', async () => {
   const { press } = inspect();
-  expect(await press('m')).toMatch(/\[category\][\s\S]*are estimated[\s\S]*java-heap .*█/);
-  expect(await press(right)).toMatch(/\[malloc\][\s\S]*inUse [\d.]+ MiB[\s\S]*█/);
-  expect(await press(right, right)).toContain('NativeMemoryTracking');
-  expect(await press(right)).toMatch(/\[code\][\s\S]*interpreter/);
-  expect(await press(esc, 'o', 'v')).toMatch(/bootstrap[\s\S]*AppClass|bootstrap[\s\S]*ClassLoaders/);
-  expect(await press(esc, 'p')).toMatch(/arguments +jvm_args +-Xmx64m/);
-  expect(await press(esc, 'v')).toMatch(/Compilation events +\d/);
+  expect(await press('4')).toMatch(/\[Footprint\][\s\S]*are estimated[\s\S]*java-heap .*█/);
+  expect(await press(KEY.tab)).toMatch(/\[Malloc\][\s\S]*inUse [\d.]+ MiB[\s\S]*█/);
+  expect(await press(go('nmt'))).toContain('NativeMemoryTracking');
+  expect(await press(go('code'))).toMatch(/\[Code\][\s\S]*interpreter/);
+  expect(await press(go('loaders'), 'v')).toMatch(/bootstrap[\s\S]*AppClass|bootstrap[\s\S]*ClassLoaders/);
+  expect(await press('6')).toMatch(/arguments +jvm_args +-Xmx64m/);
+  expect(await press(KEY.tab)).toMatch(/Compilation events +\d/);
 });
 
 test('expressions filter and group instances', async () => {
   const { press } = inspect();
-  await press('2', enter);
+  await press(go('histo'), enter);
   expect(await press('=', 'product.nam', enter)).toContain('no field named nam');
   const filtered = await press('=', 'e == "product-7"', enter, '+', 'product.name', enter);
   expect(filtered).toMatch(/where o\.product\.name == "product-7"[\s\S]*88 B +product-7\n/);
@@ -137,13 +140,13 @@ test('search, and waste', async () => {
   const { press } = inspect();
   expect(selectedLine(await press('F', 'product-777', enter))).toMatch(/product-777 +Shop\.catalog\[777\]\.name/);
   expect(await press(enter)).toMatch(/java\.lang\.String +24 B/);
-  expect(await press('2', 'W')).toMatch(/could be saved[\s\S]*duplicate-[\s\S]*Held mostly by \S/);
+  expect(await press(go('waste'))).toMatch(/could be saved[\s\S]*duplicate-[\s\S]*Held mostly by \S/);
 });
 
 test('classes, their bytecode, and the hash tables', async () => {
   const { press } = inspect();
-  expect(await press('C', '/Shop$Session', enter, enter)).toMatch(/<init> +\(/);
+  expect(await press(go('classes'), '/Shop$Session', enter, enter)).toMatch(/<init> +\(/);
   expect(await press(enter)).toMatch(/0: aload_0\n.*invokespecial .*Object\.<init>/);
-  expect(await press('8', 'T', '/runtime-str', enter, enter)).toMatch(/runtime-strings[\s\S]*0x\w+ +[\d,]+ +\S/);
-  expect(await press('7', 'm')).toContain('G1');
+  expect(await press(go('tables'), '/runtime-str', enter, enter)).toMatch(/runtime-strings[\s\S]*0x\w+ +[\d,]+ +\S/);
+  expect(await press(go('remsets'))).toContain('G1');
 });

@@ -16,9 +16,9 @@ async function expectRestored(pane, status) {
 
 test('a journey: diff, growing class, an instance, its card, back, resize, quit', async () => {
   const pane = start();
-  await pane.press([], /Grew most +Shop\$Session/);
+  await pane.press([], /findings, gravest first/);
   expect(pane.tmux('capture-pane', '-p', '-e')).toMatch(/\[3[1-6]m/);
-  const diff = await pane.press(['3'], /› .*\+60,000 .*Shop\$Session/);
+  const diff = await pane.press(['Tab', 'Tab', 'Tab'], /› .*\+60,000 .*Shop\$Session/);
   await pane.press(['Enter'], /1 of 62,000/);
   const object = await pane.press(['Enter'], /cartCents/);
   await pane.press(['c'], /Card 0x\w+ is (clean|dirty)[\s\S]*Shop\$Session/);
@@ -30,14 +30,14 @@ test('a journey: diff, growing class, an instance, its card, back, resize, quit'
   const wide = await pane.press([], /─{100}.*\n(.*\n){43}.*q quit/);
   expect(wide.match(/ coldspot /g)).toHaveLength(1);
   pane.tmux('resize-window', '-x', 80, '-y', 24);
-  expect(await pane.press([], /^ coldspot .*\n 1Home(.*\n){21}.*q quit/)).toBe(diff);
+  expect(await pane.press([], /^ coldspot .*\n\[1 Overview\](.*\n){21}.*q quit/)).toBe(diff);
   pane.tmux('send-keys', 'q');
   await expectRestored(pane, 0);
 });
 
 test('NO_COLOR leaves no colour, and Ctrl-C restores the terminal', async () => {
   const pane = start({ NO_COLOR: '1' });
-  await pane.press([], /Grew most +Shop\$Session/);
+  await pane.press([], /findings, gravest first/);
   expect(pane.tmux('capture-pane', '-p', '-e')).not.toMatch(/[[;](3[0-8]|9[0-7])[m;]/);
   pane.tmux('send-keys', 'C-c');
   await expectRestored(pane, 0);

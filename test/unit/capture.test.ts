@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { seriesPaths } from '../../agent/export/snapshot/series.ts';
 import { cpuQuotaOf } from '../../agent/process/live/control-group.js';
 import { memoryLimitOf } from '../../agent/process/live/control-group.ts';
-import { cli, DEMO, program, scratchFolder } from '../support/cli.ts';
+import { cli, program, scratchFolder, VERSION_1 } from '../support/cli.ts';
 
 test.each([
   ['version 2, set on a parent', '0::/a/b', { 'a/memory.max': '4096\n', 'a/b/memory.max': 'max\n' }, 4096],
@@ -34,7 +34,7 @@ test.each([
 ])('a series named %s starts with %s', (path, first) => expect(seriesPaths(path, 12)[0]).toBe(first));
 
 test('the options for a running JVM are refused for an image', async () => {
-  const { err } = await cli(['snapshot', DEMO.after, '-o', `${scratchFolder()}/out`, '--no-stop']);
+  const { err } = await cli(['snapshot', VERSION_1.after, '-o', `${scratchFolder()}/out`, '--no-stop']);
   expect(err).toMatch(/--no-stop is for a running JVM/);
 });
 
@@ -48,6 +48,6 @@ test('reading an image starts no program but Node', () => {
     XDG_CACHE_HOME: scratchFolder(),
     NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(spy)}`,
   };
-  const { status, stderr } = program(['snapshot', DEMO.after, '-o', `${scratchFolder()}/out.gz`], { env });
+  const { status, stderr } = program(['snapshot', VERSION_1.after, '-o', `${scratchFolder()}/out.gz`], { env });
   expect([status, new Set(stderr.trim().split('\n'))]).toEqual([0, new Set([process.execPath])]);
 });

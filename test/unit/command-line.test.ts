@@ -7,7 +7,7 @@ import { describe, expect, test } from 'vitest';
 import { countCards, diffImages, histogram, regionsOf, symbolTables, Task } from '../../agent/api/index.ts';
 import { comparableName } from '../../agent/formats/classfile/class-names.ts';
 import { QUERIES } from '../../src/queries/index.ts';
-import { ask, cli, DEMO, json, PROGRAM, program, rowsBy, scratchFolder } from '../support/cli.ts';
+import { ask, cli, json, PROGRAM, program, rowsBy, scratchFolder, VERSION_1 } from '../support/cli.ts';
 import { withVm } from '../support/damage.ts';
 import { ROOT } from '../support/jdks.ts';
 import { coreBytes } from '../support/synthetic.ts';
@@ -53,21 +53,21 @@ describe('unusable input gets one line with the remedy, and status 2', () => {
   test.each([
     [['histo'], 'an operand is missing, or an option before it took it as a value; usage: coldspot histo <image>'],
     [['hsito'], 'neither a command nor a file'],
-    [['histo', DEMO.after, '--colour'], 'Unknown argument: colour'],
-    [['histo', DEMO.after, '--limit', 'ten'], 'whole number'],
-    [['mem', DEMO.after, '0x10'], 'not mapped'],
-    [['object', DEMO.after, 'banana'], 'not an address'],
-    [['statics', DEMO.after, 'Session'], 'did you mean Shop$Session?'],
-    [['print', DEMO.after, 'cardtable', '0x10'], 'did you mean CardTable?'],
-    [['cards', DEMO.after, '--workers', '0'], 'from 1 to'],
-    [['diff', DEMO.before, DEMO.after, '--only', 'clases'], 'is not a section'],
+    [['histo', VERSION_1.after, '--colour'], 'Unknown argument: colour'],
+    [['histo', VERSION_1.after, '--limit', 'ten'], 'whole number'],
+    [['mem', VERSION_1.after, '0x10'], 'not mapped'],
+    [['object', VERSION_1.after, 'banana'], 'not an address'],
+    [['statics', VERSION_1.after, 'Session'], 'did you mean Shop$Session?'],
+    [['print', VERSION_1.after, 'cardtable', '0x10'], 'did you mean CardTable?'],
+    [['cards', VERSION_1.after, '--workers', '0'], 'from 1 to'],
+    [['diff', VERSION_1.before, VERSION_1.after, '--only', 'clases'], 'is not a section'],
   ])('%j', async (words, message) =>
     expect(await cli(words)).toMatchObject({ status: 2, out: '', err: expect.stringContaining(message) }),
   );
 });
 
 test('names on standard input may have a BOM, any line ends and blank lines', () => {
-  const { stdout, status } = program(['symbol', DEMO.after, '--stdin', '--format', 'jsonl'], {
+  const { stdout, status } = program(['symbol', VERSION_1.after, '--stdin', '--format', 'jsonl'], {
     input: '\ufeffShop\r\n\r\njava.util.List \r  \nhelp\n',
   });
   expect([
@@ -87,30 +87,40 @@ test('standard input may be slow to come, and must be UTF-8', () => {
     process.execPath,
     PROGRAM,
     'symbol',
-    DEMO.after,
+    VERSION_1.after,
     '--stdin',
   ];
   expect(execFileSync('sh', slowly, { encoding: 'utf8' })).toMatch(/^found: +1/);
-  expect(program(['symbol', DEMO.after, '--stdin'], { input: Buffer.from('\ufeffShop', 'utf16le') })).toMatchObject({
+  expect(
+    program(['symbol', VERSION_1.after, '--stdin'], { input: Buffer.from('\ufeffShop', 'utf16le') }),
+  ).toMatchObject({
     status: 2,
     stderr: expect.stringContaining('not UTF-8'),
   });
 });
 
 test('an interface is refused, a pattern that matches nothing says so, and a flag may be typed as for java', async () => {
-  expect(await cli(['objects', DEMO.after, '--class', 'java.util.Map'])).toMatchObject({
+  expect(await cli(['objects', VERSION_1.after, '--class', 'java.util.Map'])).toMatchObject({
     status: 2,
     err: expect.stringContaining('subtypes are not matched'),
   });
-  expect((await cli(['threads', DEMO.after, 'nosuch'])).out).toContain("No thread's name matches");
-  expect((await ask('flags', DEMO.after, '-XX:+UseParallelGC')).rows).toMatchObject([
+  expect((await cli(['threads', VERSION_1.after, 'nosuch'])).out).toContain("No thread's name matches");
+  expect((await ask('flags', VERSION_1.after, '-XX:+UseParallelGC')).rows).toMatchObject([
     { name: 'UseParallelGC', value: true },
   ]);
 });
 
 test('operands are taken as they are typed', async () => {
   const names = ['help', '0x10', '1e3', 'true', '-1', '--json'];
-  const { out } = await cli(['symbol', DEMO.after, '--format', 'jsonl', ...names.slice(0, 4), '--', ...names.slice(4)]);
+  const { out } = await cli([
+    'symbol',
+    VERSION_1.after,
+    '--format',
+    'jsonl',
+    ...names.slice(0, 4),
+    '--',
+    ...names.slice(4),
+  ]);
   expect(
     out
       .trim()
@@ -120,28 +130,29 @@ test('operands are taken as they are typed', async () => {
 });
 
 test('only a table is shortened by default, and it says so', async () => {
-  expect((await cli(['classes', DEMO.after])).out).toMatch(/shortened to 100 rows/);
-  expect((await cli(['classes', DEMO.after, '--format', 'csv'])).out.split('\n').length).toBeGreaterThan(500);
-  expect(await ask('classes', DEMO.after, '--limit', 3)).toMatchObject({
+  expect((await cli(['classes', VERSION_1.after])).out).toMatch(/shortened to 100 rows/);
+  expect((await cli(['classes', VERSION_1.after, '--format', 'csv'])).out.split('\n').length).toBeGreaterThan(500);
+  expect(await ask('classes', VERSION_1.after, '--limit', 3)).toMatchObject({
     rows: { length: 3 },
     summary: { limitedTo: 3 },
   });
 });
 
 test('print decodes inherited fields, nested structs, C strings and symbols', async () => {
-  const [{ value: heap }] = (await ask('print', DEMO.after, 'Universe::_collectedHeap')).rows;
+  const [{ value: heap }] = (await ask('print', VERSION_1.after, 'Universe::_collectedHeap')).rows;
   expect(
-    rowsBy((await ask('print', DEMO.after, 'ParallelScavengeHeap', heap)).rows, 'field')['_reserved._word_size'].value,
+    rowsBy((await ask('print', VERSION_1.after, 'ParallelScavengeHeap', heap)).rows, 'field')['_reserved._word_size']
+      .value,
   ).toBe((64 << 20) / 8);
-  expect((await ask('print', DEMO.after, 'Arguments::_java_command')).rows).toMatchObject([
+  expect((await ask('print', VERSION_1.after, 'Arguments::_java_command')).rows).toMatchObject([
     { field: '_java_command', type: 'char*', value: 'Shop' },
   ]);
-  const [{ klass }] = (await ask('classes', DEMO.after, 'Shop$Session')).rows;
-  expect(rowsBy((await ask('print', DEMO.after, 'InstanceKlass', klass)).rows, 'field')).toMatchObject({
+  const [{ klass }] = (await ask('classes', VERSION_1.after, 'Shop$Session')).rows;
+  expect(rowsBy((await ask('print', VERSION_1.after, 'InstanceKlass', klass)).rows, 'field')).toMatchObject({
     _name: { note: 'Shop$Session' },
     _super: { note: 'java/lang/Object' },
   });
-  expect((await ask('types', DEMO.after, 'MemRegion::_word_size')).rows).toMatchObject([
+  expect((await ask('types', VERSION_1.after, 'MemRegion::_word_size')).rows).toMatchObject([
     { type: 'MemRegion', fieldType: 'size_t', offset: 8 },
   ]);
 });
@@ -149,7 +160,7 @@ test('print decodes inherited fields, nested structs, C strings and symbols', as
 test('a closed pipe ends the command quietly', () => {
   const { stdout, stderr } = spawnSync(
     'sh',
-    ['-c', '"$0" "$1" symbols "$2" --format jsonl | head -n 1', process.execPath, PROGRAM, DEMO.after],
+    ['-c', '"$0" "$1" symbols "$2" --format jsonl | head -n 1', process.execPath, PROGRAM, VERSION_1.after],
     { encoding: 'utf8' },
   );
   expect([stdout.split('\n').length, stderr]).toEqual([2, '']);
@@ -157,7 +168,7 @@ test('a closed pipe ends the command quietly', () => {
 
 function truncatedDemo() {
   const path = join(scratchFolder(), 'cut');
-  writeFileSync(path, gunzipSync(readFileSync(DEMO.after)).subarray(0, -4096));
+  writeFileSync(path, gunzipSync(readFileSync(VERSION_1.after)).subarray(0, -4096));
   return path;
 }
 
@@ -182,7 +193,9 @@ test("the library reports an image's own problems, and a diff names the image on
     withVm(path, (vm) => read(vm, task));
     expect(task.problems).toMatchObject([{ kind: 'truncated' }]);
   }
-  expect((await json('diff', DEMO.before, path)).problems).toMatchObject([{ message: expect.stringContaining(path) }]);
+  expect((await json('diff', VERSION_1.before, path)).problems).toMatchObject([
+    { message: expect.stringContaining(path) },
+  ]);
 });
 
 test('omitted problems are counted once each, through any number of tasks', () => {
@@ -196,20 +209,23 @@ test('omitted problems are counted once each, through any number of tasks', () =
 });
 
 test('in JSON a collection is whole or only named, and never cut', async () => {
-  const values = (await ask('objects', DEMO.after, '--class', 'java.util.HashMap')).rows.map(({ value }) => value);
+  const values = (await ask('objects', VERSION_1.after, '--class', 'java.util.HashMap')).rows.map(({ value }) => value);
   expect(values.filter((value) => value.includes('…'))).toEqual([]);
   expect(values.some((value) => value.split(', ').length > 30)).toBe(true);
-  const statics = (await ask('statics', DEMO.after, 'Shop')).rows;
+  const statics = (await ask('statics', VERSION_1.after, 'Shop')).rows;
   expect(rowsBy(statics, 'field').sessions.value).toMatch(/List@0x\w+ \(large: /);
 });
 
 test('the tables of a batch say which line they answer', async () => {
-  const { out } = await cli(['batch', DEMO.after], 'flags MaxHeapSize\n  histo --limit 1\nflags MaxHeapSize --json');
+  const { out } = await cli(
+    ['batch', VERSION_1.after],
+    'flags MaxHeapSize\n  histo --limit 1\nflags MaxHeapSize --json',
+  );
   expect(out.match(/^>.*/gm)).toEqual(['> flags MaxHeapSize', '> histo --limit 1']);
 });
 
 test.each(['/proc/none/cache', '/dev/null', '/sys'])('a cache in %s gets an error with the remedy', (folder) => {
-  const { status, stderr } = program(['info', DEMO.after], {
+  const { status, stderr } = program(['info', VERSION_1.after], {
     env: { ...process.env, XDG_CACHE_HOME: folder },
     timeout: 60_000,
   });
@@ -230,7 +246,7 @@ test('the process ends although a background compilation needs memory', () => {
 });
 
 test('without a terminal, the inspector gives the info report and a hint', () => {
-  expect(program([DEMO.after])).toMatchObject({
+  expect(program([VERSION_1.after])).toMatchObject({
     status: 0,
     stdout: expect.stringContaining('collector:'),
     stderr: expect.stringContaining('needs a terminal'),
@@ -256,9 +272,9 @@ test('every command has help with an example, is in the manual, and is completed
 test('the cache can be cleared', () => {
   const env = { ...process.env, XDG_CACHE_HOME: scratchFolder() };
   const listed = () => JSON.parse(program(['cache', '--json'], { env }).stdout).rows.length;
-  program(['info', DEMO.before], { env });
+  program(['info', VERSION_1.before], { env });
   expect(listed()).toBe(1);
-  program(['info', DEMO.after], { env: { ...env, COLDSPOT_CACHE_GIB: '0.06' } });
+  program(['info', VERSION_1.after], { env: { ...env, COLDSPOT_CACHE_GIB: '0.06' } });
   expect(listed()).toBe(1);
   program(['cache', '--clear'], { env });
   expect(listed()).toBe(0);
@@ -268,7 +284,10 @@ test('the library is imported by the name of the package', () => {
   const script = `import { openImage, histogram, Task } from 'coldspot';
     console.log(histogram(openImage(process.argv[1]), new Task()).classes[0].type.name)`;
   expect(
-    execFileSync(process.execPath, ['--input-type=module', '-e', script, DEMO.after], { cwd: ROOT, encoding: 'utf8' }),
+    execFileSync(process.execPath, ['--input-type=module', '-e', script, VERSION_1.after], {
+      cwd: ROOT,
+      encoding: 'utf8',
+    }),
   ).toBe('Shop$Session\n');
 });
 

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { demangle } from '../../agent/formats/elf/demangle.ts';
-import { DEMO, program } from '../support/cli.ts';
+import { program, VERSION_1 } from '../support/cli.ts';
 import { jdks } from '../support/jdks.ts';
 
 test.each([
@@ -18,7 +18,7 @@ test.each([
 ])('%s is shown as %s', (symbol, name) => expect(demangle(symbol)).toBe(name));
 
 test('whatis names a template instance', () => {
-  const { rows } = JSON.parse(program(['whatis', DEMO.before, '0x7fbe00d9a260', '--json']).stdout);
+  const { rows } = JSON.parse(program(['whatis', VERSION_1.before, '0x7fbe00d9a260', '--json']).stdout);
   expect(rows.at(-1)).toMatchObject({ kind: 'native symbol', name: expect.stringMatching(/^\w.*<\.\.\.>/) });
 });
 

@@ -5,15 +5,15 @@ import { gunzipSync } from 'node:zlib';
 import { afterAll, expect, test } from 'vitest';
 import { ObjectGraph } from '../../agent/analysis/heap/graph/object-graph.ts';
 import { heapOf, hex, objectGraph, open, Task } from '../../agent/api/index.ts';
-import { ask, DEMO, scratchFolder } from '../support/cli.ts';
+import { ask, scratchFolder, VERSION_1 } from '../support/cli.ts';
 import { withDamage, wordBytes } from '../support/damage.ts';
 
-const vm = open(DEMO.after);
+const vm = open(VERSION_1.after);
 afterAll(() => vm.close());
 const [session] = vm.instances('Shop$Session');
 
 test('an object agrees with the commands', async () => {
-  const { summary } = await ask('retained', DEMO.after, hex(vm.class('Shop').statics.sessions.$address));
+  const { summary } = await ask('retained', VERSION_1.after, hex(vm.class('Shop').statics.sessions.$address));
   expect(vm.class('Shop').statics.sessions.$retained).toBe(summary.retained);
   expect(vm.object(hex(session.$address).toUpperCase()).id).toBe(session.id);
   expect([vm.class(session.$class.address), vm.object(BigInt(session.$address)).id, vm.object(session).id]).toEqual([
@@ -24,9 +24,9 @@ test('an object agrees with the commands', async () => {
   expect(vm.instances(session.$class).next().value.$field('id', session.$class)).toBe(0);
   expect(vm.histogram()[0]).toEqual({ class: session.$class, instances: 62_000, bytes: 62_000 * session.$size });
   expect([...session.$class.instances()].length).toBe(62_000);
-  expect(vm.cards.counts()).toEqual((await ask('cards', DEMO.after)).rows.map(({ value, ...row }) => row));
+  expect(vm.cards.counts()).toEqual((await ask('cards', VERSION_1.after)).rows.map(({ value, ...row }) => row));
   expect(vm.cards.at(session).objects.map((each) => each.$address)).toContain(session.$address);
-  expect([...vm.symbols()].length).toBe((await ask('symbols', DEMO.after, '--stats')).summary.symbols);
+  expect([...vm.symbols()].length).toBe((await ask('symbols', VERSION_1.after, '--stats')).summary.symbols);
   expect([vm.symbol('no such name'), vm.flag('UseParallelGC'), vm.release.major]).toEqual([undefined, true, 25]);
 });
 
@@ -69,7 +69,7 @@ test.each([
 
 test('what cannot be read throws and is among the problems, and nothing is read after close', async () => {
   const core = join(scratchFolder(), 'core');
-  writeFileSync(core, gunzipSync(readFileSync(DEMO.after)));
+  writeFileSync(core, gunzipSync(readFileSync(VERSION_1.after)));
   await withDamage(core, session.product.$address + 8, wordBytes(0), () => {
     const damaged = open(core);
     const same = damaged.object(session.$address);

@@ -1,28 +1,18 @@
-import type { Task } from '../../base/task.js';
-import { isFrame } from '../../hotspot/threads/frames/frame-reader.js';
 import type { Vm } from '../../typedb/vm.js';
-import { histogram } from '../heap/histogram.js';
-import { runningThreads, type ThreadInfo, threadDump } from '../vm/threads/thread-dump.js';
+import { applicationFrame, everyThread, frameName } from '../vm/threads/places.js';
+import type { ThreadInfo } from '../vm/threads/thread-dump.js';
 import { type Change, changeBetween, pairs, type Section } from './changes.js';
 
-/** The innermost frame outside the JDK says more than the JDK's own park or wait. */
-function placeOf({ stack }: ThreadInfo): string | null {
-  const frames = stack.filter(isFrame);
-  const frame = frames.find(({ method }) => !/^(java|jdk|sun)\./.test(method.className)) ?? frames.at(0);
-  return frame ? `${frame.method.className.replace(/\$\$Lambda.*/, '$$$$Lambda')}.${frame.method.name}` : null;
-}
-
-/** The histogram, which a diff has anyway, says whether the heap must be searched for virtual threads. */
-function allThreads(vm: Vm, task: Task): readonly ThreadInfo[] {
-  const hasVirtual = histogram(vm, task).classes.some(({ type }) => type.internalName === 'java/lang/VirtualThread');
-  return hasVirtual ? threadDump(vm, task).threads : runningThreads(vm, task);
+function placeOf(thread: ThreadInfo): string | null {
+  const frame = applicationFrame(thread);
+  return frame ? frameName(frame) : null;
 }
 
 export const threadChanges: Section = ({ before, after, isSameProcess, task }) => {
   const threadsOf = (vm: Vm): Map<string, ThreadInfo> => {
     const namesakes = new Map<string, number>();
     return new Map(
-      allThreads(vm, task).map((thread) => {
+      everyThread(vm, task).map((thread) => {
         namesakes.set(thread.name, (namesakes.get(thread.name) ?? 0) + 1);
         return [
           isSameProcess && thread.facts ? `${thread.facts.id}` : `${namesakes.get(thread.name)} ${thread.name}`,

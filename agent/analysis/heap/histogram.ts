@@ -56,7 +56,7 @@ export const COUNT_OBJECTS: HeapJob<undefined, Float64Array> = {
   },
 };
 
-function ranked(vm: Vm, instances: ArrayLike<number>, bytes: ArrayLike<number>, task: Task): ClassCount[] {
+export function ranked(vm: Vm, instances: ArrayLike<number>, bytes: ArrayLike<number>, task: Task): ClassCount[] {
   return classTable(vm, task)
     .byId.filter(({ id }) => instances[id] > 0)
     .map((type) => ({ type, instances: instances[type.id], bytes: bytes[type.id] }))

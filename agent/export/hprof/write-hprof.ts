@@ -3,6 +3,7 @@ import { UNREACHED } from '../../analysis/heap/graph/graph.js';
 import { threadDump } from '../../analysis/vm/threads/thread-dump.js';
 import type { Address } from '../../base/address.js';
 import { AddressSet } from '../../base/address-set.js';
+import { freeNow } from '../../base/column.js';
 import type { Task } from '../../base/task.js';
 import { DUMP, HprofWriter, ID_SIZE } from '../../formats/hprof/hprof-writer.js';
 import { classLinks } from '../../hotspot/classes/loaders/class-links.js';
@@ -85,6 +86,7 @@ export function writeHprof(
       const dumped = result.bytes ? result : dumpHere(scannerOf(vm, part, task, DUMP_OBJECTS.label), task);
       counts.objects += dumped.objects;
       counts.cutArrays += dumped.cutArrays;
+      if (result.bytes) freeNow(result.bytes);
     }
 
     // A word on a stack counts only if an object starts there.

@@ -11,10 +11,9 @@ import { CLEAN_CARD } from '../../../agent/hotspot/cards/layout.js';
 import { heapOf } from '../../../agent/hotspot/gc/heap.js';
 import { usedBytes } from '../../../agent/hotspot/gc/heap-model.js';
 import { ADDRESS, mappedAddress } from '../arguments.js';
-import { defineQuery, indexedRows, type Query } from '../query.js';
-import { locals, stack } from './stacks.js';
+import { defineQuery, indexedRows } from '../query.js';
 
-const usage = defineQuery({
+export const usage = defineQuery({
   name: 'usage',
   describe: 'how full the spaces of each role are',
   example: '',
@@ -54,7 +53,7 @@ export type MapCell = {
   state: string;
 };
 
-const cardMap = defineQuery({
+export const cardMap = defineQuery({
   name: 'card-map',
   describe: 'the cards of a range of the heap, folded into at most so many cells',
   example: '',
@@ -118,7 +117,7 @@ const cardMap = defineQuery({
 export const WORDS_BEFORE = 4096;
 const WORDS_IN_VIEW = 1 << 22;
 
-const words = defineQuery({
+export const words = defineQuery({
   name: 'words',
   describe: 'the memory around an address, with what each word points to',
   example: '',
@@ -151,5 +150,3 @@ const words = defineQuery({
     };
   },
 });
-
-export const INSPECTOR_QUERIES: readonly Query[] = [usage, cardMap, words, stack, locals];

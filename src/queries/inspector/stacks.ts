@@ -19,6 +19,8 @@ import { stackLines } from '../what-happened/stack-lines.js';
 
 const THREAD = { type: 'string', required: true, describe: "its object's address, or else its native id" } as const;
 
+const NAME = { type: 'string', describe: 'its name, by which the command line knows it' } as const;
+
 function threadNamed({ vm, task }: Context, key: string): ThreadInfo {
   const matches = ({ object, platform, nativeId }: ThreadInfo): boolean =>
     key === hex(object) || key === `${platform?.tid ?? nativeId}`;
@@ -34,7 +36,7 @@ export const stack = defineQuery({
   name: 'stack',
   describe: "a thread's frames and locks",
   example: '',
-  parameters: { thread: THREAD, mixed: FRAME_PARAMETERS.mixed },
+  parameters: { thread: THREAD, name: NAME, mixed: FRAME_PARAMETERS.mixed },
   kinds: { frame: 'text' },
   restsOn: 'stacks',
   run(context, { thread: key, mixed }) {
@@ -63,7 +65,11 @@ export const locals = defineQuery({
   name: 'locals',
   describe: "a frame's variables",
   example: '',
-  parameters: { thread: THREAD, depth: { type: 'count', required: true, describe: 'among its Java frames' } },
+  parameters: {
+    thread: THREAD,
+    name: NAME,
+    depth: { type: 'count', required: true, describe: 'among its Java frames' },
+  },
   kinds: { name: 'text', type: 'class', value: 'text', address: 'address' },
   restsOn: 'stacks',
   run(context, { thread, depth }) {

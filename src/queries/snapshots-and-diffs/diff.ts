@@ -8,10 +8,10 @@ import { defineQuery, sumOf } from '../query.js';
 import { LIVE } from '../the-heap/heap-arguments.js';
 
 /** A shell puts core.10 before core.2. */
-function checkOrder(paths: readonly string[], images: readonly Vm[]): void {
+export function checkOrder(paths: readonly string[], images: readonly Vm[]): void {
   const times = images.map(({ image }) => Number(image.snapshot?.capture?.takenAt));
   const early = times.findIndex((time, index) => time < times[index - 1]);
-  if (early > 0) throw badInput(`${paths[early]} was taken before ${paths[early - 1]}; give a series oldest first`);
+  if (early > 0) throw badInput(`${paths[early]} was taken before ${paths[early - 1]}; give the images oldest first`);
 }
 
 export const diff = defineQuery({

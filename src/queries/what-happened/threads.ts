@@ -47,6 +47,7 @@ export const threads = defineQuery({
   parameters: {
     pattern: { ...PATTERN, positional: true, describe: `only threads with such a name: ${PATTERN.describe}` },
     group: { type: 'boolean', describe: 'fold threads that have the same state and stack' },
+    blocked: { type: 'boolean', describe: 'only threads that wait for another, and those that hold others up' },
     ...FRAME_PARAMETERS,
     quick: {
       type: 'boolean',
@@ -65,7 +66,7 @@ export const threads = defineQuery({
     virtual: 'value',
   },
   restsOn: 'stacks',
-  run(context, { pattern, group, quick, ...options }) {
+  run(context, { pattern, group, blocked, quick, ...options }) {
     const { vm, task } = context;
     const objects = objectReader(vm, task);
     const dump = quick ? { threads: runningThreads(vm, task), synchronizers: undefined } : threadDump(vm, task);
@@ -90,7 +91,12 @@ export const threads = defineQuery({
       };
     };
     const matches = matcher(pattern);
-    const listed = (options.mixed ? all : dump.threads).filter(({ name }) => matches(name));
+    const holding = new Set([...waits.values()].flatMap((wait) => wait.holders));
+    const isInvolved = (thread: ThreadInfo): boolean =>
+      waits.has(thread) || holding.has(thread) || Boolean(hangs.stalls?.some((stall) => stall.thread === thread.name));
+    const listed = (options.mixed ? all : dump.threads).filter(
+      (thread) => matches(thread.name) && (!blocked || isInvolved(thread)),
+    );
     const stacks = new StackGroups();
     let withGaps = 0;
     listed.forEach((thread, index) => {
@@ -130,7 +136,9 @@ export const threads = defineQuery({
         : indexedRows(listed.length, (index) => rowOf(listed[index]))),
       *text(shown) {
         yield* [task.attempt("the VM's name", () => dumpHeader(vm)) ?? 'Full thread dump:', ''];
-        if (listed.length === 0 && pattern !== undefined) yield* [`No thread's name matches "${pattern}".`, ''];
+        if (listed.length === 0 && pattern !== undefined)
+          yield* [`No ${blocked ? 'such ' : ''}thread's name matches "${pattern}".`, ''];
+        else if (listed.length === 0 && blocked) yield* ['No thread waits for another.', ''];
         for (const row of shown) yield* threadLines(row as ThreadRow);
         for (const cycle of cycles) if (cycle.some(({ name }) => matches(name))) yield* deadlockLines(cycle.map(rowOf));
         if (cycles.length > 0)

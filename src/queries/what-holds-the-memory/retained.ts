@@ -125,7 +125,7 @@ export const retained = defineQuery({
     const { children, insideBytes } =
       folds && readable.insides.collectionAt(parent) !== NO_COLLECTION
         ? dominatedElements(retention, readable.insides, parent)
-        : { children: retention.dominatedBy(parent), insideBytes: undefined };
+        : { children: retention.largestFirst(retention.childrenOf(parent)), insideBytes: undefined };
 
     const rowOf = (index: number): RetainedRow => {
       const node = children[index];

@@ -3,7 +3,13 @@ import { CANCEL, type Engine, type Progress, questionKey, type Reply, type Reque
 const REPLIES_KEPT = 400;
 
 const keyOf = (request: Request): string =>
-  JSON.stringify([questionKey(request), request.filter || '', request.sort, request.page ?? 0]);
+  JSON.stringify([
+    questionKey(request),
+    request.filter ? [request.filter, request.shown] : '',
+    request.sort,
+    request.page ?? 0,
+    request.exportTo,
+  ]);
 
 /** Gives screens what has arrived, fetches what the last frame lacked, and cancels what no frame wants any more. */
 export class Loader {

@@ -1,6 +1,7 @@
 import type { Problem } from '../../../agent/base/task.js';
 import type { Kinds, Row } from '../../queries/columns.js';
 import type { Arguments, Summary } from '../../queries/query.js';
+import type { ShownColumn } from '../cells.js';
 
 export const PAGE_ROWS = 100;
 
@@ -18,11 +19,18 @@ export interface Question {
 /** Which rows of an answer are wanted, and in what order. */
 export interface Selection {
   readonly filter?: string;
+  /** The columns on the screen, which alone the filter looks at. By default the answer's own. */
+  readonly shown?: readonly ShownColumn[];
   readonly sort?: { readonly column: string; readonly descending: boolean };
   readonly page?: number;
 }
 
-export type Request = Question & Selection & { readonly image: string };
+export type Request = Question &
+  Selection & {
+    readonly image: string;
+    /** Write every chosen row to this new file, in place of giving a page. */
+    readonly exportTo?: { readonly path: string; readonly run: number };
+  };
 
 export interface Page {
   readonly summary: Summary;

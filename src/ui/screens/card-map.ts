@@ -1,7 +1,8 @@
 import { hex } from '../../../agent/base/address.js';
+import { formatBytes, grouped } from '../../../agent/base/figures.js';
 import type { MapCell } from '../../queries/inspector/drawings.js';
-import { formatBytes } from '../../queries/text.js';
-import { grouped, type Line, plain, type Span, span } from '../lines.js';
+import type { Question } from '../engine/protocol.js';
+import { type Line, plain, type Span, span } from '../lines.js';
 import { ARROWS, type Binding, type Host, notice, pageOf, type Screen } from '../screen.js';
 import { cardAnalysisKeys } from './card.js';
 
@@ -51,6 +52,10 @@ export class CardMapScreen implements Screen {
     private readonly spec: MapSpec,
   ) {
     this.title = spec.title;
+  }
+
+  get subject(): Question {
+    return { query: 'card-map', args: { before: this.spec.before } };
   }
 
   bindings(): Binding[] {

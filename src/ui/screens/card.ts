@@ -1,5 +1,5 @@
+import { formatBytes } from '../../../agent/base/figures.js';
 import type { Row } from '../../queries/columns.js';
-import { formatBytes } from '../../queries/text.js';
 import { barColumn } from '../columns.js';
 import { type Line, plain, span, wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
@@ -94,7 +94,7 @@ function balanceScreen(host: Host, workers: number = 0): Screen {
   });
 }
 
-function holdersScreen(host: Host): Screen {
+export function youngHoldersScreen(host: Host): Screen {
   return new ListScreen(host, {
     title: 'Old-to-young references',
     question: { query: 'cards', args: { 'by-class': true } },
@@ -112,7 +112,7 @@ function holdersScreen(host: Host): Screen {
 
 export function cardAnalysisKeys(host: Host): Binding[] {
   return [
-    opens(host, 'o', 'holders', () => holdersScreen(host)),
+    opens(host, 'o', 'holders', () => youngHoldersScreen(host)),
     opens(host, 't', 'statistics', () => statisticsScreen(host)),
     opens(host, 'b', 'balance', () => balanceScreen(host)),
   ];

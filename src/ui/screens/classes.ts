@@ -22,7 +22,7 @@ function bytecodeScreen(host: Host, { klass, method, signature }: Row): Screen {
       ),
     ];
   };
-  return new TextScreen(`${method}`, lines);
+  return new TextScreen(`${method}`, lines, undefined, question);
 }
 
 /** `klass` is an address, since several loaders may have a class of one name. */

@@ -84,7 +84,7 @@ function sections(
   };
 }
 
-export function diffScreen(host: Host, index: number = 0): Screen {
+export function diffScreen(host: Host, name: string = 'classes'): Screen {
   const { before, current } = host.images;
   if (before === undefined)
     return new TextScreen('Diff', (width) => [
@@ -92,12 +92,13 @@ export function diffScreen(host: Host, index: number = 0): Screen {
       ...wrapped('A diff needs two images. Start with: coldspot BEFORE AFTER', width),
     ]);
   const all = Object.entries(sections(host, before));
-  const [name, section] = all[index];
+  const index = all.findIndex(([each]) => each === name);
+  const [, section] = all[index];
   const turn = (keys: readonly string[], label: string, step: number): Binding => ({
     keys,
     label,
     isMinor: step < 0,
-    run: () => host.replace(diffScreen(host, (index + step + all.length) % all.length)),
+    run: () => host.replace(diffScreen(host, all[(index + step + all.length) % all.length][0])),
   });
   const header = ({ summary }: Page, width: number): Line[] => {
     const reason = (summary.leftOut as Record<string, string> | undefined)?.[name];

@@ -1,10 +1,10 @@
-import { FOOTPRINT_VIEWS } from '../../queries/outside-the-heap/footprint.js';
-import { formatBytes } from '../../queries/text.js';
+import { formatBytes, grouped } from '../../../agent/base/figures.js';
+import { cellText } from '../../queries/text.js';
 import { barColumn } from '../columns.js';
-import { grouped, plain, span, wrapped } from '../lines.js';
+import { plain, wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
-import type { Binding, Host, Screen } from '../screen.js';
-import { ARROWS, largestOf } from '../screen.js';
+import type { Host, Screen } from '../screen.js';
+import { largestOf, opens } from '../screen.js';
 
 const SIZE_OF_VIEW: Readonly<Record<string, string>> = { category: 'resident', mappings: 'resident', nmt: 'committed' };
 const TOTALS = [
@@ -28,34 +28,29 @@ const COLUMNS_OF_VIEW: Readonly<Record<string, readonly string[]>> = {
 };
 
 /** The process's memory, in one view at a time. */
-export function footprintScreen(host: Host, index: number = 0): Screen {
-  const view = FOOTPRINT_VIEWS[index];
+export function footprintScreen(host: Host, view: string): Screen {
   const size = SIZE_OF_VIEW[view] ?? 'bytes';
-  const turn = (keys: readonly string[], label: string, step: number): Binding => ({
-    keys,
-    label,
-    isMinor: step < 0,
-    run: () => host.replace(footprintScreen(host, (index + step + FOOTPRINT_VIEWS.length) % FOOTPRINT_VIEWS.length)),
-  });
+
   return new ListScreen(host, {
     title: `Memory by ${view}`,
     question: { query: 'footprint', args: { by: view } },
     header({ summary }, width) {
-      const menu = FOOTPRINT_VIEWS.map((each) =>
-        each === view ? span(`[${each}]`, { bold: true, colour: 'blue' }) : span(` ${each} `, { dim: true }),
-      );
       const totals = TOTALS.flatMap((key) =>
         typeof summary[key] === 'number' ? `${key} ${formatBytes(summary[key])}` : [],
       );
       const remark = `${summary.residentIs}`.startsWith('estimated') ? ['resident sizes are estimated'] : [];
-      return [[span(' '), ...menu], ...wrapped([...totals, ...remark].join(' · '), width)];
+      return wrapped([...totals, ...remark].join(' · '), width);
     },
     columns: (page) => [...COLUMNS_OF_VIEW[view], barColumn(size, () => largestOf(page, size))],
     enter: {
       label: 'open',
       open: ({ sample, start }) => ((sample ?? start) ? host.places.address(`${sample ?? start}`) : undefined),
     },
-    keys: () => [turn(ARROWS.right, 'next view', 1), turn(ARROWS.left, 'previous view', -1)],
+    detail: ({ owner, hint, path }, width) =>
+      wrapped(cellText(owner ?? hint ?? path), width, { dim: true }).slice(0, 2),
+    keys: (row) =>
+      row?.heldBy ? [opens(host, 'w', 'why its holders live', () => host.places.whyClass(`${row.heldBy}`))] : [],
+    objectOf: ({ sample }) => (view === 'buffers' ? sample : undefined),
     empty: 'There are none.',
   });
 }

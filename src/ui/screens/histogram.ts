@@ -1,10 +1,9 @@
-import { formatBytes } from '../../queries/text.js';
+import { formatBytes, grouped } from '../../../agent/base/figures.js';
 import { barColumn } from '../columns.js';
-import { grouped, plain } from '../lines.js';
+import { plain } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { type Host, largestOf, opens, type Screen } from '../screen.js';
 import { methodsScreen } from './classes.js';
-import { wasteScreen } from './waste.js';
 
 export function histogramScreen(host: Host, live: boolean = false): Screen {
   // It only grows, so that the bars keep their scale under a filter.
@@ -24,7 +23,7 @@ export function histogramScreen(host: Host, live: boolean = false): Screen {
     enter: { label: 'instances', open: (row) => host.places.instances(`${row.class}`) },
     keys: (row) => [
       { keys: ['v'], label: live ? 'all objects' : 'live only', run: () => host.replace(histogramScreen(host, !live)) },
-      opens(host, 'W', 'waste', () => wasteScreen(host)),
+
       ...(row
         ? [
             opens(host, 'w', 'why alive', () => host.places.whyClass(`${row.class}`)),

@@ -1,5 +1,6 @@
+import { grouped } from '../../../agent/base/figures.js';
 import { cellText } from '../../queries/text.js';
-import { grouped, wrapped } from '../lines.js';
+import { wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import type { Binding, Host, Screen } from '../screen.js';
 

@@ -1,7 +1,8 @@
+import { formatBytes, grouped } from '../../../agent/base/figures.js';
 import type { Row } from '../../queries/columns.js';
-import { cellText, formatBytes, visible } from '../../queries/text.js';
+import { cellText, visible } from '../../queries/text.js';
 import type { Question, Selection } from '../engine/protocol.js';
-import { grouped, plain, span, wrapped } from '../lines.js';
+import { plain, span, wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { ARROWS, type Binding, type Host } from '../screen.js';
 

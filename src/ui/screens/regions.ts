@@ -4,8 +4,6 @@ import type { Style } from '../lines.js';
 import { type Line, plain, span } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import type { Host, Screen } from '../screen.js';
-import { opens } from '../screen.js';
-import { remsetsScreen } from './remsets.js';
 
 const GLYPHS: Record<string, string> = { space: '░', covered: '═', committed: '─' };
 
@@ -49,7 +47,7 @@ export function regionsScreen(host: Host): Screen {
         draw: (row, width) => toScale(row, [summary.start, summary.end].map(Number), width),
       },
     ],
-    keys: () => [opens(host, 'm', 'remembered sets', () => remsetsScreen(host))],
+
     detail: ({ start, end, used, note }) => [
       plain(` ${start}-${end}${used === undefined ? '' : `, ${used} bytes used`}  ${cellText(note)}`, { dim: true }),
     ],

@@ -1,6 +1,7 @@
-import { cellText, formatBytes } from '../../queries/text.js';
+import { formatBytes, grouped } from '../../../agent/base/figures.js';
+import { cellText } from '../../queries/text.js';
 import { barColumn } from '../columns.js';
-import { grouped, plain } from '../lines.js';
+import { plain } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { type Host, largestOf, type Screen } from '../screen.js';
 

@@ -1,4 +1,5 @@
-import { cellText, formatBytes } from '../../queries/text.js';
+import { formatBytes } from '../../../agent/base/figures.js';
+import { cellText } from '../../queries/text.js';
 import { barColumn, type Column } from '../columns.js';
 import { plain, wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';

@@ -10,10 +10,10 @@ import { opens } from '../screen.js';
 /** What the stack's screen needs to know of its thread. */
 export type ThreadLink = Pick<ThreadRow, 'name' | 'header' | 'object' | 'nativeId' | 'frames'> & Partial<ThreadRow>;
 
-function localsScreen(host: Host, thread: string, depth: number, frame: string): Screen {
+function localsScreen(host: Host, thread: string, name: string, depth: number, frame: string): Screen {
   return new ListScreen(host, {
     title: 'Locals',
-    question: { query: 'locals', args: { thread, depth } },
+    question: { query: 'locals', args: { thread, name, depth } },
     header: (_, width) => wrapped(visible(frame), width, { bold: true }),
     empty: 'It has no variables here.',
     enter: { label: 'open', open: (row) => (row.address ? host.places.object(`${row.address}`) : undefined) },
@@ -33,7 +33,7 @@ export function stackScreen(host: Host, thread: ThreadLink, mixed: boolean = tru
   const depthIn = (page: Row): number | undefined => (typeof page.depth === 'number' ? page.depth : undefined);
   return new ListScreen(host, {
     title: name || `#${id}`,
-    question: { query: 'stack', args: { thread: key, mixed } },
+    question: { query: 'stack', args: { thread: key, name, mixed } },
     header: (_, width) => [
       ...wrapped(visible(header), width, { bold: true }),
       ...remarks.flatMap((remark) => (remark ? wrapped(visible(remark.trim()), width) : [])),
@@ -44,7 +44,7 @@ export function stackScreen(host: Host, thread: ThreadLink, mixed: boolean = tru
       open(row) {
         const depth = depthIn(row);
         if (row.lock) return host.places.object(`${row.lock}`);
-        return depth === undefined ? undefined : localsScreen(host, key, depth, `${row.frame}`);
+        return depth === undefined ? undefined : localsScreen(host, key, name, depth, `${row.frame}`);
       },
     },
     keys: () => [
@@ -54,7 +54,7 @@ export function stackScreen(host: Host, thread: ThreadLink, mixed: boolean = tru
         run: () => host.replace(stackScreen(host, thread, !mixed)),
       },
       ...(object ? [opens(host, 'o', 'thread object', () => host.places.object(object))] : []),
-      ...(lock ? [opens(host, 'm', 'first lock', () => host.places.object(lock))] : []),
+      ...(lock ? [opens(host, 'L', 'first lock', () => host.places.object(lock))] : []),
     ],
   });
 }

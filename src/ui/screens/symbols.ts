@@ -1,11 +1,11 @@
+import { grouped } from '../../../agent/base/figures.js';
 import type { Value } from '../../queries/columns.js';
 import type { ProbeRow } from '../../queries/symbols-and-vm-structures/probes.js';
 import { cellText, visible } from '../../queries/text.js';
-import { bar, grouped, type Line, plain, span } from '../lines.js';
+import { bar, type Line, plain, span } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { type Binding, type Host, notice, opens, pageOf, type Screen } from '../screen.js';
 import { TextScreen } from '../text-screen.js';
-import { tablesScreen } from './tables.js';
 
 export function symbolsScreen(host: Host, bucket?: { table: string; bucket: number }): Screen {
   return new ListScreen(host, {
@@ -18,7 +18,6 @@ export function symbolsScreen(host: Host, bucket?: { table: string; bucket: numb
         ? [opens(host, 'b', 'bucket', () => symbolsScreen(host, { table: `${row.table}`, bucket: Number(row.bucket) }))]
         : []),
       opens(host, 't', 'bucket lengths', () => bucketLengthsScreen(host)),
-      opens(host, 'T', 'all tables', () => tablesScreen(host)),
     ],
   });
 }
@@ -43,7 +42,8 @@ function probeLines(probes: readonly ProbeRow[]): Line[] {
 
 /** One lookup, step by step. */
 export function probeScreen(host: Host, name: string): Screen {
-  const load = (): ReturnType<Host['load']> => host.load({ query: 'symbol', args: { names: [name], explain: true } });
+  const question = { query: 'symbol', args: { names: [name], explain: true } };
+  const load = (): ReturnType<Host['load']> => host.load(question);
   const probesOf = (value: Value): ProbeRow[] => (value ?? []) as ProbeRow[];
   const keys = (): Binding[] => {
     const [row] = pageOf(load())?.rows ?? [];
@@ -62,7 +62,7 @@ export function probeScreen(host: Host, name: string): Screen {
       plain(row.found ? ` Found at ${row.address}.` : ' It is in no table.', { bold: true }),
     ];
   };
-  return new TextScreen(`probe ${name}`, lines, keys);
+  return new TextScreen(`probe ${name}`, lines, keys, question);
 }
 
 function bucketLengthsScreen(host: Host): Screen {

@@ -1,15 +1,18 @@
+import { grouped } from '../../../agent/base/figures.js';
+import { isRuntimeLibrary } from '../../../agent/process/libc.js';
 import { cellText, visible } from '../../queries/text.js';
 import type { RegisterRow } from '../../queries/what-happened/crash.js';
 import { registerLine } from '../../queries/what-happened/crash.js';
+import { folded } from '../../queries/what-happened/folding.js';
 import type { FrameRow } from '../../queries/what-happened/frame-rows.js';
 import type { Hangs } from '../../queries/what-happened/hang-lines.js';
 import { hangLines } from '../../queries/what-happened/hang-lines.js';
 import { stackLines } from '../../queries/what-happened/stack-lines.js';
 import type { ThreadRow } from '../../queries/what-happened/thread-rows.js';
 import type { Page } from '../engine/protocol.js';
-import { grouped, type Line, plain, wrapped } from '../lines.js';
+import { type Line, plain, wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
-import { type Host, notice, opens, pageOf, type Screen } from '../screen.js';
+import { type Binding, type Host, notice, opens, pageOf, type Screen } from '../screen.js';
 import { TextScreen } from '../text-screen.js';
 import { stackScreen } from './stack.js';
 
@@ -27,29 +30,39 @@ export function crashScreen(host: Host): Screen {
     const reply = host.load({ query: 'crash' });
     page = pageOf(reply);
     if (!page) return notice(reply, width);
-    const { registers, ...summary } = page.summary;
+    const { registers, description, ...summary } = page.summary;
     const facts = Object.entries(summary).flatMap(([key, value]) =>
       cellText(value) ? wrapped(`${key}: ${cellText(value)}`, width) : [],
     );
-    const rest = [
-      ...stackLines(compact(page.rows as FrameRow[])),
-      '',
-      ...((registers ?? []) as RegisterRow[]).map(registerLine),
-    ];
-    return [...facts, [], ...rest.map(stackLine)];
+    const stack = [...stackLines(folded(compact(page.rows as FrameRow[])))].map(stackLine);
+    const values = ((registers ?? []) as RegisterRow[]).map(registerLine).map(stackLine);
+    const partial = page.problems
+      .slice(0, 1)
+      .flatMap(({ message }) => wrapped(`! Partial answer: ${visible(message)}`, width, { colour: 'red' }));
+    const head = [...wrapped(cellText(description), width, { bold: true }), ...partial];
+    return [head, stack, facts, values].flatMap((lines) => (lines.length > 0 ? [...lines, []] : []));
   };
-  return new TextScreen('Crash', lines, () => {
+  const keys = (): Binding[] => {
     const { thread, nativeId } = page?.summary ?? {};
     if (typeof nativeId !== 'number') return [];
     const link = { name: `${thread}`, header: `"${thread}"`, object: null, nativeId, frames: [] };
-    return [opens(host, 't', 'stack and locals', () => stackScreen(host, link))];
-  });
+    return [opens(host, 'enter', 'frames and locals', () => stackScreen(host, link))];
+  };
+  return new TextScreen('Crash', lines, keys, { query: 'crash' });
 }
 
-export function threadsScreen(host: Host, group: boolean = false, mixed: boolean = false): Screen {
+type ThreadOptions = {
+  readonly pattern?: string;
+  readonly group?: boolean;
+  readonly blocked?: boolean;
+  readonly mixed?: boolean;
+};
+
+export function threadsScreen(host: Host, args: ThreadOptions): Screen {
   return new ListScreen(host, {
-    title: group ? 'Threads by stack' : 'Threads',
-    question: { query: 'threads', args: { group, mixed } },
+    title: `${args.blocked ? 'Blocked threads' : 'Threads'}${args.group ? ' by stack' : ''}`,
+    question: { query: 'threads', args },
+    empty: args.blocked ? 'No thread waits for another.' : undefined,
     header({ summary }, width) {
       const cycles = (summary.deadlocks ?? []) as string[][];
       return [
@@ -74,22 +87,14 @@ export function threadsScreen(host: Host, group: boolean = false, mixed: boolean
       { key: 'top', title: 'innermost frame' },
     ],
     detail(row, width) {
-      const lines = [...stackLines(compact((row as ThreadRow).frames))];
+      // The frames of the C library and the VM would fill the preview.
+      const frames = (row as ThreadRow).frames.filter(
+        ({ library }) => !library || !(isRuntimeLibrary(library) || library === 'libjvm.so'),
+      );
+      const lines = [...stackLines(compact(frames.length > 0 ? frames : (row as ThreadRow).frames))];
       const shown = Array.from({ length: PREVIEW_FRAMES }, (_, index) => stackLine(lines[index] ?? ''));
       return [plain('─'.repeat(width), { dim: true }), ...shown];
     },
     enter: { label: 'stack', open: (row) => stackScreen(host, row as ThreadRow) },
-    keys: () => [
-      {
-        keys: ['v'],
-        label: group ? 'each thread' : 'fold equal stacks',
-        run: () => host.replace(threadsScreen(host, !group, mixed)),
-      },
-      {
-        keys: ['a'],
-        label: mixed ? 'Java threads' : 'all threads',
-        run: () => host.replace(threadsScreen(host, group, !mixed)),
-      },
-    ],
   });
 }

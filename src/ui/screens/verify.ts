@@ -1,5 +1,6 @@
+import { grouped } from '../../../agent/base/figures.js';
 import { cellLines, cellText } from '../../queries/text.js';
-import { grouped, plain, wrapped } from '../lines.js';
+import { plain, wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import type { Host, Screen } from '../screen.js';
 

@@ -1,11 +1,12 @@
-import { cellText, formatBytes } from '../../queries/text.js';
+import { formatBytes } from '../../../agent/base/figures.js';
+import { cellText } from '../../queries/text.js';
 import { plain, wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import type { Host, Screen } from '../screen.js';
 
 export const wasteScreen = (host: Host): Screen =>
   new ListScreen(host, {
-    title: 'waste',
+    title: 'Waste',
     question: { query: 'waste' },
     header: ({ summary }) => [plain(` ${formatBytes(Number(summary.wasted ?? 0))} of the live heap could be saved.`)],
     columns: () => ['wasted', 'instances', 'kind', 'example'],

@@ -1,6 +1,7 @@
+import { formatBytes, grouped } from '../../../agent/base/figures.js';
 import type { Row } from '../../queries/columns.js';
-import { cellText, formatBytes } from '../../queries/text.js';
-import { grouped, type Line, wrapped } from '../lines.js';
+import { cellText } from '../../queries/text.js';
+import { type Line, wrapped } from '../lines.js';
 import { ListScreen, type ListSpec } from '../list-screen.js';
 import type { Host, Screen } from '../screen.js';
 

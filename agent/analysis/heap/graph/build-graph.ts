@@ -2,7 +2,7 @@ import type { Address } from '../../../base/address.js';
 import { hex, rangeAt } from '../../../base/address.js';
 import { AddressList } from '../../../base/address-list.js';
 import { AddressSet } from '../../../base/address-set.js';
-import { columnsOf } from '../../../base/column.js';
+import { columnsOf, freeNow } from '../../../base/column.js';
 import { totalSize } from '../../../base/ranges.js';
 import type { Task } from '../../../base/task.js';
 import { classTable } from '../../../hotspot/classes/class-table.js';
@@ -117,6 +117,7 @@ class GraphBuilder {
       lists.push({ largeNodes, largeWords, referenceNodes });
       for (const node of result.badNodes) this.badNodes.push(node);
       this.edgeCount += result.targets.length;
+      freeNow(result.firstEdge, result.targets, result.labels, result.classIds, result.words);
     }
     const joined = (name: keyof (typeof lists)[number]): ArrayBuffer =>
       new Uint8Array(Buffer.concat(lists.map((each) => new Uint8Array(each[name].buffer)))).buffer;

@@ -71,7 +71,7 @@ function findShared(
       if (at < full) sharedHolders[at] = node;
     }
   }
-  for (const array of [inOrder, places, start, end]) freeNow(array);
+  freeNow(inOrder, places, start, end);
   return { sharedNodes, sharedDominators: sharedNodes.map(dominatorOf), sharedHolders };
 }
 
@@ -91,6 +91,6 @@ export function findRetained(
   const searched = searchDominators(graph, marks, count, onProgress);
   correctSums(searched, previous, retained);
   const shared = findShared(graph, searched, previous);
-  for (const array of Object.values(searched)) freeNow(array);
+  freeNow(...Object.values(searched));
   return { arrays: { retained, ...shared }, facts: { liveObjects: summer.count } };
 }

@@ -137,6 +137,6 @@ export function searchDominators(
   const nodeOf = search.label.slice();
   findDominators(search, sources, count, onProgress);
   const { link: dominator, ...rest } = search;
-  for (const array of [sources, ...Object.values(rest)]) freeNow(array);
+  freeNow(sources, ...Object.values(rest));
   return { numberOf: marks, nodeOf, dominator };
 }

@@ -1,5 +1,6 @@
 import { type Address, WORD } from '../../../base/address.js';
 import { AddressSet } from '../../../base/address-set.js';
+import { freeNow } from '../../../base/column.js';
 import type { Task } from '../../../base/task.js';
 import { classTable } from '../../../hotspot/classes/class-table.js';
 import type { Referent } from '../../../hotspot/classes/java-class.js';
@@ -167,6 +168,7 @@ class EdgeReader {
     this.labels = new Uint16Array(room);
     this.targets.set(targets.subarray(0, room));
     this.labels.set(labels.subarray(0, room));
+    freeNow(targets, labels);
   }
 
   private noteBad(node: number, target: Address): void {

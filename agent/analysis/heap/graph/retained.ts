@@ -57,19 +57,22 @@ export class Retention {
       .filter((holder) => holder !== UNREACHED);
   }
 
-  /** The nodes that one immediately dominates, those that retain most first. */
-  dominatedBy(parent: number): Int32Array {
-    const targets = this.graph.targetsOf(parent);
+  /** The nodes that one immediately dominates. */
+  childrenOf(parent: number): Int32Array {
     const { paths } = this.graph;
-    const own = selected(targets, (node) => paths.before(node) === parent && this.sharedIndexOf(node) < 0).sort();
+    const own = selected(
+      this.graph.targetsOf(parent),
+      (node) => paths.before(node) === parent && this.sharedIndexOf(node) < 0,
+    ).sort();
+    const nodes = this.columns.sharedNodes.all;
     const dominators = this.columns.sharedDominators.all;
-    const shared = selected(this.columns.sharedNodes.all, (_, index) => dominators[index] === parent);
-    const children = new Int32Array(own.length + shared.length);
-    children.set(shared);
-    let count = shared.length;
+    const children = new Int32Array(own.length + nodes.length);
+    let count = 0;
     // An array can hold one object twice.
     for (let index = 0; index < own.length; index++) if (own[index] !== own[index - 1]) children[count++] = own[index];
-    return this.largestFirst(children.subarray(0, count));
+    for (let index = dominators.indexOf(parent); index >= 0; index = dominators.indexOf(parent, index + 1))
+      children[count++] = nodes[index];
+    return children.subarray(0, count);
   }
 
   largestFirst(nodes: Int32Array): Int32Array {
@@ -97,8 +100,7 @@ export class Retention {
         next = nextSibling[done];
       }
     }
-    freeNow(firstChild);
-    freeNow(nextSibling);
+    freeNow(firstChild, nextSibling);
   }
 
   /** By group, what its members retain. A member that another of its group dominates is counted once. */

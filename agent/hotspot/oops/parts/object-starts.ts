@@ -1,5 +1,6 @@
 import { type Address, alignDown, rangeAt, WORD } from '../../../base/address.js';
 import { type AddressBits, AddressSet, BYTES_PER_BIT_WORD } from '../../../base/address-set.js';
+import { freeNow } from '../../../base/column.js';
 import { partialResolver } from '../../../typedb/vm.js';
 import { heapOf } from '../../gc/heap.js';
 import type { HeapGap } from '../java-heap.js';
@@ -90,6 +91,7 @@ export const objectStarts = partialResolver((vm, task): ObjectStarts => {
   let unfinishedBytes = 0;
   for (const { part, result, ...walked } of walkInParts(vm, FIND_STARTS, starts.data.start, task)) {
     starts.addBits(result.first, result.bits);
+    freeNow(result.bits);
     parts.push({ ...part, firstObject: count, objectCount: result.count, reach: walked.stoppedAt });
     for (const gap of walked.gaps) gaps.push(gap);
     lastArrays.push(...result.lastArrays);

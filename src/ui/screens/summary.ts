@@ -1,13 +1,9 @@
-import { cellText, formatBytes } from '../../queries/text.js';
+import { formatBytes, grouped } from '../../../agent/base/figures.js';
+import { cellText } from '../../queries/text.js';
 import type { Page } from '../engine/protocol.js';
-import { bar, grouped, type Line, pad, plain, type Style, span, wrapped } from '../lines.js';
+import { bar, type Line, pad, type Style, span, wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { type Host, opens, pageOf, type Screen } from '../screen.js';
-import { classesScreen } from './classes.js';
-import { footprintScreen, loadersScreen } from './footprint.js';
-import { eventsScreen, processScreen } from './process.js';
-
-import { crashScreen } from './threads.js';
 
 const fact = (label: string, text: string, style: Style = {}): Line => [
   span(pad(` ${label}`, 12), { dim: true }),
@@ -21,7 +17,7 @@ function growth(host: Host): Line[] {
   const [top] = page?.rows ?? [];
   if (!top || Number(top.bytesDelta) <= 0) return [fact('Grew most', page ? 'nothing grew' : '…')];
   const text = `${cellText(top.name)}, by ${formatBytes(Number(top.bytesDelta))} and ${grouped(Number(top.delta))} objects`;
-  return [[...fact('Grew most', text, { colour: 'red', bold: true }), span('  (3 shows the diff)', { dim: true })]];
+  return [fact('Grew most', text, { colour: 'red', bold: true })];
 }
 
 function facts(host: Host, { summary, rows, problems }: Page, width: number): Line[] {
@@ -50,7 +46,7 @@ function facts(host: Host, { summary, rows, problems }: Page, width: number): Li
   ];
 }
 
-export function overviewScreen(host: Host): Screen {
+export function summaryScreen(host: Host): Screen {
   const capabilities = (): Screen =>
     new ListScreen(host, {
       title: 'What can be read',
@@ -59,7 +55,7 @@ export function overviewScreen(host: Host): Screen {
         wrapped(cellText(reason ?? (check ? `${source}; checked that ${check}` : source)), width),
     });
   return new ListScreen(host, {
-    title: 'Overview',
+    title: 'Summary',
     question: { query: 'usage' },
     empty: 'The heap cannot be read. Press i to see what can.',
     header(_, width) {
@@ -83,19 +79,7 @@ export function overviewScreen(host: Host): Screen {
         },
       },
     ],
-    detail: () => [
-      plain(' Hunting a leak? 2 counts objects, 3 compares images, 4 shows what holds memory.', { dim: true }),
-      plain(' Beyond the heap: m all memory, o class loaders, p the process, v events.', { dim: true }),
-    ],
     enter: { label: 'first object', open: ({ start }) => host.places.address(`${start}`) },
-    keys: () => [
-      opens(host, 'i', 'what can be read', capabilities),
-      opens(host, 'e', 'how it ended', () => crashScreen(host)),
-      opens(host, 'm', 'memory', () => footprintScreen(host)),
-      { ...opens(host, 'o', 'class loaders', () => loadersScreen(host)), isMinor: true },
-      { ...opens(host, 'C', 'classes', () => classesScreen(host)), isMinor: true },
-      { ...opens(host, 'p', 'process', () => processScreen(host)), isMinor: true },
-      { ...opens(host, 'v', "the VM's events", () => eventsScreen(host)), isMinor: true },
-    ],
+    keys: () => [opens(host, 'i', 'what can be read', capabilities)],
   });
 }

@@ -1,0 +1,101 @@
+import { hex } from '../../../base/address.js';
+import { grouped, percent } from '../../../base/figures.js';
+import { typeName } from '../../../formats/classfile/class-names.js';
+import { hasCardTable } from '../../../hotspot/cards/layout.js';
+import { collectorOf } from '../../../hotspot/runtime/layout.js';
+import { perfCounters } from '../../../hotspot/runtime/perf-data.js';
+import { fieldStep } from '../../heap/paths/step-text.js';
+import { youngHolders } from '../../vm/cards/young.js';
+import { uptimeOf } from '../../vm/process.js';
+import type { Finding } from '../../vm/verify/findings.js';
+import { verify } from '../../vm/verify/verify.js';
+import { cannotCheck, diagnose, plural, type Rule, severityOf } from '../rule.js';
+
+const PAUSED_SHARE = { high: 0.5, medium: 0.2, low: 0.05 } as const;
+/** In seconds. Any JVM collects often while it starts. */
+const LEAST_PAUSED = 5;
+const MEAN_YOUNG_PAUSE = { medium: 0.5, low: 0.1 } as const;
+const OLD_TO_YOUNG = { medium: 500_000, low: 2000 } as const;
+/** Of those references, in one field. */
+const HOT_SHARE = 0.5;
+
+const seconds = (time: number): string => (time < 1 ? `${Math.round(1000 * time)} ms` : `${time.toFixed(1)} s`);
+
+export const COLLECTION_TIME: Rule = {
+  name: 'time in collections',
+  stage: 'structures',
+  examine({ vm, task }) {
+    if (collectorOf(vm).name === 'Shenandoah') throw cannotCheck("Shenandoah's counters include its concurrent work");
+    const counters = perfCounters(vm);
+    const counter = (name: string): number => Number(counters.get(name) ?? 0);
+    const collectors = [0, 1, 2].map((index) => ({
+      count: counter(`sun.gc.collector.${index}.invocations`),
+      time: counter(`sun.gc.collector.${index}.time`) / counter('sun.os.hrt.frequency'),
+    }));
+    const paused = collectors.reduce((sum, { time }) => sum + time, 0);
+    const count = collectors.reduce((sum, each) => sum + each.count, 0);
+    // Where the clock is not in the image, the end of the last collection is the latest time that is known.
+    const lastEnd =
+      Math.max(...[0, 1, 2].map((index) => counter(`sun.gc.collector.${index}.lastExitTime`))) /
+      counter('sun.os.hrt.frequency');
+    const uptime = Math.max(uptimeOf(vm, task)?.seconds ?? 0, lastEnd);
+    const [young] = collectors;
+    const evidence = ['events'];
+    return [
+      ...diagnose(
+        paused >= LEAST_PAUSED ? severityOf(paused / uptime, PAUSED_SHARE) : undefined,
+        'collection-time',
+        () => ({
+          sentence: `${plural(count, 'collection')} have paused the JVM for ${seconds(paused)}, ${percent(paused, uptime)} of its first ${seconds(uptime)}`,
+          evidence,
+        }),
+      ),
+      ...diagnose(severityOf(young.time / young.count, MEAN_YOUNG_PAUSE), 'young-pauses', () => ({
+        sentence: `${plural(young.count, 'young collection')} took ${seconds(young.time / young.count)} each on average`,
+        evidence,
+      })),
+    ];
+  },
+};
+
+export const CARD_HOT_SPOTS: Rule = {
+  name: 'card hot spots',
+  stage: 'everything',
+  examine({ vm, task }) {
+    const { cards, findings } = verify(vm, task);
+    if (!cards)
+      throw cannotCheck(
+        hasCardTable(vm) ? `${findings.notChecked.at(0)}` : `${collectorOf(vm).name} has no card table`,
+      );
+    const total = cards.counts.oldToYoung;
+    const top = severityOf(total, OLD_TO_YOUNG) && youngHolders(vm, task).at(0);
+    if (!top || top.references < HOT_SHARE * total) return [];
+    const { type, field, references } = top;
+    const slot = field.startsWith('static ') ? fieldStep(field).text : `${type.name}.${field}`;
+    const place = type.isArray
+      ? `The elements of ${plural(top.objects, `${typeName(type.internalName)} array`)} have`
+      : `${slot} has`;
+    return diagnose(severityOf(references, OLD_TO_YOUNG), 'card-hot-spot', () => ({
+      sentence: `${place} ${grouped(references)} of the ${grouped(total)} old-to-young references, which each young collection must scan`,
+      evidence: ['cards', '--by-class'],
+    }));
+  },
+};
+
+export const CORRUPTION: Rule = {
+  name: 'heap corruption',
+  stage: 'everything',
+  examine({ vm, task }) {
+    const { counts, listed } = verify(vm, task).findings;
+    const first = listed.find(({ severity }) => severity === 'violation');
+    return diagnose(first && 'high', 'corruption', () => {
+      const { object, class: name, field, message } = first as Finding;
+      const place =
+        object === undefined ? '' : ` at ${hex(object)}${name ? ` (${[name, field].filter(Boolean).join('.')})` : ''}`;
+      return {
+        sentence: `The JVM's memory is damaged in ${plural(counts.violation, 'place')}; in the first${place}, ${message}`,
+        evidence: ['verify'],
+      };
+    });
+  },
+};

@@ -1,0 +1,152 @@
+import { grouped } from '../../../base/figures.js';
+import type { Task } from '../../../base/task.js';
+import { objectReader } from '../../../hotspot/oops/object-reader.js';
+import { partialResolver, type Vm } from '../../../typedb/vm.js';
+import { deadlocksAmong } from '../../vm/threads/deadlocks.js';
+import { otherThreads } from '../../vm/threads/other-threads.js';
+import { applicationFrame, everyThread, frameName } from '../../vm/threads/places.js';
+import { type Stall, stallsOf } from '../../vm/threads/stalls.js';
+import { runningThreads, type ThreadInfo } from '../../vm/threads/thread-dump.js';
+import { type Wait, waitsOf } from '../../vm/threads/waits.js';
+import {
+  bySeverity,
+  type Diagnosis,
+  diagnose,
+  groupsOf,
+  type Patient,
+  plural,
+  type Rule,
+  severityOf,
+} from '../rule.js';
+
+const CROWD = { medium: 10 } as const;
+const MOST_OF_A_KIND = 2;
+const MOST_NAMED = 4;
+const BLOCKED = ['threads', '--blocked', '--mixed'];
+
+const WAITS_FOR: Record<Wait['kind'], string> = {
+  monitor: 'a monitor held by',
+  lock: 'a lock held by',
+  'write lock': 'a write lock blocked by',
+  'read lock': 'a read lock blocked by',
+  'class initialization': 'a class being initialized by',
+  join: 'the end of',
+  mutex: 'a pthread mutex held by',
+};
+
+const nameOf = ({ name, facts }: ThreadInfo): string => `"${name || `#${facts?.id}`}"`;
+const whereIs = (thread: ThreadInfo): string => {
+  const frame = applicationFrame(thread);
+  return frame ? ` in ${frameName(frame)}` : '';
+};
+const andOthers = ([first, ...rest]: readonly ThreadInfo[]): string =>
+  nameOf(first) + (rest.length > 0 ? ` and ${grouped(rest.length)} more` : '');
+
+type Waits = ReadonlyMap<ThreadInfo, Wait>;
+
+const waitsAmong = (find: (vm: Vm, task: Task) => readonly ThreadInfo[]): ((vm: Vm, task: Task) => Waits) =>
+  partialResolver((vm, task) => waitsOf(objectReader(vm, task), [...find(vm, task), ...otherThreads(vm, task)], task));
+const runningWaits = waitsAmong(runningThreads);
+const everyWait = waitsAmong(everyThread);
+
+/** Parked virtual threads are found only in the heap. */
+const waitsIn = ({ vm, task, stage }: Patient): Waits => (stage === 'structures' ? runningWaits : everyWait)(vm, task);
+
+/** The threads that wait for each lock, the longest queue first. */
+const queuesOf = (waits: Waits): [Wait, ThreadInfo[]][] =>
+  groupsOf(
+    [...waits].filter(([, { kind }]) => kind !== 'join'),
+    ([, { address }]) => address,
+  ).map(([, queue]) => [queue[0][1], queue.map(([thread]) => thread)]);
+
+export const DEADLOCKS: Rule = {
+  name: 'deadlocks',
+  stage: 'structures',
+  examine(patient) {
+    const waits = waitsIn(patient);
+    const cycles = deadlocksAmong(waits);
+    return cycles.slice(0, MOST_OF_A_KIND).flatMap((cycle, index) => {
+      const stepOf = (thread: ThreadInfo, at: number): string =>
+        `waits for ${WAITS_FOR[(waits.get(thread) as Wait).kind]} ${nameOf(cycle[(at + 1) % cycle.length])}`;
+      const steps = cycle.slice(0, MOST_NAMED).map(stepOf).join(', which ');
+      const unlisted = index === MOST_OF_A_KIND - 1 ? cycles.length - MOST_OF_A_KIND : 0;
+      const rest = `${cycle.length > MOST_NAMED ? ', and so on' : ''}${unlisted > 0 ? ` (and ${plural(unlisted, 'more deadlock')})` : ''}`;
+      return diagnose('high', 'deadlock', () => ({
+        sentence: `${plural(cycle.length, 'thread')} ${cycle.length === 1 ? 'is' : 'are'} deadlocked: ${nameOf(cycle[0])}${whereIs(cycle[0])} ${steps}${rest}`,
+        evidence: BLOCKED,
+      }));
+    });
+  },
+};
+
+function vmStalls({ vm, earlier, task }: Patient): Diagnosis[] {
+  const stallsIn = (image: Vm): Stall[] | undefined => stallsOf(image, runningThreads(image, task), task);
+  const before = (earlier && stallsIn(earlier)) ?? [];
+  return groupsOf(stallsIn(vm) ?? [], ({ kind }) => kind).flatMap(([kind, stalls]) => {
+    const threads = stalls.map(({ thread }) => thread);
+    // One image can catch a wait of a millisecond.
+    const hasLasted = before.some(
+      (stall) => stall.kind === kind && threads.some(({ name }) => name === stall.thread.name),
+    );
+    const who = `${andOthers(threads)}${whereIs(threads[0])}`;
+    const wait =
+      kind === 'safepoint'
+        ? `The whole JVM waits for ${who} to reach a safepoint`
+        : `A collection waits for ${who} to leave a JNI critical region`;
+    return diagnose(hasLasted ? 'high' : 'medium', 'stall', () => ({
+      sentence: `${wait}${hasLasted ? ', in both images' : '; a second image would show whether that lasts'}`,
+      evidence: BLOCKED,
+    }));
+  });
+}
+
+/** A lock whose holder has ended, or rests and waits for nobody. */
+function idleHolders(waits: Waits): Diagnosis[] {
+  const isIdle = (holder: ThreadInfo): boolean => !waits.has(holder) && /WAITING/.test(holder.facts?.state ?? '');
+  return queuesOf(new Map([...waits].filter(([, { isTimed }]) => !isTimed))).flatMap(
+    ([{ kind, holders, endedHolder }, queue]) => {
+      const idle = holders.find(isIdle);
+      const waiting = `${andOthers(queue)}${whereIs(queue[0])} ${queue.length === 1 ? 'waits' : 'wait'} for ${WAITS_FOR[kind]}`;
+      if (endedHolder !== undefined)
+        return diagnose('high', 'stall', () => ({
+          sentence: `${waiting} "${endedHolder}", which has ended`,
+          evidence: BLOCKED,
+        }));
+      return diagnose(idle && 'medium', 'stall', () => ({
+        sentence: `${waiting} ${nameOf(idle as ThreadInfo)}, which is ${idle?.facts?.waitsIn === 'sleeping' ? 'asleep' : 'idle'}${whereIs(idle as ThreadInfo)}`,
+        evidence: BLOCKED,
+      }));
+    },
+  );
+}
+
+export const STALLS: Rule = {
+  name: 'stalls',
+  stage: 'structures',
+  examine: (patient) => [
+    ...vmStalls(patient),
+    ...idleHolders(waitsIn(patient)).sort(bySeverity).slice(0, MOST_OF_A_KIND),
+  ],
+};
+
+export const LOCK_CROWDS: Rule = {
+  name: 'crowded locks',
+  stage: 'structures',
+  examine: (patient) =>
+    queuesOf(waitsIn(patient))
+      .filter(([{ holders }]) => holders.length > 0)
+      .slice(0, MOST_OF_A_KIND)
+      .flatMap(
+        ([
+          {
+            kind,
+            holders: [holder],
+          },
+          queue,
+        ]) =>
+          diagnose(severityOf(queue.length, CROWD), 'contention', () => ({
+            sentence: `${plural(queue.length, 'thread')}${whereIs(queue[0])} wait for ${WAITS_FOR[kind]} ${nameOf(holder)}${whereIs(holder)}`,
+            evidence: ['threads', '--blocked', '--group'],
+          })),
+      ),
+};

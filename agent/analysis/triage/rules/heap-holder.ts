@@ -1,0 +1,110 @@
+import { hex } from '../../../base/address.js';
+import { formatBytes, grouped, MIB, percent } from '../../../base/figures.js';
+import type { Task } from '../../../base/task.js';
+import { typeName } from '../../../formats/classfile/class-names.js';
+import { numericFlag } from '../../../hotspot/runtime/flags/layout.js';
+import type { Vm } from '../../../typedb/vm.js';
+import type { ObjectGraph } from '../../heap/graph/object-graph.js';
+import { type Retention, retentionOf } from '../../heap/graph/retained.js';
+import { LIVE_STRENGTHS } from '../../heap/graph/weak-paths.js';
+import { HolderPaths } from '../../heap/paths/holder-paths.js';
+import { classNameAt, type Share, sharesOf } from '../../heap/paths/outline.js';
+import { contentsOf, pileUnder } from '../../heap/paths/piles.js';
+import { crashOf } from '../../vm/crash/crash.js';
+import { isJdkName } from '../../vm/threads/places.js';
+import { type Diagnosis, diagnose, type Rule, type Severity, severityOf } from '../rule.js';
+
+/** Of the live heap. */
+const SHARE = { notable: 0.25, most: 0.5 } as const;
+const LEAST_BYTES = 4 * MIB;
+/** From either of these on, a holder of most of the heap is worth a look. */
+const LARGE = { bytes: 16 * MIB, ofLimit: 0.05 } as const;
+/** Of the heap's limit, in live bytes. */
+const FULL = { high: 0.8, medium: 0.7 } as const;
+/** An application's class stands for a pile if it has at least this many instances for each of the commonest class's. */
+const TYPICAL = 0.1;
+
+const maxHeap = (vm: Vm): number => numericFlag(vm, 'MaxHeapSize');
+
+/** The collector frees these before it gives up. */
+function softlyHeldBytes(graph: ObjectGraph): number {
+  const { strengths } = graph;
+  const soft = LIVE_STRENGTHS.indexOf('soft');
+  let bytes = 0;
+  for (let node = strengths.indexOf(soft); node >= 0; node = strengths.indexOf(soft, node + 1))
+    bytes += graph.sizeOf(node);
+  return bytes;
+}
+
+function contentsText(retention: Retention, holder: number): string {
+  const contents = contentsOf(retention, holder);
+  const most = contents.reduce((largest, { instances }) => Math.max(largest, instances), 0);
+  const typical =
+    contents.find(({ type, instances }) => !type.isArray && !isJdkName(type.name) && instances >= TYPICAL * most) ??
+    contents.at(0);
+  if (!typical) return '';
+  const { type, instances } = typical;
+  return `, with ${grouped(instances)} ${type.isArray ? typeName(type.internalName) : type.name} ${instances === 1 ? 'object' : 'objects'}`;
+}
+
+function describe(
+  retention: Retention,
+  { node, count, bytes }: Share,
+  task: Task,
+): Omit<Diagnosis, 'severity' | 'kind'> {
+  const { graph } = retention;
+  const names = new HolderPaths(graph, task);
+  const size = (held: number): string =>
+    `${formatBytes(held)}, ${percent(held, retention.bytesOf(graph.root))} of the live heap`;
+  if (count > 1)
+    return {
+      sentence: `${grouped(count)} ${classNameAt(graph, node)} objects retain ${size(bytes)}; the largest is under ${names.nameOf(node)}`,
+      evidence: ['why', '--class', graph.typeOf(node).name],
+    };
+  const pile = pileUnder(retention, names.insides, node);
+  const place = names.isHeldDirectly(pile)
+    ? names.nameOf(pile)
+    : `A ${classNameAt(graph, pile)} in ${names.nameOf(pile)}`;
+  return {
+    sentence: `${place} retains ${size(retention.bytesOf(pile))}${contentsText(retention, pile)}`,
+    evidence: ['retained', hex(graph.addressOf(pile))],
+  };
+}
+
+export const HEAP_HOLDER: Rule = {
+  name: 'heap holders',
+  stage: 'graph',
+  examine({ vm, task }) {
+    const retention = retentionOf(vm, task);
+    const { graph } = retention;
+    const live = retention.bytesOf(graph.root);
+    const softly = softlyHeldBytes(graph);
+    const isOutOfHeap = live - softly >= FULL.high * maxHeap(vm) || crashOf(vm, task).reason === 'OutOfMemoryError';
+    const severityOfShare = ({ bytes, node, count }: Share): Severity | undefined => {
+      // Every JVM has thousands of classes.
+      const isOrdinary = count > 1 && graph.typeOf(node).kind === 'mirror';
+      if (isOrdinary || bytes < Math.max(LEAST_BYTES, SHARE.notable * live)) return undefined;
+      if (isOutOfHeap) return 'high';
+      return bytes - softly >= SHARE.most * live && bytes >= Math.min(LARGE.bytes, LARGE.ofLimit * maxHeap(vm))
+        ? 'medium'
+        : 'low';
+    };
+    return sharesOf(retention, graph.root, SHARE.notable * live).flatMap((share) =>
+      diagnose(severityOfShare(share), 'heap-holder', () => describe(retention, share, task)),
+    );
+  },
+};
+
+export const HEAP_LIMIT: Rule = {
+  name: 'heap limit',
+  stage: 'graph',
+  examine({ vm, task }) {
+    const retention = retentionOf(vm, task);
+    const { graph } = retention;
+    const live = retention.bytesOf(graph.root) - softlyHeldBytes(graph);
+    return diagnose(severityOf(live / maxHeap(vm), FULL), 'heap-limit', () => ({
+      sentence: `Live objects fill ${percent(live, maxHeap(vm))} of the heap: ${formatBytes(live)} of ${formatBytes(maxHeap(vm))} (-Xmx)`,
+      evidence: ['retained'],
+    }));
+  },
+};

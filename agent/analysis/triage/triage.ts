@@ -1,0 +1,92 @@
+import { ImageError } from '../../base/errors.js';
+import { asOperand, shellLine } from '../../base/shell.js';
+import type { Task } from '../../base/task.js';
+import { reportImageProblems, type Vm } from '../../typedb/vm.js';
+import { bySeverity, cannotCheck, type Diagnosis, type Rule, type Severity, STAGES, type Stage } from './rule.js';
+import { CARD_HOT_SPOTS, COLLECTION_TIME, CORRUPTION } from './rules/collector.js';
+import { CRASH, THROWN_ERRORS } from './rules/crash.js';
+import { HEAP_GROWTH, OTHER_GROWTH } from './rules/growth.js';
+import { DEADLOCKS, LOCK_CROWDS, STALLS } from './rules/hangs.js';
+import { HEAP_HOLDER, HEAP_LIMIT } from './rules/heap-holder.js';
+import { FINALIZER_BACKLOG, LOADER_LEAKS, THREAD_LEAKS } from './rules/leaks.js';
+import { CODE_CACHE_LIMIT, CONTAINER_LIMIT, METASPACE_LIMIT } from './rules/limits.js';
+import { DIRECT_BUFFERS, NATIVE_MEMORY } from './rules/native-memory.js';
+
+/** Among findings of one severity, this order puts a cause before its effects. */
+const RULES: readonly Rule[] = [
+  CRASH,
+  DEADLOCKS,
+  STALLS,
+  LOCK_CROWDS,
+  HEAP_GROWTH,
+  HEAP_HOLDER,
+  LOADER_LEAKS,
+  THREAD_LEAKS,
+  FINALIZER_BACKLOG,
+  DIRECT_BUFFERS,
+  NATIVE_MEMORY,
+  OTHER_GROWTH,
+  HEAP_LIMIT,
+  METASPACE_LIMIT,
+  CODE_CACHE_LIMIT,
+  CONTAINER_LIMIT,
+  THROWN_ERRORS,
+  CORRUPTION,
+  CARD_HOT_SPOTS,
+  COLLECTION_TIME,
+];
+
+export interface Triage {
+  /** Gravest first. */
+  readonly findings: readonly Diagnosis[];
+  readonly checked: readonly string[];
+  /** By the rule's name, the reason. */
+  readonly notChecked: Readonly<Record<string, string>>;
+}
+
+export interface TriageOptions {
+  /** An earlier image of the same program, to tell what grew. */
+  readonly earlier?: Vm;
+  /** Stop after this stage. */
+  readonly stage?: Stage;
+}
+
+/** Looks for all that is commonly wrong. What a rule cannot read is a problem of the task, and stops no other rule. */
+export function triage(vm: Vm, task: Task, { earlier, stage = 'everything' }: TriageOptions = {}): Triage {
+  const findings: Diagnosis[] = [];
+  const checked: string[] = [];
+  const notChecked: Record<string, string> = {};
+  for (const each of earlier ? [earlier, vm] : [vm]) reportImageProblems(each, task);
+  for (const rule of RULES.filter(({ compares }) => earlier || !compares)) {
+    try {
+      if (STAGES.indexOf(rule.stage) > STAGES.indexOf(stage)) throw cannotCheck('it needs a walk of the heap');
+      findings.push(...rule.examine({ vm, earlier, task, stage }));
+      checked.push(rule.name);
+    } catch (error) {
+      if (!(error instanceof ImageError)) throw error;
+      if (error.kind !== 'unsupported') task.recover(rule.name, error);
+      notChecked[rule.name] = error.message;
+    }
+  }
+  findings.sort(bySeverity);
+  return { findings, checked, notChecked };
+}
+
+export type FindingRow = {
+  readonly severity: Severity;
+  readonly kind: string;
+  readonly finding: string;
+  /** The command line that shows the evidence. */
+  readonly next: string;
+};
+
+/** `images` are the paths, the earlier first. */
+export function findingRow(
+  { severity, kind, sentence, quote, evidence }: Diagnosis,
+  images: readonly string[],
+): FindingRow {
+  const [command, ...rest] = evidence;
+  const operands = images.slice(command === 'diff' ? 0 : -1).map(asOperand);
+  const finding = quote === undefined ? `${sentence}.` : `${sentence}, and one starts with "${quote}".`;
+  return { severity, kind, finding, next: shellLine(['coldspot', command, ...operands, ...rest]) };
+}

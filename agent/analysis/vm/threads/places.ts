@@ -1,0 +1,29 @@
+import type { Task } from '../../../base/task.js';
+import { classTable } from '../../../hotspot/classes/class-table.js';
+import type { JavaClass } from '../../../hotspot/classes/java-class.js';
+import { isFrame, type JavaFrame } from '../../../hotspot/threads/frames/frame-reader.js';
+import type { Vm } from '../../../typedb/vm.js';
+import { histogram } from '../../heap/histogram.js';
+import { runningThreads, type ThreadInfo, threadDump } from './thread-dump.js';
+
+// Which threads there are, and where each is, in a few words.
+
+/** The histogram says whether the heap must be searched for virtual threads. */
+export function everyThread(vm: Vm, task: Task): readonly ThreadInfo[] {
+  const isVirtual = ({ internalName }: JavaClass): boolean => internalName === 'java/lang/VirtualThread';
+  const hasVirtual =
+    classTable(vm, task).loaded.some(isVirtual) && histogram(vm, task).classes.some(({ type }) => isVirtual(type));
+  return hasVirtual ? threadDump(vm, task).threads : runningThreads(vm, task);
+}
+
+/** The innermost frame outside the JDK says more than the JDK's own park or wait. */
+export function applicationFrame({ stack }: ThreadInfo): JavaFrame | undefined {
+  const frames = stack.filter(isFrame);
+  return frames.find(({ method }) => !isJdkName(method.className)) ?? frames.at(0);
+}
+
+export const isJdkName = (className: string): boolean => /^(java|jdk|sun)\./.test(className);
+
+/** The same in every image of a program. */
+export const frameName = ({ method }: JavaFrame): string =>
+  `${method.className.replace(/\$\$Lambda.*/, '$$$$Lambda')}.${method.name}`;

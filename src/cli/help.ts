@@ -1,0 +1,30 @@
+import { QUERY_GROUPS } from '../queries/index.js';
+import { wrappedText } from '../queries/text.js';
+
+/** The commands that are no queries. */
+export const TOOLS = {
+  batch: 'run commands from standard input, one a line and without the image, against one open image',
+  repl: "give a JavaScript prompt, at which vm is the library's object for the image",
+  cache: 'list or clear the unpacked copies of compressed images, and the indexes of heaps',
+  completion: 'print a completion script for bash or zsh',
+} as const;
+
+const OPENING = `Reads the core of a HotSpot JVM, from JDK 8 to 27, with no Java installed.
+
+  coldspot triage IMAGE [LATER]   start here: what is wrong, gravest first
+  coldspot IMAGE [LATER]          open the inspector
+  coldspot COMMAND --help         a command's arguments, and an example`;
+
+const NAME_WIDTH = 14;
+
+/** `options` is yargs's own list of them. */
+export function overviewHelp(options: string, width: number): string {
+  const entry = ({ name, describe }: { name: string; describe: string }): string =>
+    `  ${name}`.padEnd(NAME_WIDTH) + wrappedText(describe, width - NAME_WIDTH).join(`\n${' '.repeat(NAME_WIDTH)}`);
+  const groups = {
+    ...QUERY_GROUPS,
+    'For scripts and the shell': Object.entries(TOOLS).map(([name, describe]) => ({ name, describe })),
+  };
+  const sections = Object.entries(groups).map(([question, commands]) => [question, ...commands.map(entry)].join('\n'));
+  return [OPENING, ...sections, options].join('\n\n');
+}

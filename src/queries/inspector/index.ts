@@ -1,0 +1,45 @@
+import { STAGES, type Stage } from '../../../agent/analysis/triage/rule.js';
+import { findingRow, triage } from '../../../agent/analysis/triage/triage.js';
+import { classTable } from '../../../agent/hotspot/classes/class-table.js';
+import { defineQuery, type Query } from '../query.js';
+import { FINDING_KINDS, triageSummary } from '../triage/triage.js';
+import { cardMap, usage, words } from './drawings.js';
+import { locals, stack } from './stacks.js';
+
+/** The findings so far, so that the quick ones need not wait for the slow. */
+const findings = defineQuery({
+  name: 'findings',
+  describe: 'triage, up to one of its stages',
+  example: '',
+  parameters: {
+    stage: { type: 'string', required: true, choices: STAGES, describe: 'the last stage' },
+    before: { type: 'string', describe: 'an earlier image' },
+  },
+  kinds: FINDING_KINDS,
+  restsOn: 'paths',
+  run({ vm, task, open, target }, { stage, before }) {
+    const result = triage(vm, task, {
+      earlier: before === undefined ? undefined : open(before),
+      stage: stage as Stage,
+    });
+    const images = before === undefined ? [target] : [before, target];
+    const rows = result.findings.map((each) => ({ ...findingRow(each, images), evidence: each.evidence }));
+    return { summary: triageSummary(result, task), columns: ['severity', 'kind', 'finding', 'next'], rows };
+  },
+});
+
+const classNames = defineQuery({
+  name: 'class-names',
+  describe: 'the name of each class, for the palette',
+  example: '',
+  parameters: {},
+  kinds: {},
+  restsOn: 'tables',
+  run: ({ vm, task }) => ({
+    summary: { names: [...new Set(classTable(vm, task).loaded.map(({ name }) => name))] },
+    columns: [],
+    rows: [],
+  }),
+});
+
+export const INSPECTOR_QUERIES: readonly Query[] = [findings, usage, cardMap, words, stack, locals, classNames];

@@ -1,0 +1,17 @@
+import { groupsOf, plural } from '../../../agent/analysis/triage/rule.js';
+import type { Triage } from '../../../agent/analysis/triage/triage.js';
+
+// How a triage is summed up, in every view of it.
+
+/** Rules that lack the same thing are listed together. */
+export const notCheckedLines = (notChecked: Triage['notChecked']): string[] =>
+  groupsOf(Object.entries(notChecked), ([, reason]) => reason).map(
+    ([reason, rules]) => `Not checked: ${rules.map(([name]) => name).join(', ')} (${reason}).`,
+  );
+
+export function verdictOf({ findings }: Triage, isPartial: boolean): string {
+  if (findings.some(({ severity }) => severity !== 'low'))
+    return `${plural(findings.length, 'finding')}, gravest first.`;
+  const verdict = findings.length === 0 ? 'Nothing is wrong' : 'Nothing grave is wrong';
+  return `${verdict} in what ${isPartial ? 'could be read, which is not all' : 'was checked'}.`;
+}

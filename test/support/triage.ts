@@ -1,0 +1,31 @@
+import { spawnSync } from 'node:child_process';
+import { expect } from 'vitest';
+import { json } from './cli.js';
+import { PROGRAM } from './jdks.js';
+
+/** Runs a command line as a person would, by pasting it into a shell. */
+export const pasted = (line, options = {}) =>
+  spawnSync('bash', ['-c', `coldspot() { "$NODE" "$PROGRAM" "$@"; }; ${line}`], {
+    encoding: 'utf8',
+    maxBuffer: 1 << 28,
+    env: { ...process.env, NODE: process.execPath, PROGRAM },
+    ...options,
+  });
+
+/** The first finding is this, and its command shows that. */
+export async function expectCause(images, kind, finding, evidence) {
+  const { rows, status } = await json('triage', ...[images].flat());
+  expect([0, 3]).toContain(status);
+  expect(rows[0], JSON.stringify(rows)).toMatchObject({ kind, finding: expect.stringMatching(finding) });
+  expect(rows[0].severity).not.toBe('low');
+  const shown = pasted(rows[0].next);
+  expect(shown.stdout).toMatch(evidence);
+  // verify says with 1 that it found something.
+  expect(kind === 'corruption' ? [1] : [0, 3]).toContain(shown.status);
+  return rows;
+}
+
+export async function snapshotOfCase(jvm, name = 'image') {
+  await json('snapshot', jvm.pid, '-o', jvm.path(name), '--force');
+  return jvm.path(name);
+}

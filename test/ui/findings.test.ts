@@ -1,0 +1,34 @@
+import { expect, test } from 'vitest';
+import { DEMO } from '../support/cli.js';
+import { inspect, KEY, localEngine } from '../support/inspector.js';
+
+const { enter, escape: esc, down } = KEY;
+
+test('the tour: each finding of the demo leads to its evidence', async () => {
+  const { press } = inspect({ before: DEMO.before, current: DEMO.after });
+  expect(await press()).toMatch(/\[Findings\][\s\S]*› high +2 threads are deadlocked/);
+  expect(await press(enter)).toMatch(/! Deadlock: auditor → restocker → auditor[\s\S]*at Shop\.audit/);
+  expect(await press(esc, down, enter)).toMatch(/› +\+5\.\d MiB .*Shop\.sessions/);
+  expect(await press(esc, down, enter)).toMatch(/ArrayList retains 5\.\d MiB[\s\S]*Shop\$Session/);
+  expect(await press(esc, down, enter)).toMatch(/77\.5 MiB +620 +direct +Shop\.thumbnails/);
+  expect(await press(esc, KEY.end, enter)).toMatch(/Shop\$Product +price/);
+  expect(await press('2', '/pay', enter, enter)).toMatch(/poll_card_reader.*libshop\.so[\s\S]*Shop\.awaitPayment/);
+});
+
+test('a deadlock is shown, and can be followed, before the heap has been walked', async () => {
+  const local = localEngine();
+  let finish = () => {};
+  const engine = {
+    cancel: () => finish({ cancelled: true }),
+    ask: (request) =>
+      request.args?.stage === 'graph'
+        ? new Promise((resolve) => {
+            finish = resolve;
+          })
+        : local.ask(request),
+  };
+  const { type, drawn } = inspect({ current: DEMO.after }, engine);
+  await expect.poll(drawn, { timeout: 30_000 }).toMatch(/1 of 1\+[\s\S]*Looking[\s\S]*deadlocked/);
+  await type(enter);
+  await expect.poll(drawn, { timeout: 30_000 }).toContain('! Deadlock');
+});
