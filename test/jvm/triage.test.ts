@@ -237,7 +237,13 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
     }));
 
   test.each([
-    ['metaspace-limit', ['-XX:MaxMetaspaceSize=3m'], 'LoaderLeak', /^Metaspace is (8|9)\d% full/],
+    ['metaspace-limit', ['-XX:MaxMetaspaceSize=2688k'], 'LoaderLeak', /^Metaspace is (8|9)\d% full/],
+    [
+      'code-cache-limit',
+      ['-Xcomp', '-XX:ReservedCodeCacheSize=3m', '-XX:-UseCodeCacheFlushing'],
+      'Ailments none',
+      /^The code cache is \d+% full.* has stopped the compilers/,
+    ],
     ['heap-limit', ['-Xmx32m', '-Xms32m', '-XX:+UseG1GC'], 'Ailments leak', /^Live objects fill [789]\d% of the heap/],
   ])('%s', (kind, flags, command, finding) =>
     withCoreOf(jdk, flags, command, async (core) => {

@@ -29,3 +29,21 @@ export async function snapshotOfCase(jvm, name = 'image') {
   await json('snapshot', jvm.pid, '-o', jvm.path(name), '--force');
   return jvm.path(name);
 }
+
+const withoutFigures = (line) =>
+  line
+    .replace(/0x[\da-f]+|\d[\d,.]*/g, '#')
+    .replace(/\s+/g, ' ')
+    .trim();
+
+/** Each "$ coldspot" of a page prints, among others, the lines that follow it there. */
+export function expectTranscript(page, cwd, comparable = withoutFigures) {
+  const steps = [...page.matchAll(/^\$ (coldspot .*)\n((?:(?!\$ |```).*\n)+)/gm)];
+  expect(steps.length).toBeGreaterThan(0);
+  for (const [, command, shown] of steps) {
+    const { status, stdout, stderr } = pasted(command, { cwd });
+    expect([status, stderr], command).toEqual([0, '']);
+    const printed = stdout.split('\n').map(comparable);
+    for (const line of shown.trimEnd().split('\n')) expect(printed, command).toContain(comparable(line));
+  }
+}

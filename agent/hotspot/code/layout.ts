@@ -135,3 +135,11 @@ export const scalarReplacedOrder = <T extends { readonly offset: number }>(
   vm: Vm,
   fields: readonly T[],
 ): readonly T[] => (isAmong(vm, { since: 25 }) ? fields : fields.toSorted((a, b) => a.offset - b.offset));
+
+const RUN_COMPILATION = 1;
+
+/** A full code cache stops them, for a while or for good. Undefined without libjvm's symbols. */
+export function areCompilersStopped(vm: Vm): boolean | undefined {
+  const address = staticMember(vm, 'CompileBroker', '_should_compile_new_jobs');
+  return address === undefined ? undefined : vm.memory.i32(address) !== RUN_COMPILATION;
+}

@@ -1,15 +1,29 @@
-import { bounded, ImageError } from '../../base/errors.js';
-import { resolver } from '../../typedb/vm.js';
+import { bounded, ImageError, probe } from '../../base/errors.js';
+import { resolver, type Vm } from '../../typedb/vm.js';
+
+import type { VMObject } from '../../typedb/vm-object.js';
 
 const MAGIC = 'cafec0c0';
 const LONG = 'J'.charCodeAt(0);
 
+export const COUNTERS_LEFT_OUT =
+  'the counters are in a shared file, which this core leaves out; a snapshot has them, and so does the core of a JVM with -XX:+PerfDisableSharedMem';
+
+const prologueOf = (vm: Vm): VMObject => vm.statics('PerfMemory').follow('_prologue', 'PerfDataPrologue');
+
+/** As in every core of JDK 8, which does not ask the kernel to dump shared files. */
+export function areCountersLeftOut(vm: Vm): boolean {
+  const { address } = prologueOf(vm);
+  return address !== 0 && vm.image.isMapped(address) && probe(() => vm.memory.u32(address)) === undefined;
+}
+
 /** The counters that jstat reads, by name. */
 export const perfCounters = resolver((vm): Map<string, bigint | string> => {
   const { memory } = vm;
-  const prologue = vm.statics('PerfMemory').follow('_prologue', 'PerfDataPrologue');
+  const prologue = prologueOf(vm);
   if (prologue.address === 0)
     throw new ImageError('unsupported', 'this JVM kept no counters, because of -XX:-UsePerfData');
+  if (areCountersLeftOut(vm)) throw new ImageError('not-dumped', COUNTERS_LEFT_OUT, prologue.address);
   if (memory.bytes(prologue.address, MAGIC.length / 2).toString('hex') !== MAGIC)
     throw new ImageError('corrupt', 'the counters do not start with their magic number', prologue.address);
   const counters = new Map<string, bigint | string>();

@@ -1,6 +1,7 @@
 import { formatBytes, percent } from '../../../base/figures.js';
 import { totalSize } from '../../../base/ranges.js';
 import { codeHeaps } from '../../../hotspot/code/code-cache.js';
+import { areCompilersStopped } from '../../../hotspot/code/layout.js';
 import { numericFlag } from '../../../hotspot/runtime/flags/layout.js';
 import { codeUse, footprintOf } from '../../memory/footprint.js';
 import { loaderUse } from '../../memory/loaders.js';
@@ -22,7 +23,10 @@ export const METASPACE_LIMIT: Rule = {
     // That is how the JVM says that there is none.
     if (limit > Number.MAX_SAFE_INTEGER) return [];
     const uses = loaderUse(vm, task);
-    const used = uses.reduce((sum, { metaspace }) => sum + metaspace, 0);
+    const inChunks = uses.reduce((sum, { metaspace }) => sum + metaspace, 0);
+    const committed = footprintOf(vm, task).categories.find(({ category }) => category === 'metaspace')?.committed ?? 0;
+    // The limit is on what is committed. A large chunk may be so only in part, and a free one can be used again.
+    const used = Math.min(inChunks, committed);
     return diagnose(severityOf(used / limit, NEAR_LIMIT), 'metaspace-limit', () => ({
       sentence: `Metaspace is ${usage(used, limit)} (-XX:MaxMetaspaceSize), for ${plural(uses.length, 'loader')}`,
       evidence: ['loaders', '--group'],
@@ -37,11 +41,13 @@ export const CODE_CACHE_LIMIT: Rule = {
     const heaps = codeHeaps(vm);
     const limit = totalSize(heaps.map(({ reserved }) => reserved[0]));
     // Counting the blobs takes longer than seeing that there is room.
-    const used = severityOf(totalSize(heaps) / limit, CODE_NEAR_LIMIT)
-      ? codeUse(vm, task).reduce((sum, { bytes }) => sum + bytes, 0)
-      : 0;
-    return diagnose(severityOf(used / limit, CODE_NEAR_LIMIT), 'code-cache-limit', () => ({
-      sentence: `The code cache is ${usage(used, limit)} (-XX:ReservedCodeCacheSize), so new code may stay interpreted`,
+    if (!severityOf(totalSize(heaps) / limit, CODE_NEAR_LIMIT)) return [];
+    const used = codeUse(vm, task).reduce((sum, { bytes }) => sum + bytes, 0);
+    // Compilers that stop free their buffers, so the cache may look less than full.
+    const hasStopped = areCompilersStopped(vm);
+    const effect = hasStopped ? 'and has stopped the compilers' : 'so new code may stay interpreted';
+    return diagnose(hasStopped ? 'medium' : severityOf(used / limit, CODE_NEAR_LIMIT), 'code-cache-limit', () => ({
+      sentence: `The code cache is ${usage(used, limit)} (-XX:ReservedCodeCacheSize), ${effect}`,
       evidence: ['footprint', '--by', 'code'],
     }));
   },

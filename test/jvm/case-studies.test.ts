@@ -1,0 +1,50 @@
+import { spawnSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { withCase, withCrashOf } from '../support/cases.ts';
+import { json } from '../support/cli.ts';
+import { jdksOf, ROOT } from '../support/jdks.ts';
+import { expectTranscript, snapshotOfCase } from '../support/triage.ts';
+
+const SECTIONS = readFileSync(join(ROOT, 'docs/cases.md'), 'utf8').split(/^## /m).slice(1);
+const NAMESPACE = process.getuid() === 0 ? '-m' : '-rm';
+/** The JVM sees a control group with this limit, which nothing enforces. */
+const IN_CONTAINER = [
+  'unshare',
+  NAMESPACE,
+  'sh',
+  '-c',
+  'mount -t tmpfs none /sys/fs/cgroup && echo 224000000 > /sys/fs/cgroup/memory.max && exec "$@"',
+  'sh',
+];
+
+const withSnapshot = (flags, command, options) => (jdk, use) =>
+  withCase(jdk, flags, command, async (jvm) => use(await snapshotOfCase(jvm, 'app.core')), options);
+
+/** Each gives the path of one of the study's images. */
+const INCIDENTS = {
+  'A heap leak': (jdk, use) =>
+    withCase(jdk, [], 'Ailments leak', async (jvm) => {
+      await snapshotOfCase(jvm, 'before.core');
+      jvm.child.stdin.write('\n');
+      return use(await snapshotOfCase(await jvm.until(/^ready/), 'after.core'));
+    }),
+  'A native crash': (jdk, use) => withCrashOf(jdk, [], 'DoubleFree', use),
+  'A container killed for memory': withSnapshot([], 'DeflaterLeak', { launcher: IN_CONTAINER }),
+  'A hang': (jdk, use) =>
+    withCase(jdk, [], 'ClassInitDeadlock', async (jvm) => {
+      const deadlocks = async () => (await json('threads', await snapshotOfCase(jvm, 'app.core'))).summary.deadlocks;
+      await expect.poll(deadlocks, { timeout: 30_000 }).toHaveLength(1);
+      return use(jvm.path('app.core'));
+    }),
+  'Long young pauses': withSnapshot(['-XX:+UseParallelGC'], 'Ailments cards'),
+};
+
+describe.each(jdksOf(21))('on $name', (jdk) => {
+  for (const section of SECTIONS) {
+    const [title] = section.split('\n');
+    const canRun = !title.includes('container') || spawnSync('unshare', [NAMESPACE, 'true']).status === 0;
+    test.runIf(canRun)(title, () => INCIDENTS[title](jdk, (image) => expectTranscript(section, dirname(image))));
+  }
+});
