@@ -37,13 +37,13 @@ const withoutFigures = (line) =>
     .trim();
 
 /** Each "$ coldspot" of a page prints, among others, the lines that follow it there. */
-export function expectTranscript(page, cwd, comparable = withoutFigures) {
+export function expectTranscript(page, cwd) {
   const steps = [...page.matchAll(/^\$ (coldspot .*)\n((?:(?!\$ |```).*\n)+)/gm)];
   expect(steps.length).toBeGreaterThan(0);
   for (const [, command, shown] of steps) {
     const { status, stdout, stderr } = pasted(command, { cwd });
     expect([status, stderr], command).toEqual([0, '']);
-    const printed = stdout.split('\n').map(comparable);
-    for (const line of shown.trimEnd().split('\n')) expect(printed, command).toContain(comparable(line));
+    const printed = stdout.split('\n').map(withoutFigures);
+    for (const line of shown.trimEnd().split('\n')) expect(printed, command).toContain(withoutFigures(line));
   }
 }

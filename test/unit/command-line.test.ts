@@ -5,6 +5,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import { buildSync } from 'esbuild';
 import { describe, expect, test } from 'vitest';
 import { countCards, diffImages, histogram, regionsOf, symbolTables, Task } from '../../agent/api/index.ts';
+import { asOperand, shellLine } from '../../agent/base/shell.ts';
 import { comparableName } from '../../agent/formats/classfile/class-names.ts';
 import { QUERIES } from '../../src/queries/index.ts';
 import { ask, cli, json, PROGRAM, program, rowsBy, scratchFolder, VERSION_1 } from '../support/cli.ts';
@@ -251,6 +252,43 @@ test('without a terminal, the inspector gives the info report and a hint', () =>
     stdout: expect.stringContaining('collector:'),
     stderr: expect.stringContaining('needs a terminal'),
   });
+});
+
+test('the help starts at triage, and has each command once, under a question', async () => {
+  const { out } = await cli(['--help']);
+  expect(out).toMatch(/triage IMAGE \[LATER\] +start here/);
+  const underQuestions = out.match(/^.*\?\n(?: .*\n)+/gm).flatMap((group) => group.match(/(?<=^ {2})\w+/gm));
+  expect(underQuestions).toEqual(expect.arrayContaining(['triage', 'why', 'cards']));
+  expect(
+    out
+      .match(/(?<=^ {2})\w+(?= {2})/gm)
+      .filter((name) => QUERIES.some((query) => query.name === name))
+      .sort(),
+  ).toEqual(QUERIES.map(({ name }) => name).sort());
+});
+
+test('a command that is offered for pasting gives a shell the same words, and a terminal no control', () => {
+  const words = [
+    "it's",
+    'Shop$Session',
+    '$(id) `id`',
+    "a\nb'\\",
+    '\x1b[2J',
+    'é\u202e',
+    '*',
+    '~',
+    '',
+    '#',
+    '!!',
+    asOperand('-x'),
+  ];
+  const line = shellLine(words);
+  expect(line).not.toMatch(/[\p{Cc}\p{Cf}]/u);
+  expect(execFileSync('bash', ['-c', `printf '%s\\0' ${line}`], { encoding: 'utf8' }).split('\0')).toEqual([
+    ...words.slice(0, -1),
+    './-x',
+    '',
+  ]);
 });
 
 test('every command has help with an example, is in the manual, and is completed', async () => {

@@ -6,6 +6,7 @@ import { expect, test } from 'vitest';
 import { QUERIES } from '../../src/queries/index.ts';
 import { program } from '../support/cli.ts';
 import { ROOT } from '../support/jdks.ts';
+import { pasted } from '../support/triage.ts';
 
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
 
@@ -14,6 +15,11 @@ test("the README's examples run on the demo images", () => {
   expect(examples.length).toBeGreaterThan(5);
   for (const example of examples)
     expect(program(parseArgsStringToArgv(example), { cwd: ROOT }), example).toMatchObject({ status: 0, stderr: '' });
+});
+
+test("the README's first screen is what triage prints", () => {
+  const [, command, shown] = /```console\n\$ (.*)\n([^`]*)```/.exec(read('README.md'));
+  expect(pasted(command, { cwd: ROOT })).toMatchObject({ status: 0, stdout: shown });
 });
 
 const recipes = [...read('docs/library.md').matchAll(/## (.*)\n\n```js\n([^`]*)```/g)].map(([, title, code]) => ({

@@ -16,7 +16,7 @@ code, pre { font: 13px/1.4 ui-monospace, monospace; }
 code { background: var(--well); padding: .1rem .35rem; border-radius: 3px; user-select: all; }
 pre { margin: .25rem 0 .75rem; padding: .5rem; background: var(--well); overflow-x: auto; tab-size: 2; }
 .high { --tone: var(--high); } .medium { --tone: var(--medium); } .low { --tone: var(--low); }
-.finding { display: grid; grid-template-columns: 4.5rem 1fr; margin: .6rem 0; padding-left: .75rem; border-left: 4px solid var(--tone); }
+.finding { display: grid; grid-template-columns: 5.5rem 1fr; margin: .6rem 0; padding-left: .75rem; border-left: 4px solid var(--tone); }
 .finding b, .warning { color: var(--tone, var(--high)); }
 .finding p { margin: 0 0 .2rem; }
 table { border-collapse: collapse; width: 100%; }
