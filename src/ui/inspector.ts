@@ -131,7 +131,7 @@ export class Inspector implements Host {
       { keys: ['?'], label: 'help', run: () => this.showHelp() },
       { keys: ['q', 'ctrl-c'], label: 'quit', run: this.quit },
       minor(['shift-tab', '['], 'previous view', () => navigator.turn(-1)),
-      minor(['F'], 'find text in the heap', () =>
+      minor(['F'], 'find heap text', () =>
         this.ask('find: ', '', (text) => text !== '' && this.open(findScreen(this, text))),
       ),
       minor(['m'], 'mark, or unmark', () =>

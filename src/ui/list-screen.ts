@@ -23,6 +23,8 @@ export interface ListSpec {
   readonly keys?: (row: Row | undefined, page: Page | undefined) => Binding[];
   readonly empty?: string;
   readonly cursor?: number;
+  /** Where the cursor starts, if that depends on the answer. */
+  readonly startOf?: (page: Page) => number;
 }
 
 /** Further than any list goes. Asking for it makes the worker read to the end. */
@@ -46,6 +48,7 @@ export class ListScreen implements Screen {
   private top: number;
   private visibleRows = 1;
   private link = 0;
+  private hasStarted = false;
   /** The header, or a notice in place of the list. */
   private above: Line[] = [];
   private viewport: Viewport | undefined;
@@ -149,6 +152,8 @@ export class ListScreen implements Screen {
     this.position = '';
     this.above = page ? this.headerOf(page, width).slice(0, height - 4) : notice(reply, width);
     if (!page) return;
+    if (!this.hasStarted) this.cursor = spec.startOf?.(page) ?? this.cursor;
+    this.hasStarted = true;
     this.settleCursor();
     this.selected = this.rowAt(this.cursor);
     const room = height - this.above.length;

@@ -1,5 +1,6 @@
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.lang.reflect.Proxy;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -20,6 +21,7 @@ public class Ailments {
     static final List<Ticker> tickers = new ArrayList<>();
     static final Object gate = new Object();
     static Order backlog;
+    static Object kept;
     static volatile long spins;
 
     static void leak(int count) {
@@ -36,6 +38,12 @@ public class Ailments {
     static void idle() { while (true) LockSupport.park(); }
 
     static void serve() { synchronized (gate) { while (true) spins++; } }
+
+    static void nap() {
+        synchronized (gate) {
+            try { Thread.sleep(3_600_000); } catch (InterruptedException e) { return; }
+        }
+    }
 
     public static void main(String[] args) throws Exception {
         switch (args[0]) {
@@ -61,6 +69,19 @@ public class Ailments {
                 for (int i = 0; i < 600_000; i++) tickers.add(new Ticker());
                 System.gc();
                 for (Ticker ticker : tickers) ticker.last = new Quote();
+                break;
+            case "proxies":
+                List<Object> proxies = new ArrayList<>(30_000);
+                kept = proxies;
+                try {
+                    while (proxies.size() < 30_000) proxies.add(Proxy.newProxyInstance(new ClassLoader() { }, new Class<?>[] {Runnable.class}, (a, b, c) -> null));
+                } catch (OutOfMemoryError full) {
+                    for (int i = 0; i < 300; i++) proxies.remove(proxies.size() - 1);
+                }
+                break;
+            case "turns":
+                for (int i = 0; i < 2; i++) start("taker-" + i, Ailments::nap);
+                Thread.sleep(500);
                 break;
             case "collections":
                 leak(50_000);

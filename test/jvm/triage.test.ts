@@ -94,7 +94,7 @@ test.each(
       [],
       'stall',
       /"writer".*write lock blocked by "reader", which is idle in LeakedReadLock\.readThenIdle/,
-      /"reader"[\s\S]*"writer"/,
+      /"reader"[\s\S]*Holds up "writer", which waits for the write lock/,
     ],
     [
       'SafepointStall',
@@ -211,7 +211,39 @@ test.each(sample(collectorCases(['Serial', 'G1', 'Shenandoah', 'generational ZGC
     }),
 );
 
+test.each(sample(jdksOf(8, 17, 25)))('a class space that loaders have filled, on $name', (jdk) =>
+  withCoreOf(jdk, ['-XX:CompressedClassSpaceSize=16m', '-Xshare:off'], 'Ailments proxies', async (core) => {
+    const rows = rowsBy((await ask('triage', core)).rows, 'kind');
+    expect(rows['metaspace-limit'].finding).toMatch(/^The compressed class space is (9\d|100)% full: .* of 16\.0 MiB/);
+    expect(rows['loader-leak']).toMatchObject({
+      severity: 'medium',
+      finding: expect.stringMatching(/live Ailments\$1 loaders have .* held by Ailments\.kept/),
+    });
+  }),
+);
+
 describe.each(jdksOf(21))('on $name', (jdk) => {
+  test('a holder that sleeps is a stall only if it lasts', () =>
+    withCase(jdk, [], 'Ailments turns', async (jvm) => {
+      const images = [await snapshotOfCase(jvm, 'before'), await snapshotOfCase(jvm, 'after')];
+      expect((await ask('triage', images[1])).rows).toMatchObject([
+        { severity: 'low', finding: expect.stringMatching(/asleep.*a second image/) },
+      ]);
+      await expectCause(images, 'stall', /which is asleep in Ailments\.nap\.$/, /Ailments\.nap/);
+      expect((await cli(['triage', DEMO.before, images[1]])).out).toContain('The images are of different processes');
+    }));
+
+  test('what was read only in part, or not at all, is not called checked', () =>
+    withCoreOf(jdk, [], 'Ailments none', async (core) => {
+      expect((await ask('triage', core, '--quick')).summary.notChecked).toHaveProperty(['parked virtual threads']);
+      const [{ address }] = (await ask('threads', core, 'Finalizer')).rows;
+      overwrite(core, Number(address), Buffer.alloc(1024, 0x5a));
+      const { status, summary } = await json('triage', core);
+      expect(status).toBe(3);
+      expect(summary.checked).not.toContain('deadlocks');
+      expect(summary.notChecked.deadlocks).toMatch(/the problems say why/);
+    }));
+
   test('what grew is first, and the images must be in order', () =>
     withCase(jdk, [], 'Ailments leak', async (jvm) => {
       const before = await snapshotOfCase(jvm, "it's -before");

@@ -13,6 +13,7 @@ test('the tour: each finding of the demo leads to its evidence', async () => {
   expect(await press(esc, down, enter)).toMatch(/77\.5 MiB +620 +direct +Shop\.thumbnails/);
   expect(await press(esc, KEY.end, enter)).toMatch(/Shop\$Product +price/);
   expect(await press('2', '/pay', enter, enter)).toMatch(/poll_card_reader.*libshop\.so[\s\S]*Shop\.awaitPayment/);
+  expect(await press(':shopse', enter)).toMatch(/Shop\$Session[\s\S]*0x[\da-f]+ +88/);
 });
 
 test('a deadlock is shown, and can be followed, before the heap has been walked', async () => {
@@ -31,4 +32,11 @@ test('a deadlock is shown, and can be followed, before the heap has been walked'
   await expect.poll(drawn, { timeout: 30_000 }).toMatch(/1 of 1\+[\s\S]*Looking[\s\S]*deadlocked/);
   await type(enter);
   await expect.poll(drawn, { timeout: 30_000 }).toContain('! Deadlock');
+});
+
+test('a class without instances leads to its static fields and methods', async () => {
+  const { press } = inspect({ current: DEMO.after });
+  expect(await press(':Shop', enter)).toMatch(/no instances[\s\S]*f static fields +M methods/);
+  expect(await press('f')).toContain('thumbnails');
+  expect(await press(esc, 'M')).toContain('closeTheBooks');
 });

@@ -42,8 +42,10 @@ export interface Rule {
 
 export const cannotCheck = (reason: string): ImageError => new ImageError('unsupported', reason);
 
+export type Thresholds = Partial<Record<Severity, number>>;
+
 /** The gravest severity whose threshold a figure reaches. */
-export const severityOf = (figure: number, thresholds: Partial<Record<Severity, number>>): Severity | undefined =>
+export const severityOf = (figure: number, thresholds: Thresholds): Severity | undefined =>
   SEVERITIES.find((severity) => figure >= (thresholds[severity] ?? Number.POSITIVE_INFINITY));
 
 /** Nothing without a severity. The rest is worked out only where there is one. */

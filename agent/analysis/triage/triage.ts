@@ -1,7 +1,8 @@
 import { ImageError } from '../../base/errors.js';
 import { asOperand, shellLine } from '../../base/shell.js';
-import type { Task } from '../../base/task.js';
+import { Task } from '../../base/task.js';
 import { reportImageProblems, type Vm } from '../../typedb/vm.js';
+import { mayHaveVirtualThreads } from '../vm/threads/places.js';
 import { bySeverity, cannotCheck, type Diagnosis, type Rule, type Severity, STAGES, type Stage } from './rule.js';
 import { CARD_HOT_SPOTS, COLLECTION_TIME, CORRUPTION } from './rules/collector.js';
 import { CRASH, THROWN_ERRORS } from './rules/crash.js';
@@ -9,7 +10,7 @@ import { HEAP_GROWTH, OTHER_GROWTH } from './rules/growth.js';
 import { DEADLOCKS, LOCK_CROWDS, STALLS } from './rules/hangs.js';
 import { HEAP_HOLDER, HEAP_LIMIT } from './rules/heap-holder.js';
 import { FINALIZER_BACKLOG, LOADER_LEAKS, THREAD_LEAKS } from './rules/leaks.js';
-import { CODE_CACHE_LIMIT, CONTAINER_LIMIT, METASPACE_LIMIT } from './rules/limits.js';
+import { CLASS_SPACE_LIMIT, CODE_CACHE_LIMIT, CONTAINER_LIMIT, METASPACE_LIMIT } from './rules/limits.js';
 import { DIRECT_BUFFERS, NATIVE_MEMORY } from './rules/native-memory.js';
 
 /** Among findings of one severity, this order puts a cause before its effects. */
@@ -28,6 +29,7 @@ const RULES: readonly Rule[] = [
   OTHER_GROWTH,
   HEAP_LIMIT,
   METASPACE_LIMIT,
+  CLASS_SPACE_LIMIT,
   CODE_CACHE_LIMIT,
   CONTAINER_LIMIT,
   THROWN_ERRORS,
@@ -36,12 +38,17 @@ const RULES: readonly Rule[] = [
   COLLECTION_TIME,
 ];
 
+const NEEDS_WALK = 'it needs a walk of the heap';
+const UNREADABLE = 'not all that it needs can be read; the problems say why';
+
 export interface Triage {
   /** Gravest first. */
   readonly findings: readonly Diagnosis[];
   readonly checked: readonly string[];
-  /** By the rule's name, the reason. */
+  /** By the rule's name, the reason. A rule that read only a part is here, and may still have findings. */
   readonly notChecked: Readonly<Record<string, string>>;
+  /** With an earlier image. */
+  readonly sameProcess?: boolean;
 }
 
 export interface TriageOptions {
@@ -58,18 +65,21 @@ export function triage(vm: Vm, task: Task, { earlier, stage = 'everything' }: Tr
   const notChecked: Record<string, string> = {};
   for (const each of earlier ? [earlier, vm] : [vm]) reportImageProblems(each, task);
   for (const rule of RULES.filter(({ compares }) => earlier || !compares)) {
+    const own = new Task(task.progress);
     try {
-      if (STAGES.indexOf(rule.stage) > STAGES.indexOf(stage)) throw cannotCheck('it needs a walk of the heap');
-      findings.push(...rule.examine({ vm, earlier, task, stage }));
-      checked.push(rule.name);
+      if (STAGES.indexOf(rule.stage) > STAGES.indexOf(stage)) throw cannotCheck(NEEDS_WALK);
+      findings.push(...rule.examine({ vm, earlier, task: own, stage }));
     } catch (error) {
-      if (!(error instanceof ImageError)) throw error;
-      if (error.kind !== 'unsupported') task.recover(rule.name, error);
-      notChecked[rule.name] = error.message;
+      if (error instanceof ImageError && error.kind === 'unsupported') notChecked[rule.name] = error.message;
+      else own.recover(rule.name, error);
     }
+    if (own.problems.length > 0) notChecked[rule.name] = UNREADABLE;
+    if (!(rule.name in notChecked)) checked.push(rule.name);
+    task.absorb(own);
   }
+  if (stage === 'structures' && mayHaveVirtualThreads(vm)) notChecked['parked virtual threads'] = NEEDS_WALK;
   findings.sort(bySeverity);
-  return { findings, checked, notChecked };
+  return { findings, checked, notChecked, sameProcess: earlier?.image.isSameProcess(vm.image) };
 }
 
 export type FindingRow = {

@@ -14,6 +14,10 @@ export function typeName(signature: string): string {
   return PRIMITIVES[signature] ?? (signature.startsWith('L') ? signature.slice(1, -1) : signature).replaceAll('/', '.');
 }
 
+/** `[B` as `byte[]`, for a sentence. */
+export const sourceName = (name: string): string => (name.startsWith('[') ? `${elementName(name.slice(1))}[]` : name);
+const elementName = (signature: string): string => sourceName(typeName(signature));
+
 export const isReferenceSignature = (signature: string): boolean => signature[0] === 'L' || signature[0] === '[';
 
 /** One spelling for all the ways to write a class: dots or slashes, `byte[]` or `[B`, `Lname;`. */

@@ -150,3 +150,10 @@ export function metaspaceReservations(vm: Vm): Range[] {
   const nodes = arenasIn(vm, bootLoaderData(vm)).flatMap((arena) => [...chain(vm, firstNodeOf(vm, arena), 0)]);
   return nodes.map((node) => reservationOf(vm, node));
 }
+
+/** Undefined where class pointers are not compressed. */
+export function compressedClassSpace(vm: Vm): Range | undefined {
+  metaspaceReader(vm);
+  const arena = arenasIn(vm, bootLoaderData(vm)).at(1);
+  return arena === undefined ? undefined : reservationOf(vm, firstNodeOf(vm, arena));
+}

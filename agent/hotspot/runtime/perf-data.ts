@@ -6,8 +6,7 @@ import type { VMObject } from '../../typedb/vm-object.js';
 const MAGIC = 'cafec0c0';
 const LONG = 'J'.charCodeAt(0);
 
-export const COUNTERS_LEFT_OUT =
-  'the counters are in a shared file, which this core leaves out; a snapshot has them, and so does the core of a JVM with -XX:+PerfDisableSharedMem';
+export const COUNTERS_LEFT_OUT = 'this core lacks their shared file; use a snapshot, or -XX:+PerfDisableSharedMem';
 
 const prologueOf = (vm: Vm): VMObject => vm.statics('PerfMemory').follow('_prologue', 'PerfDataPrologue');
 

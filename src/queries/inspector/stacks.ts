@@ -54,6 +54,7 @@ export const stack = defineQuery({
       [...stackLines([row])].map((line, index) => ({
         frame: line.replace('\t-', '  -').replace('\t', ''),
         depth: row.depth,
+        interrupted: row.interrupted,
         lock: row.locks?.[index - 1]?.address,
       })),
     );

@@ -25,7 +25,8 @@ function* textOf(result: Triage, rows: Iterable<Row>, showsAll: boolean, verdict
   const isClear = result.findings.every(({ severity }) => severity === 'low');
   const ending = [
     '',
-    ...(isClear || showsAll ? [verdict, `Checked: ${result.checked.join(', ')}.`] : []),
+    ...(isClear || showsAll || result.sameProcess === false ? [verdict] : []),
+    ...(isClear || showsAll ? [`Checked: ${result.checked.join(', ') || 'nothing'}.`] : []),
     ...notCheckedLines(result.notChecked),
   ];
   let shown = blocks.length;
@@ -43,8 +44,14 @@ function* textOf(result: Triage, rows: Iterable<Row>, showsAll: boolean, verdict
 export const FINDING_KINDS = { severity: 'text', kind: 'text', finding: 'text', next: 'text' } as const;
 
 export function triageSummary(result: Triage, task: Task): Summary {
-  const { findings, checked, notChecked } = result;
-  return { verdict: verdictOf(result, task.problems.length > 0), findings: findings.length, checked, notChecked };
+  const { findings, checked, notChecked, sameProcess } = result;
+  return {
+    verdict: verdictOf(result, task.problems.length > 0),
+    findings: findings.length,
+    checked,
+    notChecked,
+    sameProcess,
+  };
 }
 
 export const triageQuery = defineQuery({

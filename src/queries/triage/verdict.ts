@@ -9,7 +9,12 @@ export const notCheckedLines = (notChecked: Triage['notChecked']): string[] =>
     ([reason, rules]) => `Not checked: ${rules.map(([name]) => name).join(', ')} (${reason}).`,
   );
 
-export function verdictOf({ findings }: Triage, isPartial: boolean): string {
+const OTHER_PROCESS = 'The images are of different processes, so what grew may only differ.';
+
+export const verdictOf = (result: Triage, isPartial: boolean): string =>
+  `${gravityOf(result, isPartial)}${result.sameProcess === false ? ` ${OTHER_PROCESS}` : ''}`;
+
+function gravityOf({ findings }: Triage, isPartial: boolean): string {
   if (findings.some(({ severity }) => severity !== 'low'))
     return `${plural(findings.length, 'finding')}, gravest first.`;
   const verdict = findings.length === 0 ? 'Nothing is wrong' : 'Nothing grave is wrong';

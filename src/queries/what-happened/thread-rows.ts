@@ -42,6 +42,8 @@ export type ThreadRow = {
   /** The thread that holds what it waits for. */
   blockedBy?: string;
   waitsFor?: WaitRow;
+  /** A thread that waits for something of this one's that no frame shows, such as a read lock. */
+  holdsUp?: { kind: Wait['kind']; address: string; waiter: string };
   deadlocked?: true;
   /** False for a thread that runs no Java code, which only --mixed lists. */
   java?: false;
@@ -92,8 +94,14 @@ export function threadRow(context: Context, thread: ThreadInfo, options: FrameOp
 }
 
 /** What jstack does not say. It leaves out the owners of monitors and plain locks, which their own stacks show. */
-export function* remarkLines({ waitsFor, exited }: Pick<ThreadRow, 'waitsFor' | 'exited'>): Generator<string> {
+export function* remarkLines({
+  waitsFor,
+  holdsUp,
+  exited,
+}: Pick<ThreadRow, 'waitsFor' | 'holdsUp' | 'exited'>): Generator<string> {
   if (exited) yield '   Its native thread has exited without calling DetachCurrentThread';
+  if (holdsUp)
+    yield `   Holds up "${holdsUp.waiter}", which waits for the ${holdsUp.kind} <${paddedAddress(holdsUp.address)}>`;
   if (!waitsFor) return;
   const { kind, address, holders, endedHolder } = waitsFor;
   const names = holders.map((name) => `"${name}"`).join(', ');

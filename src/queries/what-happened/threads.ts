@@ -78,6 +78,13 @@ export const threads = defineQuery({
     const stuck = new Set(cycles.flat());
     const contended = contendedMonitors(waits);
     const locked = (lock: Address): LockRow => lockRow(objects, 'locked', lock, task);
+    const heldUp = new Map(
+      [...waits]
+        .filter(([, { kind }]) => kind === 'write lock' || kind === 'mutex')
+        .flatMap(([{ name }, { kind, address, holders }]) =>
+          holders.map((holder) => [holder, { kind, address: hex(address), waiter: name }] as const),
+        ),
+    );
     const rowOf = (thread: ThreadInfo): ThreadRow => {
       const others = [...(contended.get(thread) ?? [])].filter((lock) => !lockedInFrames(thread).includes(lock));
       const wait = waits.get(thread);
@@ -87,6 +94,7 @@ export const threads = defineQuery({
         synchronizers: dump.synchronizers && (dump.synchronizers.get(thread.object) ?? []).map(locked),
         blockedBy: holders.get(thread)?.name,
         waitsFor: wait && waitRow(wait),
+        holdsUp: heldUp.get(thread),
         deadlocked: stuck.has(thread) || undefined,
       };
     };

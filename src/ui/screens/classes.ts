@@ -4,7 +4,7 @@ import { visible } from '../../queries/text.js';
 import type { Line } from '../lines.js';
 import { plain, wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
-import type { Host, Screen } from '../screen.js';
+import type { Binding, Host, Screen } from '../screen.js';
 import { notice, opens, pageOf } from '../screen.js';
 import { TextScreen } from '../text-screen.js';
 
@@ -46,8 +46,29 @@ export function classesScreen(host: Host): Screen {
   return new ListScreen(host, {
     title: 'Classes',
     question: { query: 'classes' },
-    columns: () => ['class', 'loader', 'archive'],
+    columns: () => ['class', 'loader', 'archive', 'klass'],
     enter: { label: 'methods', open: (row) => methodsScreen(host, `${row.class}`, `${row.klass}`) },
-    keys: (row) => (row ? [opens(host, 'i', 'instances', () => host.places.instances(`${row.class}`))] : []),
+    keys: (row) =>
+      row
+        ? [
+            opens(host, 'i', 'instances', () => host.places.instances(`${row.class}`)),
+            ...classKeys(host, `${row.class}`, `${row.klass}`),
+          ]
+        : [],
   });
 }
+
+function staticsScreen(host: Host, className: string, klass: string): Screen {
+  return new ListScreen(host, {
+    title: `statics of ${className}`,
+    question: { query: 'statics', args: { class: klass } },
+    objectOf: (row) => row.address,
+    empty: 'It has no static fields.',
+  });
+}
+
+/** Without the Klass's address, they show every class of that name. */
+export const classKeys = (host: Host, name: string, klass: string = name): Binding[] => [
+  opens(host, 'f', 'static fields', () => staticsScreen(host, name, klass)),
+  opens(host, 'M', 'methods', () => methodsScreen(host, name, klass)),
+];

@@ -3,7 +3,7 @@ import { barColumn } from '../columns.js';
 import { plain } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { type Host, largestOf, opens, type Screen } from '../screen.js';
-import { methodsScreen } from './classes.js';
+import { classKeys } from './classes.js';
 
 export function histogramScreen(host: Host, live: boolean = false): Screen {
   // It only grows, so that the bars keep their scale under a filter.
@@ -27,23 +27,10 @@ export function histogramScreen(host: Host, live: boolean = false): Screen {
       ...(row
         ? [
             opens(host, 'w', 'why alive', () => host.places.whyClass(`${row.class}`)),
-            { ...opens(host, 'f', 'static fields', () => staticsScreen(host, `${row.class}`)), isMinor: true },
-            {
-              ...opens(host, 'M', 'methods', () => methodsScreen(host, `${row.class}`, `${row.klass}`)),
-              isMinor: true,
-            },
+            ...classKeys(host, `${row.class}`, `${row.klass}`).map((key) => ({ ...key, isMinor: true })),
             { ...opens(host, 'K', 'Klass struct', () => host.places.address(`${row.klass}`)), isMinor: true },
           ]
         : []),
     ],
-  });
-}
-
-function staticsScreen(host: Host, className: string): Screen {
-  return new ListScreen(host, {
-    title: `statics of ${className}`,
-    question: { query: 'statics', args: { class: className } },
-    objectOf: (row) => row.address,
-    empty: 'It has no static fields.',
   });
 }

@@ -4,6 +4,8 @@ import { wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import type { Binding, Host, Screen } from '../screen.js';
 
+import { classKeys } from './classes.js';
+
 /** The options of `objects`. */
 type Asked = {
   readonly where?: string;
@@ -59,7 +61,7 @@ export function instancesScreen(host: Host, className: string, asked: Asked = {}
       isGrouped ? ['instances', 'bytes', 'key'] : ['address', 'bytes', ...(select ?? ['class', 'value'])],
     enter: { label: 'open', open: ({ address }) => (address ? host.places.object(`${address}`) : undefined) },
     objectOf: (row) => row.address,
-    keys: () => keys,
+    keys: (row) => [...classKeys(host, className).map((key) => ({ ...key, isMinor: row !== undefined })), ...keys],
     empty: asked.where
       ? 'No instance matches. Press = to change the expression.'
       : 'It has no instances in this image.',

@@ -82,7 +82,11 @@ export class ObjectScreen extends ListScreen {
     const marker = row.address ? arrow : ' ';
     const shown = row.class === 'java.lang.String' ? `"${row.value}"` : row.value;
     const value = row.value === null ? 'null' : shown;
-    return { ...row, value, field: `${'  '.repeat(depth)}${marker} ${row.field}` };
+    return {
+      ...row,
+      value,
+      field: `${'  '.repeat(depth)}${marker} ${row.kind === 'static' ? 'static ' : ''}${row.field}`,
+    };
   }
 
   private selectionOf(node: Node): Selection {

@@ -39,6 +39,12 @@ export function stackScreen(host: Host, thread: ThreadLink, mixed: boolean = tru
       ...remarks.flatMap((remark) => (remark ? wrapped(visible(remark.trim()), width) : [])),
     ],
     empty: 'It has no Java frames.',
+    // The frames above are a signal's handler.
+    startOf: ({ rows }) =>
+      Math.max(
+        0,
+        rows.findLastIndex(({ interrupted }) => interrupted),
+      ),
     enter: {
       label: 'locals',
       open(row) {

@@ -28,9 +28,12 @@ export const whyScreen = (host: Host, address: string): Screen =>
         width,
       );
     },
-    columns: () => ['step', 'name', 'reference', 'class', 'address'],
-    detail: ({ step, class: name }, width) =>
-      wrapped(`${cellText(step)}: ${cellText(name)}`, width, { dim: true }).slice(0, 2),
+    columns: () => ['step', 'reference', 'class', 'address'],
+    detail: ({ step, name, class: type }, width) =>
+      wrapped(`${cellText(step)}: ${cellText(type)}${name ? ` (${cellText(name)})` : ''}`, width, { dim: true }).slice(
+        0,
+        2,
+      ),
     empty: 'It is garbage: no root leads to it.',
   });
 

@@ -1,6 +1,6 @@
 import { hex } from '../../../base/address.js';
 import { grouped, percent } from '../../../base/figures.js';
-import { typeName } from '../../../formats/classfile/class-names.js';
+import { sourceName } from '../../../formats/classfile/class-names.js';
 import { hasCardTable } from '../../../hotspot/cards/layout.js';
 import { collectorOf } from '../../../hotspot/runtime/layout.js';
 import { areCountersLeftOut, COUNTERS_LEFT_OUT, perfCounters } from '../../../hotspot/runtime/perf-data.js';
@@ -26,7 +26,7 @@ export const COLLECTION_TIME: Rule = {
   stage: 'structures',
   examine({ vm, task }) {
     if (collectorOf(vm).name === 'Shenandoah') throw cannotCheck("Shenandoah's counters include its concurrent work");
-    if (areCountersLeftOut(vm)) throw cannotCheck(COUNTERS_LEFT_OUT);
+    if (areCountersLeftOut(vm)) throw cannotCheck(`it needs jstat's counters, and ${COUNTERS_LEFT_OUT}`);
     const counters = perfCounters(vm);
     const counter = (name: string): number => Number(counters.get(name) ?? 0);
     const collectors = [0, 1, 2].map((index) => ({
@@ -74,7 +74,7 @@ export const CARD_HOT_SPOTS: Rule = {
     const { type, field, references } = top;
     const slot = field.startsWith('static ') ? fieldStep(field).text : `${type.name}.${field}`;
     const place = type.isArray
-      ? `The elements of ${plural(top.objects, `${typeName(type.internalName)} array`)} have`
+      ? `The elements of ${plural(top.objects, `${sourceName(type.name)} array`)} have`
       : `${slot} has`;
     return diagnose(severityOf(references, OLD_TO_YOUNG), 'card-hot-spot', () => ({
       sentence: `${place} ${grouped(references)} of the ${grouped(total)} old-to-young references, which each young collection must scan`,

@@ -43,6 +43,7 @@ export const CRASH: Rule = {
       `The JVM died: ${description}`,
       reason === 'OutOfMemoryError' ? '' : guiltyCode(vm, crash),
       collecting,
+      reason === 'abort' && task.problems.length > 0 && 'what the image lacks may hide an earlier fault',
     ];
     return diagnose(isFromOutside ? 'low' : 'high', 'crash', () => ({
       sentence: parts.filter(Boolean).join('; '),
@@ -51,13 +52,18 @@ export const CRASH: Rule = {
   },
 };
 
+/** The VM counts every error that is not of metaspace as the heap's. */
+const KIND_NAMES: Readonly<Record<string, string>> = { 'Java heap space': 'for a full heap or too large an array' };
+
 export const THROWN_ERRORS: Rule = {
-  name: 'OutOfMemoryErrors',
+  name: "the VM's OutOfMemoryErrors",
   stage: 'structures',
   examine({ vm, task }) {
     const { reason, outOfMemoryErrors } = crashOf(vm, task);
     if (!outOfMemoryErrors) throw cannotCheck(NEEDS_SYMBOLS);
-    const counts = Object.entries(outOfMemoryErrors).map(([kind, count]) => `${kind}: ${grouped(count)}`);
+    const counts = Object.entries(outOfMemoryErrors).map(
+      ([kind, count]) => `${KIND_NAMES[kind] ?? kind}: ${grouped(count)}`,
+    );
     return diagnose(counts.length > 0 && reason !== 'OutOfMemoryError' ? 'medium' : undefined, 'out-of-memory', () => ({
       sentence: `The JVM has thrown OutOfMemoryError (${counts.join(', ')})`,
       evidence: ['crash'],

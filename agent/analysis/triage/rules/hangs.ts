@@ -22,6 +22,7 @@ import {
 const CROWD = { medium: 10 } as const;
 const MOST_OF_A_KIND = 2;
 const MOST_NAMED = 4;
+const MAY_PASS = '; a second image would show whether that lasts';
 const BLOCKED = ['threads', '--blocked', '--mixed'];
 
 const WAITS_FOR: Record<Wait['kind'], string> = {
@@ -94,14 +95,16 @@ function vmStalls({ vm, earlier, task }: Patient): Diagnosis[] {
         ? `The whole JVM waits for ${who} to reach a safepoint`
         : `A collection waits for ${who} to leave a JNI critical region`;
     return diagnose(hasLasted ? 'high' : 'medium', 'stall', () => ({
-      sentence: `${wait}${hasLasted ? ', in both images' : '; a second image would show whether that lasts'}`,
+      sentence: `${wait}${hasLasted ? ', in both images' : MAY_PASS}`,
       evidence: BLOCKED,
     }));
   });
 }
 
 /** A lock whose holder has ended, or rests and waits for nobody. */
-function idleHolders(waits: Waits): Diagnosis[] {
+function idleHolders(patient: Patient): Diagnosis[] {
+  const waits = waitsIn(patient);
+  const before = patient.earlier ? [...waitsIn({ ...patient, vm: patient.earlier })] : [];
   const isIdle = (holder: ThreadInfo): boolean => !waits.has(holder) && /WAITING/.test(holder.facts?.state ?? '');
   return queuesOf(new Map([...waits].filter(([, { isTimed }]) => !isTimed))).flatMap(
     ([{ kind, holders, endedHolder }, queue]) => {
@@ -112,8 +115,16 @@ function idleHolders(waits: Waits): Diagnosis[] {
           sentence: `${waiting} "${endedHolder}", which has ended`,
           evidence: BLOCKED,
         }));
-      return diagnose(idle && 'medium', 'stall', () => ({
-        sentence: `${waiting} ${nameOf(idle as ThreadInfo)}, which is ${idle?.facts?.waitsIn === 'sleeping' ? 'asleep' : 'idle'}${whereIs(idle as ThreadInfo)}`,
+      if (!idle) return [];
+      const isAsleep = idle.facts?.waitsIn === 'sleeping';
+      // A thread of a pool also waits with a timeout, and may have leaked a lock. It cannot have leaked a monitor.
+      const willWake = isAsleep || (kind === 'monitor' && idle.facts?.state === 'TIMED_WAITING');
+      const hasLasted = before.some(
+        ([{ name }, wait]) => name === queue[0].name && wait.holders.some((each) => each.name === idle.name),
+      );
+      const isDoubtful = willWake && !hasLasted;
+      return diagnose(isDoubtful ? 'low' : 'medium', 'stall', () => ({
+        sentence: `${waiting} ${nameOf(idle)}, which is ${isAsleep ? 'asleep' : 'idle'}${whereIs(idle)}${isDoubtful ? MAY_PASS : ''}`,
         evidence: BLOCKED,
       }));
     },
@@ -123,10 +134,7 @@ function idleHolders(waits: Waits): Diagnosis[] {
 export const STALLS: Rule = {
   name: 'stalls',
   stage: 'structures',
-  examine: (patient) => [
-    ...vmStalls(patient),
-    ...idleHolders(waitsIn(patient)).sort(bySeverity).slice(0, MOST_OF_A_KIND),
-  ],
+  examine: (patient) => [...vmStalls(patient), ...idleHolders(patient).sort(bySeverity).slice(0, MOST_OF_A_KIND)],
 };
 
 export const LOCK_CROWDS: Rule = {

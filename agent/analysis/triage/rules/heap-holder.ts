@@ -1,7 +1,7 @@
 import { hex } from '../../../base/address.js';
 import { formatBytes, grouped, MIB, percent } from '../../../base/figures.js';
 import type { Task } from '../../../base/task.js';
-import { typeName } from '../../../formats/classfile/class-names.js';
+import { sourceName } from '../../../formats/classfile/class-names.js';
 import { numericFlag } from '../../../hotspot/runtime/flags/layout.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { ObjectGraph } from '../../heap/graph/object-graph.js';
@@ -18,7 +18,7 @@ import { type Diagnosis, diagnose, type Rule, type Severity, severityOf } from '
 const SHARE = { notable: 0.25, most: 0.5 } as const;
 const LEAST_BYTES = 4 * MIB;
 /** From either of these on, a holder of most of the heap is worth a look. */
-const LARGE = { bytes: 16 * MIB, ofLimit: 0.05 } as const;
+const LARGE = { bytes: 16 * MIB, ofLimit: 0.1 } as const;
 /** Of the heap's limit, in live bytes. */
 const FULL = { high: 0.8, medium: 0.7 } as const;
 /** An application's class stands for a pile if it has at least this many instances for each of the commonest class's. */
@@ -39,12 +39,15 @@ function softlyHeldBytes(graph: ObjectGraph): number {
 function contentsText(retention: Retention, holder: number): string {
   const contents = contentsOf(retention, holder);
   const most = contents.reduce((largest, { instances }) => Math.max(largest, instances), 0);
+  const common = contents.filter(({ instances }) => instances >= TYPICAL * most);
+  // The JDK's nested classes are mostly the nodes of its collections.
   const typical =
-    contents.find(({ type, instances }) => !type.isArray && !isJdkName(type.name) && instances >= TYPICAL * most) ??
+    common.find(({ type }) => !type.isArray && !isJdkName(type.name)) ??
+    common.find(({ type }) => !type.name.includes('$')) ??
     contents.at(0);
   if (!typical) return '';
   const { type, instances } = typical;
-  return `, with ${grouped(instances)} ${type.isArray ? typeName(type.internalName) : type.name} ${instances === 1 ? 'object' : 'objects'}`;
+  return `, with ${grouped(instances)} ${sourceName(type.name)} ${instances === 1 ? 'object' : 'objects'}`;
 }
 
 function describe(
@@ -58,13 +61,13 @@ function describe(
     `${formatBytes(held)}, ${percent(held, retention.bytesOf(graph.root))} of the live heap`;
   if (count > 1)
     return {
-      sentence: `${grouped(count)} ${classNameAt(graph, node)} objects retain ${size(bytes)}; the largest is under ${names.nameOf(node)}`,
+      sentence: `${grouped(count)} ${sourceName(classNameAt(graph, node))} objects retain ${size(bytes)}; the largest is under ${names.nameOf(node)}`,
       evidence: ['why', '--class', graph.typeOf(node).name],
     };
   const pile = pileUnder(retention, names.insides, node);
   const place = names.isHeldDirectly(pile)
     ? names.nameOf(pile)
-    : `A ${classNameAt(graph, pile)} in ${names.nameOf(pile)}`;
+    : `A ${sourceName(classNameAt(graph, pile))} in ${names.nameOf(pile)}`;
   return {
     sentence: `${place} retains ${size(retention.bytesOf(pile))}${contentsText(retention, pile)}`,
     evidence: ['retained', hex(graph.addressOf(pile))],

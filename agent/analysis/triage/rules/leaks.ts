@@ -9,15 +9,17 @@ import type { ObjectGraph } from '../../heap/graph/object-graph.js';
 import { strongestPath } from '../../heap/graph/why.js';
 import { HolderPaths } from '../../heap/paths/holder-paths.js';
 import { rootStep } from '../../heap/paths/step-text.js';
-import { loaderUse } from '../../memory/loaders.js';
+import { type LoaderUse, loaderUse } from '../../memory/loaders.js';
 import { applicationFrame, frameName } from '../../vm/threads/places.js';
 import { runningThreads } from '../../vm/threads/thread-dump.js';
-import { diagnose, groupsOf, type Rule, severityOf } from '../rule.js';
+import { bySeverity, type Diagnosis, diagnose, groupsOf, type Rule, severityOf, type Thresholds } from '../rule.js';
 
 // Things that pile up, and cost more than their bytes in the heap.
 
 /** Live loaders that each define a class of one name. */
 const COPIES = { medium: 20, low: 8 } as const;
+/** Live loaders of one class, as script engines and proxies make. Reflection alone can make a thousand. */
+const ALIKE_LOADERS = { medium: 5000, low: 1000 } as const;
 /** Threads whose names differ only in their numbers. */
 const NAMESAKES = { medium: 500, low: 250 } as const;
 const QUEUED_FINALIZERS = { medium: 10_000, low: 1000 } as const;
@@ -44,21 +46,34 @@ export const LOADER_LEAKS: Rule = {
   stage: 'graph',
   examine({ vm, task }) {
     const graph = objectGraph(vm, task);
+    const leakOf = (uses: readonly LoaderUse[], thresholds: Thresholds, fault: string): Diagnosis[] =>
+      diagnose(severityOf(uses.length, thresholds), 'loader-leak', () => {
+        const metaspace = uses.reduce((sum, use) => sum + use.metaspace, 0);
+        // The newest may be the one that is in use.
+        const { object, className } = uses[uses.length >> 1];
+        return {
+          sentence: `${grouped(uses.length)} live ${className} loaders ${fault}, with ${formatBytes(metaspace)} of metaspace; one is held by ${holderOfLoader(graph, object, task)}`,
+          evidence: ['why', hex(object)],
+        };
+      });
+    const live = loaderUse(vm, task).filter(({ object }) => graph.isLive(object));
     const defined = graph.objects.classes.loaders.flatMap(({ object, classes }) =>
       graph.isLive(object) ? classes.filter(({ isArray }) => !isArray).map(({ name }) => ({ name, object })) : [],
     );
     const [name, copies] = groupsOf(defined, (each) => each.name).at(0) ?? ['', []];
-    const loaders = new Set(copies.map(({ object }) => object));
-    return diagnose(severityOf(loaders.size, COPIES), 'loader-leak', () => {
-      const uses = loaderUse(vm, task).filter(({ object }) => loaders.has(object));
-      const metaspace = uses.reduce((sum, use) => sum + use.metaspace, 0);
-      // The newest may be the one that is in use.
-      const { object, className } = uses[uses.length >> 1];
-      return {
-        sentence: `${grouped(loaders.size)} live ${className} loaders each have a copy of ${name}, with ${formatBytes(metaspace)} of metaspace; one is held by ${holderOfLoader(graph, object, task)}`,
-        evidence: ['why', hex(object)],
-      };
-    });
+    const withCopy = new Set(copies.map(({ object }) => object));
+    const [, alike] = groupsOf(live, ({ className }) => className).at(0) ?? ['', []];
+    const classes = alike.reduce((sum, use) => sum + use.classes, 0);
+    return [
+      ...leakOf(
+        live.filter(({ object }) => withCopy.has(object)),
+        COPIES,
+        `each have a copy of ${name}`,
+      ),
+      ...leakOf(alike, ALIKE_LOADERS, `have ${grouped(classes)} classes`),
+    ]
+      .sort(bySeverity)
+      .slice(0, 1);
   },
 };
 

@@ -1,7 +1,10 @@
+import { contains, sizeOf } from '../../../base/address.js';
 import { formatBytes, percent } from '../../../base/figures.js';
 import { totalSize } from '../../../base/ranges.js';
+import { classTable } from '../../../hotspot/classes/class-table.js';
 import { codeHeaps } from '../../../hotspot/code/code-cache.js';
 import { areCompilersStopped } from '../../../hotspot/code/layout.js';
+import { compressedClassSpace, metaspaceReader } from '../../../hotspot/metaspace/layout.js';
 import { numericFlag } from '../../../hotspot/runtime/flags/layout.js';
 import { codeUse, footprintOf } from '../../memory/footprint.js';
 import { loaderUse } from '../../memory/loaders.js';
@@ -29,6 +32,22 @@ export const METASPACE_LIMIT: Rule = {
     const used = Math.min(inChunks, committed);
     return diagnose(severityOf(used / limit, NEAR_LIMIT), 'metaspace-limit', () => ({
       sentence: `Metaspace is ${usage(used, limit)} (-XX:MaxMetaspaceSize), for ${plural(uses.length, 'loader')}`,
+      evidence: ['loaders', '--group'],
+    }));
+  },
+};
+
+export const CLASS_SPACE_LIMIT: Rule = {
+  name: 'class space limit',
+  stage: 'structures',
+  examine({ vm, task }) {
+    const space = compressedClassSpace(vm);
+    if (!space) return [];
+    const { loaders } = classTable(vm, task);
+    const chunks = loaders.flatMap(({ address }) => metaspaceReader(vm)(address).chunks);
+    const used = totalSize(chunks.filter(({ start }) => contains(space, start)));
+    return diagnose(severityOf(used / sizeOf(space), NEAR_LIMIT), 'metaspace-limit', () => ({
+      sentence: `The compressed class space is ${usage(used, sizeOf(space))} (-XX:CompressedClassSpaceSize), for ${plural(loaderUse(vm, task).length, 'loader')}`,
       evidence: ['loaders', '--group'],
     }));
   },

@@ -1,4 +1,5 @@
-import type { Task } from '../../../base/task.js';
+import { probe } from '../../../base/errors.js';
+import { Task } from '../../../base/task.js';
 import { classTable } from '../../../hotspot/classes/class-table.js';
 import type { JavaClass } from '../../../hotspot/classes/java-class.js';
 import { isFrame, type JavaFrame } from '../../../hotspot/threads/frames/frame-reader.js';
@@ -8,9 +9,14 @@ import { runningThreads, type ThreadInfo, threadDump } from './thread-dump.js';
 
 // Which threads there are, and where each is, in a few words.
 
+const isVirtual = ({ internalName }: JavaClass): boolean => internalName === 'java/lang/VirtualThread';
+
+/** As far as its classes show. */
+export const mayHaveVirtualThreads = (vm: Vm): boolean =>
+  probe(() => classTable(vm, new Task()).loaded.some(isVirtual)) ?? false;
+
 /** The histogram says whether the heap must be searched for virtual threads. */
 export function everyThread(vm: Vm, task: Task): readonly ThreadInfo[] {
-  const isVirtual = ({ internalName }: JavaClass): boolean => internalName === 'java/lang/VirtualThread';
   const hasVirtual =
     classTable(vm, task).loaded.some(isVirtual) && histogram(vm, task).classes.some(({ type }) => isVirtual(type));
   return hasVirtual ? threadDump(vm, task).threads : runningThreads(vm, task);
