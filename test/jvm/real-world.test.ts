@@ -16,6 +16,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { heapOf } from '../../agent/api/index.ts';
 import { encodeCoreHead } from '../../agent/formats/elf/core-writer.ts';
 import { zgcGenerationMaps } from '../../agent/hotspot/gc/zgc/layout.ts';
+import { makeSyscalls, WITH_SYSCALLS } from '../support/cases.ts';
 import { ask, cli, json, program, rowsBy, scratchFolder } from '../support/cli.ts';
 import { withVm } from '../support/damage.ts';
 import { sample } from '../support/jdks.js';
@@ -233,35 +234,40 @@ describe.each(jdksOf(21))('one core of $name', (jdk) => {
 });
 
 test.each(jdksOf(17))('more than 65,535 segments, and a library split by mprotect, on $name', (jdk) =>
-  withJvm(jdk, WITHOUT_FILE_PAGES, async (jvm) => {
-    await jvm.run('populate');
-    const strings = readFileSync(`/proc/${jvm.pid}/maps`, 'utf8').match(/^\w+(?=-\w+ r--p .*libjvm\.so$)/gm)[1];
-    jvm.gdb(`call (int) mprotect(0x${strings} + 0x10000, 0x3000, 5)`);
-    const core = await jvm.core();
-    await expectWhole(core);
-    // The kernel's default limit on mappings is just below 65,535, so the extra segments are added afterwards.
-    const many = jvm.path('many');
-    withVm(
-      core,
-      ({
-        image: {
-          core: { cpu, notes, segments },
+  withJvm(
+    jdk,
+    WITHOUT_FILE_PAGES,
+    async (jvm) => {
+      await jvm.run('populate');
+      const strings = readFileSync(`/proc/${jvm.pid}/maps`, 'utf8').match(/^\w+(?=-\w+ r--p .*libjvm\.so$)/gm)[1];
+      await makeSyscalls(jvm, [['mprotect', Number(`0x${strings}`) + 0x10000, 0x3000, 5]]);
+      const core = await jvm.core();
+      await expectWhole(core);
+      // The kernel's default limit on mappings is just below 65,535, so the extra segments are added afterwards.
+      const many = jvm.path('many');
+      withVm(
+        core,
+        ({
+          image: {
+            core: { cpu, notes, segments },
+          },
+        }) => {
+          const extra = Array.from({ length: 70_000 }, (_, i) => ({
+            flags: 0,
+            offset: 0,
+            address: 2 ** 40 + 8192 * i,
+            fileSize: 0,
+            memorySize: 4096,
+          }));
+          writeFileSync(many, encodeCoreHead(cpu, notes, [...segments, ...extra]));
         },
-      }) => {
-        const extra = Array.from({ length: 70_000 }, (_, i) => ({
-          flags: 0,
-          offset: 0,
-          address: 2 ** 40 + 8192 * i,
-          fileSize: 0,
-          memorySize: 4096,
-        }));
-        writeFileSync(many, encodeCoreHead(cpu, notes, [...segments, ...extra]));
-      },
-    );
-    execFileSync('sh', ['-c', 'cat "$1" >> "$2"', 'sh', core, many]);
-    expect(execFileSync('readelf', ['-h', many], { encoding: 'utf8' })).toMatch(/program headers: +65535 \(70\d+\)/);
-    expect(await ask('histo', many)).toEqual(await ask('histo', core));
-  }),
+      );
+      execFileSync('sh', ['-c', 'cat "$1" >> "$2"', 'sh', core, many]);
+      expect(execFileSync('readelf', ['-h', many], { encoding: 'utf8' })).toMatch(/program headers: +65535 \(70\d+\)/);
+      expect(await ask('histo', many)).toEqual(await ask('histo', core));
+    },
+    WITH_SYSCALLS,
+  ),
 );
 
 test.each(sample(jdksOf(...RECENT)))('a TLAB in pages that $name never wrote, and Linux left out, is no gap', (jdk) =>
@@ -276,17 +282,25 @@ test.each(sample(jdksOf(...RECENT)))(
   "ZGC's forwarding maps, which $name never wrote and Linux left out, are empty",
   (jdk) =>
     // ZGC first collects when a tenth of the heap is used.
-    withJvm(jdk, ['-XX:+UseZGC', '-Xmx2g'], async (jvm) => {
-      await ask('snapshot', (await jvm.run('populate')).pid, '-o', jvm.path('live'));
-      // A map is dumped anyway when it happens to be merged with a mapping next to it.
-      const MADV_DONTDUMP = 16;
-      const maps = withVm(jvm.path('live'), zgcGenerationMaps);
-      jvm.gdb(...maps.map((map) => `call (int) madvise(${map - (map % 4096)}, 4096, ${MADV_DONTDUMP})`));
-      const core = await jvm.core();
-      expect(withVm(core, heapOf).collections).toBe(0);
-      expect((await json('mem', core, `0x${maps[0].toString(16)}`)).problems).toMatchObject([{ kind: 'not-dumped' }]);
-      await expectWhole(core);
-      await ask('snapshot', core, '-o', jvm.path('shrunk'));
-      await expectWhole(jvm.path('shrunk'));
-    }),
+    withJvm(
+      jdk,
+      ['-XX:+UseZGC', '-Xmx2g'],
+      async (jvm) => {
+        await ask('snapshot', (await jvm.run('populate')).pid, '-o', jvm.path('live'));
+        // A map is dumped anyway when it happens to be merged with a mapping next to it.
+        const MADV_DONTDUMP = 16;
+        const maps = withVm(jvm.path('live'), zgcGenerationMaps);
+        await makeSyscalls(
+          jvm,
+          maps.map((map) => ['madvise', map - (map % 4096), 4096, MADV_DONTDUMP]),
+        );
+        const core = await jvm.core();
+        expect(withVm(core, heapOf).collections).toBe(0);
+        expect((await json('mem', core, `0x${maps[0].toString(16)}`)).problems).toMatchObject([{ kind: 'not-dumped' }]);
+        await expectWhole(core);
+        await ask('snapshot', core, '-o', jvm.path('shrunk'));
+        await expectWhole(jvm.path('shrunk'));
+      },
+      WITH_SYSCALLS,
+    ),
 );

@@ -22,11 +22,16 @@ test.each(sample([...collectorCases(['G1'], required), ...collectorCases(['ZGC']
       await ask('snapshot', core, '-o', jvm.path('first'));
       await ask('snapshot', jvm.path('first'), '-o', snapshot);
       const questions = await everyQuery(core);
+      // A finding's command names its image.
+      const answerOf = async (image, name, rest) => {
+        const answer = await cli([name, image, ...rest, '--json']);
+        return { ...answer, out: answer.out.replaceAll(image, 'IMAGE') };
+      };
       const expected = [];
-      for (const [name, ...rest] of questions) expected.push(await cli([name, core, ...rest, '--json']));
+      for (const [name, ...rest] of questions) expected.push(await answerOf(core, name, rest));
       rmSync(copy.home, { recursive: true });
       for (const [index, [name, ...rest]] of questions.entries())
-        expect(await cli([name, snapshot, ...rest, '--json']), name).toEqual(expected[index]);
+        expect(await answerOf(snapshot, name, rest), name).toEqual(expected[index]);
       expect(statSync(snapshot).size).toBeLessThan(statSync(core).size / 8);
     });
   },

@@ -1,7 +1,8 @@
 // The small programs in test/cases, each of which prints "ready" when it is in the state that it is about.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { jdks, ROOT } from './jdks.ts';
 import { Jvm } from './jvm.ts';
 
@@ -67,4 +68,15 @@ export async function withCrashOf(jdk, flags, command, use) {
     clearTimeout(timer);
     await jvm.dispose();
   }
+}
+
+export const WITH_SYSCALLS = { launcher: ['/usr/bin/env', `LD_PRELOAD=${join(CASES, 'libsyscalls.so')}`] };
+const SYSCALLS = { x64: { mprotect: 10, madvise: 28 }, arm64: { mprotect: 226, madvise: 233 } }[process.arch];
+
+/** Has a JVM that was started WITH_SYSCALLS make some, each a name and three numbers. */
+export async function makeSyscalls(jvm, calls) {
+  const words = calls.flatMap(([name, ...numbers]) => [SYSCALLS[name], ...numbers]);
+  writeFileSync(jvm.path('syscalls'), BigInt64Array.from(words, BigInt));
+  jvm.child.kill('SIGUSR1');
+  while (existsSync(jvm.path('syscalls'))) await sleep(2);
 }

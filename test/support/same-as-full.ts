@@ -19,6 +19,7 @@ export const expectSameAsFull = ({ jdk, flags }) =>
       // The clock goes on while the JVM is stopped.
       for (const key of ['takenAt', 'uptimeSeconds'])
         if (ours.summary?.[key]) ours.summary[key] = expected.summary[key];
+      for (const row of ours.rows ?? []) if (row.next) row.next = row.next.replace(lean, full);
       expect(ours, name).toEqual(expected);
     }
   });
