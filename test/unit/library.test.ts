@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, expect, test } from 'vitest';
-import { ObjectGraph } from '../../agent/analysis/heap/graph/object-graph.ts';
 import { heapOf, hex, objectGraph, open, Task } from '../../agent/api/index.ts';
 import { ask, scratchFolder, VERSION_1 } from '../support/cli.ts';
 import { withDamage, wordBytes } from '../support/damage.ts';
@@ -84,16 +83,10 @@ test('what cannot be read throws and is among the problems, and nothing is read 
   });
 });
 
-test("a graph's arrays are plain data, which another view can read", () => {
+test("a graph's arrays can be read directly", () => {
   const graph = objectGraph(vm.raw, new Task());
-  const copy = new ObjectGraph(graph.objects, structuredClone(graph.arrays), {
-    roots: new Map(),
-    links: new Map(),
-    referents: [],
-  });
-  const node = copy.nodeAt(session.$address);
-  expect([copy.typeOf(node).name, copy.edgeName(node, copy.nodeAt(session.product.$address))]).toEqual([
-    'Shop$Session',
-    'product',
-  ]);
+  const [node, product] = [session, session.product].map(({ $address }) => graph.nodeAt($address));
+  expect([...graph.targets.subarray(graph.firstEdge[node], graph.firstEdge[node + 1])]).toContain(product);
+  expect([graph.typeOf(node).name, graph.edgeName(node, product)]).toEqual(['Shop$Session', 'product']);
+  expect(graph.typeOf(graph.previous[node]).name).toBe('[Ljava.lang.Object;');
 });

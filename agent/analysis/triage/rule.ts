@@ -1,4 +1,3 @@
-import { ImageError } from '../../base/errors.js';
 import { grouped } from '../../base/figures.js';
 import type { Task } from '../../base/task.js';
 import type { Vm } from '../../typedb/vm.js';
@@ -40,7 +39,10 @@ export interface Rule {
   examine(patient: Patient): Diagnosis[];
 }
 
-export const cannotCheck = (reason: string): ImageError => new ImageError('unsupported', reason);
+/** The rule does not apply to such a JVM or image. Any other error makes the triage partial. */
+export class NotApplicable extends Error {}
+
+export const cannotCheck = (reason: string): NotApplicable => new NotApplicable(reason);
 
 export type Thresholds = Partial<Record<Severity, number>>;
 

@@ -1,13 +1,21 @@
-import { ImageError } from '../../base/errors.js';
 import { asOperand, shellLine } from '../../base/shell.js';
 import { Task } from '../../base/task.js';
 import { reportImageProblems, type Vm } from '../../typedb/vm.js';
 import { mayHaveVirtualThreads } from '../vm/threads/places.js';
-import { bySeverity, cannotCheck, type Diagnosis, type Rule, type Severity, STAGES, type Stage } from './rule.js';
+import {
+  bySeverity,
+  cannotCheck,
+  type Diagnosis,
+  NotApplicable,
+  type Rule,
+  type Severity,
+  STAGES,
+  type Stage,
+} from './rule.js';
 import { CARD_HOT_SPOTS, COLLECTION_TIME, CORRUPTION } from './rules/collector.js';
 import { CRASH, THROWN_ERRORS } from './rules/crash.js';
 import { HEAP_GROWTH, OTHER_GROWTH } from './rules/growth.js';
-import { DEADLOCKS, LOCK_CROWDS, STALLS } from './rules/hangs.js';
+import { DEADLOCKS, IDLE_HOLDERS, LOCK_CROWDS, STALLS } from './rules/hangs.js';
 import { HEAP_HOLDER, HEAP_LIMIT } from './rules/heap-holder.js';
 import { FINALIZER_BACKLOG, LOADER_LEAKS, THREAD_LEAKS } from './rules/leaks.js';
 import { CLASS_SPACE_LIMIT, CODE_CACHE_LIMIT, CONTAINER_LIMIT, METASPACE_LIMIT } from './rules/limits.js';
@@ -18,6 +26,7 @@ const RULES: readonly Rule[] = [
   CRASH,
   DEADLOCKS,
   STALLS,
+  IDLE_HOLDERS,
   LOCK_CROWDS,
   HEAP_GROWTH,
   HEAP_HOLDER,
@@ -70,7 +79,7 @@ export function triage(vm: Vm, task: Task, { earlier, stage = 'everything' }: Tr
       if (STAGES.indexOf(rule.stage) > STAGES.indexOf(stage)) throw cannotCheck(NEEDS_WALK);
       findings.push(...rule.examine({ vm, earlier, task: own, stage }));
     } catch (error) {
-      if (error instanceof ImageError && error.kind === 'unsupported') notChecked[rule.name] = error.message;
+      if (error instanceof NotApplicable) notChecked[rule.name] = error.message;
       else own.recover(rule.name, error);
     }
     if (own.problems.length > 0) notChecked[rule.name] = UNREADABLE;

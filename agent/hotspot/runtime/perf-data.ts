@@ -6,23 +6,25 @@ import type { VMObject } from '../../typedb/vm-object.js';
 const MAGIC = 'cafec0c0';
 const LONG = 'J'.charCodeAt(0);
 
-export const COUNTERS_LEFT_OUT = 'this core lacks their shared file; use a snapshot, or -XX:+PerfDisableSharedMem';
+const NOT_KEPT = 'this JVM kept no counters, because of -XX:-UsePerfData';
+const LEFT_OUT = 'this core lacks their shared file; use a snapshot, or -XX:+PerfDisableSharedMem';
 
 const prologueOf = (vm: Vm): VMObject => vm.statics('PerfMemory').follow('_prologue', 'PerfDataPrologue');
 
-/** As in every core of JDK 8, which does not ask the kernel to dump shared files. */
-export function areCountersLeftOut(vm: Vm): boolean {
+/** Why an image has no counters, if it has none. JDK 8 does not ask the kernel to dump shared files. */
+export function lackOfCounters(vm: Vm): ImageError | undefined {
   const { address } = prologueOf(vm);
-  return address !== 0 && vm.image.isMapped(address) && probe(() => vm.memory.u32(address)) === undefined;
+  if (address === 0) return new ImageError('unsupported', NOT_KEPT);
+  const isLeftOut = vm.image.isMapped(address) && probe(() => vm.memory.u32(address)) === undefined;
+  return isLeftOut ? new ImageError('not-dumped', LEFT_OUT, address) : undefined;
 }
 
 /** The counters that jstat reads, by name. */
 export const perfCounters = resolver((vm): Map<string, bigint | string> => {
   const { memory } = vm;
   const prologue = prologueOf(vm);
-  if (prologue.address === 0)
-    throw new ImageError('unsupported', 'this JVM kept no counters, because of -XX:-UsePerfData');
-  if (areCountersLeftOut(vm)) throw new ImageError('not-dumped', COUNTERS_LEFT_OUT, prologue.address);
+  const lack = lackOfCounters(vm);
+  if (lack) throw lack;
   if (memory.bytes(prologue.address, MAGIC.length / 2).toString('hex') !== MAGIC)
     throw new ImageError('corrupt', 'the counters do not start with their magic number', prologue.address);
   const counters = new Map<string, bigint | string>();

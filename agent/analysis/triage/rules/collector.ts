@@ -3,7 +3,7 @@ import { grouped, percent } from '../../../base/figures.js';
 import { sourceName } from '../../../formats/classfile/class-names.js';
 import { hasCardTable } from '../../../hotspot/cards/layout.js';
 import { collectorOf } from '../../../hotspot/runtime/layout.js';
-import { areCountersLeftOut, COUNTERS_LEFT_OUT, perfCounters } from '../../../hotspot/runtime/perf-data.js';
+import { lackOfCounters, perfCounters } from '../../../hotspot/runtime/perf-data.js';
 import { fieldStep } from '../../heap/paths/step-text.js';
 import { youngHolders } from '../../vm/cards/young.js';
 import { uptimeOf } from '../../vm/process.js';
@@ -26,7 +26,8 @@ export const COLLECTION_TIME: Rule = {
   stage: 'structures',
   examine({ vm, task }) {
     if (collectorOf(vm).name === 'Shenandoah') throw cannotCheck("Shenandoah's counters include its concurrent work");
-    if (areCountersLeftOut(vm)) throw cannotCheck(`it needs jstat's counters, and ${COUNTERS_LEFT_OUT}`);
+    const lack = lackOfCounters(vm);
+    if (lack) throw cannotCheck(`it needs jstat's counters, and ${lack.message}`);
     const counters = perfCounters(vm);
     const counter = (name: string): number => Number(counters.get(name) ?? 0);
     const collectors = [0, 1, 2].map((index) => ({

@@ -1,6 +1,7 @@
 import { grouped } from '../../../base/figures.js';
 import type { Task } from '../../../base/task.js';
 import { objectReader } from '../../../hotspot/oops/object-reader.js';
+import { NEEDS_SYMBOLS } from '../../../typedb/libjvm-data.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
 import { deadlocksAmong } from '../../vm/threads/deadlocks.js';
 import { otherThreads } from '../../vm/threads/other-threads.js';
@@ -10,6 +11,7 @@ import { runningThreads, type ThreadInfo } from '../../vm/threads/thread-dump.js
 import { type Wait, waitsOf } from '../../vm/threads/waits.js';
 import {
   bySeverity,
+  cannotCheck,
   type Diagnosis,
   diagnose,
   groupsOf,
@@ -83,7 +85,9 @@ export const DEADLOCKS: Rule = {
 function vmStalls({ vm, earlier, task }: Patient): Diagnosis[] {
   const stallsIn = (image: Vm): Stall[] | undefined => stallsOf(image, runningThreads(image, task), task);
   const before = (earlier && stallsIn(earlier)) ?? [];
-  return groupsOf(stallsIn(vm) ?? [], ({ kind }) => kind).flatMap(([kind, stalls]) => {
+  const now = stallsIn(vm);
+  if (!now) throw cannotCheck(NEEDS_SYMBOLS);
+  return groupsOf(now, ({ kind }) => kind).flatMap(([kind, stalls]) => {
     const threads = stalls.map(({ thread }) => thread);
     // One image can catch a wait of a millisecond.
     const hasLasted = before.some(
@@ -131,10 +135,12 @@ function idleHolders(patient: Patient): Diagnosis[] {
   );
 }
 
-export const STALLS: Rule = {
-  name: 'stalls',
+export const STALLS: Rule = { name: 'stalls', stage: 'structures', examine: vmStalls };
+
+export const IDLE_HOLDERS: Rule = {
+  name: 'idle lock holders',
   stage: 'structures',
-  examine: (patient) => [...vmStalls(patient), ...idleHolders(patient).sort(bySeverity).slice(0, MOST_OF_A_KIND)],
+  examine: (patient) => idleHolders(patient).sort(bySeverity).slice(0, MOST_OF_A_KIND),
 };
 
 export const LOCK_CROWDS: Rule = {
