@@ -61,8 +61,9 @@ export interface MutexWait {
   readonly mutex: Address;
   /** A thread's id. */
   readonly owner: number;
-  /** As a wait with a timeout is, and as waits for other things are. */
-  readonly mayBeTimed: boolean;
+  readonly isTimed: boolean;
+  /** Where a mutex follows a condition variable, its lock word looks like an owner. */
+  readonly mayBeCondition: boolean;
 }
 
 /** The mutex that a thread's system call waits for, if the memory there looks like a locked one. */
@@ -79,5 +80,6 @@ export function mutexWaitOf({ memory }: Image, registers: RegisterState): MutexW
   const isLocked = owner > 0 && (lock === CONTENDED || (lock & FUTEX_TID_MASK) === owner);
   if (!isLocked || memory.i32(mutex + MUTEX.users) < 1 || memory.u32(mutex + MUTEX.kind) > LARGEST_KIND)
     return undefined;
-  return { mutex, owner, mayBeTimed: registers.named(systemCall.arguments[3]) !== 0 };
+  const isTimed = registers.named(systemCall.arguments[3]) !== 0;
+  return { mutex, owner, isTimed, mayBeCondition: owner <= CONTENDED };
 }

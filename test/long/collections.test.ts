@@ -16,6 +16,8 @@ const ITEMS = 2_000_000;
 const FLAGS = ['-Xms200m', '-Xmx200m'];
 /** A word on the stack can hold an item that is about to be stored, or that was just replaced. */
 const ON_THE_STACK = 3;
+/** In a pause all stacks are conservative, and in this heap any stale word may be the address of a dead item. */
+const STALE_WORDS = 32;
 /** Each of Parallel's workers can have one region of 512 KiB halfway moved. */
 const IN_TWO_REGIONS = (2 << 19) / 24;
 /** The node that a worker is copying may be missed with the rest of its chain, as the answer says. */
@@ -70,7 +72,9 @@ test.each(sample(CASES))(
         const { out } = await cli(['batch', image, '--json'], 'histo\nhisto --live\nverify');
         const [all, live, verified] = out.trim().split('\n').map(JSON.parse);
         for (const { rows, problems } of [all, live]) {
-          expect(Math.abs(rowsBy(rows, 'class')[ITEM].instances - ITEMS), stage).toBeLessThanOrEqual(slack);
+          const { instances } = rowsBy(rows, 'class')[ITEM];
+          expect(instances, stage).toBeGreaterThanOrEqual(ITEMS - slack);
+          expect(instances, stage).toBeLessThanOrEqual(ITEMS + slack + STALE_WORDS);
           expect([...new Set(problems.map(({ kind }) => kind))], stage).toEqual(['in-collection']);
         }
         expect(verified.summary, stage).toMatchObject({ violations: 0, symbols: expect.any(Number) });

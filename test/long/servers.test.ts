@@ -24,6 +24,8 @@ const RUNS = [
   .filter(([name]) => process.env.CI === 'true' || existsSync(SERVERS[name].home))
   .flatMap(([name, major, flags]) => jdksOf(major).map((jdk) => ({ name, jdk, flags })));
 
+/** Debian's Jasper names it in a manifest, which javap does not follow from a link. */
+const JSP_COMPILER = '/usr/share/java/eclipse-jdt-core.jar';
 const PRIMITIVE_TYPES = 9;
 const MOST_ROUNDS = 200;
 const LONGEST_LOAD_MS = 60_000;
@@ -121,7 +123,7 @@ describe.each(RUNS)('$name on $jdk.name with $flags', { timeout: 400_000 }, ({ n
     const jars = ['lib', 'bin']
       .flatMap((folder) => readdirSync(join(server.home, folder)).map((file) => join(server.home, folder, file)))
       .filter((file) => file.endsWith('.jar'));
-    const classPath = [...jars, jvm.path('work/e/h/ROOT')].join(':');
+    const classPath = [...jars, JSP_COMPILER, jvm.path('work/e/h/ROOT')].join(':');
     // The others are made at run time, or changed as the JVM loads or archives them.
     const onDisk = rows.filter(
       (row) => !/\/|\$Proxy\d|\$Holder$|Species_|Generated.*Accessor|\.event\./.test(row.class),

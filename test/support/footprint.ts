@@ -40,9 +40,11 @@ async function expectLoaders(image, text, jdk) {
   expect(rows.map(({ metaspace }) => metaspace).sort()).toEqual(sizes.sort());
 }
 
+const mallocTotal = (xml, type) =>
+  Number(new RegExp(`type="${type}"[^>]* size="(\\d+)"`).exec(xml.slice(xml.lastIndexOf('</heap>')))?.[1] ?? 0);
+
 async function expectMalloc(image, xml) {
-  const totals = xml.slice(xml.lastIndexOf('</heap>'));
-  const size = (type) => Number(new RegExp(`type="${type}"[^>]* size="(\\d+)"`).exec(totals)?.[1] ?? 0);
+  const size = (type) => mallocTotal(xml, type);
   const { summary } = await ask('footprint', image, '--by', 'malloc');
   expect([summary.arenas.length, summary.mmapped]).toEqual([xml.match(/<heap /g).length, size('mmap')]);
   expectNear(summary.inUse - summary.mmapped + summary.free, size('current'), 200 * KB, 'the arenas');
@@ -102,15 +104,23 @@ export const expectMemoryAsJcmd = ({ jdk, flags }) =>
       // Its first use loads classes, and sets the time zone.
       answer('VM.system_properties');
       const properties = answer('VM.system_properties');
-      const [loaders, code, events, nmt, malloc] = [
-        'VM.classloader_stats',
-        'Compiler.codecache',
-        'VM.events',
-        'VM.native_memory',
-        'System.native_heap_info',
-      ].map(answer);
-      await jvm.rest();
-      await ask('snapshot', jvm.pid, '-o', image);
+      const freeIn = (xml) => mallocTotal(xml, 'fast') + mallocTotal(xml, 'rest');
+      // Every five seconds the VM frees its spare arenas, so the moment must be one between two equal answers.
+      const steadyAnswers = async () => {
+        const before = answer('System.native_heap_info');
+        const answers = [
+          'VM.classloader_stats',
+          'Compiler.codecache',
+          'VM.events',
+          'VM.native_memory',
+          'System.native_heap_info',
+        ].map(answer);
+        await jvm.rest();
+        await ask('snapshot', jvm.pid, '-o', image, '--force');
+        const isSteady = Math.abs(freeIn(answer('System.native_heap_info')) - freeIn(before)) < 100 * KB;
+        return isSteady ? answers : steadyAnswers();
+      };
+      const [loaders, code, events, nmt, malloc] = await steadyAnswers();
       const categories = await expectAccounted(image, residentBytes(jvm.pid));
       await expectNmt(image, nmt, categories);
       await expectLoaders(image, loaders, jdk);

@@ -166,8 +166,8 @@ class WaitFinder {
       .some((entry) => isMachine(entry) && /pthread_mutex_\w*lock/.test(entry.place.function ?? ''));
     const holder = this.byNativeId.get(wait.owner);
     // In a stripped C library the function need not have a name.
-    if (!isLocking && (!holder || wait.mayBeTimed)) return undefined;
-    if (holder) return { ...this.heldBy('mutex', wait.mutex, [holder]), isTimed: wait.mayBeTimed };
+    if (!isLocking && (!holder || wait.mayBeCondition)) return undefined;
+    if (holder) return { ...this.heldBy('mutex', wait.mutex, [holder]), isTimed: wait.isTimed };
     return hasExited(vm, wait.owner)
       ? { kind: 'mutex', address: wait.mutex, holders: [], endedHolder: `native thread ${wait.owner}` }
       : undefined;
