@@ -210,6 +210,10 @@ export class ListScreen implements Screen {
       this.cursor = Number.POSITIVE_INFINITY;
     }
     this.cursor = Math.max(0, Math.min(this.cursor, this.rowCount() - 1));
+    // So that the next page down does not stop at the end of what is known.
+    const ahead = this.cursor + this.visibleRows;
+    if (ahead >= this.rowCount() && this.extentOf(question, this.selection).hasMore)
+      this.rowOf(question, this.selection, ahead);
   }
 
   /** Gives the rows that are then visible. */

@@ -23,7 +23,10 @@ const FrameLine = ({ line, colour }: { line: Line; colour: boolean }): ReactElem
   </Text>
 );
 
-/** Ink styles every cell of what it is given, which for a whole frame is most of a key's time. So it gets only the new lines. */
+const isPlain = (line: Line): boolean =>
+  line.every(({ colour, bold, dim, inverse, underline }) => !(colour || bold || dim || inverse || underline));
+
+/** Ink styles every cell of what it is given, which for a whole frame is most of a key's time. So it gets only new lines that have a style. */
 export class Painter {
   private readonly drawn = new Map<string, string>();
   private onScreen: string[] = [];
@@ -35,6 +38,15 @@ export class Painter {
     const { drawn } = this;
     if (drawn.size > LINES_KEPT) drawn.clear();
     const keys = frame.map((line) => JSON.stringify(line));
+    for (const [row, line] of frame.entries())
+      if (isPlain(line))
+        drawn.set(
+          keys[row],
+          line
+            .map(({ text }) => text)
+            .join('')
+            .trimEnd(),
+        );
     const missing = new Map(keys.flatMap((key, row) => (drawn.has(key) ? [] : [[key, frame[row]] as const])));
     if (missing.size > 0) {
       const lines = [...missing].map(([key, line]) => <FrameLine key={key} line={line} colour={this.colour} />);

@@ -20,7 +20,11 @@ async function onTerminal(core, columns, rows, use) {
     const signal = AbortSignal.timeout(30_000);
     child.stdin.write(keys);
     for (let seen = ''; !stripVTControlCharacters(seen).includes(expected); )
-      seen += await once(child.stdout, 'data', { signal });
+      seen += await once(child.stdout, 'data', { signal }).catch(() => {
+        throw new Error(
+          `The inspector did not show "${expected}", but:\n${stripVTControlCharacters(seen).slice(-2000)}`,
+        );
+      });
     return performance.now() - began;
   };
   try {

@@ -169,3 +169,12 @@ test("each view's command runs in a shell", async () => {
     await press(esc);
   }
 });
+
+test('a page down goes a whole page, also past the rows that had been read', async () => {
+  const { press } = inspect({ current: VERSION_1.after });
+  await press(':symbols', KEY.enter);
+  const rows = [];
+  for (let page = 0; page < 8; page++) rows.push(Number(/(\d+) of /.exec(await press('\x06'))[1]));
+  expect(rows.at(-1)).toBeGreaterThan(101);
+  expect(new Set(rows.slice(1).map((row, index) => row - rows[index])).size).toBe(1);
+});
