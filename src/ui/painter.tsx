@@ -24,7 +24,10 @@ const FrameLine = ({ line, colour }: { line: Line; colour: boolean }): ReactElem
 );
 
 const isPlain = (line: Line): boolean =>
-  line.every(({ colour, bold, dim, inverse, underline }) => !(colour || bold || dim || inverse || underline));
+  line.every(
+    ({ text, colour, bold, dim, inverse, underline }) =>
+      !inverse && !underline && (text.trim() === '' || !(colour || bold || dim)),
+  );
 
 /** Ink styles every cell of what it is given, which for a whole frame is most of a key's time. So it gets only new lines that have a style. */
 export class Painter {

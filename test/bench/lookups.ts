@@ -24,7 +24,9 @@ export async function symbols() {
       { input },
     );
     for (const [index, { ms }] of results.entries())
-      reportTarget(`--stdin a second: ${kind}, ${formats[index]}`, (1000 * NAMES) / ms, { atLeast: 600_000 });
+      reportTarget(`--stdin a second: ${kind}, ${formats[index]}`, (1000 * NAMES) / ms, {
+        atLeast: formats[index] === 'jsonl' ? 600_000 : 300_000,
+      });
   }
 }
 

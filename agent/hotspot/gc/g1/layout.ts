@@ -169,7 +169,9 @@ export const g1Bitmaps = resolver((vm): { previous: MarkBitmapLayout; next: Mark
     probe(() => (Math.abs(memory.word(at) - at) < 1024 ? bitsAt(memory.word(at)) : undefined));
   const markers = offsetsBelow(vm.types.type('G1CollectedHeap').size, WORD)
     .map((offset) => memory.word(heap.address + offset))
-    .filter((pointer) => pointer % WORD === 0 && vm.image.isMapped(pointer) && !contains(reserved, pointer));
+    .filter((pointer) => pointer % WORD === 0 && vm.image.isMapped(pointer) && !contains(reserved, pointer))
+    // Some point into a library's code, which a core lacks, and each failed read is slow.
+    .filter((pointer) => probe(() => memory.word(pointer)) !== undefined);
   for (const field of markers.flatMap((marker) => offsetsBelow(1024, WORD).map((offset) => marker + offset))) {
     if (hasTwoBitmaps(vm)) {
       // The last two of a run of pointers to bitmaps are to the previous and the next.
