@@ -186,7 +186,8 @@ test.each(
     ],
     [
       'Ailments collections',
-      ['-XX:+UseSerialGC'],
+      // Without the second, a core of 8 lacks the counters.
+      ['-XX:+UseSerialGC', '-XX:+PerfDisableSharedMem'],
       'collection-time',
       /collections have paused the JVM for \d+\.\d s/,
       /GC|Heap/,
