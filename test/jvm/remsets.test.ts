@@ -23,6 +23,10 @@ const loggedG1 = ({ major }) => [
     `-XX:InitiatingHeapOccupancyPercent=${major >= 26 ? 5 : 100}`,
     '-XX:G1SummarizeRSetStatsPeriod=1',
   ],
+  // A whole cycle on request leaves the sets filled, where one that happens to be under way may not have.
+  ...(major >= 26
+    ? ['-XX:+ExplicitGCInvokesConcurrent', '-XX:G1HeapWastePercent=0', '-XX:G1MixedGCLiveThresholdPercent=100']
+    : []),
   ...(major === 8
     ? ['-XX:+G1SummarizeRSetStats', `-Xloggc:${LOG}`]
     : [`-Xlog:gc+remset*=trace,gc+phases=debug:file=${LOG}`]),
@@ -70,7 +74,7 @@ async function snapshotOf(jvm, name) {
 /** From 21 G1 refines cards only when it expects to need to. */
 async function withFilledSets(jvm) {
   for (let round = 0; round < 20; round++) {
-    await jvm.run(...(jvm.jdk.major >= 26 ? [`churn ${round}`] : ['coarsen', 'point 200', 'point 64']));
+    await jvm.run(...(jvm.jdk.major >= 26 ? [`churn ${round}`, 'gc'] : ['coarsen', 'point 200', 'point 64']));
     if ((await json('remsets', await snapshotOf(jvm, 'filling'))).summary.cards > 1000) return jvm;
   }
   throw new Error('G1 never refined the cards.');
