@@ -106,6 +106,31 @@ test.each(
   }),
 );
 
+test.each(sample(jdksOf(17, 21, 27)))(
+  'a thread that handles the signal of a safepoint poll has all its frames, on $name',
+  (jdk) =>
+    withJvm(jdk, ['-XX:+UseSerialGC', '-Xbatch', '-XX:-TieredCompilation'], async (jvm) => {
+      const [step, name] = jdk.major >= 21 ? ['virtual', 'virtual-mounted'] : ['spin', 'spinner'];
+      await jvm.run(step);
+      await expect.poll(() => jvm.jcmd('Compiler.codelist'), { timeout: 30_000 }).toContain('Stacks.spin');
+      const collect = `shell ('${jdk.tool('jcmd')}' ${jvm.pid} GC.run > /dev/null 2>&1 &)`;
+      jvm.gdb(
+        'handle all nostop noprint',
+        'tbreak SharedRuntime::get_poll_stub',
+        collect,
+        'continue',
+        `shell kill -STOP ${jvm.pid}`,
+        'detach',
+      );
+      await json('snapshot', jvm.pid, '-o', jvm.path('snapshot'));
+      for (const image of [jvm.path('snapshot'), await jvm.abort()]) {
+        const thread = rowsBy((await ask('threads', image)).rows, 'name')[name];
+        expect(methodsOf(thread).join(' ')).toMatch(/^spin (lambda\$virtual\$\d+ )?lambda\$unchecked/);
+        expect(thread.frames.map(({ gap }) => gap).join()).not.toMatch(/moving|stub|searching/);
+      }
+    }),
+);
+
 test.each(jdksOf(21))(
   'equal stacks fold, a diff shows new threads, and a damaged stack costs only its own thread',
   (jdk) =>

@@ -1,8 +1,11 @@
 import { type Address, alignDown, contains, WORD } from '../../../base/address.js';
 import { probe } from '../../../base/errors.js';
+import { RegisterState } from '../../../process/registers.js';
+import type { Vm } from '../../../typedb/vm.js';
 import { type CodeBlob, codeBlobAt } from '../../code/code-cache.js';
 import type { JavaThread } from '../java-threads.js';
 import type { FrameReader, MachineFrame } from './frame-reader.js';
+import { oldestSignalContext } from './machine-frames.js';
 
 /** A guess at where the walk of a running thread starts. */
 export interface Start {
@@ -15,6 +18,7 @@ export interface Start {
 
 const SEARCHED_WORDS = 2048;
 const LONGEST_NATIVE_CHAIN = 64;
+const POLL_STUB = /^SafepointBlob|^polling_page_(vectors_)?safepoint/;
 const IN_STUB = 'running in a stub or in VM code';
 const SEARCHED =
   'running; the frames below were found by searching the stack, and the first may be stale or its callee missing';
@@ -31,10 +35,22 @@ function compiledStarts(reader: FrameReader, frame: MachineFrame, blob: CodeBlob
   return frame.pc < blob.frameComplete || link === undefined ? [...unbuilt, { frame }] : [{ frame }, ...unbuilt];
 }
 
+/** A thread still counts as in Java code while it handles a signal: that of a safepoint poll, a null check or a profiler. */
+function registersInJava(vm: Vm, thread: JavaThread): RegisterState {
+  const own = thread.registerState;
+  const context = codeBlobAt(vm, own.pc) ? undefined : oldestSignalContext(vm, own);
+  const registers = context === undefined ? own : RegisterState.inSignalFrame(own.arch, vm.memory, context);
+  // The handler of a poll sends the thread on to a stub, and keeps the poll's pc aside.
+  const blob = codeBlobAt(vm, registers.pc);
+  if (registers.pc !== blob?.code.start || !POLL_STUB.test(blob.name)) return registers;
+  const pollPc = BigInt(thread.fields.pointer('_saved_exception_pc'));
+  return new RegisterState(own.arch, registers.values.with(own.arch.pc, pollPc));
+}
+
 /** The guesses, best first. A snapshot has no registers but the pc and the stack pointer. */
 export function* runningStarts(reader: FrameReader, thread: JavaThread): Generator<Start> {
   const { vm, layout } = reader;
-  const registers = thread.registerState;
+  const registers = registersInJava(vm, thread);
   const { pc, sp, fp } = registers;
   const { stack } = thread;
   if (!contains(stack, sp)) return;
