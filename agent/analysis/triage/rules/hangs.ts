@@ -1,6 +1,7 @@
 import { grouped } from '../../../base/figures.js';
 import type { Task } from '../../../base/task.js';
 import { objectReader } from '../../../hotspot/oops/object-reader.js';
+import { isFrame } from '../../../hotspot/threads/frames/frame-reader.js';
 import { NEEDS_SYMBOLS } from '../../../typedb/libjvm-data.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
 import { deadlocksAmong } from '../../vm/threads/deadlocks.js';
@@ -105,6 +106,12 @@ function vmStalls({ vm, earlier, task }: Patient): Diagnosis[] {
   });
 }
 
+/** The holder is still in the method in which the other asks for the lock, so it has not leaked it. */
+function isInSameSection(holder: ThreadInfo, waiter: ThreadInfo): boolean {
+  const asking = applicationFrame(waiter);
+  return asking !== undefined && holder.stack.filter(isFrame).some((frame) => frameName(frame) === frameName(asking));
+}
+
 /** A lock whose holder has ended, or rests and waits for nobody. */
 function idleHolders(patient: Patient): Diagnosis[] {
   const waits = waitsIn(patient);
@@ -121,14 +128,14 @@ function idleHolders(patient: Patient): Diagnosis[] {
         }));
       if (!idle) return [];
       const isAsleep = idle.facts?.waitsIn === 'sleeping';
-      // A thread of a pool also waits with a timeout, and may have leaked a lock. It cannot have leaked a monitor.
-      const willWake = isAsleep || (kind === 'monitor' && idle.facts?.state === 'TIMED_WAITING');
+      const willWake = idle.facts?.state === 'TIMED_WAITING' || isInSameSection(idle, queue[0]);
       const hasLasted = before.some(
         ([{ name }, wait]) => name === queue[0].name && wait.holders.some((each) => each.name === idle.name),
       );
+      const rest = willWake ? 'waiting' : 'idle';
       const isDoubtful = willWake && !hasLasted;
       return diagnose(isDoubtful ? 'low' : 'medium', 'stall', () => ({
-        sentence: `${waiting} ${nameOf(idle)}, which is ${isAsleep ? 'asleep' : 'idle'}${whereIs(idle)}${isDoubtful ? MAY_PASS : ''}`,
+        sentence: `${waiting} ${nameOf(idle)}, which is ${isAsleep ? 'asleep' : rest}${whereIs(idle)}${isDoubtful ? MAY_PASS : ''}`,
         evidence: BLOCKED,
       }));
     },
