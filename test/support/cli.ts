@@ -14,7 +14,7 @@ const pairIn = (folder) => ({
 });
 export const DEMO = pairIn('images');
 /** Never replaced, so tests can rely on its every figure. */
-export const VERSION_1 = pairIn('test/fixtures/version-1');
+export const VERSION_1 = pairIn('images/version-1');
 export const scratchFolder = () => mkdtempSync(join(tmpdir(), 'scratch-'));
 
 /** Runs a command line in this process. */
