@@ -23,6 +23,8 @@ const FrameLine = ({ line, colour }: { line: Line; colour: boolean }): ReactElem
   </Text>
 );
 
+const textOf = (line: Line): string => line.map(({ text }) => text).join('');
+
 const isPlain = (line: Line): boolean =>
   line.every(
     ({ text, colour, bold, dim, inverse, underline }) =>
@@ -41,22 +43,14 @@ export class Painter {
     const { drawn } = this;
     if (drawn.size > LINES_KEPT) drawn.clear();
     const keys = frame.map((line) => JSON.stringify(line));
-    for (const [row, line] of frame.entries())
-      if (isPlain(line))
-        drawn.set(
-          keys[row],
-          line
-            .map(({ text }) => text)
-            .join('')
-            .trimEnd(),
-        );
-    const missing = new Map(keys.flatMap((key, row) => (drawn.has(key) ? [] : [[key, frame[row]] as const])));
+    const needsInk = (key: string, row: number): boolean => !drawn.has(key) && !isPlain(frame[row]);
+    const missing = new Map(keys.flatMap((key, row) => (needsInk(key, row) ? [[key, frame[row]] as const] : [])));
     if (missing.size > 0) {
       const lines = [...missing].map(([key, line]) => <FrameLine key={key} line={line} colour={this.colour} />);
       const texts = renderToString(<Box flexDirection="column">{lines}</Box>, { columns }).split('\n');
       for (const [index, key] of [...missing.keys()].entries()) drawn.set(key, texts[index] ?? '');
     }
-    return keys.map((key) => drawn.get(key) as string);
+    return keys.map((key, row) => drawn.get(key) ?? textOf(frame[row]).trimEnd());
   }
 
   /** What turns the last frame into this one. */

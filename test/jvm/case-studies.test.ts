@@ -1,9 +1,9 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, test } from 'vitest';
 import { withCase, withCrashOf } from '../support/cases.ts';
-import { json } from '../support/cli.ts';
+import { withHang } from '../support/incidents.ts';
 import { jdksOf, ROOT } from '../support/jdks.ts';
 import { expectTranscript, snapshotOfCase } from '../support/triage.ts';
 
@@ -33,11 +33,13 @@ const INCIDENTS = {
   'A native crash': (jdk, use) => withCrashOf(jdk, [], 'DoubleFree', use),
   'A container killed for memory': withSnapshot([], 'DeflaterLeak', { launcher: IN_CONTAINER }),
   'A hang': (jdk, use) =>
-    withCase(jdk, [], 'ClassInitDeadlock', async (jvm) => {
-      const deadlocks = async () => (await json('threads', await snapshotOfCase(jvm, 'app.core'))).summary.deadlocks;
-      await expect.poll(deadlocks, { timeout: 30_000 }).toHaveLength(1);
-      return use(jvm.path('app.core'));
-    }),
+    withHang(
+      jdk,
+      [],
+      'ClassInitDeadlock',
+      ({ deadlocks }) => deadlocks.length === 1,
+      async ({ jvm }) => use(await snapshotOfCase(jvm, 'app.core')),
+    ),
   'Long young pauses': withSnapshot(['-XX:+UseParallelGC'], 'Ailments cards'),
 };
 

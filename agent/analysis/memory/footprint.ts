@@ -91,12 +91,14 @@ export const footprintOf = partialResolver((vm, task): Footprint => {
   };
 });
 
+export const sizesOf = (vm: Vm, wanted: Category, task: Task): Sizes =>
+  footprintOf(vm, task).categories.find(({ category }) => category === wanted) as Sizes;
+
 /** The VM's own accounts, as jcmd prints them, the most committed first. */
 export function nmtSummary(vm: Vm, task: Task): NmtCategory[] {
   const all = nmtCategories(vm);
   const stacks = all.find(({ category }) => category === 'Thread Stack');
-  const ofStacks = (): number =>
-    footprintOf(vm, task).categories.find(({ category }) => category === 'thread-stacks')?.resident ?? 0;
+  const ofStacks = (): number => sizesOf(vm, 'thread-stacks', task).resident;
   const withStacks = (own: NmtCategory): NmtCategory => ({
     ...own,
     reserved: own.reserved + (stacks?.reserved ?? 0),

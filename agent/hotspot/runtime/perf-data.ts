@@ -1,6 +1,5 @@
 import { bounded, ImageError, probe } from '../../base/errors.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
-
 import type { VMObject } from '../../typedb/vm-object.js';
 
 const MAGIC = 'cafec0c0';

@@ -3,7 +3,6 @@ import { cellText } from '../../queries/text.js';
 import { wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import type { Binding, Host, Screen } from '../screen.js';
-
 import { classKeys } from './classes.js';
 
 /** The options of `objects`. */

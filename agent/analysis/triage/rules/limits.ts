@@ -6,7 +6,7 @@ import { codeHeaps } from '../../../hotspot/code/code-cache.js';
 import { areCompilersStopped } from '../../../hotspot/code/layout.js';
 import { compressedClassSpace, metaspaceReader } from '../../../hotspot/metaspace/layout.js';
 import { numericFlag } from '../../../hotspot/runtime/flags/layout.js';
-import { codeUse, footprintOf } from '../../memory/footprint.js';
+import { codeUse, footprintOf, sizesOf } from '../../memory/footprint.js';
 import { loaderUse } from '../../memory/loaders.js';
 import { cannotCheck, diagnose, plural, type Rule, severityOf } from '../rule.js';
 
@@ -27,7 +27,7 @@ export const METASPACE_LIMIT: Rule = {
     if (limit > Number.MAX_SAFE_INTEGER) return [];
     const uses = loaderUse(vm, task);
     const inChunks = uses.reduce((sum, { metaspace }) => sum + metaspace, 0);
-    const committed = footprintOf(vm, task).categories.find(({ category }) => category === 'metaspace')?.committed ?? 0;
+    const { committed } = sizesOf(vm, 'metaspace', task);
     // The limit is on what is committed. A large chunk may be so only in part, and a free one can be used again.
     const used = Math.min(inChunks, committed);
     return diagnose(severityOf(used / limit, NEAR_LIMIT), 'metaspace-limit', () => ({

@@ -8,7 +8,7 @@ import { instancesOf } from '../../heap/find-objects.js';
 import { objectGraph } from '../../heap/graph/build-graph.js';
 import { HolderPaths } from '../../heap/paths/holder-paths.js';
 import { bufferUse, directBufferBytes, UNREACHABLE } from '../../memory/buffers.js';
-import { footprintOf } from '../../memory/footprint.js';
+import { footprintOf, sizesOf } from '../../memory/footprint.js';
 import { hintFor, javaHolders } from '../../memory/malloc-hints.js';
 import { type MallocUse, mallocUse } from '../../memory/malloc-use.js';
 import {
@@ -105,7 +105,7 @@ export const NATIVE_MEMORY: Rule = {
   examine(patient) {
     const { vm, task } = patient;
     const allocator = allocatorOf(vm.image);
-    const unknown = footprintOf(vm, task).categories.find(({ category }) => category === 'unknown')?.resident ?? 0;
+    const unknown = sizesOf(vm, 'unknown', task).resident;
     const unowned = diagnose(severityOfSize(patient, unknown, LEAST_MALLOC), 'native-memory', () => ({
       sentence: `${formatBytes(unknown)} is resident in mappings that ${allocator === 'glibc' ? 'neither the JVM nor malloc owns' : `may be ${allocator}'s`}`,
       evidence: ['footprint', '--by', 'mappings'],
