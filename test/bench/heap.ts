@@ -5,8 +5,7 @@ import { Task } from '../../agent/api/index.ts';
 import { walkRanges } from '../../agent/hotspot/oops/walk/walk-ranges.ts';
 import { buildCases, withCase } from '../support/cases.ts';
 import { withVm } from '../support/damage.ts';
-import { jcmdWithObjects } from './fixtures.js';
-import { coreWithObjects, jdk } from './fixtures.ts';
+import { coreWithObjects, jcmdWithObjects, jdk } from './fixtures.ts';
 import { coldspot, compare, duration, expectOutput, measure, report, reportRun, reportTarget } from './measure.ts';
 
 const summaryOf = ({ output }) => JSON.parse(output).summary;

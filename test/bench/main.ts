@@ -5,8 +5,8 @@ import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buildWorkload } from '../support/jdks.ts';
 import { deleteCores, jdk } from './fixtures.ts';
-import { scale, traced, triage } from './heap.js';
-import { histo, hprof, malloc, questions, retained, verify } from './heap.ts';
+
+import { histo, hprof, malloc, questions, retained, scale, traced, triage, verify } from './heap.ts';
 import { inspector } from './inspector.ts';
 import { symbols, threads } from './lookups.ts';
 import { diff, snapshot } from './snapshots.ts';

@@ -8,8 +8,7 @@ import { classFileNames } from '../../agent/export/class-files/file-names.ts';
 import { CASES, withCoreOf } from '../support/cases.ts';
 import { ask, cli, rowsBy, scratchFolder, VERSION_1 } from '../support/cli.ts';
 import { codeByClass, javap } from '../support/javap.ts';
-import { sample } from '../support/jdks.js';
-import { jdks, jdksOf, ROOT } from '../support/jdks.ts';
+import { jdks, jdksOf, ROOT, sample } from '../support/jdks.ts';
 import { Jvm } from '../support/jvm.ts';
 
 const RECORDS = `public sealed interface Shape {

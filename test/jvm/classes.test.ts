@@ -3,8 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { CASES, withCase, withCoreOf } from '../support/cases.ts';
 import { ask, cli, rowsBy } from '../support/cli.ts';
-import { sample } from '../support/jdks.js';
-import { jdks } from '../support/jdks.ts';
+import { jdks, sample } from '../support/jdks.ts';
 
 describe.each(sample(jdks))('$name', (jdk) => {
   test('a retransformed class is one class, whose old methods still show', () =>

@@ -2,8 +2,7 @@ import { readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { withCase } from '../support/cases.ts';
 import { ask, cli, json } from '../support/cli.ts';
-import { sample } from '../support/jdks.js';
-import { copyOf, dumpsLibjvm, jdks, jdksOf, RECENT } from '../support/jdks.ts';
+import { copyOf, dumpsLibjvm, jdks, jdksOf, RECENT, sample } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 
 const SERIAL = '-XX:+UseSerialGC';

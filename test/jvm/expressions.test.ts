@@ -4,8 +4,7 @@ import { open } from '../../agent/api/index.ts';
 import { completeJava } from '../../src/cli/repl.ts';
 import { CASES } from '../support/cases.ts';
 import { ask, cli, json, program, scratchFolder, VERSION_1 } from '../support/cli.ts';
-import { sample } from '../support/jdks.js';
-import { jdksOf } from '../support/jdks.ts';
+import { jdksOf, sample } from '../support/jdks.ts';
 import { Jvm } from '../support/jvm.ts';
 
 describe.each(sample(jdksOf(8, 17, 27)))('on $name', (jdk) => {

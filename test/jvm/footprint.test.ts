@@ -5,8 +5,7 @@ import { open } from '../../agent/api/index.ts';
 import { CASES, withCase } from '../support/cases.ts';
 import { ask, cli, hex, json, rowsBy, scratchFolder, VERSION_1 } from '../support/cli.ts';
 import { expectMemoryAsJcmd } from '../support/footprint.ts';
-import { sample } from '../support/jdks.js';
-import { collectorCases, jdksOf } from '../support/jdks.ts';
+import { collectorCases, jdksOf, sample } from '../support/jdks.ts';
 import { residentBytes, withJvm } from '../support/jvm.ts';
 
 const withSnapshotOf = (jdk, flags, command, use, options) =>

@@ -8,8 +8,7 @@ import { expect, test } from 'vitest';
 import { CASES, withCase } from '../support/cases.ts';
 import { ask, json, rowsBy, scratchFolder, workloadStatics } from '../support/cli.ts';
 import { headerOf, withDamage, withVm } from '../support/damage.ts';
-import { sample } from '../support/jdks.js';
-import { collectorCases, jdksOf, RECENT, REQUIRED_MAJORS } from '../support/jdks.ts';
+import { collectorCases, jdksOf, RECENT, REQUIRED_MAJORS, sample } from '../support/jdks.ts';
 import { untilCoreOfCollection, withJvm } from '../support/jvm.ts';
 import { histogramOf, workloadOnly } from '../support/oracles.ts';
 

@@ -5,10 +5,10 @@ import { chmodSync, existsSync, readdirSync, readFileSync, statSync, writeFileSy
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
 import { dominatedBy, dominatorsOf, objectGraph, openImage, Task } from '../../dist/index.js';
-import { ask, json, program, scratchFolder } from '../support/cli.js';
-import { overwrite } from '../support/damage.js';
-import { jdksOf } from '../support/jdks.js';
-import { Jvm } from '../support/jvm.js';
+import { ask, json, program, scratchFolder } from '../support/cli.ts';
+import { overwrite } from '../support/damage.ts';
+import { jdksOf } from '../support/jdks.ts';
+import { Jvm } from '../support/jvm.ts';
 
 describe.each(jdksOf(21))('on $name', (jdk) => {
   let jvm;

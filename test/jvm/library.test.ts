@@ -1,8 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { open } from '../../agent/api/index.ts';
 import { withCase } from '../support/cases.ts';
-import { sample } from '../support/jdks.js';
-import { jdks } from '../support/jdks.ts';
+import { jdks, sample } from '../support/jdks.ts';
 
 /** These are listed in the order of their tables, which Java goes through from elsewhere. */
 const UNORDERED = /^(Set|Map)\.of/;

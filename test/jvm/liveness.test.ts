@@ -1,8 +1,7 @@
 import { expect, test } from 'vitest';
 import { ask, json, rowsBy, workloadStatics } from '../support/cli.ts';
 import { headerOf, withDamage } from '../support/damage.ts';
-import { sample } from '../support/jdks.js';
-import { collectorCases, jdksOf, RECENT } from '../support/jdks.ts';
+import { collectorCases, jdksOf, RECENT, sample } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 import { histogramOf, workloadOnly } from '../support/oracles.ts';
 

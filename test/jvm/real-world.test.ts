@@ -19,8 +19,7 @@ import { zgcGenerationMaps } from '../../agent/hotspot/gc/zgc/layout.ts';
 import { makeSyscalls, WITH_SYSCALLS } from '../support/cases.ts';
 import { ask, cli, json, program, rowsBy, scratchFolder } from '../support/cli.ts';
 import { withVm } from '../support/damage.ts';
-import { sample } from '../support/jdks.js';
-import { copyOf, dumpsLibjvm, jdks, jdksOf, RECENT } from '../support/jdks.ts';
+import { copyOf, dumpsLibjvm, jdks, jdksOf, RECENT, sample } from '../support/jdks.ts';
 import { Jvm, withJvm } from '../support/jvm.ts';
 
 const WITHOUT_FILE_PAGES = ['-XX:-DumpPrivateMappingsInCore', '-XX:-DumpSharedMappingsInCore'];

@@ -3,8 +3,7 @@ import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { open } from '../../agent/api/index.ts';
 import { ask, json, rowsBy } from '../support/cli.ts';
-import { sample } from '../support/jdks.js';
-import { collectorCases, jdksOf, RECENT, REQUIRED_MAJORS } from '../support/jdks.ts';
+import { collectorCases, jdksOf, RECENT, REQUIRED_MAJORS, sample } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 
 const LOG = 'gc.log';

@@ -4,8 +4,7 @@ import { withCase, withCoreOf } from '../support/cases.ts';
 import { ask, json, rowsBy } from '../support/cli.ts';
 import { withDamage, withVm, wordBytes } from '../support/damage.ts';
 import { danglingIds } from '../support/hprof.ts';
-import { sample } from '../support/jdks.js';
-import { collectorCases, jdks, jdksOf, RECENT } from '../support/jdks.ts';
+import { collectorCases, jdks, jdksOf, RECENT, sample } from '../support/jdks.ts';
 import { histogramOf } from '../support/oracles.ts';
 
 const liveCounts = async (core) => rowsBy((await ask('histo', core, '--live')).rows, 'class');

@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
 import { ask, rowsBy } from '../support/cli.ts';
-import { sample } from '../support/jdks.js';
-import { collectorCases, jdksOf, RECENT } from '../support/jdks.ts';
+import { collectorCases, jdksOf, RECENT, sample } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 
 const SMALL_START = ['-Xms16m', '-Xmx256m'];

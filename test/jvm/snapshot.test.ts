@@ -5,8 +5,7 @@ import { setImmediate, setTimeout } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { ask, cli, json, PROGRAM, rowsBy, scratchFolder } from '../support/cli.ts';
 import { everyQuery } from '../support/every-query.ts';
-import { sample } from '../support/jdks.js';
-import { collectorCases, copyOf, jdksOf, REQUIRED_MAJORS } from '../support/jdks.ts';
+import { collectorCases, copyOf, jdksOf, REQUIRED_MAJORS, sample } from '../support/jdks.ts';
 import { childOf, Jvm, stateOf, withJvm } from '../support/jvm.ts';
 
 const required = jdksOf(...REQUIRED_MAJORS);

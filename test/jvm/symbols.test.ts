@@ -6,8 +6,7 @@ import { encodeName } from '../../agent/formats/classfile/modified-utf8.ts';
 import { symbolTables } from '../../agent/hotspot/symbols/symbol-table.ts';
 import { ask, json, rowsBy, scratchFolder } from '../support/cli.ts';
 import { withVm } from '../support/damage.ts';
-import { sample } from '../support/jdks.js';
-import { jdks, jdksOf, RECENT, WORKLOAD_JAR } from '../support/jdks.ts';
+import { jdks, jdksOf, RECENT, sample, WORKLOAD_JAR } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 import { asJcmdPrints, jcmdSymbols } from '../support/oracles.ts';
 

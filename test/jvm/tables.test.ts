@@ -3,8 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { open } from '../../agent/api/index.ts';
 import { ask, json, rowsBy, scratchFolder, workloadStatics } from '../support/cli.ts';
-import { sample } from '../support/jdks.js';
-import { collectorCases, jdksOf, RECENT, REQUIRED_MAJORS, WORKLOAD_JAR } from '../support/jdks.ts';
+import { collectorCases, jdksOf, RECENT, REQUIRED_MAJORS, sample, WORKLOAD_JAR } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 
 const isPlain = (text) => /^[ -[\]-~]+$/.test(text);

@@ -5,8 +5,7 @@ import { javaThreads } from '../../agent/hotspot/threads/java-threads.ts';
 import { withCase } from '../support/cases.ts';
 import { ask, cli, json, rowsBy } from '../support/cli.ts';
 import { withDamage, withVm, wordBytes } from '../support/damage.ts';
-import { sample } from '../support/jdks.js';
-import { collectorCases, jdks, jdksOf, RECENT, WORKLOAD_JAR } from '../support/jdks.ts';
+import { collectorCases, jdks, jdksOf, RECENT, sample, WORKLOAD_JAR } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 import { stacksOf } from '../support/oracles.ts';
 

@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { open } from '../../agent/api/open.js';
-import { withCase, withCoreOf, withCrashOf } from '../support/cases.js';
-import { ask, cli, DEMO, json, rowsBy } from '../support/cli.js';
-import { overwrite } from '../support/damage.js';
-import { collectorCases, jdksOf, sample } from '../support/jdks.js';
-import { expectCause, snapshotOfCase } from '../support/triage.js';
+import { open } from '../../agent/api/open.ts';
+import { withCase, withCoreOf, withCrashOf } from '../support/cases.ts';
+import { ask, cli, DEMO, json, rowsBy } from '../support/cli.ts';
+import { overwrite } from '../support/damage.ts';
+import { collectorCases, jdksOf, sample } from '../support/jdks.ts';
+import { expectCause, snapshotOfCase } from '../support/triage.ts';
 
 const STALL_FLAGS = ['-XX:+UseSerialGC', '-XX:-UseCountedLoopSafepoints', '-XX:-TieredCompilation', '-Xbatch'];
 const COMPILER_FLAGS = [

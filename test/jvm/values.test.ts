@@ -3,8 +3,7 @@ import { open } from '../../agent/api/index.ts';
 import { CASES } from '../support/cases.ts';
 import { ask, json, rowsBy } from '../support/cli.ts';
 import { headerOf, withDamage, withVm } from '../support/damage.ts';
-import { sample } from '../support/jdks.js';
-import { jdks } from '../support/jdks.ts';
+import { jdks, sample } from '../support/jdks.ts';
 import { Jvm } from '../support/jvm.ts';
 
 const SEED = process.env.COLDSPOT_SEED ?? '1';

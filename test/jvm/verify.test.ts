@@ -7,8 +7,7 @@ import { certainAllocationResults } from '../../agent/hotspot/oops/walk/collect-
 import { symbolTables } from '../../agent/hotspot/symbols/symbol-table.ts';
 import { ask, hex, json, rowsBy, workloadStatics } from '../support/cli.ts';
 import { headerOf, withDamage, withVm, wordBytes } from '../support/damage.ts';
-import { sample } from '../support/jdks.js';
-import { collectorCases, jdksOf, RECENT, REQUIRED_MAJORS } from '../support/jdks.ts';
+import { collectorCases, jdksOf, RECENT, REQUIRED_MAJORS, sample } from '../support/jdks.ts';
 import { Jvm, untilCoreOfCollection, withJvm } from '../support/jvm.ts';
 
 const required = jdksOf(...REQUIRED_MAJORS);

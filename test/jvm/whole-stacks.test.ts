@@ -7,8 +7,7 @@ import { withCase, withCrashOf } from '../support/cases.ts';
 import { ask, cli, json, rowsBy, VERSION_1 } from '../support/cli.ts';
 import { expectFramesAsGdb } from '../support/gdb-stacks.ts';
 import { describeCrashes, describeHangs, namesOf } from '../support/incidents.ts';
-import { sample } from '../support/jdks.js';
-import { collectorCases, copyOf, jdksOf } from '../support/jdks.ts';
+import { collectorCases, copyOf, jdksOf, sample } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 import { atEachTier, expectKnownLocals } from '../support/locals.ts';
 

@@ -3,10 +3,10 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { histogram, openImage, retainedByClass, Task, verify, writeHprof } from '../../dist/index.js';
-import { ask, cli, program, scratchFolder } from '../support/cli.js';
-import { overwrite } from '../support/damage.js';
-import { collectorCases, jdksOf, sample } from '../support/jdks.js';
-import { Jvm, withJvm } from '../support/jvm.js';
+import { ask, cli, program, scratchFolder } from '../support/cli.ts';
+import { overwrite } from '../support/damage.ts';
+import { collectorCases, jdksOf, sample } from '../support/jdks.ts';
+import { Jvm, withJvm } from '../support/jvm.ts';
 
 const pause = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 const digestOf = (file) => createHash('sha1').update(readFileSync(file).subarray(31)).digest('hex');

@@ -3,8 +3,7 @@ import { expect, test } from 'vitest';
 import { checkBusyImage } from '../support/busy.ts';
 import { withCase } from '../support/cases.ts';
 import { json } from '../support/cli.ts';
-import { sample } from '../support/jdks.js';
-import { collectorCases, jdksOf, RECENT } from '../support/jdks.ts';
+import { collectorCases, jdksOf, RECENT, sample } from '../support/jdks.ts';
 
 test.each(sample(collectorCases(['Serial', 'Parallel', 'G1', 'Shenandoah', 'generational ZGC'], jdksOf(21))))(
   'a busy JVM gives no violation and loses no stack: $title',

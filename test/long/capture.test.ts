@@ -1,6 +1,5 @@
 import { test } from 'vitest';
-import { sample } from '../support/jdks.js';
-import { collectorCases, jdksOf } from '../support/jdks.ts';
+import { collectorCases, jdksOf, sample } from '../support/jdks.ts';
 import { expectNoFalseAlarm } from '../support/not-paused.ts';
 import { expectSameAsFull } from '../support/same-as-full.ts';
 

@@ -8,8 +8,7 @@ import { LiveProcess } from '../../agent/process/live/live-process.ts';
 import { withCase } from '../support/cases.ts';
 import { cli, json, rowsBy } from '../support/cli.ts';
 import { withDamage, wordBytes } from '../support/damage.ts';
-import { sample } from '../support/jdks.js';
-import { collectorCases, jdksOf, RECENT } from '../support/jdks.ts';
+import { collectorCases, jdksOf, RECENT, sample } from '../support/jdks.ts';
 
 const ITEM = 'DuringFullGc$Item';
 const ITEMS = 2_000_000;

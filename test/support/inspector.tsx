@@ -5,8 +5,8 @@ import { afterEach, expect, vi } from 'vitest';
 import { Session } from '../../src/queries/session.ts';
 import { Pager } from '../../src/ui/engine/pager.ts';
 import { Inspector } from '../../src/ui/inspector.ts';
-import { Keys } from '../../src/ui/keys.js';
-import { Painter } from '../../src/ui/painter.js';
+import { Keys } from '../../src/ui/keys.ts';
+import { Painter } from '../../src/ui/painter.tsx';
 import { VERSION_1 } from './cli.ts';
 
 export const KEY = {

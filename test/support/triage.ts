@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { expect } from 'vitest';
-import { json } from './cli.js';
-import { PROGRAM } from './jdks.js';
+import { json } from './cli.ts';
+import { PROGRAM } from './jdks.ts';
 
 /** Runs a command line as a person would, by pasting it into a shell. */
 export const pasted = (line, options = {}) =>

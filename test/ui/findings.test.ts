@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { DEMO } from '../support/cli.js';
-import { inspect, KEY, localEngine } from '../support/inspector.js';
+import { DEMO } from '../support/cli.ts';
+import { inspect, KEY, localEngine } from '../support/inspector.tsx';
 
 const { enter, escape: esc, down } = KEY;
 

@@ -3,9 +3,8 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { CANCEL } from '../../src/ui/engine/protocol.ts';
-import { VIEWS } from '../../src/ui/navigation.js';
-import { cli } from '../support/cli.js';
-import { ask, rowsBy, scratchFolder, VERSION_1 } from '../support/cli.ts';
+import { VIEWS } from '../../src/ui/navigation.ts';
+import { ask, cli, rowsBy, scratchFolder, VERSION_1 } from '../support/cli.ts';
 import { inspect, KEY, localEngine, selectedLine } from '../support/inspector.tsx';
 
 const { enter, escape: esc, tab, up, down, end, pageDown } = KEY;

@@ -1,8 +1,7 @@
 import { memfs } from 'memfs';
 import { expect, test } from 'vitest';
 import { seriesPaths } from '../../agent/export/snapshot/series.ts';
-import { cpuQuotaOf } from '../../agent/process/live/control-group.js';
-import { memoryLimitOf } from '../../agent/process/live/control-group.ts';
+import { cpuQuotaOf, memoryLimitOf } from '../../agent/process/live/control-group.ts';
 import { cli, program, scratchFolder, VERSION_1 } from '../support/cli.ts';
 
 test.each([

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { findRetained, HOLDERS_KEPT } from '../../agent/analysis/heap/graph/dominators.js';
-import { extendPaths, UNREACHED } from '../../agent/analysis/heap/graph/graph.js';
+import { findRetained, HOLDERS_KEPT } from '../../agent/analysis/heap/graph/dominators.ts';
+import { extendPaths, UNREACHED } from '../../agent/analysis/heap/graph/graph.ts';
 
 /** The last list is the root's. */
 function graphOf(lists) {
