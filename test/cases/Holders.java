@@ -19,6 +19,7 @@ public class Holders {
     static final List<User> users = new ArrayList<>();
     static final Map<String, Object> kinds = new TreeMap<>();
     static final ThreadLocal<Object> local = new ThreadLocal<>();
+    static final ThreadLocal<List<Object>> scratch = ThreadLocal.withInitial(ArrayList::new);
     static final List<Object> copies = new ArrayList<>(), fewer = new ArrayList<>(), empties = new ArrayList<>(), roomy = new ArrayList<>();
     static final List<Object> queues = new ArrayList<>();
     static final Map<Integer, Integer> airy = new HashMap<>(16, 0.25f);
@@ -60,6 +61,10 @@ public class Holders {
             chain = link;
         }
         local.set(mark("local"));
+        ThreadLocal<Object> unnamed = new ThreadLocal<>();
+        unnamed.set(mark("unnamed"));
+        kinds.put("unnamed", unnamed);
+        scratch.get();
         left = Other.right = new byte[3_000_000];
     }
 
@@ -99,6 +104,7 @@ public class Holders {
             System.out.println("ready");
             String way = input.nextLine();
             if (way.equals("history")) for (User user : users) for (int i = 0; i < 20; i++) user.history.add(new long[100]);
+            else if (way.equals("local")) for (int i = 0; i < 500; i++) scratch.get().add(new long[100]);
             else if (way.equals("nested")) kinds.put("cache", new ArrayList<>(Collections.singleton(new byte[900_000])));
             else addSessions(way.equals("slow") ? 100 : 3000, way.equals("shared"));
             flicker = new byte[round == 1 ? 50_000 : 10];

@@ -1,14 +1,13 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { CASES } from '../support/cases.ts';
 import { ask, cli, json, rowsBy } from '../support/cli.ts';
-import { sample } from '../support/jdks.js';
-import { jdksOf } from '../support/jdks.ts';
+import { jdksOf, sample } from '../support/jdks.ts';
 import { Jvm } from '../support/jvm.ts';
 
 describe.each(sample(jdksOf(8, 17, 27)))('on $name', (jdk) => {
   let jvm, image, statics;
   const series = [];
-  const WAYS = ['slow', 'plain', 'shared', 'history', 'nested'];
+  const WAYS = ['slow', 'plain', 'shared', 'history', 'nested', 'local'];
   beforeAll(async () => {
     jvm = new Jvm(jdk, ['-XX:+UseSerialGC', '-Xint'], { program: ['-cp', CASES, 'Holders'] });
     for (const way of ['', ...WAYS]) {
@@ -36,8 +35,10 @@ describe.each(sample(jdksOf(8, 17, 27)))('on $name', (jdk) => {
       array: 'Holders.kinds["array"][1][2]',
       enum: 'Holders.kinds["enum"][DAYS]',
       identity: 'Holders.kinds["identity"][7]',
-      local: expect.stringMatching(/^thread "main".threadLocals\[java.lang.ThreadLocal@0x\w+\]$/),
+      local: 'thread "main".threadLocals[Holders.local]',
+      unnamed: expect.stringMatching(/^thread "main".threadLocals\[java.lang.ThreadLocal@0x\w+\]$/),
     });
+    expect(statics.local.value).toBe(`java.lang.ThreadLocal@${statics.local.address} (Holders.local)`);
     expect((await ask('find', image, 'mark-session', '--no-paths')).rows).toContainEqual(
       expect.objectContaining({ via: 'Holders$Session.note', holder: expect.stringMatching(/^0x/) }),
     );
@@ -88,6 +89,7 @@ describe.each(sample(jdksOf(8, 17, 27)))('on $name', (jdk) => {
     ['plain', /^Holders.sessions$/],
     ['shared', /^Holders.(sessions|byNumber)$/],
     ['nested', /^Holders.kinds$/],
+    ['local', /^thread "main".threadLocals\[Holders.scratch\]$/],
     ['history', /^Holders.users\[\*\].history$/],
   ])('the first row of diff names the %s leak', async (way, name) => {
     const step = WAYS.indexOf(way);

@@ -4,6 +4,7 @@ import type { Instance } from './instance.js';
 import { boxedValue } from './numbers.js';
 import type { Renderer, Renderers, Showing } from './renderer.js';
 import { inherited, value } from './renderer.js';
+import { THREAD_LOCAL, threadLocalName } from './thread-locals.js';
 
 function thread(self: Instance): string {
   const name = self.text('name') ?? '';
@@ -30,6 +31,11 @@ function loader(self: Instance, { show }: Showing): string {
   const urls = classPath?.optional(classPath.fieldAmong('path', 'searchPath'));
   const detail = loaderName(self) ?? (urls?.number('size') ? show(urls.address) : undefined);
   return detail === undefined ? self.label : `${self.label} (${detail})`;
+}
+
+function threadLocal({ objects, address, label }: Instance): string {
+  const name = threadLocalName(objects, address);
+  return name === undefined ? label : `${label} (${name})`;
 }
 
 export function throwableTitle(self: Instance, characters: Showing['characters']): string {
@@ -65,6 +71,7 @@ export const LANGUAGE: Renderers = {
   'java/lang/Class': value(({ objects, address }) => `class ${objects.mirroredName(address)}`),
   'java/lang/Enum': inherited((self, { show }) => show(self.reference('name'))),
   'java/lang/Thread': inherited(thread),
+  [THREAD_LOCAL]: inherited(threadLocal),
   'java/lang/ClassLoader': inherited(loader),
   'java/lang/Throwable': inherited((self, { characters }) => throwableTitle(self, characters)),
   'java/util/Optional': value((self, { show }) =>

@@ -4,6 +4,7 @@ import { displayValue } from '../../../hotspot/values/display.js';
 import { Instance } from '../../../hotspot/values/instance.js';
 import { entryIn } from '../../../hotspot/values/maps.js';
 import { collectionOf } from '../../../hotspot/values/renderers.js';
+import { threadLocalName } from '../../../hotspot/values/thread-locals.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
 
 const KEY_CHARACTERS = 60;
@@ -13,7 +14,7 @@ const FEW = 32;
 const KEY = { null: -1, itself: -2 } as const;
 
 function keyText(objects: ObjectReader, key: Address): string {
-  const text = `${displayValue(objects, key, KEY_CHARACTERS)}`;
+  const text = threadLocalName(objects, key) ?? `${displayValue(objects, key, KEY_CHARACTERS)}`;
   const isString = key !== 0 && objects.classOf(key).internalName === 'java/lang/String';
   if (isString) return `"${text.replace(/["\\]/g, '\\$&')}"`;
   return text.length > 2 * KEY_CHARACTERS ? `${text.slice(0, 2 * KEY_CHARACTERS)}…` : text;

@@ -1,4 +1,5 @@
 import type { Task } from '../../../base/task.js';
+import { THREAD_LOCAL_ENTRY, threadLocalName } from '../../../hotspot/values/thread-locals.js';
 import { LABEL, type Paths, UNREACHED } from '../graph/graph.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
 import { alongPaths } from './along-paths.js';
@@ -98,7 +99,21 @@ export class HolderPaths {
     const isWithin = role === ROLE.inside || insides.isCollection(from);
     if (!isWithin && graph.typeOf(from).isArray) return value(place, ROLE.element);
     const part = isWithin ? insides.partBetween(from, node) : 'field';
-    return part === 'field' ? value(this.through(place, role, from, node)) : value(place, ROLE[part]);
+    if (part === 'field') return value(this.through(place, role, from, node));
+    const variable = part === 'element' ? this.threadLocalPlace(place, from, node) : undefined;
+    return variable ? value(variable) : value(place, ROLE[part]);
+  }
+
+  /** A thread's map is no collection of like things: each ThreadLocal is a variable of its own. */
+  private threadLocalPlace(map: Place, entry: number, node: number): Place | undefined {
+    const { graph } = this;
+    const { objects } = graph;
+    if (graph.typeOf(entry).internalName !== THREAD_LOCAL_ENTRY || !this.canExtend(map)) return undefined;
+    const variable = this.task.attempt('a thread-local variable', () => {
+      const key = objects.reference(graph.addressOf(entry), 'referent');
+      return key === graph.addressOf(node) ? undefined : threadLocalName(objects, key);
+    });
+    return variable === undefined ? undefined : this.start(`${map.name}[${variable}]`, map, map.depth + 1);
   }
 
   private anchorName(node: number): string {
@@ -113,8 +128,8 @@ export class HolderPaths {
       .replace(/(, frame \S+?):\d+/, '$1');
   }
 
-  private start(name: string, parent: Place | undefined): Place {
-    const place = this.starts.get(name) ?? this.add(name, parent, NO_FIELD, 0);
+  private start(name: string, parent: Place | undefined, depth: number = 0): Place {
+    const place = this.starts.get(name) ?? this.add(name, parent, NO_FIELD, depth);
     this.starts.set(name, place);
     return place;
   }
@@ -142,7 +157,7 @@ export class HolderPaths {
   private extended(place: Place, role: number, field: number, holder: string, via: string): Place {
     const { text, isStart } = fieldStep(via);
     if (isStart) return this.start(text, place);
-    if (place.depth === DEEPEST || this.places.length >= MOST_PLACES) return place;
+    if (!this.canExtend(place)) return place;
     return this.add(
       place.name + (role === ROLE.element ? '[*]' : '') + text,
       place,
@@ -150,6 +165,10 @@ export class HolderPaths {
       place.depth + 1,
       holder + text,
     );
+  }
+
+  private canExtend({ depth }: Place): boolean {
+    return depth < DEEPEST && this.places.length < MOST_PLACES;
   }
 
   private add(name: string, parent: Place | undefined, field: number, depth: number, lastStep?: string): Place {
