@@ -1,10 +1,13 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { ask, cli, hex, rowsBy, workloadStatics } from '../support/cli.ts';
-import { collectorCases } from '../support/jdks.ts';
+import { collectorCases, sample } from '../support/jdks.ts';
 import { Jvm } from '../support/jvm.ts';
 import { histogramOf, workloadOnly } from '../support/oracles.ts';
 
-describe.each(collectorCases())('$title', ({ jdk, collector, flags }) => {
+// CI has every collector on every JDK.
+const CASES = process.env.CI === 'true' ? collectorCases() : sample(collectorCases());
+
+describe.each(CASES)('$title', ({ jdk, collector, flags }) => {
   const isTraced = /Shenandoah|ZGC/.test(collector);
   const hasCards = /Serial|Parallel|CMS|G1|generational Shenandoah/.test(collector);
   let jvm;

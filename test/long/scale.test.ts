@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { withCoreOf } from '../support/cases.ts';
 import { program } from '../support/cli.ts';
-import { jdksOf } from '../support/jdks.ts';
+import { jdksOf, sample } from '../support/jdks.ts';
 
 const LIMITED = { env: { ...process.env, NODE_OPTIONS: '--max-old-space-size=512' } };
 const LONG = { timeout: 600_000 };
@@ -31,7 +31,7 @@ test.each(jdksOf(21))('paths that are all different are folded below some depth,
   }),
 );
 
-test.each(jdksOf(21, 25))('100,000 deep virtual threads are one group on $name', LONG, (jdk) =>
+test.each(sample(jdksOf(21, 25)))('100,000 deep virtual threads are one group on $name', LONG, (jdk) =>
   withCoreOf(jdk, ['-Xmx1g'], 'ManyVirtual 150', (core) => {
     const { rows } = askIn512Megabytes('threads', core, '--group');
     expect(rows[0].count).toBe(100_000);

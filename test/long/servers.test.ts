@@ -9,15 +9,17 @@ import { expectAccounted } from '../support/footprint.ts';
 import { expectFramesAsGdb } from '../support/gdb-stacks.ts';
 import { danglingIds } from '../support/hprof.ts';
 import { codeByClass, javap } from '../support/javap.ts';
-import { jdksOf } from '../support/jdks.ts';
+import { jdksOf, sample } from '../support/jdks.ts';
 import { Jvm, residentBytes } from '../support/jvm.ts';
 import { histogramOf, stacksOf } from '../support/oracles.ts';
 import { freePort, SERVERS } from '../support/servers.ts';
 
 const RUNS = [
-  ['Tomcat', 11, '-XX:+UseParallelGC'],
-  ['Tomcat', 25, '-XX:+UseG1GC'],
   ['Tomcat', 27, '-XX:+UseG1GC'],
+  ...sample([
+    ['Tomcat', 11, '-XX:+UseParallelGC'],
+    ['Tomcat', 25, '-XX:+UseG1GC'],
+  ]),
   ['ZooKeeper', 21, '-XX:+UseSerialGC'],
   ['OpenSearch', 17, '-XX:+UseG1GC -Xms512m -Xmx512m'],
 ]

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { parseArgsStringToArgv } from 'string-argv';
 import { expect, test } from 'vitest';
 import { ask, scratchFolder } from '../support/cli.ts';
-import { jdksOf, ROOT } from '../support/jdks.ts';
+import { jdksOf, ROOT, sample } from '../support/jdks.ts';
 import { Jvm } from '../support/jvm.ts';
 import { freePort, SERVERS } from '../support/servers.ts';
 
@@ -11,7 +11,7 @@ const { Tomcat } = SERVERS;
 const COMMANDS = readFileSync(join(ROOT, 'docs/tomcat.md'), 'utf8').match(/(?<=^coldspot ).*/gm);
 const ROUNDS = 30;
 
-test.each(process.env.CI === 'true' || existsSync(Tomcat.home) ? jdksOf(11, 25) : [])(
+test.each(process.env.CI === 'true' || existsSync(Tomcat.home) ? sample(jdksOf(11, 25)) : [])(
   "the manual's case study on $name",
   async (jdk) => {
     const folder = scratchFolder();

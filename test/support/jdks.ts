@@ -107,10 +107,10 @@ export function copyOf(jdk, name = 'jdk') {
   return { ...jdk, home, tool: (tool) => join(home, 'bin', tool) };
 }
 
-const SAMPLED_SHARE = 1 / 3;
+const SAMPLED_SHARE = 1 / 5;
 let samplesTaken = 0;
 
-/** All the cases under `npm run test:matrix`, and otherwise a third. Each test gets another third, and the same on each run. */
+/** All the cases under `npm run test:matrix`, and otherwise a fifth. Each test gets another fifth, and the same on each run. */
 export function sample(cases) {
   if (process.env.COLDSPOT_MATRIX) return cases;
   const salt = `${samplesTaken++} ${cases.length}`;

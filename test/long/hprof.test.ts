@@ -5,7 +5,7 @@ import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { openImage, Task, writeHprof } from '../../agent/api/index.ts';
 import { ask, cli } from '../support/cli.ts';
-import { collectorCases, jdks, jdksOf, RECENT, REQUIRED_MAJORS, ROOT } from '../support/jdks.ts';
+import { collectorCases, jdks, jdksOf, RECENT, REQUIRED_MAJORS, ROOT, sample } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 
 const READER = '/usr/share/visualvm/visualvm/modules/org-graalvm-visualvm-lib-jfluid-heap.jar';
@@ -24,15 +24,17 @@ function readWithVisualVm(file) {
 }
 
 describe.runIf(process.env.CI === 'true' || existsSync(READER))("VisualVM's reader", () => {
-  test.each([
-    ...collectorCases(['G1'], jdksOf(...REQUIRED_MAJORS)),
-    ...collectorCases(['generational ZGC'], jdksOf(...RECENT)),
-    ...jdksOf(...RECENT).map((jdk) => ({
-      jdk,
-      flags: ['-XX:+UseSerialGC', '-XX:+UseCompactObjectHeaders'],
-      title: 'compact headers',
-    })),
-  ])('agrees on counts, values and roots: $title', ({ jdk, flags }) =>
+  test.each(
+    sample([
+      ...collectorCases(['G1'], jdksOf(...REQUIRED_MAJORS)),
+      ...collectorCases(['generational ZGC'], jdksOf(...RECENT)),
+      ...jdksOf(...RECENT).map((jdk) => ({
+        jdk,
+        flags: ['-XX:+UseSerialGC', '-XX:+UseCompactObjectHeaders'],
+        title: 'compact headers',
+      })),
+    ]),
+  )('agrees on counts, values and roots: $title', ({ jdk, flags }) =>
     withJvm(jdk, flags, async (jvm) => {
       const core = await (
         await jvm.run('populate', 'threads', ...(jdk.major >= 21 ? ['virtual'] : []), 'gc', 'dirty')
