@@ -121,7 +121,7 @@ export function threadViews(reading: Reading): ThreadViews {
       locks: monitors.map((monitor) => objectAt(monitor)),
       get locals() {
         return reading.read('the locals', () =>
-          localsOf(new FrameReader(objects), entry).map((local) => localView(reading, local)),
+          localsOf(FrameReader.of(objects), entry).map((local) => localView(reading, local)),
         );
       },
     };

@@ -44,6 +44,7 @@ export class TypeDatabase {
   private readonly allFields = new Map<string, ReadonlyMap<string, VmField>>();
   private readonly embedded = new Map<VmField, VmType>();
   private readonly pointees = new Map<VmField, VmType>();
+  private readonly byDeclaration = new Map<string, VmType | undefined>();
   private constants?: Constants;
 
   constructor(
@@ -145,7 +146,10 @@ export class TypeDatabase {
 
   /** The entry for a declared type, which may carry qualifiers. */
   declared(type: string | null): VmType | undefined {
-    return type === null ? undefined : (this.findType(type) ?? this.findType(unqualified(type)));
+    if (type === null) return undefined;
+    if (!this.byDeclaration.has(type))
+      this.byDeclaration.set(type, this.findType(type) ?? this.findType(unqualified(type)));
+    return this.byDeclaration.get(type);
   }
 }
 

@@ -3,7 +3,7 @@ import { hex } from '../../agent/base/address.js';
 import type { Problem, Task } from '../../agent/base/task.js';
 import type { Row } from '../queries/columns.js';
 import type { ShownAnswer } from '../queries/query.js';
-import { unicodeEscape, visible } from '../queries/text.js';
+import { unicodeEscape, visible, visibleLine } from '../queries/text.js';
 import type { Presentation } from './parse.js';
 import { reportLines, shortenedNote } from './table.js';
 
@@ -83,7 +83,7 @@ export function* render(
     const summary = isShortened ? { ...answer.summary, limitedTo: most } : answer.summary;
     yield `],${json({ summary, complete: problems.length === 0, problems: problems.map(problemJson) }).slice(1)}\n`;
   } else {
-    if (answer.text) for (const line of answer.text(rows)) yield `${line.replace(/[^\t]+/g, visible)}\n`;
+    if (answer.text) for (const line of answer.text(rows)) yield `${visibleLine(line)}\n`;
     else for (const line of reportLines(answer, rows, limit === undefined, colour)) yield `${line}\n`;
     if (isShortened) yield `${shortenedNote(most)}\n`;
   }

@@ -11,6 +11,11 @@ export const unicodeEscape = (character: string): string =>
 export const visible = (text: string): string =>
   text.replace(UNSAFE, (character) => (character === '\n' ? '\\n' : unicodeEscape(character)));
 
+const PLAIN_LINE = /^[\t -~]*$/;
+
+/** The same for a line whose tabs are ours. */
+export const visibleLine = (line: string): string => (PLAIN_LINE.test(line) ? line : line.replace(/[^\t]+/g, visible));
+
 /** A value as one line for people. */
 export function cellText(value: Value): string {
   if (value === null || value === undefined) return '';

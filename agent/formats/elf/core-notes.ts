@@ -1,4 +1,4 @@
-import { PAGE } from '../../base/address.js';
+import { PAGE, WORD } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import { cStringAt, wordAt } from '../../io/byte-source.js';
 import type { Note } from './elf.js';
@@ -65,6 +65,11 @@ export interface ProcessNotes {
   readonly auxiliary: ReadonlyMap<number, number>;
 }
 
+function registersIn({ buffer, byteOffset }: Buffer, { registerCount }: RegisterSet): bigint[] {
+  const start = byteOffset + PRSTATUS.registers;
+  return [...new BigUint64Array(buffer.slice(start, start + WORD * registerCount))];
+}
+
 export function readProcessNotes(notes: readonly Note[], cpu: RegisterSet): ProcessNotes {
   const ofType = (type: number, leastSize: number): Buffer[] =>
     notes
@@ -78,7 +83,7 @@ export function readProcessNotes(notes: readonly Note[], cpu: RegisterSet): Proc
     threads: ofType(NT_PRSTATUS, PRSTATUS.registers + 8 * cpu.registerCount).map((data) => ({
       tid: data.readInt32LE(PRSTATUS.tid),
       signal: data.readUInt16LE(PRSTATUS.signal),
-      registers: Array.from({ length: cpu.registerCount }, (_, i) => data.readBigUInt64LE(PRSTATUS.registers + 8 * i)),
+      registers: registersIn(data, cpu),
     })),
     signalInfo: ofType(NT_SIGINFO, SIGINFO_SIZE).map(readSignalInfo).at(0),
     mappings: ofType(NT_FILE, 16).flatMap(readFileMappings),

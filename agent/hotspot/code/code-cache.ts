@@ -58,7 +58,18 @@ function readBlob(vm: Vm, address: Address): CodeBlob {
   };
 }
 
+/** Stacks have few return addresses, and each many times. */
+const blobsByPc = resolver(() => new Map<Address, CodeBlob>());
+
 export function codeBlobAt(vm: Vm, pc: Address): CodeBlob | undefined {
+  const known = blobsByPc(vm).get(pc);
+  if (known) return known;
+  const blob = findBlob(vm, pc);
+  if (blob) blobsByPc(vm).set(pc, blob);
+  return blob;
+}
+
+function findBlob(vm: Vm, pc: Address): CodeBlob | undefined {
   const heap = codeHeaps(vm).find((each) => contains(each, pc));
   if (!heap) return undefined;
   let segment = Math.floor((pc - heap.start) / heap.segmentSize);

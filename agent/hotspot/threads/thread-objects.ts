@@ -78,14 +78,15 @@ export function threadName(objects: ObjectReader, thread: Address): string {
 }
 
 export function threadFacts(objects: ObjectReader, thread: Address): ThreadFacts {
-  const identity = { name: threadName(objects, thread), id: BigInt(objects.primitive(thread, 'tid')) };
+  const name = threadName(objects, thread);
+  const id = BigInt(objects.primitive(thread, 'tid'));
   if (isVirtualThread(objects, thread))
-    return { ...identity, isDaemon: true, priority: VIRTUAL_PRIORITY, ...virtualStatus(objects, thread) };
+    return { name, id, isDaemon: true, priority: VIRTUAL_PRIORITY, ...virtualStatus(objects, thread) };
   const holder = fieldHolderOf(objects, thread);
   const [daemon, priority, status] = ['daemon', 'priority', 'threadStatus'].map((field) =>
     Number(objects.primitive(holder, field)),
   );
-  return { ...identity, isDaemon: daemon !== 0, priority, ...platformStatus(status) };
+  return { name, id, isDaemon: daemon !== 0, priority, ...platformStatus(status) };
 }
 
 /** A virtual thread's own continuation. The field of that name in Thread is for carriers. */

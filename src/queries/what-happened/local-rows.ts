@@ -56,7 +56,7 @@ export function localRows(context: Context, frame: JavaFrame): LocalRow[] | unde
   const { vm, task } = context;
   const { className, name } = frame.method;
   const locals = task.attempt(`the locals of ${className}.${name}`, () =>
-    localsOf(new FrameReader(objectReader(vm, task)), frame),
+    localsOf(FrameReader.of(objectReader(vm, task)), frame),
   );
   return locals?.map((local) => localRow(context, local));
 }

@@ -88,15 +88,15 @@ export const threads = defineQuery({
     const rowOf = (thread: ThreadInfo): ThreadRow => {
       const others = [...(contended.get(thread) ?? [])].filter((lock) => !lockedInFrames(thread).includes(lock));
       const wait = waits.get(thread);
-      return {
-        ...threadRow(context, thread, options),
+      // Spreading a row into a new one takes longer than making it.
+      return Object.assign(threadRow(context, thread, options), {
         otherMonitors: others.length > 0 ? others.map(locked) : undefined,
         synchronizers: dump.synchronizers && (dump.synchronizers.get(thread.object) ?? []).map(locked),
         blockedBy: holders.get(thread)?.name,
         waitsFor: wait && waitRow(wait),
         holdsUp: heldUp.get(thread),
         deadlocked: stuck.has(thread) || undefined,
-      };
+      });
     };
     const matches = matcher(pattern);
     const holding = new Set([...waits.values()].flatMap((wait) => wait.holders));

@@ -73,7 +73,7 @@ function variableHolding(
   { end }: JavaFrame,
   object: Address,
 ): { frame: JavaFrame; name: string } | undefined {
-  const reader = new FrameReader(objects);
+  const reader = FrameReader.of(objects);
   for (const frame of stack
     .filter(isFrame)
     .filter((each) => each.end === end)

@@ -48,7 +48,8 @@ export const OWNABLE = 'java/util/concurrent/locks/AbstractOwnableSynchronizer';
 
 function withAwaited(reader: FrameReader, thread: ThreadInfo, task: Task): ThreadInfo {
   const awaited = task.attempt(`what "${thread.name}" waits for`, () => blockerOf(reader, thread));
-  return { ...thread, awaited, stack: withoutAwaitedMonitor(thread.stack, awaited) };
+  const { name, object, facts, isVirtual, platform, stack } = thread;
+  return { name, object, facts, isVirtual, platform, awaited, stack: withoutAwaitedMonitor(stack, awaited) };
 }
 
 function withoutAwaitedMonitor(stack: readonly StackEntry[], awaited: Blocker | undefined): readonly StackEntry[] {
@@ -103,7 +104,7 @@ function withoutKeptStack(reader: FrameReader, { name, object, facts, awaited }:
 
 /** A platform thread, with the virtual thread that it carries. */
 export function describeThread(vm: Vm, platform: JavaThread, task: Task): ThreadInfo {
-  const reader = new FrameReader(objectReader(vm, task));
+  const reader = FrameReader.of(objectReader(vm, task));
   const what = `the thread at ${hex(platform.address)}`;
   const object = task.attempt(what, () => platform.object) ?? 0;
   const facts = object === 0 ? undefined : task.attempt(what, () => threadFacts(reader.objects, object));
@@ -151,7 +152,7 @@ function dumpThreads(vm: Vm, task: Task): ThreadDump {
   const synchronizers = new Map<Address, Address[]>();
   task.attempt('virtual threads and locks', () => {
     const objects = objectReader(vm, task);
-    const reader = new FrameReader(objects);
+    const reader = FrameReader.of(objects);
     let framesKept = 0;
     const known = new Set(threads.map(({ object }) => object));
     const wanted = objects.classes.loaded.filter(

@@ -58,7 +58,7 @@ export function* stackRoots(objects: ObjectReader, thread: JavaThread): Generato
   const isSettled = lastJavaSp !== 0 && !thread.isInJava && !heap.pause && !vm.image.wasRunning;
   if (isSettled && entries.every(isFrame)) {
     yield* frameRoots(
-      new FrameReader(objects),
+      FrameReader.of(objects),
       thread,
       entries.filter(({ kind }) => kind !== 'inlined'),
     );

@@ -2,7 +2,7 @@ import { type Address, contains, hex, type Range, sizeOf, WORD } from '../../../
 import { bounded, ImageError } from '../../../base/errors.js';
 import type { Frame } from '../../../process/registers.js';
 import { returnAddressAt } from '../../../process/registers.js';
-import type { Vm } from '../../../typedb/vm.js';
+import { resolver, type Vm } from '../../../typedb/vm.js';
 import { type JavaMethod, javaMethod } from '../../classes/methods/java-method.js';
 import { type CodeBlob, codeBlobAt, interpreterCode } from '../../code/code-cache.js';
 import type { Scope } from '../../code/compiled-method.js';
@@ -53,6 +53,9 @@ export interface MachineFrame extends Frame {
 
 const MONITOR_SIZE = 2 * WORD;
 
+/** Threads have most of their calls in common, so they share a reader. */
+const readers = resolver((): { reader?: FrameReader } => ({}));
+
 /** Decodes single frames, on a thread's stack or in a virtual thread's stack chunk. */
 export class FrameReader {
   readonly vm: Vm;
@@ -61,7 +64,13 @@ export class FrameReader {
   /** By return address: the Java frames of a call that holds no monitor, which are the same wherever it is on a stack. */
   private readonly knownCalls = new Map<Address, { frameSize: number; frames: readonly JavaFrame[] }>();
 
-  constructor(readonly objects: ObjectReader) {
+  static of(objects: ObjectReader): FrameReader {
+    const known = readers(objects.vm);
+    if (known.reader?.objects !== objects) known.reader = new FrameReader(objects);
+    return known.reader;
+  }
+
+  private constructor(readonly objects: ObjectReader) {
     this.vm = objects.vm;
     this.layout = frameLayout(this.vm);
     this.interpreter = interpreterCode(this.vm);
@@ -76,10 +85,10 @@ export class FrameReader {
   }
 
   /** The frame whose return address and saved frame pointer lie just below this stack pointer. */
-  returningTo(sp: Address): MachineFrame {
+  returningTo(sp: Address, ownSp: Address = sp): MachineFrame {
     const fpSlot = sp - 2 * WORD;
     return {
-      sp,
+      sp: ownSp,
       pc: returnAddressAt(this.vm.image.core.cpu, this.vm.memory, sp - WORD),
       fp: framePointerAt(this.vm, fpSlot, fpSlot),
       fpSlot,
@@ -92,10 +101,7 @@ export class FrameReader {
     if (known) return this.returningTo(sp + known.frameSize);
     // The interpreter makes room for locals by growing its caller's frame, and remembers where that frame began.
     if (this.isInterpreted(pc))
-      return {
-        ...this.returningTo(fp + 2 * WORD),
-        sp: framePointerAt(this.vm, fp + this.layout.interpreter.callerSp, fp),
-      };
+      return this.returningTo(fp + 2 * WORD, framePointerAt(this.vm, fp + this.layout.interpreter.callerSp, fp));
     const blob = this.framedBlobAt(pc);
     const caller = this.returningTo(sp + blob.frameSize);
     if (blob.isMethod) return caller;
@@ -137,6 +143,7 @@ export class FrameReader {
     const compiled = compiledMethod(this.vm, blob);
     const method = javaMethod(this.objects, compiled.method);
     const end = frame.sp + blob.frameSize;
+    const isWrapper = blob.name === 'native nmethod';
     const outermost: JavaFrame = {
       pc,
       sp,
@@ -144,11 +151,11 @@ export class FrameReader {
       method,
       line: undefined,
       kind: 'compiled',
-      monitors: [],
+      monitors: isWrapper ? this.wrapperMonitors(method, frame, end) : [],
       end,
       machine: frame,
     };
-    if (blob.name === 'native nmethod') return [{ ...outermost, monitors: this.wrapperMonitors(method, frame, end) }];
+    if (isWrapper) return [outermost];
     const original = this.originalPc(frame, blob);
     const scopes = frame.isRunning ? undefined : compiled.scopesAt(original);
     if (!scopes && frame.isRunning)

@@ -100,7 +100,7 @@ function walkFrom(
       if (frame.pc === reader.layout.callStubReturn)
         callsFromNative.push(vm.memory.word(frame.fp + reader.layout.callWrapper));
       else if (anchor) callsFromNative.push(anchor.address + vm.types.type('JavaFrameAnchor').size);
-      if (anchor) entryFrames.push({ ...frame, depth: entries.length });
+      if (anchor) entryFrames.push({ pc: frame.pc, sp: frame.sp, fp: frame.fp, depth: entries.length });
       const blob = codeBlobAt(vm, frame.pc);
       if (blob?.isMethod) nmethods.add(blob);
       const carrier: MachineFrame | undefined = anchor ? undefined : carrierAfterBarrier(reader, frame);
@@ -112,13 +112,13 @@ function walkFrom(
         : (carrier ?? ((frame === first && firstCaller) || reader.callerOf(frame)));
     }
   });
-  return { ...walked, carried, callsFromNative, nmethods, entryFrames };
+  return { carried, callsFromNative, nmethods, entryFrames, ...walked };
 }
 
 function walkThread(reader: FrameReader, thread: JavaThread): Stack {
   const { stack } = thread;
   const anchored = anchoredFrame(reader, thread.fields.struct('_anchor'));
-  if (anchored || !thread.isInJava) return walkFrom(reader, stack, anchored && { ...anchored, isInLeafCall: true });
+  if (anchored || !thread.isInJava) return walkFrom(reader, stack, anchored && { isInLeafCall: true, ...anchored });
   // Nothing marks the last frame of a thread that runs Java code. A guess counts only if it leads to the thread's first frame.
   for (const { frame, caller, gap } of runningStarts(reader, thread)) {
     const walked = walkFrom(reader, stack, frame, caller);
@@ -159,7 +159,7 @@ const knownStacks = resolver(() => new Map<JavaThread, Stack>());
 /** The Java frames on a platform thread's stack. */
 export function stackOf(objects: ObjectReader, thread: JavaThread): Stack {
   const known = knownStacks(objects.vm);
-  const stack = known.get(thread) ?? explained(objects, thread, walkThread(new FrameReader(objects), thread));
+  const stack = known.get(thread) ?? explained(objects, thread, walkThread(FrameReader.of(objects), thread));
   known.set(thread, stack);
   return stack;
 }
