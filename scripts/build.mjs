@@ -1,10 +1,8 @@
 // Bundles the program and the library into dist/. docs/architecture.md says why it is split as it is.
+import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
-import { Script } from 'node:vm';
-import { crc32 } from 'node:zlib';
 import { build } from 'esbuild';
 import { notices } from './notices.mjs';
 
@@ -28,9 +26,10 @@ const lazyStringWidth = {
     }));
     bundler.onLoad({ filter: /.*/, namespace: 'lazy' }, ({ path }) => ({
       resolveDir: resolve(path),
-      contents: `export default (text, options) => {
+      contents: `const narrow = new RegExp('^[ -~·±…›‹←-↓─-▟▸▾◂✗]*$');
+      export default (text, options) => {
         const unstyled = typeof text === 'string' && text.replace(/\\x1b\\[[\\d;]*m/g, '');
-        return unstyled !== false && /^[ -~·±…›‹←-↓─-▟▸▾◂✗]*$/.test(unstyled)
+        return unstyled !== false && narrow.test(unstyled)
           ? unstyled.length
           : require('string-width').default(text, options);
       }`,
@@ -100,11 +99,4 @@ chmodSync('dist/coldspot.cjs', 0o755);
 copyFileSync('node_modules/gecko-profiler-demangle/index_bg.wasm', 'dist/demangler.wasm');
 writeFileSync('dist/NOTICES.txt', notices([modules.metafile, commands.metafile]));
 
-// Compiled eagerly, so that the cache holds every function. V8 accepts a cache only under the flags that it was made with.
-setFlagsFromString('--no-lazy');
-const compiled = new Script(readFileSync('dist/commands.js', 'utf8'), { filename: 'commands.js' });
-setFlagsFromString('--lazy');
-const cache = compiled.createCachedData();
-const checksum = Buffer.alloc(4);
-checksum.writeUInt32LE(crc32(cache, crc32(readFileSync('dist/commands.js'))));
-writeFileSync('dist/commands.cache', Buffer.concat([cache, checksum]));
+execFileSync(process.execPath, ['scripts/code-cache.mjs']);

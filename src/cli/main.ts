@@ -4,5 +4,6 @@ import { processTerminal, type Terminal } from './terminal.js';
 
 export async function main(inspect: Terminal['inspect']): Promise<void> {
   process.exitCode = await run(process.argv.slice(2), processTerminal(inspect));
-  prepareToExit();
+  // By then nothing refers to the image's data, which makes the collection short.
+  setImmediate(prepareToExit);
 }

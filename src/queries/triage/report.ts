@@ -49,7 +49,7 @@ function heapPicture({ vm, task }: Context): Content {
   const part = ({ name, bytes, address, children }: Outline, parentBytes: number): Html => {
     const title = `${name} retains ${formatBytes(bytes)}, ${percent(bytes, whole.bytes)}${address === undefined ? '' : `, at ${hex(address)}`}`;
     const below = children.map((child) => part(child, bytes));
-    return html`<div class="part" ${widthOf(bytes, parentBytes)}><button title="${title}">${name} · ${formatBytes(bytes)}</button><div class="parts">${below}</div></div>`;
+    return html`<div class="part" ${widthOf(bytes, parentBytes)}><button title="${title}">${name} &middot; ${formatBytes(bytes)}</button><div class="parts">${below}</div></div>`;
   };
   return html`<p class="faint">Each part alone keeps alive those below it. Click one to zoom in, and one above it to zoom out.</p><div id="picture">${part(whole, whole.bytes)}</div><p id="pointed"></p>`;
 }

@@ -1,0 +1,23 @@
+// Writes dist/commands.cache: the compiled form of what a lookup runs. Loading that of every function would slow each start.
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { pathToFileURL } from 'node:url';
+import { Script } from 'node:vm';
+import { crc32, gunzipSync } from 'node:zlib';
+
+const url = pathToFileURL('dist/commands.js');
+const source = readFileSync(url);
+const script = new Script(source.toString(), { filename: 'commands.js' });
+const bundle = { exports: {} };
+script.runInThisContext()(bundle, createRequire(url), url.href);
+// Unpacked here, so that a build leaves nothing in the user's cache.
+const image = 'dist/warm-up.core';
+writeFileSync(image, gunzipSync(readFileSync('images/after.core.gz')));
+process.argv = [process.execPath, 'coldspot', 'symbol', image, 'java/lang/Object'];
+await bundle.exports.main();
+rmSync(image);
+
+const cache = script.createCachedData();
+const checksum = Buffer.alloc(4);
+checksum.writeUInt32LE(crc32(cache, crc32(source)));
+writeFileSync('dist/commands.cache', Buffer.concat([cache, checksum]));
