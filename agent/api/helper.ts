@@ -4,6 +4,7 @@ import * as nodeFs from 'node:fs';
 import { FIND_OWNERS, SEARCH_ARRAYS } from '../analysis/heap/find-text.js';
 import { READ_EDGES } from '../analysis/heap/graph/read-edges.js';
 import { COUNT_OBJECTS } from '../analysis/heap/histogram.js';
+import { FIND_HOLDERS } from '../analysis/heap/paths/nearest-holders.js';
 import { CHECK_REFERENCES } from '../analysis/vm/verify/check-references.js';
 import { Task } from '../base/task.js';
 import { DUMP_OBJECTS } from '../export/hprof/dump-objects.js';
@@ -24,6 +25,7 @@ const JOBS = [
   CHECK_REFERENCES,
   SEARCH_ARRAYS,
   FIND_OWNERS,
+  FIND_HOLDERS,
   DUMP_OBJECTS,
 ] as readonly HeapJob<unknown, unknown>[];
 

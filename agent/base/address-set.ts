@@ -83,7 +83,7 @@ export class AddressSet {
   }
 
   get isEmpty(): boolean {
-    return this.bits.every((word) => word === 0);
+    return this.nextUsedWord(0) === this.bits.length;
   }
 
   has(address: Address): boolean {
@@ -129,10 +129,19 @@ export class AddressSet {
   }
 
   *members(): Generator<Address> {
-    for (const chunk of this.chunkOfSlot) {
-      const end = this.start + (chunk + 1) * CHUNK_BYTES;
-      for (let at = this.nextLive(end - CHUNK_BYTES, end); at < end; at = this.nextLive(at + WORD, end)) yield at;
+    for (let word = this.nextUsedWord(0); word < this.bits.length; word = this.nextUsedWord(word + 1)) {
+      const chunk = this.chunkOfSlot[Math.floor(word / CHUNK_WORDS)];
+      const first = this.start + chunk * CHUNK_BYTES + (word % CHUNK_WORDS) * BYTES_PER_BIT_WORD;
+      for (let rest = this.bits[word]; rest !== 0; rest &= rest - 1)
+        yield first + WORD * (31 - Math.clz32(rest & -rest));
     }
+  }
+
+  private nextUsedWord(from: number): number {
+    const { bits } = this;
+    let word = from;
+    while (word < bits.length && bits[word] === 0) word++;
+    return word;
   }
 
   /** The last member before the address and not before the floor, or else the floor. */

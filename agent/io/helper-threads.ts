@@ -7,6 +7,8 @@ import { badInput } from '../base/errors.js';
 const COUNTER = { next: 0, limit: 1, answered: 2, isStopped: 3 } as const;
 const WAITING_RESULTS_PER_THREAD = 3;
 const PATIENCE_MS = 50;
+/** Once a thread has transferred a buffer, V8 checks its every use of a typed array for that. */
+const WORTH_TRANSFERRING = 1 << 20;
 
 interface Run<Order> {
   readonly order: Order;
@@ -145,9 +147,10 @@ export class HelperThreads {
   }
 }
 
-/** The buffers of the arrays in a result, which can be handed over without a copy. */
+/** The large buffers of the arrays in a result, which are handed over without a copy. */
 function buffersIn(value: unknown): ArrayBuffer[] {
-  if (ArrayBuffer.isView(value)) return value.buffer instanceof ArrayBuffer ? [value.buffer] : [];
+  if (ArrayBuffer.isView(value))
+    return value.buffer instanceof ArrayBuffer && value.byteLength >= WORTH_TRANSFERRING ? [value.buffer] : [];
   const isRecord = typeof value === 'object' && value !== null && !Array.isArray(value);
   return isRecord ? Object.values(value).flatMap(buffersIn) : [];
 }

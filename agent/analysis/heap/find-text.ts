@@ -91,7 +91,7 @@ export function findText(vm: Vm, wanted: string | RegExp, task: Task): AddressSe
   const arrays = new AddressSet(heapOf(vm).spaces, 'shared');
   for (const { result } of walkInParts(vm, SEARCH_ARRAYS, wanted, task)) for (const array of result) arrays.add(array);
   if (arrays.isEmpty) return arrays;
-  const hits = new AddressSet(heapOf(vm).spaces);
+  const hits = new AddressSet(heapOf(vm).spaces, 'shared');
   const explained = new AddressSet(heapOf(vm).spaces);
   const objects = objectReader(vm, task);
   const search = new Search(wanted);

@@ -57,7 +57,8 @@ export class Search {
           wide: window.toString('utf16le', start, last),
         };
       }
-      const [from, to] = [start - decoded.first, end - decoded.first];
+      const from = start - decoded.first;
+      const to = end - decoded.first;
       if (wanted.test(decoded.narrow.slice(from, to)) || wanted.test(decoded.wide.slice(from >> 1, to >> 1)))
         return true;
       if (looksBigEndian(window, start) && wanted.test(decode(window.subarray(start, end), 'utf16be'))) return true;
