@@ -170,3 +170,17 @@ export async function questions() {
     reportTarget('  in histograms', runs[index].ms / walk.ms, { atMost });
   }
 }
+
+/** Every row is written, in a JavaScript heap that could not hold even a number for each. */
+export async function hits() {
+  const core = await coreWithObjects(20);
+  const jobs = {
+    find: ['find', core, '^', '--regex'],
+    '--where': ['objects', core, '--class', 'Workload$Node', '--where', 'o.id >= 0'],
+  };
+  for (const [label, words] of Object.entries(jobs)) {
+    const command = ['env', 'NODE_OPTIONS=--max-old-space-size=32', ...coldspot(...words, '--format', 'jsonl')];
+    const counted = measure(['sh', '-c', '"$@" | wc -l', 'sh', ...command]);
+    reportRun(`${label}, 5 million hits`, expectOutput(counted, /^50\d{5}$/m));
+  }
+}

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { buildWorkload } from '../support/jdks.ts';
 import { deleteCores, jdk } from './fixtures.ts';
 
-import { histo, hprof, malloc, questions, retained, scale, traced, triage, verify } from './heap.ts';
+import { histo, hits, hprof, malloc, questions, retained, scale, traced, triage, verify } from './heap.ts';
 import { inspector } from './inspector.ts';
 import { symbols, threads } from './lookups.ts';
 import { diff, snapshot } from './snapshots.ts';
@@ -20,6 +20,7 @@ const SECTIONS = {
   retained,
   triage,
   questions,
+  hits,
   hprof,
   malloc,
   threads,

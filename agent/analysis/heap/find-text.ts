@@ -79,9 +79,9 @@ function textOfObject(objects: ObjectReader, object: Address, most: number = Num
 }
 
 /** The text of a String or builder, or that around the match in an array. */
-export function hitText(objects: ObjectReader, hit: Address, wanted: string | RegExp, most: number): string {
+export function hitText(objects: ObjectReader, hit: Address, search: Search, most: number): string {
   const text = objects.classOf(hit).isArray
-    ? (excerptOf(objects, hit, new Search(wanted)) ?? '')
+    ? (excerptOf(objects, hit, search) ?? '')
     : textOfObject(objects, hit, most + 1);
   return text.length > most ? `${text.slice(0, most)}…` : text;
 }

@@ -2,6 +2,7 @@ import { findText, hitText } from '../../../agent/analysis/heap/find-text.js';
 import { objectGraph } from '../../../agent/analysis/heap/graph/build-graph.js';
 import { nearestHolders } from '../../../agent/analysis/heap/paths/nearest-holders.js';
 import { ReadablePaths } from '../../../agent/analysis/heap/paths/readable-paths.js';
+import { Search } from '../../../agent/analysis/heap/text-search.js';
 import type { Address } from '../../../agent/base/address.js';
 import { hex } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
@@ -46,10 +47,12 @@ export const find = defineQuery({
     const used = heapOf(vm).spaces.reduce((sum, { start, top }) => sum + top - start, 0);
     const hasPaths = paths ?? used <= LARGEST_WITH_PATHS;
     const { isEmpty } = hits;
-    const cellsOf = (object: Address): RowOf<typeof KINDS> => ({
+    const search = new Search(wanted);
+    const rowOf = (object: Address, via: string): RowOf<typeof KINDS> => ({
       address: hex(object),
       class: objects.classOf(object).name,
-      value: hitText(objects, object, wanted, wantsWholeValues ? LONGEST_VALUE : SHOWN_CHARACTERS),
+      value: hitText(objects, object, search, wantsWholeValues ? LONGEST_VALUE : SHOWN_CHARACTERS),
+      via,
     });
     /** Those that are alive come first. */
     function* withPaths(): Generator<RowOf<typeof KINDS>> {
@@ -58,11 +61,11 @@ export const find = defineQuery({
       for (const live of [true, false])
         for (const object of hits.members())
           if (graph.isLive(object) === live)
-            yield { ...cellsOf(object), via: live ? readable.textOf(graph.nodeAt(object)) : '(garbage)', live };
+            yield Object.assign(rowOf(object, live ? readable.textOf(graph.nodeAt(object)) : '(garbage)'), { live });
     }
     function* withHolders(): Generator<RowOf<typeof KINDS>> {
       for (const { object, holder, via = '(no object)' } of nearestHolders(vm, hits, task))
-        yield { ...cellsOf(object), via, holder: holder === undefined ? null : hex(holder) };
+        yield Object.assign(rowOf(object, via), { holder: holder === undefined ? null : hex(holder) });
     }
     const rows = hasPaths ? withPaths : withHolders;
     return {
