@@ -15,8 +15,8 @@ const withoutDevtools = {
   },
 };
 
-// Loading string-width and its first use take two bare Node starts, and yargs and Ink measure text on every run. ASCII and
-// the inspector's own glyphs are one column wide, and need none of it.
+// Loading string-width and its first use take two bare Node starts, and yargs and Ink measure text on every run. Latin
+// letters and the inspector's own glyphs are one column wide, and need none of it.
 const lazyStringWidth = {
   name: 'lazy-string-width',
   setup(bundler) {
@@ -26,7 +26,7 @@ const lazyStringWidth = {
     }));
     bundler.onLoad({ filter: /.*/, namespace: 'lazy' }, ({ path }) => ({
       resolveDir: resolve(path),
-      contents: `const narrow = new RegExp('^[ -~·±…›‹←-↓─-▟▸▾◂✗]*$');
+      contents: `const narrow = new RegExp('^[ -~¡-¬®-ʯ…›‹←-↓─-▟▸▾◂✗]*$');
       export default (text, options) => {
         const unstyled = typeof text === 'string' && text.replace(/\\x1b\\[[\\d;]*m/g, '');
         return unstyled !== false && narrow.test(unstyled)

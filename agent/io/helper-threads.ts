@@ -8,7 +8,7 @@ const COUNTER = { next: 0, limit: 1, answered: 2, isStopped: 3 } as const;
 const WAITING_RESULTS_PER_THREAD = 3;
 const PATIENCE_MS = 50;
 /** Once a thread has transferred a buffer, V8 checks its every use of a typed array for that. */
-const WORTH_TRANSFERRING = 1 << 20;
+const WORTH_TRANSFERRING = 1 << 16;
 
 interface Run<Order> {
   readonly order: Order;
@@ -147,10 +147,9 @@ export class HelperThreads {
   }
 }
 
-/** The large buffers of the arrays in a result, which are handed over without a copy. */
+/** The buffers of the arrays in a result, which can be handed over without a copy. */
 function buffersIn(value: unknown): ArrayBuffer[] {
-  if (ArrayBuffer.isView(value))
-    return value.buffer instanceof ArrayBuffer && value.byteLength >= WORTH_TRANSFERRING ? [value.buffer] : [];
+  if (ArrayBuffer.isView(value)) return value.buffer instanceof ArrayBuffer ? [value.buffer] : [];
   const isRecord = typeof value === 'object' && value !== null && !Array.isArray(value);
   return isRecord ? Object.values(value).flatMap(buffersIn) : [];
 }
@@ -173,7 +172,9 @@ function takePart<Order>({ order, count, counters, port }: Run<Order>, prepare: 
     }
     try {
       const result = work(index);
-      port.postMessage({ index, result } satisfies Reply<unknown>, buffersIn(result));
+      const buffers = buffersIn(result);
+      const isLarge = buffers.some(({ byteLength }) => byteLength >= WORTH_TRANSFERRING);
+      port.postMessage({ index, result } satisfies Reply<unknown>, isLarge ? buffers : []);
     } catch {
       port.postMessage({ index } satisfies Reply<unknown>);
     }

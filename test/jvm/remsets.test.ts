@@ -35,14 +35,7 @@ const loggedG1 = ({ major }) => [
 async function atPause(jvm) {
   await jvm.run('scavenge-when-told');
   const operation = jvm.jdk.major === 8 ? 'VM_G1IncCollectionPause' : 'VM_G1CollectForAllocation';
-  jvm.gdb(
-    'handle all nostop noprint',
-    `tbreak ${operation}::doit`,
-    `shell touch '${jvm.path('go')}'`,
-    'continue',
-    `shell kill -STOP ${jvm.pid}`,
-    'detach',
-  );
+  jvm.stopAt([`${operation}::doit`], `touch '${jvm.path('go')}'`);
   const read = () => readFileSync(jvm.path(LOG), 'utf8');
   const seen = read().length;
   await json('snapshot', jvm.pid, '-o', jvm.path('image'));
@@ -135,7 +128,7 @@ test.each(sample(jdksOf(21, ...RECENT)))(
         expect.objectContaining({ kind: 'imprecise-card-mark', class: 'Workload$Padded' }),
       );
       await jvm.run('allocate');
-      jvm.stopAt('PSScavenge::invoke', 'SafepointSynchronize::end');
+      jvm.stopAt(['PSScavenge::invoke', 'SafepointSynchronize::end']);
       const { summary, rows } = await json('verify', await snapshotOf(jvm, 'scavenged'), '--precise');
       expect(rows).toEqual([]);
       expect(summary).toMatchObject({ imprecise: 0, markedWithoutYoung: 0 });

@@ -138,6 +138,8 @@ test.each(jdksOf(21))('copies from different loaders do not collide on $name', (
     const copies = rows.filter(({ file }) => relative(folder, file).startsWith('loader.0x'));
     expect(copies.length).toBeGreaterThan(10);
     expect(new Set(rows.map(({ file }) => file)).size).toBe(rows.length);
+    const { out } = await cli(['methods', core, copies[0].class, '<init>', '--limit', 'all']);
+    expect(new Set(out.match(/0x\w+$/gm)).size).toBeGreaterThan(10);
   }),
 );
 

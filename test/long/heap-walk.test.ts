@@ -239,15 +239,13 @@ test.each(
 )('dead objects of classes that are being unloaded are no damage: $title at $stops', ({ jdk, flags, stops }) =>
   withJvm(jdk, [...flags, '-XX:+ExplicitGCInvokesConcurrent', '-Xmn8m'], async (jvm) => {
     await jvm.run('unloadable', 'drop');
-    const collect = `shell '${jdk.tool('jcmd')}' ${jvm.pid} GC.run > /dev/null 2>&1 &`;
     const image = jvm.path('unloading');
     // The workload's own copy of the class stays. The other can outlive a cycle or two.
     for (let cycle = 0, copies = 2; copies > 1; cycle++) {
       expect(cycle).toBeLessThan(6);
       jvm.child.kill('SIGCONT');
       await jvm.run('scavenge');
-      const [first, ...later] = stops.flatMap((name) => [`tbreak ${name}`, 'continue']);
-      jvm.gdb('handle all nostop noprint', first, collect, ...later, `shell kill -STOP ${jvm.pid}`, 'detach');
+      jvm.stopAt(stops, jvm.jcmdLine('GC.run'));
       await ask('snapshot', jvm.pid, '-o', image, '--force');
       copies = (await ask('classes', image, 'Workload$Unloadable')).rows.length;
     }

@@ -112,15 +112,7 @@ test.each(sample(jdksOf(17, 21, 27)))(
       const [step, name] = jdk.major >= 21 ? ['virtual', 'virtual-mounted'] : ['spin', 'spinner'];
       await jvm.run(step);
       await expect.poll(() => jvm.jcmd('Compiler.codelist'), { timeout: 30_000 }).toContain('Stacks.spin');
-      const collect = `shell ('${jdk.tool('jcmd')}' ${jvm.pid} GC.run > /dev/null 2>&1 &)`;
-      jvm.gdb(
-        'handle all nostop noprint',
-        'tbreak SharedRuntime::get_poll_stub',
-        collect,
-        'continue',
-        `shell kill -STOP ${jvm.pid}`,
-        'detach',
-      );
+      jvm.stopAt(['SharedRuntime::get_poll_stub'], jvm.jcmdLine('GC.run'));
       await json('snapshot', jvm.pid, '-o', jvm.path('snapshot'));
       for (const image of [jvm.path('snapshot'), await jvm.abort()]) {
         const thread = rowsBy((await ask('threads', image)).rows, 'name')[name];
@@ -207,7 +199,7 @@ test.each(
 
 test.each(sample(jdksOf(8, 17, ...RECENT)))('a thread that is leaving a monitor keeps its stack on $name', (jdk) =>
   withCase(jdk, ['-XX:+UseSerialGC', '-XX:TieredStopAtLevel=1'], 'Busy', async (jvm) => {
-    jvm.stopAt('Runtime1::monitorexit');
+    jvm.stopAt(['Runtime1::monitorexit']);
     await json('snapshot', jvm.pid, '-o', jvm.path('leaving'));
     const { rows } = await ask('threads', jvm.path('leaving'), 'busy-*', '--quick');
     expect(rows.map(({ frames }) => frames.at(-1).method)).toEqual(Array(7).fill('run'));

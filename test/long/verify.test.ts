@@ -329,7 +329,7 @@ test.each(sample(collectorCases(['Serial', 'Parallel', 'CMS', 'G1'], jdksOf(8, 1
   ({ jdk, flags }) =>
     withJvm(jdk, [...flags, ...ONLY_COLLECTIONS], async (jvm) => {
       await jvm.run('populate', 'allocate-arrays 50000');
-      jvm.stopAt('VM_GC_Operation::doit_prologue', 'SafepointSynchronize::end');
+      jvm.stopAt(['VM_GC_Operation::doit_prologue', 'SafepointSynchronize::end']);
       const image = jvm.path('waiting');
       await ask('snapshot', jvm.pid, '-o', image);
       const { unfinishedBytes, bytes } = (await ask('histo', image)).summary;

@@ -122,19 +122,24 @@ export class Jvm {
     throw new Error(`No core was written. The tests need kernel.core_pattern=core, and it is "${pattern}".`);
   }
 
-  /** Lets the VM reach each of these functions in turn, and leaves it stopped at the last. */
-  stopAt(...functions) {
-    const stops = functions.flatMap((name) => [`tbreak ${name}`, 'continue']);
-    this.gdb('handle SIGSEGV nostop noprint', ...stops, `shell kill -STOP ${this.pid}`, 'detach');
+  /** Lets the VM reach each of these functions in turn, and leaves it stopped at the last. A shell command can set it going. */
+  stopAt(functions, trigger = 'true') {
+    const [first, ...later] = functions.flatMap((name) => [`tbreak ${name}`, 'continue']);
+    const start = `shell (${trigger}) > /dev/null 2>&1 &`;
+    this.gdb('handle all nostop noprint', first, start, ...later, `shell kill -STOP ${this.pid}`, 'detach');
+  }
+
+  /** For a shell. */
+  jcmdLine(...words) {
+    return `'${this.jdk.tool('jcmd')}' ${this.pid} ${words.join(' ')}`;
   }
 
   /** Gives jcmd's answer, and a snapshot from the very safepoint at which the VM's operation of this name made it. */
   async jcmdWithSnapshot(operation, ...words) {
     const [answer, image] = ['answer', 'image'].map((name) => this.path(`${operation}.${name}`));
-    const ask = `shell ('${this.jdk.tool('jcmd')}' ${this.pid} ${words.join(' ')} > '${answer}.part'; mv '${answer}.part' '${answer}') > /dev/null 2>&1 &`;
-    const stops = [`tbreak ${operation}::doit`, ask, 'continue', 'tbreak SafepointSynchronize::end', 'continue'];
+    const ask = `${this.jcmdLine(...words)} > '${answer}.part'; mv '${answer}.part' '${answer}'`;
     rmSync(answer, { force: true });
-    this.gdb('handle all nostop noprint', ...stops, `shell kill -STOP ${this.pid}`, 'detach');
+    this.stopAt([`${operation}::doit`, 'SafepointSynchronize::end'], ask);
     execFileSync(process.execPath, [PROGRAM, 'snapshot', `${this.pid}`, '-o', image, '--force']);
     this.child.kill('SIGCONT');
     while (!existsSync(answer)) await setTimeout(20);

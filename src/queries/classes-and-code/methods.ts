@@ -41,6 +41,7 @@ export const methods = defineQuery({
     backedges: 'count',
     codeBytes: 'bytes',
     loader: 'class',
+    klass: 'address',
   },
   restsOn: 'tables',
   run(context, { class: className, method: typed, bytecode }) {
@@ -85,7 +86,7 @@ export const methods = defineQuery({
         'invocations',
         'backedges',
         'codeBytes',
-        ...(types.length > 1 ? (['loader'] as const) : []),
+        ...(types.length > 1 ? (['loader', 'klass'] as const) : []),
       ],
       rows,
       text: bytecode ? (shown) => [...shown].flatMap((row) => [...listingLines(row)]) : undefined,

@@ -36,7 +36,7 @@ function compiledStarts(reader: FrameReader, frame: MachineFrame, blob: CodeBlob
 }
 
 /** A thread still counts as in Java code while it handles a signal: that of a safepoint poll, a null check or a profiler. */
-function registersInJava(vm: Vm, thread: JavaThread): RegisterState {
+export function registersInJava(vm: Vm, thread: JavaThread): RegisterState {
   const own = thread.registerState;
   const context = codeBlobAt(vm, own.pc) ? undefined : oldestSignalContext(vm, own);
   const registers = context === undefined ? own : RegisterState.inSignalFrame(own.arch, vm.memory, context);

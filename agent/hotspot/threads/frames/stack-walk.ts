@@ -9,7 +9,7 @@ import type { ObjectReader } from '../../oops/object-reader.js';
 import type { JavaThread } from '../java-threads.js';
 import { FrameReader, isFrame, type MachineFrame, type StackEntry } from './frame-reader.js';
 import { chunkBottom, isContinuationStub, upcallAnchor } from './layout.js';
-import { runningStarts } from './running-frames.js';
+import { registersInJava, runningStarts } from './running-frames.js';
 
 export interface Frames {
   /** Innermost first. */
@@ -115,9 +115,18 @@ function walkFrom(
   return { carried, callsFromNative, nmethods, entryFrames, ...walked };
 }
 
+/** A stub sets the anchor before it makes its call, and until then the return address below that is an old one. */
+function lastJavaFrame(reader: FrameReader, thread: JavaThread): MachineFrame | undefined {
+  const anchor = thread.fields.struct('_anchor');
+  const frame = anchoredFrame(reader, anchor);
+  if (!frame || !thread.isInJava || anchor.pointer('_last_Java_pc') !== 0) return frame;
+  const { pc, sp } = registersInJava(reader.vm, thread);
+  return sp === frame.sp && codeBlobAt(reader.vm, pc) ? { ...frame, pc } : frame;
+}
+
 function walkThread(reader: FrameReader, thread: JavaThread): Stack {
   const { stack } = thread;
-  const anchored = anchoredFrame(reader, thread.fields.struct('_anchor'));
+  const anchored = lastJavaFrame(reader, thread);
   if (anchored || !thread.isInJava) return walkFrom(reader, stack, anchored && { isInLeafCall: true, ...anchored });
   // Nothing marks the last frame of a thread that runs Java code. A guess counts only if it leads to the thread's first frame.
   for (const { frame, caller, gap } of runningStarts(reader, thread)) {
