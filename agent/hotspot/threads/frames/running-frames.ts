@@ -3,9 +3,11 @@ import { probe } from '../../../base/errors.js';
 import { RegisterState } from '../../../process/registers.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { type CodeBlob, codeBlobAt } from '../../code/code-cache.js';
+import { compiledMethod } from '../../code/compiled-method.js';
 import type { JavaThread } from '../java-threads.js';
 import type { FrameReader, MachineFrame } from './frame-reader.js';
 import { oldestSignalContext } from './machine-frames.js';
+import { directCallTarget, frameStateAt } from './x86-64-code.js';
 
 /** A guess at where the walk of a running thread starts. */
 export interface Start {
@@ -23,16 +25,28 @@ const IN_STUB = 'running in a stub or in VM code';
 const SEARCHED =
   'running; the frames below were found by searching the stack, and the first may be stale or its callee missing';
 
-/** In a prologue or an epilogue the return address is on top of the stack, or just under the saved frame pointer. */
+/** In a prologue or an epilogue the return address is in the link register, on top of the stack, or under the frame pointer. */
 function compiledStarts(reader: FrameReader, frame: MachineFrame, blob: CodeBlob, link: Address | undefined): Start[] {
-  const partly = (words: number): Start => ({
-    frame,
-    caller: { ...reader.returningTo(frame.sp + WORD * words), ...(words === 1 && { fp: frame.fp }) },
-  });
-  const unbuilt =
-    link === undefined ? [partly(1), partly(2)] : [{ frame, caller: { pc: link, sp: frame.sp, fp: frame.fp } }];
-  // Where the frame is gone, its size could lead past the caller to a true return address, so these go first.
-  return frame.pc < blob.frameComplete || link === undefined ? [...unbuilt, { frame }] : [{ frame }, ...unbuilt];
+  const { pc, sp, fp } = frame;
+  if (link !== undefined) {
+    const unbuilt = { frame, caller: { pc: link, sp, fp } };
+    return pc < blob.frameComplete ? [unbuilt, { frame }] : [{ frame }, unbuilt];
+  }
+  const state = frameStateAt(reader.vm.memory, blob, pc);
+  if (state === 'frame pointer') return [{ frame, caller: reader.returningTo(sp + 2 * WORD) }];
+  return [state === 'whole' ? { frame } : { frame, caller: { ...reader.returningTo(sp + WORD), fp } }];
+}
+
+/** A native method's wrapper sets an anchor for its call, and a frame is not true if its caller called another method. */
+function isLeftOver(reader: FrameReader, frame: MachineFrame): boolean {
+  const { vm } = reader;
+  const blob = codeBlobAt(vm, frame.pc);
+  if (!blob?.isMethod) return false;
+  if (blob.name === 'native nmethod') return true;
+  const target =
+    vm.image.core.cpu.link === undefined && probe(() => directCallTarget(vm.memory, reader.callerOf(frame).pc));
+  const called = target ? codeBlobAt(vm, target) : undefined;
+  return called?.isMethod === true && compiledMethod(vm, called).method !== compiledMethod(vm, blob).method;
 }
 
 /** A thread still counts as in Java code while it handles a signal: that of a safepoint poll, a null check or a profiler. */
@@ -85,7 +99,7 @@ export function* runningStarts(reader: FrameReader, thread: JavaThread): Generat
 
   for (const slot of slots) {
     const frame = reader.returningTo(slot + WORD);
-    if (!reader.isJavaCode(frame.pc)) continue;
+    if (!reader.isJavaCode(frame.pc) || isLeftOver(reader, frame)) continue;
     for (const guess of [frame.fp, fp]) yield { frame: returningFromLeaf({ ...frame, fp: guess }), gap: SEARCHED };
   }
 }
