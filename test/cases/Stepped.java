@@ -11,6 +11,7 @@ public class Stepped {
     static final RuntimeException FAILURE = new IllegalStateException();
     static final Object MONITOR = new Object();
     static final Object[] ITEMS = new Object[40];
+    static final Object[] OLD = new Object[4096];
     static volatile int step;
     static Object sink;
     static long total;
@@ -44,6 +45,12 @@ public class Stepped {
         total += System.nanoTime() % 3 + (long) (total % 2.5);
     }
 
+    static void storing() {
+        OLD[1000] = new Line();
+        Object[] young = { new long[20] };
+        System.arraycopy(young, 0, OLD, 2000, 1);
+    }
+
     static void round() {
         step = 0; Runtime.getRuntime().maxMemory();
         step = 1; catching();
@@ -52,6 +59,8 @@ public class Stepped {
         step = 4; allocating();
         step = 5; copying();
         step = 6; timing();
+        step = 7; storing();
+        Runtime.getRuntime().totalMemory();
     }
 
     public static void main(String[] args) {
@@ -59,6 +68,8 @@ public class Stepped {
         MONITOR.hashCode();
         for (int count = 0; ; count += count <= 40_000 ? 1 : 0) {
             if (count == 40_000) System.out.println("ready");
+            // Then each round has clean cards and a new TLAB.
+            if (count >= 40_000) System.gc();
             round();
         }
     }

@@ -4,13 +4,14 @@ import sys
 
 REGISTERS, EVERY = gdb.convenience_variable("registers").string().split(), int(gdb.convenience_variable("every"))
 MOST_STEPS = 30000
-start = gdb.selected_frame().pc()
+end = int(gdb.parse_and_eval("(long) &JVM_TotalMemory"))
 seen = set()
 for _ in range(MOST_STEPS):
-    gdb.execute("stepi", to_string=True)
+    # The clock is read again if it has moved meanwhile, and at this pace it always has.
+    gdb.execute("finish" if "clock_gettime" in (gdb.selected_frame().name() or "") else "stepi", to_string=True)
     frame = gdb.selected_frame()
     place = (frame.pc(), int(frame.read_register("sp")))
-    if frame.pc() == start:
+    if frame.pc() == end:
         break
     if place in seen:
         continue

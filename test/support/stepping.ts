@@ -1,9 +1,10 @@
-// Reads a thread's stack at each instruction of test/cases/Stepped.java, where a random snapshot would take days to land.
+// Reads a JVM at each instruction of test/cases/Stepped.java, where a random snapshot would take days to land.
 import { spawn } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { describeThread } from '../../agent/analysis/vm/threads/thread-dump.ts';
+import { verify } from '../../agent/analysis/vm/verify/verify.ts';
 import { Task } from '../../agent/base/task.ts';
 import { codeBlobAt } from '../../agent/hotspot/code/code-cache.ts';
 import { objectReader } from '../../agent/hotspot/oops/object-reader.ts';
@@ -19,6 +20,11 @@ export const TIERS = {
   interpreted: ['-Xint'],
   C1: [...COMPILED, '-XX:TieredStopAtLevel=1'],
   C2: [...COMPILED, '-XX:-TieredCompilation'],
+  mixed: [
+    ...COMPILED,
+    '-XX:+PreserveFramePointer',
+    ...['catching', 'dispatching', 'copying'].map((name) => `-XX:CompileCommand=exclude,Stepped::${name}`),
+  ],
 };
 
 /** By step, the calls that can be under way beneath `round`, outermost first. */
@@ -30,7 +36,9 @@ const CALLS = [
   '(allocating)?',
   '(copying( arraycopy)?)?',
   '(timing( nanoTime)?)?',
+  '(storing( <init>| arraycopy)*|getRuntime|totalMemory)?',
 ];
+const STORING = 7;
 const EVERY_IN_C = 25;
 
 function stepOf(vm) {
@@ -38,19 +46,34 @@ function stepOf(vm) {
   return vm.memory.i32(mirror + fields.find(({ name }) => name === 'step').offset);
 }
 
-function faultAt(vm, tid, step) {
+function placeOf(vm, pc) {
+  const blob = codeBlobAt(vm, pc);
+  return blob ? `${blob.name}+${pc - blob.code.start} (${vm.memory.bytes(pc, 8).toString('hex')})` : 'C';
+}
+
+/** A stack may have stale frames only if it says so. */
+export function checkStack(vm, tid, totals) {
   const task = new Task();
   const platform = javaThreads(vm, task).find((thread) => thread.tid === tid);
   const { stack } = describeThread(vm, platform, task);
   const methods = stack.flatMap(({ method }) => method?.name ?? []).reverse();
   const isSearched = stack.some(({ gap }) => gap?.includes('may be stale'));
-  const isExact = new RegExp(`^main( round ?${CALLS[step]})?$`).test(methods.join(' '));
-  const isRight = task.problems.length === 0 && (isExact || (isSearched && methods[0] === 'main'));
-  const { pc } = platform.registerState;
-  const blob = codeBlobAt(vm, pc);
-  const place = blob ? `${blob.name}+${pc - blob.code.start} (${vm.memory.bytes(pc, 8).toString('hex')})` : 'C';
-  const trace = stack.map(({ method, gap }) => gap?.slice(0, 24) ?? method.name).join(' < ');
-  return { isExact, fault: isRight ? undefined : `step ${step}, in ${place}: ${trace}` };
+  const isExact = new RegExp(`^main( round ?${CALLS[stepOf(vm)]})?$`).test(methods.join(' '));
+  if (!isExact) totals.doubtful++;
+  if (task.problems.length === 0 && (isExact || (isSearched && methods[0] === 'main'))) return undefined;
+  return stack.map(({ method, gap }) => gap?.slice(0, 24) ?? method.name).join(' < ');
+}
+
+/** Only where the thread allocates and stores, since each check walks the heap. */
+export function checkHeap(vm, _tid, totals) {
+  if (stepOf(vm) !== STORING) return undefined;
+  const task = new Task();
+  const { listed } = verify(vm, task).findings;
+  const violation = listed.find(({ severity }) => severity === 'violation');
+  if (listed.length + task.problems.length > 0) totals.doubtful++;
+  return (
+    (violation && JSON.stringify(violation)) ?? task.problems.find(({ kind }) => kind !== 'registers-missing')?.message
+  );
 }
 
 function stepper(pid, registers) {
@@ -68,34 +91,40 @@ function stepper(pid, registers) {
 }
 
 /** At each place, once with the registers that a snapshot has, and once with those of a core. */
-async function checkPlaces(target, first, gdb) {
-  const totals = { places: 0, stale: 0, faults: [] };
+async function checkPlaces(target, first, gdb, check) {
+  const totals = { places: 0, doubtful: 0, faults: [] };
+  let resting;
+  let lastStep;
   for await (const line of createInterface({ input: gdb.stdout })) {
     const [word, tid, ...values] = line.split(' ');
     if (word !== 'at') continue;
     const mappings = target.mappings();
+    resting ??= target.threads();
     const whole = values.map(BigInt);
     const few = whole.map((value, index) => ([target.cpu.pc, target.cpu.sp].includes(index) ? value : 0n));
     for (const [kind, registers] of Object.entries({ snapshot: few, core: whole })) {
-      const vm = first.in(new Image(target.asCore(mappings, [{ tid: Number(tid), signal: 0, registers }]), fs, {}));
-      const { isExact, fault } = faultAt(vm, Number(tid), stepOf(vm));
+      const threads = resting.map((thread) => (thread.tid === Number(tid) ? { ...thread, registers } : thread));
+      const vm = first.in(new Image(target.asCore(mappings, threads), fs, {}));
+      const fault = check(vm, Number(tid), totals);
+      lastStep = stepOf(vm);
+      if (fault)
+        totals.faults.push(`${kind}, step ${stepOf(vm)}, in ${placeOf(vm, Number(whole[target.cpu.pc]))}: ${fault}`);
       vm.image.files.close();
-      if (!isExact) totals.stale++;
-      if (fault) totals.faults.push(`${kind}, ${fault}`);
     }
     totals.places++;
     gdb.stdin.write('\n');
   }
+  if (lastStep !== STORING) totals.faults.push(`the stepping ended early, in step ${lastStep}`);
   return totals;
 }
 
-export function stepThrough(jdk, flags) {
+export function stepThrough(jdk, flags, check) {
   return withCase(jdk, [...flags, '-XX:GuaranteedSafepointInterval=0'], 'Stepped', async (jvm) => {
     const target = new LiveProcess(jvm.pid);
     const first = attach(new Image(target.asCore(target.mappings()), fs, {}));
     const gdb = stepper(jvm.pid, target.cpu.registerNames);
     try {
-      return await checkPlaces(target, first, gdb);
+      return await checkPlaces(target, first, gdb, check);
     } finally {
       // A JVM does not end while its tracer waits.
       gdb.kill('SIGKILL');

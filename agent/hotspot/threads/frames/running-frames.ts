@@ -37,14 +37,14 @@ function compiledStarts(reader: FrameReader, frame: MachineFrame, blob: CodeBlob
   return [state === 'whole' ? { frame } : { frame, caller: { ...reader.returningTo(sp + WORD), fp } }];
 }
 
-/** A native method's wrapper sets an anchor for its call, and a frame is not true if its caller called another method. */
+/** A native method's wrapper calls only C, with an anchor set. And a frame is not true if its caller called another method. */
 function isLeftOver(reader: FrameReader, frame: MachineFrame): boolean {
   const { vm } = reader;
   const blob = codeBlobAt(vm, frame.pc);
   if (!blob?.isMethod) return false;
-  if (blob.name === 'native nmethod') return true;
-  const target =
-    vm.image.core.cpu.link === undefined && probe(() => directCallTarget(vm.memory, reader.callerOf(frame).pc));
+  const returnAddress = probe(() => reader.callerOf(frame).pc) ?? 0;
+  if ([blob, codeBlobAt(vm, returnAddress)].some((each) => each?.name === 'native nmethod')) return true;
+  const target = vm.image.core.cpu.name === 'x86-64' && probe(() => directCallTarget(vm.memory, returnAddress));
   const called = target ? codeBlobAt(vm, target) : undefined;
   return called?.isMethod === true && compiledMethod(vm, called).method !== compiledMethod(vm, blob).method;
 }
