@@ -83,11 +83,12 @@ async function expectEvents(image, text) {
         ?.split('\n\n')[0]
         .match(/^Event: .*/gm) ?? [];
     const ours = rows.filter((row) => row.log === log).slice(0, lines.length);
-    expect(
-      ours.map(({ seconds, thread, message }) =>
-        `Event: ${seconds.toFixed(3)} ${thread ? `Thread 0x${thread.slice(2).padStart(16, '0')} ` : ''}${message.split('\n')[0]}`.trim(),
-      ),
-    ).toEqual(lines.map((line) => line.trim()));
+    const theirs = lines.map((line) => /^Event: (\S+)(.*)/.exec(line));
+    const textOf = ({ thread, message }) =>
+      `${thread ? `Thread 0x${thread.slice(2).padStart(16, '0')} ` : ''}${message.split('\n')[0]}`.trim();
+    expect(ours.map(textOf)).toEqual(theirs.map(([, , text]) => text.trim()));
+    // jcmd rounds to milliseconds.
+    for (const [index, [, seconds]] of theirs.entries()) expectNear(ours[index].seconds, Number(seconds), 0.0006, log);
   }
 }
 
