@@ -10,6 +10,7 @@ const SOURCES = [
   'src',
   'scripts',
   'docs',
+  'images/after.core.gz',
   'LICENSE',
   '.gitignore',
   'package.json',
