@@ -1,5 +1,6 @@
 import type { Task } from '../../../base/task.js';
 import { safepointState } from '../../../hotspot/runtime/errors/layout.js';
+import { firstFrameOf, isMachine, machineRun } from '../../../hotspot/threads/frames/machine-frames.js';
 import type { JavaThread } from '../../../hotspot/threads/java-threads.js';
 import { criticalRegions, isGcLockerWaiting } from '../../../hotspot/threads/layout.js';
 import type { Vm } from '../../../typedb/vm.js';
@@ -9,6 +10,13 @@ import type { ThreadInfo } from './thread-dump.js';
 export interface Stall {
   readonly kind: 'safepoint' | 'gc-locker';
   readonly thread: ThreadInfo;
+}
+
+/** Through 12, a thread that has reached its poll counts as in the VM for as long as it waits for the Safepoint_lock. */
+function hasArrived(vm: Vm, { isInVm, registerState }: JavaThread): boolean {
+  if (!isInVm) return false;
+  const { entries } = machineRun(vm, () => firstFrameOf(registerState), true);
+  return entries.some((entry) => isMachine(entry) && entry.place.function?.startsWith('SafepointSynchronize::block'));
 }
 
 /** Undefined without libjvm's symbols. An image of a busy JVM can catch one that would have lasted a millisecond. */
@@ -23,7 +31,9 @@ export function stallsOf(vm: Vm, threads: readonly ThreadInfo[], task: Task): St
       )
       .map((thread) => ({ kind, thread }));
   return [
-    ...(safepoint === 'being reached' ? stalling('safepoint', (platform) => platform.isRunning) : []),
+    ...(safepoint === 'being reached'
+      ? stalling('safepoint', (platform) => platform.isRunning && !hasArrived(vm, platform))
+      : []),
     ...(isLockerWaiting ? stalling('gc-locker', (platform) => criticalRegions(vm, platform.fields) > 0) : []),
   ];
 }
