@@ -16,7 +16,8 @@ const withoutDevtools = {
 };
 
 // Loading string-width and its first use take two bare Node starts, and yargs and Ink measure text on every run. Latin
-// letters and the inspector's own glyphs are one column wide, and need none of it.
+// letters and the inspector's own glyphs are one column wide, and need none of it. The pattern is a string
+// because esbuild escapes those, and a bundle that is all ASCII loads faster.
 const lazyStringWidth = {
   name: 'lazy-string-width',
   setup(bundler) {

@@ -8,6 +8,8 @@ export interface CodeBlob {
   readonly address: Address;
   readonly name: string;
   readonly isMethod: boolean;
+  /** The compiled wrapper of a native method, which is a method too. */
+  readonly isNativeWrapper: boolean;
   readonly code: Range;
   /** In bytes, with the return address. 0 for code that has no frame of a fixed size. */
   readonly frameSize: number;
@@ -48,10 +50,12 @@ function readBlob(vm: Vm, address: Address): CodeBlob {
   const blob = vm.object('CodeBlob', address);
   const name = blob.cString('_name') ?? '';
   const start = codeStart(vm, blob);
+  const isNativeWrapper = name === 'native nmethod';
   return {
     address,
     name,
-    isMethod: name === 'nmethod' || name === 'native nmethod',
+    isMethod: name === 'nmethod' || isNativeWrapper,
+    isNativeWrapper,
     code: { start, end: address + blob.number('_data_offset') },
     frameSize: WORD * Math.max(0, blob.number('_frame_size')),
     frameComplete: start + blob.number('_frame_complete_offset'),

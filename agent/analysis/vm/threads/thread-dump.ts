@@ -48,6 +48,7 @@ export const OWNABLE = 'java/util/concurrent/locks/AbstractOwnableSynchronizer';
 
 function withAwaited(reader: FrameReader, thread: ThreadInfo, task: Task): ThreadInfo {
   const awaited = task.attempt(`what "${thread.name}" waits for`, () => blockerOf(reader, thread));
+  // A spread here is slow enough to show with thousands of threads.
   const { name, object, facts, isVirtual, platform, stack } = thread;
   return { name, object, facts, isVirtual, platform, awaited, stack: withoutAwaitedMonitor(stack, awaited) };
 }

@@ -84,7 +84,7 @@ export class FrameReader {
     return this.isInterpreted(pc) || codeBlobAt(this.vm, pc)?.isMethod === true;
   }
 
-  /** The frame whose return address and saved frame pointer lie just below this stack pointer. */
+  /** The frame whose return address and saved frame pointer lie just below `sp`. It begins there, unless its callee grew it. */
   returningTo(sp: Address, ownSp: Address = sp): MachineFrame {
     const fpSlot = sp - 2 * WORD;
     return {
@@ -143,7 +143,7 @@ export class FrameReader {
     const compiled = compiledMethod(this.vm, blob);
     const method = javaMethod(this.objects, compiled.method);
     const end = frame.sp + blob.frameSize;
-    const isWrapper = blob.name === 'native nmethod';
+
     const outermost: JavaFrame = {
       pc,
       sp,
@@ -151,11 +151,11 @@ export class FrameReader {
       method,
       line: undefined,
       kind: 'compiled',
-      monitors: isWrapper ? this.wrapperMonitors(method, frame, end) : [],
+      monitors: blob.isNativeWrapper ? this.wrapperMonitors(method, frame, end) : [],
       end,
       machine: frame,
     };
-    if (isWrapper) return [outermost];
+    if (blob.isNativeWrapper) return [outermost];
     const original = this.originalPc(frame, blob);
     const scopes = frame.isRunning ? undefined : compiled.scopesAt(original);
     if (!scopes && frame.isRunning)

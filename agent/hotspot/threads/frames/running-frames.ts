@@ -43,7 +43,7 @@ function isLeftOver(reader: FrameReader, frame: MachineFrame): boolean {
   const blob = codeBlobAt(vm, frame.pc);
   if (!blob?.isMethod) return false;
   const returnAddress = probe(() => reader.callerOf(frame).pc) ?? 0;
-  if ([blob, codeBlobAt(vm, returnAddress)].some((each) => each?.name === 'native nmethod')) return true;
+  if (blob.isNativeWrapper || codeBlobAt(vm, returnAddress)?.isNativeWrapper) return true;
   const target = vm.image.core.cpu.name === 'x86-64' && probe(() => directCallTarget(vm.memory, returnAddress));
   const called = target ? codeBlobAt(vm, target) : undefined;
   return called?.isMethod === true && compiledMethod(vm, called).method !== compiledMethod(vm, blob).method;

@@ -43,10 +43,10 @@ function inPrologue(before: string, frameSize: number): FrameState {
   return new RegExp(`${PUSH_RBP}(?:${MOVE_RSP_TO_RBP})?$`).test(before) ? 'frame pointer' : 'return address';
 }
 
-function inBody(before: string, next: string, { frameSize, name }: CodeBlob): FrameState {
+function inBody(before: string, next: string, { frameSize, isNativeWrapper }: CodeBlob): FrameState {
   const shrink = frameSize > 2 * WORD ? movingRsp(ADD, frameSize - 2 * WORD) : '';
   if (next === POP_RBP && new RegExp(`${shrink}$`).test(before)) return 'frame pointer';
-  const removal = name === 'native nmethod' ? LEAVE : `${shrink}${POP_RBP}`;
+  const removal = isNativeWrapper ? LEAVE : `${shrink}${POP_RBP}`;
   return new RegExp(`${removal}(?:${BEFORE_RETURN})*$`).test(before) ? 'return address' : 'whole';
 }
 
