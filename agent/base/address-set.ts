@@ -98,6 +98,17 @@ export class AddressSet {
     if (word >= 0) this.bits[word] |= 1 << (offset >>> 3);
   }
 
+  /** Adds every word from `start` up to `end`. */
+  addRange(start: Address, end: Address): void {
+    for (let offset = start - this.start; this.start + offset < end; ) {
+      const word = this.wordOf(offset);
+      const bit = (offset >>> 3) & 31;
+      const count = Math.min(32 - bit, Math.ceil((end - this.start - offset) / WORD));
+      if (word >= 0) this.bits[word] |= (-1 >>> (32 - count)) << bit;
+      offset += WORD * count;
+    }
+  }
+
   /** Adds bits that start a multiple of BYTES_PER_BIT_WORD after the set's own. */
   addBits(first: Address, bits: Int32Array): void {
     for (let index = 0; index < bits.length; index++)

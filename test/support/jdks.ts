@@ -1,10 +1,19 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  writeFileSync,
+} from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
-import { delimiter, join, resolve } from 'node:path';
+import { basename, delimiter, join, resolve } from 'node:path';
 
-export const REQUIRED_MAJORS = [8, 11, 17, 21, 25, 26, 27];
+export const REQUIRED_MAJORS = [8, 9, 10, 11, 17, 20, 21, 22, 23, 24, 25, 26, 27];
 /** The last long-term release, and all that are newer. */
 export const RECENT = [25, 26, 27];
 export const ROOT = resolve(import.meta.dirname, '../..');
@@ -17,21 +26,26 @@ const SHELVES = process.env.COLDSPOT_JDKS?.split(delimiter) ?? [
   '/usr/lib/jvm',
 ];
 
-function describe(home) {
+function describe(folder) {
+  const home = realpathSync(existsSync(join(folder, 'lib/jvm/bin')) ? join(folder, 'lib/jvm') : folder);
   if (!existsSync(join(home, 'bin/javac'))) return [];
   const version = /"([\d._]+)/.exec(spawnSync(join(home, 'bin/java'), ['-fullversion']).stderr)[1];
   const major = Number.parseInt(version.replace(/^1\./, ''), 10);
-  return major < 8 ? [] : [{ home, major, name: version, tool: (name) => join(home, 'bin', name) }];
+  const isUsual = basename(folder) === `${major}`;
+  return major < 8 ? [] : [{ home, major, isUsual, name: version, tool: (name) => join(home, 'bin', name) }];
 }
 
-const homes = SHELVES.filter(existsSync)
+const found = SHELVES.filter(existsSync)
   .flatMap((shelf) => readdirSync(shelf).map((name) => join(shelf, name)))
-  .map((folder) => (existsSync(join(folder, 'lib/jvm/bin')) ? join(folder, 'lib/jvm') : folder))
-  .map((folder) => realpathSync(folder));
+  .flatMap(describe);
 
-/** Every JDK found. */
-export const jdks = [...new Set(homes)].flatMap(describe).sort((a, b) => a.major - b.major);
-/** The first JDK found of each of these releases, for tests that need not run on every build. */
+/** Every JDK found, early and late updates too. Of one release, that in a folder named for the release comes first. */
+export const everyBuild = [...new Map(found.map((jdk) => [jdk.home, jdk])).values()].sort(
+  (a, b) => a.major - b.major || b.isUsual - a.isUsual,
+);
+/** One of each release. */
+export const jdks = everyBuild.filter(({ major }, index) => everyBuild[index - 1]?.major !== major);
+/** For tests that need not run on every release. */
 export const jdksOf = (...majors) => majors.flatMap((major) => jdks.find((jdk) => jdk.major === major) ?? []);
 
 const offered = new Map();
@@ -107,13 +121,23 @@ export function copyOf(jdk, name = 'jdk') {
   return { ...jdk, home, tool: (tool) => join(home, 'bin', tool) };
 }
 
-const SAMPLED_SHARE = 1 / 5;
+/** A digest of the product's source, so that each change of it tests other cases, and a failed run can be repeated. */
+function sourceDigest() {
+  const hash = createHash('sha1');
+  for (const folder of ['agent', 'src'].map((name) => join(ROOT, name)))
+    for (const name of readdirSync(folder, { recursive: true }).sort())
+      if (/\.c?tsx?$/.test(name)) hash.update(readFileSync(join(folder, name)));
+  return hash.digest('hex').slice(0, 8);
+}
+
+export const SAMPLE_SEED = process.env.COLDSPOT_SAMPLE ?? sourceDigest();
+const SAMPLED_SHARE = 1 / 8;
 let samplesTaken = 0;
 
-/** All the cases under `npm run test:matrix`, and otherwise a fifth. Each test gets another fifth, and the same on each run. */
+/** All the cases under `npm run test:matrix`, and otherwise an eighth. Each test gets another eighth. */
 export function sample(cases) {
   if (process.env.COLDSPOT_MATRIX) return cases;
-  const salt = `${samplesTaken++} ${cases.length}`;
+  const salt = `${SAMPLE_SEED} ${samplesTaken++} ${cases.length}`;
   const rank = (each) =>
     createHash('sha1')
       .update(`${salt} ${cases.indexOf(each)}`)

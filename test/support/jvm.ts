@@ -95,10 +95,14 @@ export class Jvm {
     return this.coreAtExit();
   }
 
-  /** The core of a program that has no more to do, once its compilers have finished too. */
-  async restingCore() {
+  /** Waits until a program that has no more to do has nothing running, not even a compiler. */
+  async untilIdle() {
     const isAtRest = () => activities(this.pid).every((activity) => /^\d/.test(activity));
     while (!(isAtRest() && isAtRest())) await setTimeout(2);
+  }
+
+  async restingCore() {
+    await this.untilIdle();
     return this.abort();
   }
 

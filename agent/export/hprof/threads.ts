@@ -1,15 +1,15 @@
 import { frameOfSlot } from '../../analysis/heap/graph/root-names.js';
 import type { ThreadInfo } from '../../analysis/vm/threads/thread-dump.js';
-import type { Address } from '../../base/address.js';
+import { type Address, firstEndingAfter } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
 import { DUMP, type HprofWriter, ID_SIZE, NO_TRACE, RECORD } from '../../formats/hprof/hprof-writer.js';
 import type { JavaClass } from '../../hotspot/classes/java-class.js';
+import { classLinks } from '../../hotspot/classes/loaders/class-links.js';
 import type { JavaMethod } from '../../hotspot/classes/methods/java-method.js';
 import type { Root } from '../../hotspot/gc/roots/root.js';
-import { stackCandidates } from '../../hotspot/oops/candidates.js';
 import type { ObjectReader } from '../../hotspot/oops/object-reader.js';
-import { isFrame, type JavaFrame } from '../../hotspot/threads/frames/frame-reader.js';
-import { chunksOf } from '../../hotspot/threads/frames/stack-walk.js';
+import { FrameReader, isFrame, type JavaFrame } from '../../hotspot/threads/frames/frame-reader.js';
+import { chunksOf, visitChunkReferences } from '../../hotspot/threads/frames/stack-chunks.js';
 import { continuationOf } from '../../hotspot/threads/thread-objects.js';
 
 const LINE = { unknown: -1, native: -3 } as const;
@@ -78,24 +78,28 @@ export class ThreadDumper {
         .u32(serial)
         .u32(NO_TRACE + serial);
       if (thread.isVirtual)
-        task.attempt(`the frames of "${thread.name}"`, () => this.writeChunkRoots(thread, isObject));
+        task.attempt(`the frames of "${thread.name}"`, () => this.writeChunkRoots(thread, isObject, task));
     }
   }
 
-  private writeChunkRoots(thread: ThreadInfo, isObject: (address: Address) => boolean): void {
+  private writeChunkRoots(thread: ThreadInfo, isObject: (address: Address) => boolean, task: Task): void {
     const { objects } = this;
+    const { unloadableMirrors } = classLinks(objects.vm, task);
     const frames = this.framesOf(thread);
+    const write = (object: Address, depth: number): void => {
+      if (isObject(object)) this.writeLocal(DUMP.frameRoot, object, thread, depth);
+    };
     for (const chunk of chunksOf(objects, continuationOf(objects, thread.object))) {
-      const stack = objects.chunkStack(chunk);
-      // Slots and frames both come in address order.
-      let depth = 0;
-      for (const { object, slot } of stackCandidates(objects.vm, stack)) {
-        const holdsSlot = ({ end, kind }: JavaFrame): boolean =>
-          kind !== 'inlined' && end > slot && end <= stack.end + ID_SIZE;
-        while (depth < frames.length && !holdsSlot(frames[depth])) depth++;
-        if (isObject(object)) this.writeLocal(DUMP.frameRoot, object, thread, depth < frames.length ? depth : NO_FRAME);
-      }
+      // The frames that are inlined into one share its slots, and the outermost stands for them all.
+      const own = frames.flatMap(({ machine, kind, end }, depth) =>
+        machine.chunk?.address === chunk.address && kind !== 'inlined' ? { start: 0, end, depth } : [],
+      );
+      visitChunkReferences(FrameReader.of(objects), chunk, (object, slot) =>
+        write(object, (own[firstEndingAfter(own, slot)] ?? own.at(-1))?.depth ?? NO_FRAME),
+      );
     }
+    for (const [depth, { method, machine }] of frames.entries())
+      if (machine.chunk && method.holder) write(unloadableMirrors[method.holder.id] ?? 0, depth);
   }
 
   /** Says whether the root belongs to a thread that is in the file. */

@@ -70,6 +70,11 @@ export class ClassTable {
   /** The class at an address, or undefined if there is none. */
   readonly at = (address: Address): JavaClass | undefined => this.byAddress.get(address) ?? this.unlisted(address);
 
+  /** The same among the classes that are known already, which is cheap enough to try on any word. */
+  listedAt(address: Address): JavaClass | undefined {
+    return this.byAddress.get(address);
+  }
+
   private add(address: Address, name: string, isLoaded: boolean): JavaClass {
     const type = new JavaClass(this.vm, this.at, this.byId.length, address, name, isLoaded);
     bounded(this.byId.push(type), 'classes');

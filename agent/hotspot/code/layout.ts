@@ -1,6 +1,6 @@
 import type { Address, Range } from '../../base/address.js';
-import { contains, sizeOf, WORD } from '../../base/address.js';
-import { bounded } from '../../base/errors.js';
+import { contains, hex, sizeOf, WORD } from '../../base/address.js';
+import { bounded, ImageError } from '../../base/errors.js';
 import type { Releases } from '../../typedb/layout.js';
 import { isAmong, optionalField, staticMember } from '../../typedb/layout.js';
 import type { Vm } from '../../typedb/vm.js';
@@ -142,4 +142,40 @@ const RUN_COMPILATION = 1;
 export function areCompilersStopped(vm: Vm): boolean | undefined {
   const address = staticMember(vm, 'CompileBroker', '_should_compile_new_jobs');
   return address === undefined ? undefined : vm.memory.i32(address) !== RUN_COMPILATION;
+}
+
+/**
+ * A relocInfo is 16 bits: its type, its format and its distance from the one before. Virtual threads gave the type a fifth
+ * bit in 19, and generational ZGC the format a third in 21. On aarch64 every object of an nmethod is in its table of constants.
+ */
+export const relocationLayout = (vm: Vm): { typeShift: number; formatBits: number; hasImmediates: boolean } => ({
+  typeShift: isAmong(vm, { since: 19 }) ? 11 : 12,
+  formatBits: isAmong(vm, { since: 21 }) ? 3 : 2,
+  hasImmediates: vm.image.core.cpu.name === 'x86-64',
+});
+
+/** A blob's relocations, and the address from which they count. They left the code cache in 25 (JDK-8343789). */
+export function relocationsOf(vm: Vm, address: Address): { records: Range; origin: Address } {
+  const blob = vm.object('CodeBlob', address);
+  if (optionalField(vm, 'CodeBlob', '_content_begin', WITH_POINTERS)) {
+    // Their two pointers follow the last exported one.
+    const [start, end] = [1, 2].map((word) => vm.memory.word(blob.addressOf('_data_end') + WORD * word));
+    if (start !== address + blob.number('_header_size') || end > blob.pointer('_content_begin'))
+      throw new ImageError('unsupported', `the relocations of the code at ${hex(address)} were not found`, address);
+    return { records: { start, end }, origin: blob.pointer('_content_begin') };
+  }
+  const isOutside = optionalField(vm, 'CodeBlob', '_mutable_data', { since: 25 });
+  const start = isOutside ? blob.pointer('_mutable_data') : address + blob.number('_header_size');
+  return {
+    records: { start, end: start + blob.number('_relocation_size') },
+    origin: address + blob.number('_content_offset'),
+  };
+}
+
+/** Until JDK-8290025 removed the sweeper in 20, a dead nmethod stayed in the cache as a zombie or as unloaded. */
+export function isAlive(vm: Vm, nmethod: Address): boolean {
+  if (isAmong(vm, { since: 20 })) return true;
+  // The states are in_use, from 9 not_used, then not_entrant, and then the dead ones.
+  const notEntrant = isAmong(vm, { since: 9 }) ? 2 : 1;
+  return vm.memory.i8(vm.object('nmethod', nmethod).addressOf('_state')) <= notEntrant;
 }

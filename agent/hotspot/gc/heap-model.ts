@@ -55,6 +55,8 @@ export interface HeapModel {
   readonly cardsAreInUse?: boolean;
   /** Turns a 64-bit reference, given in halves, into the object's present address. */
   readonly decodeColoured?: (low: number, high: number) => Address;
+  /** The same for a root, which generational ZGC stores without its colour. The thread, chunk or nmethod has that. */
+  readonly decodeRoot?: (low: number, high: number, colour: number) => Address;
   /** Where an object is now, if it may have been copied. */
   readonly forward?: (address: Address) => Address;
 }

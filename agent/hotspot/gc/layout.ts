@@ -1,7 +1,9 @@
-import type { Address, Range } from '../../base/address.js';
+import { type Address, type Range, WORD } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
+import { isAmong, staticMember } from '../../typedb/layout.js';
 import type { Vm } from '../../typedb/vm.js';
 import type { VMObject } from '../../typedb/vm-object.js';
+import { numericFlag } from '../runtime/flags/layout.js';
 
 export const collectedHeap = (vm: Vm, type: string = 'CollectedHeap'): VMObject =>
   vm.statics('Universe').follow('_collectedHeap', type);
@@ -24,4 +26,19 @@ export function committedRange(virtualSpace: VMObject): Range {
     start: virtualSpace.pointer(['_low', '_committed_low_addr']),
     end: virtualSpace.pointer(['_high', '_committed_high_addr']),
   };
+}
+
+/** The bytes in use after the last collection. 0 where that is not found, or there has been none. */
+export function usedAtLastCollection(vm: Vm): number {
+  const { memory } = vm;
+  const inUniverse = staticMember(vm, 'Universe', '_heap_used_at_last_gc');
+  if (inUniverse !== undefined) return memory.word(inUniverse);
+  // Later it is a field of CollectedHeap. It follows the capacity at that time, and both precede the reserved range.
+  const heap = collectedHeap(vm);
+  const limit = isAmong(vm, { since: 14 }) ? heap.addressOf('_reserved') : 0;
+  for (let slot = heap.address + WORD; slot + WORD < limit; slot += WORD) {
+    const [capacity, used] = [memory.word(slot), memory.word(slot + WORD)];
+    if (capacity > 0 && capacity <= numericFlag(vm, 'MaxHeapSize') && used <= capacity) return used;
+  }
+  return 0;
 }

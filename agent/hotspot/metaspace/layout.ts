@@ -20,7 +20,7 @@ const METASPACE_IN_LOADER_DATA = 2 * WORD;
 const ARENAS_IN_METASPACE = 2 * WORD;
 /** A MetaspaceArena, a Metachunk, and the way from a ChunkManager to its first VirtualSpaceNode. */
 const ELASTIC = {
-  arena: { manager: 8, firstChunk: 24 },
+  arena: { manager: 0, firstChunk: 16 },
   chunk: { base: 0, usedWords: 8, level: 24, next: 48, nextInSpace: 64 },
   firstNodeInList: 16,
 } as const;
@@ -34,6 +34,9 @@ const RESERVED_IN_NODE = { of8: 24, of11: 16, elastic: 8 } as const;
 const LARGEST_NODE = 2 ** 32;
 
 const isElastic = (vm: Vm): boolean => isAmong(vm, { since: 16 });
+
+/** An arena's own fields come after its lock, which it lost in 22, and from 24 after the alignment of its blocks. */
+const arenaFields = (vm: Vm, arena: Address): Address => arena + (isAmong(vm, { since: 22, until: 23 }) ? 0 : WORD);
 
 function* chain({ memory }: Vm, first: Address, next: number): Generator<Address> {
   for (let link = first, count = 0; link !== 0; link = memory.word(link + next)) {
@@ -55,7 +58,8 @@ const oldManager = (vm: Vm): { lists: readonly number[]; usedWords: number } =>
 
 function chunksIn(vm: Vm, arena: Address): Address[] {
   const { memory } = vm;
-  if (isElastic(vm)) return [...chain(vm, memory.word(arena + ELASTIC.arena.firstChunk), ELASTIC.chunk.next)];
+  if (isElastic(vm))
+    return [...chain(vm, memory.word(arenaFields(vm, arena) + ELASTIC.arena.firstChunk), ELASTIC.chunk.next)];
   return oldManager(vm).lists.flatMap((list) => [...chain(vm, memory.word(arena + list), OLD_CHUNK.next)]);
 }
 
@@ -118,7 +122,7 @@ function firstNodeOf(vm: Vm, arena: Address): Address {
     return chunksIn(vm, arena)
       .map((chunk) => memory.word(chunk + OLD_CHUNK.node))
       .reduce(olderNode(vm), 0);
-  const list = memory.word(memory.word(arena + ELASTIC.arena.manager));
+  const list = memory.word(memory.word(arenaFields(vm, arena) + ELASTIC.arena.manager));
   return memory.word(list + ELASTIC.firstNodeInList);
 }
 

@@ -84,14 +84,6 @@ export class ObjectReader {
     return { start, end: Math.min(start + count * this.layout.referenceSize, object + this.sizeOf(object, type)) };
   }
 
-  /** The part of a stack chunk that holds frames, from the saved frame pointer and pc of the innermost. */
-  chunkStack(chunk: Address): Range {
-    const type = this.classOf(chunk);
-    const base = chunk + type.baseSize;
-    const [sp, end] = ['sp', 'size'].map((field) => base + WORD * Math.max(0, Number(this.primitive(chunk, field))));
-    return { start: sp < end ? Math.max(base, sp - 2 * WORD) : end, end };
-  }
-
   /** The class that a java.lang.Class stands for. A primitive type has none. */
   mirrored(mirror: Address): JavaClass | undefined {
     return this.classes.at(this.memory.word(mirror + mirrorLayout(this.vm).klass));

@@ -4,6 +4,7 @@ import type { AddressSpace } from '../../process/address-space.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
 import { type Relocation, relocationOf } from '../gc/forwarding/relocation.js';
 import { heapOf } from '../gc/heap.js';
+import type { HeapModel } from '../gc/heap-model.js';
 import { objectLayout } from './layout.js';
 
 /** Turns the bits of a reference into the object's present address, or 0 for null. */
@@ -13,16 +14,18 @@ export class ReferenceReader {
   private readonly base: Address;
   private readonly scale: number;
   private readonly decodeColoured: ((low: number, high: number) => Address) | undefined;
+  private readonly decodeRoot: HeapModel['decodeRoot'];
   private forward: Relocation['forward'] | undefined;
 
   constructor(vm: Vm) {
     const { referenceSize, oops } = objectLayout(vm);
-    const { decodeColoured, forward, pause } = heapOf(vm);
+    const { decodeColoured, decodeRoot, forward, pause } = heapOf(vm);
     this.memory = vm.memory;
     this.size = referenceSize;
     this.base = oops?.base ?? 0;
     this.scale = oops?.scale ?? 1;
     this.decodeColoured = decodeColoured;
+    this.decodeRoot = decodeRoot;
     // Finding where objects are can take a walk, which itself reads references as they stand.
     const findForwarding = (address: Address, slot: Address): Address => {
       this.forward = undefined;
@@ -70,6 +73,20 @@ export class ReferenceReader {
   /** A reference in the VM's own structures, which is never compressed. */
   outsideHeap(slot: Address): Address {
     return this.wide(this.memory.u32(slot), this.memory.u32(slot + 4), slot);
+  }
+
+  /** Whether roots lack their colour, which the thread, stack chunk or nmethod that has them then records. */
+  get hasUncolouredRoots(): boolean {
+    return this.decodeRoot !== undefined;
+  }
+
+  /** The halves of a root: a word of a stack, a thread's handle, or a constant of compiled code. */
+  root(low: number, high: number, colour: number, slot: Address = 0): Address {
+    return this.decodeRoot ? this.decodeRoot(low, high, colour) : this.wide(low, high, slot);
+  }
+
+  inRoot(slot: Address, colour: number): Address {
+    return this.root(this.memory.u32(slot), this.memory.u32(slot + 4), colour, slot);
   }
 
   /** A VM field that is either a reference or a handle, which points to one. */

@@ -1,9 +1,10 @@
-import type { Address, Range } from '../../base/address.js';
+import { type Address, byStart, type Range, rangeAt } from '../../base/address.js';
 import { probe } from '../../base/errors.js';
 import { Task } from '../../base/task.js';
 import { RegisterState } from '../../process/registers.js';
 import { partialResolver, resolver, type Vm } from '../../typedb/vm.js';
 import type { VMObject } from '../../typedb/vm-object.js';
+import { type ColourWatermark, colourWatermarks } from '../gc/zgc/layout.js';
 import { isHandle } from '../oops/handles/layout.js';
 import { referenceReader } from '../oops/references.js';
 import { vmError } from '../runtime/errors/layout.js';
@@ -34,6 +35,7 @@ export class JavaThread {
     osState?: string;
     stack?: Range;
     object?: Address;
+    watermarks?: readonly ColourWatermark[];
   } = {};
 
   constructor(
@@ -124,11 +126,24 @@ export class JavaThread {
     return current === this.object ? 0 : current;
   }
 
+  /** The colours that generational ZGC has given to the parts of its stack, innermost first. None on other collectors. */
+  get watermarks(): readonly ColourWatermark[] {
+    this.known.watermarks ??= referenceReader(this.vm).hasUncolouredRoots
+      ? colourWatermarks(this.vm, this.address)
+      : [];
+    return this.known.watermarks;
+  }
+
+  /** The object in a slot that the thread has outside its frames, such as a handle or an entry of its lock stack. */
+  rootIn(slot: Address): Address {
+    return referenceReader(this.vm).inRoot(slot, this.watermarks.at(0)?.colour ?? 0);
+  }
+
   referenceIn(name: string): Address {
-    return referenceReader(this.vm).inVmField(
-      this.fields.addressOf(name),
-      isHandle(this.vm, this.vm.types.field('JavaThread', name)),
-    );
+    const field = this.fields.addressOf(name);
+    return isHandle(this.vm, this.vm.types.field('JavaThread', name))
+      ? referenceReader(this.vm).inVmField(field, true)
+      : this.rootIn(field);
   }
 
   private isIn(state: string): boolean {
@@ -143,6 +158,17 @@ export const javaThreads = partialResolver((vm, task): JavaThread[] =>
     (address) => new JavaThread(vm, address),
   ),
 );
+
+/** Whoever walks a stack reports the threads that cannot be read. */
+const stacks = resolver((vm) =>
+  javaThreads(vm, new Task())
+    .flatMap((thread) => probe(() => ({ ...thread.stack, thread })) ?? [])
+    .sort(byStart),
+);
+
+/** The colour that generational ZGC has given to the references of the frame with this stack pointer. */
+export const stackColourAt = (vm: Vm, sp: Address): number =>
+  rangeAt(stacks(vm), sp)?.thread.watermarks.find(({ limit }) => sp <= limit)?.colour ?? 0;
 
 /** A debugger outside a container numbers its threads differently. */
 const idsAgree = resolver((vm) =>

@@ -8,6 +8,7 @@ import { agreesWithConstants, isAmong, optionalField, releaseOf, staticMember } 
 import type { Vm } from '../../typedb/vm.js';
 import { resolver } from '../../typedb/vm.js';
 import type { VMObject } from '../../typedb/vm-object.js';
+import type { JavaClass } from '../classes/java-class.js';
 import type { ObjectReader } from '../oops/object-reader.js';
 
 /** The addresses of the JavaThreads, oldest first. If the list is damaged, the task is told, and some are missing. */
@@ -134,4 +135,22 @@ export function isGcLockerWaiting(vm: Vm): boolean | undefined {
   const ofZgc = staticMember(vm, 'ZJNICritical', '_count');
   if (ofZgc !== undefined && memory.i64(ofZgc) < 0n) return true;
   return flag === undefined ? undefined : memory.u8(flag) !== 0;
+}
+
+/**
+ * From 19 through 22, but for later updates of 21, a thread waits for a class on a VM monitor of the class's own, and not on a
+ * Java object. This gives that class. The field that names it is not exported, so it is the word of the JavaThread that
+ * leads to a class which another thread is initializing.
+ */
+export function awaitedClass({ vm, classes }: ObjectReader, thread: Address): JavaClass | undefined {
+  if (!isAmong(vm, { since: 19, until: 22 })) return undefined;
+  const { memory, types } = vm;
+  const initializer = types.offset('InstanceKlass', '_init_thread');
+  // The field lies beyond those for calls into the VM, one of which can keep any class.
+  const first = types.offset('JavaThread', '_exception_pc');
+  for (let offset = first; offset < types.type('JavaThread').size; offset += WORD) {
+    const type = classes.listedAt(memory.word(thread + offset));
+    if (type && !type.isArray && ![0, thread].includes(memory.word(type.address + initializer))) return type;
+  }
+  return undefined;
 }

@@ -10,6 +10,7 @@ import { classLinks } from '../../../hotspot/classes/loaders/class-links.js';
 import { relocationOf } from '../../../hotspot/gc/forwarding/relocation.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
 import { isUnsettled } from '../../../hotspot/gc/pause/pause.js';
+import { FrozenCode } from '../../../hotspot/gc/roots/frozen-code.js';
 import type { Root } from '../../../hotspot/gc/roots/root.js';
 import { isLastResort } from '../../../hotspot/gc/roots/root.js';
 import { runtimeRoots } from '../../../hotspot/gc/roots/roots.js';
@@ -17,6 +18,8 @@ import { objectReader } from '../../../hotspot/oops/object-reader.js';
 import { mayBeLeftOut, type ObjectStarts, objectStarts } from '../../../hotspot/oops/parts/object-starts.js';
 import { walkInParts } from '../../../hotspot/oops/parts/walk-in-parts.js';
 import { tracedObjects } from '../../../hotspot/oops/walk/trace.js';
+import { FrameReader } from '../../../hotspot/threads/frames/frame-reader.js';
+import { readChunk } from '../../../hotspot/threads/frames/layout.js';
 import { availableMemory } from '../../../process/live/control-group.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { partialResolver } from '../../../typedb/vm.js';
@@ -71,7 +74,8 @@ class GraphBuilder {
     this.reportBadReferences((node) => arrays.previous[node] !== UNREACHED);
     for (const root of lastResorts) this.addRoot(root);
     this.followRoots();
-    addWeaklyHeld(graph);
+    this.addFrozenCode();
+    addWeaklyHeld(graph, this.task);
     this.reportBadReferences((node) => arrays.strengths[node] > 0);
     this.addMarked();
     const roots = rootTable(this.roots);
@@ -177,6 +181,32 @@ class GraphBuilder {
     return true;
   }
 
+  /** The code in live stack chunks can keep a class alive, and that class more chunks. */
+  private addFrozenCode(): void {
+    const { graph, task } = this;
+    const { objects } = graph;
+    const { classIds, previous } = this.arrays;
+    const chunkId = objects.classes.byId.findIndex(({ kind }) => kind === 'stackChunk');
+    let pending: number[] = [];
+    for (let node = classIds.indexOf(chunkId); node >= 0; node = classIds.indexOf(chunkId, node + 1))
+      pending.push(node);
+    if (pending.length === 0) return;
+    const code = new FrozenCode(FrameReader.of(objects));
+    for (let edges = -1; edges !== this.edgeCount; ) {
+      edges = this.edgeCount;
+      for (const node of pending.filter((each) => previous[each] !== UNREACHED)) {
+        const chunk = graph.addressOf(node);
+        try {
+          for (const root of code.rootsOf(readChunk(objects, chunk))) this.addRoot(root);
+        } catch (error) {
+          task.recover(`the frames of the stack chunk at ${hex(chunk)}`, error);
+        }
+      }
+      pending = pending.filter((each) => previous[each] === UNREACHED);
+      this.followRoots();
+    }
+  }
+
   /** A collection that is moving objects knows which are live, even where the path to one can no longer be read. */
   private addMarked(): void {
     const { marked } = relocationOf(this.vm, this.task);
@@ -201,7 +231,7 @@ class GraphBuilder {
       const node = badNodes.at(index);
       if (!isLive(node)) continue;
       const address = graph.addressOf(node);
-      // A stale word in a stack chunk can lead to a dead object, as one on a stack can.
+      // A stale word on a stack can lead to a dead object.
       if (guessed?.has(address)) continue;
       const message = `the live ${graph.typeOf(node).name} at ${hex(address)} refers to no object, so what it held may count as garbage; "coldspot verify" names the field`;
       task.report({ kind: 'bad-reference', message, address });

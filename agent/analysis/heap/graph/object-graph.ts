@@ -7,12 +7,14 @@ import type { JavaClass, Referent } from '../../../hotspot/classes/java-class.js
 import { linksByHolder } from '../../../hotspot/classes/loaders/class-links.js';
 import type { Root } from '../../../hotspot/gc/roots/root.js';
 import type { ObjectReader } from '../../../hotspot/oops/object-reader.js';
+import { areChunksExact } from '../../../hotspot/threads/frames/stack-chunks.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { GraphArrays } from './graph.js';
 import { type Graph, type GraphFacts, LABEL, LABEL_UNIT, LARGE_WORDS, Paths, UNREACHED } from './graph.js';
 import { rootIn } from './root-table.js';
 
-export const CHUNK_FRAMES = '<stack frames> (conservative)';
+/** The step from a stack chunk to what its frames hold. */
+export const chunkFramesStep = (vm: Vm): string => `<stack frames>${areChunksExact(vm) ? '' : ' (conservative)'}`;
 
 /**
  * Reads a graph's arrays as objects, classes and fields. Where they are in an index on disk, a getter of an array reads all
@@ -147,7 +149,7 @@ export class ObjectGraph implements Graph {
       const link = linksByHolder(this.vm, new Task())
         .get(holder)
         ?.find((each) => each.to === target);
-      return link?.name ?? (this.typeOf(from).kind === 'stackChunk' ? CHUNK_FRAMES : '<class>');
+      return link?.name ?? (this.typeOf(from).kind === 'stackChunk' ? chunkFramesStep(this.vm) : '<class>');
     }
     if (label) return objects.slotName(holder, holder + LABEL_UNIT * label);
     if (this.referentOf(from) === to) return 'referent';

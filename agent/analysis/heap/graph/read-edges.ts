@@ -1,17 +1,20 @@
 import { type Address, WORD } from '../../../base/address.js';
 import { AddressSet } from '../../../base/address-set.js';
 import { freeNow } from '../../../base/column.js';
+import { ImageError } from '../../../base/errors.js';
 import type { Task } from '../../../base/task.js';
 import { classTable } from '../../../hotspot/classes/class-table.js';
 import type { Referent } from '../../../hotspot/classes/java-class.js';
 import { type ClassLink, classLinks, linksByHolder } from '../../../hotspot/classes/loaders/class-links.js';
 import type { Batch, References } from '../../../hotspot/oops/batch.js';
-import { stackCandidates } from '../../../hotspot/oops/candidates.js';
 import type { HeapWalk } from '../../../hotspot/oops/java-heap.js';
 import { type ObjectReader, objectReader } from '../../../hotspot/oops/object-reader.js';
 import type { HeapJob } from '../../../hotspot/oops/parts/heap-job.js';
 import { PART_BYTES } from '../../../hotspot/oops/parts/heap-parts.js';
 import { mayBeLeftOut, type NumberedPart, type SharedStarts } from '../../../hotspot/oops/parts/object-starts.js';
+import { FrameReader } from '../../../hotspot/threads/frames/frame-reader.js';
+import { readChunk } from '../../../hotspot/threads/frames/layout.js';
+import { visitChunkReferences } from '../../../hotspot/threads/frames/stack-chunks.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
 import { classIdArray, LABEL, LABEL_UNIT, LARGE_WORDS, type ObjectArrays } from './graph.js';
 
@@ -70,7 +73,7 @@ class EdgeReader {
       if (this.starts.has(from)) this.isSpecial[this.objects.classInHeader(from)?.id ?? 0] = 1;
   }
 
-  read(walk: HeapWalk, task: Task, { firstObject, objectCount }: NumberedPart): PartEdges {
+  read(walk: HeapWalk, { firstObject, objectCount }: NumberedPart): PartEdges {
     const firstEdge = new Uint32Array(objectCount);
     const classIds = classIdArray(this.isArray.length, objectCount);
     const words = new Uint8Array(objectCount);
@@ -89,8 +92,8 @@ class EdgeReader {
       const firstOfBatch = firstEdge.subarray(first);
       this.opened = 0;
       this.firstNode = firstObject + first;
-      walk.referenceLots(batch, (references) => this.addAll(batch, references, firstOfBatch, task));
-      this.openThrough(batch, batch.count - 1, firstOfBatch, task);
+      walk.referenceLots(batch, (references) => this.addAll(batch, references, firstOfBatch));
+      this.openThrough(batch, batch.count - 1, firstOfBatch);
       first += batch.count;
     }
     const edges = { targets: this.targets.slice(0, this.edgeCount), labels: this.labels.slice(0, this.edgeCount) };
@@ -108,17 +111,12 @@ class EdgeReader {
   }
 
   /** The hot loop. */
-  private addAll(
-    batch: Batch,
-    { holders, offsets, targets, count }: References,
-    firstEdge: Uint32Array,
-    task: Task,
-  ): void {
+  private addAll(batch: Batch, { holders, offsets, targets, count }: References, firstEdge: Uint32Array): void {
     const { starts, referentOffsets, isArray, firstNode } = this;
     const { classIds } = batch;
     for (let each = 0; each < count; each++) {
       const index = holders[each];
-      if (this.opened <= index) this.openThrough(batch, index, firstEdge, task);
+      if (this.opened <= index) this.openThrough(batch, index, firstEdge);
       const id = classIds[index];
       const offset = offsets[each];
       const isReferent = offset === referentOffsets[id];
@@ -131,24 +129,36 @@ class EdgeReader {
     }
   }
 
-  private openThrough(batch: Batch, last: number, firstEdge: Uint32Array, task: Task): void {
+  private openThrough(batch: Batch, last: number, firstEdge: Uint32Array): void {
     for (let index = this.opened; index <= last; index++) {
       firstEdge[index] = this.edgeCount;
-      if (this.isSpecial[batch.classIds[index]]) this.addLinks(batch, index, task);
+      if (this.isSpecial[batch.classIds[index]]) this.addLinks(batch, index);
     }
     this.opened = last + 1;
   }
 
-  private addLinks({ base, offsets, classIds }: Batch, index: number, task: Task): void {
+  private addLinks({ base, offsets, classIds }: Batch, index: number): void {
     const { objects } = this;
     const object = base + offsets[index];
     if (this.referents[classIds[index]]) this.referenceNodes.push(this.firstNode + index);
     this.addLink(this.unloadableMirrors[classIds[index]] ?? 0);
     for (const { to } of this.links.get(object) ?? []) this.addLink(to);
-    if (objects.classes.byId[classIds[index]].kind !== 'stackChunk') return;
-    task.attempt("a virtual thread's frames", () => {
-      for (const candidate of stackCandidates(objects.vm, objects.chunkStack(object))) this.addLink(candidate.object);
-    });
+    if (objects.classes.byId[classIds[index]].kind === 'stackChunk') this.addFrames(this.firstNode + index, object);
+  }
+
+  private addFrames(node: number, chunk: Address): void {
+    const { objects } = this;
+    const addExact = (target: Address): void => {
+      if (this.starts.has(target)) this.addLink(target);
+      else this.noteBad(node, target);
+    };
+    try {
+      visitChunkReferences(FrameReader.of(objects), readChunk(objects, chunk), addExact, (word) => this.addLink(word));
+    } catch (error) {
+      // A dead chunk's frames can name code that is gone. Those of live chunks are read again, and failures reported then.
+      if (!(error instanceof ImageError)) throw error;
+      this.noteBad(node, 0);
+    }
   }
 
   private addLink(target: Address): void {
@@ -192,6 +202,6 @@ export const READ_EDGES: HeapJob<SharedStarts, PartEdges, NumberedPart> = {
   label: 'Reading references',
   prepare(vm, shared, task) {
     const reader = new EdgeReader(vm, shared, task);
-    return (walk, own, part) => reader.read(walk, own, part);
+    return (walk, _, part) => reader.read(walk, part);
   },
 };

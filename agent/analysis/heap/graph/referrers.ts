@@ -1,13 +1,19 @@
 import type { Address } from '../../../base/address.js';
+import { hex } from '../../../base/address.js';
+import { ImageError } from '../../../base/errors.js';
 import type { Task } from '../../../base/task.js';
 import type { Referent } from '../../../hotspot/classes/java-class.js';
 import { classLinks } from '../../../hotspot/classes/loaders/class-links.js';
+import { FrozenCode } from '../../../hotspot/gc/roots/frozen-code.js';
 import { runtimeRoots } from '../../../hotspot/gc/roots/roots.js';
 import type { Batch } from '../../../hotspot/oops/batch.js';
-import { stackCandidates } from '../../../hotspot/oops/candidates.js';
 import { javaHeap } from '../../../hotspot/oops/java-heap.js';
+import { FrameReader } from '../../../hotspot/threads/frames/frame-reader.js';
+import { readChunk } from '../../../hotspot/threads/frames/layout.js';
+import { visitChunkReferences } from '../../../hotspot/threads/frames/stack-chunks.js';
 import type { Vm } from '../../../typedb/vm.js';
-import { CHUNK_FRAMES } from './object-graph.js';
+import { objectGraph } from './build-graph.js';
+import { chunkFramesStep } from './object-graph.js';
 import { rootName } from './root-names.js';
 
 export interface Referrer {
@@ -35,6 +41,7 @@ export function* referrersOf(vm: Vm, object: Address, task: Task): Generator<Ref
   const chunkId = heap.classes.find(({ kind }) => kind === 'stackChunk')?.id ?? -1;
   const found: Referrer[] = [];
   let batch: Batch;
+  let code: FrozenCode | undefined;
   const visit = (index: number, offset: number, target: Address): void => {
     if (target !== object) return;
     const address = batch.base + batch.offsets[index];
@@ -48,10 +55,20 @@ export function* referrersOf(vm: Vm, object: Address, task: Task): Generator<Ref
     const classIds = batch.classIds.subarray(0, chunkId < 0 ? 0 : batch.count);
     for (let index = classIds.indexOf(chunkId); index >= 0; index = classIds.indexOf(chunkId, index + 1)) {
       const address = batch.base + batch.offsets[index];
-      const holds = task.attempt("a virtual thread's frames", () =>
-        [...stackCandidates(vm, objects.chunkStack(address))].some((each) => each.object === object),
-      );
-      if (holds) found.push({ address, via: CHUNK_FRAMES, isWeak: false });
+      const held: Address[] = [];
+      try {
+        const reader = FrameReader.of(objects);
+        const chunk = readChunk(objects, address);
+        visitChunkReferences(reader, chunk, (target) => held.push(target));
+        code ??= new FrozenCode(reader);
+        for (const root of code.rootsOf(chunk))
+          if (root.object === object) found.push({ via: rootName(objects, root, task), isWeak: false });
+      } catch (error) {
+        // A dead chunk's frames can name code that is gone.
+        if (!(error instanceof ImageError) || objectGraph(vm, task).isLive(address))
+          task.recover(`the frames of the stack chunk at ${hex(address)}`, error);
+      }
+      if (held.includes(object)) found.push({ address, via: chunkFramesStep(vm), isWeak: false });
     }
     yield* found.splice(0);
   }

@@ -2,6 +2,7 @@
 
 import { Task } from '../../../base/task.js';
 import type { Referent } from '../../../hotspot/classes/java-class.js';
+import { expiryTest } from '../../../hotspot/gc/soft-references.js';
 import { UNREACHED } from './graph.js';
 import type { ObjectGraph } from './object-graph.js';
 import { referentsOf } from './read-edges.js';
@@ -13,14 +14,15 @@ export type LiveStrength = (typeof LIVE_STRENGTHS)[number];
 const levelOf = ({ strength }: Referent): number => LIVE_STRENGTHS.indexOf(strength === 'soft' ? 'soft' : 'finalizer');
 
 /**
- * Extends the paths in `previous` through the references that `follows` accepts, and onward from the `seeds`. Gives the
- * nodes that were reached in this way.
+ * Extends the paths in `previous` through the references that `follows` accepts, and onward from the `seeds`. Those
+ * that are `cleared` are not followed. Gives the nodes that were reached in this way.
  */
 export function extendThroughReferences(
   graph: ObjectGraph,
   previous: Int32Array,
   follows: (referent: Referent) => boolean,
   seeds: Iterable<number> = [],
+  cleared?: ReadonlySet<number>,
 ): Int32Array {
   const { root, firstEdge, targets } = graph;
   const classIds = graph.columns.classIds.all;
@@ -33,30 +35,44 @@ export function extendThroughReferences(
     previous[node] = from;
     queue[tail++] = node;
   };
-  for (const node of graph.columns.referenceNodes.all)
-    if (isFollowed[classIds[node]] && previous[node] !== UNREACHED) reach(node, graph.referentOf(node));
+  const reachReferent = (node: number): void => {
+    if (isFollowed[classIds[node]] && !cleared?.has(node)) reach(node, graph.referentOf(node));
+  };
+  for (const node of graph.columns.referenceNodes.all) if (previous[node] !== UNREACHED) reachReferent(node);
   for (const seed of seeds) reach(root, seed);
   for (let head = 0; head < tail; head++) {
     const node = queue[head];
     for (let edge = firstEdge[node]; edge < firstEdge[node + 1]; edge++)
       if (!graph.isReferentEdge(node, edge)) reach(node, targets[edge]);
-    if (isFollowed[classIds[node]]) reach(node, graph.referentOf(node));
+    reachReferent(node);
   }
   return queue.subarray(0, tail);
+}
+
+/** The SoftReferences that the next collection clears. */
+function expiredReferences(graph: ObjectGraph, task: Task): Set<number> {
+  const expired = new Set<number>();
+  task.attempt('the ages of soft references', () => {
+    const hasExpired = expiryTest(graph.objects);
+    for (const node of graph.columns.referenceNodes.all)
+      if (graph.referenceAt(node)?.strength === 'soft' && hasExpired(graph.addressOf(node))) expired.add(node);
+  });
+  return expired;
 }
 
 /**
  * Adds what only soft references and finalizers keep alive. An edge is then left only where it is as strong as the best
  * path to its target, so that nothing that the application holds is shared with, or blamed on, a weaker holder.
  */
-export function addWeaklyHeld(graph: ObjectGraph): void {
+export function addWeaklyHeld(graph: ObjectGraph, task: Task): void {
   const { previous, strengths, firstEdge, targets } = graph;
   const classIds = graph.columns.classIds.all;
   const referents = referentsOf(graph.vm, new Task());
+  const expired = expiredReferences(graph, task);
   const weaklyHeld: Int32Array[] = [];
   for (let level = 1; level < LIVE_STRENGTHS.length; level++) {
     const follows = (referent: Referent): boolean => referent.keepsAlive && levelOf(referent) <= level;
-    const nodes = extendThroughReferences(graph, previous, follows);
+    const nodes = extendThroughReferences(graph, previous, follows, [], expired);
     for (const node of nodes) strengths[node] = level;
     weaklyHeld.push(nodes);
   }
@@ -66,7 +82,7 @@ export function addWeaklyHeld(graph: ObjectGraph): void {
       const isReferent = graph.isReferentEdge(node, edge);
       const target = isReferent ? graph.referentOf(node) : targets[edge];
       const level = Math.max(strengths[node], isReferent ? levels[classIds[node]] : 0);
-      targets[edge] = strengths[target] >= level ? target : node;
+      targets[edge] = strengths[target] >= level && !(isReferent && expired.has(node)) ? target : node;
     }
   };
   for (const nodes of weaklyHeld) nodes.forEach(settleEdges);

@@ -3,7 +3,7 @@ import { probe } from '../../../base/errors.js';
 import { Task } from '../../../base/task.js';
 import type { SignalInfo } from '../../../formats/elf/core-notes.js';
 import { objectReader } from '../../../hotspot/oops/object-reader.js';
-import { hasErrorRecord, outOfMemoryErrors, type VmError, vmError } from '../../../hotspot/runtime/errors/layout.js';
+import { hasErrorRecord, type VmError, vmError } from '../../../hotspot/runtime/errors/layout.js';
 import type { Compilation } from '../../../hotspot/threads/compilation.js';
 import { compilationOf, describeCompilation } from '../../../hotspot/threads/compilation.js';
 import type { MixedEntry } from '../../../hotspot/threads/frames/machine-frames.js';
@@ -25,6 +25,7 @@ import {
   libraryAtFault,
   SI_KERNEL,
 } from './native-causes.js';
+import { thrownErrors } from './out-of-memory.js';
 
 export type CrashReason =
   | 'signal'
@@ -207,7 +208,7 @@ export const crashOf = partialResolver((vm, task): Crash => {
     isStackOverflow: signal && registers && isStackOverflow(vm, signal, registers.sp, platform?.stack),
     compiling:
       platform && task.attempt('the compilation', () => compilationOf(objectReader(vm, task), platform, thread.name)),
-    outOfMemoryErrors: task.attempt('the counts of OutOfMemoryErrors', () => outOfMemoryErrors(vm)),
+    outOfMemoryErrors: task.attempt('the counts of OutOfMemoryErrors', () => thrownErrors(vm)),
   };
   const thrown = Object.entries(crash.outOfMemoryErrors ?? {}).map(([kind, count]) => `${kind}: ${count}`);
   const remarks = [

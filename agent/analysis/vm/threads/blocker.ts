@@ -2,6 +2,7 @@ import { type Address, WORD } from '../../../base/address.js';
 import type { ObjectReader } from '../../../hotspot/oops/object-reader.js';
 import { type FrameReader, isFrame, type StackEntry } from '../../../hotspot/threads/frames/frame-reader.js';
 import type { JavaThread } from '../../../hotspot/threads/java-threads.js';
+import { awaitedClass } from '../../../hotspot/threads/layout.js';
 import { ownsMonitor, queuedObject } from '../../../hotspot/threads/monitors/monitors.js';
 import type { ThreadFacts } from '../../../hotspot/threads/thread-objects.js';
 
@@ -35,7 +36,7 @@ function frozenReceiver(reader: FrameReader, stack: readonly StackEntry[]): Addr
   const held = new Set(stack.filter(isFrame).flatMap(({ monitors }) => monitors));
   // A compiled frame starts with the return address and its caller's frame pointer, which can hold any object.
   for (let word = top.kind === 'interpreted' ? 1 : 3; word <= WRAPPER_WORDS; word++) {
-    const object = reader.objectIn(top.end - WORD * word);
+    const object = reader.objectIn(top.machine, top.end - WORD * word);
     if (object !== 0 && held.has(object)) return object;
   }
   return 0;
@@ -58,7 +59,9 @@ export function blockerOf(reader: FrameReader, { object, facts, platform, stack 
   // From 26 a virtual thread unmounts while it waits for a class, with no frame that shows for which.
   const isWaitingUnseen = !platform && waiting === 0 && facts?.waitsIn === 'on object monitor' && !isBlocked;
   const lock = isWaitingUnseen ? queuedObject(objects, object) : waiting;
-  const initializing = lock === 0 ? undefined : mirrorLockedBy(objects, lock);
+  const mayWaitInVm = lock === 0 && platform?.isBlocked && facts?.state === 'RUNNABLE';
+  const inVm = mayWaitInVm ? awaitedClass(objects, platform.address)?.mirror : undefined;
+  const initializing = lock === 0 ? inVm : mirrorLockedBy(objects, lock);
   if (initializing) return { how: CLASS_INITIALIZATION, object: initializing };
   if (waiting !== 0) return { how: isBlocked ? 'waiting to re-lock in wait()' : 'waiting on', object: waiting };
   const contended = pending || (isBlocked ? stack.find(isFrame)?.monitors[0] : 0);

@@ -1,6 +1,5 @@
 import { type Address, contains } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
-import { candidatesInSlot } from '../../../hotspot/oops/candidates.js';
 import type { ObjectReader } from '../../../hotspot/oops/object-reader.js';
 import { isFrame } from '../../../hotspot/threads/frames/frame-reader.js';
 import { lockStackSlots, monitorOwner } from '../../../hotspot/threads/monitors/layout.js';
@@ -48,7 +47,7 @@ export class MonitorOwners {
         thread.platform &&
         (owner.kind === 'address'
           ? thread.platform.address === owner.address || contains(thread.platform.stack, owner.address)
-          : lockStackSlots(vm, thread.platform.fields).some((slot) => candidatesInSlot(vm, slot).includes(object))),
+          : lockStackSlots(vm, thread.platform.fields).some((slot) => thread.platform?.rootIn(slot) === object)),
     );
     if (!carrier) return this.ownerByFrames(object);
     // The VM makes no difference here between a virtual thread and its carrier.

@@ -1,18 +1,22 @@
-import { sizeOf } from '../../../base/address.js';
+import { sizeOf, WORD } from '../../../base/address.js';
 import { bounded, ImageError } from '../../../base/errors.js';
 import { constantIndexAt, decodeInstruction, OPCODE, tagsNamedBy } from '../../../formats/classfile/bytecodes.js';
-import type { ConstantPool } from '../../../formats/classfile/constant-pool.js';
+import { type ConstantPool, TAG } from '../../../formats/classfile/constant-pool.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
+import { constantPoolName } from '../layout.js';
 import type { JavaMethod } from '../methods/java-method.js';
 import { standardOpcode } from '../methods/layout.js';
 import type { OperandTable } from './layout.js';
 import { poolIndexes } from './layout.js';
-import { readPool } from './read-pool.js';
+import { poolTags, readPool } from './read-pool.js';
+
+const OBJECT_TAGS: readonly number[] = [TAG.Class, TAG.String, TAG.MethodHandle, TAG.MethodType];
 
 /** Gives the methods of one constant pool the code that they were loaded with. */
 export class OriginalCode {
-  readonly pool: ConstantPool;
+  private lazyPool?: ConstantPool;
+  private readonly tags: readonly number[];
   private readonly tables: Partial<Record<OperandTable, number[]>> = {};
   /** Linking rewrites the operands, and gives the pool its cache. */
   private readonly isRewritten: boolean;
@@ -21,8 +25,25 @@ export class OriginalCode {
     private readonly vm: Vm,
     private readonly source: VMObject,
   ) {
-    this.pool = readPool(vm, source);
+    this.tags = poolTags(vm, source);
     this.isRewritten = source.pointer('_cache') !== 0;
+  }
+
+  get pool(): ConstantPool {
+    this.lazyPool ??= readPool(this.vm, this.source);
+    return this.lazyPool;
+  }
+
+  /** The signature of the field, the method or the value that a constant stands for. It does not read the whole pool. */
+  signatureAt(index: number): string {
+    const { vm, source } = this;
+    const tag = this.tags[index];
+    if (tag === TAG.Integer || tag === TAG.Float) return 'I';
+    if (OBJECT_TAGS.includes(tag)) return 'Ljava/lang/Object;';
+    // A member's slot ends in the index of its NameAndType, and that slot in the index of the signature.
+    const firstSlot = source.address + vm.types.type('ConstantPool').size;
+    const secondIndex = (at: number): number => vm.memory.u16(firstSlot + WORD * at + 2);
+    return constantPoolName(vm, source.address, secondIndex(secondIndex(index)));
   }
 
   /** Every operand must turn out to name a constant of its kind, which checks what is assumed of the interpreter. */
@@ -53,7 +74,7 @@ export class OriginalCode {
     const table = this.isRewritten ? tableOf(opcode, stored) : undefined;
     if (table) this.restoreOperand(code, bci, table);
     const index = constantIndexAt(code, bci);
-    if (index !== undefined && !tagsNamedBy(opcode).includes(this.pool.at(index).tag))
+    if (index !== undefined && !tagsNamedBy(opcode).includes(this.tags[index]))
       throw new RangeError('a constant is of another kind');
     return length;
   }

@@ -23,13 +23,18 @@ const isWide = (tag: number): boolean => tag === TAG.Long || tag === TAG.Double;
 /** Unsafe.defineAnonymousClass can put any object in the place of a string, which a class file cannot hold. */
 const PATCHED = '<an object that was patched in>';
 
+/** By index, the tag that each constant has in a class file. */
+export function poolTags(vm: Vm, source: VMObject): number[] {
+  const kept = bytesOf(vm, source.pointer('_tags'))?.subarray(0, source.number('_length')) ?? [];
+  return Array.from(kept, (tag) => INTERNAL_TAGS[tag] ?? tag);
+}
+
 /** The VM's ConstantPool as a class file has it, with the same indexes. */
 export function readPool(vm: Vm, source: VMObject): ConstantPool {
   const { memory } = vm;
   const symbols = symbolReader(vm);
   const firstSlot = source.address + vm.types.type('ConstantPool').size;
-  const kept = bytesOf(vm, source.pointer('_tags'))?.subarray(0, source.number('_length')) ?? [];
-  const tags = Array.from(kept, (tag) => INTERNAL_TAGS[tag] ?? tag);
+  const tags = poolTags(vm, source);
   const pool = new ConstantPool(bounded(tags.length, 'members of one class'));
 
   function bodyOf(tag: number, slot: Address): Buffer {

@@ -3,9 +3,10 @@ import type { Task } from '../../../base/task.js';
 import { partialResolver } from '../../../typedb/vm.js';
 import type { Root } from '../../gc/roots/root.js';
 import { type ObjectReader, objectReader } from '../../oops/object-reader.js';
+import { flagIsOn } from '../../runtime/flags/layout.js';
 import type { Loader } from '../class-table.js';
 import { type JavaClass, mirrorOf } from '../java-class.js';
-import { hasClassMirrorHolder, loaderHandleSlots, resolvedReferencesField } from './layout.js';
+import { hasClassMirrorHolder, keepsBreakpointHolder, loaderHandleSlots, resolvedReferencesField } from './layout.js';
 
 /** A reference that the VM holds on an object's behalf. */
 export interface ClassLink {
@@ -46,6 +47,8 @@ function addLoader(objects: ObjectReader, loader: Loader, result: ClassLinks, ta
   const isPermanent =
     owner === undefined && (object === 0 || BUILT_IN_LOADER.test(objects.classInHeader(object)?.internalName ?? ''));
   if (isPermanent && object !== 0) result.roots.push({ object, kind: 'class loader' });
+  if (!isPermanent && !flagIsOn(vm, 'ClassUnloading'))
+    result.roots.push({ object: owner ?? object, kind: 'class loader', store: 'class unloading is off' });
   const named = new Set<Address>([0, object]);
   for (const type of loader.classes) {
     task.attempt(`the class ${type.name}`, () => {
@@ -59,6 +62,8 @@ function addLoader(objects: ObjectReader, loader: Loader, result: ClassLinks, ta
         link(mirror, object, '<class loader>');
         link(mirror, type.superclass?.mirror ?? 0, '<superclass>');
       }
+      if (!isPermanent && keepsBreakpointHolder(vm, type))
+        result.roots.push({ object: mirror, kind: 'VM handle', store: 'JVMTI breakpoint' });
       const constants = resolvedConstants(objects, type);
       named.add(constants);
       link(mirror, constants, '<resolved constants>');

@@ -63,3 +63,7 @@ export function* loaderHandleSlots(vm: Vm, loaderData: Address): Generator<Addre
   // Before 11, ClassLoaderData::record_dependency keeps a list in the heap, whose head follows the loader.
   if (isAmong(vm, { until: 10 })) yield loaderData + vm.types.offset('ClassLoaderData', '_class_loader') + WORD;
 }
+
+/** A debugger's breakpoint keeps its class alive. From 16 it does so by a handle, which is a root like any other. */
+export const keepsBreakpointHolder = (vm: Vm, { isArray, address }: { isArray: boolean; address: Address }): boolean =>
+  !isArray && isAmong(vm, { until: 15 }) && vm.object('InstanceKlass', address).pointer('_breakpoints') !== 0;

@@ -1,13 +1,15 @@
-// What each local of a method holds at each instruction, as GenerateOopMap works that out for the interpreter.
+// What each local and operand of a method holds at each instruction, as GenerateOopMap works that out for the interpreter.
 
-import { sizeOf } from '../../../base/address.js';
+import type { Address } from '../../../base/address.js';
+import { ImageError, isGap } from '../../../base/errors.js';
 import type { Instruction } from '../../../formats/classfile/bytecodes.js';
-import { decodeInstruction, OPCODE } from '../../../formats/classfile/bytecodes.js';
+import { constantIndexAt, decodeInstruction, OPCODE } from '../../../formats/classfile/bytecodes.js';
 import { isReferenceSignature, parameterSignatures, slotsOf } from '../../../formats/classfile/class-names.js';
+import { argumentSlots, isCall, stackAfter } from '../../../formats/classfile/operand-stack.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { resolver } from '../../../typedb/vm.js';
+import { OriginalCode } from '../class-files/original-code.js';
 import type { JavaMethod } from './java-method.js';
-import { standardOpcode } from './layout.js';
 import { methodTable } from './method-tables.js';
 
 /** A letter for each slot: L, I, J, F or D, or this for one that is not set on every path, or is a long's second. */
@@ -27,58 +29,79 @@ function stored(kinds: string, { slot, kind }: NonNullable<Instruction['store']>
   return before + kind.padEnd(slotsOf(kind), UNSET) + kinds.slice(slot + slotsOf(kind));
 }
 
-/** Undefined if the code does not decode, or has subroutines, which no compiler has written since Java 6. */
-function instructionsOf(vm: Vm, { bytecodes }: JavaMethod): Map<number, Instruction> | undefined {
-  const code = vm.memory.bytes(bytecodes.start, sizeOf(bytecodes));
-  const instructions = new Map<number, Instruction>();
-  let bci = 0;
-  try {
-    while (bci < code.length) {
-      const instruction = decodeInstruction(code, bci, standardOpcode(code[bci]) ?? Number.NaN);
-      if (instruction.opcode === OPCODE.ret || instruction.length < 1) return undefined;
-      instructions.set(bci, instruction);
-      bci += instruction.length;
-    }
-  } catch (error) {
-    if (!(error instanceof RangeError)) throw error;
-  }
-  return bci === code.length ? instructions : undefined;
+/** A frame before one of its instructions runs. */
+export interface FrameKinds {
+  readonly locals: string;
+  /** The operand stack, oldest first. Only references are told apart. */
+  readonly operands: string;
+  /** How many of those the instruction passes to the method that it calls. */
+  readonly argumentSlots: number;
 }
 
-function flow(vm: Vm, method: JavaMethod): Map<number, string> | undefined {
-  const instructions = instructionsOf(vm, method);
-  if (!instructions) return undefined;
+const knownPools = resolver(() => new Map<Address, OriginalCode>());
+
+function originalCodeOf(vm: Vm, { body }: JavaMethod): OriginalCode {
+  const pool = body.follow('_constants');
+  const original = knownPools(vm).get(pool.address) ?? new OriginalCode(vm, pool);
+  knownPools(vm).set(pool.address, original);
+  return original;
+}
+
+const merged = (known: string, kinds: string): string =>
+  known === kinds ? known : known.replace(/./g, (kind, slot) => (kind === kinds[slot] ? kind : UNSET));
+
+/** It throws a RangeError for code that does not verify, or has subroutines, which no compiler has written since Java 6. */
+function flow(vm: Vm, method: JavaMethod): Map<number, FrameKinds> {
+  const original = originalCodeOf(vm, method);
+  const code = original.of(method);
   const handlers = methodTable(vm, method, 'exception_table').map((entry) =>
     ['start_pc', 'end_pc', 'handler_pc'].map((field) => entry.number(field)),
   );
-  const states = new Map<number, string>();
+  const signatureAt = (bci: number): string => original.signatureAt(constantIndexAt(code, bci) ?? 0);
+  const states = new Map<number, FrameKinds>();
   const pending: number[] = [];
-  const reach = (bci: number, kinds: string): void => {
+  const reach = (bci: number, newLocals: string, newOperands: string): void => {
     const known = states.get(bci);
-    if (known === kinds) return;
-    const merged = known?.replace(/./g, (kind, slot) => (kind === kinds[slot] ? kind : UNSET)) ?? kinds;
-    if (merged !== known) pending.push(bci);
-    states.set(bci, merged);
+    const locals = merged(known?.locals ?? newLocals, newLocals);
+    const operands = merged(known?.operands ?? newOperands, newOperands);
+    if (known?.locals === locals && known.operands === operands) return;
+    const opcode = code.readUInt8(bci);
+    states.set(bci, { locals, operands, argumentSlots: isCall(opcode) ? argumentSlots(opcode, signatureAt(bci)) : 0 });
+    pending.push(bci);
   };
-  reach(0, argumentKinds(method).padEnd(method.body.number('_max_locals'), UNSET));
-  for (let bci = pending.pop(); bci !== undefined; bci = pending.pop()) {
-    const instruction = instructions.get(bci);
-    if (!instruction) return undefined;
-    const kinds = states.get(bci) ?? '';
-    for (const [start, end, handler] of handlers) if (bci >= start && bci < end) reach(handler, kinds);
-    const after = instruction.store ? stored(kinds, instruction.store) : kinds;
-    for (const target of instruction.targets) reach(target, after);
-    if (instruction.fallsThrough) reach(bci + instruction.length, after);
+  reach(0, argumentKinds(method).padEnd(method.body.number('_max_locals'), UNSET), '');
+  while (pending.length > 0) {
+    const bci = pending.pop() as number;
+    const { opcode, store, targets, fallsThrough, length } = decodeInstruction(code, bci, code[bci]);
+    if (opcode === OPCODE.ret) throw new RangeError('it has a subroutine');
+    const { locals, operands } = states.get(bci) as FrameKinds;
+    // A handler starts with the exception alone on the stack.
+    for (const [start, end, handler] of handlers) if (bci >= start && bci < end) reach(handler, locals, 'L');
+    const localsAfter = store ? stored(locals, store) : locals;
+    const operand = { signature: () => signatureAt(bci), dimensions: () => code[bci + 3] };
+    const operandsAfter = stackAfter(operands, opcode, operand);
+    for (const target of targets) reach(target, localsAfter, operandsAfter);
+    if (fallsThrough) reach(bci + length, localsAfter, operandsAfter);
   }
   return states;
 }
 
-const knownFlows = resolver(() => new Map<JavaMethod, Map<number, string> | undefined>());
+function flowIfKnown(vm: Vm, method: JavaMethod): Map<number, FrameKinds> | undefined {
+  try {
+    return flow(vm, method);
+  } catch (error) {
+    // The callers then treat every word of the frame as a possible reference, which loses nothing.
+    if (error instanceof RangeError || (error instanceof ImageError && !isGap(error))) return undefined;
+    throw error;
+  }
+}
+
+const knownFlows = resolver(() => new Map<JavaMethod, Map<number, FrameKinds> | undefined>());
 
 /** Before the instruction at this index runs. Undefined where that cannot be worked out. */
-export function localKindsAt(vm: Vm, method: JavaMethod, bci: number): string | undefined {
-  if (method.isNative) return argumentKinds(method);
+export function frameKindsAt(vm: Vm, method: JavaMethod, bci: number): FrameKinds | undefined {
+  if (method.isNative) return { locals: argumentKinds(method), operands: '', argumentSlots: 0 };
   const known = knownFlows(vm);
-  if (!known.has(method)) known.set(method, flow(vm, method));
+  if (!known.has(method)) known.set(method, flowIfKnown(vm, method));
   return known.get(method)?.get(bci);
 }

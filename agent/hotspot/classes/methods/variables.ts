@@ -2,7 +2,7 @@ import { parameterSignatures, slotsOf } from '../../../formats/classfile/class-n
 import type { Vm } from '../../../typedb/vm.js';
 import { constantPoolName } from '../layout.js';
 import type { JavaMethod } from './java-method.js';
-import { argumentKinds, kindOf, localKindsAt, UNSET } from './local-kinds.js';
+import { argumentKinds, frameKindsAt, kindOf, UNSET } from './local-kinds.js';
 import { methodTable } from './method-tables.js';
 
 /** An argument or a local variable. */
@@ -41,7 +41,7 @@ function argumentsOf(vm: Vm, method: JavaMethod): Variable[] {
 
 /** Those that have a value at an instruction, by slot. Without the instruction, the arguments. */
 export function variablesAt(vm: Vm, method: JavaMethod, bci: number | undefined): Variable[] {
-  const kinds = bci === undefined ? undefined : localKindsAt(vm, method, bci);
+  const kinds = bci === undefined ? undefined : frameKindsAt(vm, method, bci)?.locals;
   const initial = argumentKinds(method);
   // Other compilers than javac use a slot again for another type, and can leave a variable unset within its scope.
   const fits = ({ slot, signature }: Variable): boolean => !kinds || kinds[slot] === kindOf(signature);

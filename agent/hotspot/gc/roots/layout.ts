@@ -1,12 +1,13 @@
 // The places, other than OopStorage, in which the VM keeps references for native code. Little of their layout is exported.
 
-import { type Address, hex, WORD } from '../../../base/address.js';
-import { bounded, ImageError } from '../../../base/errors.js';
+import { type Address, contains, hex, type Range, WORD } from '../../../base/address.js';
+import { bounded, ImageError, probe } from '../../../base/errors.js';
 import { fact } from '../../../typedb/fact.js';
 import { isAmong } from '../../../typedb/layout.js';
 import type { VmField } from '../../../typedb/type-database.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
+import { growableArray } from '../../runtime/layout.js';
 
 /** JNIHandleBlock::_pop_frame_link follows `_next` and `_last`. */
 export const popFrameLinkOffset = fact({
@@ -79,3 +80,38 @@ export const exportedStaticRoots = ({ types }: Vm): VmField[] =>
   ['Universe', 'SystemDictionary']
     .flatMap((owner) => [...(types.findType(owner)?.fields.values() ?? [])])
     .filter(({ type, isStatic }) => isStatic && types.declared(type)?.isOop);
+
+const LONGEST_LIST = 1 << 16;
+
+/** The pointers in a GrowableArray. Undefined if none is at this address. */
+export function listedPointers(vm: Vm, address: Address): Address[] | undefined {
+  if (!vm.image.mayBeMalloced(address)) return undefined;
+  const { length, data } = growableArray(vm, address);
+  if (length < 0 || length > LONGEST_LIST || (length > 0 && !vm.image.mayBeMalloced(data))) return undefined;
+  return Array.from({ length }, (_, index) => vm.memory.word(data + WORD * index));
+}
+
+/** A jvmtiDeferredLocalVariableSet has its variables after its method, its bci and up to two ids of its frame. */
+const DEFERRED_SET = { variables: [16, 24, 32] } as const;
+const DEFERRED_VARIABLE = { type: 0, value: WORD } as const;
+const T_OBJECT = 12;
+
+/** The slots of the objects that a debugger has put into locals of compiled frames, which get them when they next run. */
+export function* deferredLocalSlots(vm: Vm, thread: VMObject, stack: Range): Generator<Address> {
+  const { memory } = vm;
+  // The field follows the last one that is exported. From 16 it leads to a JvmtiDeferredUpdates, whose list follows a count.
+  const updates = memory.word(thread.addressOf('_vframe_array_last') + WORD);
+  if (updates === 0) return;
+  const unknown = new ImageError('unsupported', `the list at ${hex(updates)} has no known layout`, updates);
+  const sets = listedPointers(vm, updates + (isAmong(vm, { since: 16 }) ? WORD : 0));
+  if (!sets) throw unknown;
+  for (const set of sets) {
+    const lists = DEFERRED_SET.variables.map((offset) => memory.word(set + offset));
+    const variables = lists
+      .map((list) => !contains(stack, list) && probe(() => listedPointers(vm, list)))
+      .find(Boolean);
+    if (!variables) throw unknown;
+    for (const variable of variables)
+      if (memory.u8(variable + DEFERRED_VARIABLE.type) === T_OBJECT) yield variable + DEFERRED_VARIABLE.value;
+  }
+}

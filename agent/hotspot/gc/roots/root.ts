@@ -12,9 +12,11 @@ export type RootKind =
   | 'JNI local'
   | 'stack'
   | 'register'
+  | 'debugger'
   | 'VM variable'
   | 'VM code'
   | 'running code'
+  | 'compiled code'
   | 'monitor'
   | 'pending reference'
   | 'marked object';
@@ -41,6 +43,7 @@ const IN_PASSING: readonly RootKind[] = [
   'loader data',
   'VM code',
   'running code',
+  'compiled code',
   'monitor',
   'pending reference',
 ];

@@ -1,4 +1,4 @@
-import { type Address, hex } from '../../../base/address.js';
+import { type Address, hex, rangeAt, WORD } from '../../../base/address.js';
 import { AddressSet } from '../../../base/address-set.js';
 import type { Task } from '../../../base/task.js';
 import type { Vm } from '../../../typedb/vm.js';
@@ -38,11 +38,20 @@ function* pendingReferences(objects: ObjectReader, heads: readonly Address[]): G
 
 function* heldRoots(objects: ObjectReader, task: Task): Generator<Root> {
   const { vm } = objects;
-  for (const [what, find] of Object.entries(VM_ROOTS)) yield* readable(what, () => find(vm), task);
+  for (const [what, find] of Object.entries(VM_ROOTS)) yield* readable(what, () => find(objects), task);
   for (const thread of javaThreads(vm, task)) {
     for (const [what, find] of Object.entries(THREAD_ROOTS))
       yield* readable(`${what} of the thread at ${hex(thread.address)}`, () => find(objects, thread), task);
   }
+}
+
+function reportLost(objects: ObjectReader, { object, thread }: Root, task: Task): void {
+  const what = `a frame of the thread at ${hex(thread?.address ?? 0)}`;
+  // Where the heap itself cannot be read, that is the problem.
+  if (rangeAt(heapOf(objects.vm).spaces, object) && !task.attempt(what, () => objects.memory.bytes(object, WORD)))
+    return;
+  const message = `${what} refers to ${hex(object)}, where no object is, so what it held may count as garbage`;
+  task.report({ kind: 'bad-reference', message, address: object });
 }
 
 /** The roots other than classes. Some may be stale, so the caller checks each. */
@@ -50,6 +59,7 @@ export function* runtimeRoots(vm: Vm, task: Task): Generator<Root> {
   const objects = objectReader(vm, task);
   const heads: Address[] = [];
   for (const root of heldRoots(objects, task)) {
+    if (root.isExact && !objects.plausibleClass(root.object)) reportLost(objects, root, task);
     yield root;
     // The Reference Handler has the list that it is working through on its stack.
     const mayBeHead = root.kind === 'VM handle' || root.kind === 'stack' || root.kind === 'register';

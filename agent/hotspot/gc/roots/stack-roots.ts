@@ -6,7 +6,7 @@ import { candidatesIn, stackCandidates } from '../../oops/candidates.js';
 import type { ObjectReader } from '../../oops/object-reader.js';
 import type { JavaFrame } from '../../threads/frames/frame-reader.js';
 import { FrameReader, isFrame } from '../../threads/frames/frame-reader.js';
-import { referencesOf } from '../../threads/frames/frame-references.js';
+import { visitReferences } from '../../threads/frames/frame-references.js';
 import { stackOf } from '../../threads/frames/stack-walk.js';
 import type { JavaThread } from '../../threads/java-threads.js';
 import { heapOf } from '../heap.js';
@@ -15,14 +15,16 @@ import type { Root } from './root.js';
 /** These stubs hold the arguments of a call whose target is not yet known, which no oop map lists. */
 const HOLDS_ARGUMENTS = /resolve|ic_miss|wrong_method/;
 
+const coloursOf = ({ watermarks }: JavaThread): number[] => watermarks.map(({ colour }) => colour);
+
 function* conservativeRoots(vm: Vm, thread: JavaThread, { start, end }: Range): Generator<Root> {
-  for (const candidate of stackCandidates(vm, { start: alignDown(start, WORD), end }))
+  for (const candidate of stackCandidates(vm, { start: alignDown(start, WORD), end }, coloursOf(thread)))
     yield { ...candidate, kind: 'stack', thread };
 }
 
 function* registerRoots(vm: Vm, thread: JavaThread): Generator<Root> {
   for (const value of thread.isRunning && thread.registerState.isWhole ? thread.registerState.values : []) {
-    for (const object of candidatesIn(vm, Number(value & 0xffffffffn), Number(value >> 32n)))
+    for (const object of candidatesIn(vm, Number(value & 0xffffffffn), Number(value >> 32n), coloursOf(thread)))
       yield { object, kind: 'register', thread };
   }
 }
@@ -30,18 +32,16 @@ function* registerRoots(vm: Vm, thread: JavaThread): Generator<Root> {
 function* frameRoots(reader: FrameReader, thread: JavaThread, frames: readonly JavaFrame[]): Generator<Root> {
   const { vm } = reader;
   let calleeEnd = thread.lastJavaSp;
-  for (const frame of frames) {
-    const {
-      end,
-      machine: { stub },
-    } = frame;
-    const known = referencesOf(reader, frame, calleeEnd);
-    for (const object of known?.objects ?? []) yield { object, kind: 'stack', thread, slot: end - WORD, isExact: true };
-    const holdsArguments = stub && HOLDS_ARGUMENTS.test(codeBlobAt(vm, stub.pc)?.name ?? '');
+  for (const { end, machine, sp } of frames) {
+    const roots: Root[] = [];
+    const isKnown = visitReferences(reader, machine, (object) =>
+      roots.push({ object, kind: 'stack', thread, slot: end - WORD, isExact: true }),
+    );
+    yield* roots;
+    const holdsArguments = machine.stub && HOLDS_ARGUMENTS.test(codeBlobAt(vm, machine.stub.pc)?.name ?? '');
     // A callee has saved the frame pointer register, which compiled code uses for data, just below its own end.
-    const start = Math.max(thread.lastJavaSp, Math.min(calleeEnd, frame.machine.fpSlot ?? frame.sp));
-    const untyped = known && !holdsArguments ? known.untyped : { start, end };
-    if (untyped) yield* conservativeRoots(vm, thread, untyped);
+    const start = Math.max(thread.lastJavaSp, Math.min(calleeEnd, machine.fpSlot ?? sp));
+    if (!isKnown || holdsArguments) yield* conservativeRoots(vm, thread, { start, end });
     calleeEnd = end;
   }
 }

@@ -1,14 +1,13 @@
-import { type Address, WORD } from '../../../base/address.js';
-import type { CodeBlob } from '../../code/code-cache.js';
-import { compiledMethod } from '../../code/compiled-method.js';
-import { candidatesInSlot } from '../../oops/candidates.js';
+import { type Address, rangeAt } from '../../../base/address.js';
+import { embeddedObjects } from '../../code/embedded-objects.js';
 import type { ObjectReader } from '../../oops/object-reader.js';
 import { isFrame } from '../../threads/frames/frame-reader.js';
 import { stackOf } from '../../threads/frames/stack-walk.js';
 import type { JavaThread } from '../../threads/java-threads.js';
 import { threadReferenceFields } from '../../threads/layout.js';
 import { lockStackSlots } from '../../threads/monitors/layout.js';
-import { handleAreaSlots, handleBlockSlots, handlesSetAside } from './layout.js';
+import { heapOf } from '../heap.js';
+import { deferredLocalSlots, handleAreaSlots, handleBlockSlots, handlesSetAside } from './layout.js';
 import type { Root, RootKind } from './root.js';
 import { stackRoots } from './stack-roots.js';
 
@@ -21,8 +20,9 @@ function* rootsIn(
   slots: Iterable<Address>,
 ): Generator<Root> {
   for (const slot of slots) {
-    const [object] = candidatesInSlot(objects.vm, slot);
-    if (object) yield { object, kind, thread };
+    const object = thread.rootIn(slot);
+    // A free slot of a block of handles points to the next free one.
+    if (rangeAt(heapOf(objects.vm).spaces, object)) yield { object, kind, thread };
   }
 }
 
@@ -48,19 +48,16 @@ const vmCodeRoots: RootSource = function* (objects, thread) {
   yield* rootsIn(objects, thread, 'VM code', handleAreaSlots(objects.vm, thread.fields));
 };
 
-function* constantSlots({ vm }: ObjectReader, blobs: Iterable<CodeBlob>): Generator<Address> {
-  for (const blob of blobs) {
-    const { start, end } = compiledMethod(vm, blob).constants;
-    for (let slot = start; slot < end; slot += WORD) yield slot;
-  }
-}
+const debuggerLocals: RootSource = (objects, thread) =>
+  rootsIn(objects, thread, 'debugger', deferredLocalSlots(objects.vm, thread.fields, thread.stack));
 
 /** A method that is running keeps its class alive, and compiled code also the objects that it names. */
 const codeRoots: RootSource = function* (objects, thread) {
   const { entries, nmethods } = stackOf(objects, thread);
   for (const holder of new Set(entries.filter(isFrame).map(({ method }) => method.holder)))
     yield { object: holder?.mirror ?? 0, kind: 'running code', thread };
-  yield* rootsIn(objects, thread, 'running code', constantSlots(objects, nmethods));
+  for (const blob of nmethods)
+    for (const object of embeddedObjects(objects, blob)) yield { object, kind: 'running code', thread };
 };
 
 /** The roots of a thread, by what a problem calls them. Of two for one object the earlier names it. */
@@ -68,6 +65,7 @@ export const THREAD_ROOTS: Readonly<Record<string, RootSource>> = {
   'the fields': fieldRoots,
   'the JNI local references': jniLocals,
   'the stack': stackRoots,
+  'the locals that a debugger has set': debuggerLocals,
   'the running code': codeRoots,
   "the VM's handles": vmCodeRoots,
 };

@@ -1,13 +1,18 @@
-import type { Range } from '../../../base/address.js';
-import { contains, rangeAt } from '../../../base/address.js';
-import { ImageError } from '../../../base/errors.js';
+import type { Address, Range } from '../../../base/address.js';
+import { contains, rangeAt, WORD } from '../../../base/address.js';
+import { ImageError, probe } from '../../../base/errors.js';
 import { demangle } from '../../../formats/elf/demangle.js';
 import { libjvmWords } from '../../../typedb/libjvm-data.js';
-import type { Vm } from '../../../typedb/vm.js';
+import { allBlobs } from '../../code/code-cache.js';
+import { embeddedObjects } from '../../code/embedded-objects.js';
+import { isAlive } from '../../code/layout.js';
+import type { ObjectReader } from '../../oops/object-reader.js';
 import { referenceReader } from '../../oops/references.js';
+import { flagIsOn } from '../../runtime/flags/layout.js';
+import { type CollectorName, collectorOf } from '../../runtime/layout.js';
 import { allMonitors, monitorObjectSlot, monitorOwner, monitorsAreRoots } from '../../threads/monitors/layout.js';
 import { heapOf } from '../heap.js';
-import { exportedStaticRoots, handleBlockSlots, hasUnexportedStaticRoots } from './layout.js';
+import { exportedStaticRoots, handleBlockSlots, hasUnexportedStaticRoots, listedPointers } from './layout.js';
 import { hasOopStorage, oopStorages } from './oop-storage/layout.js';
 import type { Root, RootKind } from './root.js';
 
@@ -16,7 +21,7 @@ function kindOfStore(name: string): RootKind {
   return name === 'JNI Global' ? 'JNI global' : 'VM handle';
 }
 
-function* handleRoots(vm: Vm): Generator<Root> {
+function* handleRoots({ vm }: ObjectReader): Generator<Root> {
   const references = referenceReader(vm);
   if (!hasOopStorage(vm)) {
     for (const slot of handleBlockSlots(vm, vm.statics('JNIHandles').pointer('_global_handles')))
@@ -42,7 +47,7 @@ const COLOURED_POINTERS: Range = { start: 2 ** 42 + 1, end: 2 ** 46 };
 const HOLDS_OBJECTS = /^_ZN\d+(Universe|SystemDictionary(Shared)?)\d+_(?!narrow|heap_base)/;
 
 /** Before it had OopStorage for them, the VM kept objects in plain static fields, of which it exports a few. */
-function* staticRoots(vm: Vm): Generator<Root> {
+function* staticRoots({ vm }: ObjectReader): Generator<Root> {
   const references = referenceReader(vm);
   const exported = exportedStaticRoots(vm);
   for (const { owner, name, address } of exported)
@@ -60,16 +65,52 @@ function* staticRoots(vm: Vm): Generator<Root> {
 }
 
 /** One that nobody owns is deflated before a collection looks at it. */
-function* monitorRoots(vm: Vm): Generator<Root> {
+function* monitorRoots({ vm }: ObjectReader): Generator<Root> {
   for (const monitor of monitorsAreRoots(vm) ? allMonitors(vm) : []) {
     if (monitorOwner(vm, monitor).kind !== 'none')
       yield { object: referenceReader(vm).outsideHeap(monitorObjectSlot(vm, monitor)), kind: 'monitor' };
   }
 }
 
+const BEAN = /^sun\/management\/Memory(Pool|Manager)Impl$/;
+/** A MemoryPool or a MemoryManager, which has its bean among its fields. */
+const MANAGED_WORDS = 40;
+const MOST_MANAGED = 32;
+
+/** Through 15 each memory pool and manager holds its bean in a plain field. Their two lists are among libjvm's variables. */
+function* managementRoots(objects: ObjectReader): Generator<Root> {
+  const { vm, references, classes } = objects;
+  if (!hasUnexportedStaticRoots(vm) || !classes.loaded.some(({ internalName }) => BEAN.test(internalName))) return;
+  const isBean = (object: Address): boolean =>
+    objects.plausibleClass(object)?.lineage.some(({ internalName }) => BEAN.test(internalName)) ?? false;
+  for (const pointer of new Set(libjvmWords(vm).map(({ value }) => value))) {
+    const listed = probe(() => listedPointers(vm, pointer)) ?? [];
+    for (const managed of listed.length <= MOST_MANAGED ? listed : []) {
+      for (let word = 0; word < MANAGED_WORDS && vm.image.mayBeMalloced(managed); word++) {
+        const object = probe(() => references.outsideHeap(managed + WORD * word)) ?? 0;
+        if (isBean(object)) yield { object, kind: 'VM handle', store: 'MemoryService' };
+      }
+    }
+  }
+}
+
+/** The other collectors drop an nmethod whose objects have died, whether they unload classes or not. */
+const KEEP_ALL_CODE: readonly CollectorName[] = ['G1', 'Shenandoah', 'ZGC'];
+
+function* codeCacheRoots(objects: ObjectReader): Generator<Root> {
+  const { vm } = objects;
+  if (flagIsOn(vm, 'ClassUnloading') || !KEEP_ALL_CODE.includes(collectorOf(vm).name)) return;
+  for (const { blob } of allBlobs(vm)) {
+    for (const object of blob.isMethod && isAlive(vm, blob.address) ? embeddedObjects(objects, blob) : [])
+      yield { object, kind: 'compiled code', store: 'class unloading is off' };
+  }
+}
+
 /** The roots that belong to no thread and no class, by what a problem calls them. */
-export const VM_ROOTS: Readonly<Record<string, (vm: Vm) => Iterable<Root>>> = {
+export const VM_ROOTS: Readonly<Record<string, (objects: ObjectReader) => Iterable<Root>>> = {
   "the VM's handles": handleRoots,
   "the VM's static fields": staticRoots,
+  'the management beans': managementRoots,
   'the monitors': monitorRoots,
+  'the code cache': codeCacheRoots,
 };

@@ -4,7 +4,7 @@ import type { Vm } from '../../../typedb/vm.js';
 import { collectorOf } from '../../runtime/layout.js';
 import type { HeapModel, Space } from '../heap-model.js';
 import { GRANULE, readPage, zgcLayout } from './layout.js';
-import { generationalDecoder, isRelocatingInPlace, singleGenerationDecoder } from './pointers.js';
+import { generationalDecoders, isRelocatingInPlace, singleGenerationDecoder } from './pointers.js';
 
 export function zgcHeap(vm: Vm): HeapModel {
   const { generational } = collectorOf(vm);
@@ -36,7 +36,7 @@ export function zgcHeap(vm: Vm): HeapModel {
     spaces,
     mustBeTraced: true,
     concurrentPhase,
-    decodeColoured: generational ? generationalDecoder(vm) : singleGenerationDecoder(vm),
+    ...(generational ? generationalDecoders(vm) : { decodeColoured: singleGenerationDecoder(vm) }),
   };
 }
 

@@ -1,6 +1,6 @@
 import type { Range } from '../../../base/address.js';
 import { type Address, hex, WORD } from '../../../base/address.js';
-import { bounded, ImageError, LIMITS } from '../../../base/errors.js';
+import { bounded, ImageError, LIMITS, probe } from '../../../base/errors.js';
 import { fact } from '../../../typedb/fact.js';
 import { isAmong, optionalField } from '../../../typedb/layout.js';
 import type { Vm } from '../../../typedb/vm.js';
@@ -147,4 +147,83 @@ export const zgcGenerationMaps = fact({
 export function zgcAddressSpace(vm: Vm): Range {
   const { offsetLimit } = zgcLayout(vm);
   return { start: offsetLimit, end: (collectorOf(vm).generational ? 2 : 5) * offsetLimit };
+}
+
+/** A ZStackWatermark. Its older watermarks follow a mutex and a list, whose sizes vary. */
+const WATERMARK = { state: 8, thread: 32, iterator: 40, firstAfterMutex: 160, longest: 256 } as const;
+/** StackWatermarkFramesIterator::_caller: the stack pointer of the last frame that was processed. */
+const LAST_PROCESSED_IN_ITERATOR = WORD;
+/** Each is a colour and a stack pointer. The index of the newest follows them. */
+const OLD_WATERMARKS = { count: 3, size: 2 * WORD } as const;
+const COLOUR_LIMIT = 2 ** 16;
+
+/** The frames whose stack pointer is at most `limit` have this colour, unless an earlier watermark covers them. */
+export interface ColourWatermark {
+  readonly colour: number;
+  readonly limit: Address;
+}
+
+const isWatermarkOf = ({ memory, image }: Vm, thread: Address, pointer: Address): boolean =>
+  image.mayBeMalloced(pointer) && probe(() => memory.word(pointer + WATERMARK.thread)) === thread;
+
+function oldWatermarksIn({ memory }: Vm, watermark: Address): number | undefined {
+  for (let offset = WATERMARK.firstAfterMutex; offset < WATERMARK.longest; offset += WORD) {
+    const colour = memory.word(watermark + offset);
+    const newest = memory.u32(watermark + offset + OLD_WATERMARKS.count * OLD_WATERMARKS.size);
+    if (colour > 0xff && colour < COLOUR_LIMIT && newest < OLD_WATERMARKS.count) return offset;
+  }
+  return undefined;
+}
+
+function searchWatermark(vm: Vm): { inThread: number; oldWatermarks: number } {
+  const { memory, types } = vm;
+  const thread = memory.word(vm.statics('ThreadsSMRSupport').follow('_java_thread_list').pointer('_threads'));
+  for (let inThread = 0; inThread < types.type('JavaThread').size; inThread += WORD) {
+    const pointer = memory.word(thread + inThread);
+    const oldWatermarks = isWatermarkOf(vm, thread, pointer) ? oldWatermarksIn(vm, pointer) : undefined;
+    if (oldWatermarks !== undefined) return { inThread, oldWatermarks };
+  }
+  throw new ImageError('unsupported', "ZGC's stack watermarks were not found in this build");
+}
+
+export const stackWatermarkLayout = fact({
+  name: "ZGC's stack watermarks",
+  appliesTo: (vm) => isZgc(vm) && collectorOf(vm).generational,
+  source: 'derived by a scan',
+  check: "the first thread's points back to it, and lists a colour",
+  read: searchWatermark,
+});
+
+/**
+ * Generational ZGC updates a stack a few frames at a time, when its thread runs (JEP 376). This gives the colours that
+ * the parts of one stack have, innermost first. The thread's handles have the first.
+ */
+export function colourWatermarks(vm: Vm, thread: Address): ColourWatermark[] {
+  const { memory } = vm;
+  const { inThread, oldWatermarks } = stackWatermarkLayout(vm);
+  const watermark = memory.word(thread + inThread);
+  if (!isWatermarkOf(vm, thread, watermark))
+    throw new ImageError('corrupt', `the thread at ${hex(thread)} has no stack watermark`, thread);
+  // The state is the colour, above a bit that says whether the whole stack is done.
+  const state = memory.u32(watermark + WATERMARK.state);
+  const iterator = state & 1 ? 0 : memory.word(watermark + WATERMARK.iterator);
+  const limitAt = (slot: Address): Address => memory.word(slot) || Number.POSITIVE_INFINITY;
+  if (iterator === 0) return [{ colour: state >>> 1, limit: Number.POSITIVE_INFINITY }];
+  const found = [{ colour: state >>> 1, limit: memory.word(iterator + LAST_PROCESSED_IN_ITERATOR) }];
+  const first = watermark + oldWatermarks;
+  const newest = memory.u32(first + OLD_WATERMARKS.count * OLD_WATERMARKS.size) % OLD_WATERMARKS.count;
+  for (let old = first + newest * OLD_WATERMARKS.size; old >= first; old -= OLD_WATERMARKS.size)
+    found.push({ colour: memory.u32(old), limit: limitAt(old + WORD) });
+  return found;
+}
+
+/** `cmp dword [r15 + disp8], imm32`, which ends the prologue of an nmethod on x86-64. */
+const ENTRY_BARRIER = { opcode: Buffer.of(0x41, 0x81, 0x7f), guard: 4, farthest: 32 } as const;
+
+/** The colour of an nmethod's constants is the guard value of its entry barrier. Undefined where that is not found. */
+export function nmethodColour(vm: Vm, frameComplete: Address): number | undefined {
+  if (vm.image.core.cpu.name !== 'x86-64') return undefined;
+  const start = frameComplete - ENTRY_BARRIER.farthest;
+  const at = vm.memory.bytes(start, ENTRY_BARRIER.farthest).lastIndexOf(ENTRY_BARRIER.opcode);
+  return at < 0 ? undefined : vm.memory.u16(start + at + ENTRY_BARRIER.guard);
 }

@@ -3,6 +3,7 @@ import { probe } from '../../../base/errors.js';
 import type { AddressSpace } from '../../../process/address-space.js';
 import { PF_ZERO_TAIL } from '../../../process/core-memory.js';
 import type { Vm } from '../../../typedb/vm.js';
+import type { HeapModel } from '../heap-model.js';
 import {
   forwardingCountOffset,
   forwardingMaps,
@@ -112,6 +113,9 @@ export function singleGenerationDecoder(vm: Vm): Decoder {
 const COLOUR_BITS = 16;
 const REMAP_SHIFT = 12;
 const REMAP_MASK = 0xf;
+/** A colour for each of the four epochs, for a root whose own is not known. */
+export const everyColour = (vm: Vm): number[] =>
+  [1, 2, 4, 8].map((bit) => (hasFixedPointerShift(vm) ? REMAP_MASK & ~bit : bit) << REMAP_SHIFT);
 /** The bits in which two epochs differ if a relocation of that generation lies between them. */
 const MISSED = { young: 1, old: 2, both: 3 } as const;
 const REMEMBERED_BITS = 0x30;
@@ -122,7 +126,7 @@ const MAY_HAVE_MOVED = 2;
  * The colour is the low 16 bits. One of its top four says which young and which old relocation the pointer has seen.
  * On x86-64 the address starts just above that bit; on aarch64 it starts at bit 16, and the four are inverted.
  */
-export function generationalDecoder(vm: Vm): Decoder {
+export function generationalDecoders(vm: Vm): Pick<HeapModel, 'decodeColoured' | 'decodeRoot'> {
   const { offsetLimit, global, granules } = zgcLayout(vm);
   const [young, old] = zgcGenerationMaps(vm).map((map) => mappedForwarder(vm, map));
   const isFixed = hasFixedPointerShift(vm);
@@ -153,10 +157,16 @@ export function generationalDecoder(vm: Vm): Decoder {
     return offsetLimit + (asOld ?? offset);
   };
   // Small enough to be inlined, which spares boxing the address.
-  return (low, high) => {
+  const decodeColoured: Decoder = (low, high) => {
     if (high === 0 && low >>> COLOUR_BITS === 0) return 0;
     const shift = shifts[(low >>> REMAP_SHIFT) & REMAP_MASK];
     const address = high * (1 << (32 - shift)) + (low >>> shift);
     return states[((address - offsetLimit) / GRANULE) | 0] === STAYED ? address : remapped(low, address);
   };
+  // A stack chunk that the collector has visited has coloured pointers, which are larger than any address.
+  const decodeRoot = (low: number, high: number, colour: number): Address => {
+    const word = high * 2 ** 32 + low;
+    return word >= offsetLimit && word < 2 * offsetLimit ? remapped(colour, word) : decodeColoured(low, high);
+  };
+  return { decodeColoured, decodeRoot };
 }

@@ -10,13 +10,17 @@ import { heapOf } from '../../gc/heap.js';
 import type { Space } from '../../gc/heap-model.js';
 import { usedHeapBytes } from '../../gc/heap-model.js';
 import { isUnsettled, type Pause } from '../../gc/pause/pause.js';
+import { FrozenCode } from '../../gc/roots/frozen-code.js';
 import { isConservative } from '../../gc/roots/root.js';
 import { runtimeRoots } from '../../gc/roots/roots.js';
+import { FrameReader } from '../../threads/frames/frame-reader.js';
+import { readChunk } from '../../threads/frames/layout.js';
+import { visitChunkReferences } from '../../threads/frames/stack-chunks.js';
 import { Batch, WINDOW } from '../batch.js';
-import { stackCandidates } from '../candidates.js';
 import { type ObjectReader, objectReader } from '../object-reader.js';
 import { tlabGaps } from '../tlab/tlab-gaps.js';
 import { cacheClass, cacheEntryOf, classCache, ENTRY } from './class-cache.js';
+import { ObjectInteriors } from './object-interiors.js';
 import { PendingObjects } from './pending-objects.js';
 import { reportTraceLimits } from './trace-limits.js';
 
@@ -41,6 +45,7 @@ class Tracer {
   private readonly fieldsById: (Int32Array | undefined)[];
   private readonly guesses = new AddressList();
   private readonly isQueued: AddressSet;
+  private frozenCode?: FrozenCode;
   private isGuessing = false;
   private bytes = 0;
   private nextProgress = PROGRESS_EVERY;
@@ -98,10 +103,12 @@ class Tracer {
     const { objects, found, guesses } = this;
     this.isGuessing = true;
     const unused = tlabGaps(objects.vm, this.task).sort(byStart);
+    const interiors = new ObjectInteriors(objects, this.spaces, found);
     for (let index = 0; index < guesses.length; index++) {
       const guess = guesses.at(index);
-      if (found.has(guess) || rangeAt(unused, guess) || !objects.plausibleClass(guess) || this.liesInsideAnother(guess))
+      if (found.has(guess) || rangeAt(unused, guess) || !objects.plausibleClass(guess) || interiors.has(guess))
         continue;
+      interiors.add(guess);
       this.guessed.add(guess);
       this.add(guess);
       this.drain();
@@ -111,18 +118,6 @@ class Tracer {
   private add(object: Address): void {
     this.found.add(object);
     this.pending.add(object);
-  }
-
-  /** Reused memory keeps old headers. Parsing on from the nearest known object shows whether this is one of them. */
-  private liesInsideAnother(guess: Address): boolean {
-    const { objects } = this;
-    let address = this.found.previous(guess, rangeAt(this.spaces, guess)?.start ?? guess);
-    while (address < guess) {
-      const type = objects.plausibleClass(address);
-      if (!type) return false;
-      address += objects.sizeOf(address, type);
-    }
-    return address > guess;
   }
 
   /** Outside a pause the header is left to the scanner, which reports a bad one when it gets there. */
@@ -218,7 +213,26 @@ class Tracer {
     if (!objects.plausibleClass(object)) return;
     const slots = objects.trailingSlots(object, type);
     if (slots) this.followSlots(slots);
-    else for (const candidate of stackCandidates(objects.vm, objects.chunkStack(object))) this.guess(candidate.object);
+    else this.visitChunk(object);
+  }
+
+  private visitChunk(address: Address): void {
+    const reader = FrameReader.of(this.objects);
+    this.frozenCode ??= new FrozenCode(reader);
+    try {
+      const chunk = readChunk(this.objects, address);
+      visitChunkReferences(
+        reader,
+        chunk,
+        (target, slot) => this.follow(slot, target),
+        (target) => this.guess(target),
+      );
+      for (const { object } of this.frozenCode.rootsOf(chunk)) this.follow(address, object);
+    } catch (error) {
+      // The frames of a dead chunk can name code that is gone.
+      if (this.isGuessing && error instanceof ImageError) return;
+      this.task.recover(`the frames of the stack chunk at ${hex(address)}`, error);
+    }
   }
 }
 

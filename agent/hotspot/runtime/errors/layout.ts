@@ -3,7 +3,7 @@ import { ImageError, probe } from '../../../base/errors.js';
 import { readSignalInfo, SIGINFO_SIZE, type SignalInfo } from '../../../formats/elf/core-notes.js';
 import { demangle } from '../../../formats/elf/demangle.js';
 import { RegisterState } from '../../../process/registers.js';
-import { staticMember } from '../../../typedb/layout.js';
+import { isAmong, staticMember } from '../../../typedb/layout.js';
 import { libjvmWords } from '../../../typedb/libjvm-data.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
 
@@ -136,6 +136,12 @@ export function outOfMemoryErrors(vm: Vm): Record<string, number> | undefined {
   });
   return counts.length === 0 ? undefined : Object.fromEntries(counts.filter(([, count]) => count > 0));
 }
+
+/**
+ * Through 19, the VM counts its first two OutOfMemoryErrors as the heap's, whatever their kind. It compares each with its
+ * shared errors for metaspace, but throws preallocated ones with stack traces for as long as it has any.
+ */
+export const miscountedErrors = (vm: Vm): number => (isAmong(vm, { until: 19 }) ? 2 : 0);
 
 const SAFEPOINT_STATES = ['none', 'being reached', 'reached'] as const;
 

@@ -1,5 +1,5 @@
 import { type Address, contains, hex, type Range, sizeOf, WORD } from '../../../base/address.js';
-import { bounded, ImageError } from '../../../base/errors.js';
+import { bounded, ImageError, probe } from '../../../base/errors.js';
 import type { Frame } from '../../../process/registers.js';
 import { returnAddressAt } from '../../../process/registers.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
@@ -7,11 +7,12 @@ import { type JavaMethod, javaMethod } from '../../classes/methods/java-method.j
 import { type CodeBlob, codeBlobAt, interpreterCode } from '../../code/code-cache.js';
 import type { Scope } from '../../code/compiled-method.js';
 import { compiledMethod } from '../../code/compiled-method.js';
+import { objectsInConstant } from '../../code/embedded-objects.js';
 import { oopMapAt } from '../../code/oop-map.js';
 import type { Location, ScopeValue } from '../../code/scope-values.js';
-import { candidatesIn, candidatesInSlot } from '../../oops/candidates.js';
 import type { ObjectReader } from '../../oops/object-reader.js';
-import { type FrameLayout, frameLayout, framePointerAt } from './layout.js';
+import { stackColourAt } from '../java-threads.js';
+import { type FrameLayout, frameLayout, framePointerAt, type StackChunk } from './layout.js';
 
 /** The frames that are inlined into one compiled frame share its pc and pointers. */
 export interface JavaFrame extends Frame {
@@ -49,6 +50,8 @@ export interface MachineFrame extends Frame {
   readonly isInLeafCall?: boolean;
   /** The bytecode pointer of a running interpreter, or 0 if the image lacks it. */
   readonly bytecode?: Address;
+  /** It is frozen in this. */
+  readonly chunk?: StackChunk;
 }
 
 const MONITOR_SIZE = 2 * WORD;
@@ -85,25 +88,26 @@ export class FrameReader {
   }
 
   /** The frame whose return address and saved frame pointer lie just below `sp`. It begins there, unless its callee grew it. */
-  returningTo(sp: Address, ownSp: Address = sp): MachineFrame {
+  returningTo(sp: Address, chunk?: StackChunk, ownSp: Address = sp): MachineFrame {
     const fpSlot = sp - 2 * WORD;
     return {
       sp: ownSp,
       pc: returnAddressAt(this.vm.image.core.cpu, this.vm.memory, sp - WORD),
       fp: framePointerAt(this.vm, fpSlot, fpSlot),
       fpSlot,
+      chunk,
     };
   }
 
   callerOf(frame: MachineFrame): MachineFrame {
-    const { pc, sp, fp } = frame;
+    const { pc, sp, fp, chunk } = frame;
     const known = this.knownCalls.get(pc);
-    if (known) return this.returningTo(sp + known.frameSize);
+    if (known) return this.returningTo(sp + known.frameSize, chunk);
     // The interpreter makes room for locals by growing its caller's frame, and remembers where that frame began.
     if (this.isInterpreted(pc))
-      return this.returningTo(fp + 2 * WORD, framePointerAt(this.vm, fp + this.layout.interpreter.callerSp, fp));
+      return this.returningTo(fp + 2 * WORD, chunk, framePointerAt(this.vm, fp + this.layout.interpreter.callerSp, fp));
     const blob = this.framedBlobAt(pc);
-    const caller = this.returningTo(sp + blob.frameSize);
+    const caller = this.returningTo(sp + blob.frameSize, chunk);
     if (blob.isMethod) return caller;
     // The compiler records nothing for a call that cannot reach a safepoint, though its stub may leave an anchor.
     const isRunning = frame.isInLeafCall && !this.isInterpreted(caller.pc) && !this.isRecorded(caller.pc);
@@ -204,14 +208,30 @@ export class FrameReader {
     return stub && offset !== undefined ? stub.sp + offset : undefined;
   }
 
-  /** The object that a word refers to, however it is encoded there, or 0. */
-  objectIn(slot: Address): Address {
-    const { memory } = this.vm;
-    return (
-      candidatesIn(this.vm, memory.u32(slot), memory.u32(slot + 4)).find((object) =>
-        this.objects.plausibleClass(object),
-      ) ?? 0
-    );
+  /** The colour of a frame's references on generational ZGC, and 0 on other collectors. */
+  colourOf({ chunk, fpSlot, sp }: MachineFrame): number {
+    if (!this.objects.references.hasUncolouredRoots) return 0;
+    if (chunk) return this.vm.memory.u32(chunk.stack.end);
+    // A watermark is the stack pointer as a callee has left it, which an interpreted callee may have lowered.
+    return stackColourAt(this.vm, fpSlot === undefined ? sp : fpSlot + 2 * WORD);
+  }
+
+  /** Where the object is now that a slot of a frame refers to, or 0 for null. */
+  referenceAt(frame: MachineFrame, slot: Address, isNarrow: boolean = false): Address {
+    const { references, memory } = this.objects;
+    const isCompressed = isNarrow || (references.size < WORD && frame.chunk?.hasBitmap);
+    return isCompressed ? references.narrow(memory.u32(slot), slot) : references.inRoot(slot, this.colourOf(frame));
+  }
+
+  /** The same for a slot that may hold something else. It gives 0 unless an object is there. */
+  objectIn(frame: MachineFrame, slot: Address, isNarrow: boolean = false): Address {
+    const object = probe(() => this.referenceAt(frame, slot, isNarrow)) ?? 0;
+    return this.objects.plausibleClass(object) ? object : 0;
+  }
+
+  /** The object in a slot of the constants of a compiled frame's code, or 0. */
+  constantIn({ pc }: MachineFrame, slot: Address): Address {
+    return slot && (objectsInConstant(this.objects, this.framedBlobAt(pc), slot).at(0) ?? 0);
   }
 
   /** What the compiled wrapper of a synchronized native method has locked. It keeps the receiver below its other arguments. */
@@ -223,9 +243,8 @@ export class FrameReader {
     if (!isSynchronized || frame.isRunning || !holder) return [];
     if (isStatic) return [holder.mirror];
     for (let slot = frame.sp; slot < end; slot += WORD) {
-      const candidates = candidatesInSlot(this.vm, slot);
-      const receiver = candidates.find((object) => this.objects.plausibleClass(object)?.lineage.includes(holder));
-      if (receiver) return [receiver];
+      const object = this.objectIn(frame, slot);
+      if (object !== 0 && this.objects.classOf(object).lineage.includes(holder)) return [object];
     }
     return [0];
   }
@@ -240,29 +259,40 @@ export class FrameReader {
     );
   }
 
-  private interpreted(machine: MachineFrame): JavaFrame {
-    const { pc, sp, fp, bytecode } = machine;
-    const { vm } = this;
+  /** The method of an interpreted frame, and the index of the instruction that it is at, if that is known. */
+  instructionOf({ fp, bytecode }: MachineFrame): { method: JavaMethod; bci: number | undefined } {
+    const { memory } = this.vm;
     const slots = this.layout.interpreter;
-    const method = javaMethod(this.objects, vm.memory.word(fp + slots.method));
-    const pointer = vm.memory.word(fp + slots.bytecode);
+    const method = javaMethod(this.objects, memory.word(fp + slots.method));
+    const pointer = memory.word(fp + slots.bytecode);
     // For as long as a collection lasts, 8 keeps an index in place of the pointer (frame::gc_prologue).
     const saved = pointer < sizeOf(method.bytecodes) ? method.bytecodes.start + pointer : pointer;
-    const oldest = fp + slots.monitors;
-    const youngest = framePointerAt(vm, oldest, fp);
+    const monitorBytes = fp + slots.monitors - framePointerAt(this.vm, fp + slots.monitors, fp);
     if (
       !(method.isNative || contains(method.bytecodes, saved)) ||
-      youngest > oldest ||
-      (oldest - youngest) % MONITOR_SIZE !== 0
+      monitorBytes < 0 ||
+      monitorBytes % MONITOR_SIZE !== 0
     )
       throw new ImageError('corrupt', `no interpreted frame is at ${hex(fp)}`, fp);
-    const monitors: Address[] = [];
-    bounded((oldest - youngest) / MONITOR_SIZE, 'members of one class');
-    for (let slot = youngest + WORD; slot < oldest; slot += MONITOR_SIZE)
-      if (vm.memory.u32(slot) !== 0) monitors.push(this.objectIn(slot));
+    bounded(monitorBytes / MONITOR_SIZE, 'members of one class');
     // The saved pointer is that of the last call, and is stale while the frame runs.
     const current = bytecode ?? saved;
-    const bci = contains(method.bytecodes, current) ? current - method.bytecodes.start : undefined;
+    return { method, bci: contains(method.bytecodes, current) ? current - method.bytecodes.start : undefined };
+  }
+
+  /** The address just above the first local of an interpreted frame. */
+  endOfInterpreted({ fp }: MachineFrame): Address {
+    return framePointerAt(this.vm, fp + this.layout.interpreter.locals, fp) + WORD;
+  }
+
+  private interpreted(machine: MachineFrame): JavaFrame {
+    const { pc, sp, fp } = machine;
+    const { method, bci } = this.instructionOf(machine);
+    const oldest = fp + this.layout.interpreter.monitors;
+    const youngest = framePointerAt(this.vm, oldest, fp);
+    const monitors: Address[] = [];
+    for (let slot = youngest + WORD; slot < oldest; slot += MONITOR_SIZE)
+      if (this.referenceAt(machine, slot) !== 0) monitors.push(this.objectIn(machine, slot));
     return {
       pc,
       sp,
@@ -273,13 +303,14 @@ export class FrameReader {
       machine,
       kind: 'interpreted',
       monitors,
-      end: framePointerAt(vm, fp + slots.locals, fp) + WORD,
+      end: this.endOfInterpreted(machine),
     };
   }
 
   private monitorAt(frame: MachineFrame, owner: ScopeValue): Address {
-    if (owner.kind === 'constant oop') return owner.slot && this.objectIn(owner.slot);
-    const slot = owner.kind === 'location' ? this.slotOf(frame, owner.location) : undefined;
-    return slot === undefined ? 0 : this.objectIn(slot);
+    if (owner.kind === 'constant oop') return this.constantIn(frame, owner.slot);
+    if (owner.kind !== 'location') return 0;
+    const slot = this.slotOf(frame, owner.location);
+    return slot === undefined ? 0 : this.objectIn(frame, slot, owner.holds === 'narrow oop');
   }
 }

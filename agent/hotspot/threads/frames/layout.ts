@@ -1,4 +1,5 @@
-import { type Address, WORD } from '../../../base/address.js';
+import { type Address, hex, type Range, WORD } from '../../../base/address.js';
+import { ImageError } from '../../../base/errors.js';
 import { fact } from '../../../typedb/fact.js';
 import { agreesWithConstants, isAmong, optionalField } from '../../../typedb/layout.js';
 import type { Vm } from '../../../typedb/vm.js';
@@ -92,10 +93,44 @@ export function upcallAnchor(vm: Vm, blob: CodeBlob, sp: Address): VMObject | un
 export const isContinuationStub = (blob: CodeBlob | undefined): boolean =>
   /^Stub.*\(?continuation|^StubRoutines \(2\)/i.test(blob?.name ?? '');
 
-/** How far into a StackChunk's stack its frames end. The outermost frame's arguments lie after that. */
-export function chunkBottom(objects: ObjectReader, chunk: Address): number {
-  const bytes = (field: string): number => WORD * Number(objects.primitive(chunk, field));
-  return objects.has(chunk, 'bottom') ? bytes('bottom') : bytes('size') - bytes('argsize');
+/** stackChunkOopDesc::FLAG_HAS_BITMAP. */
+const HAS_BITMAP = 1 << 4;
+
+/** A StackChunk: the frames that a virtual thread has frozen into the heap. */
+export interface StackChunk {
+  readonly address: Address;
+  /** The stack pointer of its innermost frame, whose return address and frame pointer lie just below. */
+  readonly sp: Address;
+  /** Where its frames end. The outermost frame's arguments lie after that. */
+  readonly bottom: Address;
+  /** Its whole stack. The collector's data follows: a bitmap, or generational ZGC's colour. */
+  readonly stack: Range;
+  /** A collection has marked its references in the bitmap, and compressed them if the heap's are compressed. */
+  readonly hasBitmap: boolean;
+  /** Its innermost frame waits for a class to be initialized, with the arguments of a call on its operand stack. */
+  readonly hasArgumentsAtTop: boolean;
+}
+
+export function readChunk(objects: ObjectReader, address: Address): StackChunk {
+  const type = objects.classOf(address);
+  const fieldValue = (name: string): number | undefined => {
+    const field = type.field(name);
+    return field && Number(objects.primitiveAt(address + field.offset, field.signature));
+  };
+  const start = address + type.baseSize;
+  const [size, sp, flags] = [fieldValue('size') ?? -1, fieldValue('sp') ?? -1, fieldValue('flags')];
+  // Through 22, but for late updates of 21, a chunk has the size of those arguments instead.
+  const bottom = fieldValue('bottom') ?? size - (fieldValue('argsize') ?? Number.NaN);
+  if (flags === undefined || !(sp >= 0 && sp <= size && bottom >= 0 && bottom <= size))
+    throw new ImageError('corrupt', `the stack chunk at ${hex(address)} has impossible bounds`, address);
+  return {
+    address,
+    sp: start + WORD * sp,
+    bottom: start + WORD * bottom,
+    stack: { start, end: start + WORD * size },
+    hasBitmap: (flags & HAS_BITMAP) !== 0,
+    hasArgumentsAtTop: fieldValue('hasArgsAtTop') === 1,
+  };
 }
 
 /** The top of an interpreted frame's operands while it calls Java code, or else 0. */

@@ -43,29 +43,24 @@ function primitiveOf(bits: bigint, signature: string): Primitive {
   return signature === 'S' ? scratch.getInt16(0, true) : scratch.getInt32(0, true);
 }
 
-/** The object in a slot that holds a reference, or 0 for null. Undefined if no object is there. */
-export function referenceIn(reader: FrameReader, slot: Address, isNarrow: boolean): Address | undefined {
-  const { memory, references } = reader.objects;
-  if (isNarrow ? memory.u32(slot) === 0 : memory.word(slot) === 0) return 0;
-  // A collection compresses the references in a stack chunk, and ZGC colours them.
-  const object = isNarrow ? references.narrow(memory.u32(slot), slot) : reader.objectIn(slot);
-  if (object === 0 && references.outsideHeap(slot) === 0) return 0;
-  return reader.objects.plausibleClass(object) ? object : undefined;
+const NO_OBJECT = unknown('it leads to no object, as when a collection has yet to update it');
+
+function reference(reader: FrameReader, frame: MachineFrame, slot: Address, isNarrow: boolean): LocalValue {
+  const address = reader.referenceAt(frame, slot, isNarrow);
+  return address === 0 || reader.objects.plausibleClass(address) ? { kind: 'reference', address } : NO_OBJECT;
 }
 
-function reference(reader: FrameReader, slot: Address, isNarrow: boolean): LocalValue {
-  const address = slot === 0 ? 0 : referenceIn(reader, slot, isNarrow);
-  return address === undefined
-    ? unknown('it leads to no object, as when a collection has yet to update it')
-    : { kind: 'reference', address };
+function constant(reader: FrameReader, frame: MachineFrame, slot: Address): LocalValue {
+  const address = reader.constantIn(frame, slot);
+  return address === 0 && slot !== 0 ? NO_OBJECT : { kind: 'reference', address };
 }
 
 /** An interpreted frame's locals run downwards from its end. */
-export const interpretedSlot = ({ end }: JavaFrame, slot: number): Address => end - WORD * (slot + 1);
+const interpretedSlot = ({ end }: JavaFrame, slot: number): Address => end - WORD * (slot + 1);
 
 function interpretedValue(reader: FrameReader, frame: JavaFrame, { slot, signature }: Variable): LocalValue {
   const address = interpretedSlot(frame, slot + slotsOf(signature) - 1);
-  if (isReferenceSignature(signature)) return reference(reader, address, false);
+  if (isReferenceSignature(signature)) return reference(reader, frame.machine, address, false);
   return { kind: 'primitive', value: primitiveOf(reader.vm.memory.u64(address), signature) };
 }
 
@@ -77,7 +72,7 @@ class CompiledValues {
 
   read(value: ScopeValue | undefined, signature: string, depth: number = 0): LocalValue {
     if (!value || value.kind === 'dead') return OPTIMISED_OUT;
-    if (value.kind === 'constant oop') return reference(this.reader, value.slot, false);
+    if (value.kind === 'constant oop') return constant(this.reader, this.frame, value.slot);
     if (value.kind === 'virtual') return this.virtualObject(value, depth);
     if (value.kind === 'merge') {
       const selector = this.read(value.selector, 'I');
@@ -92,7 +87,7 @@ class CompiledValues {
     if (slot === undefined) return unknown('it is in a register that was not saved');
     const { memory } = this.reader.vm;
     if (value.holds === 'float in double') return { kind: 'primitive', value: Math.fround(memory.f64(slot)) };
-    if (value.holds !== 'bits') return reference(this.reader, slot, value.holds === 'narrow oop');
+    if (value.holds !== 'bits') return reference(this.reader, this.frame, slot, value.holds === 'narrow oop');
     return isReferenceSignature(signature)
       ? OPTIMISED_OUT
       : { kind: 'primitive', value: primitiveOf(memory.u64(slot), signature) };

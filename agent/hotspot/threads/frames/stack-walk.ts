@@ -8,8 +8,9 @@ import { type CodeBlob, codeBlobAt } from '../../code/code-cache.js';
 import type { ObjectReader } from '../../oops/object-reader.js';
 import type { JavaThread } from '../java-threads.js';
 import { FrameReader, isFrame, type MachineFrame, type StackEntry } from './frame-reader.js';
-import { chunkBottom, isContinuationStub, upcallAnchor } from './layout.js';
+import { isContinuationStub, upcallAnchor } from './layout.js';
 import { registersInJava, runningStarts } from './running-frames.js';
+import { chunksOf, visitFrames } from './stack-chunks.js';
 
 export interface Frames {
   /** Innermost first. */
@@ -173,37 +174,12 @@ export function stackOf(objects: ObjectReader, thread: JavaThread): Stack {
   return stack;
 }
 
-/** Innermost first. */
-export function* chunksOf(objects: ObjectReader, continuation: Address): Generator<Address> {
-  for (
-    let chunk = objects.reference(continuation, 'tail'), count = 0;
-    chunk !== 0;
-    chunk = objects.reference(chunk, 'parent')
-  ) {
-    bounded(++count, 'entries in one chain');
-    yield chunk;
-  }
-}
-
 /** The frames that a continuation has frozen into the heap. */
 export function walkChunks(reader: FrameReader, continuation: Address): Frames {
-  const { objects } = reader;
   return collected((entries) => {
-    for (const chunk of chunksOf(objects, continuation)) {
-      const base = chunk + objects.classOf(chunk).baseSize;
-      const field = (name: string): number => WORD * Number(objects.primitive(chunk, name));
-      const bottom = base + chunkBottom(objects, chunk);
-      for (let frame = base + field('sp') < bottom ? reader.returningTo(base + field('sp')) : undefined; frame; ) {
-        const found = reader.javaFramesIn(frame);
-        for (const entry of found) bounded(entries.push(entry), 'frames of one stack');
-        const caller = reader.callerOf(frame);
-        if (caller.sp <= frame.sp)
-          throw new ImageError('corrupt', `the frame at ${hex(caller.sp)} is out of place`, caller.sp);
-        const isLast = reader.isInterpreted(frame.pc)
-          ? found.some((each) => isFrame(each) && each.end >= bottom)
-          : caller.sp >= bottom - 2 * WORD;
-        frame = isLast ? undefined : caller;
-      }
-    }
+    for (const chunk of chunksOf(reader.objects, continuation))
+      visitFrames(reader, chunk, (frame) =>
+        bounded(entries.push(...reader.javaFramesIn(frame)), 'frames of one stack'),
+      );
   });
 }

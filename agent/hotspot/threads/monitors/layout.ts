@@ -1,4 +1,4 @@
-import { type Address, WORD } from '../../../base/address.js';
+import { type Address, alignUp, WORD } from '../../../base/address.js';
 import { bounded } from '../../../base/errors.js';
 import { fact } from '../../../typedb/fact.js';
 import { agreesWithConstants, isAmong, optionalField } from '../../../typedb/layout.js';
@@ -75,7 +75,9 @@ export function* allMonitors(vm: Vm): Generator<Address> {
   const next = types.offset('ObjectMonitor', ['_next_om', 'FreeNext']);
   const isList = optionalField(vm, 'ObjectSynchronizer', '_in_use_list', { since: 17 }) !== undefined;
   const first = isList ? lists.struct('_in_use_list').pointer('_head') : lists.pointer(['gBlockList', 'g_block_list']);
-  const stride = types.type(isList || isAmong(vm, { until: 8 }) ? 'ObjectMonitor' : 'PaddedObjectMonitor').size;
+  // From 9 the monitors of a block are padded to whole cache lines.
+  const padding = isList || isAmong(vm, { until: 8 }) ? 1 : types.constant('DEFAULT_CACHE_LINE_SIZE');
+  const stride = alignUp(types.type('ObjectMonitor').size, padding);
   const blockSize = isList ? 0 : types.constant('ObjectSynchronizer::_BLOCKSIZE');
   for (let link = first, count = 0; link !== 0; link = vm.memory.word(link + next)) {
     bounded(++count, 'monitors');

@@ -1,0 +1,23 @@
+import type { Address } from '../../base/address.js';
+import { MIB } from '../../base/figures.js';
+import type { ObjectReader } from '../oops/object-reader.js';
+import { numericFlag, readFlag } from '../runtime/flags/layout.js';
+import { collectorOf } from '../runtime/layout.js';
+import { usedAtLastCollection } from './layout.js';
+
+/**
+ * Tells whether the next collection clears a SoftReference, however much memory is free. As in LRUMaxHeapPolicy, it does
+ * once the reference has gone unused for -XX:SoftRefLRUPolicyMSPerMB for each free MB of the heap.
+ */
+export function expiryTest(objects: ObjectReader): (reference: Address) => boolean {
+  const { vm } = objects;
+  if (collectorOf(vm).name === 'Shenandoah' && readFlag(vm, 'ShenandoahAlwaysClearSoftRefs')?.value) return () => true;
+  const type = objects.classes.loaded.find(({ internalName }) => internalName === 'java/lang/ref/SoftReference');
+  const field = type?.fields.find(({ name }) => name === 'clock');
+  if (!type || !field || type.mirror === 0) return () => false;
+  // It is the time of the last collection, and get() copies it into the reference.
+  const clock = Number(objects.primitiveAt(type.mirror + field.offset, 'J'));
+  const freeMegabytes = Math.floor((numericFlag(vm, 'MaxHeapSize') - usedAtLastCollection(vm)) / MIB);
+  const longestIdle = freeMegabytes * numericFlag(vm, 'SoftRefLRUPolicyMSPerMB');
+  return (reference) => clock - Number(objects.primitive(reference, 'timestamp')) > longestIdle;
+}

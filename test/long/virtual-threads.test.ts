@@ -1,0 +1,77 @@
+import { describe, expect, test } from 'vitest';
+import { withCase } from '../support/cases.ts';
+import { ask, json, rowsBy } from '../support/cli.ts';
+import { withDamage, wordBytes } from '../support/damage.ts';
+import { danglingIds } from '../support/hprof.ts';
+import { collectorCases, jdks, sample } from '../support/jdks.ts';
+import { histogramOf } from '../support/oracles.ts';
+import { heldByJcmd, heldIn, parkedRounds } from '../support/parked.ts';
+
+const WITH_VIRTUAL = jdks.filter(({ major }) => major >= 21);
+const MOVING = ['Serial', 'Parallel', 'G1', 'Shenandoah', 'generational Shenandoah', 'ZGC', 'generational ZGC'];
+const COMPILED = ['-Xcomp', '-XX:CompileCommand=quiet', '-XX:CompileCommand=compileonly,ParkedVirtual::*'];
+
+// Only generational ZGC leaves references on stacks without their colour, so each run has some of its cases.
+describe.each([
+  ...sample(collectorCases(MOVING.slice(0, -1), WITH_VIRTUAL)),
+  ...sample(collectorCases(['generational ZGC'], WITH_VIRTUAL)),
+])('$title', (each) => {
+  const { jdk, flags } = each;
+
+  test.each([
+    ['interpreted', ['-Xint']],
+    ['compiled', COMPILED],
+  ])('what %s frames hold is what jcmd counts, before and after a collection', async (_, mode) => {
+    const [{ before, after, expected }] = await parkedRounds({ jdk, flags: [...flags, ...mode] }, 1);
+    expect(expected).toMatchObject({ ParkedVirtual$InLocal: 204 * 50, ParkedVirtual$OnOperands: 204 });
+    expect([before, after]).toEqual(Array(2).fill({ counts: expected, problems: [] }));
+  });
+
+  test('locals, paths and dumps lead to objects that have moved', () =>
+    withCase(jdk, [...flags, '-Xint'], 'ParkedVirtual', async (jvm) => {
+      const core = await (await jvm.run('collect')).restingCore();
+      const { rows } = await ask('threads', core, '--locals');
+      const heads = rows.flatMap(({ frames }) => frames.filter(({ method }) => method === 'hold'));
+      const values = heads.map(({ locals }) => rowsBy(locals, 'name').head.value);
+      expect(new Set(values.filter((value) => value.startsWith('ParkedVirtual$InLocal@'))).size).toBe(204);
+      const paths = await ask('why', core, '--class', 'ParkedVirtual$OnOperands');
+      expect(paths.rows).toContainEqual(expect.objectContaining({ via: '<stack frames>', instances: 200 }));
+      expect(JSON.stringify(paths.rows)).not.toContain('conservative');
+      await ask('hprof', core, '--live', '-o', `${core}.hprof`);
+      expect(danglingIds(`${core}.hprof`)).toEqual([]);
+    }));
+
+  test('a compiled frame keeps its class alive', () =>
+    withCase(
+      jdk,
+      [...flags, '-Xcomp', '-XX:CompileCommand=quiet', '-XX:CompileCommand=compileonly,VirtualFrameClass$*::*'],
+      'VirtualFrameClass',
+      async (jvm) => {
+        await ask('snapshot', jvm.pid, '-o', jvm.path('image'));
+        expect(histogramOf(jvm.jcmd('GC.class_histogram')).VirtualFrameClass$Payload[0]).toBe(1);
+        const { summary, rows } = await ask('why', jvm.path('image'), '--class', 'VirtualFrameClass$Payload');
+        expect([summary.garbage, rows[0].via]).toEqual([0, 'running code (an unmounted virtual thread)']);
+      },
+    ));
+});
+
+test.each(sample(collectorCases(['G1', 'Shenandoah'], WITH_VIRTUAL)))(
+  'a frame that cannot be read is a problem: $title',
+  ({ jdk, flags }) =>
+    withCase(jdk, flags, 'ParkedVirtual', async (jvm) => {
+      const expected = heldByJcmd(jvm);
+      const core = await jvm.restingCore();
+      expect(await heldIn(core)).toEqual({ counts: expected, problems: [] });
+      const [{ object }] = (await ask('threads', core)).rows.filter(({ virtual }) => virtual);
+      const fieldsOf = async (address) => rowsBy((await ask('object', core, address)).rows, 'field');
+      const continuation = (await ask('object', core, object)).rows.findLast(({ field }) => field === 'cont').address;
+      const chunk = (await fieldsOf(continuation)).tail.address;
+      const { sp, cont } = await fieldsOf(chunk);
+      const returnAddress = Number(chunk) + Math.ceil((cont.offset + 4) / 8) * 8 + 8 * (sp.value - 1);
+      const answer = await withDamage(core, returnAddress, wordBytes(8), () => json('histo', core, '--live'));
+      expect(answer.status).toBe(3);
+      expect(answer.problems).toContainEqual(
+        expect.objectContaining({ message: expect.stringContaining(`the frames of the stack chunk at ${chunk}`) }),
+      );
+    }),
+);
