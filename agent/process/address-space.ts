@@ -9,6 +9,7 @@ export interface MemorySource {
 const CACHED_PAGES = 4096;
 /** The cache has one more slot, for a read that crosses a page or whose page is readable only in part. */
 const SPARE_SLOT = CACHED_PAGES * PAGE;
+const MOST_PAGES_AHEAD = 32;
 const LONGEST_C_STRING = 1 << 16;
 
 /** Typed reads of a process's memory, through a direct-mapped page cache. A failed read throws; it never gives zeros. */
@@ -16,6 +17,8 @@ export class AddressSpace {
   private readonly cache = Buffer.allocUnsafeSlow(SPARE_SLOT + PAGE);
   private readonly view = new DataView(this.cache.buffer);
   private readonly pageInSlot = new Float64Array(CACHED_PAGES).fill(Number.NaN);
+  private nextPage = Number.NaN;
+  private pagesAhead = 1;
 
   /** The latest failure to read memory that the process had. A search that ignores failed reads looks here. */
   lastGap: ImageError | undefined;
@@ -34,14 +37,23 @@ export class AddressSpace {
   }
 
   private load(page: number, slot: number): boolean {
-    this.pageInSlot[slot] = Number.NaN;
+    // Misses that follow one another, as in a pass over many objects, read more each time.
+    this.pagesAhead = page === this.nextPage ? Math.min(MOST_PAGES_AHEAD, 2 * this.pagesAhead) : 1;
+    const count = Math.min(this.pagesAhead, CACHED_PAGES - slot);
+    return (count > 1 && this.loadRun(page, slot, count)) || this.loadRun(page, slot, 1);
+  }
+
+  private loadRun(page: number, slot: number, count: number): boolean {
+    this.pageInSlot.fill(Number.NaN, slot, slot + count);
+    this.nextPage = Number.NaN;
     try {
-      this.source.readInto(page * PAGE, this.cache.subarray(slot * PAGE, (slot + 1) * PAGE));
+      this.source.readInto(page * PAGE, this.cache.subarray(slot * PAGE, (slot + count) * PAGE));
     } catch (error) {
       if (error instanceof ImageError) return false;
       throw error;
     }
-    this.pageInSlot[slot] = page;
+    for (let index = 0; index < count; index++) this.pageInSlot[slot + index] = page + index;
+    this.nextPage = page + count;
     return true;
   }
 

@@ -56,7 +56,7 @@ export function* render(
   let isShortened = false;
   const rows = (function* (): Generator<Row> {
     let count = 0;
-    for (const row of answer.rows) {
+    for (const row of (format === 'table' && answer.textRows) || answer.rows) {
       isShortened = count++ === most;
       if (isShortened) return;
       yield row;

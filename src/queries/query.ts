@@ -63,6 +63,8 @@ export interface Answer<S extends Summary = Summary, R extends Row = Row, C exte
   jsonOf?(row: R): string | undefined;
   /** Takes the place of the table, for an answer that people know in another layout. */
   readonly text?: (rows: Iterable<Row>) => Iterable<string>;
+  /** What `text` is given in place of `rows`, where a person cannot read as many as a program can. */
+  readonly textRows?: Iterable<R>;
 }
 
 /** An answer of a query that has these columns. */
@@ -127,13 +129,14 @@ export function runQuery(query: Query, context: Context, args: Arguments): Shown
     return { summary: {}, columns: [], kinds: {}, rows: [] };
   }
   if (vm?.image.wasRunning) answer.summary.notPaused = notPaused;
-  function* rows(): Generator<Row> {
+  function* guarded(rows: Iterable<Row>): Generator<Row> {
     try {
-      yield* answer.rows;
+      yield* rows;
     } catch (error) {
       if (error instanceof ImageError && error.kind === 'bad-input') throw error;
       task.recover(query.name, error);
     }
   }
-  return { ...answer, kinds: query.kinds, rows: Array.isArray(answer.rows) ? answer.rows : rows() };
+  const rows = Array.isArray(answer.rows) ? answer.rows : guarded(answer.rows);
+  return { ...answer, kinds: query.kinds, rows, textRows: answer.textRows && guarded(answer.textRows) };
 }

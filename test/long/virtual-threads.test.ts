@@ -1,7 +1,11 @@
 import { describe, expect, test } from 'vitest';
+import { Task } from '../../agent/base/task.ts';
+import { objectReader } from '../../agent/hotspot/oops/object-reader.ts';
+import { readChunk } from '../../agent/hotspot/threads/frames/layout.ts';
+import { continuationOf } from '../../agent/hotspot/threads/thread-objects.ts';
 import { withCase } from '../support/cases.ts';
-import { ask, json, rowsBy } from '../support/cli.ts';
-import { withDamage, wordBytes } from '../support/damage.ts';
+import { ask, hex, json, rowsBy } from '../support/cli.ts';
+import { withDamage, withVm, wordBytes } from '../support/damage.ts';
 import { danglingIds } from '../support/hprof.ts';
 import { collectorCases, jdks, sample } from '../support/jdks.ts';
 import { histogramOf } from '../support/oracles.ts';
@@ -35,7 +39,8 @@ describe.each([
       const values = heads.map(({ locals }) => rowsBy(locals, 'name').head.value);
       expect(new Set(values.filter((value) => value.startsWith('ParkedVirtual$InLocal@'))).size).toBe(204);
       const paths = await ask('why', core, '--class', 'ParkedVirtual$OnOperands');
-      expect(paths.rows).toContainEqual(expect.objectContaining({ via: '<stack frames>', instances: 200 }));
+      const inChunks = paths.rows.filter(({ via }) => via === '<stack frames>');
+      expect(inChunks.reduce((sum, { instances }) => sum + instances, 0)).toBe(200);
       expect(JSON.stringify(paths.rows)).not.toContain('conservative');
       await ask('hprof', core, '--live', '-o', `${core}.hprof`);
       expect(danglingIds(`${core}.hprof`)).toEqual([]);
@@ -63,15 +68,17 @@ test.each(sample(collectorCases(['G1', 'Shenandoah'], WITH_VIRTUAL)))(
       const core = await jvm.restingCore();
       expect(await heldIn(core)).toEqual({ counts: expected, problems: [] });
       const [{ object }] = (await ask('threads', core)).rows.filter(({ virtual }) => virtual);
-      const fieldsOf = async (address) => rowsBy((await ask('object', core, address)).rows, 'field');
-      const continuation = (await ask('object', core, object)).rows.findLast(({ field }) => field === 'cont').address;
-      const chunk = (await fieldsOf(continuation)).tail.address;
-      const { sp, cont } = await fieldsOf(chunk);
-      const returnAddress = Number(chunk) + Math.ceil((cont.offset + 4) / 8) * 8 + 8 * (sp.value - 1);
+      const chunk = withVm(core, (vm) => {
+        const objects = objectReader(vm, new Task());
+        return readChunk(objects, objects.reference(continuationOf(objects, Number(object)), 'tail'));
+      });
+      const returnAddress = chunk.sp - 8;
       const answer = await withDamage(core, returnAddress, wordBytes(8), () => json('histo', core, '--live'));
       expect(answer.status).toBe(3);
       expect(answer.problems).toContainEqual(
-        expect.objectContaining({ message: expect.stringContaining(`the frames of the stack chunk at ${chunk}`) }),
+        expect.objectContaining({
+          message: expect.stringContaining(`the frames of the stack chunk at ${hex(chunk.address)}`),
+        }),
       );
     }),
 );

@@ -1,6 +1,6 @@
 import type { Vm } from '../../typedb/vm.js';
 import { applicationFrame, everyThread, frameName } from '../vm/threads/places.js';
-import type { ThreadInfo } from '../vm/threads/thread-dump.js';
+import type { ThreadInfo } from '../vm/threads/thread-info.js';
 import { type Change, changeBetween, pairs, type Section } from './changes.js';
 
 function placeOf(thread: ThreadInfo): string | null {

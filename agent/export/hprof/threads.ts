@@ -1,5 +1,5 @@
 import { frameOfSlot } from '../../analysis/heap/graph/root-names.js';
-import type { ThreadInfo } from '../../analysis/vm/threads/thread-dump.js';
+import type { ThreadInfo } from '../../analysis/vm/threads/thread-info.js';
 import { type Address, firstEndingAfter } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
 import { DUMP, type HprofWriter, ID_SIZE, NO_TRACE, RECORD } from '../../formats/hprof/hprof-writer.js';

@@ -1,5 +1,6 @@
 import type { Address } from '../../base/address.js';
 import { bounded, ImageError } from '../../base/errors.js';
+import type { JavaClass } from '../classes/java-class.js';
 import type { ObjectReader } from '../oops/object-reader.js';
 import { fieldHolderOf, runningContinuation } from './layout.js';
 
@@ -54,14 +55,24 @@ const VIRTUAL_STATES: Record<string, Status> = {
 };
 const SUSPENDED = 0x100;
 
+const knownStates = new WeakMap<JavaClass, Map<number, Status>>();
+
+function virtualStates(objects: ObjectReader, type: JavaClass): Map<number, Status> {
+  const states =
+    knownStates.get(type) ??
+    new Map(
+      type.fields
+        .filter(({ name, isStatic }) => isStatic && Object.hasOwn(VIRTUAL_STATES, name))
+        .map(({ name, offset }) => [objects.memory.i32(type.mirror + offset), VIRTUAL_STATES[name]]),
+    );
+  knownStates.set(type, states);
+  return states;
+}
+
 function virtualStatus(objects: ObjectReader, thread: Address): Status {
-  const { mirror, fields } = objects.classOf(thread);
   const state = Number(objects.primitive(thread, 'state')) & ~SUSPENDED;
-  const constant = fields.find(
-    ({ name, isStatic, offset }) =>
-      isStatic && Object.hasOwn(VIRTUAL_STATES, name) && objects.memory.i32(mirror + offset) === state,
-  );
-  if (constant) return VIRTUAL_STATES[constant.name];
+  const status = virtualStates(objects, objects.classOf(thread)).get(state);
+  if (status) return status;
   // One that blocks while it is pinned shows that only on its carrier.
   const carrier = objects.reference(thread, 'carrierThread');
   return carrier === 0
@@ -80,8 +91,10 @@ export function threadName(objects: ObjectReader, thread: Address): string {
 export function threadFacts(objects: ObjectReader, thread: Address): ThreadFacts {
   const name = threadName(objects, thread);
   const id = BigInt(objects.primitive(thread, 'tid'));
-  if (isVirtualThread(objects, thread))
-    return { name, id, isDaemon: true, priority: VIRTUAL_PRIORITY, ...virtualStatus(objects, thread) };
+  if (isVirtualThread(objects, thread)) {
+    const { state, waitsIn } = virtualStatus(objects, thread);
+    return { name, id, isDaemon: true, priority: VIRTUAL_PRIORITY, state, waitsIn };
+  }
   const holder = fieldHolderOf(objects, thread);
   const [daemon, priority, status] = ['daemon', 'priority', 'threadStatus'].map((field) =>
     Number(objects.primitive(holder, field)),

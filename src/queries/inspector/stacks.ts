@@ -2,8 +2,8 @@
 
 import { mixedStackOf } from '../../../agent/analysis/vm/threads/mixed-stack.js';
 import { otherThreads } from '../../../agent/analysis/vm/threads/other-threads.js';
-import type { ThreadInfo } from '../../../agent/analysis/vm/threads/thread-dump.js';
 import { runningThreads, threadDump } from '../../../agent/analysis/vm/threads/thread-dump.js';
+import type { ThreadInfo } from '../../../agent/analysis/vm/threads/thread-info.js';
 import { hex } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
 import { Task } from '../../../agent/base/task.js';

@@ -2,7 +2,7 @@
 
 import type { Stall } from '../../../agent/analysis/vm/threads/stalls.js';
 import { stallsOf } from '../../../agent/analysis/vm/threads/stalls.js';
-import type { ThreadInfo } from '../../../agent/analysis/vm/threads/thread-dump.js';
+import type { ThreadInfo } from '../../../agent/analysis/vm/threads/thread-info.js';
 import type { Wait } from '../../../agent/analysis/vm/threads/waits.js';
 import type { Address } from '../../../agent/base/address.js';
 import { hex } from '../../../agent/base/address.js';

@@ -1,6 +1,6 @@
 // The heading lines of a thread dump, as the jstack of the image's own release prints them.
 
-import type { ThreadInfo } from '../../../agent/analysis/vm/threads/thread-dump.js';
+import type { ThreadInfo } from '../../../agent/analysis/vm/threads/thread-info.js';
 import { alignDown, hex, PAGE } from '../../../agent/base/address.js';
 import { isArchiveMapped } from '../../../agent/hotspot/runtime/archive/layout.js';
 import { flagIsOn, numericFlag } from '../../../agent/hotspot/runtime/flags/layout.js';

@@ -1,7 +1,7 @@
 // Threads as rows, and those rows in jstack's layout.
 
 import { mixedStackOf } from '../../../agent/analysis/vm/threads/mixed-stack.js';
-import type { ThreadInfo } from '../../../agent/analysis/vm/threads/thread-dump.js';
+import type { ThreadInfo } from '../../../agent/analysis/vm/threads/thread-info.js';
 import type { Wait } from '../../../agent/analysis/vm/threads/waits.js';
 import { hex } from '../../../agent/base/address.js';
 import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
@@ -112,14 +112,18 @@ export function* remarkLines({
     yield `   Waits for ${names}, because of the ${kind} <${paddedAddress(address)}>`;
 }
 
+const NAMES_SHOWN = 5;
+
+const firstNames = (names: readonly string[]): string =>
+  [...names.slice(0, NAMES_SHOWN).map((name) => `"${name}"`), ...(names.length > NAMES_SHOWN ? ['...'] : [])].join(
+    ', ',
+  );
+
 export function* threadLines(row: ThreadRow): Generator<string> {
   const { state, waitsIn, names, synchronizers } = row;
   yield row.header;
   if (names && names.length > 1)
-    yield `   ${names.length} threads have this stack: ${names
-      .slice(0, 5)
-      .map((each) => `"${each}"`)
-      .join(', ')}${names.length > 5 ? ', ...' : ''}`;
+    yield `   ${names.length} threads have this stack${names.some(Boolean) ? `: ${firstNames(names)}` : ''}`;
   if (row.java !== false) yield `   java.lang.Thread.State: ${state}${waitsIn ? ` (${waitsIn})` : ''}`;
   if (row.compiling) yield `   Compiling: ${row.compiling}`;
   if (row.carries) yield `   Carrying virtual thread #${row.carries}`;

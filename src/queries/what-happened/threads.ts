@@ -3,7 +3,8 @@ import { mixedStackOf } from '../../../agent/analysis/vm/threads/mixed-stack.js'
 import { lockedInFrames } from '../../../agent/analysis/vm/threads/monitor-owners.js';
 import { otherThreads } from '../../../agent/analysis/vm/threads/other-threads.js';
 import { StackGroups } from '../../../agent/analysis/vm/threads/stack-groups.js';
-import { runningThreads, type ThreadInfo, threadDump } from '../../../agent/analysis/vm/threads/thread-dump.js';
+import { runningThreads, threadDump } from '../../../agent/analysis/vm/threads/thread-dump.js';
+import { callsOf, type ThreadInfo } from '../../../agent/analysis/vm/threads/thread-info.js';
 import type { Wait } from '../../../agent/analysis/vm/threads/waits.js';
 import { waitsOf } from '../../../agent/analysis/vm/threads/waits.js';
 import type { Address } from '../../../agent/base/address.js';
@@ -46,7 +47,11 @@ export const threads = defineQuery({
   example: 'core --group',
   parameters: {
     pattern: { ...PATTERN, positional: true, describe: `only threads with such a name: ${PATTERN.describe}` },
-    group: { type: 'boolean', describe: 'fold threads that have the same state and stack' },
+    group: {
+      type: 'boolean',
+      describe:
+        'fold threads that have the same state and stack; as text, parked virtual threads are folded unless --no-group',
+    },
     blocked: { type: 'boolean', describe: 'only threads that wait for another, and those that hold others up' },
     ...FRAME_PARAMETERS,
     quick: {
@@ -105,21 +110,30 @@ export const threads = defineQuery({
     const listed = (options.mixed ? all : dump.threads).filter(
       (thread) => matches(thread.name) && (!blocked || isInvolved(thread)),
     );
-    const stacks = new StackGroups();
-    let withGaps = 0;
-    listed.forEach((thread, index) => {
-      task.progress('Comparing stacks', index, listed.length);
-      const { stack } = thread;
-      if (!stack.every(isFrame)) withGaps++;
-      if (group) stacks.add(thread, (options.mixed && probe(() => mixedStackOf(vm, thread, new Task()))) || stack);
-    });
-    const groups = stacks.sorted;
+    const withGaps = listed.filter((thread) => !callsOf(thread).every(isFrame)).length;
+    const groupsOf = (mayFold: (thread: ThreadInfo) => boolean): ThreadInfo[][] => {
+      const stacks = new StackGroups();
+      listed.forEach((thread, index) => {
+        task.progress('Comparing stacks', index, listed.length);
+        const isOnStack = options.mixed && (thread.platform ?? thread.nativeId);
+        if (mayFold(thread))
+          stacks.add(thread, isOnStack ? probe(() => mixedStackOf(vm, thread, new Task())) : undefined);
+      });
+      return stacks.sorted;
+    };
+    const groups = group ? groupsOf(() => true) : [];
     // A group shows the locks of its first thread.
     const groupRow = (members: readonly ThreadInfo[]): ThreadRow => ({
       ...rowOf(members[0]),
       count: members.length,
       names: members.map(({ name }) => name),
     });
+    // A thread that another waits for is always shown by itself.
+    const isOneOfMany = (thread: ThreadInfo): boolean => thread.isVirtual && !thread.platform && !holding.has(thread);
+    function* withVirtualGrouped(): Generator<ThreadRow> {
+      for (const thread of listed) if (!isOneOfMany(thread)) yield rowOf(thread);
+      for (const members of groupsOf(isOneOfMany)) yield groupRow(members);
+    }
     return {
       summary: {
         threads: listed.length,
@@ -142,6 +156,7 @@ export const threads = defineQuery({
       ...(group
         ? indexedRows(groups.length, (index) => groupRow(groups[index]))
         : indexedRows(listed.length, (index) => rowOf(listed[index]))),
+      textRows: group === undefined && !options.locals ? withVirtualGrouped() : undefined,
       *text(shown) {
         yield* [task.attempt("the VM's name", () => dumpHeader(vm)) ?? 'Full thread dump:', ''];
         if (listed.length === 0 && pattern !== undefined)

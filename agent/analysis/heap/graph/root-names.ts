@@ -7,7 +7,8 @@ import type { Local } from '../../../hotspot/threads/frames/locals.js';
 import { localsOf } from '../../../hotspot/threads/frames/locals.js';
 import type { JavaThread } from '../../../hotspot/threads/java-threads.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
-import { describeThread, type ThreadInfo } from '../../vm/threads/thread-dump.js';
+import { describeThread } from '../../vm/threads/thread-dump.js';
+import type { ThreadInfo } from '../../vm/threads/thread-info.js';
 
 /** The thread, which may be a mounted virtual one, and the frame that a slot of a platform thread's stack belongs to. */
 export function frameOfSlot(carrier: ThreadInfo, slot: number | undefined): { thread: ThreadInfo; frame?: JavaFrame } {

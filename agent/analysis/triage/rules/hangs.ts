@@ -8,7 +8,8 @@ import { deadlocksAmong } from '../../vm/threads/deadlocks.js';
 import { otherThreads } from '../../vm/threads/other-threads.js';
 import { applicationFrame, everyThread, frameName } from '../../vm/threads/places.js';
 import { type Stall, stallsOf } from '../../vm/threads/stalls.js';
-import { runningThreads, type ThreadInfo } from '../../vm/threads/thread-dump.js';
+import { runningThreads } from '../../vm/threads/thread-dump.js';
+import type { ThreadInfo } from '../../vm/threads/thread-info.js';
 import { type Wait, waitsOf } from '../../vm/threads/waits.js';
 import {
   bySeverity,

@@ -16,7 +16,8 @@ import { partialResolver, type Vm } from '../../../typedb/vm.js';
 import { functionAt } from '../code.js';
 import { mixedStackOf } from '../threads/mixed-stack.js';
 import { otherThreadName, otherThreads } from '../threads/other-threads.js';
-import { describeThread, type ThreadInfo } from '../threads/thread-dump.js';
+import { describeThread } from '../threads/thread-dump.js';
+import type { ThreadInfo } from '../threads/thread-info.js';
 import {
   faultBeneathHandler,
   isJniFatalError,

@@ -1,6 +1,6 @@
 import { Task } from '../../../base/task.js';
 import type { ObjectReader } from '../../../hotspot/oops/object-reader.js';
-import type { ThreadInfo } from './thread-dump.js';
+import type { ThreadInfo } from './thread-info.js';
 import type { Wait } from './waits.js';
 import { waitsOf } from './waits.js';
 

@@ -4,8 +4,8 @@ import type { Address } from '../../../base/address.js';
 import { bounded } from '../../../base/errors.js';
 import type { ObjectReader } from '../../../hotspot/oops/object-reader.js';
 import { isFrame } from '../../../hotspot/threads/frames/frame-reader.js';
-import type { ThreadInfo } from './thread-dump.js';
 import { OWNABLE } from './thread-dump.js';
+import { callsOf, type ThreadInfo } from './thread-info.js';
 
 const LOCKS = 'java/util/concurrent/locks/';
 
@@ -16,8 +16,8 @@ export const isReadWriteLock = (objects: ObjectReader, sync: Address): boolean =
 export const exclusiveOwner = (objects: ObjectReader, sync: Address): Address =>
   objects.classOf(sync).extends(OWNABLE) ? objects.reference(sync, 'exclusiveOwnerThread') : 0;
 
-export const wantsReadLock = ({ stack }: ThreadInfo): boolean =>
-  stack.some(
+export const wantsReadLock = (thread: ThreadInfo): boolean =>
+  callsOf(thread).some(
     (entry) =>
       isFrame(entry) && entry.method.className === 'java.util.concurrent.locks.ReentrantReadWriteLock$ReadLock',
   );

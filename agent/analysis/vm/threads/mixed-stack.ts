@@ -8,7 +8,7 @@ import { stackOf } from '../../../hotspot/threads/frames/stack-walk.js';
 import { hasExited, nativeThreads } from '../../../hotspot/threads/java-threads.js';
 import { RegisterState } from '../../../process/registers.js';
 import type { Vm } from '../../../typedb/vm.js';
-import type { ThreadInfo } from './thread-dump.js';
+import type { ThreadInfo } from './thread-info.js';
 
 /** What stays the same when a frame is copied, and is shared by those that are inlined into one. */
 const identityOf = (entry: StackEntry | undefined): object | undefined =>

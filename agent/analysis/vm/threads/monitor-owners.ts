@@ -1,10 +1,12 @@
 import { type Address, contains } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
 import type { ObjectReader } from '../../../hotspot/oops/object-reader.js';
-import { isFrame } from '../../../hotspot/threads/frames/frame-reader.js';
+import { FrameReader, isFrame } from '../../../hotspot/threads/frames/frame-reader.js';
+import { frozenLockStack } from '../../../hotspot/threads/frames/stack-chunks.js';
 import { lockStackSlots, monitorOwner } from '../../../hotspot/threads/monitors/layout.js';
 import { monitorsByObject } from '../../../hotspot/threads/monitors/monitors.js';
-import type { ThreadInfo } from './thread-dump.js';
+import { continuationOf } from '../../../hotspot/threads/thread-objects.js';
+import type { ThreadInfo } from './thread-info.js';
 
 export const lockedInFrames = ({ stack }: ThreadInfo): Address[] =>
   stack.filter(isFrame).flatMap(({ monitors }) => monitors);
@@ -54,17 +56,20 @@ export class MonitorOwners {
     return carrier.carries && !lockedInFrames(carrier).includes(object) ? carrier.carries : carrier;
   }
 
-  /** An unmounted virtual thread has its lock stack among its frames. */
   private ownerByFrames(object: Address): ThreadInfo | undefined {
     if (this.byFrames) return this.byFrames.get(object);
     this.byFrames = new Map();
-    for (const thread of this.threads) {
-      const hasReleased = thread.facts?.waitsIn === 'on object monitor' && thread.awaited?.how !== 'waiting to lock';
-      for (const monitor of lockedInFrames(thread)) {
-        // Where it is not known which monitor a waiter has released, none of them is taken to be its own.
-        if (!hasReleased || (thread.awaited && monitor !== thread.awaited.object)) this.byFrames.set(monitor, thread);
-      }
-    }
+    for (const thread of this.threads) for (const held of this.heldBy(thread)) this.byFrames.set(held, thread);
     return this.byFrames.get(object);
+  }
+
+  private heldBy(thread: ThreadInfo): Address[] {
+    const { objects } = this;
+    if (thread.model) return frozenLockStack(FrameReader.of(objects), continuationOf(objects, thread.object));
+    const hasReleased = thread.facts?.waitsIn === 'on object monitor' && thread.awaited?.how !== 'waiting to lock';
+    // Where it is not known which monitor a waiter has released, none of them is taken to be its own.
+    return lockedInFrames(thread).filter(
+      (monitor) => !hasReleased || (thread.awaited && monitor !== thread.awaited.object),
+    );
   }
 }

@@ -4,7 +4,7 @@ import type { NativeThread } from '../../../formats/elf/core-notes.js';
 import { javaThreads } from '../../../hotspot/threads/java-threads.js';
 import { vmThreadName, vmThreadOf } from '../../../hotspot/threads/vm-threads.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
-import type { ThreadInfo } from './thread-dump.js';
+import type { ThreadInfo } from './thread-info.js';
 
 export const otherThreadName = (vm: Vm, tid: number, thread: Address | undefined): string =>
   (thread === undefined ? undefined : vmThreadName(vm, thread)) ?? `native thread ${tid}`;

@@ -5,7 +5,8 @@ import type { JavaClass } from '../../../hotspot/classes/java-class.js';
 import { isFrame, type JavaFrame } from '../../../hotspot/threads/frames/frame-reader.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { histogram } from '../../heap/histogram.js';
-import { runningThreads, type ThreadInfo, threadDump } from './thread-dump.js';
+import { runningThreads, threadDump } from './thread-dump.js';
+import { callsOf, type ThreadInfo } from './thread-info.js';
 
 // Which threads there are, and where each is, in a few words.
 
@@ -23,8 +24,8 @@ export function everyThread(vm: Vm, task: Task): readonly ThreadInfo[] {
 }
 
 /** The innermost frame outside the JDK says more than the JDK's own park or wait. */
-export function applicationFrame({ stack }: ThreadInfo): JavaFrame | undefined {
-  const frames = stack.filter(isFrame);
+export function applicationFrame(thread: ThreadInfo): JavaFrame | undefined {
+  const frames = callsOf(thread).filter(isFrame);
   return frames.find(({ method }) => !isJdkName(method.className)) ?? frames.at(0);
 }
 

@@ -1,15 +1,29 @@
 import type { JavaMethod } from '../../../hotspot/classes/methods/java-method.js';
 import type { MixedEntry } from '../../../hotspot/threads/frames/machine-frames.js';
 import { isMachine } from '../../../hotspot/threads/frames/machine-frames.js';
-import type { ThreadInfo } from './thread-dump.js';
+import { callsOf, type ThreadInfo } from './thread-info.js';
 
 /** The threads of each state and stack, the commonest first. */
 export class StackGroups {
   private readonly byDigest = new Map<string, ThreadInfo[]>();
+  private readonly digests = new Map<ThreadInfo, string>();
   private readonly methodIds = new Map<JavaMethod, number>();
   private readonly nameIds = new Map<string, number>();
 
-  add(thread: ThreadInfo, stack: readonly MixedEntry[]): void {
+  /** Without `stack`, by its Java frames. */
+  add(thread: ThreadInfo, stack?: readonly MixedEntry[]): void {
+    const model = stack ? undefined : thread.model;
+    const digest = (model && this.digests.get(model)) ?? this.digestOf(stack ?? callsOf(thread));
+    if (model) this.digests.set(model, digest);
+    const key = `${thread.facts?.state} ${digest}`;
+    if (!this.byDigest.get(key)?.push(thread)) this.byDigest.set(key, [thread]);
+  }
+
+  get sorted(): ThreadInfo[][] {
+    return [...this.byDigest.values()].sort((a, b) => b.length - a.length);
+  }
+
+  private digestOf(stack: readonly MixedEntry[]): string {
     const places = new Float64Array(2 * stack.length);
     stack.forEach((entry, index) => {
       if (isMachine(entry)) places[2 * index] = -entry.native.pc;
@@ -18,13 +32,7 @@ export class StackGroups {
       places[2 * index + 1] = entry.line ?? -1;
     });
     // The stacks themselves, as keys, could fill the memory.
-    const digest = process.getBuiltinModule('node:crypto').hash('sha256', places, 'base64');
-    const key = `${thread.facts?.state} ${digest}`;
-    if (!this.byDigest.get(key)?.push(thread)) this.byDigest.set(key, [thread]);
-  }
-
-  get sorted(): ThreadInfo[][] {
-    return [...this.byDigest.values()].sort((a, b) => b.length - a.length);
+    return process.getBuiltinModule('node:crypto').hash('sha256', places, 'base64');
   }
 
   private identify(method: JavaMethod): number {

@@ -4,7 +4,7 @@ import { firstFrameOf, isMachine, machineRun } from '../../../hotspot/threads/fr
 import type { JavaThread } from '../../../hotspot/threads/java-threads.js';
 import { criticalRegions, isGcLockerWaiting } from '../../../hotspot/threads/layout.js';
 import type { Vm } from '../../../typedb/vm.js';
-import type { ThreadInfo } from './thread-dump.js';
+import type { ThreadInfo } from './thread-info.js';
 
 /** A thread for which the whole VM waits. */
 export interface Stall {

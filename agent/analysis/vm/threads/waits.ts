@@ -19,7 +19,7 @@ import {
   wantsReadLock,
 } from './lock-holders.js';
 import { MonitorOwners } from './monitor-owners.js';
-import type { ThreadInfo } from './thread-dump.js';
+import { callsOf, type ThreadInfo } from './thread-info.js';
 
 /** What a thread waits for, where that has a holder. */
 export interface Wait {
@@ -34,14 +34,16 @@ export interface Wait {
   readonly isTimed?: boolean;
 }
 
-const isIn = ({ stack }: ThreadInfo, className: string, prefix: string): boolean =>
-  stack.some((entry) => isFrame(entry) && entry.method.className === className && entry.method.name.startsWith(prefix));
+const isIn = (thread: ThreadInfo, className: string, prefix: string): boolean =>
+  callsOf(thread).some(
+    (entry) => isFrame(entry) && entry.method.className === className && entry.method.name.startsWith(prefix),
+  );
 
 /** How near the top of a stack pthread_mutex_lock is. */
 const MUTEX_FRAMES = 4;
 
 class WaitFinder {
-  private readonly byObject: Map<Address, ThreadInfo>;
+  private lazyByObject?: Map<Address, ThreadInfo>;
   private readonly byNativeId: Map<number | undefined, ThreadInfo>;
   private readonly monitors: MonitorOwners;
   private readonly readers = new Map<Address, Address[]>();
@@ -54,7 +56,6 @@ class WaitFinder {
     private readonly threads: readonly ThreadInfo[],
     task: Task,
   ) {
-    this.byObject = new Map(threads.map((thread) => [thread.object, thread]));
     // A mounted virtual thread stands for its carrier.
     const running = threads.filter(({ carries, platform, nativeId }) => !carries && (platform ?? nativeId));
     this.byNativeId = new Map(
@@ -63,14 +64,19 @@ class WaitFinder {
     this.monitors = new MonitorOwners(objects, threads, task);
   }
 
+  private get byObject(): ReadonlyMap<Address, ThreadInfo> {
+    this.lazyByObject ??= new Map(this.threads.map((thread) => [thread.object, thread]));
+    return this.lazyByObject;
+  }
+
   waitOf(thread: ThreadInfo): Wait | undefined {
     if (!thread.awaited) return thread.carries ? undefined : this.forMutex(thread);
     const { how, object: address } = thread.awaited;
     if (how === 'parking to wait for') return this.forSynchronizer(thread, address);
     if (how === CLASS_INITIALIZATION) return this.forClass(address);
     if (how === 'waiting on') {
-      const joined = this.byObject.get(address);
-      return joined && isIn(thread, 'java.lang.Thread', 'join') ? this.join(thread, joined) : undefined;
+      const joined = isIn(thread, 'java.lang.Thread', 'join') ? this.byObject.get(address) : undefined;
+      return joined && this.join(thread, joined);
     }
     const owner = this.monitors.ownerOf(address, thread);
     return owner && owner !== thread ? this.heldBy('monitor', address, [owner]) : undefined;
@@ -82,8 +88,8 @@ class WaitFinder {
   }
 
   private heldByObjects(kind: Wait['kind'], address: Address, owners: readonly Address[]): Wait | undefined {
-    const { objects, byObject } = this;
     if (owners.length === 0) return undefined;
+    const { objects, byObject } = this;
     const wait = this.heldBy(
       kind,
       address,
@@ -157,7 +163,8 @@ class WaitFinder {
   private forMutex(thread: ThreadInfo): Wait | undefined {
     const { vm } = this.objects;
     const tid = thread.platform?.tid ?? thread.nativeId;
-    const registers = new RegisterState(vm.image.core.cpu, nativeThreads(vm).get(tid ?? 0)?.registers);
+    if (tid === undefined) return undefined;
+    const registers = new RegisterState(vm.image.core.cpu, nativeThreads(vm).get(tid)?.registers);
     const wait = probe(() => mutexWaitOf(vm.image, registers));
     if (!wait) return undefined;
     const { entries } = machineRun(vm, () => firstFrameOf(registers), true);

@@ -280,6 +280,16 @@ export class FrameReader {
     return { method, bci: contains(method.bytecodes, current) ? current - method.bytecodes.start : undefined };
   }
 
+  /** The address of the instruction that a frame is at: a bytecode, or else machine code. */
+  placeOf(frame: MachineFrame): Address {
+    if (!this.isInterpreted(frame.pc)) {
+      const blob = this.knownCalls.has(frame.pc) ? undefined : this.framedBlobAt(frame.pc);
+      return blob?.isMethod ? this.originalPc(frame, blob) : frame.pc;
+    }
+    const { method, bci = 0 } = this.instructionOf(frame);
+    return method.bytecodes.start + bci;
+  }
+
   /** The address just above the first local of an interpreted frame. */
   endOfInterpreted({ fp }: MachineFrame): Address {
     return framePointerAt(this.vm, fp + this.layout.interpreter.locals, fp) + WORD;

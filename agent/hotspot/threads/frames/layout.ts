@@ -109,6 +109,8 @@ export interface StackChunk {
   readonly hasBitmap: boolean;
   /** Its innermost frame waits for a class to be initialized, with the arguments of a call on its operand stack. */
   readonly hasArgumentsAtTop: boolean;
+  /** How many words at the start of its stack are its thread's lock stack (JEP 491). */
+  readonly lockStackSize: number;
 }
 
 export function readChunk(objects: ObjectReader, address: Address): StackChunk {
@@ -130,6 +132,7 @@ export function readChunk(objects: ObjectReader, address: Address): StackChunk {
     stack: { start, end: start + WORD * size },
     hasBitmap: (flags & HAS_BITMAP) !== 0,
     hasArgumentsAtTop: fieldValue('hasArgsAtTop') === 1,
+    lockStackSize: fieldValue('lockStackSize') ?? 0,
   };
 }
 

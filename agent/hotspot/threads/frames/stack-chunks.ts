@@ -74,6 +74,14 @@ export function visitChunkReferences(
     });
   if (isExact) return;
   const words = { start: Math.max(chunk.stack.start, chunk.sp - 2 * WORD), end: chunk.stack.end };
-  const colour = reader.colourOf({ pc: 0, sp: chunk.sp, fp: 0, chunk });
+  const colour = reader.colourOf(reader.returningTo(chunk.sp, chunk));
   for (const { object, slot } of stackCandidates(vm, words, [colour])) guess(object, slot);
+}
+
+/** The objects that an unmounted virtual thread has locked, and whose monitors, if they have any, do not name it. */
+export function frozenLockStack(reader: FrameReader, continuation: Address): Address[] {
+  const [chunk] = chunksOf(reader.objects, continuation);
+  return Array.from({ length: chunk?.lockStackSize ?? 0 }, (_, index) =>
+    reader.referenceAt(reader.returningTo(chunk.sp, chunk), chunk.stack.start + WORD * index),
+  );
 }
