@@ -12,11 +12,10 @@ import { objectReader } from '../hotspot/oops/object-reader.js';
 import { type HeapJob, type JobOrder, takeOrder } from '../hotspot/oops/parts/heap-job.js';
 import { FIND_STARTS } from '../hotspot/oops/parts/object-starts.js';
 import { attach } from '../hotspot/runtime/attach.js';
-import { descriptorSource } from '../io/byte-source.js';
 import { serveAsHelper } from '../io/helper-threads.js';
 import { readCore } from '../process/core-file.js';
 import { Image } from '../process/image.js';
-import type { OpenFile } from '../process/image-file.js';
+import { contentsOf, type OpenFile } from '../process/image-file.js';
 
 const JOBS = [
   COUNT_OBJECTS,
@@ -29,8 +28,8 @@ const JOBS = [
   DUMP_OBJECTS,
 ] as readonly HeapJob<unknown, unknown>[];
 
-serveAsHelper(({ fd, size, name, locations }: OpenFile) => {
-  const vm = attach(new Image(readCore(descriptorSource(nodeFs, fd, size, name)), nodeFs, locations));
+serveAsHelper((open: OpenFile) => {
+  const vm = attach(new Image(readCore(contentsOf(open)), nodeFs, open.locations));
   // The thread that gives the orders meets the same problems, and reports them.
   objectReader(vm, new Task());
   return (order: JobOrder, checkStopped) => {

@@ -1,3 +1,4 @@
+import { allocatorOf } from '../analysis/memory/allocator.js';
 import type { BufferUse } from '../analysis/memory/buffers.js';
 import { bufferUse } from '../analysis/memory/buffers.js';
 import type { CodeUse, Footprint } from '../analysis/memory/footprint.js';
@@ -9,7 +10,6 @@ import { mallocUse } from '../analysis/memory/malloc-use.js';
 import type { Address } from '../base/address.js';
 import { ImageError } from '../base/errors.js';
 import type { NmtCategory } from '../hotspot/runtime/nmt/layout.js';
-import { allocatorOf } from '../process/libc.js';
 import type { JavaObject } from './java-object.js';
 import { javaObject } from './java-object.js';
 import type { Reading } from './reading.js';
@@ -29,7 +29,7 @@ export function footprintView(reading: Reading): FootprintView {
     ...footprintOf(vm, task),
     get malloc() {
       return reading.read("malloc's arenas", () => {
-        const allocator = allocatorOf(vm.image);
+        const allocator = allocatorOf(vm);
         if (allocator === 'glibc') return mallocUse(vm, task);
         throw new ImageError('unsupported', `this process used ${allocator}, whose blocks are not read`);
       });

@@ -3,12 +3,11 @@ import { badInput, ImageError, isSystemError } from '../base/errors.js';
 import type { ProgressListener } from '../base/task.js';
 import { attach } from '../hotspot/runtime/attach.js';
 import { type ByteSource, type FileSystem, openFile } from '../io/byte-source.js';
-import { identityOf, unpackedCopy } from '../io/cache.js';
-import { compressionOf } from '../io/compressed.js';
+import { identityOf } from '../io/cache.js';
 import { readCore } from '../process/core-file.js';
 import type { FileLocations } from '../process/file-search.js';
 import { Image } from '../process/image.js';
-import { ImageFile, type WorkOptions } from '../process/image-file.js';
+import { contentsOf, ImageFile, type WorkOptions } from '../process/image-file.js';
 import type { Vm } from '../typedb/vm.js';
 
 export interface OpenOptions extends FileLocations, WorkOptions {
@@ -38,20 +37,14 @@ export function openImage(path: string, options: OpenOptions = {}): Vm {
   let source: ByteSource | undefined;
   try {
     source = openFile(fs, path);
-    const identity = options.fs ? undefined : identityOf(source.fd as number);
-    const compression = identity && compressionOf(source);
-    if (identity && compression) {
-      const packed = source;
-      const progress = options.progress ?? (() => {});
-      source = openFile(
-        fs,
-        unpackedCopy(path, identity, compression, progress, (start) => readCore(start).expectedSize),
-      );
-      packed.close();
-    }
     const locations = { sysroot, javaHome };
-    const open = { fd: source.fd as number, size: source.size, name: path, locations };
-    const file = identity ? new ImageFile(open, identity, { jobs, index }) : undefined;
+    let file: ImageFile | undefined;
+    if (!options.fs) {
+      const fd = source.fd as number;
+      const open = { fd, size: source.size, name: path, identity: identityOf(fd), locations };
+      source = contentsOf(open, options.progress);
+      file = new ImageFile(open, { jobs, index });
+    }
     return attach(new Image(readCore(source), fs, locations, file));
   } catch (error) {
     source?.close();

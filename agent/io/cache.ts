@@ -1,26 +1,13 @@
-import {
-  accessSync,
-  constants,
-  existsSync,
-  fstatSync,
-  mkdirSync,
-  readdirSync,
-  rmSync,
-  statSync,
-  utimesSync,
-} from 'node:fs';
+import { existsSync, fstatSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { getSystemErrorMap } from 'node:util';
 import envPaths from 'env-paths';
 import { ImageError, isSystemError } from '../base/errors.js';
-import type { ProgressListener } from '../base/task.js';
-import type { SizeInHeaders } from './compressed.js';
-import { type Compression, unpack } from './compressed.js';
-import { createAtomically } from './output-file.js';
 
 const DEFAULT_GIB = 32;
-const ENTRY_NAME = /^\d+(-\d+){4}\.(core|[a-z-]+\.index)$/;
-const UNFINISHED_NAME = /^\.\d.*\.tmp$/;
+/** Every file that coldspot has written here starts with the identity of an image. One that is being written is hidden. */
+const OWN_NAME = /^\.?\d+-\d+-/;
+const UNFINISHED_NAME = /\.tmp$/;
+const SEALED_NAME = /\.sealed\.(core|index)$/;
 /** Nothing that is still being written stays unchanged for this long. */
 const ABANDONED_AFTER_MS = 3_600_000;
 
@@ -33,11 +20,20 @@ export function cacheLimit(): number {
   throw new ImageError('bad-input', `COLDSPOT_CACHE_GIB is "${setting}"; set it to a number of GiB, such as 64`);
 }
 
-/** Most recently used first. */
-export function cacheEntries(names: RegExp = ENTRY_NAME): { path: string; bytes: number; used: Date }[] {
+export const entryPath = (identity: string, kind: 'core' | 'index', name?: string): string =>
+  join(cacheFolder(), [identity, name, 'sealed', kind].filter(Boolean).join('.'));
+
+export interface CacheEntry {
+  readonly path: string;
+  readonly bytes: number;
+  readonly used: Date;
+}
+
+/** Most recently used first. What an interrupted run has left is among them. */
+export function cacheEntries(): CacheEntry[] {
   const folder = cacheFolder();
   return (existsSync(folder) ? readdirSync(folder) : [])
-    .filter((name) => names.test(name))
+    .filter((name) => OWN_NAME.test(name))
     .flatMap((name) => {
       const status = statSync(join(folder, name), { throwIfNoEntry: false });
       return status ? [{ path: join(folder, name), bytes: 512 * status.blocks, used: status.mtime }] : [];
@@ -45,14 +41,18 @@ export function cacheEntries(names: RegExp = ENTRY_NAME): { path: string; bytes:
     .sort((a, b) => b.used.getTime() - a.used.getTime());
 }
 
-/** Deletes the least recently used entries until the rest fit. */
-export function trimCache(bytes: number, spared?: string): void {
-  for (const { path, used } of cacheEntries(UNFINISHED_NAME))
-    if (Date.now() - used.getTime() > ABANDONED_AFTER_MS) rmSync(path, { force: true });
+export function clearCache(): void {
+  for (const { path } of cacheEntries()) rmSync(path, { force: true });
+}
+
+/** Deletes the least recently used entries until the rest fit, and any that is abandoned or is not encrypted. */
+export function trimCache(spared?: string): void {
   let kept = 0;
-  for (const entry of cacheEntries()) {
-    kept += entry.bytes;
-    if (kept > bytes && entry.path !== spared) rmSync(entry.path, { force: true });
+  for (const { path, bytes, used } of cacheEntries()) {
+    const isBeingWritten = UNFINISHED_NAME.test(path) && Date.now() - used.getTime() < ABANDONED_AFTER_MS;
+    if (SEALED_NAME.test(path)) kept += bytes;
+    const stays = isBeingWritten || path === spared || (SEALED_NAME.test(path) && kept <= cacheLimit());
+    if (!stays) rmSync(path, { force: true });
   }
 }
 
@@ -60,37 +60,6 @@ export function trimCache(bytes: number, spared?: string): void {
 export function identityOf(fd: number): string {
   const { dev, ino, size, mtimeNs, ctimeNs } = fstatSync(fd, { bigint: true });
   return [dev, ino, size, mtimeNs, ctimeNs].map((part) => BigInt.asUintN(64, part)).join('-');
-}
-
-/** The path of a private unpacked copy of a compressed core, which is made if there is none. */
-export function unpackedCopy(
-  path: string,
-  identity: string,
-  compression: Compression,
-  progress: ProgressListener,
-  sizeInHeaders: SizeInHeaders,
-): string {
-  const copy = join(cacheFolder(), `${identity}.core`);
-  if (existsSync(copy)) {
-    markUsed(copy);
-    return copy;
-  }
-  try {
-    makeFolder(cacheFolder());
-    accessSync(cacheFolder(), constants.W_OK);
-    createAtomically({ path: copy, force: true }, (fd) =>
-      unpack(path, compression, fd, cacheLimit(), progress, sizeInHeaders),
-    );
-  } catch (error) {
-    const cause = error instanceof ImageError ? error.cause : error;
-    if (!isSystemError(cause)) throw error;
-    const reason = getSystemErrorMap().get(cause.errno ?? 0)?.[1] ?? cause.message;
-    const remedy =
-      'set XDG_CACHE_HOME to a folder that you can write to and that has room, or unpack the image yourself';
-    throw new ImageError('bad-input', `it cannot be unpacked into the cache, ${cacheFolder()}: ${reason}; ${remedy}`);
-  }
-  trimCache(cacheLimit(), copy);
-  return copy;
 }
 
 /** Node's own recursive mkdir never returns where a parent exists and refuses children, as /proc does. */

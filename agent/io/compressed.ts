@@ -1,9 +1,8 @@
-import * as fs from 'node:fs';
 import type { MessagePort } from 'node:worker_threads';
-import { ImageError, LIMITS } from '../base/errors.js';
+import { badInput, ImageError } from '../base/errors.js';
 import type { ProgressListener } from '../base/task.js';
 
-import { type ByteSource, descriptorSource, readBytes } from './byte-source.js';
+import { type ByteSource, readBytes } from './byte-source.js';
 
 /** Also the name of the program that unpacks it. */
 export type Compression = 'gzip' | 'zstd' | 'lz4' | 'xz';
@@ -20,13 +19,14 @@ export function compressionOf(source: ByteSource): Compression | undefined {
   return MAGIC.find(([magic]) => magic.test(start))?.[1];
 }
 
+/** The places in the counters that the two threads share. */
+const COUNTER = { posted: 0, taken: 1 } as const;
+
 interface Job {
   readonly compression: Compression;
-  readonly path: string;
-  readonly output: number;
-  /** Bytes read, unpacked and stored. */
-  readonly counters: Float64Array;
-  readonly done: Int32Array;
+  readonly fd: number;
+  readonly counters: Int32Array;
+  readonly places: typeof COUNTER;
   readonly port: MessagePort;
 }
 
@@ -35,13 +35,27 @@ interface Failure {
   readonly message: string;
 }
 
-/** Runs in a worker, from its own source text, so it can use nothing else in this file. Zero blocks are not written. */
-async function unpackInWorker({ compression, path, output, counters, done, port }: Job): Promise<void> {
-  const files = process.getBuiltinModule('node:fs');
-  const zeros = Buffer.alloc(1 << 14);
+/** Some unpacked bytes, and how much of the file has been read. The last message has none. */
+interface Message {
+  readonly bytes?: Uint8Array;
+  readonly read: number;
+  readonly failure?: Failure;
+}
+
+/** Runs in a worker, from its own source text, so it can use nothing else in this file. */
+async function unpackInWorker({ compression, fd, counters, places, port }: Job): Promise<void> {
+  const mostWaiting = 32;
+  const post = (message: Message): void => {
+    port.postMessage(message);
+    const posted = Atomics.add(counters, places.posted, 1);
+    Atomics.notify(counters, places.posted);
+    for (let taken = 0; posted - taken > mostWaiting; taken = Atomics.load(counters, places.taken))
+      Atomics.wait(counters, places.taken, taken);
+  };
   let failure: Failure | undefined;
   try {
-    const input = files.createReadStream(path, { highWaterMark: 1 << 18 });
+    const options = { fd, start: 0, autoClose: false, highWaterMark: 1 << 18 };
+    const input = process.getBuiltinModule('node:fs').createReadStream('', options);
     let unpacked: AsyncIterable<Buffer>;
     let ended: Promise<Failure | undefined> = Promise.resolve(undefined);
     if (compression === 'gzip')
@@ -61,93 +75,56 @@ async function unpackInWorker({ compression, path, output, counters, done, port 
       input.pipe(child.stdin).on('error', () => {});
       unpacked = child.stdout;
     }
-    for await (const chunk of unpacked) {
-      for (let at = 0, runStart = 0; runStart < chunk.length; at += zeros.length) {
-        const end = Math.min(chunk.length, at + zeros.length);
-        if (at < end && zeros.compare(chunk, at, end, 0, end - at) !== 0) continue;
-        for (const runEnd = Math.min(at, chunk.length); runStart < runEnd; ) {
-          const written = files.writeSync(output, chunk, runStart, runEnd - runStart, counters[1] + runStart);
-          runStart += written;
-          counters[2] += written;
-        }
-        runStart = end;
-      }
-      counters[0] = input.bytesRead;
-      counters[1] += chunk.length;
-    }
+    input.on('error', (error) => post({ read: 0, failure: { ...error, message: error.message } }));
+    for await (const bytes of unpacked) post({ bytes, read: input.bytesRead });
     failure = await ended;
   } catch (error) {
     failure = { code: (error as Failure).code, message: (error as Failure).message };
   }
-  port.postMessage(failure);
-  Atomics.store(done, 0, 1);
-  Atomics.notify(done, 0);
+  post({ read: 0, failure });
 }
 
 const POLL_MS = 50;
-/** Once this much is unpacked, the headers say how much more to expect. It also allows for tables after the last segment. */
-const HEADROOM = 1 << 28;
 const CUT_SHORT = /unexpected end|premature end|unfinished|truncated|cannot read/i;
 
-/** Gives the size that the start of an unpacked file promises, or throws if that is not of the kind wanted. */
-export type SizeInHeaders = (start: ByteSource) => number;
+function errorFor({ code, message }: Failure, compression: Compression): Error {
+  if (code === 'NO_PROGRAM')
+    return badInput(`it is compressed with ${compression}, and no "${compression}" program is installed; install it`);
+  if (code?.startsWith('E')) return badInput(`it cannot be read: ${message}`);
+  return new ImageError(
+    'corrupt',
+    `its ${compression} data is damaged or truncated (${message.trim()}); copy it again`,
+  );
+}
 
-/** Unpacks a file into a sparse one. An input that is cut short gives a core that is cut short. */
-export function unpack(
-  path: string,
+/** The unpacked bytes of a file, in pieces of any size. A file that is cut short gives what it has. */
+export function* unpackedPieces(
+  packed: ByteSource,
   compression: Compression,
-  output: number,
-  mostStored: number,
   progress: ProgressListener,
-  sizeInHeaders: SizeInHeaders,
-): void {
+): Generator<Uint8Array> {
   const { MessageChannel, receiveMessageOnPort, Worker } = process.getBuiltinModule('node:worker_threads');
   const { port1, port2: port } = new MessageChannel();
-  const job: Job = {
-    compression,
-    path,
-    output,
-    port,
-    counters: new Float64Array(new SharedArrayBuffer(24)),
-    done: new Int32Array(new SharedArrayBuffer(4)),
-  };
-  const { counters } = job;
+  const counters = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT * Object.keys(COUNTER).length));
+  const job: Job = { compression, fd: packed.fd as number, counters, places: COUNTER, port };
   // Streams are asynchronous and this library is not, so a worker runs them while we wait.
   const script = `(${unpackInWorker})(process.getBuiltinModule('node:worker_threads').workerData)`;
   const worker = new Worker(script, { eval: true, workerData: job, transferList: [port], trackUnmanagedFds: false });
   worker.unref();
-  const packedSize = fs.statSync(path).size;
-  const promisedSize = (): number => sizeInHeaders(descriptorSource(fs, output, fs.fstatSync(output).size, path));
-  const refuse = (reason: string): ImageError => new ImageError('bad-input', `it unpacks to more than ${reason}`);
-  let expected: number | undefined;
   try {
-    for (let isDone = false; !isDone; ) {
-      isDone = Atomics.wait(job.done, 0, 0, POLL_MS) !== 'timed-out';
-      progress(`Unpacking ${compression}`, counters[0], packedSize);
-      if (counters[2] > mostStored)
-        throw refuse(`the cache's limit of ${mostStored} bytes; raise COLDSPOT_CACHE_GIB, or unpack it yourself`);
-      if (counters[1] < HEADROOM) continue;
-      expected ??= promisedSize();
-      if (expected > LIMITS['unpacked bytes'])
-        throw refuse(`the limit of ${LIMITS['unpacked bytes']} bytes; unpack it yourself`);
-      if (counters[1] > expected + HEADROOM)
-        throw refuse(`the ${expected} bytes that its headers describe, so it is not a core`);
+    for (let taken = 0, read = 0; ; ) {
+      progress(`Unpacking ${compression}`, read, packed.size);
+      if (Atomics.wait(counters, COUNTER.posted, taken, POLL_MS) !== 'not-equal') continue;
+      const message: Message = receiveMessageOnPort(port1)?.message;
+      const { bytes, failure } = message;
+      if (failure && (taken === 0 || failure.code?.startsWith('E') || !CUT_SHORT.test(failure.message)))
+        throw errorFor(failure, compression);
+      if (!bytes) return;
+      read = message.read;
+      Atomics.store(counters, COUNTER.taken, ++taken);
+      Atomics.notify(counters, COUNTER.taken);
+      yield bytes;
     }
-    const failure = receiveMessageOnPort(port1)?.message as Failure | undefined;
-    if (failure?.code === 'NO_PROGRAM')
-      throw new ImageError(
-        'bad-input',
-        `it is compressed with ${compression}, and no "${compression}" program is installed; install it`,
-      );
-    if (failure?.code?.startsWith('E')) throw Object.assign(new Error(failure.message), failure);
-    fs.ftruncateSync(output, counters[1]);
-    const damaged = new ImageError(
-      'corrupt',
-      `its ${compression} data is damaged or truncated (${failure?.message.trim()}); copy it again`,
-    );
-    if (failure && (counters[1] === 0 || !CUT_SHORT.test(failure.message))) throw damaged;
-    // Only a core is worth keeping.
-    promisedSize();
   } finally {
     port1.close();
     void worker.terminate();

@@ -2,6 +2,26 @@ import { availableParallelism } from 'node:os';
 import type { ByteSink } from './output-file.js';
 import { WorkerPool } from './worker-pool.js';
 
+export interface GzipOptions {
+  readonly level: number;
+  /** The most bytes that one member unpacks to. */
+  readonly memberSize?: number;
+  /** For the header of the first member. */
+  readonly comment?: string;
+}
+
+const HEADER = { flags: 3, size: 10, hasComment: 0x10 } as const;
+
+function withComment(member: Uint8Array, comment: string): Uint8Array {
+  const bytes = Buffer.concat([
+    member.subarray(0, HEADER.size),
+    Buffer.from(`${comment}\0`),
+    member.subarray(HEADER.size),
+  ]);
+  bytes[HEADER.flags] |= HEADER.hasComment;
+  return bytes;
+}
+
 interface Piece {
   readonly bytes: Uint8Array;
   readonly level: number;
@@ -21,15 +41,17 @@ export class GzipSink {
   private count = 0;
 
   constructor(
-    private readonly level: number,
+    private readonly options: GzipOptions,
     private readonly sink: ByteSink,
   ) {}
 
   write(bytes: Uint8Array): void {
-    const piece = { bytes, level: this.level };
+    const { level, comment } = this.options;
+    const piece = { bytes, level };
     const threads = Math.min(MOST_THREADS, availableParallelism());
-    if (threads === 1 || ++this.count <= PIECES_WITHOUT_THREADS) {
-      this.sink(gzipPiece(piece));
+    if (++this.count <= PIECES_WITHOUT_THREADS || threads === 1) {
+      const member = gzipPiece(piece);
+      this.sink(this.count === 1 && comment ? withComment(member, comment) : member);
       return;
     }
     this.pool ??= new WorkerPool(gzipPiece, threads);

@@ -1,18 +1,23 @@
-// Flat arrays in a file of the cache: the arrays, a header, and the header's length and checksum. Each block has one too.
+// Flat arrays in a sealed file of the cache. Its header says where each is, and has a checksum for each block.
 
-import * as nodeFs from 'node:fs';
-import { fstatSync, writeFileSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
 import { type Arrays, BLOCK_LENGTH, Column, type ColumnsOf, type NumberArray } from '../base/column.js';
-import { attemptCall, probe } from '../base/errors.js';
+import { attemptCall } from '../base/errors.js';
 import type { ProgressListener } from '../base/task.js';
-import { type ByteSource, openFile, readBytes } from './byte-source.js';
 import { cacheFolder, cacheLimit, makeFolder, markUsed, trimCache } from './cache.js';
 import { createQuickly, freeBytesBeside } from './output-file.js';
+import { openSealed, type SealedFile, SealedWriter } from './sealed-file.js';
+
+/** Where an index is kept, and what it must have been written with. */
+export interface IndexName {
+  readonly path: string;
+  /** Of its image. */
+  readonly secret: Buffer;
+  /** All else that its contents depend on. */
+  readonly key: string;
+}
 
 const ARRAY_TYPES = { Uint8Array, Uint16Array, Int32Array, Uint32Array, Float64Array };
-const TRAILER_SIZE = 8;
-const OTHERS_MAY_WRITE = 0o022;
 
 interface Placement {
   readonly type: keyof typeof ARRAY_TYPES;
@@ -32,24 +37,26 @@ function bytesOfBlock(array: NumberArray, block: number): Uint8Array {
   return new Uint8Array(buffer, byteOffset, byteLength);
 }
 
-function writeContents(fd: number, key: string, arrays: Arrays, facts: unknown, progress: ProgressListener): void {
+function writeContents(
+  writer: SealedWriter,
+  key: string,
+  arrays: Arrays,
+  facts: unknown,
+  progress: ProgressListener,
+): void {
   const total = sizeOfAll(arrays);
   const placements: Header['placements'] = {};
-  let position = 0;
   for (const [name, array] of Object.entries(arrays)) {
     const checksums: number[] = [];
-    placements[name] = { type: array[Symbol.toStringTag], length: array.length, position, checksums };
+    placements[name] = { type: array[Symbol.toStringTag], length: array.length, position: writer.size, checksums };
     while (checksums.length * BLOCK_LENGTH < array.length) {
-      progress('Saving the index', position, total);
+      progress('Saving the index', writer.size, total);
       const bytes = bytesOfBlock(array, checksums.length);
       checksums.push(crc32(bytes));
-      writeFileSync(fd, bytes);
-      position += bytes.length;
+      writer.append(bytes);
     }
   }
-  const header = Buffer.from(JSON.stringify({ key, facts, placements } satisfies Header));
-  writeFileSync(fd, header);
-  writeFileSync(fd, Uint32Array.of(header.length, crc32(header)));
+  writer.finish(Buffer.from(JSON.stringify({ key, facts, placements } satisfies Header)));
 }
 
 const sizeOfAll = (arrays: Arrays): number =>
@@ -57,8 +64,7 @@ const sizeOfAll = (arrays: Arrays): number =>
 
 /** Does nothing where the cache is too small or cannot be written, or where it would take most of the disk's free space. */
 export function writeIndex(
-  path: string,
-  key: string,
+  { path, secret, key }: IndexName,
   arrays: Arrays,
   facts: unknown,
   progress: ProgressListener,
@@ -68,41 +74,26 @@ export function writeIndex(
   attemptCall(() => {
     makeFolder(cacheFolder());
     if (2 * size > freeBytesBeside(path)) return;
-    createQuickly({ path, force: true }, (fd) => writeContents(fd, key, arrays, facts, progress));
-    trimCache(cacheLimit());
+    createQuickly({ path, force: true }, (fd) =>
+      writeContents(new SealedWriter(fd, secret), key, arrays, facts, progress),
+    );
+    trimCache();
   });
-}
-
-/** False if the bytes cannot be read, or are not those that were written. */
-function readChecked(source: ByteSource, position: number, target: Uint8Array, checksum: number): boolean {
-  const isRead = attemptCall(() => probe(() => source.readInto(position, target) ?? true));
-  return isRead === true && crc32(target) === checksum;
-}
-
-function readHeader(source: ByteSource): Header | undefined {
-  const { uid, mode } = fstatSync(source.fd as number);
-  const isOursAlone = !process.geteuid || (uid === process.geteuid() && (mode & OTHERS_MAY_WRITE) === 0);
-  if (!isOursAlone || source.size < TRAILER_SIZE) return undefined;
-  const end = source.size - TRAILER_SIZE;
-  const [length, checksum] = new Uint32Array(readBytes(source, end, TRAILER_SIZE).buffer);
-  if (length === 0 || length > end) return undefined;
-  const header = Buffer.allocUnsafeSlow(length);
-  return readChecked(source, end - length, header, checksum) ? JSON.parse(header.toString()) : undefined;
 }
 
 export class IndexFile {
   private constructor(
-    private readonly source: ByteSource,
+    private readonly file: SealedFile,
     private readonly header: Header,
   ) {}
 
-  /** Undefined unless the file is there, is ours alone, and was written with this key. */
-  static open(path: string, key: string): IndexFile | undefined {
-    const source = attemptCall(() => probe(() => openFile(nodeFs, path)));
-    const header = source && attemptCall(() => probe(() => readHeader(source)));
-    if (!source || header?.key !== key) return void source?.close();
+  /** Undefined unless the file is there, is ours alone, and was written with this secret and key. */
+  static open({ path, secret, key }: IndexName): IndexFile | undefined {
+    const file = openSealed(path, secret);
+    const header: Header | undefined = file && JSON.parse(file.header.toString());
+    if (!file || header?.key !== key) return void file?.close();
     markUsed(path);
-    return new IndexFile(source, header);
+    return new IndexFile(file, header);
   }
 
   get facts(): unknown {
@@ -115,8 +106,8 @@ export class IndexFile {
       const array: NumberArray = new ARRAY_TYPES[type](length);
       const fill = (block: number): void => {
         const bytes = bytesOfBlock(array, block);
-        if (!readChecked(this.source, position + bytes.byteOffset, bytes, checksums[block]))
-          bytes.set(bytesOfBlock(rebuilt()[name], block));
+        const stored = this.file.read(position + bytes.byteOffset, bytes.length);
+        bytes.set(stored && crc32(stored) === checksums[block] ? stored : bytesOfBlock(rebuilt()[name], block));
       };
       return [name, new Column(array, fill)];
     });
@@ -124,6 +115,6 @@ export class IndexFile {
   }
 
   close(): void {
-    this.source.close();
+    this.file.close();
   }
 }

@@ -14,7 +14,7 @@ import {
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { badInput, ImageError, isSystemError } from '../base/errors.js';
-import { GzipSink } from './gzip-sink.js';
+import { type GzipOptions, GzipSink } from './gzip-sink.js';
 import { removeIfKilled } from './watchdog.js';
 
 export interface OutputOptions {
@@ -84,8 +84,11 @@ export function createAtomically(output: OutputOptions, fill: (fd: number, tempo
 }
 
 /** The same without a watchdog and a wait for the disk: for one of thousands of files, or one that can be made again. */
-export function createQuickly(output: OutputOptions, fill: (fd: number) => void): void {
-  const temporary = temporaryNameBeside(output.path);
+export function createQuickly(
+  output: OutputOptions,
+  fill: (fd: number) => void,
+  temporary: string = temporaryNameBeside(output.path),
+): void {
   try {
     const fd = openSync(temporary, 'wx', OWNER_ONLY);
     try {
@@ -112,22 +115,26 @@ function renameWithoutReplacing(from: string, to: string): void {
 export const isGzipName = (path: string): boolean => /\.gz$/i.test(path);
 
 /** Gathers small writes into pieces. The same buffer is used for each. */
-function inPieces(produce: (sink: ByteSink) => void, sink: ByteSink, takesAnySize: boolean = false): void {
-  const pending = Buffer.allocUnsafe(PIECE_SIZE);
+export function inPieces(
+  produce: (sink: ByteSink) => void,
+  sink: ByteSink,
+  { size = PIECE_SIZE, takesAnySize = false }: { size?: number; takesAnySize?: boolean } = {},
+): void {
+  const pending = Buffer.allocUnsafe(size);
   let used = 0;
   produce((bytes) => {
-    if (takesAnySize && bytes.length >= PIECE_SIZE / 4) {
+    if (takesAnySize && bytes.length >= size / 4) {
       sink(pending.subarray(0, used));
       used = 0;
       sink(bytes);
       return;
     }
     for (let done = 0; done < bytes.length; ) {
-      const count = Math.min(bytes.length - done, PIECE_SIZE - used);
+      const count = Math.min(bytes.length - done, size - used);
       pending.set(bytes.subarray(done, done + count), used);
       done += count;
       used += count;
-      if (used < PIECE_SIZE) continue;
+      if (used < size) continue;
       sink(pending);
       used = 0;
     }
@@ -136,7 +143,11 @@ function inPieces(produce: (sink: ByteSink) => void, sink: ByteSink, takesAnySiz
 }
 
 /** Streams bytes into a new file, gzipped if its name ends in .gz, and gives its size. */
-export function writeOutput(output: OutputOptions, gzipLevel: number, produce: (sink: ByteSink) => void): number {
+export function writeOutput(
+  output: OutputOptions,
+  gzipOptions: GzipOptions,
+  produce: (sink: ByteSink) => void,
+): number {
   checkOutput(output);
   let size = 0;
   createAtomically(output, (fd, temporary) => {
@@ -150,10 +161,10 @@ export function writeOutput(output: OutputOptions, gzipLevel: number, produce: (
       flushed = size;
       fdatasync(flusher, () => {});
     };
-    const gzip = isGzipName(output.path) ? new GzipSink(gzipLevel, toFile) : undefined;
+    const gzip = isGzipName(output.path) ? new GzipSink(gzipOptions, toFile) : undefined;
     try {
-      if (gzip) inPieces(produce, (piece) => gzip.write(piece));
-      else inPieces(produce, toFile, true);
+      if (gzip) inPieces(produce, (piece) => gzip.write(piece), { size: gzipOptions.memberSize });
+      else inPieces(produce, toFile, { takesAnySize: true });
       gzip?.finish();
     } finally {
       gzip?.close();

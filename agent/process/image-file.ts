@@ -1,7 +1,12 @@
-import { readSync } from 'node:fs';
-import { crc32 } from 'node:zlib';
+import * as nodeFs from 'node:fs';
+import type { ProgressListener } from '../base/task.js';
+import { type ByteSource, descriptorSource } from '../io/byte-source.js';
+import { compressionOf } from '../io/compressed.js';
 import { HelperThreads } from '../io/helper-threads.js';
 import type { IndexFile } from '../io/index-file.js';
+import { secretOf } from '../io/sealed-file.js';
+import { unpackedCopy } from '../io/unpacked-copy.js';
+import { readCore } from './core-file.js';
 import type { FileLocations } from './file-search.js';
 
 export interface WorkOptions {
@@ -13,23 +18,37 @@ export interface WorkOptions {
 
 /** What another thread needs to read the same image. */
 export interface OpenFile {
+  /** Of the file that the user named, which may be compressed. */
   readonly fd: number;
   readonly size: number;
   readonly name: string;
+  /** It changes whenever the file does. */
+  readonly identity: string;
   readonly locations: FileLocations;
 }
 
-const SAMPLES = { count: 64, bytes: 4096 } as const;
+const sourceOf = ({ fd, size, name }: OpenFile): ByteSource => descriptorSource(nodeFs, fd, size, name);
+
+/** The bytes of the core that a file is, or unpacks to. Closing them closes the file. */
+export function contentsOf(open: OpenFile, progress: ProgressListener = () => {}): ByteSource {
+  const source = sourceOf(open);
+  const compression = compressionOf(source);
+  if (!compression) return source;
+  return unpackedCopy(
+    { source, compression, identity: open.identity },
+    progress,
+    (start) => readCore(start).expectedSize,
+  );
+}
 
 /** The file on disk that an image is, with the threads and the indexes that go with it. */
 export class ImageFile {
   readonly helpers: HelperThreads;
   private readonly indexes: IndexFile[] = [];
+  private knownSecret?: Buffer;
 
-  /** `identity` changes whenever the file does. */
   constructor(
     private readonly open: OpenFile,
-    readonly identity: string,
     readonly options: WorkOptions,
   ) {
     this.helpers = new HelperThreads(open);
@@ -39,16 +58,14 @@ export class ImageFile {
     return this.open.name;
   }
 
-  /** Tells contents apart where a file system's times do not. */
-  get fingerprint(): string {
-    const { fd, size, locations } = this.open;
-    const sample = Buffer.alloc(SAMPLES.bytes);
-    let checksum = 0;
-    for (let index = 0; index < SAMPLES.count; index++) {
-      readSync(fd, sample, 0, sample.length, Math.floor((size * index) / SAMPLES.count));
-      checksum = crc32(sample, checksum);
-    }
-    return JSON.stringify([checksum, locations]);
+  get identity(): string {
+    return this.open.identity;
+  }
+
+  /** Seals its indexes. It also tells contents apart where a file system's times do not. */
+  get secret(): Buffer {
+    this.knownSecret ??= secretOf(sourceOf(this.open));
+    return this.knownSecret;
   }
 
   closeLater(index: IndexFile): void {

@@ -1,7 +1,7 @@
-import { type Address, contains, hex, PAGE, rangeAt, WORD } from '../base/address.js';
+import { type Address, contains, firstEndingAfter, hex, PAGE, rangeAt, WORD } from '../base/address.js';
 import { probe } from '../base/errors.js';
 import type { Problem } from '../base/task.js';
-import { ElfFile, PF_R, PF_X } from '../formats/elf/elf.js';
+import { ElfFile, PF_R, PF_W, PF_X } from '../formats/elf/elf.js';
 import { decodeSnapshotNotes, type SnapshotExtras } from '../formats/elf/snapshot-notes.js';
 import type { FileSystem } from '../io/byte-source.js';
 import { AddressSpace } from './address-space.js';
@@ -10,6 +10,7 @@ import { CoreMemory } from './core-memory.js';
 import type { FileLocations } from './file-search.js';
 import type { ImageFile } from './image-file.js';
 import { Library } from './library.js';
+import { linkedMappings } from './link-map.js';
 import { MappedFiles } from './mapped-files.js';
 
 const AT_SYSINFO_EHDR = 33;
@@ -20,21 +21,28 @@ export const NOT_PAUSED = 'not-paused';
 
 /** A process as a core shows it. Knows nothing of Java. */
 export class Image {
+  readonly core: CoreFile;
+  /** False if the core has no list of mapped files, so that only the program and its libraries are known. */
+  readonly listsFiles: boolean;
   readonly files: MappedFiles;
   readonly layout: CoreMemory;
   readonly memory: AddressSpace;
   /** What a snapshot carries beyond a core's contents. */
   readonly snapshot: SnapshotExtras | undefined;
   private readonly libraries = new Map<string, Library>();
+  private readonly libraryPaths = new Map<string, boolean>();
   private knownProblems?: Problem[];
 
   constructor(
-    readonly core: CoreFile,
+    stored: CoreFile,
     fs: FileSystem,
     locations: FileLocations,
     /** Absent for a live process, in a helper thread, and in another file system. */
     readonly file?: ImageFile,
   ) {
+    this.listsFiles = stored.mappings.length > 0;
+    const core = this.listsFiles ? stored : { ...stored, mappings: linkedMappings(stored, fs, locations) };
+    this.core = core;
     this.snapshot = decodeSnapshotNotes(core.notes);
     this.files = new MappedFiles(core, fs, locations);
     // A snapshot answers the same on every machine, so it takes no pages from files.
@@ -98,10 +106,21 @@ export class Image {
 
   library(path: string): Library | undefined {
     const base = this.files.baseOf(path);
-    if (base !== undefined && !this.libraries.has(path)) {
+    if (base !== undefined && !this.libraries.has(path) && this.mayBeLibrary(path)) {
       this.libraries.set(path, new Library(this.memory, this.files, path, base, this.snapshot?.symbols.get(path)));
     }
     return this.libraries.get(path);
+  }
+
+  /** A library has code, or parts with different permissions. A server can map 50,000 other files, which are never opened. */
+  private mayBeLibrary(path: string): boolean {
+    const known = this.libraryPaths.get(path);
+    if (known !== undefined) return known;
+    const starts = this.files.mappingsOf(path).map(({ start }) => start);
+    const accesses = new Set(starts.map((start) => (rangeAt(this.layout.segments, start)?.flags ?? 0) & (PF_R | PF_W)));
+    const mayBe = accesses.size > 1 || starts.some((start) => this.isCode(start));
+    this.libraryPaths.set(path, mayBe);
+    return mayBe;
   }
 
   libraryAt(address: Address): Library | undefined {
@@ -114,7 +133,8 @@ export class Image {
     )
       return probe(() => this.vdsoAt(vdso));
     // A library's bss is anonymous memory just after its last mapping.
-    const mapping = this.layout.mappings.findLast(({ start }) => start <= address);
+    const { mappings } = this.layout;
+    const mapping = rangeAt(mappings, address) ?? mappings[firstEndingAfter(mappings, address) - 1];
     const library = mapping && probe(() => this.library(mapping.path));
     return library && [mapping, ...library.writableRanges].some((range) => contains(range, address))
       ? library

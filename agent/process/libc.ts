@@ -16,13 +16,6 @@ export function libcOf(image: Image): Library | undefined {
   return path === undefined ? undefined : image.library(path);
 }
 
-/** Whose malloc the process had, by its libraries' names. */
-export function allocatorOf({ layout }: Image): string {
-  const others = layout.mappings.map(({ path }) => /\/(?:lib(jemalloc|tcmalloc|mimalloc)|ld-(musl))[^/]*$/.exec(path));
-  const match = others.find((each) => each?.[1]) ?? others.find(Boolean);
-  return match?.[1] ?? match?.[2] ?? 'glibc';
-}
-
 /** Each as NAME=VALUE. */
 export function environmentOf(image: Image): string[] {
   const { memory, layout } = image;

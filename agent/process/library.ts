@@ -12,6 +12,14 @@ const DT = { HASH: 4, STRTAB: 5, SYMTAB: 6, RELA: 7, RELASZ: 8, STRSZ: 10, GNU_H
 const PT_GNU_EH_FRAME = 0x6474e550;
 const MOST_DYNAMIC_ENTRIES = 1000;
 
+/** The entries of a dynamic section, by their tags. */
+export function dynamicTags(memory: AddressSpace, section: Address): Map<number, number> {
+  const tags = new Map<number, number>();
+  for (let index = 0, entry = section; index < MOST_DYNAMIC_ENTRIES && memory.word(entry) !== 0; index++, entry += 16)
+    tags.set(memory.word(entry), memory.word(entry + 8));
+  return tags;
+}
+
 /** A shared library or program in the process, with its ELF symbols. */
 export class Library {
   readonly name: string;
@@ -105,15 +113,8 @@ export class Library {
   }
 
   private dynamicTags(): Map<number, number> {
-    const { memory, bias } = this;
     const dynamic = this.headers.find((header) => header.type === PT_DYNAMIC);
-    const tags = new Map<number, number>();
-    for (let i = 0; dynamic && i < MOST_DYNAMIC_ENTRIES; i++) {
-      const entry = bias + dynamic.address + 16 * i;
-      if (memory.word(entry) === 0) break;
-      tags.set(memory.word(entry), memory.word(entry + 8));
-    }
-    return tags;
+    return dynamic ? dynamicTags(this.memory, this.bias + dynamic.address) : new Map();
   }
 
   private dynamicPointer(tags: ReadonlyMap<number, number>, tag: number): Address {

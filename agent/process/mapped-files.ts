@@ -13,12 +13,16 @@ export type FileCheck = (path: string, file: ByteSource) => boolean | undefined;
 /** Mappings that have a name but no file behind it. */
 const NOT_A_FILE = /^(\/memfd:|\/dev\/|\/SYSV|\/anon_hugepage|[^/])/;
 const SAMPLED_PAGES = 64;
+const MOST_OPEN = 64;
 
 /** The files that a core names. One is used only once it has been shown to be the file that the process had. */
 export class MappedFiles implements MappedFileReader {
   private readonly checks: FileCheck[] = [(path, file) => this.matchesLibrary(path, file)];
   private readonly opened = new Map<string, ByteSource | ImageError>();
   private readonly dumped: CoreMemory;
+  private readonly recent = new Map<string, ByteSource>();
+  private readonly byPath = new Map<string, FileMapping[]>();
+  private readonly bases = new Map<string, Address | undefined>();
 
   constructor(
     core: CoreFile,
@@ -57,6 +61,7 @@ export class MappedFiles implements MappedFileReader {
     }
     const file = this.opened.get(path) as ByteSource | ImageError;
     if (file instanceof ImageError) throw file;
+    this.markUsed(path, file);
     return file;
   }
 
@@ -70,13 +75,23 @@ export class MappedFiles implements MappedFileReader {
     }
   }
 
+  /** By address. */
+  mappingsOf(path: string): readonly FileMapping[] {
+    if (this.byPath.size === 0)
+      for (const mapping of this.dumped.mappings)
+        if (!this.byPath.get(mapping.path)?.push(mapping)) this.byPath.set(mapping.path, [mapping]);
+    return this.byPath.get(path) ?? [];
+  }
+
   baseOf(path: string): Address | undefined {
-    return this.dumped.mappings.find((mapping) => mapping.path === path && mapping.fileOffset === 0)?.start;
+    if (!this.bases.has(path))
+      this.bases.set(path, this.mappingsOf(path).find(({ fileOffset }) => fileOffset === 0)?.start);
+    return this.bases.get(path);
   }
 
   /** An ELF file as the process has it in memory. Its headers need not be at its start: patchelf moves them to its end. */
   elfIn(memory: Pick<CoreMemory, 'readInto'>, path: string): ElfFile {
-    const own = this.dumped.mappings.filter((mapping) => mapping.path === path);
+    const own = this.mappingsOf(path);
     const readInto = (position: number, target: Uint8Array): void => {
       const covering = own.filter(
         ({ start, end, fileOffset }) => position >= fileOffset && position < fileOffset + end - start,
@@ -97,6 +112,19 @@ export class MappedFiles implements MappedFileReader {
   close(): void {
     for (const file of this.opened.values()) if (!(file instanceof ImageError)) file.close();
     this.opened.clear();
+    this.recent.clear();
+  }
+
+  /** Closes the file that was used longest ago once too many are open. It is found and checked again when it is next needed. */
+  private markUsed(path: string, file: ByteSource): void {
+    const { recent } = this;
+    recent.delete(path);
+    recent.set(path, file);
+    if (recent.size <= MOST_OPEN) return;
+    const [[oldest, unused]] = recent;
+    unused.close();
+    recent.delete(oldest);
+    this.opened.delete(oldest);
   }
 
   private find(path: string): ByteSource | ImageError {

@@ -12,6 +12,7 @@ export interface Mapping extends Range {
   readonly path?: string;
   /** Where the snapshot recorded it. */
   readonly resident?: number;
+  readonly swapped?: number;
 }
 
 const ACCESS = PF_R | PF_W | PF_X;
@@ -22,9 +23,9 @@ const ZERO_PAGE = new Uint8Array(PAGE);
 export const isSharedAnonymous = (path: string): boolean => /^\/(dev\/zero|SYSV|memfd:|anon_hugepage)/.test(path);
 
 /** gcore calls every segment readable, and anonymous memory that can only be read holds nothing. */
-function isCommitted({ layout }: Image, address: Address): boolean {
+function isCommitted({ layout, listsFiles }: Image, address: Address): boolean {
   const flags = rangeAt(layout.segments, address)?.flags ?? PF_R;
-  return (flags & (rangeAt(layout.mappings, address) ? ACCESS : PF_W | PF_X)) !== 0;
+  return (flags & (!listsFiles || rangeAt(layout.mappings, address) ? ACCESS : PF_W | PF_X)) !== 0;
 }
 
 /** A snapshot cuts a mapping into many segments. */
@@ -43,13 +44,15 @@ function joinedSegments({ layout, snapshot }: Image): Range[] {
 export function mappingsOf(image: Image): Mapping[] {
   const { layout, snapshot } = image;
   const recorded = snapshot?.capture?.residentSizes ?? [];
-  const ranges: readonly (Range & { resident?: number })[] = recorded.length > 0 ? recorded : joinedSegments(image);
+  const ranges: readonly (Range & Pick<Mapping, 'resident' | 'swapped'>)[] =
+    recorded.length > 0 ? recorded : joinedSegments(image);
   return ranges
     .filter(({ end }) => end <= Number.MAX_SAFE_INTEGER)
-    .map(({ start, end, resident }) => ({
+    .map(({ start, end, resident, swapped }) => ({
       start,
       end,
       resident,
+      swapped,
       path: rangeAt(layout.mappings, start)?.path,
       isCommitted: isCommitted(image, start),
     }));

@@ -129,6 +129,6 @@ const foundation = constantResolver(({ image, memory }: Vm): { libjvm: Library; 
   if (truncated) throw lost;
   throw new ImageError(
     'bad-input',
-    'this core lists no mapped files, so libjvm.so cannot be found; raise kernel.core_file_note_size_limit, or use "coldspot snapshot"',
+    'this core has neither a list of mapped files nor that of the dynamic linker, so libjvm.so cannot be found; raise kernel.core_file_note_size_limit, or use "coldspot snapshot"',
   );
 });

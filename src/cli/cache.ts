@@ -1,10 +1,10 @@
-import { cacheEntries, cacheFolder, cacheLimit, trimCache } from '../../agent/io/cache.js';
+import { cacheEntries, cacheFolder, cacheLimit, clearCache } from '../../agent/io/cache.js';
 import type { ShownAnswer } from '../queries/query.js';
 import { sumOf } from '../queries/query.js';
 
 export function cacheAnswer(clear: boolean): ShownAnswer {
   const rows = cacheEntries().map(({ path, bytes, used }) => ({ file: path, bytes, lastUsed: used.toISOString() }));
-  if (clear) trimCache(-1);
+  if (clear) clearCache();
   const summary = { folder: cacheFolder(), limit: cacheLimit(), [clear ? 'freed' : 'bytes']: sumOf(rows, 'bytes') };
   return {
     summary,

@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
-import { copyFileSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { open } from '../../agent/api/index.ts';
-import { CASES, withCase } from '../support/cases.ts';
-import { ask, cli, hex, json, rowsBy, scratchFolder, VERSION_1 } from '../support/cli.ts';
-import { expectMemoryAsJcmd } from '../support/footprint.ts';
+import { withCase } from '../support/cases.ts';
+import { ask, cli, hex, json, rowsBy, VERSION_1 } from '../support/cli.ts';
+import { expectMemoryAsJcmd, JEMALLOC } from '../support/footprint.ts';
 import { collectorCases, jdksOf, sample } from '../support/jdks.ts';
 import { residentBytes, withJvm } from '../support/jvm.ts';
 
@@ -135,9 +135,6 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
     }));
 
   test('another malloc is named, and not walked', () => {
-    // Its name is all that is looked at.
-    const library = `${scratchFolder()}/libjemalloc.so.2`;
-    copyFileSync(`${CASES}/libincidents.so`, library);
     return withSnapshotOf(
       jdk,
       [],
@@ -151,7 +148,7 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
         expect([status, err, rows[0].category]).toEqual([3, expect.stringContaining('used jemalloc'), 'unknown']);
         expect((await cli(['footprint', image, '--by', 'nmt'])).err).toContain('-XX:NativeMemoryTracking=summary');
       },
-      { launcher: ['/usr/bin/env', `LD_PRELOAD=${library}`] },
+      { launcher: ['/usr/bin/env', `LD_PRELOAD=${JEMALLOC}`] },
     );
   });
 

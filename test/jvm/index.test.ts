@@ -17,7 +17,7 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
   let questions;
   let expected;
   const indexes = () => (existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : []);
-  const graphFile = () => indexes().find((name) => name.endsWith('.graph.index'));
+  const graphFile = () => indexes().find((name) => name.endsWith('.graph.sealed.index'));
   const answers = async (...options) => {
     const all = [];
     for (const [name, ...rest] of questions) all.push(await json(name, core, ...rest, '--limit', 200, ...options));
@@ -118,10 +118,12 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
     ['nothing in it', () => ''],
   ])('one with %s is made again', async (_, damage) => {
     await answers();
-    const whole = readFileSync(graphFile());
     for (const file of indexes()) writeFileSync(file, damage(readFileSync(file)));
     expect(await answers()).toEqual(expected);
-    expect(readFileSync(graphFile()).equals(whole)).toBe(true);
+    // Had the damaged file stayed, reading all of it would walk the heap again.
+    const written = statSync(graphFile()).ino;
+    expect(await answers()).toEqual(expected);
+    expect(statSync(graphFile()).ino).toBe(written);
   });
 
   test('one that others could have written is not trusted', () => {

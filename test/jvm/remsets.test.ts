@@ -72,6 +72,18 @@ async function withFilledSets(jvm) {
   throw new Error('G1 never refined the cards.');
 }
 
+function expectContainers(rows, log) {
+  const young = rows.filter(({ kind }) => /young|survivor|eden/.test(kind));
+  const count = (kind) => young.reduce((sum, { containers }) => sum + (containers[kind] ?? 0), 0);
+  const merged = Object.keys(MERGED)
+    .map((name) => new RegExp(`Merged (${name}):? +Min.*Sum: (\\d+)`).exec(log))
+    .filter(Boolean);
+  expect(merged.some(([, , sum]) => sum > 0)).toBe(true);
+  expect(merged.map(([, name]) => [name, count(MERGED[name])])).toEqual(
+    merged.map(([, name, sum]) => [name, Number(sum)]),
+  );
+}
+
 test.each(sample(jdksOf(...REQUIRED_MAJORS)))("occupancy and containers agree with the JVM's log on $name", (jdk) =>
   withJvm(jdk, loggedG1(jdk), async (jvm) => {
     const { image, log } = await atPause(await withFilledSets(jvm));
@@ -81,16 +93,7 @@ test.each(sample(jdksOf(...REQUIRED_MAJORS)))("occupancy and containers agree wi
     expect(summary.cards).toBe(logged);
 
     // From 26 a young region has no set, and through 11 the log has no containers.
-    if (jdk.major < 17 || jdk.major > 25) return;
-    const young = rows.filter(({ kind }) => /young|survivor|eden/.test(kind));
-    const count = (kind) => young.reduce((sum, { containers }) => sum + (containers[kind] ?? 0), 0);
-    const merged = Object.keys(MERGED)
-      .map((name) => new RegExp(`Merged (${name}):? +Min.*Sum: (\\d+)`).exec(log))
-      .filter(Boolean);
-    expect(merged.some(([, , sum]) => sum > 0)).toBe(true);
-    expect(merged.map(([, name]) => [name, count(MERGED[name])])).toEqual(
-      merged.map(([, name, sum]) => [name, Number(sum)]),
-    );
+    if (jdk.major >= 17 && jdk.major <= 25) expectContainers(rows, log);
   }),
 );
 

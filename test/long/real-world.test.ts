@@ -75,7 +75,6 @@ test.each(sample(jdksOf(8, 17, ...RECENT)))('a core of $name without file pages 
     await expectWhole(core, '--sysroot', sysroot);
 
     const other = jdks.find(({ home, major }) => home !== jdk.home && major > 8);
-    if (!other) return;
     mkdirSync(dirname(libjvm), { recursive: true });
     copyFileSync(join(other.home, 'lib/server/libjvm.so'), libjvm);
     expect(await cli(['info', core])).toMatchObject({ status: 2, err: expect.stringContaining('is another build') });

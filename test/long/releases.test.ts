@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { withCase } from '../support/cases.ts';
 import { ask, json } from '../support/cli.ts';
 import { everyQuery } from '../support/every-query.ts';
-import { describeHangs } from '../support/incidents.ts';
+import { describeCrashes, describeHangs } from '../support/incidents.ts';
 import { collectorCases, everyBuild, sample } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 
@@ -28,8 +28,8 @@ const otherQueries = (image, earlier) => [
   ['snapshot', image, '-o', `${image}.again`],
 ];
 
-/** What such a JVM or image really lacks, each of which a command refuses with its reason. */
-const LACKS = [/has no card table/, /only G1/i, /libjvm's full symbol table/];
+/** What such a JVM or image really lacks. A command then refuses with this reason, or leaves that part out. */
+const LACKS = /has no card table|only G1|this core lacks their shared file/;
 
 describe.each(sample(collectorCases(undefined, everyBuild)))('$title', ({ jdk, flags }) =>
   test('every command answers whole about a resting JVM, from a core and from a snapshot', () =>
@@ -43,7 +43,12 @@ describe.each(sample(collectorCases(undefined, everyBuild)))('$title', ({ jdk, f
         const queries = (await everyQuery(image)).map(([name, ...rest]) => [name, image, ...rest]);
         for (const words of [...queries, ...otherQueries(image, earlier)]) {
           const { status, err } = await json(...words);
-          const isLack = status === 2 && LACKS.some((lack) => lack.test(err));
+          const isLack =
+            status > 1 &&
+            err
+              .trim()
+              .split('\n')
+              .every((line) => LACKS.test(line));
           if (status !== 0 && !isLack) failures.push(`${words.join(' ').replaceAll(jvm.folder, '')}: ${status} ${err}`);
         }
       }
@@ -53,7 +58,10 @@ describe.each(sample(collectorCases(undefined, everyBuild)))('$title', ({ jdk, f
 
 describeHangs(BUILDS);
 
-describe.each(BUILDS)('$name', (jdk) => {
+describeCrashes(BUILDS);
+
+// The first updates of 8 do not count these errors.
+describe.each(BUILDS.filter(({ name }) => name !== '1.8.0_112'))('$name', (jdk) => {
   const errorsOf = (command) =>
     withCase(jdk, ['-XX:MaxMetaspaceSize=24m'], command, async (jvm) => {
       const core = await jvm.restingCore();

@@ -63,7 +63,7 @@ test.each(
   ]),
 )('the crash of $command is first, on $jdk.name', ({ jdk, command, flags, expected }) =>
   withCrashOf(jdk, flags, command, async (core) => {
-    const rows = await expectCause(core, ...expected);
+    const rows = await expectCause(core, ...expected, command === 'GcWorkerCrash' ? ['in-collection'] : []);
     if (command.includes('exhaust'))
       expect(rows[1]).toMatchObject({
         severity: 'high',
@@ -266,7 +266,7 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
     withCoreOf(jdk, [], 'Ailments leak', async (core) => {
       const [{ address }] = (await ask('objects', core, '--class', 'Ailments$Order', '--limit', 1)).rows;
       overwrite(core, Number(address) + 8, Buffer.alloc(4, 0x5a));
-      await expectCause(core, 'corruption', /damaged in \d+ places?; in the first at 0x/, /bad-header/);
+      await expectCause(core, 'corruption', /damaged in \d+ places?; in the first at 0x/, /bad-header/, ['bad-header']);
     }));
 
   test.each([

@@ -96,10 +96,9 @@ describe.each(sample(collectorCases(['Serial', 'Parallel', 'CMS', 'G1', 'generat
 
 test.each(sample(collectorCases(['Serial', 'Parallel'], jdksOf(8, 17, ...RECENT))))(
   'a crash inside arraycopy is no violation with $title',
-  // A core can fall in a safepoint, when the copier is not copying.
-  { retry: 2 },
   ({ jdk, flags }) =>
-    withJvm(jdk, flags, async (jvm) => {
+    // Without periodic safepoints, the copier never stops copying.
+    withJvm(jdk, [...flags, '-XX:GuaranteedSafepointInterval=0', '-Xbatch'], async (jvm) => {
       await jvm.run('arraycopy');
       const core = await jvm.core();
       expect((await ask('verify', core)).summary.violations).toBe(0);

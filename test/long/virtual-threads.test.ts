@@ -60,6 +60,16 @@ describe.each([
     ));
 });
 
+test.each(sample(collectorCases(['Shenandoah', 'ZGC', 'generational ZGC'], WITH_VIRTUAL)))(
+  'a long list that only a conservative root holds is followed to its end: $title',
+  ({ jdk, flags }) =>
+    // In quadratic time this would never end.
+    withCase(jdk, [...flags, '-Xint'], 'RunningList', async (jvm) => {
+      const { rows } = await json('histo', await jvm.abort());
+      expect(rowsBy(rows, 'class').RunningList$Node.instances).toBe(1_000_000);
+    }),
+);
+
 test.each(sample(collectorCases(['G1', 'Shenandoah'], WITH_VIRTUAL)))(
   'a frame that cannot be read is a problem: $title',
   ({ jdk, flags }) =>

@@ -1,6 +1,10 @@
+import { readFileSync } from 'node:fs';
+import { machine } from 'node:os';
 import { expect } from 'vitest';
 import { ask, rowsBy } from './cli.ts';
 import { residentBytes, withJvm } from './jvm.ts';
+
+export const JEMALLOC = `/usr/lib/${machine()}-linux-gnu/libjemalloc.so.2`;
 
 const KB = 1024;
 const expectNear = (value, expected, slack, what) =>
@@ -92,6 +96,19 @@ async function expectEvents(image, text) {
   }
 }
 
+async function expectCode(image, text) {
+  const { summary } = await ask('footprint', image, '--by', 'code');
+  expectNear(summary.blobs, Number(/total.blobs=(\d+)/.exec(text)[1]), 1, 'blobs');
+  const used = [...text.matchAll(/^CodeHeap.* used=(\d+)Kb/gm)].reduce((sum, [, each]) => sum + Number(each), 0);
+  expectNear(summary.used, KB * used, 3 * KB, 'code');
+}
+
+/** What the kernel counts more than once: it divides each page's share (Pss) among the views that map it. */
+function repeatedViews(pid) {
+  const heap = readFileSync(`/proc/${pid}/smaps`, 'utf8').matchAll(/java_heap.*?^Rss: +(\d+).*?^Pss: +(\d+)/gms);
+  return KB * [...heap].reduce((sum, [, resident, share]) => sum + (resident - share), 0);
+}
+
 /** Every figure that jcmd can give, of a JVM at rest. */
 export const expectMemoryAsJcmd = ({ jdk, flags }) =>
   withJvm(
@@ -122,21 +139,16 @@ export const expectMemoryAsJcmd = ({ jdk, flags }) =>
         return isSteady ? answers : steadyAnswers();
       };
       const [loaders, code, events, nmt, malloc] = await steadyAnswers();
-      const categories = await expectAccounted(image, residentBytes(jvm.pid));
+      // The kernel's VmRSS counts a page of single-generation ZGC once for each view.
+      const categories = await expectAccounted(image, residentBytes(jvm.pid) - repeatedViews(jvm.pid));
       await expectNmt(image, nmt, categories);
       await expectLoaders(image, loaders, jdk);
       await expectProcess(image, properties);
       if (flags.includes('-XX:+UseG1GC')) await expectEvents(image, events);
       if (malloc) await expectMalloc(image, malloc);
-      if (!code) return;
-      const { summary } = await ask('footprint', image, '--by', 'code');
-      expectNear(summary.blobs, Number(/total.blobs=(\d+)/.exec(code)[1]), 1, 'blobs');
-      expectNear(
-        summary.used,
-        KB * [...code.matchAll(/^CodeHeap.* used=(\d+)Kb/gm)].reduce((sum, [, used]) => sum + Number(used), 0),
-        3 * KB,
-        'code',
-      );
+      // Only 8 lacks the command.
+      expect(code === '').toBe(jdk.major === 8);
+      if (code) await expectCode(image, code);
     },
     { launcher: ['/usr/bin/env', 'SECRET=a=b'] },
   );

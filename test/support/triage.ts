@@ -12,16 +12,16 @@ export const pasted = (line, options = {}) =>
     ...options,
   });
 
-/** The first finding is this, and its command shows that. */
-export async function expectCause(images, kind, finding, evidence) {
-  const { rows, status } = await json('triage', ...[images].flat());
-  expect([0, 3]).toContain(status);
+/** The first finding is this, and its command shows that. The answer is whole, but for problems of these kinds. */
+export async function expectCause(images, kind, finding, evidence, problemKinds = []) {
+  const { rows, problems } = await json('triage', ...[images].flat());
+  expect([...new Set(problems.map((problem) => problem.kind))].sort(), JSON.stringify(problems)).toEqual(problemKinds);
   expect(rows[0], JSON.stringify(rows)).toMatchObject({ kind, finding: expect.stringMatching(finding) });
   expect(rows[0].severity).not.toBe('low');
   const shown = pasted(rows[0].next);
   expect(shown.stdout).toMatch(evidence);
   // verify says with 1 that it found something.
-  expect(kind === 'corruption' ? [1] : [0, 3]).toContain(shown.status);
+  expect(shown.status, shown.stderr).toBe(kind === 'corruption' ? 1 : 0);
   return rows;
 }
 

@@ -1,14 +1,14 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { gunzipSync, gzipSync } from 'node:zlib';
+import { gunzipSync, gzipSync, inflateRawSync } from 'node:zlib';
 import { buildSync } from 'esbuild';
 import { describe, expect, test } from 'vitest';
 import { countCards, diffImages, histogram, regionsOf, symbolTables, Task } from '../../agent/api/index.ts';
 import { asOperand, shellLine } from '../../agent/base/shell.ts';
 import { comparableName } from '../../agent/formats/classfile/class-names.ts';
 import { QUERIES } from '../../src/queries/index.ts';
-import { ask, cli, json, PROGRAM, program, rowsBy, scratchFolder, VERSION_1 } from '../support/cli.ts';
+import { ask, cli, DEMO, json, PROGRAM, program, rowsBy, scratchFolder, VERSION_1 } from '../support/cli.ts';
 import { withVm } from '../support/damage.ts';
 import { ROOT } from '../support/jdks.ts';
 import { coreBytes } from '../support/synthetic.ts';
@@ -336,4 +336,18 @@ test('a class can be written in any of the usual ways', () => {
     'java.util.Map$Entry',
     '[B',
   ]);
+});
+
+test("a gzipped heap dump is made of members as HotSpot's are, which Eclipse MAT relies on", async () => {
+  const [plain, packed] = ['dump', 'dump.gz'].map((name) => join(scratchFolder(), name));
+  for (const path of [plain, packed]) await ask('hprof', DEMO.after, '-o', path);
+  const bytes = readFileSync(packed);
+  expect([bytes[3], bytes.toString('latin1', 10, 34)]).toEqual([0x10, 'HPROF BLOCKSIZE=1048576\0']);
+  const sizes = [];
+  for (let at = 34; at < bytes.length; at += 8 + 10) {
+    const { buffer, engine } = inflateRawSync(bytes.subarray(at), { info: true });
+    sizes.push(buffer.length);
+    at += engine.bytesWritten;
+  }
+  expect([Math.max(...sizes), sizes.reduce((sum, size) => sum + size)]).toEqual([1 << 20, statSync(plain).size]);
 });

@@ -1,13 +1,12 @@
 // Results that are slow to work out are kept in the cache, for the next question about the same image.
 
-import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { type Arrays, type ColumnsOf, columnsOf } from '../../base/column.js';
 import { type Problem, Task } from '../../base/task.js';
 import { classTable } from '../../hotspot/classes/class-table.js';
 import { heapOf } from '../../hotspot/gc/heap.js';
 import { usedHeapBytes } from '../../hotspot/gc/heap-model.js';
-import { cacheFolder } from '../../io/cache.js';
+import { entryPath } from '../../io/cache.js';
 import { IndexFile, writeIndex } from '../../io/index-file.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
 
@@ -33,7 +32,7 @@ const indexKey = resolver((vm): string | undefined => {
   // Where the list is damaged, a class's id depends on what was read before.
   if (!classes.isWhole) return undefined;
   const classOrder = crc32(Float64Array.from(classes.loaded, ({ address }) => address));
-  return JSON.stringify([process.env.COLDSPOT_BUILD, file.fingerprint, classOrder]);
+  return JSON.stringify([process.env.COLDSPOT_BUILD, vm.image.files.locations, classOrder]);
 });
 
 /** Reads a result and its problems from the index of this name, or builds it. `build` must give the same each time. */
@@ -45,16 +44,16 @@ export function indexed<A extends Arrays, Facts>(
 ): Indexed<A, Facts> {
   const { file } = vm.image;
   const key = indexKey(vm);
-  const path = join(cacheFolder(), `${file?.identity}.${name}.index`);
+  const place = file && key ? { path: entryPath(file.identity, 'index', name), secret: file.secret, key } : undefined;
   const buildAndSave = (own: Task): Built<A, Facts> => {
     const built = build(own);
     const problems = own.everyProblem;
     // The user may yet put that file in its place.
     const mayImprove = problems.some(({ kind }) => kind === 'file-missing');
-    if (key && !mayImprove) writeIndex(path, key, built.arrays, { facts: built.facts, problems }, own.progress);
+    if (place && !mayImprove) writeIndex(place, built.arrays, { facts: built.facts, problems }, own.progress);
     return built;
   };
-  const index = key && IndexFile.open(path, key);
+  const index = place && IndexFile.open(place);
   if (!index) {
     const own = new Task(task.progress);
     const { arrays, facts } = buildAndSave(own);

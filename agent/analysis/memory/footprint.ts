@@ -1,9 +1,10 @@
 import type { Range } from '../../base/address.js';
-import { byStart, rangeAt, sizeOf } from '../../base/address.js';
-import { intersect } from '../../base/ranges.js';
+import { byStart, PAGE, rangeAt, sizeOf } from '../../base/address.js';
+import { intersect, pagesOf, splitBy, totalSize } from '../../base/ranges.js';
 import type { Task } from '../../base/task.js';
 import type { CodeBlob } from '../../hotspot/code/code-cache.js';
 import { allBlobs } from '../../hotspot/code/code-cache.js';
+import { hasHeap } from '../../hotspot/gc/layout.js';
 import type { NmtCategory } from '../../hotspot/runtime/nmt/layout.js';
 import { countsStacksLate, nmtCategories } from '../../hotspot/runtime/nmt/layout.js';
 import { withoutDeletedMark } from '../../process/file-search.js';
@@ -11,6 +12,7 @@ import type { Image } from '../../process/image.js';
 import type { Mapping } from '../../process/residence.js';
 import { isSharedAnonymous, writtenBytes, writtenStackBytes } from '../../process/residence.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
+import { allocatedRanges, withHeapOnce } from './heap-residence.js';
 import type { Category } from './owners.js';
 import { CATEGORIES, ownershipOf } from './owners.js';
 
@@ -39,9 +41,15 @@ type Part = Range & { readonly category: Category };
 /** A core can hold all of a mapped file, whether the process had read it or not. Only these are mostly read. */
 const MOSTLY_READ = /\.so[.\d]*$|\.(jsa|aot)$|hsperfdata/;
 
-function estimate(image: Image, { path }: Mapping, part: Part): number {
+function estimate(image: Image, { path }: Mapping, part: Part, allocated: readonly Range[]): number {
   if (path !== undefined && !isSharedAnonymous(path) && !MOSTLY_READ.test(withoutDeletedMark(path).replace(/ .*/, '')))
     return 0;
+  if (path === undefined && part.category === 'files' && !image.libraryAt(part.start)) return 0;
+  if (part.category === 'java-heap')
+    return splitBy(part, allocated).reduce(
+      (sum, each) => sum + (each.isInside ? sizeOf(each) : writtenBytes(image, each)),
+      0,
+    );
   return part.category === 'thread-stacks' ? writtenStackBytes(image, part) : writtenBytes(image, part);
 }
 
@@ -59,17 +67,25 @@ function shareOut(image: Image, resident: number, parts: readonly Part[]): numbe
 
 export const footprintOf = partialResolver((vm, task): Footprint => {
   const { image } = vm;
-  const { mappings: all, ranges } = ownershipOf(vm, task);
+  const { mappings: listed, ranges } = ownershipOf(vm, task);
+  const ofHeap = <T>(read: () => T): T | undefined => (hasHeap(vm) ? task.attempt('the heap', read) : undefined);
+  const all = ofHeap(() => withHeapOnce(vm, listed)) ?? listed;
+  const allocated = pagesOf(ofHeap(() => allocatedRanges(vm, task)) ?? [], PAGE);
   const owned = [...ranges].flatMap(([category, some]) => some.map((range) => ({ ...range, category }))).sort(byStart);
   const mappings = all.flatMap((mapping, index) => {
     task.progress('Measuring the mappings', index, all.length);
     const parts = intersect([mapping], owned).map(
       ({ start, end }): Part => ({ start, end, category: rangeAt(owned, start)?.category ?? 'unknown' }),
     );
-    const { resident, isCommitted, path } = mapping;
+    const { isCommitted, path, swapped = 0 } = mapping;
+    // ZGC keeps pages that it has mapped anew, and the kernel counts those only once they are touched again.
+    const resident =
+      mapping.resident === undefined
+        ? undefined
+        : Math.max(mapping.resident, totalSize(intersect([mapping], allocated)) - swapped);
     const shares =
       resident === undefined
-        ? parts.map((part) => (isCommitted ? estimate(image, mapping, part) : 0))
+        ? parts.map((part) => (isCommitted ? estimate(image, mapping, part, allocated) : 0))
         : shareOut(image, resident, parts);
     return parts.map((part, at) => ({
       ...part,
@@ -116,8 +132,8 @@ export interface CodeUse {
   bytes: number;
 }
 
-function kindOfBlob(vm: Vm, { name, address, isMethod }: CodeBlob): string {
-  if (name === 'native nmethod') return 'native method wrappers';
+function kindOfBlob(vm: Vm, { name, address, isMethod, isNativeWrapper }: CodeBlob): string {
+  if (isNativeWrapper) return 'native method wrappers';
   if (isMethod) return `methods at tier ${vm.object('nmethod', address).number('_comp_level')}`;
   if (/adapters/i.test(name)) return 'adapters';
   return name === 'Interpreter' ? 'interpreter' : 'stubs and buffers';

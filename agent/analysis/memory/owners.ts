@@ -11,15 +11,18 @@ import { codeHeaps } from '../../hotspot/code/code-cache.js';
 import { reservedHeap } from '../../hotspot/gc/layout.js';
 import { zgcAddressSpace } from '../../hotspot/gc/zgc/layout.js';
 import { metaspaceReservations } from '../../hotspot/metaspace/layout.js';
+import { archiveBounds } from '../../hotspot/runtime/archive/layout.js';
 import { collectorOf } from '../../hotspot/runtime/layout.js';
 import { javaThreads } from '../../hotspot/threads/java-threads.js';
-import { allocatorOf, libcOf } from '../../process/libc.js';
+import { libcOf } from '../../process/libc.js';
 import type { Arena } from '../../process/malloc/arenas.js';
 import { arenasOf } from '../../process/malloc/arenas.js';
 import { mmappedChunks } from '../../process/malloc/chunks.js';
 import type { Mapping } from '../../process/residence.js';
 import { isSharedAnonymous, mappingsOf } from '../../process/residence.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
+import { allocatorOf } from './allocator.js';
+import { nativeBuffers } from './buffers.js';
 import { collectorMemory } from './collector-memory.js';
 
 export const CATEGORIES = [
@@ -99,8 +102,18 @@ function fileRanges({ image }: Vm): Range[] {
   return [...image.layout.mappings.filter(({ path }) => !isSharedAnonymous(path)), ...pagesOf(variables, PAGE)];
 }
 
-function glibcArenas({ image }: Vm, task: Task): Arena[] {
-  const libc = allocatorOf(image) === 'glibc' ? libcOf(image) : undefined;
+const JIMAGE_MAGIC = 0xcafedada;
+
+/** In a core with no list of mapped files: those that the JVM itself knows of. */
+function unlistedFiles(vm: Vm, mappings: readonly Mapping[], task: Task): Range[] {
+  const modules = mappings.filter(({ start }) => probe(() => vm.memory.u32(start)) === JIMAGE_MAGIC);
+  const buffers = nativeBuffers(vm, task).filter(({ kind }) => kind === 'mapped');
+  return [...modules, ...buffers, ...[archiveBounds(vm) ?? []].flat()];
+}
+
+function glibcArenas(vm: Vm, task: Task): Arena[] {
+  const { image } = vm;
+  const libc = allocatorOf(vm) === 'glibc' ? libcOf(image) : undefined;
   return libc ? arenasOf(image, libc, task) : [];
 }
 
@@ -117,6 +130,7 @@ export const ownershipOf = partialResolver((vm, task): Ownership => {
   claim('code-cache', () => codeHeaps(vm).flatMap(({ reserved }) => reserved));
   claim('metaspace', () => metaspaceReservations(vm));
   claim('files', () => fileRanges(vm));
+  if (!vm.image.listsFiles) claim('files', () => unlistedFiles(vm, mappings, task));
   claim('gc', () => (hasCardTable(vm) ? [cardTableOf(vm).storage] : []));
   const arenas = task.attempt("malloc's arenas", () => glibcArenas(vm, task)) ?? [];
   claim('malloc', () => arenas.flatMap(({ heaps }) => heaps.map(({ reserved }) => reserved)));

@@ -6,7 +6,8 @@ import { rebuildClass } from '../../hotspot/classes/class-files/rebuild-class.js
 import type { JavaClass } from '../../hotspot/classes/java-class.js';
 import { objectReader } from '../../hotspot/oops/object-reader.js';
 import type { OutputOptions } from '../../io/output-file.js';
-import { checkOutput, createQuickly, writeFailure } from '../../io/output-file.js';
+import { checkOutput, createQuickly, temporaryNameBeside, writeFailure } from '../../io/output-file.js';
+import { removeIfKilled } from '../../io/watchdog.js';
 import type { Vm } from '../../typedb/vm.js';
 import { classFileNames } from './file-names.js';
 
@@ -41,6 +42,9 @@ export function extractClasses(
   const outputs = names.map((name) => ({ ...output, path: join(output.path, name) }));
   if (attemptCall(() => statSync(output.path))?.isDirectory() === false)
     throw badInput(`${output.path} is not a folder; give a folder for the class files`);
+  // All the files pass through one temporary name, so that one watchdog can remove it.
+  const temporary = temporaryNameBeside(join(output.path, 'class'));
+  const dismiss = removeIfKilled(temporary);
   try {
     for (const name of names) checkFolders(output.path, name);
     for (const each of outputs) checkOutput(each);
@@ -50,10 +54,12 @@ export function extractClasses(
       if (!rebuilt) return [];
       const { path } = outputs[index];
       mkdirSync(dirname(path), { recursive: true, mode: OWNER_ONLY_FOLDER });
-      createQuickly(outputs[index], (fd) => writeFileSync(fd, rebuilt.bytes));
+      createQuickly(outputs[index], (fd) => writeFileSync(fd, rebuilt.bytes), temporary);
       return { type, file: path, bytes: rebuilt.bytes.length, lacksStackMaps: rebuilt.lacksStackMaps };
     });
   } catch (error) {
     throw writeFailure(output.path, error);
+  } finally {
+    dismiss();
   }
 }

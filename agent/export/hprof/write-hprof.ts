@@ -29,8 +29,12 @@ export interface HprofOptions {
 
 export type HprofSummary = { objects: number; classes: number; threads: number; cutArrays: number; bytes: number };
 
-/** A dump is mostly zeros and repeated class ids, which the fastest level finds too. */
-const GZIP_LEVEL = 1;
+const GZIP_MEMBER = 1 << 20;
+/**
+ * As HotSpot's -gz=1 writes it. The comment promises Eclipse MAT that no member is larger, so that it can seek. A dump is
+ * mostly zeros and repeated class ids, which the fastest level finds too.
+ */
+const GZIP = { level: 1, memberSize: GZIP_MEMBER, comment: `HPROF BLOCKSIZE=${GZIP_MEMBER}` } as const;
 
 function writeRoot(out: HprofWriter, { kind, object }: Root): void {
   if (kind === 'JNI global')
@@ -70,7 +74,7 @@ export function writeHprof(
   const threads = threadDump(vm, task).threads.filter(({ object }) => object === 0 || isKept(object));
   const classes = objects.classes.loaded.filter((type) => classIdOf(type) === type.address || isKept(classIdOf(type)));
   const counts = { objects: 0, cutArrays: 0 };
-  const bytes = writeOutput(output, GZIP_LEVEL, (sink) => {
+  const bytes = writeOutput(output, GZIP, (sink) => {
     const out = new HprofWriter(sink);
     out.start(Date.now());
     const threadDumper = new ThreadDumper(out, objects, threads, new Set(classes));

@@ -1,5 +1,6 @@
 import { probe } from '../../base/errors.js';
 import { Task } from '../../base/task.js';
+import { safepointState } from '../../hotspot/runtime/errors/layout.js';
 import { javaThreads } from '../../hotspot/threads/java-threads.js';
 import type { Stopper } from '../../process/live/stopper.js';
 import type { Vm } from '../../typedb/vm.js';
@@ -13,6 +14,9 @@ const ATTEMPTS_FOR_QUIET = 3;
 /** VM code allocates, and a heap cannot be parsed where it has not yet written a header. */
 const hasThreadInVm = (vm: Vm): boolean => javaThreads(vm, new Task()).some((thread) => probe(() => thread.isInVm));
 
+/** A wait for a safepoint that is still there after a few attempts is a stall, and any other would only look like one. */
+const isReachingSafepoint = (vm: Vm): boolean => probe(() => safepointState(vm)) === 'being reached';
+
 /** All that is done in the pause. It gives the step that finishes the copy, or nothing if this is a bad moment. */
 function copyNow({ jvm, spool, number, isFull }: Attempt, isOverdue: Int32Array): (() => Copied) | undefined {
   const { target } = jvm;
@@ -20,7 +24,7 @@ function copyNow({ jvm, spool, number, isFull }: Attempt, isOverdue: Int32Array)
   if (jvm.isInPause && !isLast) return undefined;
   const takenAt = Date.now();
   const view = jvm.view();
-  if (number <= ATTEMPTS_FOR_QUIET && hasThreadInVm(view.vm)) return undefined;
+  if (number <= ATTEMPTS_FOR_QUIET && (hasThreadInVm(view.vm) || isReachingSafepoint(view.vm))) return undefined;
   const threads = target.threads();
   const collection = jvm.isInPause ? 'a pause' : collectionIn(view.vm);
   if (collection && !isLast) return undefined;

@@ -171,7 +171,7 @@ export function writeWithExtras(vm: Vm, extras: SnapshotExtras, output: OutputOp
   );
   const total = totalSize(stored);
   const window = Buffer.allocUnsafe(WINDOW);
-  return writeOutput(output, GZIP_LEVEL, (write) => {
+  return writeOutput(output, { level: GZIP_LEVEL }, (write) => {
     write(head);
     let done = 0;
     for (const { start, end } of stored) {

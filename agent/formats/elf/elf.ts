@@ -38,6 +38,19 @@ export interface Note {
   readonly data: Buffer;
 }
 
+export const parseProgramHeaders = (table: Buffer): ProgramHeader[] =>
+  Array.from({ length: Math.floor(table.length / PROGRAM_HEADER_SIZE) }, (_, index) => {
+    const at = index * PROGRAM_HEADER_SIZE;
+    return {
+      type: table.readUInt32LE(at),
+      flags: table.readUInt32LE(at + 4),
+      offset: wordAt(table, at + 8),
+      address: wordAt(table, at + 16),
+      fileSize: wordAt(table, at + 32),
+      memorySize: wordAt(table, at + 40),
+    };
+  });
+
 /** A 64-bit little-endian ELF file, on disk or mapped in memory. */
 export class ElfFile {
   readonly type: number;
@@ -58,18 +71,8 @@ export class ElfFile {
   programHeaders(): ProgramHeader[] {
     let count = this.header.readUInt16LE(56);
     if (count === PN_XNUM) count = this.extendedSegmentCount();
-    const table = readBytes(this.source, wordAt(this.header, 32), bounded(count, 'segments') * PROGRAM_HEADER_SIZE);
-    return Array.from({ length: count }, (_, index) => {
-      const at = index * PROGRAM_HEADER_SIZE;
-      return {
-        type: table.readUInt32LE(at),
-        flags: table.readUInt32LE(at + 4),
-        offset: wordAt(table, at + 8),
-        address: wordAt(table, at + 16),
-        fileSize: wordAt(table, at + 32),
-        memorySize: wordAt(table, at + 40),
-      };
-    });
+    const size = bounded(count, 'segments') * PROGRAM_HEADER_SIZE;
+    return parseProgramHeaders(readBytes(this.source, wordAt(this.header, 32), size));
   }
 
   private extendedSegmentCount(): number {

@@ -1,7 +1,8 @@
-import { contains, sizeOf } from '../../base/address.js';
+import { sizeOf } from '../../base/address.js';
 import { type JavaMethod, javaMethod } from '../classes/methods/java-method.js';
 import type { ObjectReader } from '../oops/object-reader.js';
 import type { JavaThread } from './java-threads.js';
+import { compileTaskOf } from './layout.js';
 
 export interface Compilation {
   readonly method: JavaMethod;
@@ -17,9 +18,8 @@ const HIGHEST_TIER = 4;
 /** What a thread of this name is compiling. An application can give a thread such a name too, so all is checked. */
 export function compilationOf(objects: ObjectReader, thread: JavaThread, name: string): Compilation | undefined {
   if (!COMPILER_THREAD.test(name) || thread.lastJavaSp !== 0) return undefined;
-  const environment = objects.vm.object('CompilerThread', thread.address).follow('_env');
-  if (!contains(thread.stack, environment.address) || environment.pointer('_task') === 0) return undefined;
-  const task = environment.follow('_task');
+  const task = compileTaskOf(objects.vm, thread.address, thread.stack);
+  if (!task) return undefined;
   const tier = task.number('_comp_level');
   const osrBci = task.number('_osr_bci');
   if (tier < 1 || tier > HIGHEST_TIER) return undefined;

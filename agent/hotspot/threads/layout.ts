@@ -1,5 +1,5 @@
-import type { Address } from '../../base/address.js';
-import { WORD } from '../../base/address.js';
+import type { Address, Range } from '../../base/address.js';
+import { contains, WORD } from '../../base/address.js';
 import { bounded, ImageError } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
 import { fact } from '../../typedb/fact.js';
@@ -151,6 +151,26 @@ export function awaitedClass({ vm, classes }: ObjectReader, thread: Address): Ja
   for (let offset = first; offset < types.type('JavaThread').size; offset += WORD) {
     const type = classes.listedAt(memory.word(thread + offset));
     if (type && !type.isArray && ![0, thread].includes(memory.word(type.address + initializer))) return type;
+  }
+  return undefined;
+}
+
+/** The fields that CompilerThread adds to JavaThread. */
+const COMPILER_THREAD_WORDS = 9;
+
+/** The CompileTask that a CompilerThread is working on, if any. */
+export function compileTaskOf(vm: Vm, thread: Address, stack: Range): VMObject | undefined {
+  const { memory, image, types } = vm;
+  if (optionalField(vm, 'CompilerThread', '_env', { until: 24 })) {
+    const environment = vm.object('CompilerThread', thread).follow('_env');
+    const task = contains(stack, environment.address) ? environment.follow('_task') : undefined;
+    return task?.address === 0 ? undefined : task;
+  }
+  // 25 and 25.0.1 do not export that field. It points into the stack, and the task follows it and the log.
+  const first = thread + types.type('JavaThread').size;
+  for (let slot = first; slot < first + WORD * COMPILER_THREAD_WORDS; slot += WORD) {
+    const task = contains(stack, memory.word(slot)) ? memory.word(slot + 2 * WORD) : 0;
+    if (image.mayBeMalloced(task)) return vm.object('CompileTask', task);
   }
   return undefined;
 }

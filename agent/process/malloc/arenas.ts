@@ -12,6 +12,8 @@ import type { Library } from '../library.js';
 export interface MallocHeap extends Range {
   /** With its header, and what is reserved for it to grow into. */
   readonly reserved: Range;
+  /** It is the main arena's, and so can enclose memory that other code took by sbrk. */
+  readonly growsByBreak?: boolean;
 }
 
 /** A malloc_state. */
@@ -86,7 +88,7 @@ function mainHeap(memory: AddressSpace, arena: Address, top: Address, systemByte
     throw new ImageError('unsupported', 'it could not grow by brk, and does not record where its pieces are', arena);
   const end = top + chunkSize(memory, top);
   const reserved = { start: end - systemBytes, end };
-  return [{ start: alignUp(reserved.start, CHUNK.alignment), end, reserved }];
+  return [{ start: alignUp(reserved.start, CHUNK.alignment), end, reserved, growsByBreak: true }];
 }
 
 function otherHeaps(memory: AddressSpace, arena: Address, top: Address, arenaEnd: Address): MallocHeap[] {

@@ -2,9 +2,10 @@ import type { Address, Range } from '../../base/address.js';
 import { alignUp, byStart, hex, PAGE, rangeAt } from '../../base/address.js';
 import { AddressSet } from '../../base/address-set.js';
 import { ImageError } from '../../base/errors.js';
+import type { AddressSpace } from '../address-space.js';
 import type { Image } from '../image.js';
 import type { Arena, MallocHeap } from './arenas.js';
-import { CHUNK, CHUNK_FLAG } from './arenas.js';
+import { CHUNK, CHUNK_FLAG, chunkSize } from './arenas.js';
 
 /** The size counts the chunk's header. */
 export type ChunkVisitor = (chunk: Address, size: number, isFree: boolean) => void;
@@ -40,6 +41,33 @@ function damagedChunk(chunk: Address, previous: Address | undefined, size: numbe
   return new ImageError('corrupt', `the malloc chunk at ${hex(chunk)} claims ${size} bytes${cause}${doubt}`, chunk);
 }
 
+/** How many chunks in a row must be sound before the first is believed. */
+const CONVINCING_RUN = 8;
+
+const isSoundSize = (word: number, room: number): boolean =>
+  word >= CHUNK.least && (word - (word & CHUNK_FLAG.previousInUse)) % CHUNK.alignment === 0 && word <= room + 1;
+
+/** Two headers that belong to no chunk. malloc leaves them where other code has moved the break since its own last sbrk. */
+const areFenceposts = (memory: AddressSpace, chunk: Address): boolean =>
+  chunkSize(memory, chunk) === CHUNK.data &&
+  memory.word(chunk + CHUNK.data + CHUNK.size) === CHUNK.data + CHUNK_FLAG.previousInUse;
+
+/** Nothing records how much that other code took, so this searches for where the chunks go on. */
+function chunkAfterGap(memory: AddressSpace, { top }: Arena, { end }: MallocHeap, gap: Address): Address {
+  const startsRun = (first: Address): boolean => {
+    let chunk = first;
+    for (let count = 0; count < CONVINCING_RUN && chunk !== top; count++, chunk += chunkSize(memory, chunk)) {
+      if (count > 0 && areFenceposts(memory, chunk)) break;
+      if (!isSoundSize(memory.word(chunk + CHUNK.size), end - chunk - CHUNK.data)) return false;
+    }
+    return true;
+  };
+  let chunk = gap;
+  while (chunk < top && !(memory.u8(chunk + CHUNK.size) & CHUNK_FLAG.previousInUse && startsRun(chunk)))
+    chunk += CHUNK.alignment;
+  return chunk;
+}
+
 /** Visits the chunks of one heap in order. It throws at a damaged one, since nothing says where the next starts. */
 export function walkMallocHeap({ memory }: Image, arena: Arena, heap: MallocHeap, visit: ChunkVisitor): void {
   const bytes = new Uint8Array(WINDOW);
@@ -48,7 +76,7 @@ export function walkMallocHeap({ memory }: Image, arena: Arena, heap: MallocHeap
   let limit = 0;
   let previous: Address | undefined;
   let previousSize = 0;
-  for (let chunk = heap.start; ; chunk += previousSize) {
+  for (let chunk = heap.start; ; ) {
     if (chunk + CHUNK.data > limit) {
       base = chunk;
       // After a large chunk the next is likely to be large too.
@@ -59,17 +87,20 @@ export function walkMallocHeap({ memory }: Image, arena: Arena, heap: MallocHeap
     const size = words[at] - (words[at] & (CHUNK_FLAG.all - 1)) + words[at + 1] * 2 ** 32;
     const isTop = chunk === arena.top;
     // A heap that is full ends in a header or two that belong to no chunk.
-    const isFence = !isTop && size <= CHUNK.data && heap.end - chunk <= 2 * CHUNK.least;
+    const isLast = !isTop && size <= CHUNK.data && heap.end - chunk <= 2 * CHUNK.least;
+    const isGap = !isLast && size === CHUNK.data && heap.growsByBreak && areFenceposts(memory, chunk);
     const end = chunk + size + (isTop ? 0 : CHUNK.data);
     const isSound =
-      isFence ||
+      isLast ||
+      isGap ||
       (size >= CHUNK.least && size % CHUNK.alignment === 0 && end <= heap.end && !(words[at] & CHUNK_FLAG.mmapped));
     if (previous !== undefined) visit(previous, previousSize, isSound && !(words[at] & CHUNK_FLAG.previousInUse));
     if (!isSound) throw damagedChunk(chunk, previous, size, arena);
     if (isTop) visit(chunk, size, true);
-    if (isTop || isFence) return;
-    previous = chunk;
+    if (isTop || isLast) return;
+    previous = isGap ? undefined : chunk;
     previousSize = size;
+    chunk = isGap ? chunkAfterGap(memory, arena, heap, chunk + 2 * CHUNK.data) : chunk + size;
   }
 }
 

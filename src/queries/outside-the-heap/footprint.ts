@@ -1,3 +1,4 @@
+import { allocatorOf } from '../../../agent/analysis/memory/allocator.js';
 import { bufferUse, directBufferBytes, UNREACHABLE } from '../../../agent/analysis/memory/buffers.js';
 import type { OwnedMapping } from '../../../agent/analysis/memory/footprint.js';
 import { codeUse, footprintOf, nmtSummary } from '../../../agent/analysis/memory/footprint.js';
@@ -7,7 +8,6 @@ import { hex, sizeOf } from '../../../agent/base/address.js';
 import { badInput, probe } from '../../../agent/base/errors.js';
 import { Task } from '../../../agent/base/task.js';
 import { codeHeaps } from '../../../agent/hotspot/code/code-cache.js';
-import { allocatorOf } from '../../../agent/process/libc.js';
 import type { RowOf } from '../columns.js';
 import type { AnswerOf, Context, Summary } from '../query.js';
 import { defineQuery, indexedRows, sumOf } from '../query.js';
@@ -34,7 +34,7 @@ type View = (context: Context) => AnswerOf<typeof KINDS>;
 
 function totals({ vm, task }: Context): Summary {
   const { categories, isEstimated } = footprintOf(vm, task);
-  const allocator = allocatorOf(vm.image);
+  const allocator = allocatorOf(vm);
   const rows = categories.map((category) => ({ ...category }));
   return {
     resident: sumOf(rows, 'resident'),
@@ -78,7 +78,7 @@ const byNmt: View = ({ vm, task }) => {
 
 const byMalloc: View = (context) => {
   const { vm, task } = context;
-  const allocator = allocatorOf(vm.image);
+  const allocator = allocatorOf(vm);
   if (allocator !== 'glibc') {
     task.report({
       kind: 'unsupported',

@@ -90,7 +90,7 @@ export const triageQuery = defineQuery({
     });
     if (html !== undefined) {
       const page = reportPage({ ...context, vm }, result, images, withContents);
-      writeOutput({ path: html, force }, BEST_GZIP, (sink) => sink(Buffer.from(page)));
+      writeOutput({ path: html, force }, { level: BEST_GZIP }, (sink) => sink(Buffer.from(page)));
     }
     const summary = { ...triageSummary(result, task), html };
     return {

@@ -82,7 +82,7 @@ export class Listing {
       { format, limit: Number.POSITIVE_INFINITY },
       false,
     );
-    writeOutput({ path }, GZIP_LEVEL, (sink) => {
+    writeOutput({ path }, { level: GZIP_LEVEL }, (sink) => {
       for (const piece of pieces) sink(Buffer.from(piece));
     });
     return { ...this.page(selection), rows: [], count };

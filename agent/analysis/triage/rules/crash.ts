@@ -60,7 +60,7 @@ export const THROWN_ERRORS: Rule = {
   stage: 'structures',
   examine({ vm, task }) {
     const { reason, outOfMemoryErrors } = crashOf(vm, task);
-    if (!outOfMemoryErrors) throw cannotCheck(NEEDS_SYMBOLS);
+    if (!outOfMemoryErrors) throw cannotCheck(vm.libjvm.fullSymbols ? 'this JVM does not count them' : NEEDS_SYMBOLS);
     const counts = Object.entries(outOfMemoryErrors).map(
       ([kind, count]) => `${KIND_NAMES[kind] ?? kind}: ${grouped(count)}`,
     );

@@ -1,12 +1,16 @@
+import { probe } from '../../../base/errors.js';
 import { grouped } from '../../../base/figures.js';
-import type { Task } from '../../../base/task.js';
+import { Task } from '../../../base/task.js';
 import { objectReader } from '../../../hotspot/oops/object-reader.js';
+import { readFlag } from '../../../hotspot/runtime/flags/layout.js';
 import { isFrame } from '../../../hotspot/threads/frames/frame-reader.js';
 import { NEEDS_SYMBOLS } from '../../../typedb/libjvm-data.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
+import { crashOf } from '../../vm/crash/crash.js';
 import { deadlocksAmong } from '../../vm/threads/deadlocks.js';
 import { otherThreads } from '../../vm/threads/other-threads.js';
 import { applicationFrame, everyThread, frameName } from '../../vm/threads/places.js';
+import { hasNotMoved, isSameStall, isSameThread } from '../../vm/threads/progress.js';
 import { type Stall, stallsOf } from '../../vm/threads/stalls.js';
 import { runningThreads } from '../../vm/threads/thread-dump.js';
 import type { ThreadInfo } from '../../vm/threads/thread-info.js';
@@ -20,6 +24,7 @@ import {
   type Patient,
   plural,
   type Rule,
+  type Severity,
   severityOf,
 } from '../rule.js';
 
@@ -27,6 +32,7 @@ const CROWD = { medium: 10 } as const;
 const MOST_OF_A_KIND = 2;
 const MOST_NAMED = 4;
 const MAY_PASS = '; a second image would show whether that lasts';
+const IS_NEW = '; that began after the earlier image, and may pass';
 const BLOCKED = ['threads', '--blocked', '--mixed'];
 
 const WAITS_FOR: Record<Wait['kind'], string> = {
@@ -49,8 +55,22 @@ const andOthers = ([first, ...rest]: readonly ThreadInfo[]): string =>
 
 type Waits = ReadonlyMap<ThreadInfo, Wait>;
 
+/** The thread that is writing the report of a fatal error. Whatever waits for it is an effect of the crash. */
+function isCrashing(vm: Vm, { platform, nativeId }: ThreadInfo, task: Task): boolean {
+  // A crash that cannot be read is the crash rule's to report.
+  const tid = probe(() => crashOf(vm, new Task(task.progress)).thread?.tid);
+  return tid !== undefined && tid === (platform?.tid ?? nativeId);
+}
+
 const waitsAmong = (find: (vm: Vm, task: Task) => readonly ThreadInfo[]): ((vm: Vm, task: Task) => Waits) =>
-  partialResolver((vm, task) => waitsOf(objectReader(vm, task), [...find(vm, task), ...otherThreads(vm, task)], task));
+  partialResolver((vm, task) => {
+    const waits = waitsOf(objectReader(vm, task), [...find(vm, task), ...otherThreads(vm, task)], task);
+    const crashing = [...new Set([...waits.values()].flatMap(({ holders }) => holders))].find((holder) =>
+      isCrashing(vm, holder, task),
+    );
+    for (const [thread, { holders }] of waits) if (crashing && holders.includes(crashing)) waits.delete(thread);
+    return waits;
+  });
 const runningWaits = waitsAmong(runningThreads);
 const everyWait = waitsAmong(everyThread);
 
@@ -84,26 +104,34 @@ export const DEADLOCKS: Rule = {
   },
 };
 
-function vmStalls({ vm, earlier, task }: Patient): Diagnosis[] {
+/** The earlier image, if it is of the same process. Another process's waits say nothing of this one's. */
+const earlierOfProcess = ({ vm, earlier }: Patient): Vm | undefined =>
+  earlier?.image.isSameProcess(vm.image) ? earlier : undefined;
+
+function vmStalls(patient: Patient): Diagnosis[] {
+  const { vm, task } = patient;
+  const earlier = earlierOfProcess(patient);
   const stallsIn = (image: Vm): Stall[] | undefined => stallsOf(image, runningThreads(image, task), task);
   const before = (earlier && stallsIn(earlier)) ?? [];
   const now = stallsIn(vm);
   if (!now) throw cannotCheck(NEEDS_SYMBOLS);
+  // With this flag the VM crashes the very thread that it has waited for too long.
+  const isCause = readFlag(vm, 'AbortVMOnSafepointTimeout')?.value === true;
+  if (!isCause && now.some(({ thread }) => isCrashing(vm, thread, task))) return [];
   return groupsOf(now, ({ kind }) => kind).flatMap(([kind, stalls]) => {
     const threads = stalls.map(({ thread }) => thread);
-    // One image can catch a wait of a millisecond.
-    const hasLasted = before.some(
-      (stall) => stall.kind === kind && threads.some(({ name }) => name === stall.thread.name),
-    );
     const who = `${andOthers(threads)}${whereIs(threads[0])}`;
     const wait =
       kind === 'safepoint'
         ? `The whole JVM waits for ${who} to reach a safepoint`
         : `A collection waits for ${who} to leave a JNI critical region`;
-    return diagnose(hasLasted ? 'high' : 'medium', 'stall', () => ({
-      sentence: `${wait}${hasLasted ? ', in both images' : MAY_PASS}`,
-      evidence: BLOCKED,
-    }));
+    const finding = (severity: Severity, remark: string): Diagnosis[] =>
+      diagnose(severity, 'stall', () => ({ sentence: wait + remark, evidence: BLOCKED }));
+    // One image can catch a wait of a millisecond.
+    if (!earlier) return finding('medium', MAY_PASS);
+    if (!before.some((stall) => stall.kind === kind)) return finding('low', IS_NEW);
+    // Two different waits show a JVM that often waits, and gets through.
+    return isSameStall(earlier, vm, kind) ? finding('high', ', in both images') : [];
   });
 }
 
@@ -113,34 +141,52 @@ function isInSameSection(holder: ThreadInfo, waiter: ThreadInfo): boolean {
   return asking !== undefined && holder.stack.filter(isFrame).some((frame) => frameName(frame) === frameName(asking));
 }
 
+/** The calls in which a thread waits for work that it has handed to another. */
+const AWAITS_RESULT =
+  /^java\.util\.concurrent\.(FutureTask|CompletableFuture|ForkJoinTask|CountDownLatch)\.(get|join|await)$/;
+
+/** Whether a holder that waits is in the middle of the work for which it took the lock, and so means to release it. */
+const isAtWork = (holder: ThreadInfo, { kind }: Wait, waiter: ThreadInfo): boolean =>
+  // A frame releases these two when it returns.
+  kind === 'monitor' ||
+  kind === 'class initialization' ||
+  holder.facts?.state === 'TIMED_WAITING' ||
+  isInSameSection(holder, waiter) ||
+  holder.stack.some((entry) => isFrame(entry) && AWAITS_RESULT.test(frameName(entry)));
+
 /** A lock whose holder has ended, or rests and waits for nobody. */
 function idleHolders(patient: Patient): Diagnosis[] {
   const waits = waitsIn(patient);
-  const before = patient.earlier ? [...waitsIn({ ...patient, vm: patient.earlier })] : [];
+  const earlier = earlierOfProcess(patient);
+  const before = earlier ? waitsIn({ ...patient, vm: earlier }) : [];
+  const waitersBefore = new Map(
+    [...before].map(([thread, wait]) => [thread.facts?.id ?? thread.nativeId, { thread, wait }]),
+  );
+  const hasLasted = (waiter: ThreadInfo, holder: ThreadInfo): boolean => {
+    const was = waitersBefore.get(waiter.facts?.id ?? waiter.nativeId);
+    const hadHolder = was?.wait.holders.some((each) => isSameThread(each, holder));
+    return Boolean(earlier && was && hadHolder && hasNotMoved(earlier, was.thread, patient.vm, waiter));
+  };
   const isIdle = (holder: ThreadInfo): boolean => !waits.has(holder) && /WAITING/.test(holder.facts?.state ?? '');
-  return queuesOf(new Map([...waits].filter(([, { isTimed }]) => !isTimed))).flatMap(
-    ([{ kind, holders, endedHolder }, queue]) => {
-      const idle = holders.find(isIdle);
-      const waiting = `${andOthers(queue)}${whereIs(queue[0])} ${queue.length === 1 ? 'waits' : 'wait'} for ${WAITS_FOR[kind]}`;
-      if (endedHolder !== undefined)
-        return diagnose('high', 'stall', () => ({
-          sentence: `${waiting} "${endedHolder}", which has ended`,
-          evidence: BLOCKED,
-        }));
-      if (!idle) return [];
-      const isAsleep = idle.facts?.waitsIn === 'sleeping';
-      const willWake = idle.facts?.state === 'TIMED_WAITING' || isInSameSection(idle, queue[0]);
-      const hasLasted = before.some(
-        ([{ name }, wait]) => name === queue[0].name && wait.holders.some((each) => each.name === idle.name),
-      );
-      const rest = willWake ? 'waiting' : 'idle';
-      const isDoubtful = willWake && !hasLasted;
-      return diagnose(isDoubtful ? 'low' : 'medium', 'stall', () => ({
-        sentence: `${waiting} ${nameOf(idle)}, which is ${isAsleep ? 'asleep' : rest}${whereIs(idle)}${isDoubtful ? MAY_PASS : ''}`,
+  return queuesOf(new Map([...waits].filter(([, { isTimed }]) => !isTimed))).flatMap(([wait, queue]) => {
+    const { kind, holders, endedHolder } = wait;
+    const idle = holders.find(isIdle);
+    const waiting = `${andOthers(queue)}${whereIs(queue[0])} ${queue.length === 1 ? 'waits' : 'wait'} for ${WAITS_FOR[kind]}`;
+    if (endedHolder !== undefined)
+      return diagnose('high', 'stall', () => ({
+        sentence: `${waiting} "${endedHolder}", which has ended`,
         evidence: BLOCKED,
       }));
-    },
-  );
+    if (!idle) return [];
+    const mayGoOn = isAtWork(idle, wait, queue[0]);
+    const rest = mayGoOn ? 'waiting' : 'idle';
+    const isDoubtful = mayGoOn && !queue.some((waiter) => hasLasted(waiter, idle));
+    const doubt = earlier ? IS_NEW : MAY_PASS;
+    return diagnose(isDoubtful ? 'low' : 'medium', 'stall', () => ({
+      sentence: `${waiting} ${nameOf(idle)}, which is ${idle.facts?.waitsIn === 'sleeping' ? 'asleep' : rest}${whereIs(idle)}${isDoubtful ? doubt : ''}`,
+      evidence: BLOCKED,
+    }));
+  });
 }
 
 export const STALLS: Rule = { name: 'stalls', stage: 'structures', examine: vmStalls };

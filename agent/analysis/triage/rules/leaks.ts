@@ -1,11 +1,12 @@
 import { type Address, hex } from '../../../base/address.js';
-import { formatBytes, grouped } from '../../../base/figures.js';
+import { formatBytes, grouped, MIB } from '../../../base/figures.js';
 import type { Task } from '../../../base/task.js';
 import type { JavaClass } from '../../../hotspot/classes/java-class.js';
 import { objectReader } from '../../../hotspot/oops/object-reader.js';
 import { staticReference } from '../../../hotspot/values/instance.js';
 import { objectGraph } from '../../heap/graph/build-graph.js';
 import type { ObjectGraph } from '../../heap/graph/object-graph.js';
+import { retentionOf } from '../../heap/graph/retained.js';
 import { strongestPath } from '../../heap/graph/why.js';
 import { HolderPaths } from '../../heap/paths/holder-paths.js';
 import { rootStep } from '../../heap/paths/step-text.js';
@@ -18,6 +19,10 @@ import { bySeverity, type Diagnosis, diagnose, groupsOf, type Rule, severityOf, 
 
 /** Live loaders that each define a class of one name. */
 const COPIES = { medium: 20, low: 8 } as const;
+/** Code generators keep up to a hundred small loaders by design, so copies that cost less than LIGHT need to be more. */
+const LIGHT_COPIES = { medium: 200, low: 8 } as const;
+/** In metaspace and heap together. */
+const LIGHT = 16 * MIB;
 /** Live loaders of one class, as script engines and proxies make. Reflection alone can make a thousand. */
 const ALIKE_LOADERS = { medium: 5000, low: 1000 } as const;
 /** Threads whose names differ only in their numbers. */
@@ -64,12 +69,12 @@ export const LOADER_LEAKS: Rule = {
     const withCopy = new Set(copies.map(({ object }) => object));
     const [, alike] = groupsOf(live, ({ className }) => className).at(0) ?? ['', []];
     const classes = alike.reduce((sum, use) => sum + use.classes, 0);
+    const copying = live.filter(({ object }) => withCopy.has(object));
+    const costOf = ({ object, metaspace }: LoaderUse): number =>
+      metaspace + retentionOf(vm, task).bytesOf(graph.nodeAt(object));
+    const isLight = copying.reduce((sum, use) => sum + costOf(use), 0) < LIGHT;
     return [
-      ...leakOf(
-        live.filter(({ object }) => withCopy.has(object)),
-        COPIES,
-        `each have a copy of ${name}`,
-      ),
+      ...leakOf(copying, isLight ? LIGHT_COPIES : COPIES, `each have a copy of ${name}`),
       ...leakOf(alike, ALIKE_LOADERS, `have ${grouped(classes)} classes`),
     ]
       .sort(bySeverity)

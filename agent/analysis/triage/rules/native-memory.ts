@@ -2,11 +2,11 @@ import { probe } from '../../../base/errors.js';
 import { formatBytes, grouped, MIB, percent } from '../../../base/figures.js';
 import { Task } from '../../../base/task.js';
 import { numericFlag } from '../../../hotspot/runtime/flags/layout.js';
-import { allocatorOf } from '../../../process/libc.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { instancesOf } from '../../heap/find-objects.js';
 import { objectGraph } from '../../heap/graph/build-graph.js';
 import { HolderPaths } from '../../heap/paths/holder-paths.js';
+import { allocatorOf } from '../../memory/allocator.js';
 import { bufferUse, directBufferBytes, UNREACHABLE } from '../../memory/buffers.js';
 import { footprintOf, sizesOf } from '../../memory/footprint.js';
 import { hintFor, javaHolders } from '../../memory/malloc-hints.js';
@@ -104,7 +104,7 @@ export const NATIVE_MEMORY: Rule = {
   stage: 'graph',
   examine(patient) {
     const { vm, task } = patient;
-    const allocator = allocatorOf(vm.image);
+    const allocator = allocatorOf(vm);
     const unknown = sizesOf(vm, 'unknown', task).resident;
     const unowned = diagnose(severityOfSize(patient, unknown, LEAST_MALLOC), 'native-memory', () => ({
       sentence: `${formatBytes(unknown)} is resident in mappings that ${allocator === 'glibc' ? 'neither the JVM nor malloc owns' : `may be ${allocator}'s`}`,

@@ -2,6 +2,7 @@ import type { Address } from '../../../base/address.js';
 import { WORD } from '../../../base/address.js';
 import { bounded, ImageError } from '../../../base/errors.js';
 import { fact } from '../../../typedb/fact.js';
+import { isAmong } from '../../../typedb/layout.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
 import { shenandoahCardTable } from '../../cards/layout.js';
@@ -90,6 +91,8 @@ export const shenandoahThreadData = fact<Address>({
     return thread + vm.types.type('ThreadShadow').size + GC_DATA_AFTER_SHADOW;
   },
   holds(vm, data) {
+    // 24 swaps no tables, and has the thread's buffer for evacuation there.
+    if (isAmong(vm, { until: 24 })) return vm.image.mayBeMalloced(vm.memory.word(data + CARD_TABLE_IN_GC_DATA));
     // A cycle starts by swapping the two tables, and only then tells each thread.
     const own = vm.types.type('CardTable').size;
     const bases = BASES_IN_CARD_TABLE.map((word) =>

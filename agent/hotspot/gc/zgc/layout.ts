@@ -149,6 +149,15 @@ export function zgcAddressSpace(vm: Vm): Range {
   return { start: offsetLimit, end: (collectorOf(vm).generational ? 2 : 5) * offsetLimit };
 }
 
+/** The three views of a single-generation heap, each of which starts at the bit of its colour. */
+export function zgcViews(vm: Vm): { good: Range; others: Range[] } {
+  const { offsetLimit, global } = zgcLayout(vm);
+  const viewAt = (start: Address): Range => ({ start, end: start + offsetLimit });
+  const good = global('AddressGoodMask');
+  const others = [1, 2, 4].map((bit) => bit * offsetLimit).filter((start) => start !== good);
+  return { good: viewAt(good), others: others.map(viewAt) };
+}
+
 /** A ZStackWatermark. Its older watermarks follow a mutex and a list, whose sizes vary. */
 const WATERMARK = { state: 8, thread: 32, iterator: 40, firstAfterMutex: 160, longest: 256 } as const;
 /** StackWatermarkFramesIterator::_caller: the stack pointer of the last frame that was processed. */

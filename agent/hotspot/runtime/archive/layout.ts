@@ -43,7 +43,7 @@ export function archiveCheck(vm: Vm): FileCheck {
 }
 
 /** Where the archives' classes and symbols are mapped. Undefined where that is not exported. */
-function archiveBounds(vm: Vm): Range | undefined {
+export function archiveBounds(vm: Vm): Range | undefined {
   const [start, end] = ['base', 'top'].map((bound) =>
     optionalField(vm, 'MetaspaceObj', [`_shared_metaspace_${bound}`, `_aot_metaspace_${bound}`], { since: 17 }),
   );

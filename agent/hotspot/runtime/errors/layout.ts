@@ -151,6 +151,12 @@ export function safepointState(vm: Vm): (typeof SAFEPOINT_STATES)[number] | unde
   return address === undefined ? undefined : SAFEPOINT_STATES[vm.memory.i32(address)];
 }
 
+/** Changes with each safepoint. Undefined without libjvm's symbols. */
+export function safepointCounter(vm: Vm): number | undefined {
+  const address = staticMember(vm, 'SafepointSynchronize', '_safepoint_counter');
+  return address === undefined ? undefined : vm.memory.u32(address);
+}
+
 const VIRTUAL_FUNCTIONS = 16;
 
 /** The VM thread's operation, as its class is named. Null if there is none, and undefined without libjvm's symbols. */

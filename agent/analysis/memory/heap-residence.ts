@@ -1,0 +1,37 @@
+// The Java heap says more about its own pages than the kernel's figures or an image's zeros do.
+
+import { contains, type Range, rangeAt, sizeOf } from '../../base/address.js';
+import { mergeRanges, subtract } from '../../base/ranges.js';
+import type { Task } from '../../base/task.js';
+import { heapOf } from '../../hotspot/gc/heap.js';
+import { usedBytes } from '../../hotspot/gc/heap-model.js';
+import { zgcViews } from '../../hotspot/gc/zgc/layout.js';
+import { tlabGaps } from '../../hotspot/oops/tlab/tlab-gaps.js';
+import { collectorOf } from '../../hotspot/runtime/layout.js';
+import type { Mapping } from '../../process/residence.js';
+import type { Vm } from '../../typedb/vm.js';
+
+/** Where objects have been allocated. The VM cleared each, so their pages were resident even if they hold only zeros. */
+export function allocatedRanges(vm: Vm, task: Task): Range[] {
+  // A space with a free list counts as used to its end.
+  const spaces = heapOf(vm).spaces.filter(({ freeList }) => !freeList);
+  const used = mergeRanges(spaces.map((space) => ({ start: space.start, end: space.start + usedBytes(space) })));
+  return subtract(used, mergeRanges(tlabGaps(vm, task)));
+}
+
+/**
+ * Single-generation ZGC maps its heap three times, and the kernel counts a page in each view that has touched it. This gives
+ * the view in use the largest of the three figures, and makes the other two mere reservations.
+ */
+export function withHeapOnce(vm: Vm, mappings: readonly Mapping[]): readonly Mapping[] {
+  const { name, generational } = collectorOf(vm);
+  if (name !== 'ZGC' || generational) return mappings;
+  const { good, others } = zgcViews(vm);
+  return mappings.map((mapping) => {
+    const { start, resident } = mapping;
+    if (rangeAt(others, start)) return { ...mapping, isCommitted: false, resident: resident && 0 };
+    if (resident === undefined || !contains(good, start)) return mapping;
+    const twins = others.map((view) => rangeAt(mappings, view.start + start - good.start)?.resident ?? 0);
+    return { ...mapping, resident: Math.min(sizeOf(mapping), Math.max(resident, ...twins)) };
+  });
+}

@@ -1,0 +1,61 @@
+import { readFileSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { withCase, withCrashOf } from '../support/cases.ts';
+import { ask, json, rowsBy } from '../support/cli.ts';
+import { JEMALLOC } from '../support/footprint.ts';
+import { collectorCases, jdks, sample } from '../support/jdks.ts';
+import { withJvm } from '../support/jvm.ts';
+
+const MIB = 1 << 20;
+const heapIn = async (image) => rowsBy((await ask('footprint', image)).rows, 'category')['java-heap'];
+
+describe.each(sample(jdks))('$name', (jdk) => {
+  test.each([
+    ["glibc's fenceposts are no damage", 'ForeignBreak'],
+    ['an allocator that is loaded late does not replace malloc', `ForeignBreak ${JEMALLOC}`],
+  ])('%s', (_, command) =>
+    withCase(
+      jdk,
+      [],
+      command,
+      async (jvm) => {
+        await ask('snapshot', jvm.pid, '-o', jvm.path('snapshot'));
+        for (const image of [jvm.path('snapshot'), await jvm.restingCore()]) {
+          expect((await ask('footprint', image)).summary.allocator).toBe('glibc');
+          const { size, count } = (await ask('footprint', image, '--by', 'malloc')).rows[0];
+          // A free chunk that is a little larger is not split.
+          expect([size, Math.round(count / 100)]).toEqual([1008, 300]);
+        }
+      },
+      // jemalloc needs more of the room for thread-local variables than a late library gets by default.
+      { launcher: ['/usr/bin/env', 'MALLOC_ARENA_MAX=1', 'GLIBC_TUNABLES=glibc.rtld.optional_static_tls=8192'] },
+    ),
+  );
+});
+
+test.each(sample(collectorCases(['ZGC'])))('the three views of a heap count once: $title', ({ jdk, flags }) =>
+  withJvm(jdk, flags, async (jvm) => {
+    await jvm.run('ballast 40', 'gc', 'gc');
+    await ask('snapshot', jvm.pid, '-o', jvm.path('snapshot'));
+    for (const image of [jvm.path('snapshot'), await jvm.core()]) {
+      const { committed, resident } = await heapIn(image);
+      // 11 maps its pages as it needs them.
+      expect(committed).toBe(jdk.major === 11 ? Math.min(committed, 128 * MIB) : 128 * MIB);
+      expect(resident).toBeGreaterThan(40 * MIB);
+      expect(resident).toBeLessThanOrEqual(committed);
+    }
+  }),
+);
+
+test.each(sample(collectorCases(['Serial', 'G1', 'Shenandoah', 'ZGC', 'generational ZGC'])))(
+  'a heap full of zeros is resident, and its crash is one finding: $title',
+  ({ jdk, flags }) =>
+    withCrashOf(jdk, [...flags, '-XX:+CrashOnOutOfMemoryError'], 'ZeroedHeap', async (core, jvm) => {
+      expect(readFileSync(jvm.path(`hs_err_pid${jvm.pid}.log`), 'utf8')).toContain('OutOfMemory encountered');
+      const { rows, summary } = await json('histo', core);
+      expect(rows[0].bytes).toBeGreaterThan(90 * MIB);
+      const heap = rowsBy((await json('footprint', core)).rows, 'category')['java-heap'];
+      expect(heap.resident).toBeGreaterThanOrEqual(summary.bytes);
+      expect((await json('triage', core)).rows.map(({ kind }) => kind)).toEqual(['crash', 'heap-holder', 'heap-limit']);
+    }),
+);
