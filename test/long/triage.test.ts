@@ -236,7 +236,7 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
 
   test('what was read only in part, or not at all, is not called checked', () =>
     withCoreOf(jdk, [], 'Ailments none', async (core) => {
-      expect((await ask('triage', core, '--quick')).summary.notChecked).toHaveProperty(['parked virtual threads']);
+      expect((await ask('triage', core, '--quick')).summary.notChecked).toHaveProperty(['heap holders']);
       const [{ address }] = (await ask('threads', core, 'Finalizer')).rows;
       overwrite(core, Number(address), Buffer.alloc(1024, 0x5a));
       const { status, summary } = await json('triage', core);

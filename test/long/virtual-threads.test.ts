@@ -42,6 +42,7 @@ describe.each([
       const inChunks = paths.rows.filter(({ via }) => via === '<stack frames>');
       expect(inChunks.reduce((sum, { instances }) => sum + instances, 0)).toBe(200);
       expect(JSON.stringify(paths.rows)).not.toContain('conservative');
+      expect((await ask('triage', core, '--quick')).summary.notChecked).toHaveProperty(['parked virtual threads']);
       await ask('hprof', core, '--live', '-o', `${core}.hprof`);
       expect(danglingIds(`${core}.hprof`)).toEqual([]);
     }));

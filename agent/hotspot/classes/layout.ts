@@ -153,6 +153,10 @@ export const isLoadedTest = resolver((vm): ((klass: Address) => boolean) => {
   return (klass) => vm.memory.i32(klass + layoutHelper) < 0 || vm.memory.u8(klass + state) >= loaded;
 });
 
+export const hasBegunInitialization = (vm: Vm, klass: Address): boolean =>
+  vm.memory.u8(klass + vm.types.offset('InstanceKlass', '_init_state')) >=
+  vm.types.constant('InstanceKlass::being_initialized');
+
 /** Every Klass lists Object as its first supertype, and says where it lists itself, unless it is too deep for that list. */
 export function looksLikeKlass(vm: Vm, address: Address): boolean {
   const { memory, types } = vm;

@@ -21,6 +21,7 @@ export class ObjectReader {
   readonly memory: AddressSpace;
   readonly layout: ObjectLayout;
   readonly references: ReferenceReader;
+  private readonly byNarrowKlass = new Map<number, JavaClass>();
 
   constructor(
     readonly vm: Vm,
@@ -35,9 +36,14 @@ export class ObjectReader {
   classInHeader(object: Address): JavaClass | undefined {
     const { klasses, klassOffset, klassShift } = this.layout;
     const field = object + klassOffset;
-    return this.classes.at(
-      klasses ? klasses.base + (this.memory.u32(field) >>> klassShift) * klasses.scale : this.memory.word(field),
-    );
+    if (!klasses) return this.classes.at(this.memory.word(field));
+    // A Map is several times faster with a small integer as its key than with an address.
+    const narrow = (this.memory.u32(field) >>> klassShift) | 0;
+    const known = this.byNarrowKlass.get(narrow);
+    if (known) return known;
+    const type = this.classes.at(klasses.base + (narrow >>> 0) * klasses.scale);
+    if (type) this.byNarrowKlass.set(narrow, type);
+    return type;
   }
 
   classOf(object: Address): JavaClass {
@@ -66,12 +72,15 @@ export class ObjectReader {
     let size = type.baseSize;
     if (type.isArray) size += this.lengthOf(object) * 2 ** type.elementShift;
     else if (type.kind === 'mirror') size = WORD * this.memory.i32(object + mirrorLayout(this.vm).sizeInWords);
-    else if (type.kind === 'stackChunk') {
-      // The stack is followed by a bitmap, with a bit for each place where a reference can be.
-      const stack = WORD * Number(this.primitive(object, 'size'));
-      size += stack + WORD * Math.ceil(stack / this.layout.referenceSize / 64);
-    }
+    else if (type.kind === 'stackChunk') return this.sizeOfChunk(type, Number(this.primitive(object, 'size')));
     return size < type.baseSize ? 0 : alignUp(size, this.layout.alignment);
+  }
+
+  /** A StackChunk's stack is followed by a bitmap, with a bit for each place where a reference can be. */
+  sizeOfChunk({ baseSize }: JavaClass, stackWords: number): number {
+    const { referenceSize, alignment } = this.layout;
+    const stack = WORD * stackWords;
+    return stack < 0 ? 0 : alignUp(baseSize + stack + WORD * Math.ceil(stack / referenceSize / 64), alignment);
   }
 
   /** The references that follow one another after the fixed fields: an array's elements, or a mirror's statics. */
@@ -148,6 +157,7 @@ export class ObjectReader {
     const length = (this.lengthOf(array) * 2 ** type.elementShift) / width;
     if (Math.min(limit, length) > constants.MAX_STRING_LENGTH)
       throw new ImageError('corrupt', `the text at ${hex(array)} claims ${length} characters`, array);
+    if (length === 0) return { text: '', length };
     const bytes = this.memory.bytes(array + type.baseSize, width * Math.min(limit, length));
     return { text: bytes.toString(width === 2 ? 'utf16le' : 'latin1'), length };
   }

@@ -1,27 +1,25 @@
 import { probe } from '../../../base/errors.js';
 import { Task } from '../../../base/task.js';
 import { classTable } from '../../../hotspot/classes/class-table.js';
-import type { JavaClass } from '../../../hotspot/classes/java-class.js';
+import { hasBegunInitialization } from '../../../hotspot/classes/layout.js';
 import { isFrame, type JavaFrame } from '../../../hotspot/threads/frames/frame-reader.js';
 import type { Vm } from '../../../typedb/vm.js';
-import { histogram } from '../../heap/histogram.js';
 import { runningThreads, threadDump } from './thread-dump.js';
 import { callsOf, type ThreadInfo } from './thread-info.js';
 
 // Which threads there are, and where each is, in a few words.
 
-const isVirtual = ({ internalName }: JavaClass): boolean => internalName === 'java/lang/VirtualThread';
+/** The VM loads the class as it starts, but initializes it only for the first virtual thread. */
+const usesVirtualThreads = (vm: Vm, task: Task): boolean =>
+  classTable(vm, task).loaded.some(
+    ({ internalName, address }) => internalName === 'java/lang/VirtualThread' && hasBegunInitialization(vm, address),
+  );
 
-/** As far as its classes show. */
-export const mayHaveVirtualThreads = (vm: Vm): boolean =>
-  probe(() => classTable(vm, new Task()).loaded.some(isVirtual)) ?? false;
+export const mayHaveVirtualThreads = (vm: Vm): boolean => probe(() => usesVirtualThreads(vm, new Task())) ?? false;
 
-/** The histogram says whether the heap must be searched for virtual threads. */
-export function everyThread(vm: Vm, task: Task): readonly ThreadInfo[] {
-  const hasVirtual =
-    classTable(vm, task).loaded.some(isVirtual) && histogram(vm, task).classes.some(({ type }) => isVirtual(type));
-  return hasVirtual ? threadDump(vm, task).threads : runningThreads(vm, task);
-}
+/** It walks the heap only if there may be virtual threads. */
+export const everyThread = (vm: Vm, task: Task): readonly ThreadInfo[] =>
+  usesVirtualThreads(vm, task) ? threadDump(vm, task).threads : runningThreads(vm, task);
 
 /** The innermost frame outside the JDK says more than the JDK's own park or wait. */
 export function applicationFrame(thread: ThreadInfo): JavaFrame | undefined {

@@ -1,7 +1,7 @@
 // A program can have a million unmounted virtual threads, and few distinct stacks among them. Each distinct stack is decoded
 // once. A thread's own frames, with their locals and monitors, are decoded only when they are asked for.
 
-import type { Address } from '../../../base/address.js';
+import { type Address, PAGE } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';
 import { Task } from '../../../base/task.js';
 import type { FrameReader, MachineFrame, StackEntry } from '../../../hotspot/threads/frames/frame-reader.js';
@@ -15,21 +15,36 @@ import { entriesOf, type ThreadInfo, withoutAwaitedMonitor } from './thread-info
 const MOST_FRAMES_KEPT = 200_000;
 const MANY_THREADS = 16;
 
-class UnmountedThread implements ThreadInfo {
-  model: UnmountedThread = this;
-  awaited?: Blocker;
-  /** How many threads have it as their model. */
-  followers = 0;
+/** What the threads that are at the same instructions have in common. */
+class SharedStack {
+  model?: UnmountedThread;
+  threads = 0;
+  /** The model's frames. */
   kept?: readonly StackEntry[];
 
+  constructor(readonly reader: FrameReader) {}
+}
+
+/** It has few fields, since there can be a million. */
+class UnmountedThread implements ThreadInfo {
+  awaited?: Blocker = undefined;
+
   constructor(
-    private readonly reader: FrameReader,
+    private readonly shared: SharedStack,
     readonly object: Address,
-    readonly facts: ThreadFacts,
+    readonly name: string,
+    private readonly id: number,
+    /** Of any thread in the same state. */
+    private readonly typical: ThreadFacts,
   ) {}
 
-  get name(): string {
-    return this.facts.name;
+  get facts(): ThreadFacts {
+    const { isDaemon, priority, state, waitsIn } = this.typical;
+    return { name: this.name, id: BigInt(this.id), isDaemon, priority, state, waitsIn };
+  }
+
+  get model(): ThreadInfo {
+    return this.shared.model ?? this;
   }
 
   get isVirtual(): boolean {
@@ -38,20 +53,22 @@ class UnmountedThread implements ThreadInfo {
 
   /** Its problems were reported when its model was read. */
   get stack(): readonly StackEntry[] {
-    return withoutAwaitedMonitor(this.kept ?? this.walk(new Task()), this.awaited);
+    const kept = this.model === this ? this.shared.kept : undefined;
+    return withoutAwaitedMonitor(kept ?? this.walk(new Task()), this.awaited);
   }
 
   walk(task: Task): StackEntry[] {
-    const { reader, object } = this;
-    return entriesOf(this.name, () => walkChunks(reader, continuationOf(reader.objects, object)), task);
+    const { reader } = this.shared;
+    return entriesOf(this.name, () => walkChunks(reader, continuationOf(reader.objects, this.object)), task);
   }
 }
 
 export class UnmountedThreads {
-  private readonly models = new Map<string, UnmountedThread>();
+  private readonly stacks = new Map<string, SharedStack>();
+  private readonly states: ThreadFacts[] = [];
   private framesKept = 0;
-  private places = new Float64Array(256);
-  private depth = 0;
+  private places = Buffer.alloc(PAGE);
+  private used = 0;
 
   constructor(
     private readonly reader: FrameReader,
@@ -63,16 +80,18 @@ export class UnmountedThreads {
     const { reader, task } = this;
     const facts = threadFacts(reader.objects, object);
     if (facts.state === 'NEW' || facts.state === 'TERMINATED') return undefined;
-    const thread = new UnmountedThread(reader, object, facts);
     const key = this.keyOf(object);
-    const model = (key !== undefined && this.models.get(key)) || thread;
-    thread.model = model;
-    if (model === thread) {
+    const shared = (key !== undefined && this.stacks.get(key)) || new SharedStack(reader);
+    const typical = this.states.find(({ state, waitsIn }) => state === facts.state && waitsIn === facts.waitsIn);
+    if (!typical) this.states.push(facts);
+    const thread = new UnmountedThread(shared, object, facts.name, Number(facts.id), typical ?? facts);
+    if (++shared.threads === 1) {
       const stack = thread.walk(task);
+      shared.model = thread;
       this.framesKept += stack.length;
-      if (this.framesKept <= MOST_FRAMES_KEPT) thread.kept = stack;
-      if (key !== undefined) this.models.set(key, thread);
-    } else if (++model.followers === MANY_THREADS) model.kept ??= model.walk(task);
+      if (this.framesKept <= MOST_FRAMES_KEPT) shared.kept = stack;
+      if (key !== undefined) this.stacks.set(key, shared);
+    } else if (shared.threads === MANY_THREADS) shared.kept ??= shared.model?.walk(task);
     try {
       thread.awaited = blockerOf(reader, thread);
     } catch (error) {
@@ -84,7 +103,7 @@ export class UnmountedThreads {
   /** The instruction that each frame is at, as a string. Undefined if one cannot be read, which the full walk reports. */
   private keyOf(thread: Address): string | undefined {
     const { reader } = this;
-    this.depth = 0;
+    this.used = 0;
     try {
       for (const chunk of chunksOf(reader.objects, continuationOf(reader.objects, thread)))
         visitFrames(reader, chunk, this.addPlace);
@@ -92,11 +111,11 @@ export class UnmountedThreads {
       if (error instanceof ImageError) return undefined;
       throw error;
     }
-    return Buffer.from(this.places.buffer).toString('latin1', 0, Float64Array.BYTES_PER_ELEMENT * this.depth);
+    return this.places.toString('latin1', 0, this.used);
   }
 
   private readonly addPlace = (frame: MachineFrame): void => {
-    if (this.depth === this.places.length) this.places = Float64Array.from([...this.places, ...this.places]);
-    this.places[this.depth++] = this.reader.placeOf(frame);
+    if (this.used === this.places.length) this.places = Buffer.concat([this.places], 2 * this.used);
+    this.used = this.places.writeDoubleLE(this.reader.placeOf(frame), this.used);
   };
 }

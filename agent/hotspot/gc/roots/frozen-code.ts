@@ -1,6 +1,6 @@
 import type { Address } from '../../../base/address.js';
 import type { JavaMethod } from '../../classes/methods/java-method.js';
-import { type CodeBlob, codeBlobAt } from '../../code/code-cache.js';
+import type { CodeBlob } from '../../code/code-cache.js';
 import { embeddedObjects } from '../../code/embedded-objects.js';
 import type { FrameReader } from '../../threads/frames/frame-reader.js';
 import type { StackChunk } from '../../threads/frames/layout.js';
@@ -12,7 +12,7 @@ import type { Root } from './root.js';
  * roots for as long as some chunk that runs the code is live. As edges, they would be repeated for each of a million chunks.
  */
 export class FrozenCode {
-  private readonly seen = new Set<JavaMethod | CodeBlob | undefined>();
+  private readonly seen = new Set<JavaMethod | CodeBlob>();
 
   constructor(private readonly reader: FrameReader) {}
 
@@ -21,10 +21,8 @@ export class FrozenCode {
     const { reader, seen } = this;
     const held: Address[] = [];
     visitFrames(reader, chunk, (frame) => {
-      const code = reader.isInterpreted(frame.pc)
-        ? reader.instructionOf(frame).method
-        : codeBlobAt(reader.vm, frame.pc);
-      if (seen.has(code) || !code) return;
+      const code = reader.isInterpreted(frame.pc) ? reader.instructionOf(frame).method : reader.framedBlobAt(frame.pc);
+      if (seen.has(code)) return;
       seen.add(code);
       if ('holder' in code) held.push(code.holder?.mirror ?? 0);
       else if (code.isMethod) held.push(...embeddedObjects(reader.objects, code));

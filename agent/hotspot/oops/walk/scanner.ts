@@ -4,6 +4,7 @@ import { EVERYWHERE, totalSize } from '../../../base/ranges.js';
 import type { Task } from '../../../base/task.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { resolver } from '../../../typedb/vm.js';
+import type { JavaClass } from '../../classes/java-class.js';
 import { heapOf } from '../../gc/heap.js';
 import type { Liveness } from '../../gc/heap-model.js';
 import type { ReferenceVisitor } from '../batch.js';
@@ -34,6 +35,7 @@ export class HeapScanner implements HeapWalk {
   private readonly vm: Vm;
   private readonly mayOverlap: boolean;
   private readonly cache: Int32Array;
+  private chunks?: { readonly type: JavaClass; readonly key: number; readonly sizeOffset: number };
 
   constructor(
     private readonly objects: ObjectReader,
@@ -175,8 +177,11 @@ export class HeapScanner implements HeapWalk {
   private parseSpecial(batch: Batch, at: number, room: number): number {
     const { objects } = this;
     const address = batch.base + at;
-    const type = objects.classInHeader(address);
-    const size = type ? objects.sizeOf(address, type) : 0;
+    const chunkSize = this.sizeIfChunk(batch, at);
+    const type = chunkSize === undefined ? objects.classInHeader(address) : this.chunks?.type;
+    const size = chunkSize ?? (type ? objects.sizeOf(address, type) : 0);
+    if (type?.kind === 'stackChunk' && objects.layout.klasses)
+      this.chunks ??= { type, key: this.classKeyAt(batch, at), sizeOffset: type.field('size')?.offset ?? 0 };
     if (!type || size === 0 || at + size > room) return at;
     // The JVM does not count an archived object whose class it never loaded.
     if (!type.isLoaded) return at + size;
@@ -186,6 +191,19 @@ export class HeapScanner implements HeapWalk {
     batch.classIds[batch.count] = type.id;
     batch.sizes[batch.count++] = size;
     return at + size;
+  }
+
+  private classKeyAt({ words }: Batch, at: number): number {
+    const { klassOffset, klassShift } = this.objects.layout;
+    return words[(at + klassOffset) >> 2] >>> klassShift;
+  }
+
+  /** A heap can be mostly stack chunks, so after the first their sizes are taken from the window. */
+  private sizeIfChunk(batch: Batch, at: number): number | undefined {
+    const { chunks } = this;
+    if (!chunks || at + chunks.type.baseSize > batch.length || this.classKeyAt(batch, at) !== chunks.key)
+      return undefined;
+    return this.objects.sizeOfChunk(chunks.type, batch.words[(at + chunks.sizeOffset) >> 2]);
   }
 
   private skipDamage(range: WalkRange, address: Address, isMarked: boolean): Address {

@@ -55,6 +55,14 @@ export interface MachineFrame extends Frame {
 }
 
 const MONITOR_SIZE = 2 * WORD;
+const CACHED_SITES = 1 << 12;
+
+/** What a return address in compiled code says. */
+interface Site {
+  readonly pc: Address;
+  readonly blob: CodeBlob;
+  readonly isDeoptHandler: boolean;
+}
 
 /** Threads have most of their calls in common, so they share a reader. */
 const readers = resolver((): { reader?: FrameReader } => ({}));
@@ -66,6 +74,8 @@ export class FrameReader {
   private readonly interpreter: Range;
   /** By return address: the Java frames of a call that holds no monitor, which are the same wherever it is on a stack. */
   private readonly knownCalls = new Map<Address, { frameSize: number; frames: readonly JavaFrame[] }>();
+  /** By the low bits of the address, which is several times faster than a Map. */
+  private readonly sites = new Array<Site | undefined>(CACHED_SITES).fill(undefined);
 
   static of(objects: ObjectReader): FrameReader {
     const known = readers(objects.vm);
@@ -90,19 +100,14 @@ export class FrameReader {
   /** The frame whose return address and saved frame pointer lie just below `sp`. It begins there, unless its callee grew it. */
   returningTo(sp: Address, chunk?: StackChunk, ownSp: Address = sp): MachineFrame {
     const fpSlot = sp - 2 * WORD;
-    return {
-      sp: ownSp,
-      pc: returnAddressAt(this.vm.image.core.cpu, this.vm.memory, sp - WORD),
-      fp: framePointerAt(this.vm, fpSlot, fpSlot),
-      fpSlot,
-      chunk,
-    };
+    const pc = returnAddressAt(this.vm.image.core.cpu, this.vm.memory, sp - WORD);
+    // Chunks have millions of frames, and no machine frames, so only the interpreter's need their frame pointer.
+    const fp = chunk && !this.isInterpreted(pc) ? 0 : framePointerAt(this.vm, fpSlot, fpSlot);
+    return { sp: ownSp, pc, fp, fpSlot, chunk };
   }
 
   callerOf(frame: MachineFrame): MachineFrame {
     const { pc, sp, fp, chunk } = frame;
-    const known = this.knownCalls.get(pc);
-    if (known) return this.returningTo(sp + known.frameSize, chunk);
     // The interpreter makes room for locals by growing its caller's frame, and remembers where that frame began.
     if (this.isInterpreted(pc))
       return this.returningTo(fp + 2 * WORD, chunk, framePointerAt(this.vm, fp + this.layout.interpreter.callerSp, fp));
@@ -195,8 +200,8 @@ export class FrameReader {
 
   /** A deoptimized frame returns to a handler, and keeps the pc that things are recorded for. */
   originalPc({ pc, sp }: Frame, blob: CodeBlob): Address {
-    const compiled = compiledMethod(this.vm, blob);
-    return compiled.deoptHandlers.includes(pc) ? this.vm.memory.word(sp + compiled.originalPcOffset) : pc;
+    if (!this.siteAt(pc).isDeoptHandler) return pc;
+    return this.vm.memory.word(sp + compiledMethod(this.vm, blob).originalPcOffset);
   }
 
   /** Where a compiled frame's value is now. Undefined for a register that nothing has saved. */
@@ -249,14 +254,25 @@ export class FrameReader {
     return [0];
   }
 
-  private framedBlobAt(pc: Address): CodeBlob {
+  /** The code that a compiled frame, or a stub's, runs. */
+  framedBlobAt(pc: Address): CodeBlob {
+    return this.siteAt(pc).blob;
+  }
+
+  private siteAt(pc: Address): Site {
+    // The low bits of an address survive the cut to 32 bits.
+    const known = this.sites[pc & (CACHED_SITES - 1)];
+    if (known?.pc === pc) return known;
     const blob = codeBlobAt(this.vm, pc);
-    if (blob && blob.frameSize > 0) return blob;
-    throw new ImageError(
-      blob ? 'unsupported' : 'corrupt',
-      blob ? `the frames of ${blob.name} have no known size` : `${hex(pc)} is not in Java code`,
+    if (!blob) throw new ImageError('corrupt', `${hex(pc)} is not in Java code`, pc);
+    if (blob.frameSize === 0) throw new ImageError('unsupported', `the frames of ${blob.name} have no known size`, pc);
+    const site = {
       pc,
-    );
+      blob,
+      isDeoptHandler: blob.isMethod && compiledMethod(this.vm, blob).deoptHandlers.includes(pc),
+    };
+    this.sites[pc & (CACHED_SITES - 1)] = site;
+    return site;
   }
 
   /** The method of an interpreted frame, and the index of the instruction that it is at, if that is known. */
@@ -283,8 +299,8 @@ export class FrameReader {
   /** The address of the instruction that a frame is at: a bytecode, or else machine code. */
   placeOf(frame: MachineFrame): Address {
     if (!this.isInterpreted(frame.pc)) {
-      const blob = this.knownCalls.has(frame.pc) ? undefined : this.framedBlobAt(frame.pc);
-      return blob?.isMethod ? this.originalPc(frame, blob) : frame.pc;
+      const blob = this.framedBlobAt(frame.pc);
+      return blob.isMethod ? this.originalPc(frame, blob) : frame.pc;
     }
     const { method, bci = 0 } = this.instructionOf(frame);
     return method.bytecodes.start + bci;

@@ -2,7 +2,6 @@
 
 import { type Address, WORD } from '../../../base/address.js';
 import { frameKindsAt } from '../../classes/methods/local-kinds.js';
-import { codeBlobAt } from '../../code/code-cache.js';
 import { oopMapAt } from '../../code/oop-map.js';
 import type { FrameReader, MachineFrame } from './frame-reader.js';
 import { framePointerAt, lastOperandOf } from './layout.js';
@@ -47,8 +46,8 @@ function visitInterpreted(reader: FrameReader, frame: MachineFrame, visit: SlotV
 }
 
 function visitCompiled(reader: FrameReader, frame: MachineFrame, visit: SlotVisitor): boolean {
-  const blob = codeBlobAt(reader.vm, frame.pc);
-  if (!blob || frame.isRunning) return false;
+  if (frame.isRunning) return false;
+  const blob = reader.framedBlobAt(frame.pc);
   const map = oopMapAt(reader.vm, blob, blob.isMethod ? reader.originalPc(frame, blob) : frame.pc);
   if (!map) return false;
   for (const { location, holds } of map.oops) {
