@@ -2,14 +2,14 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, symlinkSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { expect, test } from 'vitest';
 import { CASES, withCase } from '../support/cases.ts';
 import { ask, json, rowsBy, scratchFolder, workloadStatics } from '../support/cli.ts';
+import { withCoreWhere } from '../support/collecting.ts';
 import { headerOf, withDamage, withVm } from '../support/damage.ts';
 import { collectorCases, jdksOf, RECENT, REQUIRED_MAJORS, sample } from '../support/jdks.ts';
-import { untilCoreOfCollection, withJvm } from '../support/jvm.ts';
+import { withJvm } from '../support/jvm.ts';
 import { histogramOf, workloadOnly } from '../support/oracles.ts';
 
 const required = jdksOf(...REQUIRED_MAJORS);
@@ -83,23 +83,15 @@ test.each(
 
 test.each(sample(collectorCases(['Serial', 'G1', 'generational ZGC'], jdksOf(8, 17, ...RECENT))))(
   'while threads allocate with $title',
-  async ({ jdk, flags }) => {
-    // Some cores catch a collection, or a header that is not yet written. Those must say so, and then we take another.
-    for (let attempt = 0; attempt < 8; attempt++) {
-      const answer = await withJvm(jdk, [...flags, '-Xint'], async (jvm) => {
-        await jvm.run('populate', 'gc', 'allocate', 'allocate');
-        await setTimeout(100);
-        return json('histo', await jvm.core());
-      });
-      if (answer.complete)
-        return expect(rowsBy(answer.rows, 'class')).toMatchObject({
+  ({ jdk, flags }) =>
+    withCoreWhere(
+      { jdk, flags: [...flags, '-Xint'], steps: ['populate', 'gc', 'allocate', 'allocate'], isCollecting: false },
+      async (core) =>
+        expect(rowsBy((await ask('histo', core)).rows, 'class')).toMatchObject({
           Workload$Node: { instances: 10_000 },
           Workload$Holder: { instances: 5001 },
-        });
-      expect(answer.status).toBe(3);
-    }
-    expect.fail('no core could be walked whole');
-  },
+        }),
+    ),
 );
 
 test.each(sample(collectorCases(['Serial', 'CMS', 'G1', 'Shenandoah'], jdksOf(11, ...RECENT))))(
@@ -126,13 +118,14 @@ test.each(sample(collectorCases(['Serial', 'CMS', 'G1', 'Shenandoah'], jdksOf(11
 );
 
 test.each(jdksOf(17))('a core taken during a collection says so on $name', (jdk) =>
-  untilCoreOfCollection(jdk, ['-XX:+UseSerialGC'], ['chain 2000000'], async (core) => {
-    const { status, problems } = await json('histo', core);
-    if (!problems.some(({ kind }) => kind === 'in-collection')) return false;
-    expect(status).toBe(3);
-    expect((await ask('info', core)).summary.collecting).toMatch(/pause/);
-    return true;
-  }),
+  withCoreWhere(
+    { jdk, flags: ['-XX:+UseSerialGC'], steps: ['chain 2000000', 'collect-forever'], isCollecting: true },
+    async (core) => {
+      const { status, problems } = await json('histo', core);
+      expect([status, problems.map(({ kind }) => kind)]).toEqual([3, expect.arrayContaining(['in-collection'])]);
+      expect((await ask('info', core)).summary.collecting).toMatch(/pause/);
+    },
+  ),
 );
 
 test.each(jdksOf(21))('a humongous object without a header is damage, unless a thread is in VM code, on $name', (jdk) =>

@@ -6,9 +6,10 @@ import { encodeName } from '../../agent/formats/classfile/modified-utf8.ts';
 import { certainAllocationResults } from '../../agent/hotspot/oops/walk/collect-for-allocation.ts';
 import { symbolTables } from '../../agent/hotspot/symbols/symbol-table.ts';
 import { ask, hex, json, rowsBy, workloadStatics } from '../support/cli.ts';
+import { withCoreWhere } from '../support/collecting.ts';
 import { headerOf, withDamage, withVm, wordBytes } from '../support/damage.ts';
 import { collectorCases, jdksOf, RECENT, REQUIRED_MAJORS, sample } from '../support/jdks.ts';
-import { Jvm, untilCoreOfCollection, withJvm } from '../support/jvm.ts';
+import { Jvm, withJvm } from '../support/jvm.ts';
 
 const required = jdksOf(...REQUIRED_MAJORS);
 const PROMOTE_SOON = [
@@ -120,11 +121,14 @@ test.each(sample(collectorCases(['Serial', 'Parallel'], jdksOf(8, 17, ...RECENT)
 test.each(sample(collectorCases(['Parallel', 'generational Shenandoah'], jdksOf(...RECENT))))(
   'collections cause no false alarm with $title',
   ({ jdk, flags }) =>
-    untilCoreOfCollection(jdk, flags, ['populate', 'chain 1000000', 'dirty'], async (core) => {
-      const answer = await json('verify', core);
-      expect(answer.rows.filter(({ severity }) => severity === 'violation')).toEqual([]);
-      return answer.problems.some(({ kind }) => kind === 'in-collection');
-    }),
+    withCoreWhere(
+      { jdk, flags, steps: ['populate', 'chain 1000000', 'dirty', 'collect-forever'], isCollecting: true },
+      async (core) => {
+        const { rows, problems } = await json('verify', core);
+        expect(rows.filter(({ severity }) => severity === 'violation')).toEqual([]);
+        expect(problems.map(({ kind }) => kind)).toContain('in-collection');
+      },
+    ),
 );
 
 describe.each(collectorCases(['Serial'], jdksOf(17)))('damage to a core of $title', ({ jdk, flags }) => {

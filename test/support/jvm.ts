@@ -171,19 +171,6 @@ export class Jvm {
   }
 }
 
-/** Checks the cores of a JVM that is always collecting, until one is of a collection: a core can fall between two. */
-export async function untilCoreOfCollection(jdk, flags, steps, isOfCollection) {
-  for (let attempt = 0; attempt < 12; attempt++) {
-    const isDone = await withJvm(jdk, flags, async (jvm) => {
-      await jvm.run(...steps, 'collect-forever');
-      await setTimeout(300);
-      return isOfCollection(await jvm.core());
-    });
-    if (isDone) return;
-  }
-  throw new Error('No core was said to be of a collection.');
-}
-
 /** Gives a running JVM to a test, and afterwards ends it and deletes its cores. */
 export async function withJvm(jdk, flags, use, options) {
   const jvm = new Jvm(jdk, flags, options);
