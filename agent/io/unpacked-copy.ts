@@ -1,7 +1,7 @@
 // A compressed image is unpacked once, into a sealed file of the cache. That has the blocks that are not all zeros. Its
 // header has the unpacked size, and then the number and the checksum of each block.
 
-import { accessSync, constants } from 'node:fs';
+import { accessSync, constants, existsSync } from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
 import { crc32 } from 'node:zlib';
 import { lowerBound } from '../base/column.js';
@@ -136,6 +136,8 @@ export function unpackedCopy(
     } catch (error) {
       const cause = error instanceof ImageError ? error.cause : error;
       if (!isSystemError(cause)) throw error;
+      if (cause.code === 'ENOENT' && existsSync(cacheFolder()))
+        throw badInput('the cache was cleared while it was being unpacked there; run the command again');
       throw cacheFailure(getSystemErrorMap().get(cause.errno ?? 0)?.[1] ?? cause.message);
     }
     const made = openSealed(path, secret);

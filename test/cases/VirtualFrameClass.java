@@ -1,4 +1,6 @@
 // Only a frame of a parked virtual thread keeps a class alive, and with it a Payload. Needs JDK 21 or later.
+// With an argument and -Djdk.trackAllThreads=false, only a SoftReference holds the thread.
+import java.lang.ref.SoftReference;
 import java.util.concurrent.locks.LockSupport;
 
 public class VirtualFrameClass {
@@ -28,6 +30,7 @@ public class VirtualFrameClass {
     }
 
     static Runnable task;
+    static Object holder;
 
     static void load() throws Exception {
         Loader loader = new Loader();
@@ -41,10 +44,15 @@ public class VirtualFrameClass {
         return taken;
     }
 
-    public static void main(String[] args) throws Exception {
-        load();
+    static void start(boolean isSoft) throws Exception {
         Thread thread = Thread.startVirtualThread(() -> take().run());
         while (thread.getState() != Thread.State.WAITING) Thread.sleep(10);
+        holder = isSoft ? new SoftReference<>(thread) : thread;
+    }
+
+    public static void main(String[] args) throws Exception {
+        load();
+        start(args.length > 0);
         System.gc();
         System.out.println("ready");
         Thread.sleep(Long.MAX_VALUE);

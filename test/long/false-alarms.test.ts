@@ -27,7 +27,7 @@ describe.each(sample(jdks))('$name', (jdk) => {
       ]);
     }));
 
-  test('two stalls with safepoints between them are no finding', () =>
+  test('two stalls with safepoints between them are no finding, unless the second is long', () =>
     withCase(
       jdk,
       [...STALL_FLAGS, '-XX:CompileCommand=dontinline,SafepointStall::spin'],
@@ -41,6 +41,11 @@ describe.each(sample(jdks))('$name', (jdk) => {
           second = await stalledImage(jvm, 'second');
         }
         expect(await stallsIn(first, second)).toEqual([]);
+        jvm.child.stdin.write('\n');
+        await setTimeout(5000);
+        expect(await stallsIn(first, await stalledImage(jvm, 'third'))).toMatchObject([
+          { severity: 'medium', finding: expect.stringMatching(/and has for \d+ seconds/) },
+        ]);
       },
     ));
 
@@ -55,6 +60,17 @@ describe.each(sample(jdks))('$name', (jdk) => {
         severities.push((await stallsIn(...images)).map(({ severity }) => severity).join());
       expect(severities).toEqual(['low', 'low', 'medium', 'low']);
     }));
+
+  test.runIf(jdk.major >= 21)('virtual threads that take turns at a lock have not stalled', () =>
+    withCase(jdk, [], 'VirtualTurns', async (jvm) => {
+      const first = await snapshotOfCase(jvm, 'first');
+      const same = await snapshotOfCase(jvm, 'same');
+      const next = await snapshotOfCase(await jvm.run('turn'), 'next');
+      const findings = async (...images) => (await ask('triage', ...images)).rows;
+      expect(await findings(first, same)).toMatchObject([{ kind: 'stall', severity: 'medium' }]);
+      expect(await findings(first, next)).toMatchObject([{ kind: 'stall', severity: 'low' }]);
+    }),
+  );
 
   test('a few small loaders of generated code are no leak', () =>
     withCoreOf(jdk, [], 'LoaderLeak 29', async (core) => {

@@ -58,6 +58,15 @@ describe.each(sample(jdks))('$name', (jdk) => {
     ),
   );
 
+  test('without C2, a soft reference ages by the heap that is committed', () =>
+    withLive(
+      jdk,
+      [...COMPACTING, '-Xms8m', '-Xmx2g', '-XX:TieredStopAtLevel=1', '-XX:SoftRefLRUPolicyMSPerMB=10'],
+      'IdleSoftReferences',
+      /^IdleSoft/,
+      (counts) => expect(counts.IdleSoftReferences$Idle).toBe(jdk.major < 17 ? 1 : undefined),
+    ));
+
   test("a debugger's breakpoints and locals, and the management beans, are roots", () => {
     const flags = [
       ...COMPACTING,

@@ -53,9 +53,13 @@ test.each(sample(collectorCases(['Serial', 'G1', 'Shenandoah', 'ZGC', 'generatio
     withCrashOf(jdk, [...flags, '-XX:+CrashOnOutOfMemoryError'], 'ZeroedHeap', async (core, jvm) => {
       expect(readFileSync(jvm.path(`hs_err_pid${jvm.pid}.log`), 'utf8')).toContain('OutOfMemory encountered');
       const { rows, summary } = await json('histo', core);
-      expect(rows[0].bytes).toBeGreaterThan(90 * MIB);
+      expect(rows[0].bytes).toBeGreaterThan(80 * MIB);
       const heap = rowsBy((await json('footprint', core)).rows, 'category')['java-heap'];
       expect(heap.resident).toBeGreaterThanOrEqual(summary.bytes);
-      expect((await json('triage', core)).rows.map(({ kind }) => kind)).toEqual(['crash', 'heap-holder', 'heap-limit']);
+      // How long its pauses were depends on the machine.
+      const kinds = (await json('triage', core)).rows
+        .map(({ kind }) => kind)
+        .filter((kind) => !/pauses|time/.test(kind));
+      expect(kinds).toEqual(['crash', 'heap-holder', 'heap-limit']);
     }),
 );

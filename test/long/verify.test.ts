@@ -122,11 +122,16 @@ test.each(sample(collectorCases(['Parallel', 'generational Shenandoah'], jdksOf(
   'collections cause no false alarm with $title',
   ({ jdk, flags }) =>
     withCoreWhere(
-      { jdk, flags, steps: ['populate', 'chain 1000000', 'dirty', 'collect-forever'], isCollecting: true },
+      {
+        jdk,
+        flags,
+        steps: ['populate', 'chain 1000000', 'dirty', 'collect-forever'],
+        isCollecting: true,
+        command: 'verify',
+      },
       async (core) => {
-        const { rows, problems } = await json('verify', core);
+        const { rows } = await json('verify', core);
         expect(rows.filter(({ severity }) => severity === 'violation')).toEqual([]);
-        expect(problems.map(({ kind }) => kind)).toContain('in-collection');
       },
     ),
 );

@@ -47,18 +47,30 @@ describe.each([
       expect(danglingIds(`${core}.hprof`)).toEqual([]);
     }));
 
-  test('a compiled frame keeps its class alive', () =>
-    withCase(
-      jdk,
-      [...flags, '-Xcomp', '-XX:CompileCommand=quiet', '-XX:CompileCommand=compileonly,VirtualFrameClass$*::*'],
-      'VirtualFrameClass',
-      async (jvm) => {
-        await ask('snapshot', jvm.pid, '-o', jvm.path('image'));
-        expect(histogramOf(jvm.jcmd('GC.class_histogram')).VirtualFrameClass$Payload[0]).toBe(1);
-        const { summary, rows } = await ask('why', jvm.path('image'), '--class', 'VirtualFrameClass$Payload');
-        expect([summary.garbage, rows[0].via]).toEqual([0, 'running code (an unmounted virtual thread)']);
-      },
-    ));
+  // Shenandoah clears all soft references when it is asked to collect.
+  test.each([['strong', ''], ...(/Shenandoah/.test(each.collector) ? [] : [['soft', ' softly']])])(
+    'a compiled frame keeps its class alive: %s',
+    (strength, argument) =>
+      withCase(
+        jdk,
+        [
+          ...flags,
+          '-Djdk.trackAllThreads=false',
+          '-Xcomp',
+          '-XX:CompileCommand=quiet',
+          '-XX:CompileCommand=compileonly,VirtualFrameClass$*::*',
+        ],
+        `VirtualFrameClass${argument}`,
+        async (jvm) => {
+          await ask('snapshot', jvm.pid, '-o', jvm.path('image'));
+          expect(histogramOf(jvm.jcmd('GC.class_histogram')).VirtualFrameClass$Payload[0]).toBe(1);
+          const { summary, rows } = await ask('why', jvm.path('image'), '--class', 'VirtualFrameClass$Payload');
+          expect([summary.garbage, rows[0].via]).toEqual([0, 'running code (an unmounted virtual thread)']);
+          const [{ address }] = (await ask('objects', jvm.path('image'), '--class', 'VirtualFrameClass$Payload')).rows;
+          expect((await json('why', jvm.path('image'), address)).summary.strength).toBe(strength);
+        },
+      ),
+  );
 });
 
 test.each(sample(collectorCases(['Shenandoah', 'ZGC', 'generational ZGC'], WITH_VIRTUAL)))(

@@ -3,7 +3,8 @@ import { ImageError } from '../../base/errors.js';
 import { isAmong, staticMember } from '../../typedb/layout.js';
 import type { Vm } from '../../typedb/vm.js';
 import type { VMObject } from '../../typedb/vm-object.js';
-import { numericFlag } from '../runtime/flags/layout.js';
+import { numericFlag, readFlag } from '../runtime/flags/layout.js';
+import { collectorOf } from '../runtime/layout.js';
 
 export const collectedHeap = (vm: Vm, type: string = 'CollectedHeap'): VMObject =>
   vm.statics('Universe').follow('_collectedHeap', type);
@@ -28,17 +29,36 @@ export function committedRange(virtualSpace: VMObject): Range {
   };
 }
 
-/** The bytes in use after the last collection. 0 where that is not found, or there has been none. */
-export function usedAtLastCollection(vm: Vm): number {
+const C2_LEVEL = 4;
+
+/** The heap's committed bytes, and those in use, after the last collection. Undefined where they are not found. */
+export function sizesAtLastCollection(vm: Vm): { capacity: number; used: number } | undefined {
   const { memory } = vm;
-  const inUniverse = staticMember(vm, 'Universe', '_heap_used_at_last_gc');
-  if (inUniverse !== undefined) return memory.word(inUniverse);
-  // Later it is a field of CollectedHeap. It follows the capacity at that time, and both precede the reserved range.
+  const [capacityAt, usedAt] = ['capacity', 'used'].map((name) =>
+    staticMember(vm, 'Universe', `_heap_${name}_at_last_gc`),
+  );
+  if (capacityAt !== undefined && usedAt !== undefined)
+    return { capacity: memory.word(capacityAt), used: memory.word(usedAt) };
+  // Later they are neighbouring fields of CollectedHeap, before its reserved range.
   const heap = collectedHeap(vm);
   const limit = isAmong(vm, { since: 14 }) ? heap.addressOf('_reserved') : 0;
   for (let slot = heap.address + WORD; slot + WORD < limit; slot += WORD) {
     const [capacity, used] = [memory.word(slot), memory.word(slot + WORD)];
-    if (capacity > 0 && capacity <= numericFlag(vm, 'MaxHeapSize') && used <= capacity) return used;
+    if (capacity > 0 && capacity <= numericFlag(vm, 'MaxHeapSize') && used <= capacity) return { capacity, used };
   }
-  return 0;
+  return undefined;
+}
+
+/** Whether soft references age by the free part of the heap as it is (LRUCurrentHeapPolicy), as in a VM without C2. */
+export function agesByCurrentHeap(vm: Vm): boolean {
+  const value = (name: string): unknown => readFlag(vm, name)?.value;
+  const { name } = collectorOf(vm);
+  // These two have reference processors of their own.
+  if (!isAmong(vm, { since: 9 }) || name === 'ZGC' || (name === 'Shenandoah' && isAmong(vm, { since: 16 })))
+    return false;
+  if (value('NeverActAsServerClassMachine') === true) return true;
+  const stopsAtC1 = value('TieredCompilation') === true && numericFlag(vm, 'TieredStopAtLevel') < C2_LEVEL;
+  return (
+    isAmong(vm, { since: 17 }) && (stopsAtC1 || !value('UseCompiler') || value('CompilationMode') === 'quick-only')
+  );
 }

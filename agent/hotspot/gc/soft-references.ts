@@ -3,10 +3,10 @@ import { MIB } from '../../base/figures.js';
 import type { ObjectReader } from '../oops/object-reader.js';
 import { numericFlag, readFlag } from '../runtime/flags/layout.js';
 import { collectorOf } from '../runtime/layout.js';
-import { usedAtLastCollection } from './layout.js';
+import { agesByCurrentHeap, sizesAtLastCollection } from './layout.js';
 
 /**
- * Tells whether the next collection clears a SoftReference, however much memory is free. As in LRUMaxHeapPolicy, it does
+ * Tells whether the next collection clears a SoftReference, however much memory is free. It does
  * once the reference has gone unused for -XX:SoftRefLRUPolicyMSPerMB for each free MB of the heap.
  */
 export function expiryTest(objects: ObjectReader): (reference: Address) => boolean {
@@ -17,7 +17,9 @@ export function expiryTest(objects: ObjectReader): (reference: Address) => boole
   if (!type || !field || type.mirror === 0) return () => false;
   // It is the time of the last collection, and get() copies it into the reference.
   const clock = Number(objects.primitiveAt(type.mirror + field.offset, 'J'));
-  const freeMegabytes = Math.floor((numericFlag(vm, 'MaxHeapSize') - usedAtLastCollection(vm)) / MIB);
+  const last = sizesAtLastCollection(vm);
+  const size = (agesByCurrentHeap(vm) && last?.capacity) || numericFlag(vm, 'MaxHeapSize');
+  const freeMegabytes = Math.floor((size - (last?.used ?? 0)) / MIB);
   const longestIdle = freeMegabytes * numericFlag(vm, 'SoftRefLRUPolicyMSPerMB');
   return (reference) => clock - Number(objects.primitive(reference, 'timestamp')) > longestIdle;
 }

@@ -74,8 +74,10 @@ class GraphBuilder {
     this.reportBadReferences((node) => arrays.previous[node] !== UNREACHED);
     for (const root of lastResorts) this.addRoot(root);
     this.followRoots();
-    this.addFrozenCode();
-    addWeaklyHeld(graph, this.task);
+    const addFrozenCode = this.frozenCodeAdder();
+    // The code in a live stack chunk can keep a class alive, and that class more chunks.
+    while (addFrozenCode().length > 0) this.followRoots();
+    addWeaklyHeld(graph, this.task, addFrozenCode);
     this.reportBadReferences((node) => arrays.strengths[node] > 0);
     this.addMarked();
     const roots = rootTable(this.roots);
@@ -181,19 +183,19 @@ class GraphBuilder {
     return true;
   }
 
-  /** The code in live stack chunks can keep a class alive, and that class more chunks. */
-  private addFrozenCode(): void {
+  /** Each call of the result adds the roots in the code of the stack chunks that have since been reached, and gives their nodes. */
+  private frozenCodeAdder(): () => number[] {
     const { graph, task } = this;
     const { objects } = graph;
-    const { classIds, previous } = this.arrays;
+    const { classIds, previous, firstEdge, targets } = this.arrays;
     const chunkId = objects.classes.byId.findIndex(({ kind }) => kind === 'stackChunk');
     let pending: number[] = [];
     for (let node = classIds.indexOf(chunkId); node >= 0; node = classIds.indexOf(chunkId, node + 1))
       pending.push(node);
-    if (pending.length === 0) return;
+    if (pending.length === 0) return () => [];
     const code = new FrozenCode(FrameReader.of(objects));
-    for (let edges = -1; edges !== this.edgeCount; ) {
-      edges = this.edgeCount;
+    return () => {
+      const first = this.edgeCount;
       for (const node of pending.filter((each) => previous[each] !== UNREACHED)) {
         const chunk = graph.addressOf(node);
         try {
@@ -203,8 +205,9 @@ class GraphBuilder {
         }
       }
       pending = pending.filter((each) => previous[each] === UNREACHED);
-      this.followRoots();
-    }
+      firstEdge[graph.root + 1] = this.edgeCount;
+      return [...targets.subarray(first, this.edgeCount)];
+    };
   }
 
   /** A collection that is moving objects knows which are live, even where the path to one can no longer be read. */

@@ -63,8 +63,9 @@ function expiredReferences(graph: ObjectGraph, task: Task): Set<number> {
 /**
  * Adds what only soft references and finalizers keep alive. An edge is then left only where it is as strong as the best
  * path to its target, so that nothing that the application holds is shared with, or blamed on, a weaker holder.
+ * `newRoots` gives the roots that follow from what has been reached since it was last called.
  */
-export function addWeaklyHeld(graph: ObjectGraph, task: Task): void {
+export function addWeaklyHeld(graph: ObjectGraph, task: Task, newRoots: () => number[]): void {
   const { previous, strengths, firstEdge, targets } = graph;
   const classIds = graph.columns.classIds.all;
   const referents = referentsOf(graph.vm, new Task());
@@ -72,9 +73,13 @@ export function addWeaklyHeld(graph: ObjectGraph, task: Task): void {
   const weaklyHeld: Int32Array[] = [];
   for (let level = 1; level < LIVE_STRENGTHS.length; level++) {
     const follows = (referent: Referent): boolean => referent.keepsAlive && levelOf(referent) <= level;
-    const nodes = extendThroughReferences(graph, previous, follows, [], expired);
-    for (const node of nodes) strengths[node] = level;
-    weaklyHeld.push(nodes);
+    let seeds: number[] = [];
+    do {
+      const nodes = extendThroughReferences(graph, previous, follows, seeds, expired);
+      for (const node of nodes) strengths[node] = level;
+      weaklyHeld.push(nodes);
+      seeds = newRoots();
+    } while (seeds.length > 0);
   }
   const levels = Uint8Array.from(referents, (referent) => (referent?.keepsAlive ? levelOf(referent) : 0));
   const settleEdges = (node: number): void => {

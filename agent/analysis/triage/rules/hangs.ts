@@ -10,7 +10,7 @@ import { crashOf } from '../../vm/crash/crash.js';
 import { deadlocksAmong } from '../../vm/threads/deadlocks.js';
 import { otherThreads } from '../../vm/threads/other-threads.js';
 import { applicationFrame, everyThread, frameName } from '../../vm/threads/places.js';
-import { hasNotMoved, isSameStall, isSameThread } from '../../vm/threads/progress.js';
+import { hasNotMoved, isSameStall, isSameThread, secondsOfStall } from '../../vm/threads/progress.js';
 import { type Stall, stallsOf } from '../../vm/threads/stalls.js';
 import { runningThreads } from '../../vm/threads/thread-dump.js';
 import type { ThreadInfo } from '../../vm/threads/thread-info.js';
@@ -32,7 +32,9 @@ const CROWD = { medium: 10 } as const;
 const MOST_OF_A_KIND = 2;
 const MOST_NAMED = 4;
 const MAY_PASS = '; a second image would show whether that lasts';
-const IS_NEW = '; that began after the earlier image, and may pass';
+const IS_NEW = '; the earlier image does not show the same wait, so it may pass';
+/** A busy machine can keep a thread from its processor for a good part of a second. */
+const LONG_STALL_SECONDS = 2;
 const BLOCKED = ['threads', '--blocked', '--mixed'];
 
 const WAITS_FOR: Record<Wait['kind'], string> = {
@@ -129,9 +131,12 @@ function vmStalls(patient: Patient): Diagnosis[] {
       diagnose(severity, 'stall', () => ({ sentence: wait + remark, evidence: BLOCKED }));
     // One image can catch a wait of a millisecond.
     if (!earlier) return finding('medium', MAY_PASS);
-    if (!before.some((stall) => stall.kind === kind)) return finding('low', IS_NEW);
-    // Two different waits show a JVM that often waits, and gets through.
-    return isSameStall(earlier, vm, kind) ? finding('high', ', in both images') : [];
+    if (!before.some((stall) => stall.kind === kind)) return finding('medium', IS_NEW);
+    if (isSameStall(earlier, vm, kind)) return finding('high', ', in both images');
+    // It got through the earlier wait, so it is one that often waits, unless this wait is a long one.
+    const seconds = kind === 'safepoint' ? secondsOfStall(vm, task) : undefined;
+    if (seconds === undefined) return finding('low', IS_NEW);
+    return seconds < LONG_STALL_SECONDS ? [] : finding('medium', `, and has for ${Math.floor(seconds)} seconds`);
   });
 }
 
@@ -165,7 +170,7 @@ function idleHolders(patient: Patient): Diagnosis[] {
   const hasLasted = (waiter: ThreadInfo, holder: ThreadInfo): boolean => {
     const was = waitersBefore.get(waiter.facts?.id ?? waiter.nativeId);
     const hadHolder = was?.wait.holders.some((each) => isSameThread(each, holder));
-    return Boolean(earlier && was && hadHolder && hasNotMoved(earlier, was.thread, patient.vm, waiter));
+    return Boolean(earlier && was && hadHolder && hasNotMoved(earlier, was.thread, patient.vm, waiter, patient.task));
   };
   const isIdle = (holder: ThreadInfo): boolean => !waits.has(holder) && /WAITING/.test(holder.facts?.state ?? '');
   return queuesOf(new Map([...waits].filter(([, { isTimed }]) => !isTimed))).flatMap(([wait, queue]) => {
