@@ -41,6 +41,20 @@ const GAPS: readonly ErrorKind[] = ['not-dumped', 'truncated', 'file-missing'];
 /** Whether a read failed because this image lacks memory that the process had. */
 export const isGap = (error: unknown): error is ImageError => error instanceof ImageError && GAPS.includes(error.kind);
 
+/** Whether the JVM lacks a type, field or constant. That is no sign of a wrong guess, so a search must not pass over it. */
+export const isUnknownLayout = (error: unknown): boolean =>
+  error instanceof ImageError && error.kind === 'unsupported' && error.address === undefined;
+
+/** As `probe`, for trying an address: a layout that is not known is still thrown. */
+export function probeAddress<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof ImageError && !isUnknownLayout(error)) return undefined;
+    throw error;
+  }
+}
+
 export function isSystemError(error: unknown): error is NodeJS.ErrnoException {
   return typeof (error as NodeJS.ErrnoException | undefined)?.code === 'string';
 }

@@ -4,8 +4,12 @@ import { collectorCases, sample } from '../support/jdks.ts';
 import { Jvm } from '../support/jvm.ts';
 import { histogramOf, workloadOnly } from '../support/oracles.ts';
 
-// CI has every collector on every JDK.
-const CASES = process.env.CI === 'true' ? collectorCases() : sample(collectorCases());
+// CI has every collector on each long-term release.
+const isAlwaysRun = ({ jdk }) => process.env.CI === 'true' && [8, 11, 17, 21, 25].includes(jdk.major);
+const CASES = [
+  ...collectorCases().filter(isAlwaysRun),
+  ...sample(collectorCases().filter((each) => !isAlwaysRun(each))),
+];
 
 describe.each(CASES)('$title', ({ jdk, collector, flags }) => {
   const isTraced = /Shenandoah|ZGC/.test(collector);

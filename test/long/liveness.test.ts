@@ -83,10 +83,9 @@ test.each(jdksOf(21))('a list of five million nodes overflows no stack', (jdk) =
 test.each(sample([...collectorCases(['ZGC'], jdksOf(11)), ...collectorCases(['Shenandoah'], jdksOf(...RECENT))]))(
   'a dangling reference is stale if only a stack word leads to it, and otherwise damage: $title',
   ({ jdk, flags }) =>
-    withJvm(jdk, flags, async (jvm) => {
-      const core = jvm.path('image');
-      // Nothing says whether an interpreted frame's operand is a reference.
-      await ask('snapshot', (await jvm.run('operand')).pid, '-o', core);
+    withJvm(jdk, [...flags, '-Xint'], async (jvm) => {
+      // Each word on the stack of a thread that is running is a guess.
+      const core = await (await jvm.run('operand')).core();
       const fieldsOf = async (address) => rowsBy((await ask('object', core, address)).rows, 'field');
       const withTextFreed = async (string, check) =>
         withDamage(

@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { ask, json, PROGRAM, scratchFolder } from '../support/cli.ts';
@@ -39,6 +40,8 @@ describe.each(RUNS)('$name on $jdk.name with $flags', { timeout: 400_000 }, ({ n
   let round = 0;
 
   async function underLoad(act) {
+    // An earlier test can keep this process too busy to notice that the server has closed its idle connections.
+    await setTimeout(100);
     let isWanted = true;
     const deadline = Date.now() + LONGEST_LOAD_MS;
     const client = async () => {
@@ -58,7 +61,9 @@ describe.each(RUNS)('$name on $jdk.name with $flags', { timeout: 400_000 }, ({ n
   beforeAll(async () => {
     const folder = scratchFolder();
     port = await freePort();
-    jvm = new Jvm(jdk, flags.split(' '), { folder, ...(await server.prepare(folder, port, jdk)) });
+    // Otherwise soft references grow old during these tests, and the next collection would keep less than the last did.
+    const keepSoft = '-XX:SoftRefLRUPolicyMSPerMB=1000000';
+    jvm = new Jvm(jdk, [...flags.split(' '), keepSoft], { folder, ...(await server.prepare(folder, port, jdk)) });
     await jvm.until(server.ready);
     jvm.until(/(?!)/).catch(() => {});
     for (; round < 4; round++) await server.work(port, round, jdk);

@@ -44,7 +44,7 @@ test.each(
 )('a diff shows what the workload added: $title', ({ jdk, collector, flags }) =>
   withJvm(jdk, [...flags, '-Xms8m'], async (jvm) => {
     const [before, after] = ['before', 'after'].map((name) => jvm.path(name));
-    await jvm.run('populate', 'leak 10', 'define 1', 'gc');
+    await jvm.run('populate', 'leak 10', 'define 1', 'gc', 'gc');
     await ask('snapshot', jvm.pid, '-o', before);
     await jvm.run('leak 200000', 'define 2', 'gc', 'dirty');
     await ask('snapshot', jvm.pid, '-o', after);

@@ -40,7 +40,8 @@ async function withOldObjects(jvm) {
         ({ address }) => rangeAt(heapOf(vm).spaces, address).generation === 'old',
       );
     });
-    if (areOld) return jvm;
+    // Shenandoah dirties the cards of what it promotes, and on 24 only a young collection cleans them.
+    if (areOld) return jvm.jdk.major === 24 ? jvm.run('scavenge') : jvm;
     await jvm.run('scavenge');
   }
   throw new Error('The objects were never promoted.');

@@ -8,7 +8,7 @@ import { setTimeout } from 'node:timers/promises';
 import { PROGRAM, WORKLOAD_JAR } from './jdks.ts';
 
 /** Steps that leave a thread running for ever. */
-const BUSY_STEP = /^(allocate.*|arraycopy|collect-forever|spin|virtual)$/;
+const BUSY_STEP = /^(allocate.*|arraycopy|collect-forever|operand|spin|virtual)$/;
 
 /** What each thread of this process, and of its children, is doing: "running", or its system call and arguments. */
 function activities(pid) {

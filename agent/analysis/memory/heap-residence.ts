@@ -13,8 +13,8 @@ import type { Vm } from '../../typedb/vm.js';
 
 /** Where objects have been allocated. The VM cleared each, so their pages were resident even if they hold only zeros. */
 export function allocatedRanges(vm: Vm, task: Task): Range[] {
-  // ZGC has the kernel allocate a page's memory before it uses any.
-  if (collectorOf(vm).name === 'ZGC') return mergeRanges(heapOf(vm).spaces);
+  // ZGC has the kernel allocate all of a page before it uses any. The kernel's own figures count only what was touched.
+  if (collectorOf(vm).name === 'ZGC' && !vm.image.snapshot?.capture) return mergeRanges(heapOf(vm).spaces);
   // A space with a free list counts as used to its end.
   const spaces = heapOf(vm).spaces.filter(({ freeList }) => !freeList);
   const used = mergeRanges(spaces.map((space) => ({ start: space.start, end: space.start + usedBytes(space) })));

@@ -1,5 +1,5 @@
 import { type Address, hex, WORD } from '../../base/address.js';
-import { bounded, ImageError, probe } from '../../base/errors.js';
+import { bounded, ImageError, probeAddress } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { isHandle } from '../oops/handles/layout.js';
@@ -128,7 +128,7 @@ export class ClassTable {
   private unlisted(address: Address): JavaClass | undefined {
     if (address % WORD !== 0 || !this.vm.image.isMapped(address) || this.vm.image.isOnlyReserved(address))
       return undefined;
-    return probe(() => {
+    return probeAddress(() => {
       if (!looksLikeKlass(this.vm, address)) return undefined;
       const isKnown = !this.isWhole || this.isArchived(address) || this.isUnloading(address);
       return isKnown ? this.add(address, JavaClass.nameAt(this.vm, address), !this.isWhole) : undefined;

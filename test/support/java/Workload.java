@@ -79,7 +79,7 @@ public class Workload {
             case "unloadable": unloadable(); break;
             case "drop": sink = null; break;
             case "weak": weak(); break;
-            case "operand": Stacks.daemon("operand", () -> sink = Arrays.asList(new OnlyOperand(), sleepForEver())); break;
+            case "operand": Stacks.daemon("operand", () -> sink = Arrays.asList(new OnlyOperand(), loopForEver())); while (!isLooping) Thread.sleep(1); break;
             case "allocate": Stacks.daemon("allocator", () -> { for (;;) sink = new Garbage(); }); break;
             case "allocate-large": Stacks.daemon("allocator", () -> { for (;;) sink = new Object[] { new byte[600_000], "n" + System.nanoTime() }; }); break;
             case "allocate-arrays": Stacks.daemon("allocator", () -> { for (int i = n; ; i += 2) Arrays.fill((Object[]) (sink = new Object[n + i % 9974]), 0, 9, victim); }); break;
@@ -122,7 +122,9 @@ public class Workload {
         longestNanos = 0;
     }
 
-    static Object sleepForEver() throws Exception { for (;;) Thread.sleep(Long.MAX_VALUE); }
+    static volatile boolean isLooping;
+
+    static Object loopForEver() { for (;;) isLooping = true; }
 
     static void poke(long address) { UNSAFE.putLong(address, 1L); }
 

@@ -6,7 +6,7 @@ import type { Task } from '../../../base/task.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
 import { objectReader } from '../../../hotspot/oops/object-reader.js';
 import { tlabReader } from '../../../hotspot/oops/tlab/layout.js';
-import { safepointCounter } from '../../../hotspot/runtime/errors/layout.js';
+import { runTimeCounters, safepointCounter } from '../../../hotspot/runtime/errors/layout.js';
 import { flagIsOn } from '../../../hotspot/runtime/flags/layout.js';
 import { perfCounters } from '../../../hotspot/runtime/perf-data.js';
 import { FrameReader, isFrame } from '../../../hotspot/threads/frames/frame-reader.js';
@@ -36,7 +36,8 @@ export function secondsOfStall(vm: Vm, task: Task): number | undefined {
   const counters = probe(() => perfCounters(vm));
   const counter = (name: string): number => Number(counters?.get(`sun.${name}`));
   const start = (counter('rt.vmInitDoneTime') - counter('rt.createVmBeginTime')) / 1000;
-  const counted = (counter('rt.applicationTime') + counter('rt.safepointTime')) / counter('os.hrt.frequency');
+  const ticks = runTimeCounters(vm).reduce((sum, name) => sum + counter(name), 0);
+  const counted = ticks / counter('os.hrt.frequency');
   return uptime && !uptime.isAtLeast && counters ? uptime.seconds - start - counted : undefined;
 }
 

@@ -1,7 +1,7 @@
 // What each local and operand of a method holds at each instruction, as GenerateOopMap works that out for the interpreter.
 
 import type { Address } from '../../../base/address.js';
-import { ImageError, isGap } from '../../../base/errors.js';
+import { ImageError, isGap, isUnknownLayout } from '../../../base/errors.js';
 import type { Instruction } from '../../../formats/classfile/bytecodes.js';
 import { constantIndexAt, decodeInstruction, OPCODE } from '../../../formats/classfile/bytecodes.js';
 import { isReferenceSignature, parameterSignatures, slotsOf } from '../../../formats/classfile/class-names.js';
@@ -91,7 +91,8 @@ function flowIfKnown(vm: Vm, method: JavaMethod): Map<number, FrameKinds> | unde
     return flow(vm, method);
   } catch (error) {
     // The callers then treat every word of the frame as a possible reference, which loses nothing.
-    if (error instanceof RangeError || (error instanceof ImageError && !isGap(error))) return undefined;
+    if (error instanceof RangeError || (error instanceof ImageError && !isGap(error) && !isUnknownLayout(error)))
+      return undefined;
     throw error;
   }
 }

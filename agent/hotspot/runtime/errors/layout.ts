@@ -157,6 +157,13 @@ export function safepointCounter(vm: Vm): number | undefined {
   return address === undefined ? undefined : vm.memory.u32(address);
 }
 
+/** The counters whose sum is the time up to the latest safepoint. From 13, the time in safepoints leaves out reaching them. */
+export const runTimeCounters = (vm: Vm): string[] => [
+  'rt.applicationTime',
+  'rt.safepointTime',
+  ...(isAmong(vm, { since: 13 }) ? ['rt.safepointSyncTime'] : []),
+];
+
 const VIRTUAL_FUNCTIONS = 16;
 
 /** The VM thread's operation, as its class is named. Null if there is none, and undefined without libjvm's symbols. */

@@ -1,5 +1,5 @@
 import { type Address, contains, hex, PAGE, type Range, WORD } from '../../../base/address.js';
-import { bounded, ImageError, probe } from '../../../base/errors.js';
+import { bounded, ImageError, isUnknownLayout, probe } from '../../../base/errors.js';
 import type { Frame } from '../../../process/registers.js';
 import { returnAddressAt } from '../../../process/registers.js';
 import { resolver } from '../../../typedb/vm.js';
@@ -132,6 +132,8 @@ function walkThread(reader: FrameReader, thread: JavaThread): Stack {
   // Nothing marks the last frame of a thread that runs Java code. A guess counts only if it leads to the thread's first frame.
   for (const { frame, caller, gap } of runningStarts(reader, thread)) {
     const walked = walkFrom(reader, stack, frame, caller);
+    // A later guess would skip frames.
+    if (isUnknownLayout(walked.failure)) return walked;
     if (walked.failure || walked.entries.length === 0) continue;
     if (!gap) return walked;
     const entryFrames = walked.entryFrames.map((entry) => ({ ...entry, depth: entry.depth + 1 }));
