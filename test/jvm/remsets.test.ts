@@ -34,7 +34,7 @@ const loggedG1 = ({ major }) => [
 /** A snapshot from the start of a pause, when refinement has stopped, and what the JVM logs in that pause. */
 async function atPause(jvm) {
   await jvm.run('scavenge-when-told');
-  const operation = jvm.jdk.major === 8 ? 'VM_G1IncCollectionPause' : 'VM_G1CollectForAllocation';
+  const operation = jvm.jdk.major < 11 ? 'VM_G1IncCollectionPause' : 'VM_G1CollectForAllocation';
   jvm.stopAt([`${operation}::doit`], `touch '${jvm.path('go')}'`);
   const read = () => readFileSync(jvm.path(LOG), 'utf8');
   const seen = read().length;
@@ -90,7 +90,9 @@ test.each(sample(jdksOf(...REQUIRED_MAJORS)))("occupancy and containers agree wi
     const logged = Number(/(\d+) occupied/.exec(log)[1]);
     const { summary, rows } = await json('remsets', image);
     expect(logged).toBeGreaterThan(1000);
-    expect(summary.cards).toBe(logged);
+    // The log of 24 divides the young regions' set among them, and drops the remainder.
+    const dropped = jdk.major === 24 ? summary.cardsByKind.young % Number(/\((\d+)\) Young regions/.exec(log)[1]) : 0;
+    expect(summary.cards).toBe(logged + dropped);
 
     // From 26 a young region has no set, and through 11 the log has no containers.
     if (jdk.major >= 17 && jdk.major <= 25) expectContainers(rows, log);

@@ -54,6 +54,9 @@ function* oneOrTwo(self: Instance): Generator<Entry> {
   if (second !== 0 && second !== self.constant('java/util/ImmutableCollections', 'EMPTY')) yield { value: second };
 }
 
+const inFields = (...names: string[]): Renderer =>
+  list((self) => names.map((name) => ({ value: self.reference(name) })));
+
 function* presentElements(set: Instance): Generator<Entry> {
   for (const entry of elements(set, 'elements')) if (entry.value !== 0) yield entry;
 }
@@ -70,7 +73,7 @@ function* constantsIn(set: Instance, readBits: () => Buffer): Generator<Entry> {
     if (bits[ordinal >> 3] & (1 << (ordinal & 7))) yield { value: at(ordinal) };
 }
 
-const single = list((self) => [{ value: self.reference('element') }]);
+const single = inFields('element');
 const none = list(() => []);
 
 export const LISTS: Renderers = {
@@ -92,6 +95,13 @@ export const LISTS: Renderers = {
   'java/util/Collections$SingletonSet': single,
   'java/util/Collections$CopiesList': list(copies),
   'java/util/ImmutableCollections$List12': list(oneOrTwo),
+  // JDK 9 and 10 have a class for each of the three smallest sizes.
+  'java/util/ImmutableCollections$List0': none,
+  'java/util/ImmutableCollections$List1': inFields('e0'),
+  'java/util/ImmutableCollections$List2': inFields('e0', 'e1'),
+  'java/util/ImmutableCollections$Set0': none,
+  'java/util/ImmutableCollections$Set1': inFields('e0'),
+  'java/util/ImmutableCollections$Set2': inFields('e0', 'e1'),
   'java/util/ImmutableCollections$ListN': inArray('elements'),
   'java/util/ImmutableCollections$Set12': list(oneOrTwo),
   'java/util/ImmutableCollections$SetN': list(presentElements),

@@ -137,6 +137,7 @@ export const MAPS: Renderers = {
   'java/util/EnumMap': map(enumEntries),
   'java/util/Collections$EmptyMap': map(() => []),
   'java/util/Collections$SingletonMap': inFields('k', 'v'),
+  'java/util/ImmutableCollections$Map0': map(() => []),
   'java/util/ImmutableCollections$Map1': inFields('k0', 'v0'),
   'java/util/ImmutableCollections$MapN': map((self) => alternatingEntries(self)),
   'java/util/concurrent/ConcurrentHashMap': map(concurrentEntries),

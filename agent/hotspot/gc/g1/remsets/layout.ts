@@ -67,7 +67,8 @@ function cardSetFinder(
       before(remset, 1) && before(remset, 1) + offset;
   const ways = [
     (remset: Address): Address => remset + backPointer - CARD_SET_SIZE,
-    (remset: Address): Address => before(remset, 2),
+    // A G1CardSet's fields follow its vtable pointer.
+    (remset: Address): Address => before(remset, 2) + WORD,
     ...wordOffsets(LARGEST_GROUP).map(inGroup),
   ];
   const index = ways.findIndex((setIn) => {
