@@ -1,3 +1,4 @@
+import { closeSync, openSync, writeSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { classTable, heapOf, instancesOf } from '../../agent/api/index.ts';
 import { rangeAt } from '../../agent/base/address.ts';
@@ -363,9 +364,12 @@ test.each(sample(collectorCases(['Serial', 'Parallel', 'CMS', 'G1'], jdksOf(8, 1
       ]);
       const { arrayLengthOffset } = headerOf(image);
       header.writeUInt32LE((unfinishedBytes - arrayLengthOffset - 4) / 4, arrayLengthOffset);
-      await withDamage(image, start, header, async () => {
-        expect((await ask('histo', image)).summary.bytes).toBe(bytes + unfinishedBytes);
-        expect((await ask('verify', image)).summary.violations).toBe(0);
-      });
+      // It goes into the stopped JVM, since a snapshot does not store these pages if they hold only zeros.
+      const memory = openSync(`/proc/${jvm.pid}/mem`, 'r+');
+      writeSync(memory, header, 0, header.length, start);
+      closeSync(memory);
+      await ask('snapshot', jvm.pid, '-o', image, '--force');
+      expect((await ask('histo', image)).summary.bytes).toBe(bytes + unfinishedBytes);
+      expect((await ask('verify', image)).summary.violations).toBe(0);
     }),
 );

@@ -26,6 +26,7 @@ export function wordBytes(value) {
 
 /** Overwrites bytes of a file for as long as `check` runs. */
 export async function withPatchedFile(path, position, bytes, check) {
+  if (position === undefined) throw new Error('The bytes to be damaged are not stored in this image.');
   const fd = openSync(path, 'r+');
   const original = Buffer.alloc(bytes.length);
   readSync(fd, original, 0, original.length, position);
@@ -47,8 +48,7 @@ export const withDamage = (core, address, bytes, check) =>
     check,
   );
 
-/** Where an object's header has its class, and an array's its length. Compact headers move both. */
-/** For good. */
+/** As `withDamage`, but for good. */
 export function overwrite(core, address, bytes) {
   const fd = openSync(core, 'r+');
   writeSync(
@@ -61,4 +61,5 @@ export function overwrite(core, address, bytes) {
   closeSync(fd);
 }
 
+/** Where an object's header has its class, and an array's its length. Compact headers move both. */
 export const headerOf = (core) => withVm(core, objectLayout);
