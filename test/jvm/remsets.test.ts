@@ -92,7 +92,10 @@ test.each(sample(jdksOf(...REQUIRED_MAJORS)))("occupancy and containers agree wi
     expect(logged).toBeGreaterThan(1000);
     // The log of 24 divides the young regions' set among them, and drops the remainder.
     const dropped = jdk.major === 24 ? summary.cardsByKind.young % Number(/\((\d+)\) Young regions/.exec(log)[1]) : 0;
-    expect(summary.cards).toBe(logged + dropped);
+    // We count the cards. From 18 the log has G1CardSet::_num_occupied, which g1CardSet.hpp calls a best-effort value: it
+    // drifts by a card when two threads add to a container that is being replaced.
+    const drift = jdk.major >= 18 ? logged / 10_000 : 0;
+    expect(Math.abs(summary.cards - (logged + dropped))).toBeLessThanOrEqual(drift);
 
     // From 26 a young region has no set, and through 11 the log has no containers.
     if (jdk.major >= 17 && jdk.major <= 25) expectContainers(rows, log);
