@@ -16,7 +16,7 @@ coproc shop {
     exec env -i /opt/jdk/bin/java -XX:+UseParallelGC -XX:ParallelGCThreads=4 -Xms12m -Xmx64m -Xmn6m \
       -XX:+UseAdaptiveSizePolicyWithSystemGC -XX:MinHeapFreeRatio=20 -XX:MaxHeapFreeRatio=35 \
       -XX:+PerfDisableSharedMem -XX:-UseContainerSupport -XX:MaxDirectMemorySize=96m \
-      --enable-native-access=ALL-UNNAMED -Djava.library.path=/opt/shop -Duser.name=demo -Duser.home=/opt/shop Shop' sh "$jdk" "$classes"
+      --enable-native-access=ALL-UNNAMED -Djava.library.path=/opt/shop -Duser.name=demo -Duser.home=/opt/shop Shop 2>&1' sh "$jdk" "$classes"
 }
 snapshot_after() {
   echo "$1" >&"${shop[1]}"

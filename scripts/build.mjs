@@ -82,8 +82,9 @@ const commands = await build({
 });
 await build({
   ...common,
-  entryPoints: ['agent/api/helper.ts'],
-  outfile: 'dist/helper.cjs',
+  entryPoints: ['agent/api/helper.ts', 'agent/api/pool-thread.ts'],
+  outdir: 'dist',
+  outExtension: { '.js': '.cjs' },
   format: 'cjs',
   legalComments: 'none',
   define: { ...common.define, 'import.meta.url': '__filename' },

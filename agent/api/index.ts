@@ -11,6 +11,7 @@ export { type Referrer, referrersOf } from '../analysis/heap/graph/referrers.js'
 export { retainedByClass } from '../analysis/heap/graph/retained.js';
 export { type PathStep, pathTo, type Strength, strongestPath } from '../analysis/heap/graph/why.js';
 export { type Histogram, histogram, liveHistogram } from '../analysis/heap/histogram.js';
+export type { OpenFile, ProcessLimits } from '../analysis/vm/activity.js';
 export { countCards } from '../analysis/vm/cards/counts.js';
 export { youngHolders } from '../analysis/vm/cards/young.js';
 export { type Crash, crashOf } from '../analysis/vm/crash/crash.js';

@@ -4,6 +4,7 @@ import { classesNamed, instantiableClasses, objectAddress } from '../analysis/he
 import type { Waste } from '../analysis/heap/waste/finding.js';
 import { wasteOf } from '../analysis/heap/waste/waste.js';
 import { type FindingRow, findingRow, type Triage, triage } from '../analysis/triage/triage.js';
+import { limitsOf, type OpenFile, openFilesOf, type ProcessLimits } from '../analysis/vm/activity.js';
 import type { Capability } from '../analysis/vm/capabilities.js';
 import { capabilitiesOf } from '../analysis/vm/capabilities.js';
 import type { Crash } from '../analysis/vm/crash/crash.js';
@@ -27,6 +28,7 @@ import { perfCounters } from '../hotspot/runtime/perf-data.js';
 import type { SymbolMatch, VmSymbol } from '../hotspot/symbols/symbol-table.js';
 import { findSymbol, symbolTables } from '../hotspot/symbols/symbol-table.js';
 import { findIn, stringTables } from '../hotspot/tables/tables.js';
+import { withMemoryGuard } from '../io/resources.js';
 import type { Release } from '../typedb/layout.js';
 import { releaseSummary } from '../typedb/layout.js';
 import type { Vm } from '../typedb/vm.js';
@@ -235,6 +237,16 @@ export class JvmImage {
     return new Map(this.#read('the properties', systemProperties));
   }
 
+  /** The open descriptors. Only a snapshot of a running JVM has them. */
+  get files(): OpenFile[] {
+    return this.#read('the descriptors', openFilesOf);
+  }
+
+  /** The limits of the process and of its container. Only a snapshot of a running JVM has them. */
+  get limits(): ProcessLimits {
+    return this.#read('the limits', limitsOf);
+  }
+
   /** The counters that jstat reads. */
   get counters(): Map<string, bigint | string> {
     return new Map(this.#read('the counters', perfCounters));
@@ -273,5 +285,7 @@ export class JvmImage {
 /** Opens an ELF core or a snapshot, plain or compressed, read-only. */
 export function open(path: string, options: OpenOptions = {}): JvmImage {
   const checked = optionsOf(options, '{ javaHome }');
-  return new JvmImage(new Reading(openImage(textOf(path, "a file's path"), checked), new Task(checked.progress)));
+  return new JvmImage(
+    new Reading(openImage(textOf(path, "a file's path"), checked), new Task(withMemoryGuard(checked.progress))),
+  );
 }

@@ -1,3 +1,4 @@
+import { cpuUseOfThread } from '../analysis/vm/threads/cpu-use.js';
 import { mainHolders } from '../analysis/vm/threads/deadlocks.js';
 import { mixedStackOf } from '../analysis/vm/threads/mixed-stack.js';
 import { otherThreads } from '../analysis/vm/threads/other-threads.js';
@@ -56,6 +57,10 @@ export interface ThreadView {
   readonly state: ThreadState | 'UNKNOWN';
   readonly isDaemon: boolean | undefined;
   readonly isVirtual: boolean;
+  /** Since it started. Undefined for a virtual thread, and if the image does not have it. */
+  readonly cpuMs: number | undefined;
+  /** Of one core, in the second before a snapshot. */
+  readonly cpuPercent: number | undefined;
   /** Its java.lang.Thread. */
   readonly object: JavaObject | null;
   /** Innermost first. */
@@ -129,12 +134,15 @@ export function threadViews(reading: Reading): ThreadViews {
   for (const thread of threads) {
     const { name, facts, isVirtual } = thread;
     const read = <T>(step: () => T): T => reading.read(`the thread "${name}"`, step);
+    const { cpuMs, cpuPercent } = cpuUseOfThread(vm, thread, task) ?? {};
     views.set(thread, {
       name,
       id: facts && Number(facts.id),
       state: facts?.state ?? 'UNKNOWN',
       isDaemon: facts?.isDaemon,
       isVirtual,
+      cpuMs,
+      cpuPercent,
       get object() {
         return read(() => objectAt(thread.object));
       },

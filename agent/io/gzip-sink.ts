@@ -1,6 +1,8 @@
-import { availableParallelism } from 'node:os';
-import type { ByteSink } from './output-file.js';
-import { WorkerPool } from './worker-pool.js';
+import { MIB } from '../base/figures.js';
+import { threadsFor } from './resources.js';
+import { type PoolJob, WorkerPool } from './worker-pool.js';
+
+export type ByteSink = (bytes: Uint8Array) => void;
 
 export interface GzipOptions {
   readonly level: number;
@@ -27,17 +29,21 @@ interface Piece {
   readonly level: number;
 }
 
-/** It runs in workers too. */
-const gzipPiece = ({ bytes, level }: Piece): Uint8Array =>
-  process.getBuiltinModule('node:zlib').gzipSync(bytes, { level, chunkSize: 1 << 20 });
+export const GZIP_PIECE: PoolJob<Piece, Uint8Array> = {
+  id: 'gzip',
+  run: ({ bytes, level }) => process.getBuiltinModule('node:zlib').gzipSync(bytes, { level, chunkSize: MIB }),
+};
 
 const MOST_THREADS = 16;
+/** Its pieces and their results, most of them garbage that is not yet collected. */
+const BYTES_PER_THREAD = 96 * MIB;
 /** Starting threads takes about as long as compressing this many pieces. */
 const PIECES_WITHOUT_THREADS = 2;
 
 /** A gzip file may be a series of members, so pieces are compressed each by itself, on all cores. */
 export class GzipSink {
   private pool?: WorkerPool<Piece, Uint8Array>;
+  private readonly threads = threadsFor(BYTES_PER_THREAD, MOST_THREADS);
   private count = 0;
 
   constructor(
@@ -48,13 +54,13 @@ export class GzipSink {
   write(bytes: Uint8Array): void {
     const { level, comment } = this.options;
     const piece = { bytes, level };
-    const threads = Math.min(MOST_THREADS, availableParallelism());
+    const { threads } = this;
     if (++this.count <= PIECES_WITHOUT_THREADS || threads === 1) {
-      const member = gzipPiece(piece);
+      const member = GZIP_PIECE.run(piece);
       this.sink(this.count === 1 && comment ? withComment(member, comment) : member);
       return;
     }
-    this.pool ??= new WorkerPool(gzipPiece, threads);
+    this.pool ??= new WorkerPool(GZIP_PIECE, threads);
     // Each has its next piece at hand when it finishes one.
     if (this.pool.pending === 2 * threads) this.sink(this.pool.take());
     this.pool.submit(piece);

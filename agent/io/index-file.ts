@@ -5,7 +5,8 @@ import { type Arrays, BLOCK_LENGTH, Column, type ColumnsOf, type NumberArray } f
 import { attemptCall } from '../base/errors.js';
 import type { ProgressListener } from '../base/task.js';
 import { cacheFolder, cacheLimit, makeFolder, markUsed, trimCache } from './cache.js';
-import { createQuickly, freeBytesBeside } from './output-file.js';
+import { createQuickly } from './output-file.js';
+import { freeBytesBeside } from './room.js';
 import { openSealed, type SealedFile, SealedWriter } from './sealed-file.js';
 
 /** Where an index is kept, and what it must have been written with. */

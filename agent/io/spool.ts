@@ -1,148 +1,112 @@
 import * as fs from 'node:fs';
-import { availableParallelism } from 'node:os';
-import type { Range } from '../base/address.js';
+import { alignUp, type Range } from '../base/address.js';
 import { ImageError } from '../base/errors.js';
+import { MIB } from '../base/figures.js';
 import { mergeRanges } from '../base/ranges.js';
 import { OWNER_ONLY, temporaryNameBeside } from './output-file.js';
+import { availableMemory, threadsFor, unwrittenAllowance } from './resources.js';
+import { BLOCK, COPY_BLOCKS, type CopyJob, type Run } from './spool-copy.js';
+import { systemCalls } from './system-calls.js';
 import { WorkerPool } from './worker-pool.js';
 
-/** Bytes of an open file, or of a process's memory. */
-export interface Run {
-  readonly fd: number;
-  readonly position: number;
-  readonly length: number;
-}
-
-/** The page cache keeps a write of this size in one piece, and is then fastest. */
-const BLOCK = 1 << 21;
 /** More would take the memory's bandwidth from whatever else runs on the machine, and gain little. */
 const MOST_THREADS = 8;
-/** Blocks are dealt to several files in turn, since a file system lets only one thread write to a file at a time. */
-const FILES_PER_THREAD = 4;
+const BYTES_PER_THREAD = 16 * MIB;
 
-interface CopyJob {
-  readonly runs: readonly Run[];
-  /** Where the first goes. The others follow it. */
-  readonly start: number;
-  readonly files: readonly number[];
-  readonly block: number;
-  readonly pageSize: number;
-  /** The next block to copy. */
-  readonly next: Int32Array;
-  /** Not zero once the copy is called off. */
-  readonly cancelled: Int32Array;
-}
+const PROT_READ_WRITE = 3;
+const MAP_SHARED = 1;
+/** From Linux 5.14. Before that the call fails, and the pages are faulted in by the copy. */
+const MADV_POPULATE_WRITE = 23;
+const NOT_MAPPED: CopyJob['mapped'] = { address: 0, length: 0 };
 
-/** Gives the offsets of the pages that could not be read. It runs in workers too, from its source text. */
-function copyBlocks({ runs, start, files, block, pageSize, next, cancelled }: CopyJob): number[] {
-  const { readSync, writeSync } = process.getBuiltinModule('node:fs');
-  const buffer = Buffer.allocUnsafeSlow(block);
-  const unreadable: number[] = [];
-  let run = 0;
-  let runStart = start;
-  const readAt = (offset: number, at: number): number => {
-    const { fd, position, length } = runs[run];
-    try {
-      return readSync(fd, buffer, at, Math.min(block - at, runStart + length - offset), position + offset - runStart);
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code === 'EIO') return 0;
-      throw error;
-    }
-  };
-  while (run < runs.length && Atomics.load(cancelled, 0) === 0) {
-    const index = Atomics.add(next, 0, 1);
-    let at = 0;
-    while (at < block) {
-      const offset = index * block + at;
-      while (run < runs.length && offset >= runStart + runs[run].length) runStart += runs[run++].length;
-      if (run === runs.length) break;
-      const count = readAt(offset, at);
-      if (count > 0) {
-        at += count;
-        continue;
-      }
-      // A file can end inside a page, whose rest then reads as zeros.
-      if (at % pageSize === 0) unreadable.push(offset);
-      buffer.fill(0, at, at + pageSize - (at % pageSize));
-      at += pageSize - (at % pageSize);
-    }
-    const position = Math.floor(index / files.length) * block;
-    for (let done = 0; done < at; )
-      done += writeSync(files[index % files.length], buffer, done, at - done, position + done);
-  }
-  return unreadable;
-}
-
-/** Files with no name, which take a process's memory as fast as it can be read, and which no crash can leave behind. */
+/**
+ * A file with no name, which takes a process's memory as fast as it can be read, and which no crash can leave behind. It is
+ * a file so that the kernel can write it out when memory is short.
+ */
 export class Spool {
-  private readonly files: number[] = [];
+  private readonly fd: number;
   private readonly pool: WorkerPool<CopyJob, number[]>;
-  private preparedBlocks = 0;
-  private usedBlocks = 0;
+  private mapped = NOT_MAPPED;
+  private allowance = Number.POSITIVE_INFINITY;
+  private usedBytes = 0;
 
   constructor(
     besidePath: string,
-    private readonly pageSize: number,
+    private readonly source: Pick<CopyJob, 'pid' | 'pageSize'>,
   ) {
-    const threads = Math.min(MOST_THREADS, availableParallelism());
-    for (let index = 0; index < FILES_PER_THREAD * threads; index++) {
-      const path = temporaryNameBeside(besidePath);
-      this.files.push(fs.openSync(path, 'wx+', OWNER_ONLY));
-      fs.unlinkSync(path);
-    }
-    this.pool = new WorkerPool(copyBlocks, threads - 1);
+    const path = temporaryNameBeside(besidePath);
+    this.fd = fs.openSync(path, 'wx+', OWNER_ONLY);
+    fs.unlinkSync(path);
+    this.pool = new WorkerPool(COPY_BLOCKS, threadsFor(BYTES_PER_THREAD, MOST_THREADS) - 1);
   }
 
-  get preparedBytes(): number {
-    return this.preparedBlocks * BLOCK;
+  /** The room that it has taken so far. */
+  get size(): number {
+    return fs.fstatSync(this.fd).size;
   }
 
-  /** Writes this much beforehand. Finding fresh pages would otherwise be most of a copy's time. */
+  /** Gets pages ready for this much, if they fit in memory. Finding fresh pages would otherwise be most of a copy's time. */
   prepare(bytes: number, onProgress: (done: number, total: number) => void): void {
-    const zeros = Buffer.alloc(BLOCK);
-    for (; this.preparedBytes < bytes; this.preparedBlocks++) {
-      onProgress(this.preparedBytes, bytes);
-      const { fd, position } = this.locate(this.preparedBytes);
-      fs.writeSync(fd, zeros, 0, BLOCK, position);
+    const length = alignUp(bytes, BLOCK);
+    this.allowance = unwrittenAllowance() / (this.pool.size + 1);
+    if (length > this.mapped.length && length <= availableMemory() / 2) {
+      // Writing takes the room on the disk, and fails cleanly if there is none. A store into a mapping would not.
+      const zeros = Buffer.alloc(BLOCK);
+      for (let done = this.size; done < length; done += fs.writeSync(this.fd, zeros, 0, BLOCK, done))
+        onProgress(done, length);
+      this.map(length);
     }
     this.pool.waitUntilStarted();
   }
 
   /** Forgets what was copied, and keeps the room. */
   rewind(): void {
-    this.usedBlocks = 0;
+    this.usedBytes = 0;
   }
 
   /** Copies runs of whole pages, one after another, on all threads. Gives where they start here, and which pages are lacking. */
   append(runs: readonly Run[], cancelled: Int32Array): { start: number; unreadable: Range[] } {
-    const { files, pageSize, pool } = this;
-    const start = this.usedBlocks * BLOCK;
-    const next = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT)).fill(this.usedBlocks);
-    const job = { runs, start, files, block: BLOCK, pageSize, next, cancelled };
+    const { source, pool, mapped, allowance, usedBytes: start } = this;
+    const next = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT)).fill(start / BLOCK);
+    const job = { ...source, runs, start, spool: this.fd, mapped, allowance, next, cancelled };
     for (let index = 0; index < pool.size; index++) pool.submit(job);
-    let pages = copyBlocks(job);
+    let pages = COPY_BLOCKS.run(job);
     while (pool.pending > 0) pages = pages.concat(pool.take());
-    this.usedBlocks += Math.ceil(runs.reduce((sum, { length }) => sum + length, 0) / BLOCK);
-    return { start, unreadable: mergeRanges(pages.map((page) => ({ start: page, end: page + pageSize }))) };
+    this.usedBytes = alignUp(start + runs.reduce((sum, { length }) => sum + length, 0), BLOCK);
+    return { start, unreadable: mergeRanges(pages.map((page) => ({ start: page, end: page + source.pageSize }))) };
+  }
+
+  /** Gives back the threads and the mapping. What was copied can still be read. */
+  endCopying(): void {
+    this.pool.close();
+    this.unmap();
   }
 
   readInto(offset: number, target: Uint8Array): void {
     for (let done = 0; done < target.length; ) {
-      const { fd, position } = this.locate(offset + done);
-      const count = fs.readSync(fd, target, done, Math.min(target.length - done, BLOCK - (position % BLOCK)), position);
+      const count = fs.readSync(this.fd, target, done, target.length - done, offset + done);
       if (count === 0) throw new ImageError('truncated', `the captured memory ends before byte ${offset + done}`);
       done += count;
     }
   }
 
   close(): void {
-    this.pool.close();
-    for (const fd of this.files) fs.closeSync(fd);
+    this.endCopying();
+    fs.closeSync(this.fd);
   }
 
-  private locate(offset: number): { fd: number; position: number } {
-    const { files } = this;
-    const index = Math.floor(offset / BLOCK);
-    return { fd: files[index % files.length], position: Math.floor(index / files.length) * BLOCK + (offset % BLOCK) };
+  /** Some file systems cannot be mapped. All blocks are then written, as those beyond the mapping always are. */
+  private map(length: number): void {
+    const { mmap, madvise } = systemCalls();
+    this.unmap();
+    const address = mmap(0, length, PROT_READ_WRITE, MAP_SHARED, this.fd, 0);
+    if (address === -1) return;
+    madvise(address, length, MADV_POPULATE_WRITE);
+    this.mapped = { address, length };
+  }
+
+  private unmap(): void {
+    if (this.mapped !== NOT_MAPPED) systemCalls().munmap(this.mapped.address, this.mapped.length);
+    this.mapped = NOT_MAPPED;
   }
 }

@@ -10,8 +10,9 @@ import type { ProgressListener } from '../base/task.js';
 import type { ByteSource } from './byte-source.js';
 import { cacheFolder, cacheLimit, entryPath, makeFolder, markUsed, trimCache } from './cache.js';
 import { type Compression, unpackedPieces } from './compressed.js';
-import { createAtomically, inPieces } from './output-file.js';
+import { createAtomically } from './output-file.js';
 import { openSealed, type SealedContents, type SealedFile, SealedWriter, secretOf } from './sealed-file.js';
+import { inPieces } from './write-output.js';
 
 const BLOCK = 1 << 14;
 const MOST_BLOCKS_AT_ONCE = 32;

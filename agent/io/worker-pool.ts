@@ -12,21 +12,32 @@ interface Lane {
 
 type Reply<Result> = { result: Result } | { failure: { message: string; code?: string } };
 
-/** Runs in a worker, from its own source text, so it can use nothing else in this file. */
-function serve(work: (job: unknown) => unknown, { port, signals }: Lane, signal: typeof SIGNAL): void {
-  const { receiveMessageOnPort } = process.getBuiltinModule('node:worker_threads');
-  Atomics.store(signals, signal.started, 1);
-  Atomics.notify(signals, signal.started);
+/** Work that a pool can do. Its threads find it by its id in the list in api/pool-thread.ts. */
+export interface PoolJob<Input, Result> {
+  readonly id: string;
+  /** Runs in each thread before it counts as started, so that its first job is as quick as the others. */
+  prepare?(): void;
+  run(input: Input): Result;
+}
+
+/** The whole life of a pool's thread. */
+export function serveInPool(jobs: readonly PoolJob<never, unknown>[]): void {
+  const { receiveMessageOnPort, workerData } = process.getBuiltinModule('node:worker_threads');
+  const { port, signals, id }: Lane & { id: string } = workerData;
+  const job = jobs.find((each) => each.id === id) as PoolJob<unknown, unknown>;
+  job.prepare?.();
+  Atomics.store(signals, SIGNAL.started, 1);
+  Atomics.notify(signals, SIGNAL.started);
   for (let done = 0; ; done++) {
-    while (Atomics.load(signals, signal.asked) === done) Atomics.wait(signals, signal.asked, done);
+    while (Atomics.load(signals, SIGNAL.asked) === done) Atomics.wait(signals, SIGNAL.asked, done);
     try {
-      port.postMessage({ result: work(receiveMessageOnPort(port)?.message) });
+      port.postMessage({ result: job.run(receiveMessageOnPort(port)?.message) });
     } catch (error) {
       const { message, code } = error as NodeJS.ErrnoException;
       port.postMessage({ failure: { message, code } });
     }
-    Atomics.add(signals, signal.answered, 1);
-    Atomics.notify(signals, signal.answered);
+    Atomics.add(signals, SIGNAL.answered, 1);
+    Atomics.notify(signals, SIGNAL.answered);
   }
 }
 
@@ -36,22 +47,20 @@ export class WorkerPool<Job, Result> {
   private submitted = 0;
   private taken = 0;
 
-  /** `work` is sent as source text, so it can use only its argument and `process.getBuiltinModule`. */
   constructor(
-    work: (job: Job) => Result,
+    { id }: PoolJob<Job, Result>,
     readonly size: number,
   ) {
     const threads = process.getBuiltinModule('node:worker_threads');
-    const script = `(${serve})(${work}, process.getBuiltinModule('node:worker_threads').workerData, ${JSON.stringify(SIGNAL)})`;
+    const { resolve } = process.getBuiltinModule('node:module').createRequire(import.meta.url);
     this.lanes = Array.from({ length: size }, () => {
       const { port1, port2 } = new threads.MessageChannel();
       const signals = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT * Object.keys(SIGNAL).length));
-      const workerData: Lane = { port: port2, signals };
-      const worker = new threads.Worker(script, {
-        eval: true,
-        workerData,
+      const worker = new threads.Worker(resolve('#pool-thread'), {
+        workerData: { port: port2, signals, id },
         transferList: [port2],
         trackUnmanagedFds: false,
+        execArgv: [],
       });
       worker.unref();
       return { port: port1, signals, worker };

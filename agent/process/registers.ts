@@ -18,8 +18,8 @@ export function returnAddressAt(arch: Arch, memory: AddressSpace, slot: Address)
 }
 
 /**
- * The registers of one thread at one moment. One that the image lacks is 0: a snapshot has only the pc, the stack pointer, the
- * arguments of a system call and, where it could be worked out, the frame pointer.
+ * The registers of one thread at one moment. One that the image lacks is 0. Of a thread that ptrace did not stop, a snapshot
+ * has only the pc, the stack pointer, the arguments of a system call and, where it could be worked out, the frame pointer.
  */
 export class RegisterState implements Frame {
   constructor(
@@ -56,7 +56,7 @@ export class RegisterState implements Frame {
     return link === undefined ? undefined : Number(BigInt.asUintN(codeAddressBits, this.values[link] ?? 0n));
   }
 
-  /** Whether the image has more than a snapshot does. */
+  /** Whether the image has all of them. */
   get isWhole(): boolean {
     const { pc, sp, fp, registerNames, systemCall } = this.arch;
     const isOfCall = (name: string): boolean => name === systemCall.number || systemCall.arguments.includes(name);

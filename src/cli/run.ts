@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { badInput, ImageError, isSystemError } from '../../agent/base/errors.js';
 import { Task } from '../../agent/base/task.js';
-import { linesOf } from '../queries/arguments.js';
+import { withMemoryGuard } from '../../agent/io/resources.js';
+import { linesOf, STANDARD_OUTPUT } from '../queries/arguments.js';
 import type { ShownAnswer } from '../queries/query.js';
 import { runQuery } from '../queries/query.js';
 import { Session } from '../queries/session.js';
@@ -11,7 +12,7 @@ import { cacheAnswer } from './cache.js';
 import { render } from './formats.js';
 import { type Command, type Presentation, parseCommand, parseLine } from './parse.js';
 import { runRepl } from './repl.js';
-import type { Terminal } from './terminal.js';
+import { answeringOnStandardError, type Terminal } from './terminal.js';
 
 const EXIT = { answered: 0, no: 1, unusable: 2, partial: 3 } as const;
 /** From best to worst. A line that failed outright is worse than one answered in part. */
@@ -33,9 +34,10 @@ export function run(words: readonly string[], terminal: Terminal): Promise<numbe
         throw badInput(`${option} ${folder}: no such folder; check the path`);
     }
     const input = command.kind === 'query' && command.args.stdin ? await terminal.readInput() : undefined;
-    const session = new Session(command.imageOptions, input);
+    const isStreaming = command.kind === 'query' && command.args.output === STANDARD_OUTPUT;
+    const session = new Session(command.imageOptions, { input, output: isStreaming ? process.stdout.fd : undefined });
     try {
-      return await execute(command, session, terminal);
+      return await execute(command, session, isStreaming ? answeringOnStandardError(terminal) : terminal);
     } finally {
       session.close();
     }
@@ -54,7 +56,7 @@ async function reportingErrors(terminal: Terminal, prefix: string, work: () => P
 }
 
 async function execute(command: Command, session: Session, terminal: Terminal): Promise<number> {
-  const task = new Task(terminal.progress);
+  const task = new Task(withMemoryGuard(terminal.progress));
   switch (command.kind) {
     case 'text':
       await terminal.write(`${command.text}\n`);

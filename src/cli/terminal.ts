@@ -72,3 +72,14 @@ export function processTerminal(inspect: Terminal['inspect']): Terminal {
     inspect,
   };
 }
+
+/** For a command whose standard output is a file's bytes. */
+export const answeringOnStandardError = (terminal: Terminal): Terminal => ({
+  ...terminal,
+  colour: false,
+  async write(text) {
+    // Writing nothing takes the progress bar away.
+    await terminal.write('');
+    process.stderr.write(text);
+  },
+});

@@ -1,6 +1,8 @@
 import { type Address, hex, parseAddress } from '../../agent/base/address.js';
 import { badInput } from '../../agent/base/errors.js';
+import type { OutputOptions } from '../../agent/io/output-file.js';
 import type { Vm } from '../../agent/typedb/vm.js';
+import type { Context } from './query.js';
 
 export const ADDRESS = { type: 'string', positional: true, required: true, describe: 'an address, in hex' } as const;
 export const OPTIONAL_ADDRESS = { ...ADDRESS, required: false } as const;
@@ -14,10 +16,24 @@ export const OUTPUT_PARAMETERS = {
     type: 'string',
     alias: 'o',
     required: true,
-    describe: 'the file to write; gzipped if its name ends in .gz',
+    describe: 'the file to write, gzipped if its name ends in .gz, or - for standard output',
   },
   force: { type: 'boolean', describe: 'replace the file if it exists' },
+  gzip: { type: 'boolean', describe: 'gzip it whatever its name, as for standard output' },
 } as const;
+
+export const STANDARD_OUTPUT = '-';
+
+/** Where a query with those parameters writes. */
+export function outputOf(
+  context: Context,
+  { output: path, force, gzip }: { output: string; force?: boolean; gzip?: boolean },
+): OutputOptions {
+  if (path !== STANDARD_OUTPUT) return { path, force, gzip };
+  if (context.output === undefined)
+    throw badInput("standard output has the answers here; give a file's name, or run this as a command of its own");
+  return { path: 'standard output', fd: context.output, gzip };
+}
 
 /** An address that the user typed, which the process must have had. */
 export function mappedAddress(vm: Vm, text: string): Address {

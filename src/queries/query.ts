@@ -43,6 +43,8 @@ export interface Context {
   open(path: string): Vm;
   /** Standard input, unless it holds the commands or the keys. */
   readonly input?: string;
+  /** The descriptor of standard output, if the query may fill that with a file. */
+  readonly output?: number;
   /** The answer is for a program, so no value in it may be shortened. */
   readonly wantsWholeValues: boolean;
 }

@@ -12,7 +12,7 @@ export class Session {
 
   constructor(
     private readonly imageOptions: ImageOptions,
-    private readonly input?: string,
+    private readonly streams: Pick<Context, 'input' | 'output'> = {},
   ) {}
 
   open(path: string, progress: ProgressListener): Vm {
@@ -28,7 +28,7 @@ export class Session {
       task,
       open,
       wantsWholeValues,
-      input: this.input,
+      ...this.streams,
       get vm() {
         return open(target);
       },

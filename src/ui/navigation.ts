@@ -11,7 +11,7 @@ import { histogramScreen } from './screens/histogram.js';
 import { instancesScreen } from './screens/instances.js';
 import { memoryScreen } from './screens/memory.js';
 import { ObjectScreen } from './screens/object.js';
-import { eventsScreen, processScreen } from './screens/process.js';
+import { eventsScreen, filesScreen, processScreen } from './screens/process.js';
 import { regionsScreen } from './screens/regions.js';
 import { remsetsScreen } from './screens/remsets.js';
 import { retainedScreen } from './screens/retained.js';
@@ -54,6 +54,7 @@ export const SECTIONS: Readonly<Record<string, readonly View[]>> = {
     ),
     view('Stacks', 'threads folded by their stacks', (host) => threadsScreen(host, { group: true })),
     view('Native', "all threads, the VM's own too", (host) => threadsScreen(host, { mixed: true })),
+    view('Files', 'the open files, sockets and pipes', filesScreen),
   ],
   Heap: [
     view('Retained', 'what holds the memory: the dominator tree', (host) => retainedScreen(host)),
@@ -78,7 +79,7 @@ export const SECTIONS: Readonly<Record<string, readonly View[]>> = {
     view('Verify', 'checks for heap corruption', verifyScreen),
   ],
   VM: [
-    view('Process', 'arguments, properties and counters', processScreen),
+    view('Process', 'arguments, limits, properties and counters', processScreen),
     view('Events', "the VM's logs of recent events and collections", eventsScreen),
     view('Flags', 'the -XX flags', (host) => new ListScreen(host, { title: 'Flags', question: { query: 'flags' } })),
     view('Symbols', 'the symbol tables', (host) => symbolsScreen(host)),

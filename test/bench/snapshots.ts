@@ -42,7 +42,7 @@ function besideHeapDump(collector, gigabytes, more = async () => {}) {
       '-all',
       dump,
     ]);
-    reportTarget('  times shorter', peer.pauseMs / ours.pauseMs, { atLeast: 10 });
+    reportTarget('  times shorter', peer.pauseMs / ours.pauseMs, { atLeast: 12 });
     await more(jvm);
   });
 }

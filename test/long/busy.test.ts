@@ -25,7 +25,7 @@ test.each(sample(collectorCases(['Shenandoah', 'generational ZGC'], jdksOf(...RE
         await setTimeout(1000);
         await json('snapshot', jvm.pid, '-o', image, '--force');
         const { problems } = await json('histo', image, '--live');
-        expect(problems.filter(({ kind }) => kind !== 'registers-missing' && kind !== 'in-collection')).toEqual([]);
+        expect(problems.filter(({ kind }) => kind !== 'in-collection')).toEqual([]);
       }
     }),
 );

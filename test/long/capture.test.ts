@@ -1,6 +1,6 @@
 // What can happen to a JVM, and to its image, while it is copied.
 
-import { spawn, spawnSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { release } from 'node:os';
@@ -8,26 +8,16 @@ import { basename } from 'node:path';
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { open } from '../../agent/api/index.ts';
-import { memoryLimitOf } from '../../agent/process/live/control-group.ts';
+import { memoryLimitOf } from '../../agent/io/control-group.ts';
 import { CASES, withCase } from '../support/cases.ts';
-import { ask, cli, hex, json, PROGRAM, scratchFolder } from '../support/cli.ts';
+import { ask, cli, hex, json, scratchFolder } from '../support/cli.ts';
 import { everyQuery } from '../support/every-query.ts';
 import { collectorCases, jdksOf, sample } from '../support/jdks.ts';
-import { childOf, Jvm, residentBytes, stateOf, withJvm } from '../support/jvm.ts';
+import { Jvm, residentBytes, stateOf, withJvm } from '../support/jvm.ts';
 import { expectNoFalseAlarm } from '../support/not-paused.ts';
+import { snapshotBeside, startSnapshot } from '../support/pauses.ts';
 import { expectSameAsFull } from '../support/same-as-full.ts';
 import { TmuxPane } from '../support/tmux.ts';
-
-/** Runs the built program beside the test, and gives its JSON answer. */
-async function snapshotBeside(pid, ...words) {
-  const child = spawn(process.execPath, [PROGRAM, 'snapshot', `${pid}`, '--json', ...words]);
-  const [out, err, [status]] = await Promise.all([child.stdout.toArray(), child.stderr.toArray(), once(child, 'exit')]);
-  return { status, err: err.join(''), ...JSON.parse(out.join('') || '{}') };
-}
-
-async function untilPaused(pid) {
-  while (stateOf(pid) !== 'T') await setImmediate();
-}
 
 function withImage(path, use) {
   const vm = open(path);
@@ -65,38 +55,54 @@ describe.each(jdksOf(21))('two counters that are raised in turn, on $name', (jdk
     jvm = await new Jvm(jdk, ['-Xmx400m', '-XX:+UseG1GC'], { program: ['-cp', CASES, 'Lockstep'] }).until(/^ready/);
   });
   afterAll(() => jvm.dispose());
-  const take = (name, ...words) => snapshotBeside(jvm.pid, '-o', jvm.path(name), '--force', ...words);
+  const take = (name, ...words) => snapshotBeside(jvm.pid, ['-o', jvm.path(name), '--force', ...words]);
   const lead = (name) =>
     withImage(jvm.path(name), (vm) => {
       const { cells } = vm.class('Lockstep').statics;
       return Math.abs(Number(cells[0] - cells[cells.length - 1]));
     });
 
-  test('a SIGCONT during the copy leads to another attempt', async () => {
-    const taking = take('first');
-    await untilPaused(jvm.pid);
-    await setTimeout(25);
-    jvm.child.kill('SIGCONT');
-    const { status, summary } = await taking;
-    expect(status).toBe(0);
-    expect(summary.attempts).toBeGreaterThan(1);
-    expect(summary.totalPauseMs).toBeGreaterThan(summary.pauseMs);
+  test('SIGCONT does not end the pause', async () => {
+    const timer = setInterval(() => jvm.child.kill('SIGCONT'), 5);
+    expect(await take('first').finally(() => clearInterval(timer))).toMatchObject({ status: 0 });
     expect(lead('first')).toBeLessThanOrEqual(1);
   });
 
-  test('a JVM that is resumed every time gives an image that says so', async () => {
-    const timer = setInterval(() => jvm.child.kill('SIGCONT'), 25);
-    const answer = await take('first').finally(() => clearInterval(timer));
-    expect(answer).toMatchObject({ status: 3, problems: [{ kind: 'torn' }] });
-    const { problems } = await json('histo', jvm.path('first'));
-    expect(problems.map(({ kind }) => kind)).toEqual(['not-paused', 'torn']);
+  test.each([[[]], [['--gzip']]])(
+    '-o - %j streams the image, and puts the answer on standard error',
+    async (options) => {
+      const child = startSnapshot(jvm.pid, ['-o', '-', '--json', ...options]);
+      const [out, err, [status]] = await Promise.all([
+        child.stdout.toArray(),
+        child.stderr.toArray(),
+        once(child, 'exit'),
+      ]);
+      const bytes = Buffer.concat(out);
+      expect([status, JSON.parse(err.join('')).summary]).toMatchObject([0, { file: '-', bytes: bytes.length }]);
+      expect(bytes.toString('hex', 0, 2)).toBe(options.length > 0 ? '1f8b' : '7f45');
+      writeFileSync(jvm.path('streamed'), bytes);
+      expect(lead('streamed')).toBeLessThanOrEqual(1);
+    },
+  );
+
+  test('-o - refuses a terminal, and fails if its reader goes', async () => {
+    const pane = new TmuxPane(['snapshot', jvm.pid, '-o', '-'], 200, 24);
+    try {
+      expect(await pane.press([], /status \d/)).toMatch(/standard output is a terminal.*status 2/s);
+    } finally {
+      pane.close();
+    }
+    const child = startSnapshot(jvm.pid, ['-o', '-']);
+    child.stdout.once('data', () => child.stdout.destroy());
+    const [err, [status]] = await Promise.all([child.stderr.toArray(), once(child, 'exit')]);
+    expect([status, err.join('')]).toEqual([2, expect.stringContaining('its reader has gone')]);
   });
 
   test('two snapshots at once are both whole', async () => {
     const answers = await Promise.all([take('first'), take('second')]);
     expect(answers).toMatchObject([{ status: 0 }, { status: 0 }]);
     expect(Math.max(lead('first'), lead('second'))).toBeLessThanOrEqual(1);
-    expect(stateOf(jvm.pid)).not.toBe('T');
+    expect(stateOf(jvm.pid)).not.toBe('t');
   });
 
   test('--max-pause resumes the JVM and writes nothing', async () => {
@@ -105,13 +111,13 @@ describe.each(jdksOf(21))('two counters that are raised in turn, on $name', (jdk
       status: 2,
       err: expect.stringMatching(/more than --max-pause 5 ms.*nothing was written/),
     });
-    expect([readdirSync(folder), stateOf(jvm.pid)]).toEqual([[], expect.not.stringContaining('T')]);
+    expect([readdirSync(folder), stateOf(jvm.pid)]).toEqual([[], expect.not.stringContaining('t')]);
     expect((await take('first', '--max-pause', '60000')).status).toBe(0);
   });
 
   test('a JVM that dies is said to have', async () => {
     const taking = take('last');
-    await untilPaused(jvm.pid);
+    while (stateOf(jvm.pid) !== 't') await setImmediate();
     jvm.child.kill('SIGKILL');
     expect(await taking).toMatchObject({ status: 2, err: expect.stringContaining('ended before it was copied') });
     expect(existsSync(jvm.path('last'))).toBe(false);
@@ -183,6 +189,8 @@ describe.each(jdksOf(21))('a resting $name', (jdk) => {
     [['--every', 3], /both --count N and --every/],
     [['--count', 0, '--every', 1], /from 1 to/],
     [['--count', 2, '--every', '5m'], /takes seconds/],
+    [['--sample', 'long'], /--sample takes seconds/],
+    [['--count', 2, '--every', 1, '-o', '-'], /a file for each snapshot/],
     [['--max-pause', 0], /use --no-stop/],
     [['--max-pause', '1s'], /whole number/],
   ])('%j is refused', async (options, message) => {
@@ -193,7 +201,7 @@ describe.each(jdksOf(21))('a resting $name', (jdk) => {
   });
 
   test('a series whose JVM ends keeps what it has', async () => {
-    const taking = snapshotBeside(jvm.pid, '-o', jvm.path('cut'), '--count', '10', '--every', '600');
+    const taking = snapshotBeside(jvm.pid, ['-o', jvm.path('cut'), '--count', 10, '--every', 600]);
     await expect.poll(() => existsSync(jvm.path('cut-01')), { timeout: 60_000 }).toBe(true);
     await setTimeout(500);
     jvm.child.kill('SIGKILL');
@@ -218,45 +226,6 @@ test.each(jdksOf(17))(
       });
       expect((await json('flags', jvm.path('out'))).problems).toContainEqual(torn);
     }),
-);
-
-test.each(jdksOf(21))('a foreground job that lost its terminal is reported with its remedy, on $name', async (jdk) => {
-  const pane = new TmuxPane([], 200, 24, { HISTFILE: '' }, ['bash', '--norc', '-i']);
-  let pid;
-  try {
-    await pane.press([`'${jdk.tool('java')}' -Xmx32m -cp '${CASES}' Echo`, 'Enter'], /^ready/m);
-    pid = childOf(childOf(pane.tmux('display-message', '-p', '#{pane_pid}').trim()));
-    expect(await json('snapshot', pid, '-o', `${scratchFolder()}/out`)).toMatchObject({
-      status: 3,
-      problems: [{ kind: 'left-stopped', message: expect.stringContaining('type "fg"') }],
-    });
-    await pane.press(['fg', 'Enter'], /fg\n.*Echo/);
-    await ask('snapshot', pid, '-o', `${scratchFolder()}/out`, '--no-stop');
-    await pane.press(['hello', 'Enter'], /Echo read: hello/);
-  } finally {
-    if (pid) process.kill(pid, 'SIGKILL');
-    pane.close();
-  }
-});
-
-const hasRunuser = process.getuid() === 0 && spawnSync('/sbin/runuser', ['--version']).status === 0;
-
-test.runIf(hasRunuser).each(jdksOf(21))('runuser, which stops with its child, is resumed, on $name', (jdk) =>
-  withCase(
-    jdk,
-    [],
-    'Echo',
-    async (jvm) => {
-      const pid = childOf(jvm.pid);
-      try {
-        await ask('snapshot', pid, '-o', jvm.path('out'));
-        expect([stateOf(jvm.pid), stateOf(pid)]).not.toContain('T');
-      } finally {
-        process.kill(pid, 'SIGKILL');
-      }
-    },
-    { launcher: ['/sbin/runuser', '-u', 'root', '--'] },
-  ),
 );
 
 const hasGuardRegions = release().localeCompare('6.13', 'en', { numeric: true }) >= 0;

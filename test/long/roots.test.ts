@@ -96,17 +96,14 @@ test.each(jdksOf(11, 21))('a store of handles that is not recognised makes liven
 );
 
 test.each(sample(collectorCases(['Shenandoah', 'ZGC', 'generational ZGC'], jdksOf(17, ...RECENT))))(
-  'what only a register holds is found in a core, and missed aloud in a snapshot: $title',
+  'what only a register holds is found in a core and a snapshot, and missed aloud without a pause: $title',
   ({ jdk, flags }) =>
     withCase(jdk, flags, 'RegisterRing', async (jvm) => {
       const snapshot = jvm.path('snapshot');
       await ask('snapshot', jvm.pid, '-o', snapshot);
-      for (const words of [['histo'], ['objects', '--class', 'RegisterRing$Node']])
-        expect(await json(words[0], snapshot, ...words.slice(1))).toMatchObject({
-          status: 3,
-          problems: [{ kind: 'registers-missing' }],
-        });
-      await ask('threads', snapshot);
+      expect((await liveCounts(snapshot)).RegisterRing$Node.instances).toBe(10_001);
+      await ask('snapshot', jvm.pid, '-o', snapshot, '--force', '--no-stop');
+      expect((await json('histo', snapshot)).problems.map(({ kind }) => kind)).toContain('registers-missing');
       expect((await liveCounts(await jvm.abort())).RegisterRing$Node.instances).toBe(10_001);
     }),
 );

@@ -1,12 +1,14 @@
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { setImmediate, setTimeout } from 'node:timers/promises';
+import { existsSync, readdirSync, readFileSync, readlinkSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { attemptCall } from '../../agent/base/errors.ts';
 import { ask, cli, json, PROGRAM, rowsBy, scratchFolder } from '../support/cli.ts';
 import { everyQuery } from '../support/every-query.ts';
 import { collectorCases, copyOf, jdksOf, REQUIRED_MAJORS, sample } from '../support/jdks.ts';
 import { childOf, Jvm, stateOf, withJvm } from '../support/jvm.ts';
+import { blockUntilPaused } from '../support/pauses.ts';
 
 const required = jdksOf(...REQUIRED_MAJORS);
 
@@ -111,7 +113,7 @@ describe.each(jdksOf(21))('capturing a running $name', (jdk) => {
   test.each(['SIGKILL', 'SIGINT'])('%s in mid-capture leaves the JVM running and no file', async (signal) => {
     const folder = scratchFolder();
     const capture = spawn(process.execPath, [PROGRAM, 'snapshot', `${jvm.pid}`, '-o', `${folder}/out`]);
-    while (stateOf(jvm.pid) !== 'T' && capture.exitCode === null) await setImmediate();
+    expect(blockUntilPaused(jvm.pid, capture)).toBe(true);
     capture.kill(signal);
     expect((await once(capture, 'exit'))[1]).toBe(signal);
     await jvm.run('ping');
@@ -121,14 +123,13 @@ describe.each(jdksOf(21))('capturing a running $name', (jdk) => {
   test('a kill while the file is being written leaves no temporary file', async () => {
     const folder = scratchFolder();
     const capture = spawn(process.execPath, [PROGRAM, 'snapshot', `${jvm.pid}`, '-o', `${folder}/out.gz`]);
-    await expect
-      .poll(
-        () => readdirSync(folder).some((name) => statSync(`${folder}/${name}`, { throwIfNoEntry: false })?.size > 0),
-        { timeout: 60_000, interval: 5 },
-      )
-      .toBe(true);
+    // The spool is one, and the output is opened twice.
+    const isInFolder = (fd) => attemptCall(() => readlinkSync(`/proc/${capture.pid}/fd/${fd}`))?.startsWith(folder);
+    const openThere = () => readdirSync(`/proc/${capture.pid}/fd`).filter(isInFolder).length;
+    await expect.poll(openThere, { timeout: 60_000, interval: 5 }).toBe(3);
     capture.kill('SIGKILL');
-    await expect.poll(() => readdirSync(folder), { timeout: 20_000 }).toEqual([]);
+    await once(capture, 'exit');
+    expect(readdirSync(folder)).toEqual([]);
   });
 
   test.runIf(spawnSync('unshare', ['-rm', 'true']).status === 0)(
@@ -233,33 +234,15 @@ test.runIf(process.getuid() === 0).each(jdksOf(17))('a JVM with its own root and
     async (jvm) => {
       const pid = childOf(jvm.pid);
       await jvm.run('populate');
-      const fromInside = (...options) =>
-        spawnSync(
-          'nsenter',
-          [
-            '-t',
-            `${pid}`,
-            '-p',
-            '-m',
-            process.execPath,
-            PROGRAM,
-            'snapshot',
-            '1',
-            '-o',
-            jvm.path('inside'),
-            ...options,
-          ],
-          { encoding: 'utf8' },
-        );
-      expect(fromInside()).toMatchObject({
-        status: 2,
-        stderr: expect.stringMatching(/ignores SIGSTOP.*--no-stop.*from outside/),
-      });
-      expect(fromInside('--no-stop')).toMatchObject({ status: 0, stderr: '' });
-      expect((await ask('info', jvm.path('inside'))).summary).toMatchObject({ pid: 1, paused: false });
+      const inItsNamespaces = ['-t', `${pid}`, '-p', '-m', process.execPath, PROGRAM];
+      const fromInside = () =>
+        spawnSync('nsenter', [...inItsNamespaces, 'snapshot', '1', '-o', jvm.path('inside')], { encoding: 'utf8' });
+      expect(fromInside()).toMatchObject({ status: 0, stderr: '' });
+      expect((await ask('info', jvm.path('inside'))).summary).toMatchObject({ pid: 1, paused: true });
       await ask('snapshot', pid, '-o', jvm.path('out'));
       const { summary, rows } = await ask('info', jvm.path('out'));
       expect(summary.pid).toBe(1);
+      expect((await ask('threads', jvm.path('out'), 'main')).rows).toMatchObject([{ cpuMs: expect.any(Number) }]);
       expect(rowsBy(rows, 'name')['libjvm symbols'].available).toBe(true);
     },
     { launcher },

@@ -191,7 +191,7 @@ test.each(
     const headers = (dump) =>
       dump
         .match(/^(Full thread dump|"(main|Finalizer|\w+-waiter)" ).*/gm)
-        .map((line) => line.replace(/cpu=\S+ elapsed=\S+ /, ''))
+        .map((line) => line.replace(/cpu=\S+ (elapsed=\S+ )?/, ''))
         .sort();
     expect(headers(out)).toEqual(headers(oracle));
   }),

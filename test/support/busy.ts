@@ -12,9 +12,7 @@ export async function checkBusyImage(image) {
   const problems = answers.flatMap((answer) => answer.problems ?? [{ kind: 'refused', message: answer.err }]);
   const faults = [
     ...verify.rows.filter(({ severity }) => severity === 'violation').map((row) => `violation: ${JSON.stringify(row)}`),
-    ...problems
-      .filter(({ kind }) => !/^(registers-missing|in-collection|bad-header)$/.test(kind))
-      .map(({ message }) => message),
+    ...problems.filter(({ kind }) => !/^(in-collection|bad-header)$/.test(kind)).map(({ message }) => message),
   ];
   const anchors = live.rows.find((row) => row.class === 'Busy$Anchor')?.instances;
   if (anchors !== 10_000) faults.push(`${anchors} anchors`);

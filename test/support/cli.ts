@@ -15,12 +15,18 @@ const pairIn = (folder) => ({
 export const DEMO = pairIn('images');
 /** Never replaced, so tests can rely on its every figure. */
 export const VERSION_1 = pairIn('images/version-1');
+/** Of test/cases/RegisterRing.java, without the registers of its running thread. */
+export const VERSION_2 = join(ROOT, 'images/version-2/running.core.gz');
 export const scratchFolder = () => mkdtempSync(join(tmpdir(), 'scratch-'));
+
+/** A snapshot of a process would spend a second on measuring its threads, which only a test that asks for it needs. */
+const withoutSampling = ([name, target, ...rest]) =>
+  name === 'snapshot' && /^\d+$/.test(target) && rest.length > 0 ? [name, target, '--sample', 0, ...rest] : undefined;
 
 /** Runs a command line in this process. */
 export async function cli(words, input = '') {
   let [out, err] = ['', ''];
-  const status = await run(words.map(String), {
+  const status = await run((withoutSampling(words) ?? words).map(String), {
     colour: false,
     isInteractive: false,
     progress() {},

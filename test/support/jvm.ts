@@ -144,7 +144,7 @@ export class Jvm {
     const ask = `${this.jcmdLine(...words)} > '${answer}.part'; mv '${answer}.part' '${answer}'`;
     rmSync(answer, { force: true });
     this.stopAt([`${operation}::doit`, 'SafepointSynchronize::end'], ask);
-    execFileSync(process.execPath, [PROGRAM, 'snapshot', `${this.pid}`, '-o', image, '--force']);
+    execFileSync(process.execPath, [PROGRAM, 'snapshot', `${this.pid}`, '-o', image, '--force', '--sample', '0']);
     this.child.kill('SIGCONT');
     while (!existsSync(answer)) await setTimeout(20);
     return { text: readFileSync(answer, 'utf8'), image };

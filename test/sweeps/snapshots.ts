@@ -25,7 +25,7 @@ export default async function main([count = 300, pattern = '']) {
         jvm.child.kill('SIGCONT');
         for (const [kind, message] of partial) {
           totals.partialBy[kind] = (totals.partialBy[kind] ?? 0) + 1;
-          if (kind !== 'registers-missing') console.log(`partial, ${title}: ${message}`);
+          console.log(`partial, ${title}: ${message}`);
         }
         if (partial.length > 0) totals.partial++;
         if (faults.length === 0 && !partial.some(([kind]) => kind === 'bad-header')) continue;

@@ -1,8 +1,13 @@
+import { spawnSync } from 'node:child_process';
+import { cpSync } from 'node:fs';
+import { join } from 'node:path';
 import { memfs } from 'memfs';
 import { expect, test } from 'vitest';
 import { seriesPaths } from '../../agent/export/snapshot/series.ts';
-import { cpuQuotaOf, memoryLimitOf } from '../../agent/process/live/control-group.ts';
-import { cli, program, scratchFolder, VERSION_1 } from '../support/cli.ts';
+import { cpuQuotaOf, memoryGroupsOf, memoryLimitOf, throttlingOf } from '../../agent/io/control-group.ts';
+import { traceObstacle } from '../../agent/process/live/permissions.ts';
+import { ask, cli, json, program, scratchFolder, VERSION_1, VERSION_2 } from '../support/cli.ts';
+import { ROOT } from '../support/jdks.ts';
 
 test.each([
   ['version 2, set on a parent', '0::/a/b', { 'a/memory.max': '4096\n', 'a/b/memory.max': 'max\n' }, 4096],
@@ -22,6 +27,74 @@ test.each([
 ])('the quota of cores: %s', (_, groups, files, expected) => {
   const { fs } = memfs({ '/proc/7/cgroup': `${groups}\n`, '/sys/fs/cgroup': files });
   expect(cpuQuotaOf(7, fs)).toBe(expected);
+});
+
+test("a sidecar does not take the top of its own mount for the JVM's group", () => {
+  const { fs } = memfs({
+    '/proc/7/cgroup': '4:memory:/docker/jvm\n',
+    '/sys/fs/cgroup/memory/memory.limit_in_bytes': '256',
+    '/proc/7/root/sys/fs/cgroup/memory/memory.limit_in_bytes': '4096',
+  });
+  expect(memoryLimitOf(7, fs)).toBe(4096);
+});
+
+test('in version 2, the cache of files counts as free, and a tmpfs does not; throttling is in microseconds', () => {
+  const files = {
+    'memory.max': '1000\n',
+    'memory.current': '900\n',
+    'memory.stat': 'anon 500\nfile 400\nshmem 100\ninactive_file 200\nactive_file 100\n',
+    'cpu.max': '50000 100000\n',
+    'cpu.stat': 'usage_usec 9\nnr_periods 40\nnr_throttled 30\nthrottled_usec 2500\n',
+  };
+  const { fs } = memfs({ '/proc/7/cgroup': '0::/\n', '/sys/fs/cgroup': files });
+  expect(memoryGroupsOf(7, fs).map((group) => group.freeBytes())).toEqual([400]);
+  expect(throttlingOf(7, fs)).toEqual({ periods: 40, throttledPeriods: 30, throttledMs: 2.5 });
+});
+
+const status = ({ uid = 1000, gid = 1000, capabilities = 0, seccomp = 0 }) =>
+  `Uid:\t${`${uid}\t`.repeat(4)}\nGid:\t${`${gid}\t`.repeat(4)}\nCapPrm:\t${capabilities}\nCapEff:\t${capabilities}\nSeccomp:\t${seccomp}\n`;
+
+test.each([
+  [{}, { uid: 7 }, 0, /belongs to user 7; run as that user, or run as root/],
+  [{}, { gid: 7 }, 0, /belongs to group 7/],
+  [{}, {}, 1, /ptrace_scope is 1/],
+  [{ capabilities: 80000 }, {}, 3, /ptrace_scope is 3.*everyone/],
+  [{}, { capabilities: 400 }, 0, /capabilities that we lack/],
+  [{}, {}, 0, /not dumpable/],
+  [{ capabilities: 80000, seccomp: 2 }, { uid: 7 }, 1, /^our seccomp profile/],
+  [{ capabilities: 80000 }, { uid: 7 }, 1, /^we have CAP_SYS_PTRACE, so AppArmor/],
+])('what keeps %j from tracing %j, with ptrace_scope %i', (own, other, scope, expected) =>
+  expect(traceObstacle({ ownStatus: status(own), otherStatus: status(other), scope })).toMatch(expected),
+);
+
+test('without koffi, images are read and written, and a capture says what it needs', () => {
+  const folder = scratchFolder();
+  for (const name of ['dist', 'package.json']) cpSync(join(ROOT, name), join(folder, name), { recursive: true });
+  const env = { ...process.env, NODE_PATH: '' };
+  const bare = (...words) =>
+    spawnSync(process.execPath, [join(folder, 'dist/coldspot.cjs'), ...words], { encoding: 'utf8', env });
+  expect(bare('snapshot', VERSION_2, '-o', join(folder, 'out.gz'))).toMatchObject({ status: 0, stderr: '' });
+  expect(bare('snapshot', `${process.pid}`, '-o', join(folder, 'never'))).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/needs the package koffi.*optional dependencies/),
+  });
+});
+
+test('a snapshot that was taken with SIGSTOP is whole, but for what a running thread could hold', async () => {
+  for (const command of ['info', 'histo', 'threads', 'verify', 'classes']) await ask(command, VERSION_2);
+  const output = `${scratchFolder()}/dump`;
+  for (const [command, ...rest] of [['histo', '--live'], ['retained'], ['triage'], ['hprof', '--live', '-o', output]])
+    expect(await json(command, VERSION_2, ...rest), command).toMatchObject({
+      status: 3,
+      problems: [{ kind: 'registers-missing' }],
+    });
+});
+
+test('a batch cannot stream a file among its answers', async () => {
+  expect(await cli(['batch', VERSION_2], 'hprof -o -')).toMatchObject({
+    status: 2,
+    err: expect.stringContaining("give a file's name"),
+  });
 });
 
 test.each([

@@ -6,7 +6,7 @@ import { objectReader } from '../../hotspot/oops/object-reader.js';
 import type { HeapJob } from '../../hotspot/oops/parts/heap-job.js';
 import { PART_BYTES } from '../../hotspot/oops/parts/heap-parts.js';
 import type { NumberedPart } from '../../hotspot/oops/parts/object-starts.js';
-import type { ByteSink } from '../../io/output-file.js';
+import type { ByteSink } from '../../io/gzip-sink.js';
 import type { Vm } from '../../typedb/vm.js';
 import { ObjectDumper } from './objects.js';
 

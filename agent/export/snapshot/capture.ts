@@ -1,12 +1,13 @@
 import { badInput, type ImageError, probe } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
+import { waitUntil } from '../../base/waiting.js';
+import { encodeActivity } from '../../formats/elf/activity-note.js';
+import { memoryLimitOf } from '../../io/control-group.js';
 import type { OutputOptions } from '../../io/output-file.js';
-import { checkOutput, checkRoom, isGzipName, writeFailure } from '../../io/output-file.js';
+import { checkOutput, createUnnamed, writeFailure } from '../../io/output-file.js';
 import { Spool } from '../../io/spool.js';
-import { Aftermath } from '../../process/live/aftermath.js';
-import { memoryLimitOf } from '../../process/live/control-group.js';
+import { ActivityRecorder } from '../../process/live/activity.js';
 import { LiveProcess } from '../../process/live/live-process.js';
-import { waitUntil } from '../../process/live/proc-status.js';
 import { Stopper } from '../../process/live/stopper.js';
 import type { Copied } from './attempt.js';
 import { MOST_ATTEMPTS, TORN } from './attempt.js';
@@ -14,6 +15,7 @@ import { bytesToCopy } from './copy.js';
 import { addFramePointers } from './frame-pointers.js';
 import { LiveJvm } from './live-jvm.js';
 import { planPieces } from './pieces.js';
+import { checkRoom, spoolPlace } from './room.js';
 import { copyRunning } from './running-copy.js';
 import { copyStopped } from './stopped-copy.js';
 import { fullSymbolTables, writeWithExtras } from './write-snapshot.js';
@@ -25,6 +27,8 @@ export interface CaptureOptions {
   readonly noStop?: boolean;
   /** Keep the parts of the heap that hold no objects. */
   readonly full?: boolean;
+  /** For how long the threads' use of CPU is measured before the pause. With 0, only their totals are recorded. */
+  readonly sampleSeconds?: number;
 }
 
 export interface Capture {
@@ -35,13 +39,14 @@ export interface Capture {
   readonly attempts: number;
   /** In ISO 8601. */
   readonly takenAt: string;
+  /** What the snapshot lacks that no answer about the JVM's memory rests on, and why. */
+  readonly leftOut?: { readonly descriptors: string };
 }
 
+export const SAMPLE_SECONDS = 1;
 const FIRST_RETRY_MS = 10;
 /** A heap grows while its room is prepared. */
 const GROWTH = { factor: 1.05, bytes: 1 << 23 } as const;
-/** Of a typical heap. */
-const GZIP_SHARE = 0.25;
 
 const endedEarly = ({ pid }: LiveProcess): ImageError =>
   badInput(`process ${pid} ended before it was copied, so nothing was written`);
@@ -54,26 +59,30 @@ class Capturer {
   constructor(
     private readonly jvm: LiveJvm,
     private readonly stopper: Stopper | undefined,
+    private readonly recorder: ActivityRecorder,
     private readonly output: OutputOptions,
     private readonly isFull: boolean,
     private readonly task: Task,
   ) {
-    this.spool = new Spool(output.path, jvm.target.memory.pageSize);
+    this.spool = new Spool(spoolPlace(output), { pid: jvm.target.pid, pageSize: jvm.target.memory.pageSize });
   }
 
   run(): Capture {
     const { jvm, task } = this;
-    const { core, takenAt, wasRunning, flaw } = this.copyAndSettle();
+    const { core, takenAt, wasRunning, flaw } = this.copy();
+    const activity = this.recorder.finish();
+    this.stopper?.close();
+    this.spool.endCopying();
     if (flaw) task.report(flaw);
     const { target } = jvm;
     // The copy is whole even if the process ends now.
     const residentSizes = probe(() => target.residentSizes()) ?? [];
     const capture = { takenAt, wasRunning, residentSizes, memoryLimit: memoryLimitOf(target.pid) };
-    const vm = jvm.open(core);
+    const vm = jvm.open({ ...core, notes: [...core.notes, encodeActivity(activity)] });
     try {
       addFramePointers(vm.image);
       const extras = { capture, symbols: fullSymbolTables(vm), problems: flaw?.kind === TORN ? [flaw] : [] };
-      const bytes = writeWithExtras(vm, extras, this.output, task);
+      const bytes = writeWithExtras(vm, extras, this.output, task, createUnnamed);
       if (target.hasEnded)
         task.report({
           kind: 'process-ended',
@@ -88,6 +97,7 @@ class Capturer {
         totalPauseMs,
         attempts,
         takenAt: new Date(takenAt).toISOString(),
+        ...(typeof activity.descriptors === 'string' && { leftOut: { descriptors: activity.descriptors } }),
       };
     } finally {
       vm.close();
@@ -98,29 +108,15 @@ class Capturer {
     this.spool.close();
   }
 
-  /** What a stop did to the JVM's parents or terminal is said even if the copy fails. */
-  private copyAndSettle(): Copied {
-    const aftermath = new Aftermath(this.jvm.target);
-    const troubles = (): string[] => (this.stopper?.pauses.length ? aftermath.settle() : []);
-    let copied: Copied;
-    try {
-      copied = this.copy();
-    } catch (error) {
-      const more = troubles();
-      if (error instanceof Error) error.message = [error.message, ...more].join('. Also, ');
-      throw error;
-    }
-    for (const message of troubles()) this.task.report({ kind: 'left-stopped', message });
-
-    return copied;
-  }
-
   private copy(): Copied {
-    const { jvm, spool, stopper, isFull } = this;
+    const { jvm, spool, stopper, recorder, isFull, task } = this;
+    this.prepareRoom();
+    recorder.waitForInterval((done, total) => task.progress("Measuring the threads' use of CPU", done, total));
     for (;;) {
       const attempt = { jvm, spool, isFull, number: ++this.attempts };
       const isLast = attempt.number === MOST_ATTEMPTS;
       this.prepareRoom();
+      recorder.sample();
       const { collections } = jvm;
       const copied = stopper ? copyStopped(attempt, stopper) : copyRunning(attempt);
       // The memory of a process that has ended reads as nothing, which would pass for guard pages.
@@ -138,8 +134,7 @@ class Capturer {
     const view = jvm.view();
     const bytes = bytesToCopy(planPieces(jvm.target.memory, view.mappings, jvm.choose(view, this.isFull)));
     const room = GROWTH.factor * bytes + GROWTH.bytes;
-    const outputBytes = isGzipName(output.path) ? GZIP_SHARE * bytes : bytes;
-    checkRoom(output, Math.max(0, room - spool.preparedBytes) + outputBytes);
+    checkRoom(output, Math.max(0, room - spool.size), bytes);
     spool.prepare(room, (done, total) => task.progress('Preparing room for the copy', done, total));
   }
 }
@@ -167,12 +162,13 @@ export function captureTarget(
     return resource;
   };
   try {
+    const recorder = new ActivityRecorder(target, 1000 * (options.sampleSeconds ?? SAMPLE_SECONDS));
     const jvm = owned(new LiveJvm(target));
     const stopper = options.noStop ? undefined : owned(new Stopper(target, options.maxPauseMs));
-    return owned(new Capturer(jvm, stopper, output, options.full ?? false, task)).run();
+    return owned(new Capturer(jvm, stopper, recorder, output, options.full ?? false, task)).run();
   } catch (error) {
     if (target.hasEnded) throw endedEarly(target);
-    throw writeFailure(output.path, error);
+    throw writeFailure(spoolPlace(output), error);
   } finally {
     for (const resource of resources) resource.close();
   }

@@ -4,7 +4,8 @@ import { splitBy } from '../../base/ranges.js';
 import type { ProgramHeader } from '../../formats/elf/elf.js';
 import { PT_LOAD } from '../../formats/elf/elf.js';
 import type { ByteSource } from '../../io/byte-source.js';
-import type { Run, Spool } from '../../io/spool.js';
+import type { Spool } from '../../io/spool.js';
+import type { Run } from '../../io/spool-copy.js';
 import type { LiveMemory } from '../../process/live/live-memory.js';
 import type { Piece } from './pieces.js';
 

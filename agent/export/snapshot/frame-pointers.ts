@@ -18,15 +18,16 @@ function framePointerOf(unwinder: Unwinder, state: RegisterState): Address | und
 }
 
 /**
- * /proc does not give a thread's frame pointer, by which libjvm's frames are unwound. It follows from the libraries' code,
- * which a snapshot leaves out, so it is written into the notes now.
+ * Of a thread that was not stopped, /proc does not give the frame pointer, by which libjvm's frames are unwound. It follows
+ * from the libraries' code, which a snapshot leaves out, so it is written into the notes now.
  */
 export function addFramePointers(image: Image): void {
   const { cpu, threads, notes } = image.core;
   const unwinder = new Unwinder(image);
   const statuses = notes.filter(({ type }) => type === NT_PRSTATUS);
   for (const [index, { registers }] of threads.entries()) {
-    const fp = probe(() => framePointerOf(unwinder, new RegisterState(cpu, registers)));
+    const state = new RegisterState(cpu, registers);
+    const fp = state.isWhole ? undefined : probe(() => framePointerOf(unwinder, state));
     if (fp !== undefined) statuses[index].data.writeBigUInt64LE(BigInt(fp), PRSTATUS.registers + WORD * cpu.fp);
   }
 }

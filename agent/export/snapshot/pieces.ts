@@ -31,7 +31,7 @@ function kept(memory: LiveMemory, mapping: ProcessMapping, range: Range, isInUse
     if (!part.isInside) return leftOut(part, flags);
     return memory
       .partsOf(mapping, part, isInUse)
-      .map((each) => ({ ...each, flags: each.run ? flags : flags | PF_ZERO_TAIL }));
+      .map((each) => ({ ...each, flags: each.run || each.isUnknown ? flags : flags | PF_ZERO_TAIL }));
   });
 }
 
@@ -44,7 +44,8 @@ export function planPieces(
 ): Piece[] {
   const plan = (mapping: ProcessMapping, range: Range, isHeap: boolean): Piece[] => {
     const { flags, path } = mapping;
-    if (!(flags & PF_R)) return leftOut(range, flags);
+    // Shared memory without a path is a device's or the kernel's, such as an io_uring.
+    if (!(flags & PF_R) || (mapping.isShared && path === undefined)) return leftOut(range, flags);
     if (!isHeap && path !== undefined && select({ ...mapping, path }) === 'none') return leftOut(range, flags);
     return splitBy(range, unused).flatMap((part) =>
       part.isInside ? leftOut(part, flags | PF_UNUSED) : kept(memory, mapping, part, isHeap && unused.length > 0),

@@ -3,6 +3,7 @@ import { rangeAt } from '../../base/address.js';
 import { probe } from '../../base/errors.js';
 import { EVERYWHERE, intersect, mergeRanges, pagesOf, subtract } from '../../base/ranges.js';
 import { Task } from '../../base/task.js';
+import { waitUntil } from '../../base/waiting.js';
 import { classTable } from '../../hotspot/classes/class-table.js';
 import type { Heap } from '../../hotspot/gc/heap.js';
 import { heapOf } from '../../hotspot/gc/heap.js';
@@ -10,7 +11,6 @@ import type { Space } from '../../hotspot/gc/heap-model.js';
 import { tlabReader } from '../../hotspot/oops/tlab/layout.js';
 import { tlabGaps } from '../../hotspot/oops/tlab/tlab-gaps.js';
 import { javaThreads } from '../../hotspot/threads/java-threads.js';
-import { waitUntil } from '../../process/live/proc-status.js';
 import type { Vm } from '../../typedb/vm.js';
 import type { Attempt, Copied } from './attempt.js';
 import { MOST_ATTEMPTS, TORN } from './attempt.js';
@@ -87,7 +87,7 @@ function copyInOrder({ jvm, spool, number, isFull }: Attempt): Copied | undefine
   const ofThreads = intersect(threadPages(second, memory.pageSize), outsideHeap);
   take(second, whole, subtract(outsideHeap, ofThreads));
   take(second, whole, ofThreads);
-  const threads = target.threads();
+  const threads = target.untracedThreads();
 
   // Tops only rise between collections, so these cover all that the copied ones do.
   const third = jvm.view();

@@ -1,12 +1,12 @@
 import { basename, dirname, join } from 'node:path';
 import { badInput, ImageError } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
+import { sleep } from '../../base/waiting.js';
 import type { OutputOptions } from '../../io/output-file.js';
 import { checkOutput } from '../../io/output-file.js';
 import { LiveProcess } from '../../process/live/live-process.js';
-import { sleep } from '../../process/live/proc-status.js';
 import type { Capture, CaptureOptions } from './capture.js';
-import { captureTarget } from './capture.js';
+import { captureTarget, SAMPLE_SECONDS } from './capture.js';
 
 export interface SeriesOptions extends CaptureOptions {
   readonly count: number;
@@ -39,7 +39,14 @@ export function captureSeries(
   task: Task,
   options: SeriesOptions,
 ): (Capture & { readonly file: string })[] {
-  const { count, everySeconds } = options;
+  // A quick series has no time for the usual interval between two samples.
+  const {
+    count,
+    everySeconds,
+    sampleSeconds = Math.min(SAMPLE_SECONDS, count > 1 ? everySeconds / 2 : SAMPLE_SECONDS),
+  } = options;
+  if (output.fd !== undefined)
+    throw badInput(`a series needs a file for each snapshot, so it cannot go to ${output.path}; give a file's name`);
   if (!Number.isInteger(count) || count < 1 || count > MOST_IN_SERIES)
     throw badInput(`a series has from 1 to ${MOST_IN_SERIES} snapshots, and not ${count}`);
   const paths = seriesPaths(output.path, count);
@@ -51,7 +58,7 @@ export function captureSeries(
     for (const path of paths) {
       waitFor(next, target, `Waiting for snapshot ${captures.length + 1} of ${count}`, task);
       next = performance.now() + 1000 * everySeconds;
-      captures.push({ file: path, ...captureTarget(target, { ...output, path }, task, options) });
+      captures.push({ file: path, ...captureTarget(target, { ...output, path }, task, { ...options, sampleSeconds }) });
     }
   } catch (error) {
     if (captures.length === 0 || !(error instanceof ImageError)) throw error;

@@ -1,11 +1,13 @@
 import { probe } from '../../base/errors.js';
-import { Task } from '../../base/task.js';
+import { type Problem, Task } from '../../base/task.js';
+import type { NativeThread } from '../../formats/elf/core-notes.js';
 import { safepointState } from '../../hotspot/runtime/errors/layout.js';
 import { javaThreads } from '../../hotspot/threads/java-threads.js';
+import { REGISTERS_MISSING, threadsWithoutRegisters } from '../../hotspot/threads/missing-registers.js';
 import type { Stopper } from '../../process/live/stopper.js';
 import type { Vm } from '../../typedb/vm.js';
 import type { Attempt, Copied } from './attempt.js';
-import { collectionIn, MOST_ATTEMPTS, TORN } from './attempt.js';
+import { collectionIn, MOST_ATTEMPTS } from './attempt.js';
 import { Copy } from './copy.js';
 import { planPieces } from './pieces.js';
 
@@ -17,22 +19,31 @@ const hasThreadInVm = (vm: Vm): boolean => javaThreads(vm, new Task()).some((thr
 /** A wait for a safepoint that is still there after a few attempts is a stall, and any other would only look like one. */
 const isReachingSafepoint = (vm: Vm): boolean => probe(() => safepointState(vm)) === 'being reached';
 
+const NO_REGISTERS: Problem = {
+  kind: REGISTERS_MISSING,
+  message:
+    'a thread that was running Java code waited for the kernel during each attempt, so its registers are missing; take another',
+};
+
 /** All that is done in the pause. It gives the step that finishes the copy, or nothing if this is a bad moment. */
-function copyNow({ jvm, spool, number, isFull }: Attempt, isOverdue: Int32Array): (() => Copied) | undefined {
+function copyNow(
+  { jvm, spool, number, isFull }: Attempt,
+  isOverdue: Int32Array,
+): ((threads: readonly NativeThread[]) => Copied) | undefined {
   const { target } = jvm;
   const isLast = number === MOST_ATTEMPTS;
   if (jvm.isInPause && !isLast) return undefined;
   const takenAt = Date.now();
   const view = jvm.view();
   if (number <= ATTEMPTS_FOR_QUIET && (hasThreadInVm(view.vm) || isReachingSafepoint(view.vm))) return undefined;
-  const threads = target.threads();
   const collection = jvm.isInPause ? 'a pause' : collectionIn(view.vm);
   if (collection && !isLast) return undefined;
+  target.learnNewThreads();
   // A collection puts objects beyond the tops of their spaces.
   const choice = jvm.choose(view, isFull || collection !== undefined);
   const copy = new Copy(target.memory, spool);
   const record = copy.take(planPieces(target.memory, view.mappings, choice), isOverdue);
-  return () => {
+  return (threads) => {
     record();
     const message = `each of ${number} attempts met a collection (${collection}), so the heap may not parse`;
     const flaw = collection ? { kind: 'in-collection', message } : undefined;
@@ -40,21 +51,20 @@ function copyNow({ jvm, spool, number, isFull }: Attempt, isOverdue: Int32Array)
   };
 }
 
+function lacksRegisters({ jvm }: Attempt, { core }: Copied): boolean {
+  const vm = jvm.open(core);
+  try {
+    return threadsWithoutRegisters(vm, new Task()) > 0;
+  } finally {
+    vm.close();
+  }
+}
+
 /** Stops the JVM and copies it. Undefined if it gave way to what the JVM was doing. */
 export function copyStopped(attempt: Attempt, stopper: Stopper): Copied | undefined {
-  const { result: finish, hasRun } = stopper.whileStopped((isOverdue) => {
-    try {
-      return copyNow(attempt, isOverdue);
-    } catch (error) {
-      return () => {
-        throw error;
-      };
-    }
-  });
-  if (!hasRun) return finish?.();
-  // A process that runs can make a read fail in any way.
-  const copied = attempt.number === MOST_ATTEMPTS ? finish?.() : undefined;
-  const cause = `something else resumed the JVM during each of ${attempt.number} attempts, such as another snapshot`;
-  const flaw = { kind: TORN, message: `${cause}, so the image is of no single moment; end that, and take another` };
-  return copied && { ...copied, wasRunning: true, flaw };
+  const { result: finish, threads } = stopper.whileStopped((isOverdue) => copyNow(attempt, isOverdue));
+  const copied = finish?.(threads.map((thread) => attempt.jvm.target.nativeThread(thread)));
+  const areAllRead = threads.every(({ registerSets }) => registerSets.length > 0);
+  if (!copied || copied.flaw || areAllRead || !lacksRegisters(attempt, copied)) return copied;
+  return { ...copied, flaw: NO_REGISTERS };
 }

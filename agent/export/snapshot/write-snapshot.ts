@@ -2,12 +2,14 @@ import { type Address, alignDown, alignUp, byStart, PAGE, type Range, rangeAt, s
 import { probe } from '../../base/errors.js';
 import { mergeRanges, splitBy, totalSize } from '../../base/ranges.js';
 import type { Task } from '../../base/task.js';
+import { isActivityNote } from '../../formats/elf/activity-note.js';
 import { encodeCoreHead } from '../../formats/elf/core-writer.js';
 import { PF_R, type ProgramHeader } from '../../formats/elf/elf.js';
 import type { ElfSymbols } from '../../formats/elf/elf-symbols.js';
 import type { SnapshotExtras } from '../../formats/elf/snapshot-notes.js';
 import { encodeSnapshotNotes } from '../../formats/elf/snapshot-notes.js';
-import { type OutputOptions, writeOutput } from '../../io/output-file.js';
+import type { createAtomically, OutputOptions } from '../../io/output-file.js';
+import { writeOutput } from '../../io/write-output.js';
 import { PF_UNUSED, PF_ZERO_TAIL, type Segment } from '../../process/core-memory.js';
 import { NOT_PAUSED } from '../../process/image.js';
 import { reportImageProblems, type Vm } from '../../typedb/vm.js';
@@ -161,27 +163,41 @@ export function writeSnapshot(vm: Vm, output: OutputOptions, task: Task): number
   );
 }
 
-export function writeWithExtras(vm: Vm, extras: SnapshotExtras, output: OutputOptions, task: Task): number {
+export function writeWithExtras(
+  vm: Vm,
+  extras: SnapshotExtras,
+  output: OutputOptions,
+  task: Task,
+  create?: typeof createAtomically,
+): number {
   const { core } = vm.image;
   const { pieces, stored } = plan(vm, task);
   const head = encodeCoreHead(
     core.cpu,
-    [...core.notes.filter(({ owner }) => owner === 'CORE'), ...encodeSnapshotNotes(extras)],
+    [
+      ...core.notes.filter((note) => ['CORE', 'LINUX'].includes(note.owner) || isActivityNote(note)),
+      ...encodeSnapshotNotes(extras),
+    ],
     pieces,
   );
   const total = totalSize(stored);
   const window = Buffer.allocUnsafe(WINDOW);
-  return writeOutput(output, { level: GZIP_LEVEL }, (write) => {
-    write(head);
-    let done = 0;
-    for (const { start, end } of stored) {
-      for (let address = start; address < end; address += WINDOW) {
-        const bytes = window.subarray(0, Math.min(WINDOW, end - address));
-        vm.memory.readInto(address, bytes);
-        write(bytes);
-        done += bytes.length;
-        task.progress('Writing the snapshot', done, total);
+  return writeOutput(
+    output,
+    { level: GZIP_LEVEL },
+    (write) => {
+      write(head);
+      let done = 0;
+      for (const { start, end } of stored) {
+        for (let address = start; address < end; address += WINDOW) {
+          const bytes = window.subarray(0, Math.min(WINDOW, end - address));
+          vm.memory.readInto(address, bytes);
+          write(bytes);
+          done += bytes.length;
+          task.progress('Writing the snapshot', done, total);
+        }
       }
-    }
-  });
+    },
+    create,
+  );
 }

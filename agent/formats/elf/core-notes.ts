@@ -4,8 +4,11 @@ import { cStringAt, wordAt } from '../../io/byte-source.js';
 import type { Note } from './elf.js';
 
 export const NT_PRSTATUS = 1;
+export const NT_PRFPREG = 2;
 export const NT_PRPSINFO = 3;
 export const NT_AUXV = 6;
+export const NT_X86_XSTATE = 0x202;
+export const NT_ARM_SVE = 0x405;
 const NT_SIGINFO = 0x53494749;
 export const NT_FILE = 0x46494c45;
 
@@ -15,9 +18,11 @@ export interface RegisterSet {
   readonly machine: number;
   /** The words in NT_PRSTATUS. */
   readonly registerCount: number;
+  /** The note types of its floating-point and vector registers. */
+  readonly vectorRegisterSets: readonly number[];
 }
 
-export const PRSTATUS = { signal: 12, tid: 32, registers: 112 } as const;
+export const PRSTATUS = { signal: 12, tid: 32, userTime: 48, systemTime: 64, registers: 112 } as const;
 export const PRPSINFO = { pid: 24, name: 40, commandLine: 56, size: 136 } as const;
 
 export interface NativeThread {
@@ -25,6 +30,10 @@ export interface NativeThread {
   /** The signal that ended the process, or 0. */
   readonly signal: number;
   readonly registers: readonly bigint[];
+  /** The notes that have its floating-point and vector registers. */
+  readonly vectorRegisters: readonly Pick<Note, 'type' | 'data'>[];
+  /** In user and system mode. Only the kernel records it, and for the main thread it gives the whole process's. */
+  readonly cpuMs?: number;
 }
 
 /** A siginfo_t. */
@@ -70,6 +79,29 @@ function registersIn({ buffer, byteOffset }: Buffer, { registerCount }: Register
   return [...new BigUint64Array(buffer.slice(start, start + WORD * registerCount))];
 }
 
+const timevalMs = (data: Buffer, at: number): number => 1000 * wordAt(data, at) + wordAt(data, at + WORD) / 1000;
+
+/** A thread's other notes follow its NT_PRSTATUS. */
+function readThreads(notes: readonly Note[], cpu: RegisterSet): NativeThread[] {
+  const threads: NativeThread[] = [];
+  let vectorRegisters: Note[] = [];
+  for (const note of notes) {
+    const { owner, type, data } = note;
+    if (cpu.vectorRegisterSets.includes(type)) vectorRegisters.push(note);
+    if (owner !== 'CORE' || type !== NT_PRSTATUS || data.length < PRSTATUS.registers + WORD * cpu.registerCount)
+      continue;
+    vectorRegisters = [];
+    threads.push({
+      tid: data.readInt32LE(PRSTATUS.tid),
+      signal: data.readUInt16LE(PRSTATUS.signal),
+      registers: registersIn(data, cpu),
+      vectorRegisters,
+      cpuMs: timevalMs(data, PRSTATUS.userTime) + timevalMs(data, PRSTATUS.systemTime),
+    });
+  }
+  return threads;
+}
+
 export function readProcessNotes(notes: readonly Note[], cpu: RegisterSet): ProcessNotes {
   const ofType = (type: number, leastSize: number): Buffer[] =>
     notes
@@ -80,11 +112,7 @@ export function readProcessNotes(notes: readonly Note[], cpu: RegisterSet): Proc
   return {
     pid: info?.readInt32LE(PRPSINFO.pid),
     program: info && cStringAt(info, PRPSINFO.name, PRPSINFO.commandLine),
-    threads: ofType(NT_PRSTATUS, PRSTATUS.registers + 8 * cpu.registerCount).map((data) => ({
-      tid: data.readInt32LE(PRSTATUS.tid),
-      signal: data.readUInt16LE(PRSTATUS.signal),
-      registers: registersIn(data, cpu),
-    })),
+    threads: readThreads(notes, cpu),
     signalInfo: ofType(NT_SIGINFO, SIGINFO_SIZE).map(readSignalInfo).at(0),
     mappings: ofType(NT_FILE, 16).flatMap(readFileMappings),
     auxiliary: readAuxiliaryVector(ofType(NT_AUXV, 16).at(0) ?? Buffer.alloc(0)),

@@ -3,6 +3,7 @@ import {
   type NativeThread,
   NT_AUXV,
   NT_FILE,
+  NT_PRFPREG,
   NT_PRPSINFO,
   NT_PRSTATUS,
   PRPSINFO,
@@ -88,12 +89,18 @@ export function encodeProcessNotes(
   const info = Buffer.alloc(PRPSINFO.size);
   info.writeInt32LE(pid, PRPSINFO.pid);
   for (const field of [PRPSINFO.name, PRPSINFO.commandLine]) info.write(program, field, 15);
-  const statuses = threads.map(({ tid, signal, registers }) => {
+  const statuses = threads.flatMap(({ tid, signal, registers, vectorRegisters }) => {
     const status = Buffer.alloc(PRSTATUS.registers + 8 * (cpu.registerCount + 1));
     status.writeUInt16LE(signal, PRSTATUS.signal);
     status.writeInt32LE(tid, PRSTATUS.tid);
     words(registers).copy(status, PRSTATUS.registers);
-    return note(NT_PRSTATUS, status);
+    // The register sets that came after System V's have their own owner.
+    const vectors = vectorRegisters.map(({ type, data }) => ({
+      owner: type === NT_PRFPREG ? 'CORE' : 'LINUX',
+      type,
+      data,
+    }));
+    return [note(NT_PRSTATUS, status), ...vectors];
   });
   const files = Buffer.concat([
     words([

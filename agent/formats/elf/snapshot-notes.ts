@@ -8,14 +8,15 @@ import type { Note } from './elf.js';
 import { ElfSymbols } from './elf-symbols.js';
 
 const SNAPSHOT_VERSION = 2;
-const OWNER = 'COLDSPOT';
+export const OWNER = 'COLDSPOT';
 /** Far from the types that readelf and gdb know, some of which they take from any owner. */
-const NOTE = {
+export const NOTE = {
   version: 0x43530001,
   symbols: 0x43530002,
   problem: 0x43530003,
   capture: 0x43530004,
   resident: 0x43530005,
+  activity: 0x43530006,
 } as const;
 const SYMBOLS_HEADER = 8;
 

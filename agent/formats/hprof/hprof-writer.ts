@@ -1,4 +1,4 @@
-import type { ByteSink } from '../../io/output-file.js';
+import type { ByteSink } from '../../io/gzip-sink.js';
 import { encodeName } from '../classfile/modified-utf8.js';
 
 export const RECORD = { string: 0x01, loadClass: 0x02, frame: 0x04, trace: 0x05, segment: 0x1c, end: 0x2c } as const;

@@ -3,8 +3,8 @@ import { ImageError } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
 import type { Vm } from '../../typedb/vm.js';
 import { heapOf } from '../gc/heap.js';
+import { REGISTERS_MISSING } from '../threads/missing-registers.js';
 import { tracedObjects } from './walk/trace.js';
-import { REGISTERS_MISSING } from './walk/trace-limits.js';
 
 /**
  * Whether a failure to read what an object refers to is a sign of its death, and not of damage. ZGC and Shenandoah leave

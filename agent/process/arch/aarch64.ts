@@ -1,3 +1,4 @@
+import { NT_ARM_SVE, NT_PRFPREG } from '../../formats/elf/core-notes.js';
 import type { Arch } from './arch.js';
 
 /** user_pt_regs. */
@@ -15,6 +16,7 @@ export const AARCH64: Arch = {
   link: REGISTERS.indexOf('x30'),
   // The ABI has none, but a push may be half done.
   redZone: 128,
+  vectorRegisterSets: [NT_PRFPREG, NT_ARM_SVE],
   signalFrame: {
     registers: 184,
     registerNames: REGISTERS,

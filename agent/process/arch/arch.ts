@@ -26,6 +26,8 @@ export interface Arch extends RegisterSet {
     readonly arguments: readonly string[];
     readonly futex: number;
     readonly restart: number;
+    /** The calls that wait on a socket, and the register of a call's result. Absent where a tracer cannot restart a call. */
+    readonly socketCalls?: { readonly numbers: readonly number[]; readonly result: string };
   };
 }
 

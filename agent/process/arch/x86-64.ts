@@ -1,3 +1,4 @@
+import { NT_PRFPREG, NT_X86_XSTATE } from '../../formats/elf/core-notes.js';
 import type { Arch } from './arch.js';
 
 /** user_regs_struct. */
@@ -16,6 +17,7 @@ export const X86_64: Arch = {
   sp: REGISTERS.indexOf('rsp'),
   fp: REGISTERS.indexOf('rbp'),
   redZone: 128,
+  vectorRegisterSets: [NT_PRFPREG, NT_X86_XSTATE],
   signalFrame: {
     registers: 40,
     registerNames: 'r8 r9 r10 r11 r12 r13 r14 r15 rdi rsi rbp rbx rdx rax rcx rsp rip eflags cs'.split(' '),
@@ -27,5 +29,12 @@ export const X86_64: Arch = {
   dwarfNames: 'rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip'.split(' '),
   calleeSaved: ['rbx', 'r12', 'r13', 'r14', 'r15'],
   codeAddressBits: 64,
-  systemCall: { number: 'orig_rax', arguments: ['rdi', 'rsi', 'rdx', 'r10', 'r8', 'r9'], futex: 202, restart: 219 },
+  systemCall: {
+    number: 'orig_rax',
+    arguments: ['rdi', 'rsi', 'rdx', 'r10', 'r8', 'r9'],
+    futex: 202,
+    restart: 219,
+    // read, write, readv, writev, connect, accept, sendto, recvfrom, sendmsg, recvmsg, accept4, recvmmsg and sendmmsg.
+    socketCalls: { numbers: [0, 1, 19, 20, 42, 43, 44, 45, 46, 47, 288, 299, 307], result: 'rax' },
+  },
 };

@@ -4,7 +4,8 @@ import { alignDown, alignUp, hex, rangeAt, WORD } from '../../base/address.js';
 import { attemptCall, ImageError } from '../../base/errors.js';
 import { splitBy } from '../../base/ranges.js';
 import type { ByteSource } from '../../io/byte-source.js';
-import type { Run } from '../../io/spool.js';
+import { PROCESS_MEMORY, type Run, readRun } from '../../io/spool-copy.js';
+import { systemCalls } from '../../io/system-calls.js';
 
 export interface ProcessMapping extends Range {
   readonly flags: number;
@@ -23,19 +24,22 @@ export interface Part extends Range {
   readonly run?: Run;
   /** It is as its file has it, and the process cannot change that. */
   readonly isConstant?: boolean;
+  /** Its contents cannot be had without harm to the process. */
+  readonly isUnknown?: boolean;
 }
 
 const PAGEMAP_WINDOW = 1 << 16;
 /** The top byte of a pagemap entry. A guard page counts as swapped, and shows itself when it cannot be read. */
 const PAGE_IS = { present: 0x80, swapped: 0x40, ofFile: 0x20 } as const;
+const SEEK = { data: 3, hole: 4 } as const;
 
 /**
- * The memory of a running process. Reading /proc/PID/mem makes a page resident there, so only the pages that the process has
+ * The memory of a running process. Reading a page makes it resident there, so only the pages that the process has
  * made its own are read in that way. The others are zeros, or are read from their files.
  */
 export class LiveMemory {
-  private readonly memory: number;
-  private readonly pagemap: number;
+  /** Says which pages the process has. gVisor has none, and another user's needs CAP_DAC_READ_SEARCH. */
+  private readonly pagemap: number | undefined;
   private readonly entries = Buffer.allocUnsafeSlow(WORD * PAGEMAP_WINDOW);
   private readonly files = new Map<string, { fd: number; size: number } | undefined>();
 
@@ -43,8 +47,7 @@ export class LiveMemory {
     private readonly pid: number,
     readonly pageSize: number,
   ) {
-    this.memory = fs.openSync(`/proc/${pid}/mem`, 'r');
-    this.pagemap = fs.openSync(`/proc/${pid}/pagemap`, 'r');
+    this.pagemap = attemptCall(() => fs.openSync(`/proc/${pid}/pagemap`, 'r'));
   }
 
   /**
@@ -55,9 +58,14 @@ export class LiveMemory {
     const inProcess = ({ start, end }: Range): Part => ({
       start,
       end,
-      run: { fd: this.memory, position: start, length: end - start },
+      run: { fd: PROCESS_MEMORY, position: start, length: end - start },
     });
     const file = this.fileOf(mapping);
+    // To read a page of shared memory that was never used would allocate it, in the process's container.
+    if (!file && mapping.isShared && !isInUse)
+      return splitBy(range, this.pagesOf(range, 0) ?? [range]).map((part) =>
+        part.isInside ? inProcess(part) : { ...part, isUnknown: true },
+      );
     if (!file && (mapping.path !== undefined || mapping.isVdso || isInUse)) return [inProcess(range)];
     const elsewhere = ({ start, end }: Range): Part => ({
       start,
@@ -65,8 +73,12 @@ export class LiveMemory {
       run: file && { fd: file.fd, position: mapping.fileOffset + start - mapping.start, length: end - start },
       isConstant: !mapping.isShared,
     });
-    if (mapping.isShared) return [elsewhere(range)];
-    return splitBy(range, this.ownPages(range)).map((part) => (part.isInside ? inProcess(part) : elsewhere(part)));
+    if (file && mapping.isShared) {
+      const stored = isInUse ? [range] : this.withoutHoles(file.fd, range, mapping.fileOffset - mapping.start);
+      return splitBy(range, stored).map((part) => (part.isInside ? elsewhere(part) : part));
+    }
+    const own = this.pagesOf(range, PAGE_IS.ofFile) ?? [range];
+    return splitBy(range, own).map((part) => (part.isInside ? inProcess(part) : elsewhere(part)));
   }
 
   /** The file behind a mapping, also if it is deleted or has no name. Undefined if we may not open it. */
@@ -107,8 +119,8 @@ export class LiveMemory {
     let done = 0;
     while (run && done < target.length) {
       const position = run.position + address - start + done;
-      const count = attemptCall(() => fs.readSync(run.fd, target, done, target.length - done, position)) ?? 0;
-      if (count === 0 && (run.fd === this.memory || target.length - done >= this.pageSize))
+      const count = readRun(this.pid, { fd: run.fd, position, length: target.length - done }, target.subarray(done));
+      if (count === 0 && (run.fd === PROCESS_MEMORY || target.length - done >= this.pageSize))
         throw this.unreadable(address + done);
       if (count === 0) break;
       done += count;
@@ -117,25 +129,39 @@ export class LiveMemory {
   }
 
   close(): void {
-    for (const file of [{ fd: this.memory }, { fd: this.pagemap }, ...this.files.values()])
-      if (file) fs.closeSync(file.fd);
+    for (const fd of [this.pagemap, ...[...this.files.values()].map((file) => file?.fd)])
+      if (fd !== undefined) fs.closeSync(fd);
   }
 
   private unreadable(address: Address): ImageError {
     return new ImageError('not-dumped', `the kernel will not read ${hex(address)} of process ${this.pid}`, address);
   }
 
-  /** The pages that are anonymous and in use, or a file's that the process has written to. */
-  private ownPages(range: Range): Range[] {
-    const { entries, pageSize } = this;
+  /** The pages of a range that its file has data for. `toOffset` is added to an address to give its place in the file. */
+  private withoutHoles(fd: number, range: Range, toOffset: number): Range[] {
+    const { lseek } = systemCalls();
+    const runs: Range[] = [];
+    for (let at = range.start; at < range.end; ) {
+      const data = lseek(fd, at + toOffset, SEEK.data);
+      if (data < 0) return systemCalls().errorCode() === 'ENXIO' ? runs : [range];
+      at = alignUp(lseek(fd, data, SEEK.hole) - toOffset, this.pageSize);
+      runs.push({ start: alignDown(data - toOffset, this.pageSize), end: at });
+    }
+    return runs;
+  }
+
+  /** The pages that the process has in memory or in swap, but for those with an `excluded` bit. Undefined without a pagemap. */
+  private pagesOf(range: Range, excluded: number): Range[] | undefined {
+    const { entries, pageSize, pagemap } = this;
+    if (pagemap === undefined) return undefined;
     const runs: { start: number; end: number }[] = [];
     let last = { start: 0, end: -1 };
     for (let page = range.start; page < range.end; ) {
       const wanted = Math.min(entries.length, (WORD * (range.end - page)) / pageSize);
-      const length = fs.readSync(this.pagemap, entries, 0, wanted, WORD * (page / pageSize));
+      const length = fs.readSync(pagemap, entries, 0, wanted, WORD * (page / pageSize));
       if (length === 0) throw this.unreadable(page);
       for (let at = WORD - 1; at < length; at += WORD, page += pageSize) {
-        if (!(entries[at] & (PAGE_IS.present | PAGE_IS.swapped)) || entries[at] & PAGE_IS.ofFile) continue;
+        if (!(entries[at] & (PAGE_IS.present | PAGE_IS.swapped)) || entries[at] & excluded) continue;
         if (last.end !== page) {
           last = { start: page, end: page };
           runs.push(last);
@@ -150,7 +176,7 @@ export class LiveMemory {
     const proc = `/proc/${this.pid}`;
     // The first needs CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE. Under chroot the path is ours, and not the process's.
     yield* [`${proc}/map_files/${start.toString(16)}-${end.toString(16)}`, `${proc}/root${path}`, path];
-    for (const fd of fs.readdirSync(`${proc}/fd`)) {
+    for (const fd of attemptCall(() => fs.readdirSync(`${proc}/fd`)) ?? []) {
       const link = `${proc}/fd/${fd}`;
       if (attemptCall(() => fs.readlinkSync(link)) === path) yield link;
     }

@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
-import { badInput, ImageError, isSystemError } from '../../base/errors.js';
+import { attemptCall, badInput, ImageError, isSystemError } from '../../base/errors.js';
 import type { NativeThread } from '../../formats/elf/core-notes.js';
-import { pageSizeOf, readAuxiliaryVector, readProcessNotes } from '../../formats/elf/core-notes.js';
+import { NT_PRSTATUS, pageSizeOf, readAuxiliaryVector, readProcessNotes } from '../../formats/elf/core-notes.js';
 import { encodeProcessNotes } from '../../formats/elf/core-writer.js';
 import type { ProgramHeader } from '../../formats/elf/elf.js';
 import { PF_R, PF_W, PF_X, PT_LOAD } from '../../formats/elf/elf.js';
@@ -10,20 +10,31 @@ import type { ByteSource } from '../../io/byte-source.js';
 import type { Arch } from '../arch/arch.js';
 import { ARCHES } from '../arch/arch.js';
 import type { CoreFile } from '../core-file.js';
+import { auxiliaryVectorOf } from './auxiliary-vector.js';
 import type { ProcessMapping } from './live-memory.js';
 import { LiveMemory } from './live-memory.js';
-import { readProc, statusOf } from './proc-status.js';
+import { readForbidden } from './permissions.js';
+import { readProc, statusEntry, statusOf, threadIdsOf } from './proc-status.js';
+import type { TracedThread } from './tracer.js';
 
-const NEEDS_ACCESS =
-  'run as root, or as the same user where kernel.yama.ptrace_scope is 0; in a container, add the SYS_PTRACE capability';
 const MAPPING = /^(\w+)-(\w+) (.)(.)(.)(.) (\w+) \S+ (\d+) *(.*)$/gm;
 
-/** A running process, read through /proc. */
+/** Shared anonymous memory that the process has given a name is listed under that, and otherwise under this. */
+const SHARED_ANONYMOUS = '/dev/zero (deleted)';
+
+function pathIn(name: string): string | undefined {
+  if (name.startsWith('[anon_shmem:')) return SHARED_ANONYMOUS;
+  return name.startsWith('/') ? name : undefined;
+}
+
+/** A running process, read through /proc and process_vm_readv. */
 export class LiveProcess {
   readonly pid: number;
   readonly cpu: Arch;
   readonly memory: LiveMemory;
   private readonly hasOwnPids: boolean;
+  /** The ids by which the process knows its threads, by ours. They differ if it is in a container and we are not. */
+  private readonly innerIds = new Map<number, number>();
   private readonly auxiliaryVector: Buffer;
   private readonly startTime: string;
   private readonly identity: { pid: number; program: string };
@@ -35,21 +46,17 @@ export class LiveProcess {
     this.cpu = cpu;
     try {
       const status = fs.readFileSync(`/proc/${id}/status`, 'utf8');
-      this.pid = Number(/^Tgid:\s*(\d+)/m.exec(status)?.[1]);
-      this.hasOwnPids = /^NSpid:\s*\d+\s+\d/m.test(status);
+      this.pid = Number(statusEntry(status, 'Tgid'));
+      this.hasOwnPids = /\s/.test(statusEntry(status, 'NSpid') ?? '');
       this.startTime = statusOf(this.pid).startTime;
-      process.kill(this.pid, 0);
-      this.auxiliaryVector = fs.readFileSync(`/proc/${this.pid}/auxv`);
-      this.identity = { pid: this.innerId('status', this.pid), program: readProc(`${this.pid}/comm`).trim() };
+      this.auxiliaryVector = auxiliaryVectorOf(this.pid, this.mappings());
+      const pid = this.learnInnerId(this.pid, readProc(`${this.pid}/status`));
+      this.identity = { pid, program: readProc(`${this.pid}/comm`).trim() };
       this.memory = new LiveMemory(this.pid, pageSizeOf(readAuxiliaryVector(this.auxiliaryVector)));
     } catch (error) {
       if (!isSystemError(error)) throw error;
-      const isDenied = error.code === 'EACCES' || error.code === 'EPERM';
-      throw badInput(
-        isDenied
-          ? `no permission to read process ${id}; ${NEEDS_ACCESS}`
-          : `there is no process ${id}; for a file of that name, write ./${id}`,
-      );
+      if (['EACCES', 'EPERM', 'ENOSYS'].includes(error.code ?? '')) throw readForbidden(id);
+      throw badInput(`there is no process ${id}; for a file of that name, write ./${id}`);
     }
   }
 
@@ -69,7 +76,7 @@ export class LiveProcess {
         fileOffset: Number.parseInt(offset, 16),
         isShared: sharing === 's',
         inode: BigInt(inode),
-        path: name.startsWith('/') ? name : undefined,
+        path: pathIn(name),
         isVdso: name === '[vdso]',
       }));
   }
@@ -110,30 +117,50 @@ export class LiveProcess {
     return { source, segments, ...stored, cpu: this.cpu, notes, expectedSize: 0, ...readProcessNotes(notes, this.cpu) };
   }
 
-  /** Without ptrace, the kernel tells only the system call, stack pointer and pc, and only of a thread that is not running. */
-  threads(): NativeThread[] {
-    const { registerCount, registerNames, systemCall, sp, pc } = this.cpu;
-    const ofCall = [systemCall.number, ...systemCall.arguments].map((name) => registerNames.indexOf(name));
-    return this.threadIds().map((tid) => {
-      const registers: bigint[] = Array(registerCount).fill(0n);
-      const words = readProc(`${this.pid}/task/${tid}/syscall`).match(/^\d+|0x\w+/g) ?? [];
-      const places = words.length > 2 ? [...ofCall, sp, pc] : [sp, pc];
-      for (const [index, word] of words.entries()) registers[places[index]] = BigInt(word);
-      return { tid: this.innerId(`task/${tid}/status`, tid), signal: 0, registers };
-    });
+  /** Gives the id by which the process knows a thread, from the text of the thread's status. */
+  learnInnerId(tid: number, status: string): number {
+    const inner = Number(statusEntry(status, 'NSpid')?.split(/\s+/).at(-1) ?? tid);
+    this.innerIds.set(tid, inner);
+    return inner;
   }
 
-  threadIds(): number[] {
-    return fs.readdirSync(`/proc/${this.pid}/task`).map(Number);
+  /** Learns the ids of the threads that are new. Once the process runs again, they may end before they can be asked. */
+  learnNewThreads(): void {
+    for (const tid of this.hasOwnPids ? threadIdsOf(this.pid) : [])
+      if (!this.innerIds.has(tid)) this.learnInnerId(tid, readProc(`${this.pid}/task/${tid}/status`));
+  }
+
+  /** A thread with the registers that a tracer read. */
+  nativeThread({ tid, registerSets }: TracedThread): NativeThread {
+    const sets = registerSets.map(({ type, bytes }) => ({ type, data: Buffer.from(bytes.buffer) }));
+    const general = sets.find(({ type }) => type === NT_PRSTATUS);
+    return {
+      tid: this.innerIds.get(tid) ?? tid,
+      signal: 0,
+      registers: general ? [...new BigUint64Array(general.data.buffer)] : this.registersInCall(tid),
+      vectorRegisters: sets.filter((set) => set !== general),
+    };
+  }
+
+  /** The threads as they are while the process runs. */
+  untracedThreads(): NativeThread[] {
+    this.learnNewThreads();
+    return threadIdsOf(this.pid).map((tid) => this.nativeThread({ tid, registerSets: [] }));
   }
 
   close(): void {
     this.memory.close();
   }
 
-  /** The id by which the process knows itself or a thread, which differs from ours in a container. */
-  private innerId(statusFile: string, id: number): number {
-    return this.hasOwnPids ? Number(/^NSpid:.*\s(\d+)$/m.exec(readProc(`${this.pid}/${statusFile}`))?.[1] ?? id) : id;
+  /** Without ptrace, the kernel tells only the system call, stack pointer and pc, and only of a thread that is not running. */
+  private registersInCall(tid: number): bigint[] {
+    const { registerCount, registerNames, systemCall, sp, pc } = this.cpu;
+    const ofCall = [systemCall.number, ...systemCall.arguments].map((name) => registerNames.indexOf(name));
+    const registers: bigint[] = Array(registerCount).fill(0n);
+    const words = attemptCall(() => readProc(`${this.pid}/task/${tid}/syscall`))?.match(/^\d+|0x\w+/g) ?? [];
+    const places = words.length > 2 ? [...ofCall, sp, pc] : [sp, pc];
+    for (const [index, word] of words.entries()) registers[places[index]] = BigInt(word);
+    return registers;
   }
 
   private read(name: string): string {

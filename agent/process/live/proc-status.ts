@@ -1,5 +1,5 @@
-import { readFileSync } from 'node:fs';
-import { isSystemError } from '../../base/errors.js';
+import { readdirSync, readFileSync } from 'node:fs';
+import { attemptCall, isSystemError } from '../../base/errors.js';
 
 /** A file under /proc. Empty if its process or thread has ended. */
 export function readProc(path: string): string {
@@ -11,42 +11,44 @@ export function readProc(path: string): string {
   }
 }
 
+/** The value of a line of /proc/ID/status, such as "TracerPid". */
+export const statusEntry = (status: string, key: string): string | undefined =>
+  new RegExp(`^${key}:\\s*(.*)$`, 'm').exec(status)?.[1];
+
+/** None if the process has ended. */
+export const threadIdsOf = (pid: number): number[] =>
+  attemptCall(() => readdirSync(`/proc/${pid}/task`))?.map(Number) ?? [];
+
 /** From /proc/ID/stat. */
 export interface ProcStatus {
   readonly name: string;
-  readonly isStopped: boolean;
+  /** As ps shows it: R for running, S for sleeping, D for an uninterruptible wait, and so on. */
+  readonly state: string;
   readonly hasEnded: boolean;
-  readonly parent: number;
-  /** Its process group has its terminal. */
-  readonly isInForeground: boolean;
+  readonly userMs: number;
+  readonly systemMs: number;
   /** Tells it from a later process that has its id. */
   readonly startTime: string;
+  /** Where the kernel put the program's arguments. */
+  readonly stackStart: number;
 }
 
 /** Counted from the state, which follows the name. */
-const FIELD = { state: 0, parent: 1, group: 2, foregroundGroup: 5, startTime: 19 } as const;
+const FIELD = { state: 0, userTicks: 11, systemTicks: 12, startTime: 19, stackStart: 25 } as const;
+/** USER_HZ is 100 on both x86-64 and aarch64. */
+const MS_PER_TICK = 10;
 
 /** `path` is a process's id, or ID/task/TID. */
 export function statusOf(path: number | string): ProcStatus {
   const [, name = '', rest = 'X'] = /\((.*)\) (.*)/s.exec(readProc(`${path}/stat`)) ?? [];
   const fields = rest.split(' ');
-  const hasEnded = /[ZX]/.test(fields[FIELD.state]);
   return {
     name,
-    hasEnded,
-    isStopped: /[Tt]/.test(fields[FIELD.state]),
-    parent: Number(fields[FIELD.parent] ?? 0),
-    isInForeground: !hasEnded && fields[FIELD.group] === fields[FIELD.foregroundGroup],
+    state: fields[FIELD.state],
+    hasEnded: /[ZX]/.test(fields[FIELD.state]),
+    userMs: MS_PER_TICK * Number(fields[FIELD.userTicks]),
+    systemMs: MS_PER_TICK * Number(fields[FIELD.systemTicks]),
     startTime: fields[FIELD.startTime],
+    stackStart: Number(fields[FIELD.stackStart]),
   };
-}
-
-export function sleep(milliseconds: number): void {
-  Atomics.wait(new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT)), 0, 0, milliseconds);
-}
-
-/** Whether it came true within this time. */
-export function waitUntil(condition: () => boolean, milliseconds: number): boolean {
-  for (const end = performance.now() + milliseconds; !condition(); sleep(1)) if (performance.now() > end) return false;
-  return true;
 }

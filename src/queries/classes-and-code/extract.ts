@@ -2,7 +2,7 @@ import { hex } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
 import { extractClasses } from '../../../agent/export/class-files/extract-classes.js';
 import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
-import { OUTPUT_PARAMETERS, PATTERN } from '../arguments.js';
+import { OUTPUT_PARAMETERS, PATTERN, STANDARD_OUTPUT } from '../arguments.js';
 import { defineQuery, sumOf } from '../query.js';
 import { classesMatching } from '../the-heap/heap-arguments.js';
 
@@ -18,6 +18,8 @@ export const extract = defineQuery({
   kinds: { class: 'class', loader: 'class', bytes: 'bytes', file: 'text' },
   restsOn: 'tables',
   run({ vm, task }, { pattern, output: path, force }) {
+    if (path === STANDARD_OUTPUT)
+      throw badInput('class files need a folder, so they cannot go to standard output; name one');
     const objects = objectReader(vm, task);
     const types = classesMatching(objects, pattern).filter(({ isArray }) => !isArray);
     if (types.length === 0) throw badInput(`no loaded class matches ${pattern}; "coldspot classes IMAGE" lists them`);

@@ -5,7 +5,7 @@ import { captureProcess } from '../../../agent/export/snapshot/capture.js';
 import { captureSeries } from '../../../agent/export/snapshot/series.js';
 import { writeSnapshot } from '../../../agent/export/snapshot/write-snapshot.js';
 import { checkOutput } from '../../../agent/io/output-file.js';
-import { OUTPUT_PARAMETERS } from '../arguments.js';
+import { OUTPUT_PARAMETERS, outputOf } from '../arguments.js';
 import type { AnswerOf } from '../query.js';
 import { defineQuery, sumOf } from '../query.js';
 
@@ -13,6 +13,7 @@ const KINDS = { file: 'text', takenAt: 'text', bytes: 'bytes', pauseMs: 'count',
 const OF_A_PROCESS = {
   'max-pause': { type: 'count', describe: 'fail and write nothing rather than stop the JVM for more milliseconds' },
   'no-stop': { type: 'boolean', describe: 'copy the JVM while it runs; answers from that image are approximate' },
+  sample: { type: 'string', describe: "seconds for which the threads' use of CPU is measured first (default 1)" },
   count: { type: 'count', describe: 'take a numbered series of this many' },
   every: { type: 'string', describe: 'seconds from one snapshot of the series to the next' },
 } as const;
@@ -33,9 +34,9 @@ function isProcess(target: string): boolean {
   return !existsSync(target);
 }
 
-function parseSeconds(text: string): number {
+function parseSeconds(option: string, text: string): number {
   const seconds = /^(\d+\.?\d*|\.\d+) *s?$/i.exec(text.trim())?.[1];
-  if (seconds === undefined) throw badInput(`--every takes seconds, such as 60 or 0.5, and "${text}" is not that`);
+  if (seconds === undefined) throw badInput(`--${option} takes seconds, such as 60 or 0.5, and "${text}" is not that`);
   return Number(seconds);
 }
 
@@ -64,9 +65,10 @@ export const snapshot = defineQuery({
   },
   kinds: KINDS,
   restsOn: 'copy',
-  run({ target, open, task }, args): AnswerOf<typeof KINDS> {
-    const { output: path, force, count, every, full, 'max-pause': maxPauseMs, 'no-stop': noStop } = args;
-    const output = { path, force };
+  run(context, args): AnswerOf<typeof KINDS> {
+    const { target, open, task } = context;
+    const { output: path, count, every, sample, full, 'max-pause': maxPauseMs, 'no-stop': noStop } = args;
+    const output = outputOf(context, args);
     if (!isProcess(target)) {
       const misplaced = Object.entries(args).find(([name, value]) => name in OF_A_PROCESS && value !== undefined);
       if (misplaced) throw badInput(`--${misplaced[0]} is for a running JVM, and ${target} is not a process id`);
@@ -76,14 +78,19 @@ export const snapshot = defineQuery({
       return { summary, columns: [], rows: [] };
     }
     if (maxPauseMs === 0 && !noStop) throw badInput('no copy fits in --max-pause 0; allow more, or use --no-stop');
-    const options = { maxPauseMs, noStop, full };
+    const options = {
+      maxPauseMs,
+      noStop,
+      full,
+      sampleSeconds: sample === undefined ? undefined : parseSeconds('sample', sample),
+    };
     if (count === undefined && every === undefined) {
       const capture = captureProcess(Number(target), output, task, options);
       return { summary: { file: path, ...withRoundedPauses(capture) }, columns: [], rows: [] };
     }
     if (count === undefined || (every === undefined && count > 1))
       throw badInput('a series needs both --count N and --every SECONDS');
-    const everySeconds = parseSeconds(every ?? '0');
+    const everySeconds = parseSeconds('every', every ?? '0');
     return seriesAnswer(captureSeries(Number(target), output, task, { ...options, count, everySeconds }));
   },
 });

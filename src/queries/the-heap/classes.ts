@@ -7,7 +7,7 @@ import { type ObjectReader, objectReader } from '../../../agent/hotspot/oops/obj
 import { archiveOf } from '../../../agent/hotspot/runtime/archive/layout.js';
 import { PATTERN } from '../arguments.js';
 import { defineQuery, sumOf } from '../query.js';
-import { classesMatching, LIVE, rootsNote } from './heap-arguments.js';
+import { classesMatching, LIVE } from './heap-arguments.js';
 
 type Identity = { class: string; loader: string; loaderAddress: string | null; klass: string };
 
@@ -41,7 +41,6 @@ export const histo = defineQuery({
         unparsedBytes,
         unfinishedBytes: unfinishedBytes || undefined,
         counted: live ? 'live objects' : counted,
-        note: live ? rootsNote(vm, task) : undefined,
       },
       columns: ['instances', 'bytes', 'class', 'loader'],
       rows,

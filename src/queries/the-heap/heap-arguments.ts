@@ -1,9 +1,6 @@
-import type { Task } from '../../../agent/base/task.js';
 import { comparableName } from '../../../agent/formats/classfile/class-names.js';
 import type { JavaClass } from '../../../agent/hotspot/classes/java-class.js';
 import type { ObjectReader } from '../../../agent/hotspot/oops/object-reader.js';
-import { missingRegisters } from '../../../agent/hotspot/oops/walk/trace-limits.js';
-import type { Vm } from '../../../agent/typedb/vm.js';
 import { matcher } from '../arguments.js';
 
 export const CLASS = {
@@ -12,12 +9,6 @@ export const CLASS = {
 } as const;
 
 export const LIVE = { type: 'boolean', describe: 'take only the objects that a root keeps alive' } as const;
-
-/** What an answer about liveness must admit. */
-export function rootsNote(vm: Vm, task: Task): string | undefined {
-  const lack = missingRegisters(vm, task);
-  return lack && `${lack}; what only they hold counts as garbage`;
-}
 
 export const FOLD = {
   type: 'boolean',

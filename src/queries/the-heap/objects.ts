@@ -8,7 +8,7 @@ import { ObjectExpressions, SKIPPED } from '../expressions/object-filter.js';
 import { resultValue } from '../expressions/results.js';
 import type { AnswerOf, Context, Summary } from '../query.js';
 import { defineQuery } from '../query.js';
-import { CLASS, LIVE, rootsNote } from './heap-arguments.js';
+import { CLASS, LIVE } from './heap-arguments.js';
 import { objectCells } from './object.js';
 
 const KINDS = {
@@ -69,7 +69,7 @@ export const objects = defineQuery({
     const keyOf = compile(groupBy);
     const selected = select.map((code) => ({ code, valueFor: compile(code) }));
     const graph = live ? objectGraph(vm, task) : undefined;
-    const summary: Summary = { class: types[0].name, note: live ? rootsNote(vm, task) : undefined };
+    const summary: Summary = { class: types[0].name };
     const noteSkipped = (): void => {
       summary.skippedAtNull = expressions?.skipped.atNull;
       summary.skippedLackingField = expressions?.skipped.lackingField || undefined;

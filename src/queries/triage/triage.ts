@@ -1,7 +1,8 @@
 import { findingRow, type Triage, triage } from '../../../agent/analysis/triage/triage.js';
 import { badInput } from '../../../agent/base/errors.js';
 import type { Task } from '../../../agent/base/task.js';
-import { checkOutput, writeOutput } from '../../../agent/io/output-file.js';
+import { checkOutput } from '../../../agent/io/output-file.js';
+import { writeOutput } from '../../../agent/io/write-output.js';
 import { OUTPUT_PARAMETERS } from '../arguments.js';
 import type { Row } from '../columns.js';
 import { defineQuery, type Summary } from '../query.js';

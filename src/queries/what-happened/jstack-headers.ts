@@ -1,5 +1,6 @@
 // The heading lines of a thread dump, as the jstack of the image's own release prints them.
 
+import type { CpuUse } from '../../../agent/analysis/vm/threads/cpu-use.js';
 import type { ThreadInfo } from '../../../agent/analysis/vm/threads/thread-info.js';
 import { alignDown, hex, PAGE } from '../../../agent/base/address.js';
 import { isArchiveMapped } from '../../../agent/hotspot/runtime/archive/layout.js';
@@ -31,8 +32,13 @@ function activityOf(platform: JavaThread | undefined, facts: ThreadFacts | undef
 /** Under the default policy the VM gives 0 without asking the kernel. Under another, the image does not have it. */
 const osPriority = resolver((vm) => (numericFlag(vm, 'ThreadPriorityPolicy') === 0 ? 'os_prio=0' : undefined));
 
-/** It lacks `cpu` and `elapsed`, which only the kernel and the clock knew. */
-export function threadHeader(vm: Vm, { name, facts, isVirtual, platform, object }: ThreadInfo): string {
+const cpuWord = (cpu: CpuUse | undefined): string | undefined => cpu && `cpu=${cpu.cpuMs.toFixed(2)}ms`;
+
+export const otherThreadHeader = ({ name, nativeId }: ThreadInfo, cpu: CpuUse | undefined): string =>
+  [`"${name}"`, cpuWord(cpu), `nid=${nativeId}`].filter(Boolean).join(' ');
+
+/** It lacks `elapsed`, which no image has. */
+export function threadHeader(vm: Vm, { name, facts, isVirtual, platform, object }: ThreadInfo, cpu?: CpuUse): string {
   const style = jstackStyle(vm);
   const tid = platform?.tid ?? 0;
   const lastJavaSp = platform?.lastJavaSp ?? 0;
@@ -44,6 +50,7 @@ export function threadHeader(vm: Vm, { name, facts, isVirtual, platform, object 
     facts?.isDaemon && 'daemon',
     facts && `prio=${facts.priority}`,
     platform && osPriority(vm),
+    cpuWord(cpu),
     `tid=${paddedAddress(hex(isVirtual ? object : (platform?.address ?? 0)))}`,
     `nid=${style.hasDecimalNativeId ? tid : hex(tid)}`,
     activityOf(platform, facts),

@@ -1,3 +1,4 @@
+import { limitsOf } from '../../../agent/analysis/vm/activity.js';
 import { systemProperties, uptimeOf } from '../../../agent/analysis/vm/process.js';
 import { ImageError } from '../../../agent/base/errors.js';
 import { vmArguments } from '../../../agent/hotspot/runtime/arguments.js';
@@ -11,6 +12,8 @@ type Entry = [name: string, value: string];
 
 const SECTIONS: Readonly<Record<string, (context: Context) => Entry[]>> = {
   arguments: ({ vm }) => vmArguments(vm),
+  limits: ({ vm }) =>
+    Object.entries(limitsOf(vm)).flatMap(([name, value]): Entry[] => (value === undefined ? [] : [[name, `${value}`]])),
   properties: ({ vm, task }) => systemProperties(vm, task),
   counters: ({ vm }) =>
     [...perfCounters(vm)].map(([name, value]): Entry => [name, `${value}`]).sort(([a], [b]) => (a < b ? -1 : 1)),
@@ -24,7 +27,7 @@ const NAMES = Object.keys(SECTIONS);
 
 export const processQuery = defineQuery({
   name: 'process',
-  describe: "show the JVM's command line, system properties, uptime and jstat's counters",
+  describe: "show the JVM's command line, limits, system properties, uptime and jstat's counters",
   example: 'core --only arguments properties',
   parameters: {
     only: {
@@ -42,7 +45,7 @@ export const processQuery = defineQuery({
       try {
         return SECTIONS[section](context).map(([name, value]) => ({ section, name, value }));
       } catch (error) {
-        // A JVM can do without counters.
+        // A JVM can do without counters, and a core has no limits.
         if (only || !(error instanceof ImageError) || error.kind !== 'unsupported')
           task.recover(`the ${section}`, error);
         leftOut[section] = (error as ImageError).message;

@@ -1,5 +1,6 @@
 // Threads as rows, and those rows in jstack's layout.
 
+import { cpuUseOfThread } from '../../../agent/analysis/vm/threads/cpu-use.js';
 import { mixedStackOf } from '../../../agent/analysis/vm/threads/mixed-stack.js';
 import type { ThreadInfo } from '../../../agent/analysis/vm/threads/thread-info.js';
 import type { Wait } from '../../../agent/analysis/vm/threads/waits.js';
@@ -12,7 +13,7 @@ import type { Context } from '../query.js';
 import { folded } from './folding.js';
 import type { FrameOptions, FrameRow, LockRow } from './frame-rows.js';
 import { frameRows } from './frame-rows.js';
-import { paddedAddress, threadHeader } from './jstack-headers.js';
+import { otherThreadHeader, paddedAddress, threadHeader } from './jstack-headers.js';
 import { frameText, objectText, stackLines } from './stack-lines.js';
 
 export type WaitRow = { kind: Wait['kind']; address: string; holders: string[]; endedHolder?: string };
@@ -26,6 +27,11 @@ export type ThreadRow = {
   priority?: number;
   virtual: boolean;
   nativeId: number | null;
+  /** Null if the image does not have it. With --group, the sum of all. */
+  cpuMs: number | null;
+  cpuPercent: number | null;
+  contextSwitches?: number;
+  kernelState?: string;
   /** The VM's JavaThread. */
   address: string | null;
   object: string | null;
@@ -68,9 +74,10 @@ export function threadRow(context: Context, thread: ThreadInfo, options: FrameOp
     frames.find(({ gap }) => !gap);
   const compiling =
     platform && task.attempt(`the thread "${name}"`, () => compilationOf(objectReader(vm, task), platform, name));
+  const cpu = cpuUseOfThread(vm, thread, task);
   const native = task.attempt(`the thread "${name}"`, () => ({
     id: platform?.tid ?? nativeId,
-    header: nativeId === undefined ? threadHeader(vm, thread) : `"${name}" nid=${nativeId}`,
+    header: nativeId === undefined ? threadHeader(vm, thread, cpu) : otherThreadHeader(thread, cpu),
   }));
   return {
     name,
@@ -81,6 +88,10 @@ export function threadRow(context: Context, thread: ThreadInfo, options: FrameOp
     priority: facts?.priority,
     virtual: isVirtual,
     nativeId: native?.id ?? null,
+    cpuMs: cpu?.cpuMs ?? null,
+    cpuPercent: cpu?.cpuPercent ?? null,
+    contextSwitches: cpu?.contextSwitches,
+    kernelState: cpu?.kernelState,
     address: platform ? hex(platform.address) : null,
     object: object === 0 ? null : hex(object),
     carries: carries?.facts && `${carries.facts.id}`,
@@ -125,6 +136,7 @@ export function* threadLines(row: ThreadRow): Generator<string> {
   if (names && names.length > 1)
     yield `   ${names.length} threads have this stack${names.some(Boolean) ? `: ${firstNames(names)}` : ''}`;
   if (row.java !== false) yield `   java.lang.Thread.State: ${state}${waitsIn ? ` (${waitsIn})` : ''}`;
+  if (row.cpuPercent) yield `   Used ${row.cpuPercent}% of a core just before the snapshot`;
   if (row.compiling) yield `   Compiling: ${row.compiling}`;
   if (row.carries) yield `   Carrying virtual thread #${row.carries}`;
   yield* stackLines(row.frames.some(({ kind }) => kind === 'machine') ? folded(row.frames) : row.frames);

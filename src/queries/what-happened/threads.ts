@@ -1,3 +1,4 @@
+import { cpuUseOfThread } from '../../../agent/analysis/vm/threads/cpu-use.js';
 import { deadlocksAmong, mainHolders } from '../../../agent/analysis/vm/threads/deadlocks.js';
 import { mixedStackOf } from '../../../agent/analysis/vm/threads/mixed-stack.js';
 import { lockedInFrames } from '../../../agent/analysis/vm/threads/monitor-owners.js';
@@ -62,6 +63,8 @@ export const threads = defineQuery({
   kinds: {
     count: 'count',
     nativeId: 'count',
+    cpuMs: 'count',
+    cpuPercent: 'count',
     name: 'text',
     state: 'text',
     id: 'text',
@@ -122,9 +125,15 @@ export const threads = defineQuery({
       return stacks.sorted;
     };
     const groups = group ? groupsOf(() => true) : [];
+    const totalOf = (members: readonly ThreadInfo[], key: 'cpuMs' | 'cpuPercent'): number | null => {
+      const known = members.flatMap((thread) => cpuUseOfThread(vm, thread, task)?.[key] ?? []);
+      return known.length > 0 ? known.reduce((sum, each) => sum + each) : null;
+    };
     // A group shows the locks of its first thread.
     const groupRow = (members: readonly ThreadInfo[]): ThreadRow => ({
       ...rowOf(members[0]),
+      cpuMs: totalOf(members, 'cpuMs'),
+      cpuPercent: totalOf(members, 'cpuPercent'),
       count: members.length,
       names: members.map(({ name }) => name),
     });
@@ -148,6 +157,8 @@ export const threads = defineQuery({
         'state',
         'id',
         'nativeId',
+        'cpuMs',
+        'cpuPercent',
         'daemon',
         'virtual',
         'blockedBy',

@@ -1,6 +1,6 @@
 import { writeHprof } from '../../../agent/export/hprof/write-hprof.js';
 import { checkOutput } from '../../../agent/io/output-file.js';
-import { OUTPUT_PARAMETERS } from '../arguments.js';
+import { OUTPUT_PARAMETERS, outputOf } from '../arguments.js';
 import { defineQuery } from '../query.js';
 import { LIVE } from '../the-heap/heap-arguments.js';
 
@@ -11,8 +11,10 @@ export const hprof = defineQuery({
   parameters: { ...OUTPUT_PARAMETERS, live: LIVE },
   kinds: {},
   restsOn: 'paths',
-  run({ vm, task, target }, { output: path, force, live }) {
-    checkOutput({ path, force }, target);
-    return { summary: { file: path, ...writeHprof(vm, { path, force }, task, { live }) }, columns: [], rows: [] };
+  run(context, args) {
+    const output = outputOf(context, args);
+    checkOutput(output, context.target);
+    const written = writeHprof(context.vm, output, context.task, { live: args.live });
+    return { summary: { file: args.output, ...written }, columns: [], rows: [] };
   },
 });

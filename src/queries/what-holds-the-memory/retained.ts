@@ -14,7 +14,7 @@ import type { Task } from '../../../agent/base/task.js';
 import { OPTIONAL_ADDRESS } from '../arguments.js';
 import type { RowOf, Value } from '../columns.js';
 import { defineQuery, indexedRows } from '../query.js';
-import { FOLD, rootsNote } from '../the-heap/heap-arguments.js';
+import { FOLD } from '../the-heap/heap-arguments.js';
 import { objectCells } from '../the-heap/object.js';
 
 const KINDS = {
@@ -92,7 +92,6 @@ export const retained = defineQuery({
     const total = {
       liveObjects: retention.liveObjects,
       liveBytes: retention.bytesOf(graph.root),
-      note: rootsNote(vm, task),
     };
     const percentOf = (bytes: number): number => Math.round((1000 * bytes) / total.liveBytes) / 10;
     if (args['by-class']) {

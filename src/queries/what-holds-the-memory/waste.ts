@@ -7,7 +7,6 @@ import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
 import { displayValue } from '../../../agent/hotspot/values/display.js';
 import type { Context } from '../query.js';
 import { defineQuery, sumOf } from '../query.js';
-import { rootsNote } from '../the-heap/heap-arguments.js';
 
 const ELEMENTS_SHOWN = 8;
 const SHORT_EXAMPLE = 50;
@@ -60,7 +59,7 @@ export const waste = defineQuery({
       ]),
     );
     return {
-      summary: { wasted: sumOf(rows, 'wasted'), byKind, note: rootsNote(vm, task) },
+      summary: { wasted: sumOf(rows, 'wasted'), byKind },
       columns: ['wasted', 'instances', 'kind', 'address', 'example', 'holder'],
       rows,
     };

@@ -14,7 +14,7 @@ import { ADDRESS, OPTIONAL_ADDRESS } from '../arguments.js';
 import type { RowOf } from '../columns.js';
 import type { AnswerOf } from '../query.js';
 import { type Context, defineQuery, indexedRows } from '../query.js';
-import { CLASS, FOLD, rootsNote } from '../the-heap/heap-arguments.js';
+import { CLASS, FOLD } from '../the-heap/heap-arguments.js';
 import { objectCells } from '../the-heap/object.js';
 
 const KINDS = {
@@ -73,7 +73,6 @@ function pathAnswer(context: Context, text: string, folds: boolean): AnswerOf<ty
       root: path.length > 0 ? path.at(0).via : null,
       path: last === undefined ? null : readable.textOf(last, { longestRun: Number.POSITIVE_INFINITY }),
       steps: path.length,
-      note: strength === 'strong' ? undefined : rootsNote(vm, task),
     },
     columns: folds ? ['address', 'class', 'step', 'name', 'reference'] : ['address', 'class', 'via', 'reference'],
     ...indexedRows(stops.length, rowOf),
@@ -108,7 +107,6 @@ function treeAnswer(context: Context, name: string, folds: boolean): AnswerOf<ty
       copies: types.length > 1 ? types.length : undefined,
       foldedBelow,
       reason: garbage > 0 ? 'garbage includes what only weak or phantom references hold' : undefined,
-      note: rootsNote(vm, task),
     },
     columns: ['instances', 'bytes', 'path', 'class', 'objects', 'address'],
     rows: Array.from(branchLines(objectReader(vm, task), tree, folds), (line) => branchRow(line, folds)),

@@ -1,6 +1,6 @@
 import { extname } from 'node:path';
 import type { Task } from '../../../agent/base/task.js';
-import { writeOutput } from '../../../agent/io/output-file.js';
+import { writeOutput } from '../../../agent/io/write-output.js';
 import { render } from '../../cli/formats.js';
 import type { Format } from '../../cli/parse.js';
 import { matcher } from '../../queries/arguments.js';

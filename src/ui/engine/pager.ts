@@ -1,5 +1,6 @@
 import { badInput, ImageError } from '../../../agent/base/errors.js';
 import { Task } from '../../../agent/base/task.js';
+import { withMemoryGuard } from '../../../agent/io/resources.js';
 import type { Row } from '../../queries/columns.js';
 import { QUERIES } from '../../queries/index.js';
 import { INSPECTOR_QUERIES } from '../../queries/inspector/index.js';
@@ -64,7 +65,7 @@ export class Pager {
       if (this.cancelLevel() >= level) throw new Cancelled();
       this.onProgress({ label, share: Math.min(1, done / Math.max(1, total)) });
     };
-    const task = new Task((label, done, total) => report(CANCEL.all, label, done, total));
+    const task = new Task(withMemoryGuard((label, done, total) => report(CANCEL.all, label, done, total)));
     const answer = runQuery(query, this.session.context(image, task), args);
     return new Listing(limit === undefined ? answer : firstRows(answer, limit), task, (done, total) =>
       report(CANCEL.rows, 'Reading rows', done, total),

@@ -28,6 +28,25 @@ export function processScreen(host: Host): Screen {
   });
 }
 
+export function filesScreen(host: Host): Screen {
+  return new ListScreen(host, {
+    title: 'Files',
+    question: { query: 'files' },
+    header: ({ summary }) => [
+      plain(` ${summary.open} descriptors are open, of at most ${summary.limit ?? 'any number'}`),
+    ],
+    columns: () => [
+      'fd',
+      'kind',
+      'state',
+      { key: 'receiveQueue', title: 'unread' },
+      { key: 'sendQueue', title: 'unsent' },
+      'target',
+    ],
+    detail: ({ target }, width) => detailOf(`${target}`, width),
+  });
+}
+
 export function eventsScreen(host: Host): Screen {
   return new ListScreen(host, {
     title: 'Events',

@@ -83,6 +83,7 @@ export function threadsScreen(host: Host, args: ThreadOptions): Screen {
       'count',
       'name',
       'state',
+      { key: 'cpuPercent', title: 'CPU %' },
       { key: 'blockedBy', title: 'blocked by' },
       { key: 'top', title: 'innermost frame' },
     ],

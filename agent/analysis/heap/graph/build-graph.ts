@@ -20,7 +20,8 @@ import { walkInParts } from '../../../hotspot/oops/parts/walk-in-parts.js';
 import { tracedObjects } from '../../../hotspot/oops/walk/trace.js';
 import { FrameReader } from '../../../hotspot/threads/frames/frame-reader.js';
 import { readChunk } from '../../../hotspot/threads/frames/layout.js';
-import { availableMemory } from '../../../process/live/control-group.js';
+import { reportMissingRegisters } from '../../../hotspot/threads/missing-registers.js';
+import { availableMemory } from '../../../io/resources.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { partialResolver } from '../../../typedb/vm.js';
 import { type Built, indexed } from '../indexed.js';
@@ -245,6 +246,8 @@ class GraphBuilder {
 const isBetter = (root: Root, known: Root | undefined): boolean => !known || (root.isExact === true && !known.isExact);
 
 export const objectGraph = partialResolver((vm, task): ObjectGraph => {
+  // Every answer about paths in an image that was not paused is partial already.
+  if (!vm.image.wasRunning) reportMissingRegisters(vm, task);
   let starts: AddressSet | undefined;
   const { columns, facts } = indexed(vm, 'graph', task, (own) => {
     const built = new GraphBuilder(vm, own).build();

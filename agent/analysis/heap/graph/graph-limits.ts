@@ -1,5 +1,5 @@
 import { ImageError } from '../../../base/errors.js';
-import { availableMemory } from '../../../process/live/control-group.js';
+import { availableMemory } from '../../../io/resources.js';
 
 /** Nodes are signed 32-bit numbers, of which the root takes one, and edges are unsigned ones. */
 const MOST = { objects: 2 ** 31 - 2, references: 2 ** 32 - 2 } as const;

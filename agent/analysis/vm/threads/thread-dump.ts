@@ -2,11 +2,11 @@ import { type Address, hex } from '../../../base/address.js';
 import { probe } from '../../../base/errors.js';
 import type { Task } from '../../../base/task.js';
 import { objectReader } from '../../../hotspot/oops/object-reader.js';
-import { REGISTERS_MISSING } from '../../../hotspot/oops/walk/trace-limits.js';
 import { vmError } from '../../../hotspot/runtime/errors/layout.js';
 import { FrameReader, isFrame, type StackEntry } from '../../../hotspot/threads/frames/frame-reader.js';
 import { stackOf, walkChunks } from '../../../hotspot/threads/frames/stack-walk.js';
 import { type JavaThread, javaThreads } from '../../../hotspot/threads/java-threads.js';
+import { REGISTERS_MISSING } from '../../../hotspot/threads/missing-registers.js';
 import {
   continuationOf,
   continuedThread,

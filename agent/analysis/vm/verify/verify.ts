@@ -5,8 +5,8 @@ import { hasCardTable } from '../../../hotspot/cards/layout.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
 import { objectReader } from '../../../hotspot/oops/object-reader.js';
 import { activeMutators } from '../../../hotspot/oops/walk/allocation.js';
-import { missingRegisters, REGISTERS_MISSING } from '../../../hotspot/oops/walk/trace-limits.js';
 import { collectorOf } from '../../../hotspot/runtime/layout.js';
+import { REGISTERS_MISSING, threadsWithoutRegisters } from '../../../hotspot/threads/missing-registers.js';
 import { threadName } from '../../../hotspot/threads/thread-objects.js';
 import { untestedNote } from '../../../typedb/layout.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
@@ -52,8 +52,10 @@ function verifyImage(vm: Vm, task: Task, isPrecise: boolean): Verification {
         () => new CardCheck(vm, findings, describer(objectReader(vm, task), task), task, isPrecise),
       );
   }
-  const lack = heap.mustBeTraced && missingRegisters(vm, task);
-  if (lack) findings.notChecked.push(`objects that only a register holds, because ${lack}`);
+  if (heap.mustBeTraced && threadsWithoutRegisters(vm, task) > 0)
+    findings.notChecked.push(
+      "objects that only a register holds, because the image lacks a running thread's registers",
+    );
   const ofHeap = task.attempt('the heap', () => verifyHeap(vm, findings, cards, task));
   const untested = findings.counts.violation > 0 && untestedNote(vm);
   if (untested)

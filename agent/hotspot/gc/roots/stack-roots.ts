@@ -8,7 +8,7 @@ import type { JavaFrame } from '../../threads/frames/frame-reader.js';
 import { FrameReader, isFrame } from '../../threads/frames/frame-reader.js';
 import { visitReferences } from '../../threads/frames/frame-references.js';
 import { stackOf } from '../../threads/frames/stack-walk.js';
-import type { JavaThread } from '../../threads/java-threads.js';
+import { type JavaThread, nativeThreads } from '../../threads/java-threads.js';
 import { heapOf } from '../heap.js';
 import type { Root } from './root.js';
 
@@ -22,8 +22,16 @@ function* conservativeRoots(vm: Vm, thread: JavaThread, { start, end }: Range): 
     yield { ...candidate, kind: 'stack', thread };
 }
 
+/** C2 spills references to vector registers (-XX:+UseFPUForSpilling), and copies arrays of them through those. */
+function vectorWords(vm: Vm, thread: JavaThread): bigint[] {
+  return (nativeThreads(vm).get(thread.tid)?.vectorRegisters ?? []).flatMap(({ data }) =>
+    Array.from({ length: Math.floor(data.length / WORD) }, (_, index) => data.readBigUInt64LE(WORD * index)),
+  );
+}
+
 function* registerRoots(vm: Vm, thread: JavaThread): Generator<Root> {
-  for (const value of thread.isRunning && thread.registerState.isWhole ? thread.registerState.values : []) {
+  if (!thread.isRunning || !thread.registerState.isWhole) return;
+  for (const value of new Set([...thread.registerState.values, ...vectorWords(vm, thread)])) {
     for (const object of candidatesIn(vm, Number(value & 0xffffffffn), Number(value >> 32n), coloursOf(thread)))
       yield { object, kind: 'register', thread };
   }

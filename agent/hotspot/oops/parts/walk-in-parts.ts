@@ -1,7 +1,7 @@
 import type { Address } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
 import type { HelperThreads } from '../../../io/helper-threads.js';
-import { allowedCores } from '../../../process/live/control-group.js';
+import { threadsFor } from '../../../io/resources.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { heapOf } from '../../gc/heap.js';
 import { usedHeapBytes } from '../../gc/heap-model.js';
@@ -15,6 +15,8 @@ import { type HeapPart, heapParts } from './heap-parts.js';
 const BYTES_PER_HELPER = 1 << 27;
 /** Beyond this many, they only wait for the one that takes their results. */
 const MOST_THREADS = 16;
+/** A helper reads the type database and the classes for itself. */
+const MEMORY_PER_THREAD = 1 << 26;
 
 /** Undefined where this thread should work alone. */
 export function startHelpers(vm: Vm): HelperThreads | undefined {
@@ -23,7 +25,8 @@ export function startHelpers(vm: Vm): HelperThreads | undefined {
   // In a pause, each thread would have to work out anew where every object has gone.
   if (!file || pause) return undefined;
   const worthwhile = Math.floor(usedHeapBytes(spaces) / BYTES_PER_HELPER);
-  const jobs = file.options.jobs ?? (worthwhile === 0 ? 1 : Math.min(worthwhile + 1, allowedCores(), MOST_THREADS));
+  const jobs =
+    file.options.jobs ?? (worthwhile === 0 ? 1 : threadsFor(MEMORY_PER_THREAD, Math.min(worthwhile + 1, MOST_THREADS)));
   file.helpers.start(jobs - 1);
   return jobs > 1 ? file.helpers : undefined;
 }

@@ -3,23 +3,13 @@ import type { Task } from '../../../base/task.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { relocationOf } from '../../gc/forwarding/relocation.js';
 import { heapOf } from '../../gc/heap.js';
-import { javaThreads } from '../../threads/java-threads.js';
-
-export const REGISTERS_MISSING = 'registers-missing';
+import { reportMissingRegisters } from '../../threads/missing-registers.js';
 
 const BEING_COPIED = 'an object that a worker was copying may be missed, with what only it refers to';
 
 interface Trace {
   readonly count: number;
   readonly unresolved: number;
-}
-
-/** A snapshot has no registers but the pc and the stack pointer. Undefined if no thread was running Java code without them. */
-export function missingRegisters(vm: Vm, task: Task): string | undefined {
-  const count = javaThreads(vm, task).filter((thread) =>
-    task.attempt("a thread's state", () => thread.isInJava && !thread.registerState.isWhole),
-  ).length;
-  return count === 0 ? undefined : `the image lacks the registers of ${count} running thread${count > 1 ? 's' : ''}`;
 }
 
 function doubtsOf(vm: Vm, { count, unresolved }: Trace, task: Task): string[] {
@@ -44,9 +34,5 @@ export function reportTraceLimits(vm: Vm, trace: Trace, task: Task): void {
     const message = `the image was taken during a collection (${collecting}): ${doubtsOf(vm, trace, task).join('; ')}`;
     task.report({ kind: 'in-collection', message });
   }
-  const lack = missingRegisters(vm, task);
-  if (lack) {
-    const message = `${lack}, so objects that only those hold were not found; a core, from gcore or a crash, has them`;
-    task.report({ kind: REGISTERS_MISSING, message });
-  }
+  reportMissingRegisters(vm, task);
 }

@@ -1,0 +1,49 @@
+// How much of the machine coldspot may take. It often runs in the JVM's own container, and must not get that killed.
+
+import { availableParallelism, freemem } from 'node:os';
+import { formatBytes, MIB } from '../base/figures.js';
+import type { ProgressListener } from '../base/task.js';
+import { cpuQuotaOf, type MemoryGroup, memoryGroupsOf } from './control-group.js';
+
+/** Left for the JVM, and for what we allocate between two checks. */
+const RESERVE = 32 * MIB;
+const CHECK_EVERY_MS = 10;
+
+let ownGroups: readonly MemoryGroup[] | undefined;
+
+/** Node 20 counts the cores that we may run on, but not how much of them we may use. */
+const allowedCores = (): number =>
+  Math.min(availableParallelism(), Math.max(1, Math.round(cpuQuotaOf('self') ?? Number.POSITIVE_INFINITY)));
+
+/** The bytes that we can still take, on this machine and in our container. */
+export function availableMemory(): number {
+  ownGroups ??= memoryGroupsOf('self');
+  return Math.max(0, Math.min(freemem(), ...ownGroups.map((group) => group.freeBytes())) - RESERVE);
+}
+
+/** How many threads should share some work: one for each core that we may use, in at most half of the free memory. */
+export const threadsFor = (bytesEach: number, most: number): number =>
+  Math.max(1, Math.min(most, allowedCores(), Math.floor(availableMemory() / 2 / bytesEach)));
+
+/** Pages that wait to be written cannot be reclaimed, and cgroup v1 lets them fill a container. So we write no more at once. */
+export const unwrittenAllowance = (): number => Math.max(4 * MIB, availableMemory() / 4);
+
+/** It is no ImageError, which an analysis would record and go on from. */
+export function outOfMemory(message: string): NodeJS.ErrnoException {
+  return Object.assign(new Error(message), { code: 'ENOMEM' });
+}
+
+/** Ends the work that reports to this listener once memory is nearly used up, before the kernel kills us or a neighbour. */
+export function withMemoryGuard(listener: ProgressListener = () => {}): ProgressListener {
+  let nextCheck = performance.now() + CHECK_EVERY_MS;
+  return (label, done, total) => {
+    listener(label, done, total);
+    if (performance.now() < nextCheck) return;
+    nextCheck = performance.now() + CHECK_EVERY_MS;
+    // Windows and macOS count their file cache as used, and swap where Linux kills.
+    if (process.platform !== 'linux' || availableMemory() > 0) return;
+    throw outOfMemory(
+      `less than ${formatBytes(RESERVE)} of memory is free here, so coldspot stopped (${label}); run it on a machine or in a container with more`,
+    );
+  };
+}

@@ -1,0 +1,109 @@
+// Streams bytes into a file or a pipe, gzipped or not.
+
+import { closeSync, fdatasync, fdatasyncSync, fstatSync, openSync, writeSync } from 'node:fs';
+import { isSystemError } from '../base/errors.js';
+import { sleep } from '../base/waiting.js';
+import { type ByteSink, type GzipOptions, GzipSink } from './gzip-sink.js';
+import { checkOutput, createAtomically, type OutputOptions, writeFailure } from './output-file.js';
+import { unwrittenAllowance } from './resources.js';
+
+const PIECE_SIZE = 1 << 22;
+const FLUSH_SIZE = 1 << 26;
+const PIPE_WAIT_MS = 0.05;
+
+export const isGzipped = ({ path, gzip }: OutputOptions): boolean => gzip === true || /\.gz$/i.test(path);
+
+/** Gathers small writes into pieces. The same buffer is used for each. */
+export function inPieces(
+  produce: (sink: ByteSink) => void,
+  sink: ByteSink,
+  { size = PIECE_SIZE, takesAnySize = false }: { size?: number; takesAnySize?: boolean } = {},
+): void {
+  const pending = Buffer.allocUnsafe(size);
+  let used = 0;
+  produce((bytes) => {
+    if (takesAnySize && bytes.length >= size / 4) {
+      sink(pending.subarray(0, used));
+      used = 0;
+      sink(bytes);
+      return;
+    }
+    for (let done = 0; done < bytes.length; ) {
+      const count = Math.min(bytes.length - done, size - used);
+      pending.set(bytes.subarray(done, done + count), used);
+      done += count;
+      used += count;
+      if (used < size) continue;
+      sink(pending);
+      used = 0;
+    }
+  });
+  sink(pending.subarray(0, used));
+}
+
+/** Node makes a pipe on standard output non-blocking, so a write fails while its reader is behind. */
+function writeAll(fd: number, bytes: Uint8Array): void {
+  for (let done = 0; done < bytes.length; ) {
+    try {
+      done += writeSync(fd, bytes, done);
+    } catch (error) {
+      if (!isSystemError(error) || error.code !== 'EAGAIN') throw error;
+      sleep(PIPE_WAIT_MS);
+    }
+  }
+}
+
+/** Calls `act` each time that this many more bytes have passed. */
+function everyBytes(step: number, act: () => void): (size: number) => void {
+  let last = 0;
+  return (size) => {
+    if (size - last < step) return;
+    last = size;
+    act();
+  };
+}
+
+/** Gives the size of what was written. `create` makes the file, unless the output is already open. */
+export function writeOutput(
+  output: OutputOptions,
+  gzipOptions: GzipOptions,
+  produce: (sink: ByteSink) => void,
+  create: typeof createAtomically = createAtomically,
+): number {
+  checkOutput(output);
+  let size = 0;
+  const fill = (fd: number, onWritten: (size: number) => void = () => {}): void => {
+    const waitForDisk = fstatSync(fd).isFile() ? everyBytes(unwrittenAllowance(), () => fdatasyncSync(fd)) : undefined;
+    const toFile: ByteSink = (bytes) => {
+      writeAll(fd, bytes);
+      size += bytes.length;
+      onWritten(size);
+      waitForDisk?.(size);
+    };
+    const gzip = isGzipped(output) ? new GzipSink(gzipOptions, toFile) : undefined;
+    try {
+      if (gzip) inPieces(produce, (piece) => gzip.write(piece), { size: gzipOptions.memberSize });
+      else inPieces(produce, toFile, { takesAnySize: true });
+      gzip?.finish();
+    } catch (error) {
+      throw writeFailure(output.path, error);
+    } finally {
+      gzip?.close();
+    }
+  };
+  if (output.fd !== undefined) fill(output.fd);
+  else
+    create(output, (fd, temporary) => {
+      // The disk works while we do. Each descriptor is told of a failure once, so this has its own, and the last wait reports it.
+      const flusher = openSync(temporary, 'r');
+      try {
+        fill(
+          fd,
+          everyBytes(FLUSH_SIZE, () => fdatasync(flusher, () => {})),
+        );
+      } finally {
+        closeSync(flusher);
+      }
+    });
+  return size;
+}
