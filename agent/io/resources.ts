@@ -1,6 +1,6 @@
 // How much of the machine coldspot may take. It often runs in the JVM's own container, and must not get that killed.
 
-import { availableParallelism, freemem } from 'node:os';
+import { availableParallelism, freemem, totalmem } from 'node:os';
 import { formatBytes, MIB } from '../base/figures.js';
 import type { ProgressListener } from '../base/task.js';
 import { cpuQuotaOf, type MemoryGroup, memoryGroupsOf } from './control-group.js';
@@ -17,6 +17,8 @@ const allowedCores = (): number =>
 
 /** The bytes that we can still take, on this machine and in our container. */
 export function availableMemory(): number {
+  // Windows and macOS count their cache of files as used, and they swap where Linux kills.
+  if (process.platform !== 'linux') return totalmem();
   ownGroups ??= memoryGroupsOf('self');
   return Math.max(0, Math.min(freemem(), ...ownGroups.map((group) => group.freeBytes())) - RESERVE);
 }
@@ -40,8 +42,7 @@ export function withMemoryGuard(listener: ProgressListener = () => {}): Progress
     listener(label, done, total);
     if (performance.now() < nextCheck) return;
     nextCheck = performance.now() + CHECK_EVERY_MS;
-    // Windows and macOS count their file cache as used, and swap where Linux kills.
-    if (process.platform !== 'linux' || availableMemory() > 0) return;
+    if (availableMemory() > 0) return;
     throw outOfMemory(
       `less than ${formatBytes(RESERVE)} of memory is free here, so coldspot stopped (${label}); run it on a machine or in a container with more`,
     );

@@ -4,7 +4,7 @@ import { inspect } from 'node:util';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, expect, test } from 'vitest';
 import { heapOf, hex, objectGraph, open, Task } from '../../agent/api/index.ts';
-import { ask, scratchFolder, VERSION_1 } from '../support/cli.ts';
+import { ask, json, scratchFolder, VERSION_1 } from '../support/cli.ts';
 import { withDamage, wordBytes } from '../support/damage.ts';
 
 const vm = open(VERSION_1.after);
@@ -12,7 +12,7 @@ afterAll(() => vm.close());
 const [session] = vm.instances('Shop$Session');
 
 test('an object agrees with the commands', async () => {
-  const { summary } = await ask('retained', VERSION_1.after, hex(vm.class('Shop').statics.sessions.$address));
+  const { summary } = await json('retained', VERSION_1.after, hex(vm.class('Shop').statics.sessions.$address));
   expect(vm.class('Shop').statics.sessions.$retained).toBe(summary.retained);
   expect(vm.object(hex(session.$address).toUpperCase()).id).toBe(session.id);
   expect([vm.class(session.$class.address), vm.object(BigInt(session.$address)).id, vm.object(session).id]).toEqual([
