@@ -77,7 +77,8 @@ describe.each(sample(jdksOf(11, 17, 25, 27)))('on $name', (jdk) => {
 
   test("gcore has no CPU time, and the kernel's core has the totals", async () => {
     const restedIn = async (each) => (await ask('threads', each, 'rested')).rows[0];
-    expect(await restedIn(jvm.gcore())).toMatchObject({ cpuMs: null, cpuPercent: null });
+    // gcore can leave other threads' stacks out.
+    expect((await json('threads', jvm.gcore(), 'rested')).rows).toMatchObject([{ cpuMs: null, cpuPercent: null }]);
     const core = await jvm.abort();
     const { cpuMs, cpuPercent } = await restedIn(core);
     expect([cpuMs, cpuPercent]).toEqual([expect.closeTo((await restedIn(image)).cpuMs, -2), null]);

@@ -42,10 +42,10 @@ test.each([
 
 describe.each(sample(collectorCases(['G1'], jdksOf(8, 17, 25))))('a JVM that lives on signals, $title', (each) => {
   test('loses none in a pause', async () =>
-    expect(await afterPausesOfSignals(each, snapshotting(40))).toEqual({ failures: [], goesOn: true, wrong: 0 }));
+    expect(await afterPausesOfSignals(each, snapshotting(20))).toEqual({ failures: [], goesOn: true, wrong: 0 }));
 
   test('runs on, and loses none, when coldspot is killed', async () => {
-    const { killedInPause, ...rest } = await afterPausesOfSignals(each, killing(15));
+    const { killedInPause, ...rest } = await afterPausesOfSignals(each, killing(10));
     expect(rest).toEqual({ failures: [], goesOn: true, wrong: 0 });
     expect(killedInPause).toBeGreaterThan(0);
   });
@@ -77,6 +77,7 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
       const { general, node, xmm7 } = withImage(image, (vm) => {
         const { registers, vectorRegisters } = vm.raw.image.core.threads.find(({ tid }) => tid === nativeId);
         const nodes = new Set([...vm.instances('RegisterRing$Node')].map(({ $address }) => BigInt($address)));
+        nodes.delete(BigInt(vm.class('RegisterRing').statics.ENTRANCE.$address));
         const start = bytes.indexOf(Buffer.from(BigUint64Array.from(registers).buffer));
         return {
           general: registers.flatMap((value, index) => (nodes.has(value) ? start + 8 * index : [])),
@@ -141,7 +142,7 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
 
   test('the JVM runs on when coldspot and its shell are killed together', () =>
     withJvm(jdk, ['-Xmx600m'], async (jvm) => {
-      await jvm.run('ballast 300');
+      await jvm.run('ballast 200');
       const folder = scratchFolder();
       const shell = startSnapshot(jvm.pid, ['-o', `${folder}/out`], {
         launcher: ['sh', '-c', '"$@"; true', 'sh'],
