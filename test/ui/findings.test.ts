@@ -40,3 +40,11 @@ test('a class without instances leads to its static fields and methods', async (
   expect(await press('f')).toContain('thumbnails');
   expect(await press(esc, 'M')).toContain('closeTheBooks');
 });
+
+test("a snapshot's descriptors, and its threads' use of CPU", async () => {
+  const { press } = inspect({ current: DEMO.after });
+  expect(await press(`:files${KEY.enter}`)).toMatch(/4 descriptors are open.*3 +file +\/opt\/jdk\/lib\/modules/s);
+  expect(await press(`:threads${KEY.enter}`, `/indexer${KEY.enter}`)).toMatch(
+    /CPU %.*\n.*indexer +RUNNABLE +[1-9]\d* /,
+  );
+});

@@ -164,7 +164,9 @@ test("each view's command runs in a shell", async () => {
       .split('\n');
     const { status, err } = await cli([...words.slice(1), '--limit', 1]);
     // The demo has neither G1 nor NMT, and its format has no descriptors or machine frames.
-    expect(status === 0 || /G1|NativeMemoryTracking|descriptors|partial answer/.test(err), `${command}: ${err}`).toBe(true);
+    expect(status === 0 || /G1|NativeMemoryTracking|descriptors|partial answer/.test(err), `${command}: ${err}`).toBe(
+      true,
+    );
     await press(esc);
   }
 });
