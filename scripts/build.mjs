@@ -94,7 +94,6 @@ await build({
   entryPoints: ['src/cli/launch.cts'],
   outfile: 'dist/coldspot.cjs',
   format: 'cjs',
-  bundle: false,
   legalComments: 'none',
 });
 chmodSync('dist/coldspot.cjs', 0o755);

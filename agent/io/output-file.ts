@@ -2,6 +2,7 @@ import {
   closeSync,
   constants,
   existsSync,
+  fstatSync,
   fsyncSync,
   linkSync,
   lstatSync,
@@ -27,6 +28,7 @@ export interface OutputOptions {
 
 export const OWNER_ONLY = 0o600;
 const O_TMPFILE = 0o20000000 | constants.O_DIRECTORY;
+const STANDARD_ERROR = 2;
 const AT_FDCWD = -100;
 const AT_SYMLINK_FOLLOW = 0x400;
 const WRITE_FAILURES: Record<string, string> = {
@@ -54,6 +56,11 @@ const alreadyThere = (path: string): ImageError =>
 /** Fails early if writing would lose something. `input` is a file that must not be replaced even with force. */
 export function checkOutput({ path, force, fd }: OutputOptions, input?: string): void {
   if (fd !== undefined) {
+    const [own, errors] = [fd, STANDARD_ERROR].map((each) => fstatSync(each));
+    if (own.ino === errors.ino && own.dev === errors.dev && !own.isCharacterDevice())
+      throw badInput(
+        `standard error goes where ${path} does, and would spoil the file; redirect it elsewhere, and not with 2>&1`,
+      );
     if (!process.getBuiltinModule('node:tty').isatty(fd)) return;
     throw badInput(
       `${path} is a terminal, which would garble the bytes; redirect it to a file or a pipe, and give kubectl or docker no -t`,

@@ -1,6 +1,8 @@
 // How much of the machine coldspot may take. It often runs in the JVM's own container, and must not get that killed.
 
+import { writeFileSync } from 'node:fs';
 import { availableParallelism, freemem, totalmem } from 'node:os';
+import { attemptCall } from '../base/errors.js';
 import { formatBytes, MIB } from '../base/figures.js';
 import type { ProgressListener } from '../base/task.js';
 import { cpuQuotaOf, type MemoryGroup, memoryGroupsOf } from './control-group.js';
@@ -30,9 +32,11 @@ export const threadsFor = (bytesEach: number, most: number): number =>
 /** Pages that wait to be written cannot be reclaimed, and cgroup v1 lets them fill a container. So we write no more at once. */
 export const unwrittenAllowance = (): number => Math.max(4 * MIB, availableMemory() / 4);
 
-/** It is no ImageError, which an analysis would record and go on from. */
-export function outOfMemory(message: string): NodeJS.ErrnoException {
-  return Object.assign(new Error(message), { code: 'ENOMEM' });
+/** What it throws is no ImageError, which an analysis would record and go on from. */
+function checkReserve(outcome: string): void {
+  if (availableMemory() > 0) return;
+  const message = `less than ${formatBytes(RESERVE)} of memory is free here, so ${outcome}; run it on a machine or in a container with more`;
+  throw Object.assign(new Error(message), { code: 'ENOMEM' });
 }
 
 /** Ends the work that reports to this listener once memory is nearly used up, before the kernel kills us or a neighbour. */
@@ -42,9 +46,12 @@ export function withMemoryGuard(listener: ProgressListener = () => {}): Progress
     listener(label, done, total);
     if (performance.now() < nextCheck) return;
     nextCheck = performance.now() + CHECK_EVERY_MS;
-    if (availableMemory() > 0) return;
-    throw outOfMemory(
-      `less than ${formatBytes(RESERVE)} of memory is free here, so coldspot stopped (${label}); run it on a machine or in a container with more`,
-    );
+    checkReserve(`coldspot stopped (${label})`);
   };
+}
+
+/** For the start of the program. It makes us the kernel's first choice if memory runs out, and throws if too little is free. */
+export function yieldMemoryToOthers(): void {
+  attemptCall(() => writeFileSync('/proc/self/oom_score_adj', '1000', { flag: 'r+' }));
+  checkReserve('coldspot did not start');
 }

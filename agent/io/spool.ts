@@ -29,10 +29,13 @@ export class Spool {
   private mapped = NOT_MAPPED;
   private allowance = Number.POSITIVE_INFINITY;
   private usedBytes = 0;
+  private checkedBytes = 0;
 
   constructor(
     besidePath: string,
     private readonly source: Pick<CopyJob, 'pid' | 'pageSize'>,
+    /** Throws unless the spool may grow by so much, to this size. */
+    private readonly checkRoom: (growth: number, size: number) => void,
   ) {
     const path = temporaryNameBeside(besidePath);
     this.fd = fs.openSync(path, 'wx+', OWNER_ONLY);
@@ -40,14 +43,10 @@ export class Spool {
     this.pool = new WorkerPool(COPY_BLOCKS, threadsFor(BYTES_PER_THREAD, MOST_THREADS) - 1);
   }
 
-  /** The room that it has taken so far. */
-  get size(): number {
-    return fs.fstatSync(this.fd).size;
-  }
-
   /** Gets pages ready for this much, if they fit in memory. Finding fresh pages would otherwise be most of a copy's time. */
   prepare(bytes: number, onProgress: (done: number, total: number) => void): void {
     const length = alignUp(bytes, BLOCK);
+    this.checkFor(length);
     this.allowance = unwrittenAllowance() / (this.pool.size + 1);
     if (length > this.mapped.length && length <= availableMemory() / 2) {
       // Writing takes the room on the disk, and fails cleanly if there is none. A store into a mapping would not.
@@ -67,12 +66,15 @@ export class Spool {
   /** Copies runs of whole pages, one after another, on all threads. Gives where they start here, and which pages are lacking. */
   append(runs: readonly Run[], cancelled: Int32Array): { start: number; unreadable: Range[] } {
     const { source, pool, mapped, allowance, usedBytes: start } = this;
+    // The heap may have grown since the room was prepared, and in a collection all of it is copied.
+    const end = alignUp(start + runs.reduce((sum, { length }) => sum + length, 0), BLOCK);
+    if (end > this.checkedBytes) this.checkFor(end);
     const next = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT)).fill(start / BLOCK);
     const job = { ...source, runs, start, spool: this.fd, mapped, allowance, next, cancelled };
     for (let index = 0; index < pool.size; index++) pool.submit(job);
     let pages = COPY_BLOCKS.run(job);
     while (pool.pending > 0) pages = pages.concat(pool.take());
-    this.usedBytes = alignUp(start + runs.reduce((sum, { length }) => sum + length, 0), BLOCK);
+    this.usedBytes = end;
     return { start, unreadable: mergeRanges(pages.map((page) => ({ start: page, end: page + source.pageSize }))) };
   }
 
@@ -93,6 +95,15 @@ export class Spool {
   close(): void {
     this.endCopying();
     fs.closeSync(this.fd);
+  }
+
+  private get size(): number {
+    return fs.fstatSync(this.fd).size;
+  }
+
+  private checkFor(bytes: number): void {
+    this.checkRoom(Math.max(0, bytes - this.size), bytes);
+    this.checkedBytes = bytes;
   }
 
   /** Some file systems cannot be mapped. All blocks are then written, as those beyond the mapping always are. */

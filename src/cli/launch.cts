@@ -3,8 +3,17 @@
 const { readFileSync }: typeof import('node:fs') = require('node:fs');
 const { pathToFileURL }: typeof import('node:url') = require('node:url');
 const { Script }: typeof import('node:vm') = require('node:vm');
-
 const { crc32 }: typeof import('node:zlib') = require('node:zlib');
+
+const { yieldMemoryToOthers }: typeof import('../../agent/io/resources.js') = require('../../agent/io/resources.js');
+
+// Before the bundle is loaded, which could itself be too much for a container that is nearly full.
+try {
+  yieldMemoryToOthers();
+} catch (error) {
+  console.error(`coldspot: ${(error as Error).message}`);
+  process.exit(2);
+}
 
 const CHECKSUM_SIZE = 4;
 

@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/shm.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static int pair[2];
@@ -48,4 +49,11 @@ JNIEXPORT jlongArray JNICALL Java_KernelWaits_share(JNIEnv *env, jclass type) {
   jlongArray result = (*env)->NewLongArray(env, 3);
   (*env)->SetLongArrayRegion(env, result, 0, 3, starts);
   return result;
+}
+
+static void end_thread(int signal) { syscall(SYS_exit, 0); }
+
+JNIEXPORT void JNICALL Java_KernelWaits_endFirstThread(JNIEnv *env, jclass type) {
+  signal(SIGRTMIN + 5, end_thread);
+  syscall(SYS_tgkill, getpid(), getpid(), SIGRTMIN + 5);
 }

@@ -23,6 +23,7 @@ public class OpenFiles {
         for (int i = 0; i < 2; i++) held.add(new Socket(loopback, server.getLocalPort()));
         held.add(new DatagramSocket(0, loopback));
         held.add(Selector.open());
+        held.add(java.nio.channels.SocketChannel.open());
         held.add(new FileOutputStream("gone"));
         new File("gone").delete();
         held.add(new FileOutputStream("odd\n\033[31m name"));

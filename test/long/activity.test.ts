@@ -39,6 +39,7 @@ describe.each(sample(jdksOf(11, 17, 25, 27)))('on $name', (jdk) => {
       'anon_inode:[eventpoll]': { kind: 'eventpoll' },
     });
     expect(rows.filter(({ protocol }) => protocol === 'udp')).toHaveLength(1);
+    expect((await ask('files', image, 'tcp')).rows.filter(({ local }) => !local)).toHaveLength(1);
     expect((await ask('files', image, 'listen')).rows).toMatchObject([{ target: server }]);
     const { out } = await cli(['files', image, 'odd']);
     expect([out.includes('\x1b'), out]).toEqual([false, expect.stringMatching(/odd\S+\[31m name\n$/)]);

@@ -92,6 +92,10 @@ describe.each(jdksOf(21))('two counters that are raised in turn, on $name', (jdk
     } finally {
       pane.close();
     }
+    const mixed = startSnapshot(jvm.pid, ['-o', '-'], { launcher: ['sh', '-c', '"$@" 2>&1', 'sh'] });
+    expect((await mixed.stdout.toArray()).join('')).toMatch(
+      /^coldspot: standard error goes where standard output does/,
+    );
     const child = startSnapshot(jvm.pid, ['-o', '-']);
     child.stdout.once('data', () => child.stdout.destroy());
     const [err, [status]] = await Promise.all([child.stderr.toArray(), once(child, 'exit')]);

@@ -5,22 +5,23 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { withCase } from '../support/cases.ts';
-import { ask, PROGRAM, scratchFolder } from '../support/cli.ts';
+import { ask, PROGRAM, rowsBy, scratchFolder } from '../support/cli.ts';
 import { canMakeGroups, withGroup } from '../support/control-groups.ts';
 import { jdksOf } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 import { snapshotBeside } from '../support/pauses.ts';
 
 const MIB = 2 ** 20;
+const onTmpfs = (folder) => ['unshare', '-m', 'sh', '-c', 'mount -t tmpfs -o size=4g none "$0" && exec "$@"', folder];
 const killsIn = (group) => Number(/^oom_kill (\d+)/m.exec(group.read('memory.oom_control'))[1]);
 
 describe.runIf(canMakeGroups).each(jdksOf(21))('on $name', (jdk) => {
   /** A JVM that leaves about this much of its container free. */
-  const withFullContainer = (freeMiB, use) =>
+  const withFullContainer = (freeMiB, use, flags = []) =>
     withGroup({ 'memory.limit_in_bytes': 2048 * MIB }, (group) =>
       withJvm(
         jdk,
-        ['-Xmx500m', '-XX:+UseSerialGC'],
+        ['-Xmx500m', '-XX:+UseSerialGC', ...flags],
         async (jvm) => {
           await jvm.run('big 6000000');
           const used = Number(/^total_rss (\d+)/m.exec(group.read('memory.stat'))[1]);
@@ -54,8 +55,7 @@ describe.runIf(canMakeGroups).each(jdksOf(21))('on $name', (jdk) => {
   test('a spool on a tmpfs that would not fit is refused before the pause', () =>
     withFullContainer(200, async (jvm, group) => {
       const folder = scratchFolder();
-      const onTmpfs = ['unshare', '-m', 'sh', '-c', 'mount -t tmpfs -o size=4g none "$0" && exec "$@"', folder];
-      const options = { launcher: [...group.launcher, ...onTmpfs], env: { ...process.env, TMPDIR: folder } };
+      const options = { launcher: [...group.launcher, ...onTmpfs(folder)], env: { ...process.env, TMPDIR: folder } };
       for (const [output, remedy] of [
         [`${folder}/out`, 'write to a disk'],
         ['-', 'set TMPDIR'],
@@ -66,15 +66,48 @@ describe.runIf(canMakeGroups).each(jdksOf(21))('on $name', (jdk) => {
         });
     }));
 
-  test('a container with no room for coldspot is told so', () =>
-    withFullContainer(70, async (jvm, { launcher }) => {
+  test.each([20, 70])('a container with only %i MiB free is told so', (freeMiB) =>
+    withFullContainer(freeMiB, async (jvm, { launcher }) => {
       const folder = scratchFolder();
       expect(await snapshotBeside(jvm.pid, ['-o', `${folder}/out`], { launcher })).toMatchObject({
         status: 2,
         err: expect.stringMatching(/of memory.*container/),
       });
       expect(readdirSync(folder)).toEqual([]);
-    }));
+    }),
+  );
+
+  test('a copy in a collection, which takes the whole heap, is refused if that does not fit on its tmpfs', () =>
+    withFullContainer(
+      650,
+      async (jvm, group) => {
+        jvm.stopAt(['GenMarkSweep::invoke_at_safepoint'], jvm.jcmdLine('GC.run'));
+        const folder = scratchFolder();
+        const answer = await snapshotBeside(jvm.pid, ['-o', `${folder}/out`], {
+          launcher: [...group.launcher, ...onTmpfs(folder)],
+        });
+        jvm.child.kill('SIGCONT');
+        expect(answer).toMatchObject({
+          status: 2,
+          err: expect.stringMatching(/is on a tmpfs, so the copy needs about \d{4} MB/),
+        });
+      },
+      ['-Xms1200m', '-Xmx1200m', '-XX:+AlwaysPreTouch'],
+    ));
+
+  test("coldspot's own work is not taken for the JVM's throttling", () =>
+    withGroup({ 'cpu.cfs_quota_us': 50_000 }, (group) =>
+      withJvm(
+        jdk,
+        [],
+        async (jvm) => {
+          expect((await snapshotBeside(jvm.pid, ['-o', jvm.path('image'), '--sample', 2], group)).err).toBe('');
+          const { rows } = await ask('process', jvm.path('image'), '--only', 'limits');
+          expect(rowsBy(rows, 'name').throttledPercent.value).toBe('0');
+        },
+        group,
+      ),
+    ));
 
   test('with a quota of one core, a host of 64 gets no threads to copy or compress', () =>
     withJvm(jdk, ['-Xmx500m'], async (jvm) => {

@@ -126,6 +126,24 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
       expect(Math.max(summary.bytes, residentBytes(jvm.pid))).toBeLessThan(resident + 50e6);
     }));
 
+  test('a JVM whose first thread has exited is copied', () =>
+    withCase(jdk, [], 'KernelWaits orphan', async (jvm) => {
+      await expect.poll(() => stateOf(jvm.pid), { timeout: 30_000 }).toBe('Z');
+      await ask('snapshot', jvm.pid, '-o', jvm.path('image'));
+      expect((await ask('info', jvm.path('image'))).summary.pid).toBe(jvm.pid);
+      expect((await ask('threads', jvm.path('image'), 'main')).rows).toHaveLength(1);
+    }));
+
+  test("its own pauses do not count as a sleeping thread's progress", () =>
+    withJvm(jdk, ['-XX:+UseSerialGC'], async (jvm) => {
+      await jvm.run('chain 2000000', 'collect-forever');
+      const { summary } = await json('snapshot', jvm.pid, '-o', jvm.path('image'), '--sample', 0.2);
+      expect(summary.attempts).toBeGreaterThan(1);
+      expect((await json('threads', jvm.path('image'), 'Signal Dispatcher', '--quick')).rows).toMatchObject([
+        { contextSwitches: 0 },
+      ]);
+    }));
+
   test('a foreground job keeps its terminal', async () => {
     const pane = new TmuxPane([], 200, 24, { HISTFILE: '' }, ['bash', '--norc', '-i']);
     let pid;

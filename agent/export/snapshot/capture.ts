@@ -1,12 +1,14 @@
 import { badInput, type ImageError, probe } from '../../base/errors.js';
-import type { Task } from '../../base/task.js';
+import { Task } from '../../base/task.js';
 import { waitUntil } from '../../base/waiting.js';
 import { encodeActivity } from '../../formats/elf/activity-note.js';
 import { memoryLimitOf } from '../../io/control-group.js';
 import type { OutputOptions } from '../../io/output-file.js';
 import { checkOutput, createUnnamed, writeFailure } from '../../io/output-file.js';
+import { withMemoryGuard } from '../../io/resources.js';
 import { Spool } from '../../io/spool.js';
-import { ActivityRecorder } from '../../process/live/activity.js';
+import { sampleActivity } from '../../process/live/activity.js';
+import { descriptorsOf } from '../../process/live/descriptors.js';
 import { LiveProcess } from '../../process/live/live-process.js';
 import { Stopper } from '../../process/live/stopper.js';
 import type { Copied } from './attempt.js';
@@ -59,18 +61,25 @@ class Capturer {
   constructor(
     private readonly jvm: LiveJvm,
     private readonly stopper: Stopper | undefined,
-    private readonly recorder: ActivityRecorder,
     private readonly output: OutputOptions,
-    private readonly isFull: boolean,
+    private readonly options: CaptureOptions,
     private readonly task: Task,
   ) {
-    this.spool = new Spool(spoolPlace(output), { pid: jvm.target.pid, pageSize: jvm.target.memory.pageSize });
+    const { pid, memory } = jvm.target;
+    this.spool = new Spool(spoolPlace(output), { pid, pageSize: memory.pageSize }, (growth, size) =>
+      checkRoom(output, growth, size),
+    );
   }
 
   run(): Capture {
     const { jvm, task } = this;
+    // Before the samples, since in the JVM's container our own work would show as its throttling.
+    this.prepareRoom();
+    const sampled = sampleActivity(jvm.target, 1000 * (this.options.sampleSeconds ?? SAMPLE_SECONDS), (done, total) =>
+      task.progress("Measuring the threads' use of CPU", done, total),
+    );
     const { core, takenAt, wasRunning, flaw } = this.copy();
-    const activity = this.recorder.finish();
+    const activity = { ...sampled, descriptors: descriptorsOf(jvm.target) };
     this.stopper?.close();
     this.spool.endCopying();
     if (flaw) task.report(flaw);
@@ -109,14 +118,12 @@ class Capturer {
   }
 
   private copy(): Copied {
-    const { jvm, spool, stopper, recorder, isFull, task } = this;
-    this.prepareRoom();
-    recorder.waitForInterval((done, total) => task.progress("Measuring the threads' use of CPU", done, total));
+    const { jvm, spool, stopper } = this;
+    const isFull = this.options.full ?? false;
     for (;;) {
       const attempt = { jvm, spool, isFull, number: ++this.attempts };
       const isLast = attempt.number === MOST_ATTEMPTS;
       this.prepareRoom();
-      recorder.sample();
       const { collections } = jvm;
       const copied = stopper ? copyStopped(attempt, stopper) : copyRunning(attempt);
       // The memory of a process that has ended reads as nothing, which would pass for guard pages.
@@ -130,11 +137,12 @@ class Capturer {
 
   /** It also runs the code that plans a copy, which is then compiled by the time of the pause. */
   private prepareRoom(): void {
-    const { jvm, spool, output, task } = this;
+    const { jvm, spool, task } = this;
     const view = jvm.view();
-    const bytes = bytesToCopy(planPieces(jvm.target.memory, view.mappings, jvm.choose(view, this.isFull)));
+    const bytes = bytesToCopy(
+      planPieces(jvm.target.memory, view.mappings, jvm.choose(view, this.options.full ?? false)),
+    );
     const room = GROWTH.factor * bytes + GROWTH.bytes;
-    checkRoom(output, Math.max(0, room - spool.size), bytes);
     spool.prepare(room, (done, total) => task.progress('Preparing room for the copy', done, total));
   }
 }
@@ -161,15 +169,17 @@ export function captureTarget(
     resources.unshift(resource);
     return resource;
   };
+  const guarded = new Task(withMemoryGuard(task.progress));
   try {
-    const recorder = new ActivityRecorder(target, 1000 * (options.sampleSeconds ?? SAMPLE_SECONDS));
+    checkRoom(output, 0, 0);
     const jvm = owned(new LiveJvm(target));
     const stopper = options.noStop ? undefined : owned(new Stopper(target, options.maxPauseMs));
-    return owned(new Capturer(jvm, stopper, recorder, output, options.full ?? false, task)).run();
+    return owned(new Capturer(jvm, stopper, output, options, guarded)).run();
   } catch (error) {
     if (target.hasEnded) throw endedEarly(target);
     throw writeFailure(spoolPlace(output), error);
   } finally {
     for (const resource of resources) resource.close();
+    task.absorb(guarded);
   }
 }

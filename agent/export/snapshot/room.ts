@@ -1,7 +1,9 @@
 // Whether a copy fits, which must be known before the JVM is paused.
 
+import { existsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { badInput } from '../../base/errors.js';
 import { MIB } from '../../base/figures.js';
 import type { OutputOptions } from '../../io/output-file.js';
 import { checkDisk, checkFreeMemory, isInMemory } from '../../io/room.js';
@@ -23,6 +25,8 @@ export function checkRoom(output: OutputOptions, spoolBytes: number, copyBytes: 
   const folder = dirname(place);
   const outputBytes = isGzipped(output) ? GZIP_SHARE * copyBytes : copyBytes;
   const remedy = isStreamed ? 'set TMPDIR to a folder on a disk that has room' : 'write to a disk that has room';
+  if (isStreamed && !existsSync(folder))
+    throw badInput(`the copy needs the folder ${folder}, which does not exist; ${remedy}`);
   checkDisk(place, spoolBytes + (isStreamed ? 0 : outputBytes), remedy);
   const outputPlace = isStreamed ? `/proc/self/fd/${output.fd}` : folder;
   const inMemory = (isInMemory(folder) ? spoolBytes : 0) + (isInMemory(outputPlace) ? outputBytes : 0);

@@ -22,7 +22,7 @@ const isReachingSafepoint = (vm: Vm): boolean => probe(() => safepointState(vm))
 const NO_REGISTERS: Problem = {
   kind: REGISTERS_MISSING,
   message:
-    'a thread that was running Java code waited for the kernel during each attempt, so its registers are missing; take another',
+    'a thread that was running Java code was held by the kernel during each attempt, as in a frozen container or on a slow disk, so its registers are missing',
 };
 
 /** All that is done in the pause. It gives the step that finishes the copy, or nothing if this is a bad moment. */

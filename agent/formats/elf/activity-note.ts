@@ -27,7 +27,7 @@ export interface Sample {
 }
 
 export interface Socket {
-  /** tcp, udp or unix. */
+  /** Such as tcp, udp or unix. Only the first two have a peer and queues. */
   readonly protocol: string;
   readonly local?: string;
   readonly peer?: string;
@@ -35,7 +35,8 @@ export interface Socket {
   readonly state?: string;
   /** The bytes that the peer has not acknowledged. */
   readonly sendQueue?: number;
-  /** The bytes that the process has not read or, while it listens, the connections that it has not accepted. */
+  /** The bytes that the process has not read or, while it listens, the connections that it has not accepted. For UDP, the
+   * memory that the unread datagrams take. */
   readonly receiveQueue?: number;
 }
 
@@ -57,7 +58,7 @@ export interface Limits {
 }
 
 export interface Activity {
-  /** Oldest first. The last was taken just before the pause. */
+  /** Oldest first. The last was taken just before the first pause. */
   readonly samples: readonly Sample[];
   readonly limits: Limits;
   /** Or, as a sentence, why they could not be read. */

@@ -18,6 +18,6 @@ export function reportMissingRegisters(vm: Vm, task: Task): void {
   const count = threadsWithoutRegisters(vm, task);
   if (count === 0) return;
   const lack = `the image lacks the registers of ${count} running thread${count > 1 ? 's' : ''}`;
-  const message = `${lack}, so objects that only those hold are missed, or count as garbage; take a new snapshot, without --no-stop`;
+  const message = `${lack}, so objects that only those hold are missed, or count as garbage; take a new snapshot, with a pause`;
   task.report({ kind: REGISTERS_MISSING, message });
 }

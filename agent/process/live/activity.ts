@@ -3,7 +3,6 @@
 import { sleep } from '../../base/waiting.js';
 import type { Activity, Limits, Sample, ThreadSample } from '../../formats/elf/activity-note.js';
 import { cpuQuotaOf, taskLimitOf, throttlingOf } from '../../io/control-group.js';
-import { descriptorsOf } from './descriptors.js';
 import type { LiveProcess } from './live-process.js';
 import { readProc, statusEntry, statusOf, threadIdsOf } from './proc-status.js';
 
@@ -24,11 +23,13 @@ function sampleThread(target: LiveProcess, tid: number): ThreadSample | [] {
   };
 }
 
-function sampleOf(target: LiveProcess): Sample {
+function sampleOf(target: LiveProcess): Omit<Sample, 'throttling'> {
   const start = Date.now();
-  const threads = threadIdsOf(target.pid).flatMap((tid) => sampleThread(target, tid));
+  // A listing can skip a thread while another exits, and a thread that the first sample lacks counts as new.
+  const ids = new Set([...threadIdsOf(target.pid), ...threadIdsOf(target.pid)]);
+  const threads = [...ids].flatMap((tid) => sampleThread(target, tid));
   // Thousands of threads take a while, so this is the time of the one in the middle.
-  return { time: Math.round((start + Date.now()) / 2), threads, throttling: throttlingOf(target.pid) };
+  return { time: Math.round((start + Date.now()) / 2), threads };
 }
 
 function limitsOf(pid: number): Limits {
@@ -45,46 +46,21 @@ function limitsOf(pid: number): Limits {
   };
 }
 
-/** Takes its first sample when it is made. Nothing here is done in the pause. */
-export class ActivityRecorder {
-  private readonly start = performance.now();
-  private readonly first: Sample | undefined;
-  private readonly limits: Limits;
-  private last: Sample | undefined;
-
-  /** With no interval there is one sample only. */
-  constructor(
-    private readonly target: LiveProcess,
-    private readonly intervalMs: number,
-  ) {
-    this.first = intervalMs > 0 ? sampleOf(target) : undefined;
-    this.limits = limitsOf(target.pid);
+/** Takes two samples, or with no interval one. It must come before any pause, which would switch every thread out and in. */
+export function sampleActivity(
+  target: LiveProcess,
+  intervalMs: number,
+  onProgress: (done: number, total: number) => void,
+): Omit<Activity, 'descriptors'> {
+  const { pid } = target;
+  const limits = limitsOf(pid);
+  // The throttling is read between our two readings of the threads, which could themselves use up a quota.
+  const first = intervalMs > 0 ? [{ ...sampleOf(target), throttling: throttlingOf(pid) }] : [];
+  const start = performance.now();
+  for (let done = 0; done < intervalMs && !target.hasEnded; done = performance.now() - start) {
+    onProgress(done, intervalMs);
+    sleep(Math.min(TICK_MS, intervalMs - done));
   }
-
-  waitForInterval(onProgress: (done: number, total: number) => void): void {
-    const { intervalMs, start, target } = this;
-    for (
-      let done = performance.now() - start;
-      done < intervalMs && !target.hasEnded;
-      done = performance.now() - start
-    ) {
-      onProgress(done, intervalMs);
-      sleep(Math.min(TICK_MS, intervalMs - done));
-    }
-  }
-
-  /** Takes the last sample, in place of any that an earlier attempt took. */
-  sample(): void {
-    this.last = sampleOf(this.target);
-  }
-
-  finish(): Activity {
-    const { first, last, limits, target } = this;
-    const descriptors = descriptorsOf(target.pid);
-    return {
-      samples: [first ?? [], last ?? []].flat(),
-      limits,
-      descriptors: target.hasEnded ? 'the process ended before they were listed' : descriptors,
-    };
-  }
+  const throttling = throttlingOf(pid);
+  return { samples: [...first, { ...sampleOf(target), throttling }], limits };
 }

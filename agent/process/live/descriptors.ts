@@ -3,6 +3,9 @@
 import { readdirSync, readlinkSync } from 'node:fs';
 import { attemptCall } from '../../base/errors.js';
 import type { Descriptor, Socket } from '../../formats/elf/activity-note.js';
+import { cStringAt } from '../../io/byte-source.js';
+import { systemCalls } from '../../io/system-calls.js';
+import type { LiveProcess } from './live-process.js';
 import { readProc } from './proc-status.js';
 
 const TCP_STATES =
@@ -60,18 +63,35 @@ function socketsOf(pid: number, inodes: ReadonlySet<string>): Map<string, Socket
   return sockets;
 }
 
+/** No table lists a TCP socket that was reset or was never connected, nor one of another family. Each still names its protocol. */
+function unlistedSocket(path: string): Socket | undefined {
+  const name = Buffer.alloc(32);
+  const length = systemCalls().getxattr(path, 'system.sockprotoname', name, name.length);
+  return length > 0
+    ? {
+        protocol: cStringAt(name, 0)
+          .toLowerCase()
+          .replace(/v6$|-stream$/, ''),
+      }
+    : undefined;
+}
+
 /** In the order of their numbers, or why they cannot be read. No file is opened or asked for its status, which could hang. */
-export function descriptorsOf(pid: number): Descriptor[] | string {
-  const folder = `/proc/${pid}/fd`;
+export function descriptorsOf(target: LiveProcess): Descriptor[] | string {
+  const folder = `/proc/${target.pid}/fd`;
   const names = attemptCall(() => readdirSync(folder));
-  if (!names) return "they can be listed only by the process's own user, or with the DAC_READ_SEARCH capability";
   // One that was closed meanwhile has no link.
-  const links = names.flatMap((name) => {
+  const links = (names ?? []).flatMap((name) => {
     const link = attemptCall(() => readlinkSync(`${folder}/${name}`));
     return link === undefined ? [] : { fd: Number(name), link, inode: /^socket:\[(\d+)\]$/.exec(link)?.[1] };
   });
-  const sockets = socketsOf(pid, new Set(links.flatMap(({ inode }) => inode ?? [])));
-  return links
-    .map(({ fd, link, inode }) => ({ fd, link, socket: sockets.get(inode ?? '') }))
-    .sort((a, b) => a.fd - b.fd);
+  const sockets = socketsOf(target.pid, new Set(links.flatMap(({ inode }) => inode ?? [])));
+  const descriptors = links.map(({ fd, link, inode }) => ({
+    fd,
+    link,
+    socket: inode === undefined ? undefined : (sockets.get(inode) ?? unlistedSocket(`${folder}/${fd}`)),
+  }));
+  if (target.hasEnded) return 'the process ended before they were listed';
+  if (!names) return "they can be listed only by the process's own user, or with the DAC_READ_SEARCH capability";
+  return descriptors.sort((a, b) => a.fd - b.fd);
 }

@@ -29,6 +29,7 @@ function pathIn(name: string): string | undefined {
 
 /** A running process, read through /proc and process_vm_readv. */
 export class LiveProcess {
+  /** Of its oldest thread that is alive, which is nearly always that of the process. */
   readonly pid: number;
   readonly cpu: Arch;
   readonly memory: LiveMemory;
@@ -46,12 +47,14 @@ export class LiveProcess {
     this.cpu = cpu;
     try {
       const status = fs.readFileSync(`/proc/${id}/status`, 'utf8');
-      this.pid = Number(statusEntry(status, 'Tgid'));
+      const leader = Number(statusEntry(status, 'Tgid'));
+      // A program that embeds a JVM may end its first thread, under whose id /proc then shows no memory.
+      this.pid = threadIdsOf(leader).find((tid) => !statusOf(`${leader}/task/${tid}`).hasEnded) ?? leader;
       this.hasOwnPids = /\s/.test(statusEntry(status, 'NSpid') ?? '');
       this.startTime = statusOf(this.pid).startTime;
       this.auxiliaryVector = auxiliaryVectorOf(this.pid, this.mappings());
-      const pid = this.learnInnerId(this.pid, readProc(`${this.pid}/status`));
-      this.identity = { pid, program: readProc(`${this.pid}/comm`).trim() };
+      const pid = this.learnInnerId(leader, readProc(`${leader}/status`));
+      this.identity = { pid, program: readProc(`${leader}/comm`).trim() };
       this.memory = new LiveMemory(this.pid, pageSizeOf(readAuxiliaryVector(this.auxiliaryVector)));
     } catch (error) {
       if (!isSystemError(error)) throw error;

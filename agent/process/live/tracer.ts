@@ -105,9 +105,12 @@ class Tracer {
     const { pid } = this.order;
     const seen = new Set<number>();
     for (;;) {
+      const count = Number(statusEntry(readProc(`${pid}/status`), 'Threads') ?? 0);
+      const listed = threadIdsOf(pid);
+      const fresh = listed.filter((tid) => !seen.has(tid));
+      // A listing can skip a thread while another exits.
+      if (fresh.length === 0 && listed.length >= count) return undefined;
       // The main thread is listed first, so of two tracers only one gets any.
-      const fresh = threadIdsOf(pid).filter((tid) => !seen.has(tid));
-      if (fresh.length === 0) return undefined;
       for (const tid of fresh) {
         seen.add(tid);
         const before = this.elapsedMs;
@@ -117,6 +120,7 @@ class Tracer {
       }
       const failure = this.waitForStops(fresh.filter((tid) => this.seized.has(tid)));
       if (failure) return failure;
+      if (this.elapsedMs > STOP_TIMEOUT_MS) return { kind: 'not-stopped' };
     }
   }
 

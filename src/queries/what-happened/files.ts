@@ -10,7 +10,7 @@ export const files = defineQuery({
     pattern: {
       ...PATTERN,
       positional: true,
-      describe: `only those with such a target, kind or state: ${PATTERN.describe}`,
+      describe: `only those with such a target, kind, protocol or state: ${PATTERN.describe}`,
     },
   },
   kinds: {
@@ -26,7 +26,9 @@ export const files = defineQuery({
   run({ vm }, { pattern }) {
     const all = openFilesOf(vm);
     const matches = matcher(pattern);
-    const rows = all.filter(({ target, kind, state = '' }) => [target, kind, state].some(matches));
+    const rows = all.filter(({ target, kind, protocol = '', state = '' }) =>
+      [target, kind, protocol, state].some(matches),
+    );
     const byKind = new Map<string, number>();
     for (const { kind } of all) byKind.set(kind, (byKind.get(kind) ?? 0) + 1);
     return {
