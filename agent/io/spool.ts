@@ -13,6 +13,9 @@ import { WorkerPool } from './worker-pool.js';
 const MOST_THREADS = 8;
 const BYTES_PER_THREAD = 16 * MIB;
 
+/** A mapping counts in our resident size. For a smaller spool it would double that, to shorten the pause by about 15 ms. */
+const SMALLEST_MAPPED = 320 * MIB;
+
 const PROT_READ_WRITE = 3;
 const MAP_SHARED = 1;
 /** From Linux 5.14. Before that the call fails, and the pages are faulted in by the copy. */
@@ -53,7 +56,7 @@ export class Spool {
       const zeros = Buffer.alloc(BLOCK);
       for (let done = this.size; done < length; done += fs.writeSync(this.fd, zeros, 0, BLOCK, done))
         onProgress(done, length);
-      this.map(length);
+      if (length > SMALLEST_MAPPED) this.map(length);
     }
     this.pool.waitUntilStarted();
   }

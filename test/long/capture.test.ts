@@ -52,7 +52,7 @@ test.each(sample(collectorCases(['ZGC', 'generational ZGC'], jdksOf(17, 25))))(
 describe.each(jdksOf(21))('two counters that are raised in turn, on $name', (jdk) => {
   let jvm;
   beforeAll(async () => {
-    jvm = await new Jvm(jdk, ['-Xmx400m', '-XX:+UseG1GC'], { program: ['-cp', CASES, 'Lockstep'] }).until(/^ready/);
+    jvm = await new Jvm(jdk, ['-Xmx600m', '-XX:+UseG1GC'], { program: ['-cp', CASES, 'Lockstep'] }).until(/^ready/);
   });
   afterAll(() => jvm.dispose());
   const take = (name, ...words) => snapshotBeside(jvm.pid, ['-o', jvm.path(name), '--force', ...words]);

@@ -79,7 +79,7 @@ describe.runIf(canMakeGroups).each(jdksOf(21))('on $name', (jdk) => {
 
   test('a copy in a collection, which takes the whole heap, is refused if that does not fit on its tmpfs', () =>
     withFullContainer(
-      650,
+      850,
       async (jvm, group) => {
         jvm.stopAt(['GenMarkSweep::invoke_at_safepoint'], jvm.jcmdLine('GC.run'));
         const folder = scratchFolder();

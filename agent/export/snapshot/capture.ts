@@ -19,7 +19,7 @@ import { LiveJvm } from './live-jvm.js';
 import { planPieces } from './pieces.js';
 import { checkRoom, spoolPlace } from './room.js';
 import { copyRunning } from './running-copy.js';
-import { copyStopped } from './stopped-copy.js';
+import { copyStopped, rehearse } from './stopped-copy.js';
 import { fullSymbolTables, writeWithExtras } from './write-snapshot.js';
 
 export interface CaptureOptions {
@@ -75,6 +75,7 @@ class Capturer {
     const { jvm, task } = this;
     // Before the samples, since in the JVM's container our own work would show as its throttling.
     this.prepareRoom();
+    if (this.stopper) rehearse(jvm);
     const sampled = sampleActivity(jvm.target, 1000 * (this.options.sampleSeconds ?? SAMPLE_SECONDS), (done, total) =>
       task.progress("Measuring the threads' use of CPU", done, total),
     );
@@ -135,7 +136,6 @@ class Capturer {
     }
   }
 
-  /** It also runs the code that plans a copy, which is then compiled by the time of the pause. */
   private prepareRoom(): void {
     const { jvm, spool, task } = this;
     const view = jvm.view();

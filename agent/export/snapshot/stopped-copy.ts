@@ -9,15 +9,19 @@ import type { Vm } from '../../typedb/vm.js';
 import type { Attempt, Copied } from './attempt.js';
 import { collectionIn, MOST_ATTEMPTS } from './attempt.js';
 import { Copy } from './copy.js';
+import type { LiveJvm } from './live-jvm.js';
 import { planPieces } from './pieces.js';
 
 const ATTEMPTS_FOR_QUIET = 3;
+const REHEARSALS = 5;
 
 /** VM code allocates, and a heap cannot be parsed where it has not yet written a header. */
 const hasThreadInVm = (vm: Vm): boolean => javaThreads(vm, new Task()).some((thread) => probe(() => thread.isInVm));
 
 /** A wait for a safepoint that is still there after a few attempts is a stall, and any other would only look like one. */
 const isReachingSafepoint = (vm: Vm): boolean => probe(() => safepointState(vm)) === 'being reached';
+
+const isUnquiet = (vm: Vm): boolean => hasThreadInVm(vm) || isReachingSafepoint(vm);
 
 const NO_REGISTERS: Problem = {
   kind: REGISTERS_MISSING,
@@ -35,7 +39,7 @@ function copyNow(
   if (jvm.isInPause && !isLast) return undefined;
   const takenAt = Date.now();
   const view = jvm.view();
-  if (number <= ATTEMPTS_FOR_QUIET && (hasThreadInVm(view.vm) || isReachingSafepoint(view.vm))) return undefined;
+  if (number <= ATTEMPTS_FOR_QUIET && isUnquiet(view.vm)) return undefined;
   const collection = jvm.isInPause ? 'a pause' : collectionIn(view.vm);
   if (collection && !isLast) return undefined;
   target.learnNewThreads();
@@ -49,6 +53,15 @@ function copyNow(
     const flaw = collection ? { kind: 'in-collection', message } : undefined;
     return { core: target.asCore(view.mappings, threads, copy.stored()), takenAt, wasRunning: false, flaw };
   };
+}
+
+/** Plans a copy a few times while the JVM runs, so that V8 has compiled that code by the time of the pause. */
+export function rehearse(jvm: LiveJvm): void {
+  for (let round = 0; round < REHEARSALS; round++) {
+    const view = jvm.view();
+    probe(() => isUnquiet(view.vm));
+    planPieces(jvm.target.memory, view.mappings, jvm.choose(view, false));
+  }
 }
 
 function lacksRegisters({ jvm }: Attempt, { core }: Copied): boolean {
