@@ -11,7 +11,14 @@ import { cpuQuotaOf, type MemoryGroup, memoryGroupsOf } from './control-group.js
 const RESERVE = 32 * MIB;
 const CHECK_EVERY_MS = 10;
 
-let ownGroups: readonly MemoryGroup[] | undefined;
+let knownGroups: readonly MemoryGroup[] | undefined;
+
+function ownGroups(): readonly MemoryGroup[] {
+  knownGroups ??= memoryGroupsOf('self');
+  return knownGroups;
+}
+
+export const hasMemoryLimit = (): boolean => ownGroups().length > 0;
 
 /** Node 20 counts the cores that we may run on, but not how much of them we may use. */
 const allowedCores = (): number =>
@@ -21,8 +28,7 @@ const allowedCores = (): number =>
 export function availableMemory(): number {
   // Windows and macOS count their cache of files as used, and they swap where Linux kills.
   if (process.platform !== 'linux') return totalmem();
-  ownGroups ??= memoryGroupsOf('self');
-  return Math.max(0, Math.min(freemem(), ...ownGroups.map((group) => group.freeBytes())) - RESERVE);
+  return Math.max(0, Math.min(freemem(), ...ownGroups().map((group) => group.freeBytes())) - RESERVE);
 }
 
 /** How many threads should share some work: one for each core that we may use, in at most half of the free memory. */

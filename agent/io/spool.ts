@@ -4,7 +4,8 @@ import { ImageError } from '../base/errors.js';
 import { MIB } from '../base/figures.js';
 import { mergeRanges } from '../base/ranges.js';
 import { OWNER_ONLY, temporaryNameBeside } from './output-file.js';
-import { availableMemory, threadsFor, unwrittenAllowance } from './resources.js';
+import { availableMemory, hasMemoryLimit, threadsFor, unwrittenAllowance } from './resources.js';
+import { checkFreeMemory } from './room.js';
 import { BLOCK, COPY_BLOCKS, type CopyJob, type Run } from './spool-copy.js';
 import { systemCalls } from './system-calls.js';
 import { WorkerPool } from './worker-pool.js';
@@ -18,16 +19,18 @@ const SMALLEST_MAPPED = 320 * MIB;
 
 const PROT_READ_WRITE = 3;
 const MAP_SHARED = 1;
+const MFD_CLOEXEC = 1;
 /** From Linux 5.14. Before that the call fails, and the pages are faulted in by the copy. */
 const MADV_POPULATE_WRITE = 23;
 const NOT_MAPPED: CopyJob['mapped'] = { address: 0, length: 0 };
 
 /**
  * A file with no name, which takes a process's memory as fast as it can be read, and which no crash can leave behind. It is
- * a file so that the kernel can write it out when memory is short.
+ * on a disk, so that the kernel can write it out when memory is short, unless we are in no container and have plenty.
  */
 export class Spool {
-  private readonly fd: number;
+  private fd: number;
+  private isInMemory = false;
   private readonly pool: WorkerPool<CopyJob, number[]>;
   private mapped = NOT_MAPPED;
   private allowance = Number.POSITIVE_INFINITY;
@@ -37,7 +40,7 @@ export class Spool {
   constructor(
     besidePath: string,
     private readonly source: Pick<CopyJob, 'pid' | 'pageSize'>,
-    /** Throws unless the spool may grow by so much, to this size. */
+    /** Throws unless the spool may grow by so much on its disk, to this size. */
     private readonly checkRoom: (growth: number, size: number) => void,
   ) {
     const path = temporaryNameBeside(besidePath);
@@ -49,6 +52,8 @@ export class Spool {
   /** Gets pages ready for this much, if they fit in memory. Finding fresh pages would otherwise be most of a copy's time. */
   prepare(bytes: number, onProgress: (done: number, total: number) => void): void {
     const length = alignUp(bytes, BLOCK);
+    if (this.size === 0 && length > SMALLEST_MAPPED && !hasMemoryLimit() && length <= availableMemory() / 4)
+      this.moveToMemory();
     this.checkFor(length);
     this.allowance = unwrittenAllowance() / (this.pool.size + 1);
     if (length > this.mapped.length && length <= availableMemory() / 2) {
@@ -104,8 +109,19 @@ export class Spool {
     return fs.fstatSync(this.fd).size;
   }
 
+  /** The kernel starts to write a large file out at once, and the copy must then wait for each page that it has taken. */
+  private moveToMemory(): void {
+    const fd = systemCalls().memfdCreate('coldspot', MFD_CLOEXEC);
+    if (fd < 0) return;
+    fs.closeSync(this.fd);
+    this.fd = fd;
+    this.isInMemory = true;
+  }
+
   private checkFor(bytes: number): void {
-    this.checkRoom(Math.max(0, bytes - this.size), bytes);
+    const growth = Math.max(0, bytes - this.size);
+    if (this.isInMemory) checkFreeMemory('the rest of the copy', growth, 'try again when more is free');
+    this.checkRoom(this.isInMemory ? 0 : growth, bytes);
     this.checkedBytes = bytes;
   }
 

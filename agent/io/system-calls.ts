@@ -18,6 +18,7 @@ export interface SystemCalls {
   madvise(address: number, length: number, advice: number): number;
   munmap(address: number, length: number): number;
   linkat(fromFolder: number, from: string, toFolder: number, to: string, flags: number): number;
+  memfdCreate(name: string, flags: number): number;
   getxattr(path: string, name: string, target: Uint8Array, length: number): number;
   /** Why this thread's last call failed, such as "EPERM". */
   errorCode(): string;
@@ -61,6 +62,7 @@ function bind(): SystemCalls {
     madvise: libc.func('int madvise(uintptr_t, size_t, int)'),
     munmap: libc.func('int munmap(uintptr_t, size_t)'),
     linkat: libc.func('int linkat(int, const char *, int, const char *, int)'),
+    memfdCreate: libc.func('int memfd_create(const char *, uint)'),
     getxattr: libc.func('long getxattr(const char *, const char *, void *, size_t)'),
     errorCode: () => process.getBuiltinModule('node:util').getSystemErrorName(-koffi.errno()),
   };
