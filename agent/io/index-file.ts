@@ -6,7 +6,8 @@ import { attemptCall } from '../base/errors.js';
 import type { ProgressListener } from '../base/task.js';
 import { cacheFolder, cacheLimit, makeFolder, markUsed, trimCache } from './cache.js';
 import { createQuickly } from './output-file.js';
-import { freeBytesBeside } from './room.js';
+import { availableMemory } from './resources.js';
+import { freeBytesBeside, isInMemory } from './room.js';
 import { openSealed, type SealedFile, SealedWriter } from './sealed-file.js';
 
 /** Where an index is kept, and what it must have been written with. */
@@ -74,7 +75,7 @@ export function writeIndex(
   if (size > cacheLimit()) return;
   attemptCall(() => {
     makeFolder(cacheFolder());
-    if (2 * size > freeBytesBeside(path)) return;
+    if (2 * size > freeBytesBeside(path) || (isInMemory(cacheFolder()) && 2 * size > availableMemory())) return;
     createQuickly({ path, force: true }, (fd) =>
       writeContents(new SealedWriter(fd, secret), key, arrays, facts, progress),
     );

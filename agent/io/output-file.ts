@@ -13,8 +13,8 @@ import {
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { attemptCall, badInput, ImageError, isSystemError } from '../base/errors.js';
+import { removeIfKilled } from './remove-if-killed.js';
 import { lastError, systemCalls } from './system-calls.js';
-import { removeIfKilled } from './watchdog.js';
 
 export interface OutputOptions {
   readonly path: string;
@@ -127,7 +127,10 @@ export function createUnnamed(output: OutputOptions, fill: (fd: number, temporar
   }
 }
 
-/** As `createAtomically`, without a watchdog and a wait for the disk: for one of thousands of files, or one that can be made again. */
+/**
+ * As `createAtomically`, but a kill leaves the temporary file, and the disk is not waited for. It is for one of thousands of
+ * files, or one that can be made again.
+ */
 export function createQuickly(
   output: OutputOptions,
   fill: (fd: number) => void,

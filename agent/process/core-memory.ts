@@ -1,6 +1,7 @@
 import { type Address, byStart, firstEndingAfter, hex, type Range, rangeAt } from '../base/address.js';
 import { ImageError } from '../base/errors.js';
 import type { FileMapping } from '../formats/elf/core-notes.js';
+import { OWNER } from '../formats/elf/snapshot-notes.js';
 import type { MemorySource } from './address-space.js';
 import type { CoreFile } from './core-file.js';
 
@@ -25,6 +26,7 @@ export interface MappedFileReader {
 export class CoreMemory implements MemorySource {
   readonly segments: readonly Segment[];
   readonly mappings: readonly FileMapping[];
+  private readonly isSnapshot: boolean;
 
   constructor(
     private readonly core: CoreFile,
@@ -35,6 +37,7 @@ export class CoreMemory implements MemorySource {
       const end = Math.min(start + memorySize, core.segments[index + 1]?.address ?? Number.POSITIVE_INFINITY);
       return { start, end, storedEnd: Math.min(start + fileSize, end), flags, offset };
     });
+    this.isSnapshot = core.notes.some(({ owner }) => owner === OWNER);
     this.mappings = [...core.mappings].sort(byStart);
   }
 
@@ -82,11 +85,14 @@ export class CoreMemory implements MemorySource {
       return part.length;
     }
     if (!segment && !mapping) throw new ImageError('unmapped', `${hex(address)} is not mapped in this image`, address);
-    throw notDumped(address);
+    throw notDumped(address, this.isSnapshot ? NOT_IN_SNAPSHOTS : undefined);
   }
 }
 
-export function notDumped(address: Address): ImageError {
-  const remedy = 'the process never used it, or its coredump_filter left it out (0x3f keeps all)';
+const NOT_IN_CORES = 'the process never used it, or its coredump_filter left it out (0x3f keeps all)';
+const NOT_IN_SNAPSHOTS =
+  'the process never used it, or it is the code or the contents of a file, which a snapshot leaves out';
+
+export function notDumped(address: Address, remedy: string = NOT_IN_CORES): ImageError {
   return new ImageError('not-dumped', `the memory at ${hex(address)} is not in the image: ${remedy}`, address);
 }

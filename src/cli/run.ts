@@ -71,16 +71,16 @@ async function execute(command: Command, session: Session, terminal: Terminal): 
     case 'cache':
       return present(cacheAnswer(command.clear), task, command.presentation, terminal);
     case 'batch':
-      session.open(command.target, terminal.progress);
+      session.open(command.target, task.progress);
       return batch(command.target, command.presentation, session, terminal);
     case 'repl':
-      await runRepl(session.open(command.target, terminal.progress), task, terminal.warn);
+      await runRepl(session.open(command.target, task.progress), task, terminal.warn);
       return task.problems.length > 0 ? EXIT.partial : EXIT.answered;
     case 'inspect': {
       const [target] = command.images;
       if (/^[a-z]+$/.test(target) && !existsSync(target))
         throw badInput(`"${target}" is neither a command nor a file; "coldspot --help" lists the commands`);
-      for (const image of command.images) session.open(image, terminal.progress);
+      for (const image of command.images) session.open(image, task.progress);
       if (terminal.isInteractive) {
         await terminal.inspect(command.images, command.imageOptions);
         return EXIT.answered;

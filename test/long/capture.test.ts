@@ -7,26 +7,17 @@ import { release } from 'node:os';
 import { basename } from 'node:path';
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { open } from '../../agent/api/index.ts';
 import { memoryLimitOf } from '../../agent/io/control-group.ts';
 import { CASES, withCase } from '../support/cases.ts';
 import { ask, cli, hex, json, scratchFolder } from '../support/cli.ts';
 import { everyQuery } from '../support/every-query.ts';
 import { collectorCases, jdksOf, sample } from '../support/jdks.ts';
 import { Jvm, residentBytes, stateOf, withJvm } from '../support/jvm.ts';
+import { withImage } from '../support/library.ts';
 import { expectNoFalseAlarm } from '../support/not-paused.ts';
 import { snapshotBeside, startSnapshot } from '../support/pauses.ts';
 import { expectSameAsFull } from '../support/same-as-full.ts';
 import { TmuxPane } from '../support/tmux.ts';
-
-function withImage(path, use) {
-  const vm = open(path);
-  try {
-    return use(vm);
-  } finally {
-    vm.close();
-  }
-}
 
 test.each(sample(collectorCases(undefined, jdksOf(8, 17, 25, 27))))(
   'a snapshot answers as a full one does: $title',

@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { cpSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -35,6 +35,11 @@ test('it installs globally from a git URL', { timeout: 600_000 }, () => {
     encoding: 'utf8',
   });
   expect(output).toContain('Shop$Session');
+  // This process is read with koffi before it turns out to be no JVM.
+  const capture = spawnSync(join(prefix, 'bin/coldspot'), ['snapshot', `${process.pid}`, '-o', join(prefix, 'out')], {
+    encoding: 'utf8',
+  });
+  expect(capture.stderr).toContain('has no libjvm.so');
   for (const file of ['LICENSE', 'dist/NOTICES.txt', 'dist/types/agent/api/index.d.ts'])
     expect(existsSync(join(prefix, 'lib/node_modules/coldspot', file)), file).toBe(true);
 });

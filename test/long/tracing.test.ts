@@ -5,11 +5,11 @@ import { once } from 'node:events';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { open } from '../../agent/api/index.ts';
 import { CASES, withCase } from '../support/cases.ts';
 import { ask, json, rowsBy, scratchFolder } from '../support/cli.ts';
 import { collectorCases, jdksOf, sample } from '../support/jdks.ts';
 import { childOf, residentBytes, stateOf, withJvm } from '../support/jvm.ts';
+import { withImage } from '../support/library.ts';
 import {
   afterPausesOfSignals,
   blockUntilPaused,
@@ -24,15 +24,6 @@ import { TmuxPane } from '../support/tmux.ts';
 
 const isX64 = process.arch === 'x64';
 const isRoot = process.getuid() === 0;
-
-function withImage(path, use) {
-  const vm = open(path);
-  try {
-    return use(vm);
-  } finally {
-    vm.close();
-  }
-}
 
 test.each([
   ...collectorCases(['Parallel'], jdksOf(17)),
@@ -95,6 +86,18 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
       expect([await liveNodesWith(node), await liveNodesWith(0n)]).toEqual([10_001, 1]);
     }),
   );
+
+  test('threads that start while the others are being stopped are stopped too', () =>
+    withCase(jdk, ['-Xmx600m', '-XX:+UseG1GC'], 'Lockstep relay', async (jvm) => {
+      for (let round = 0; round < 5; round++) {
+        await ask('snapshot', jvm.pid, '-o', jvm.path('image'), '--force');
+        const [first, last] = withImage(jvm.path('image'), (vm) => {
+          const { cells } = vm.class('Lockstep').statics;
+          return [cells[0], cells[cells.length - 1]];
+        });
+        expect([0, 1]).toContain(first - last);
+      }
+    }));
 
   test('a thread in state D holds up no other, and is let go', () =>
     withCase(jdk, [], 'KernelWaits vfork', async (jvm) => {

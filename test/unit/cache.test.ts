@@ -65,7 +65,7 @@ test('a copy that is not encrypted is deleted', async () => {
 });
 
 test('what an interrupted run leaves is listed, and cleared', async () => {
-  // The watchdog is killed with it, as when a container is.
+  // The process that would remove it is killed with it, as when a container is.
   const preload = join(scratchFolder(), 'die.cjs');
   const source = `require('node:child_process').spawn = () => ({ on() {} });
     require('node:fs').fsyncSync = () => process.kill(process.pid, 'SIGKILL');`;

@@ -7,7 +7,7 @@ import type { JavaClass } from '../../hotspot/classes/java-class.js';
 import { objectReader } from '../../hotspot/oops/object-reader.js';
 import type { OutputOptions } from '../../io/output-file.js';
 import { checkOutput, createQuickly, temporaryNameBeside, writeFailure } from '../../io/output-file.js';
-import { removeIfKilled } from '../../io/watchdog.js';
+import { removeIfKilled } from '../../io/remove-if-killed.js';
 import type { Vm } from '../../typedb/vm.js';
 import { classFileNames } from './file-names.js';
 
@@ -42,7 +42,7 @@ export function extractClasses(
   const outputs = names.map((name) => ({ ...output, path: join(output.path, name) }));
   if (attemptCall(() => statSync(output.path))?.isDirectory() === false)
     throw badInput(`${output.path} is not a folder; give a folder for the class files`);
-  // All the files pass through one temporary name, so that one watchdog can remove it.
+  // All the files pass through one temporary name, so that one process can remove it if we are killed.
   const temporary = temporaryNameBeside(join(output.path, 'class'));
   const dismiss = removeIfKilled(temporary);
   try {

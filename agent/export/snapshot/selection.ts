@@ -5,6 +5,7 @@ import { klassLayout } from '../../hotspot/classes/layout.js';
 import { heapOf } from '../../hotspot/gc/heap.js';
 import { archivedSymbolTables } from '../../hotspot/symbols/layout.js';
 import type { Library } from '../../process/library.js';
+import { isSharedAnonymous } from '../../process/residence.js';
 import type { Vm } from '../../typedb/vm.js';
 
 /** `essential` pages must be in a snapshot. `useful` ones go in if they can be read. */
@@ -24,8 +25,6 @@ export function aliasKey({
 const ARCHIVE_OR_HEAP = /\.(jsa|aot)( \(deleted\))?$|java_heap|^\/anon_hugepage/;
 /** The counters that jstat reads. */
 const PERF_DATA = /\/hsperfdata_[^/]*\/\d+( \(deleted\))?$/;
-/** Memory from mmap with MAP_SHARED and MAP_ANONYMOUS, from shmget and from memfd_create. No file on a disk has it. */
-const SHARED_ANONYMOUS = /^\/(dev\/zero|SYSV[0-9a-f]+|memfd:.*) \(deleted\)$/s;
 
 /** Decides which file-backed pages analysis needs: not machine code, the modules image or the application's own files. */
 export function fileSelection(vm: Vm): Selection {
@@ -53,7 +52,7 @@ export function fileSelection(vm: Vm): Selection {
   return (mapping) => {
     const { path } = mapping;
     if (essential.has(path) || ARCHIVE_OR_HEAP.test(path)) return 'essential';
-    if (PERF_DATA.test(path) || SHARED_ANONYMOUS.test(path)) return 'useful';
+    if (PERF_DATA.test(path) || isSharedAnonymous(path)) return 'useful';
     if (!libraries.has(path))
       libraries.set(
         path,

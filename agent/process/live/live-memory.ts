@@ -66,7 +66,8 @@ export class LiveMemory {
       return splitBy(range, this.pagesOf(range, 0) ?? [range]).map((part) =>
         part.isInside ? inProcess(part) : { ...part, isUnknown: true },
       );
-    if (!file && (mapping.path !== undefined || mapping.isVdso || isInUse)) return [inProcess(range)];
+    const isAnonymous = mapping.path === undefined || mapping.path === '/dev/zero';
+    if (!file && (!isAnonymous || mapping.isVdso || isInUse)) return [inProcess(range)];
     const elsewhere = ({ start, end }: Range): Part => ({
       start,
       end,
