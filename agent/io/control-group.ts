@@ -31,8 +31,9 @@ function groupFolders(pid: number | 'self', controller: 'memory' | 'cpu' | 'pids
     // In a container the top of a mount is that container's group. So the top of ours counts only if the process's group is
     // below it: a sidecar would otherwise take its own limit for the JVM's.
     const top = [mount, itsMount].find((each) => !steps.includes('..') && fs.existsSync(posix.join(each, ...steps)));
-    if (top === undefined) return [itsMount];
-    return [top, ...steps.map((_, depth) => posix.join(top, ...steps.slice(0, depth + 1)))];
+    const below =
+      top === undefined ? [] : [top, ...steps.map((_, depth) => posix.join(top, ...steps.slice(0, depth + 1)))];
+    return [itsMount, ...below];
   });
 }
 

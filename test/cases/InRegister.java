@@ -1,5 +1,5 @@
 // A healthy program. A worker takes a ring of nodes from a mailbox and walks it in compiled code, so that only a register
-// holds the ring. The main thread keeps allocating. -Dn sets the size of the ring.
+// holds the ring. The main thread keeps allocating, unless -Dgarbage=0 says that nothing would collect it.
 public class InRegister {
     static final class Node {
         Node next;
@@ -37,11 +37,11 @@ public class InRegister {
             total = work(100);
             if (i % 1000 == 0) Thread.sleep(30);
         }
-        post(Integer.getInteger("n", 100_000));
+        post(100_000);
         System.gc();
         new Thread(() -> total = work(Long.MAX_VALUE), "worker").start();
         for (int round = 0; ; round++) {
-            for (int i = 0; i < 100; i++) garbage = new byte[1000];
+            for (int i = 0; i < Integer.getInteger("garbage", 100); i++) garbage = new byte[1000];
             Thread.sleep(10);
             if (round == 50) System.out.println("ready");
         }

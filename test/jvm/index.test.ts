@@ -143,7 +143,8 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
 
   test('a graph that will not fit in memory is refused with the figure', () => {
     const preload = join(scratchFolder(), 'small.cjs');
-    writeFileSync(preload, "require('node:os').freemem = () => 1e7;");
+    // coldspot leaves 32 MiB to others.
+    writeFileSync(preload, "require('node:os').freemem = () => 2 ** 25 + 1e7;");
     const { status, stderr } = program(['retained', core], {
       env: { ...process.env, NODE_OPTIONS: `--require ${preload}` },
     });

@@ -88,12 +88,19 @@ test('a version 1 snapshot says that it has no unwind tables, and keeps its Java
   expect(namesOf(rows[0].frames)).toContain('lambda$main$1');
 });
 
-test.each(jdksOf(21))('a running frame says that its other locals are unknown, on $name', (jdk) =>
-  withCase(jdk, ['-Xint'], 'DebugLocals spin', async (jvm) => {
-    const lastLocal = async () => {
-      await ask('snapshot', jvm.pid, '-o', jvm.path('image'), '--force');
-      return (await json('threads', jvm.path('image'), 'spinning', '--locals')).rows[0].frames[0].locals?.at(-1);
-    };
-    await expect.poll(lastLocal, { timeout: 20_000 }).toMatchObject({ name: '(others)', missing: 'unknown' });
-  }),
+test.each([
+  ...jdksOf(21).map((jdk) => ({ jdk, flags: ['-Xint'], last: { name: 'round' } })),
+  ...jdksOf(21).map((jdk) => ({ jdk, flags: [], last: { name: '(others)', missing: 'unknown' } })),
+])(
+  'a running frame has all its locals if it is interpreted, and otherwise says that it has not: $flags',
+  ({ jdk, flags, last }) =>
+    withCase(jdk, flags, 'DebugLocals spin', async (jvm) => {
+      const lastLocal = async () => {
+        await ask('snapshot', jvm.pid, '-o', jvm.path('image'), '--force');
+        return (await json('threads', jvm.path('image'), 'spinning', '--locals')).rows[0].frames
+          .find(({ method }) => method === 'spin')
+          ?.locals?.at(-1);
+      };
+      await expect.poll(lastLocal, { timeout: 20_000 }).toMatchObject(last);
+    }),
 );

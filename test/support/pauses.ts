@@ -33,11 +33,10 @@ export const tracerOf = (path) => Number(/^TracerPid:\s*(\d+)/m.exec(readFileSyn
 
 /** What was wrong with each of some snapshots of InRegister, by the JVM's own histogram. */
 export function registerFaults({ jdk, flags }, count) {
-  return withCase(jdk, [...flags, '-Xms1g', '-Xmx1g'], 'InRegister', async (jvm) => {
+  const isEpsilon = flags.includes('-XX:+UseEpsilonGC');
+  return withCase(jdk, [...flags, ...(isEpsilon ? ['-Dgarbage=0'] : [])], 'InRegister', async (jvm) => {
     // Epsilon's histogram counts garbage too.
-    const [expected] = flags.includes('-XX:+UseEpsilonGC')
-      ? [100_000]
-      : histogramOf(jvm.jcmd('GC.class_histogram')).InRegister$Node;
+    const [expected] = isEpsilon ? [100_000] : histogramOf(jvm.jcmd('GC.class_histogram')).InRegister$Node;
     const image = jvm.path('image');
     const faults = [];
     for (let round = 0; round < count; round++) {
