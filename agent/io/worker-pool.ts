@@ -48,7 +48,7 @@ export class WorkerPool<Job, Result> {
   private taken = 0;
 
   constructor(
-    { id }: PoolJob<Job, Result>,
+    private readonly job: PoolJob<Job, Result>,
     readonly size: number,
   ) {
     const threads = process.getBuiltinModule('node:worker_threads');
@@ -57,7 +57,7 @@ export class WorkerPool<Job, Result> {
       const { port1, port2 } = new threads.MessageChannel();
       const signals = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT * Object.keys(SIGNAL).length));
       const worker = new threads.Worker(resolve('#pool-thread'), {
-        workerData: { port: port2, signals, id },
+        workerData: { port: port2, signals, id: job.id },
         transferList: [port2],
         trackUnmanagedFds: false,
         execArgv: [],
@@ -101,6 +101,8 @@ export class WorkerPool<Job, Result> {
   /** Waits for the jobs under way, which may be using descriptors that the caller is about to close. */
   close(): void {
     for (const [index, { port, signals, worker }] of this.lanes.entries()) {
+      // Node aborts the whole process if a thread is terminated inside a call of koffi, which `prepare` loads.
+      if (this.job.prepare) Atomics.wait(signals, SIGNAL.started, 0, START_TIMEOUT_MS);
       const asked = Math.ceil((this.submitted - index) / this.size);
       while (Atomics.load(signals, SIGNAL.started) && Atomics.load(signals, SIGNAL.answered) < asked)
         Atomics.wait(signals, SIGNAL.answered, Atomics.load(signals, SIGNAL.answered), 1);

@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
+import { buildSync } from 'esbuild';
 import { memfs } from 'memfs';
 import { expect, test } from 'vitest';
 import { seriesPaths } from '../../agent/export/snapshot/series.ts';
@@ -122,4 +123,23 @@ test('reading an image starts no program but Node', () => {
   };
   const { status, stderr } = program(['snapshot', VERSION_1.after, '-o', `${scratchFolder()}/out.gz`], { env });
   expect([status, new Set(stderr.trim().split('\n'))]).toEqual([0, new Set([process.execPath])]);
+});
+
+test('a pool can be closed at any moment of its start', () => {
+  const program = `import { WorkerPool } from './agent/io/worker-pool.ts'; import { TRACE } from './agent/process/live/tracer.ts';
+    import { sleep } from './agent/base/waiting.ts';
+    for (let delay = 0; delay < 60; delay += 2) { const pool = new WorkerPool(TRACE, 1); sleep(delay); pool.close(); }`;
+  const { outputFiles } = buildSync({
+    stdin: { contents: program, resolveDir: ROOT },
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    write: false,
+  });
+  const run = spawnSync(process.execPath, ['--input-type=module'], {
+    input: outputFiles[0].text,
+    cwd: ROOT,
+    encoding: 'utf8',
+  });
+  expect(run).toMatchObject({ status: 0, stderr: '' });
 });

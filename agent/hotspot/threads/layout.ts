@@ -94,7 +94,7 @@ export const jstackStyle = resolver((vm) => ({
   titleEnd: isAmong(vm, { since: 26 }) ? '' : ':',
   showsNativeIdAfterName: isAmong(vm, { since: 19 }),
   hasDecimalNativeId: isAmong(vm, { since: 18 }),
-  stackPointerIndent: isAmong(vm, { since: 11 }) ? ' ' : '',
+  stackPointerIndent: isAmong(vm, { since: 10 }) ? ' ' : '',
 }));
 
 const isFieldOfThread = (objects: ObjectReader, thread: Address, name: string): boolean =>

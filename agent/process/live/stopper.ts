@@ -20,7 +20,7 @@ const sharedNumber = (): Int32Array => new Int32Array(new SharedArrayBuffer(Int3
 /** Pauses a process, as often as is needed. If we are killed meanwhile, the kernel resumes it. */
 export class Stopper {
   readonly pauses: number[] = [];
-  private tracer = new WorkerPool(TRACE, 1);
+  private tracer: WorkerPool<TraceOrder, Trace> | undefined = new WorkerPool(TRACE, 1);
 
   constructor(
     private readonly target: LiveProcess,
@@ -48,7 +48,8 @@ export class Stopper {
   }
 
   close(): void {
-    this.tracer.close();
+    this.tracer?.close();
+    this.tracer = undefined;
   }
 
   /** `outcome` gives what the work gave, or throws what it threw. A failed pause can make it fail in any way. */
@@ -57,6 +58,7 @@ export class Stopper {
     const allowedMs = maxPauseMs - Math.min(DEADLINE_MARGIN.mostMs, DEADLINE_MARGIN.share * maxPauseMs);
     const [phase, isOverdue] = [sharedNumber(), sharedNumber()];
     const order: TraceOrder = { pid: target.pid, cpu: target.cpu, allowedMs, phase, isOverdue };
+    this.tracer ??= new WorkerPool(TRACE, 1);
     this.tracer.waitUntilStarted();
     this.tracer.submit(order);
     Atomics.wait(phase, 0, PHASE.stopping);
@@ -75,10 +77,7 @@ export class Stopper {
     Atomics.notify(phase, 0);
     const trace = this.tracer.take();
     if (!trace.failure) this.pauses.push(trace.pauseMs);
-    if (trace.holdsThreads) {
-      this.tracer.close();
-      this.tracer = new WorkerPool(TRACE, 1);
-    }
+    if (trace.holdsThreads) this.close();
     return { trace, outcome };
   }
 
