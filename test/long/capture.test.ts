@@ -119,6 +119,9 @@ describe.each(jdksOf(21))('two counters that are raised in turn, on $name', (jdk
   });
 });
 
+/** Even a resting JVM gives memory back to the kernel, as it empties its pool of arena chunks every five seconds. */
+const withoutFootprint = (rows) => rows.filter(({ section }) => section !== 'footprint');
+
 describe.each(jdksOf(21))('a resting $name', (jdk) => {
   let jvm;
   beforeAll(async () => {
@@ -156,9 +159,10 @@ describe.each(jdksOf(21))('a resting $name', (jdk) => {
       ).toEqual([]);
     }
     expect((await json('histo', running)).rows).toEqual((await ask('histo', paused)).rows);
-    expect(await json('diff', paused, running)).toMatchObject({
+    const diff = await json('diff', paused, running);
+    expect(withoutFootprint(diff.rows)).toEqual([]);
+    expect(diff).toMatchObject({
       status: 3,
-      rows: [],
       summary: { notPaused: expect.stringContaining(running) },
     });
     expect((await cli(['symbol', running, 'no such symbol'])).status).toBe(1);
@@ -176,7 +180,7 @@ describe.each(jdksOf(21))('a resting $name', (jdk) => {
     expect(rows.map(({ file }) => basename(file))).toEqual(['app-1.core.gz', 'app-2.core.gz']);
     expect(summary.pauseMs).toBe(Math.max(rows[0].pauseMs, rows[1].pauseMs));
     expect((await ask('info', rows[1].file)).summary.takenAt).toBe(rows[1].takenAt);
-    expect((await ask('diff', rows[0].file, rows[1].file)).rows).toEqual([]);
+    expect(withoutFootprint((await ask('diff', rows[0].file, rows[1].file)).rows)).toEqual([]);
   });
 
   test.each([
