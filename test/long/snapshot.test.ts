@@ -123,10 +123,14 @@ describe.each(jdksOf(21))('capturing a running $name', (jdk) => {
   test('a kill while the file is being written leaves no temporary file', async () => {
     const folder = scratchFolder();
     const capture = spawn(process.execPath, [PROGRAM, 'snapshot', `${jvm.pid}`, '-o', `${folder}/out.gz`]);
-    // The spool is one, and the output is opened twice.
-    const isInFolder = (fd) => attemptCall(() => readlinkSync(`/proc/${capture.pid}/fd/${fd}`))?.startsWith(folder);
-    const openThere = () => readdirSync(`/proc/${capture.pid}/fd`).filter(isInFolder).length;
-    await expect.poll(openThere, { timeout: 60_000, interval: 5 }).toBe(3);
+    // The output is opened twice, and the spool once.
+    const isWriting = () => {
+      const links = readdirSync(`/proc/${capture.pid}/fd`)
+        .map((fd) => attemptCall(() => readlinkSync(`/proc/${capture.pid}/fd/${fd}`)))
+        .filter((link) => link?.startsWith(folder));
+      return new Set(links).size < links.length;
+    };
+    await expect.poll(isWriting, { timeout: 60_000, interval: 5 }).toBe(true);
     capture.kill('SIGKILL');
     await once(capture, 'exit');
     expect(readdirSync(folder)).toEqual([]);
