@@ -7,6 +7,7 @@ import { expect, test } from 'vitest';
 import { seriesPaths } from '../../agent/export/snapshot/series.ts';
 import { cpuQuotaOf, memoryGroupsOf, memoryLimitOf, throttlingOf } from '../../agent/io/control-group.ts';
 import { traceObstacle } from '../../agent/process/live/permissions.ts';
+import { oldestLiveThreadOf, threadIdsOf } from '../../agent/process/live/proc-status.ts';
 import { ask, cli, json, program, scratchFolder, VERSION_1, VERSION_2 } from '../support/cli.ts';
 import { ROOT } from '../support/jdks.ts';
 
@@ -142,4 +143,9 @@ test('a pool can be closed at any moment of its start', () => {
     encoding: 'utf8',
   });
   expect(run).toMatchObject({ status: 0, stderr: '' });
+});
+
+test("a process's first thread is listed first, whatever the ids of the others", () => {
+  const last = Math.max(...threadIdsOf(process.pid));
+  expect([threadIdsOf(last)[0], oldestLiveThreadOf(last)]).toEqual([last, last]);
 });

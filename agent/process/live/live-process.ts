@@ -14,7 +14,7 @@ import { auxiliaryVectorOf } from './auxiliary-vector.js';
 import type { ProcessMapping } from './live-memory.js';
 import { LiveMemory } from './live-memory.js';
 import { readForbidden } from './permissions.js';
-import { readProc, statusEntry, statusOf, threadIdsOf } from './proc-status.js';
+import { oldestLiveThreadOf, readProc, statusEntry, statusOf, threadIdsOf } from './proc-status.js';
 import type { TracedThread } from './tracer.js';
 
 const MAPPING = /^(\w+)-(\w+) (.)(.)(.)(.) (\w+) \S+ (\d+) *(.*)$/gm;
@@ -48,8 +48,7 @@ export class LiveProcess {
     try {
       const status = fs.readFileSync(`/proc/${id}/status`, 'utf8');
       const leader = Number(statusEntry(status, 'Tgid'));
-      // A program that embeds a JVM may end its first thread, under whose id /proc then shows no memory.
-      this.pid = threadIdsOf(leader).find((tid) => !statusOf(`${leader}/task/${tid}`).hasEnded) ?? leader;
+      this.pid = oldestLiveThreadOf(leader);
       this.hasOwnPids = /\s/.test(statusEntry(status, 'NSpid') ?? '');
       this.startTime = statusOf(this.pid).startTime;
       this.auxiliaryVector = auxiliaryVectorOf(this.pid, this.mappings());

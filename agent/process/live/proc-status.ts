@@ -15,9 +15,12 @@ export function readProc(path: string): string {
 export const statusEntry = (status: string, key: string): string | undefined =>
   new RegExp(`^${key}:\\s*(.*)$`, 'm').exec(status)?.[1];
 
-/** None if the process has ended. */
-export const threadIdsOf = (pid: number): number[] =>
-  attemptCall(() => readdirSync(`/proc/${pid}/task`))?.map(Number) ?? [];
+/** The given thread comes first. None if the process has ended. */
+export function threadIdsOf(pid: number): number[] {
+  // Node sorts the names as text, which puts 10000 before 9999.
+  const ids = attemptCall(() => readdirSync(`/proc/${pid}/task`))?.map(Number) ?? [];
+  return ids.sort((a, b) => Number(b === pid) - Number(a === pid) || a - b);
+}
 
 /** From /proc/ID/stat. */
 export interface ProcStatus {
@@ -51,4 +54,12 @@ export function statusOf(path: number | string): ProcStatus {
     startTime: fields[FIELD.startTime],
     stackStart: Number(fields[FIELD.stackStart]),
   };
+}
+
+/** A program that embeds a JVM may end its first thread, under whose id /proc then shows no memory. The oldest other one stands in. */
+export function oldestLiveThreadOf(leader: number): number {
+  if (!statusOf(`${leader}/task/${leader}`).hasEnded) return leader;
+  const threads = threadIdsOf(leader).map((tid) => ({ tid, ...statusOf(`${leader}/task/${tid}`) }));
+  const alive = threads.filter(({ hasEnded }) => !hasEnded).sort((a, b) => Number(a.startTime) - Number(b.startTime));
+  return alive.at(0)?.tid ?? leader;
 }
