@@ -26,7 +26,7 @@ const STAGES = { marking: /phase 1|marking/i, adjusting: /phase 3|adjust/i, movi
 /** What a stopped JVM's collector is doing, read from the process itself, which is far quicker than a snapshot. */
 function collectionOf(jvm) {
   const target = new LiveProcess(jvm.pid);
-  const vm = attach(new Image(target.asCore(target.mappings(), target.threads()), fs, {}));
+  const vm = attach(new Image(target.asCore(target.mappings(), target.untracedThreads()), fs, {}));
   const { collecting = '' } = heapOf(vm);
   vm.close();
   target.close();

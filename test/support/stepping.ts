@@ -99,7 +99,7 @@ async function checkPlaces(target, first, gdb, check) {
     const [word, tid, ...values] = line.split(' ');
     if (word !== 'at') continue;
     const mappings = target.mappings();
-    resting ??= target.threads();
+    resting ??= target.untracedThreads();
     const whole = values.map(BigInt);
     const few = whole.map((value, index) => ([target.cpu.pc, target.cpu.sp].includes(index) ? value : 0n));
     for (const [kind, registers] of Object.entries({ snapshot: few, core: whole })) {
