@@ -9,7 +9,7 @@ import { Task } from '../../agent/base/task.ts';
 import { cardTableOf } from '../../agent/hotspot/cards/card-table.ts';
 import { heapOf } from '../../agent/hotspot/gc/heap.ts';
 import { symbolTables } from '../../agent/hotspot/symbols/symbol-table.ts';
-import { cli, scratchFolder, VERSION_1 } from './cli.ts';
+import { cli, DEMO, scratchFolder } from './cli.ts';
 import { fileOffsetOf, withPatchedFile, withVm } from './damage.ts';
 import { everyQuery } from './every-query.ts';
 import { queryAroundHoles } from './holes.ts';
@@ -68,7 +68,7 @@ const answersIn = ({ out }) => out.split('\n').filter(Boolean).map(JSON.parse);
 /** Runs every query on each of `count` mutations. Gives the number of answers by exit status, and what went wrong. */
 export async function corruptAndQuery(count, seed, onMutation = () => {}) {
   const core = join(scratchFolder(), 'core');
-  writeFileSync(core, gunzipSync(readFileSync(VERSION_1.before)));
+  writeFileSync(core, gunzipSync(readFileSync(DEMO.before)));
   // The demo's collector has no coarsening counters, and that refusal would hide every other status.
   const queries = (await everyQuery(core, 'Shop', 'limits')).filter(([name]) => name !== 'coarsening');
   const askAll = () =>
@@ -104,9 +104,9 @@ export async function corruptAndQuery(count, seed, onMutation = () => {}) {
 }
 
 export async function leaveHoles(count, seed) {
-  const queries = await everyQuery(VERSION_1.before, 'Shop', 'limits');
+  const queries = await everyQuery(DEMO.before, 'Shop', 'limits');
   return queryAroundHoles(
-    VERSION_1.before,
+    DEMO.before,
     queries.filter(([name]) => name !== 'coarsening'),
     count,
     randomNumbers(seed),
