@@ -1,6 +1,7 @@
 // The loop that fills a spool. Several threads run it at once, while the JVM is paused.
 
 import { fdatasyncSync, writeSync } from 'node:fs';
+import { badInput } from '../base/errors.js';
 import { lastError, systemCalls } from './system-calls.js';
 import type { PoolJob } from './worker-pool.js';
 
@@ -43,7 +44,8 @@ export function readRun(pid: number, { fd, position, length }: Run, target: Uint
   const error = lastError(isMemory ? 'process_vm_readv' : 'pread');
   // The last means that the process has ended, which the caller finds out for itself.
   if (['EFAULT', 'EIO', 'ESRCH'].includes(error.code ?? '')) return 0;
-  throw error;
+  if (error.code === 'ENOMEM') throw error;
+  throw badInput(`cannot read ${isMemory ? 'the memory' : 'a mapped file'} of process ${pid}: ${error.message}`);
 }
 
 /** The blocks that this thread gets, each with the parts of the runs that fall into it. */

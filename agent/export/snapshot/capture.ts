@@ -16,7 +16,6 @@ import { MOST_ATTEMPTS, TORN } from './attempt.js';
 import { bytesToCopy } from './copy.js';
 import { addFramePointers } from './frame-pointers.js';
 import { LiveJvm } from './live-jvm.js';
-import { planPieces } from './pieces.js';
 import { checkRoom, spoolPlace } from './room.js';
 import { copyRunning } from './running-copy.js';
 import { copyStopped, rehearse } from './stopped-copy.js';
@@ -75,7 +74,7 @@ class Capturer {
     const { jvm, task } = this;
     // Before the samples, since in the JVM's container our own work would show as its throttling.
     this.prepareRoom();
-    if (this.stopper) rehearse(jvm);
+    if (this.stopper) rehearse(jvm, this.isFull);
     const sampled = sampleActivity(jvm.target, 1000 * (this.options.sampleSeconds ?? SAMPLE_SECONDS), (done, total) =>
       task.progress("Measuring the threads' use of CPU", done, total),
     );
@@ -118,9 +117,12 @@ class Capturer {
     this.spool.close();
   }
 
+  private get isFull(): boolean {
+    return this.options.full ?? false;
+  }
+
   private copy(): Copied {
-    const { jvm, spool, stopper } = this;
-    const isFull = this.options.full ?? false;
+    const { jvm, spool, stopper, isFull } = this;
     for (;;) {
       const attempt = { jvm, spool, isFull, number: ++this.attempts };
       const isLast = attempt.number === MOST_ATTEMPTS;
@@ -138,10 +140,7 @@ class Capturer {
 
   private prepareRoom(): void {
     const { jvm, spool, task } = this;
-    const view = jvm.view();
-    const bytes = bytesToCopy(
-      planPieces(jvm.target.memory, view.mappings, jvm.choose(view, this.options.full ?? false)),
-    );
+    const bytes = bytesToCopy(jvm.plan(jvm.view(), this.isFull));
     const room = GROWTH.factor * bytes + GROWTH.bytes;
     spool.prepare(room, (done, total) => task.progress('Preparing room for the copy', done, total));
   }

@@ -12,7 +12,7 @@ import type { ProcessMapping } from '../../process/live/live-memory.js';
 import type { LiveProcess } from '../../process/live/live-process.js';
 import { isLibjvm, type Vm } from '../../typedb/vm.js';
 import { heapArea, usedHeap } from './heap-ranges.js';
-import type { Choice } from './pieces.js';
+import { type Choice, type Piece, planPieces } from './pieces.js';
 import type { Selection } from './selection.js';
 import { fileSelection } from './selection.js';
 
@@ -69,6 +69,11 @@ export class LiveJvm {
     const heap = probe(() => heapArea(vm, mappings)) ?? [];
     const used = isFull ? undefined : probe(() => usedHeap(vm, mappings));
     return { select: this.select, heap, unused: subtract(heap, used ?? heap) };
+  }
+
+  /** What a copy that began now would store. */
+  plan(view: View, isFull: boolean): Piece[] {
+    return planPieces(this.target.memory, view.mappings, this.choose(view, isFull));
   }
 
   close(): void {

@@ -1,7 +1,6 @@
 import { basename, dirname, join } from 'node:path';
 import { badInput, ImageError } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
-import { sleep } from '../../base/waiting.js';
 import type { OutputOptions } from '../../io/output-file.js';
 import { checkOutput } from '../../io/output-file.js';
 import { LiveProcess } from '../../process/live/live-process.js';
@@ -15,21 +14,12 @@ export interface SeriesOptions extends CaptureOptions {
 }
 
 const MOST_IN_SERIES = 10_000;
-const TICK_MS = 100;
 
 /** The number goes before the extensions, and is padded so that the names sort. */
 export function seriesPaths(path: string, count: number): string[] {
   const [, stem, extensions] = /^(.+?)((?:\.[a-z]+)?(?:\.gz)?)$/is.exec(basename(path)) ?? [];
   const numbered = (number: number): string => `${stem}-${`${number}`.padStart(`${count}`.length, '0')}${extensions}`;
   return Array.from({ length: count }, (_, index) => join(dirname(path), numbered(index + 1)));
-}
-
-function waitFor(time: number, target: LiveProcess, label: string, task: Task): void {
-  const start = performance.now();
-  for (let now = start; now < time && !target.hasEnded; now = performance.now()) {
-    task.progress(label, now - start, time - start);
-    sleep(Math.min(TICK_MS, time - now));
-  }
 }
 
 /** Takes numbered snapshots of a JVM. If one fails, those before it are kept, and the task is told. */
@@ -56,7 +46,8 @@ export function captureSeries(
   try {
     let next = 0;
     for (const path of paths) {
-      waitFor(next, target, `Waiting for snapshot ${captures.length + 1} of ${count}`, task);
+      const label = `Waiting for snapshot ${captures.length + 1} of ${count}`;
+      target.letRun(next - performance.now(), (done, total) => task.progress(label, done, total));
       next = performance.now() + 1000 * everySeconds;
       captures.push({ file: path, ...captureTarget(target, { ...output, path }, task, { ...options, sampleSeconds }) });
     }

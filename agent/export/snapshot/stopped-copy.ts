@@ -10,7 +10,6 @@ import type { Attempt, Copied } from './attempt.js';
 import { collectionIn, MOST_ATTEMPTS } from './attempt.js';
 import { Copy } from './copy.js';
 import type { LiveJvm } from './live-jvm.js';
-import { planPieces } from './pieces.js';
 
 const ATTEMPTS_FOR_QUIET = 3;
 const REHEARSALS = 5;
@@ -44,9 +43,9 @@ function copyNow(
   if (collection && !isLast) return undefined;
   target.learnNewThreads();
   // A collection puts objects beyond the tops of their spaces.
-  const choice = jvm.choose(view, isFull || collection !== undefined);
+  const pieces = jvm.plan(view, isFull || collection !== undefined);
   const copy = new Copy(target.memory, spool);
-  const record = copy.take(planPieces(target.memory, view.mappings, choice), isOverdue);
+  const record = copy.take(pieces, isOverdue);
   return (threads) => {
     record();
     const message = `each of ${number} attempts met a collection (${collection}), so the heap may not parse`;
@@ -56,11 +55,11 @@ function copyNow(
 }
 
 /** Plans a copy a few times while the JVM runs, so that V8 has compiled that code by the time of the pause. */
-export function rehearse(jvm: LiveJvm): void {
+export function rehearse(jvm: LiveJvm, isFull: boolean): void {
   for (let round = 0; round < REHEARSALS; round++) {
     const view = jvm.view();
     probe(() => isUnquiet(view.vm));
-    planPieces(jvm.target.memory, view.mappings, jvm.choose(view, false));
+    jvm.plan(view, isFull);
   }
 }
 

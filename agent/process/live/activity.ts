@@ -1,12 +1,9 @@
 // Records what a running process is doing, which its memory does not tell.
 
-import { sleep } from '../../base/waiting.js';
 import type { Activity, Limits, Sample, ThreadSample } from '../../formats/elf/activity-note.js';
 import { cpuQuotaOf, taskLimitOf, throttlingOf } from '../../io/control-group.js';
 import type { LiveProcess } from './live-process.js';
 import { readProc, statusEntry, statusOf, threadIdsOf } from './proc-status.js';
-
-const TICK_MS = 100;
 
 function sampleThread(target: LiveProcess, tid: number): ThreadSample | [] {
   const path = `${target.pid}/task/${tid}`;
@@ -56,11 +53,7 @@ export function sampleActivity(
   const limits = limitsOf(pid);
   // The throttling is read between our two readings of the threads, which could themselves use up a quota.
   const first = intervalMs > 0 ? [{ ...sampleOf(target), throttling: throttlingOf(pid) }] : [];
-  const start = performance.now();
-  for (let done = 0; done < intervalMs && !target.hasEnded; done = performance.now() - start) {
-    onProgress(done, intervalMs);
-    sleep(Math.min(TICK_MS, intervalMs - done));
-  }
+  target.letRun(intervalMs, onProgress);
   const throttling = throttlingOf(pid);
   return { samples: [...first, { ...sampleOf(target), throttling }], limits };
 }

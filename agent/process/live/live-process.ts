@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import { attemptCall, badInput, ImageError, isSystemError } from '../../base/errors.js';
+import { sleep } from '../../base/waiting.js';
 import type { NativeThread } from '../../formats/elf/core-notes.js';
 import { NT_PRSTATUS, pageSizeOf, readAuxiliaryVector, readProcessNotes } from '../../formats/elf/core-notes.js';
 import { encodeProcessNotes } from '../../formats/elf/core-writer.js';
@@ -17,6 +18,7 @@ import { readForbidden } from './permissions.js';
 import { oldestLiveThreadOf, readProc, statusEntry, statusOf, threadIdsOf } from './proc-status.js';
 import type { TracedThread } from './tracer.js';
 
+const PROGRESS_EVERY_MS = 100;
 const MAPPING = /^(\w+)-(\w+) (.)(.)(.)(.) (\w+) \S+ (\d+) *(.*)$/gm;
 
 /** Shared anonymous memory that the process has given a name is listed under that, and otherwise under this. */
@@ -148,6 +150,15 @@ export class LiveProcess {
   untracedThreads(): NativeThread[] {
     this.learnNewThreads();
     return threadIdsOf(this.pid).map((tid) => this.nativeThread({ tid, registerSets: [] }));
+  }
+
+  /** Waits for this long, or until the process ends. */
+  letRun(milliseconds: number, onProgress: (done: number, total: number) => void): void {
+    const start = performance.now();
+    for (let done = 0; done < milliseconds && !this.hasEnded; done = performance.now() - start) {
+      onProgress(done, milliseconds);
+      sleep(Math.min(PROGRESS_EVERY_MS, milliseconds - done));
+    }
   }
 
   close(): void {
