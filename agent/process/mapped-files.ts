@@ -151,8 +151,15 @@ export class MappedFiles implements MappedFileReader {
 
   private matchesLibrary(path: string, file: ByteSource): boolean | undefined {
     const base = this.baseOf(path);
-    const loaded = probe(() => this.elfIn(this.dumped, path).programHeaders());
-    if (base === undefined || !loaded) return undefined;
+    if (base === undefined) return undefined;
+    // Of a library's unchanged pages, a core may have only the first. If patchelf has moved the program headers out of that
+    // page, the file's own headers say what to compare, provided that there is such a page to compare.
+    const isFirstPageDumped = (): boolean =>
+      probe(() => this.dumped.readInto(base, Buffer.alloc(PAGE)) ?? true) ?? false;
+    const loaded =
+      probe(() => this.elfIn(this.dumped, path).programHeaders()) ??
+      (isFirstPageDumped() ? new ElfFile(file).programHeaders() : undefined);
+    if (!loaded) return undefined;
     const id = this.buildIdOf(path);
     if (id !== undefined) return probe(() => new ElfFile(file).buildId()) === id;
     const page = Buffer.alloc(PAGE);

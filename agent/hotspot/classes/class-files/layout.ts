@@ -19,6 +19,18 @@ export function classEntryName(vm: Vm, slot: Address, firstSlot: Address): Addre
   return word % 2 === 1 ? word - 1 : memory.word(word + klassLayout(vm).name);
 }
 
+/**
+ * The Symbol in the slot of a string constant. Undefined for a "pseudo-string", which is any object that
+ * Unsafe.defineAnonymousClass has put in a string's place. See CPSlot in constantPool.hpp.
+ */
+export function stringEntrySymbol(vm: Vm, slot: Address): Address | undefined {
+  const word = vm.memory.word(slot);
+  // JDK 8 clears the slot of a pseudo-string, and from 10 its lowest bit is set. On 9 every Symbol has that bit, and a
+  // pseudo-string has the next one too.
+  const symbol = isAmong(vm, { since: 9, until: 9 }) ? word - 1 : word;
+  return word === 0 || symbol % 4 !== 0 ? undefined : symbol;
+}
+
 /** What moved from the class to its pool in 15. */
 export function classFileHeader(vm: Vm, klass: VMObject): VMObject {
   return optionalField(vm, 'ConstantPool', '_major_version', { since: 17 }) ? klass.follow('_constants') : klass;

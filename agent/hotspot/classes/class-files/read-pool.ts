@@ -1,5 +1,4 @@
-import type { Address } from '../../../base/address.js';
-import { hex, WORD } from '../../../base/address.js';
+import { type Address, hex, WORD } from '../../../base/address.js';
 import { bounded, ImageError } from '../../../base/errors.js';
 import { shorts } from '../../../formats/classfile/big-endian.js';
 import { ConstantPool, TAG } from '../../../formats/classfile/constant-pool.js';
@@ -7,7 +6,7 @@ import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
 import { symbolReader } from '../../symbols/layout.js';
 import { bytesOf } from '../metadata-arrays.js';
-import { classEntryName } from './layout.js';
+import { classEntryName, stringEntrySymbol } from './layout.js';
 
 /** The VM's own tags for entries that are not resolved, or could not be. */
 const INTERNAL_TAGS: Readonly<Record<number, number>> = {
@@ -48,8 +47,8 @@ export function readPool(vm: Vm, source: VMObject): ConstantPool {
       case TAG.Class:
         return shorts([pool.utf8(symbols.bytes(classEntryName(vm, slot, firstSlot)))]);
       case TAG.String: {
-        const symbol = memory.word(slot);
-        return shorts([symbol === 0 || symbol % 2 === 1 ? pool.text(PATCHED) : pool.utf8(symbols.bytes(symbol))]);
+        const symbol = stringEntrySymbol(vm, slot);
+        return shorts([symbol === undefined ? pool.text(PATCHED) : pool.utf8(symbols.bytes(symbol))]);
       }
       case TAG.MethodHandle:
         return Buffer.concat([Buffer.of(low), shorts([high])]);
