@@ -61,7 +61,7 @@ const common = {
 rmSync('dist', { recursive: true, force: true });
 const modules = await build({
   ...common,
-  entryPoints: { index: 'agent/api/index.ts', inspector: 'src/ui/start.ts', worker: 'src/ui/engine/worker.ts' },
+  entryPoints: { index: 'agent/api/index.ts', inspector: 'src/ui/start.ts', worker: 'src/service/worker.ts' },
   outdir: 'dist',
   format: 'esm',
   splitting: true,
@@ -82,7 +82,7 @@ const commands = await build({
 });
 await build({
   ...common,
-  entryPoints: ['agent/api/helper.ts', 'agent/api/pool-thread.ts'],
+  entryPoints: ['agent/api/heap-thread.ts', 'agent/api/pool-thread.ts'],
   outdir: 'dist',
   outExtension: { '.js': '.cjs' },
   format: 'cjs',

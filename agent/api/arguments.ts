@@ -1,11 +1,8 @@
 // Scripts have no type checker, so each argument is checked here.
 
-import type { Address } from '../base/address.js';
-import { hex, parseAddress } from '../base/address.js';
-import type { ImageError } from '../base/errors.js';
-import { badInput } from '../base/errors.js';
-import type { ClassView } from './class-view.js';
-import type { JavaObject } from './java-object.js';
+import { type Address, hex, parseAddress } from '../base/address.js';
+import { badInput, type ImageError } from '../base/errors.js';
+import type { ClassView, JavaObject } from './views.js';
 
 /** An object stands for its address, and text may be written in any of the ways in which people paste it. */
 export type AddressLike = number | bigint | string | JavaObject;

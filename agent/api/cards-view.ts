@@ -1,14 +1,12 @@
-import { objectsIn } from '../analysis/heap/find-objects.js';
 import { cardAt, countCards } from '../analysis/vm/cards/counts.js';
-import type { Address } from '../base/address.js';
-import { contains, formatRange, hex } from '../base/address.js';
+import { type Address, contains, formatRange, hex } from '../base/address.js';
 import { badInput } from '../base/errors.js';
-import { cardTableOf } from '../hotspot/cards/card-table.js';
-import type { AddressLike } from './arguments.js';
-import { addressOf } from './arguments.js';
-import type { JavaObject } from './java-object.js';
+import { cardTableOf } from '../hotspot/gc/cards/card-table.js';
+import { objectsIn } from '../hotspot/heap/walk/heap-walker.js';
+import type { Reading } from '../model/reading.js';
+import { type AddressLike, addressOf } from './arguments.js';
 import { javaObject } from './java-object.js';
-import type { Reading } from './reading.js';
+import type { JavaObject } from './views.js';
 
 export interface CardView {
   /** Of the card itself. */

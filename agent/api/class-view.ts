@@ -1,56 +1,38 @@
-import { instancesOf } from '../analysis/heap/find-objects.js';
 import { instantiableClasses } from '../analysis/heap/look-up.js';
-import type { MethodReport } from '../analysis/vm/methods.js';
-import { methodReports } from '../analysis/vm/methods.js';
-import { hex } from '../base/address.js';
+import { type MethodReport, methodReports } from '../analysis/vm/methods.js';
+import { type Address, hex } from '../base/address.js';
 import { badInput, ImageError } from '../base/errors.js';
 import { typeName } from '../formats/classfile/class-names.js';
 import { rebuildClass } from '../hotspot/classes/class-files/rebuild-class.js';
-import type { JavaClass, JavaField } from '../hotspot/classes/java-class.js';
-import { archiveOf } from '../hotspot/runtime/archive/layout.js';
-import type { FieldValue } from './field-proxy.js';
-import { withFields } from './field-proxy.js';
-import type { JavaObject } from './java-object.js';
-import { javaObject, slotValue } from './java-object.js';
-import type { Reading } from './reading.js';
+import { objectReader } from '../hotspot/oops/readers.js';
+import type { JavaClass, JavaField } from '../java/classes.js';
+import type { Reading } from '../model/reading.js';
+import { type FieldValue, withFields } from './field-proxy.js';
+import type { ClassView, JavaObject } from './views.js';
 
-/** One loaded class. */
-export interface ClassView {
-  /** As Class.getName() gives it. */
-  readonly name: string;
-  /** Of its Klass. It tells apart the classes of one name that several loaders have. */
-  readonly address: number;
-  readonly superclass: ClassView | undefined;
-  /** Null for the bootstrap loader. */
-  readonly loader: JavaObject | null;
-  /** Those that it declares. */
-  readonly fields: readonly { readonly name: string; readonly type: string; readonly isStatic: boolean }[];
-  /** The static fields that it declares, as properties. */
-  readonly statics: { readonly [field: string]: FieldValue };
-  /** Garbage too, and not those of its subclasses. */
-  instances(): Generator<JavaObject>;
-  /** Those that it declares, with their compiled state, counters and code. */
-  readonly methods: readonly MethodReport[];
-  /** Its class file, as the class is in memory. */
-  classFile(): Uint8Array;
-  /** The archive that it was loaded from, if any. */
-  readonly archive: string | undefined;
+/** How a class makes views of objects. It is passed in because those views, in turn, make views of classes. */
+export interface ObjectViews {
+  object(reading: Reading, address: Address, type: JavaClass): JavaObject;
+  instances(reading: Reading, types: readonly JavaClass[]): Generator<JavaObject>;
+  slotValue(reading: Reading, holder: Address, offset: number, signature: string): FieldValue;
 }
 
-export function instanceViews(reading: Reading, types: readonly JavaClass[]): Generator<JavaObject> {
-  return reading.each(`the instances of ${types[0].name}`, function* () {
-    for (const { address, type } of instancesOf(reading.vm, types, reading.task))
-      yield javaObject(reading, address, type);
-  });
-}
-
-class LoadedClass implements ClassView {
+export class LoadedClass implements ClassView {
   readonly name: string;
   readonly address: number;
   readonly #reading: Reading;
   readonly #type: JavaClass;
+  readonly #views: ObjectViews;
 
-  constructor(reading: Reading, type: JavaClass) {
+  /** There is one view for each class, so that views can be compared with ===. */
+  static of(reading: Reading, type: JavaClass, views: ObjectViews): ClassView {
+    const view = knownViews.get(type) ?? new LoadedClass(reading, type, views);
+    knownViews.set(type, view);
+    return view;
+  }
+
+  private constructor(reading: Reading, type: JavaClass, views: ObjectViews) {
+    this.#views = views;
     this.name = type.name;
     this.address = type.address;
     this.#reading = reading;
@@ -59,7 +41,7 @@ class LoadedClass implements ClassView {
 
   get superclass(): ClassView | undefined {
     const superclass = this.#read(() => this.#type.superclass);
-    return superclass && classView(this.#reading, superclass);
+    return superclass && LoadedClass.of(this.#reading, superclass, this.#views);
   }
 
   get loader(): JavaObject | null {
@@ -67,7 +49,7 @@ class LoadedClass implements ClassView {
       const { objects } = this.#reading;
       const object = objects.classes.loaderOf(this.#type)?.object;
       if (object === undefined) throw new ImageError('corrupt', 'no loader lists it', this.address);
-      return object === 0 ? null : javaObject(this.#reading, object, objects.classOf(object));
+      return object === 0 ? null : this.#views.object(this.#reading, object, objects.classOf(object));
     });
   }
 
@@ -86,7 +68,7 @@ class LoadedClass implements ClassView {
         const { offset, signature } = fields.get(name) as JavaField;
         const { mirror } = this.#type;
         if (mirror === 0) throw badInput(`${this.name} was still being loaded, and has no static fields yet`);
-        return slotValue(this.#reading, mirror + offset, signature);
+        return this.#views.slotValue(this.#reading, mirror, offset, signature);
       });
     return withFields(
       { label: () => `class ${this.name}`, names: () => [...fields.keys()], has: (name) => fields.has(name), get },
@@ -95,9 +77,9 @@ class LoadedClass implements ClassView {
   }
 
   instances(): Generator<JavaObject> {
-    const { vm } = this.#reading;
-    const types = this.#reading.apart(this.name, (task) => instantiableClasses({ vm, task }, hex(this.address)));
-    return instanceViews(this.#reading, types);
+    const { heap } = this.#reading;
+    const types = this.#reading.apart(this.name, (task) => instantiableClasses({ heap, task }, hex(this.address)));
+    return this.#views.instances(this.#reading, types);
   }
 
   get methods(): MethodReport[] {
@@ -109,12 +91,13 @@ class LoadedClass implements ClassView {
   }
 
   get archive(): string | undefined {
-    return this.#read(() => archiveOf(this.#reading.vm, this.address));
+    return this.#read(() => this.#type.archive);
   }
 
   classFile(): Uint8Array {
     if (this.#type.isArray) throw badInput(`${this.name} is an array class, and has no class file`);
-    return this.#read(() => rebuildClass(this.#reading.objects, this.#type).bytes);
+    const { vm, task } = this.#reading;
+    return this.#read(() => rebuildClass(objectReader(vm, task), this.#type).bytes);
   }
 
   toString(): string {
@@ -126,13 +109,6 @@ class LoadedClass implements ClassView {
   }
 }
 
-const views = new WeakMap<JavaClass, ClassView>();
-
-/** One for each class, so that they can be compared with ===. */
-export function classView(reading: Reading, type: JavaClass): ClassView {
-  const view = views.get(type) ?? new LoadedClass(reading, type);
-  views.set(type, view);
-  return view;
-}
+const knownViews = new WeakMap<JavaClass, ClassView>();
 
 export const isClassView = (value: unknown): value is ClassView => value instanceof LoadedClass;

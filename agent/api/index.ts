@@ -1,62 +1,61 @@
-// The public API. docs/library.md describes it.
+// The public API. docs/library.md is its guide, and docs/reference.md is generated from what is exported here.
 
-export { type Diff, diffImages } from '../analysis/diff/diff.js';
-export { diffSeries } from '../analysis/diff/series.js';
-export { type FoundObject, instancesOf, objectsIn } from '../analysis/heap/find-objects.js';
-export { objectGraph } from '../analysis/heap/graph/build-graph.js';
-export { type DominatorTree, dominatedBy, dominatorsOf } from '../analysis/heap/graph/dominator-tree.js';
-export { mergedPaths } from '../analysis/heap/graph/merged-paths.js';
-export type { ObjectGraph } from '../analysis/heap/graph/object-graph.js';
-export { type Referrer, referrersOf } from '../analysis/heap/graph/referrers.js';
-export { retainedByClass } from '../analysis/heap/graph/retained.js';
-export { type PathStep, pathTo, type Strength, strongestPath } from '../analysis/heap/graph/why.js';
-export { type Histogram, histogram, liveHistogram } from '../analysis/heap/histogram.js';
+export type { Diff, DiffOptions } from '../analysis/diff/diff.js';
+export type { MergedPaths } from '../analysis/heap/graph/merged-paths.js';
+export type { Referrer } from '../analysis/heap/graph/referrers.js';
+export type { ClassRetention } from '../analysis/heap/graph/retained.js';
+export type { Path, PathStep, Strength } from '../analysis/heap/graph/why.js';
+export type { ClassCount, Histogram } from '../analysis/heap/histogram.js';
+export { deadlocks } from '../analysis/threads/deadlocks.js';
+export type { FindingRow } from '../analysis/triage/wording.js';
 export type { OpenFile, ProcessLimits } from '../analysis/vm/activity.js';
-export { countCards } from '../analysis/vm/cards/counts.js';
-export { youngHolders } from '../analysis/vm/cards/young.js';
-export { type Crash, crashOf } from '../analysis/vm/crash/crash.js';
+export type { Crash } from '../analysis/vm/crash/crash.js';
 export type { MethodListing, MethodReport } from '../analysis/vm/methods.js';
-export { type Region, regionsOf } from '../analysis/vm/regions.js';
-export { structFields } from '../analysis/vm/struct-fields.js';
-export { blockers, deadlocks } from '../analysis/vm/threads/deadlocks.js';
-export { type ThreadDump, threadDump } from '../analysis/vm/threads/thread-dump.js';
-export type { ThreadInfo } from '../analysis/vm/threads/thread-info.js';
+export type { Region } from '../analysis/vm/regions.js';
+export type { ThreadDump } from '../analysis/vm/threads/thread-dump.js';
 export type { Finding } from '../analysis/vm/verify/findings.js';
-export { type Verification, verify } from '../analysis/vm/verify/verify.js';
-export { type Place, whatIs } from '../analysis/vm/whatis.js';
+export type { Verification } from '../analysis/vm/verify/verify.js';
+export type { Place } from '../analysis/vm/whatis/place.js';
 export { type Address, hex, parseAddress, type Range } from '../base/address.js';
 export { type ErrorKind, ImageError } from '../base/errors.js';
 export { type Problem, type ProgressListener, Task } from '../base/task.js';
-export { extractClasses } from '../export/class-files/extract-classes.js';
-export { writeHprof } from '../export/hprof/write-hprof.js';
-export { type Capture, type CaptureOptions, captureProcess } from '../export/snapshot/capture.js';
-export { captureSeries, type SeriesOptions } from '../export/snapshot/series.js';
-export { writeSnapshot } from '../export/snapshot/write-snapshot.js';
-export { type CardTable, cardTableOf } from '../hotspot/cards/card-table.js';
-export { type ClassTable, classTable } from '../hotspot/classes/class-table.js';
-export type { JavaClass, JavaField } from '../hotspot/classes/java-class.js';
-export { readCoarsening } from '../hotspot/gc/g1/card-sets/layout.js';
-export { type Heap, heapOf } from '../hotspot/gc/heap.js';
+export { type Capture, type CaptureOptions, captureProcess } from '../capture/capture.js';
+export { captureSeries, type SeriesOptions } from '../capture/series.js';
 export type { Space } from '../hotspot/gc/heap-model.js';
-export { type ObjectReader, objectReader } from '../hotspot/oops/object-reader.js';
-export { type Flag, flagNames, readFlag } from '../hotspot/runtime/flags/layout.js';
-export { type Collector, collectorOf } from '../hotspot/runtime/layout.js';
-export { findSymbol, type SymbolTable, symbolTables, type VmSymbol } from '../hotspot/symbols/symbol-table.js';
-export { isFrame, type JavaFrame, type StackEntry } from '../hotspot/threads/frames/frame-reader.js';
-export { displayValue } from '../hotspot/values/display.js';
+export type { Flag } from '../hotspot/runtime/flags/flags.js';
+export type { Collector } from '../hotspot/runtime/layout.js';
+export type { VmSymbol } from '../hotspot/symbols/symbol-table.js';
+export type { JavaFrame, StackEntry } from '../hotspot/threads/frames/frame-reader.js';
+export type { ThreadInfo } from '../hotspot/threads/thread-info.js';
 export type { FileSystem } from '../io/byte-source.js';
-export type { AddressSpace } from '../process/address-space.js';
-export { type Release, releaseOf } from '../typedb/layout.js';
-export type { TypeDatabase, VmField, VmType } from '../typedb/type-database.js';
-export type { Vm } from '../typedb/vm.js';
-export type { VMObject } from '../typedb/vm-object.js';
+export type { OutputOptions } from '../io/output-file.js';
+export type { JavaField } from '../java/classes.js';
+export type { FoundObject } from '../java/heap-source.js';
+export { isFrame } from '../java/threads.js';
+export type { Release } from '../typedb/layout.js';
+export type { VmField, VmType } from '../typedb/type-database.js';
 export type { CardsView, CardView } from './cards-view.js';
-export type { ClassView } from './class-view.js';
-export type { JavaObject, Step } from './java-object.js';
 export type { FootprintView, LoaderView } from './memory-views.js';
 export { type JvmImage, open, type TriageView } from './open.js';
-export { type OpenOptions, openImage } from './open-image.js';
+export type { OpenOptions } from './open-image.js';
+export * from './public/files.js';
+export * from './public/heap.js';
+export type {
+  AddressSpace,
+  CardTable,
+  ClassTable,
+  Heap,
+  JavaClass,
+  ObjectGraph,
+  ObjectReader,
+  SymbolTable,
+  TypeDatabase,
+  VMObject,
+  Vm,
+} from './public/types.js';
+export * from './public/vm.js';
 export type { RemsetView } from './remset-view.js';
 export type { StructView } from './struct-view.js';
 export type { TableView } from './table-view.js';
 export type { FrameView, LocalView, ThreadView } from './thread-view.js';
+export type { ClassView, JavaObject, Step } from './views.js';

@@ -1,58 +1,21 @@
+import { instancesOf } from '../analysis/heap/find-objects.js';
 import { objectGraph } from '../analysis/heap/graph/build-graph.js';
 import { retentionOf } from '../analysis/heap/graph/retained.js';
 import { pathTo } from '../analysis/heap/graph/why.js';
 import { ReadablePaths } from '../analysis/heap/paths/readable-paths.js';
-import type { Address } from '../base/address.js';
-import { hex } from '../base/address.js';
+import { type Address, hex } from '../base/address.js';
 import { badInput } from '../base/errors.js';
 import { comparableName, isReferenceSignature } from '../formats/classfile/class-names.js';
-import type { JavaClass, JavaField } from '../hotspot/classes/java-class.js';
-import type { Primitive } from '../hotspot/oops/object-reader.js';
-import { displayValue } from '../hotspot/values/display.js';
-import { BOX, plainPrimitive } from '../hotspot/values/numbers.js';
-import { contentsOf, rendererOf } from '../hotspot/values/renderers.js';
-import { traceOf } from '../hotspot/values/throwable.js';
-import type { ClassView } from './class-view.js';
-import { classView } from './class-view.js';
-import type { FieldSource, FieldValue } from './field-proxy.js';
-import { withFields } from './field-proxy.js';
-import type { Reading } from './reading.js';
-
-/** One step of the path from a root to an object. */
-export interface Step {
-  /** The root, or the field of the step before, that leads here. */
-  readonly via: string;
-  readonly object: JavaObject;
-  /** Set where this step is not a strong one. */
-  readonly reference?: 'soft' | 'weak' | 'finalizer' | 'phantom';
-}
-
-/**
- * A view of one Java object. Its fields are its properties, an array has `length` and indexes, and all else starts with $.
- * Strings and boxes come as values, and a long as a number, or as a bigint beyond 2^53.
- */
-export interface JavaObject extends Iterable<FieldValue> {
-  readonly [field: string]: FieldValue;
-  /** Compare objects by this: each read makes a new view. */
-  readonly $address: number;
-  readonly $class: ClassView;
-  /** Its own bytes. */
-  readonly $size: number;
-  /** The number of elements or entries of an array or a collection. */
-  readonly $length: number;
-  /** The bytes that would be freed with it, or 0 for garbage. The first use builds the object graph. */
-  readonly $retained: number;
-  /** The strongest path that keeps it alive, root first. Empty for garbage. */
-  readonly $path: readonly Step[];
-  /** That path as people write it, such as `Shop.sessions["k17"].cart`. Undefined for garbage. */
-  readonly $via: string | undefined;
-  /** An exception's stack trace and causes, as printStackTrace lays them out. Undefined for any other object. */
-  readonly $trace: string | undefined;
-  /** A field that a subclass's field, or one of these members, hides. */
-  $field(name: string, declaringClass?: string | ClassView): FieldValue;
-  /** In a map, the value of a key, which is a value or an object. Undefined if there is none. It searches from the start. */
-  $get(key: unknown): FieldValue;
-}
+import type { JavaClass, JavaField } from '../java/classes.js';
+import type { Primitive } from '../java/object-reader.js';
+import { displayValue } from '../java/values/display.js';
+import { BOX, plainPrimitive } from '../java/values/numbers.js';
+import { contentsOf, rendererOf } from '../java/values/renderers.js';
+import { traceOf } from '../java/values/throwable.js';
+import type { Reading } from '../model/reading.js';
+import { LoadedClass, type ObjectViews } from './class-view.js';
+import { type FieldSource, type FieldValue, withFields } from './field-proxy.js';
+import type { ClassView, JavaObject, Step } from './views.js';
 
 export function primitiveValue(value: Primitive, signature: string): Primitive {
   if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : value;
@@ -66,14 +29,14 @@ export function referenceValue(reading: Reading, object: Address): FieldValue {
   const type = objects.classOf(object);
   if (type.internalName === 'java/lang/String') return objects.string(object, Number.POSITIVE_INFINITY).text;
   const boxed = BOX.test(type.internalName) ? type.field('value') : undefined;
-  return boxed ? slotValue(reading, object + boxed.offset, boxed.signature) : javaObject(reading, object, type);
+  return boxed ? slotValue(reading, object, boxed.offset, boxed.signature) : javaObject(reading, object, type);
 }
 
-export function slotValue(reading: Reading, slot: Address, signature: string): FieldValue {
+export function slotValue(reading: Reading, holder: Address, offset: number, signature: string): FieldValue {
   const { objects } = reading;
   reading.lastWasLong = signature === 'J';
-  if (isReferenceSignature(signature)) return referenceValue(reading, objects.references.inHeap(slot));
-  return primitiveValue(objects.primitiveAt(slot, signature), signature);
+  if (isReferenceSignature(signature)) return referenceValue(reading, objects.referenceIn(holder, offset));
+  return primitiveValue(objects.primitiveIn(holder, offset, signature), signature);
 }
 
 /** An enum constant, a UUID and the like are known by their text. */
@@ -124,9 +87,9 @@ class ObjectMembers implements FieldSource {
   }
 
   get $retained(): number {
-    const { vm, task } = this.reading;
+    const { heap, task } = this.reading;
     return this.read(() => {
-      const retention = retentionOf(vm, task);
+      const retention = retentionOf(heap, task);
       return retention.bytesOf(retention.graph.nodeAt(this.$address));
     });
   }
@@ -134,7 +97,7 @@ class ObjectMembers implements FieldSource {
   get $path(): Step[] {
     const { reading } = this;
     return this.read(() => {
-      const path = pathTo(reading.vm, this.$address, reading.task);
+      const path = pathTo(reading.heap, this.$address, reading.task);
       return Array.from({ length: path.length }, (_, index): Step => {
         const { via, address, type, reference } = path.at(index);
         return { via, object: javaObject(reading, address, type), ...(reference && { reference }) };
@@ -143,9 +106,9 @@ class ObjectMembers implements FieldSource {
   }
 
   get $via(): string | undefined {
-    const { vm, task } = this.reading;
+    const { heap, task } = this.reading;
     return this.read(() => {
-      const graph = objectGraph(vm, task);
+      const graph = objectGraph(heap, task);
       const paths = readablePaths.get(this.reading) ?? new ReadablePaths(graph, task);
       readablePaths.set(this.reading, paths);
       return graph.isLive(this.$address) ? paths.textOf(graph.nodeAt(this.$address)) : undefined;
@@ -163,7 +126,7 @@ class ObjectMembers implements FieldSource {
       const field = this.type.instanceFields.findLast((each) => each.name === name && isDeclarer(each));
       if (!field)
         throw badInput(`${this.label()} has no field named ${name}${declaringClass ? ` from ${declaringClass}` : ''}`);
-      return slotValue(this.reading, this.$address + field.offset, field.signature);
+      return slotValue(this.reading, this.$address, field.offset, field.signature);
     });
   }
 
@@ -211,7 +174,7 @@ class ObjectMembers implements FieldSource {
   equals(other: FieldSource): boolean {
     if (!(other instanceof ObjectMembers)) return false;
     if (other.$address === this.$address) return true;
-    const { value, isInherited } = this.read(() => rendererOf(this.reading.objects, this.type));
+    const { value, isInherited } = this.read(() => rendererOf(this.type));
     const isByValue = other.type === this.type && value !== undefined && !isInherited && this.type.kind !== 'mirror';
     return isByValue && other.text() === this.text();
   }
@@ -239,7 +202,7 @@ class ObjectMembers implements FieldSource {
   get(name: string): FieldValue {
     if (this.type.isArray) return this.read(() => (name === 'length' ? this.length : this.element(Number(name))));
     const { offset, signature } = this.fields.get(name) as JavaField;
-    return this.read(() => slotValue(this.reading, this.$address + offset, signature));
+    return this.read(() => slotValue(this.reading, this.$address, offset, signature));
   }
 
   private get fields(): ReadonlyMap<string, JavaField> {
@@ -254,7 +217,7 @@ class ObjectMembers implements FieldSource {
   private element(index: number): FieldValue {
     const { baseSize, elementShift, elementSignature } = this.type;
     if (index >= this.length) return undefined;
-    return slotValue(this.reading, this.$address + baseSize + index * 2 ** elementShift, elementSignature);
+    return slotValue(this.reading, this.$address, baseSize + index * 2 ** elementShift, elementSignature);
   }
 
   private *elements(): Generator<FieldValue> {
@@ -277,3 +240,14 @@ export function javaObject(reading: Reading, address: Address, type: JavaClass):
   const members = new ObjectMembers(reading, address, type);
   return withFields(members, members);
 }
+
+export function instanceViews(reading: Reading, types: readonly JavaClass[]): Generator<JavaObject> {
+  return reading.each(`the instances of ${types[0].name}`, function* () {
+    for (const { address, type } of instancesOf(reading.heap, types, reading.task))
+      yield javaObject(reading, address, type);
+  });
+}
+
+const OBJECT_VIEWS: ObjectViews = { object: javaObject, instances: instanceViews, slotValue };
+
+export const classView = (reading: Reading, type: JavaClass): ClassView => LoadedClass.of(reading, type, OBJECT_VIEWS);

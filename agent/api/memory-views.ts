@@ -1,18 +1,14 @@
 import { allocatorOf } from '../analysis/memory/allocator.js';
-import type { BufferUse } from '../analysis/memory/buffers.js';
-import { bufferUse } from '../analysis/memory/buffers.js';
-import type { CodeUse, Footprint } from '../analysis/memory/footprint.js';
-import { codeUse, footprintOf, nmtSummary } from '../analysis/memory/footprint.js';
-import type { LoaderUse } from '../analysis/memory/loaders.js';
-import { loaderTree, loaderUse } from '../analysis/memory/loaders.js';
-import type { MallocUse } from '../analysis/memory/malloc-use.js';
-import { mallocUse } from '../analysis/memory/malloc-use.js';
+import { type BufferUse, bufferUse } from '../analysis/memory/buffers.js';
+import { type CodeUse, codeUse, type Footprint, footprintOf, nmtSummary } from '../analysis/memory/footprint.js';
+import { type LoaderUse, loaderTree, loaderUse } from '../analysis/memory/loaders.js';
+import { type MallocUse, mallocUse } from '../analysis/memory/malloc-use.js';
 import type { Address } from '../base/address.js';
 import { ImageError } from '../base/errors.js';
-import type { NmtCategory } from '../hotspot/runtime/nmt/layout.js';
-import type { JavaObject } from './java-object.js';
+import type { NmtCategory } from '../hotspot/runtime/nmt/summary.js';
+import type { Reading } from '../model/reading.js';
 import { javaObject } from './java-object.js';
-import type { Reading } from './reading.js';
+import type { JavaObject } from './views.js';
 
 /** Each member is worked out when it is first read. */
 export interface FootprintView extends Footprint {

@@ -7,7 +7,7 @@ import { identityOf } from '../io/cache.js';
 import { readCore } from '../process/core-file.js';
 import type { FileLocations } from '../process/file-search.js';
 import { Image } from '../process/image.js';
-import { contentsOf, ImageFile, type WorkOptions } from '../process/image-file.js';
+import { coreBytesOf, ImageFile, type WorkOptions } from '../process/image-file.js';
 import type { Vm } from '../typedb/vm.js';
 
 export interface OpenOptions extends FileLocations, WorkOptions {
@@ -42,7 +42,7 @@ export function openImage(path: string, options: OpenOptions = {}): Vm {
     if (!options.fs) {
       const fd = source.fd as number;
       const open = { fd, size: source.size, name: path, identity: identityOf(fd), locations };
-      source = contentsOf(open, options.progress);
+      source = coreBytesOf(open, options.progress);
       file = new ImageFile(open, { jobs, index });
     }
     return attach(new Image(readCore(source), fs, locations, file));

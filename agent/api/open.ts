@@ -3,56 +3,39 @@ import { histogram, liveHistogram } from '../analysis/heap/histogram.js';
 import { classesNamed, instantiableClasses, objectAddress } from '../analysis/heap/look-up.js';
 import type { Waste } from '../analysis/heap/waste/finding.js';
 import { wasteOf } from '../analysis/heap/waste/waste.js';
-import { type FindingRow, findingRow, type Triage, triage } from '../analysis/triage/triage.js';
+import { type Triage, triage } from '../analysis/triage/triage.js';
+import { type FindingRow, findingRow } from '../analysis/triage/wording.js';
 import { limitsOf, type OpenFile, openFilesOf, type ProcessLimits } from '../analysis/vm/activity.js';
-import type { Capability } from '../analysis/vm/capabilities.js';
-import { capabilitiesOf } from '../analysis/vm/capabilities.js';
-import type { Crash } from '../analysis/vm/crash/crash.js';
-import { crashOf } from '../analysis/vm/crash/crash.js';
+import { type Capability, capabilitiesOf } from '../analysis/vm/capabilities.js';
+import { type Crash, crashOf } from '../analysis/vm/crash/crash.js';
 import { systemProperties } from '../analysis/vm/process.js';
-import type { Region } from '../analysis/vm/regions.js';
-import { regionsOf } from '../analysis/vm/regions.js';
+import { type Region, regionsOf } from '../analysis/vm/regions.js';
 import { hex } from '../base/address.js';
 import { badInput } from '../base/errors.js';
-import type { Problem } from '../base/task.js';
-import { Task } from '../base/task.js';
-import { hasCardTable } from '../hotspot/cards/layout.js';
-import { classTable } from '../hotspot/classes/class-table.js';
-import type { EventLog } from '../hotspot/runtime/events/layout.js';
-import { eventLogs } from '../hotspot/runtime/events/layout.js';
-import type { FlagValue } from '../hotspot/runtime/flags/layout.js';
-import { readFlag } from '../hotspot/runtime/flags/layout.js';
-import type { Collector } from '../hotspot/runtime/layout.js';
-import { collectorOf } from '../hotspot/runtime/layout.js';
+import { type Problem, Task } from '../base/task.js';
+import { hasCardTable } from '../hotspot/gc/cards/layout.js';
+import { classTable } from '../hotspot/oops/readers.js';
+import { type EventLog, eventLogs } from '../hotspot/runtime/events/event-logs.js';
+import { type FlagValue, readFlag } from '../hotspot/runtime/flags/flags.js';
+import { type Collector, collectorOf } from '../hotspot/runtime/layout.js';
 import { perfCounters } from '../hotspot/runtime/perf-data.js';
-import type { SymbolMatch, VmSymbol } from '../hotspot/symbols/symbol-table.js';
-import { findSymbol, symbolTables } from '../hotspot/symbols/symbol-table.js';
+import { findSymbol, type SymbolMatch, symbolTables, type VmSymbol } from '../hotspot/symbols/symbol-table.js';
 import { findIn, stringTables } from '../hotspot/tables/tables.js';
 import { withMemoryGuard } from '../io/resources.js';
-import type { Release } from '../typedb/layout.js';
-import { releaseSummary } from '../typedb/layout.js';
+import { Reading } from '../model/reading.js';
+import { type Release, releaseSummary } from '../typedb/layout.js';
 import type { Vm } from '../typedb/vm.js';
-import type { AddressLike, ClassLike } from './arguments.js';
-import { addressOf, classText, optionsOf, textOf } from './arguments.js';
-import type { CardsView } from './cards-view.js';
-import { cardsView } from './cards-view.js';
-import type { ClassView } from './class-view.js';
-import { classView, instanceViews } from './class-view.js';
-import type { JavaObject } from './java-object.js';
-import { javaObject } from './java-object.js';
-import type { FootprintView, LoaderView } from './memory-views.js';
-import { footprintView, loaderViews } from './memory-views.js';
-import type { OpenOptions } from './open-image.js';
-import { openImage } from './open-image.js';
-import { Reading } from './reading.js';
-import type { RemsetView } from './remset-view.js';
-import { remsetViews } from './remset-view.js';
-import type { StructView } from './struct-view.js';
-import { structView } from './struct-view.js';
-import type { TableView } from './table-view.js';
-import { tableViews } from './table-view.js';
-import type { ThreadView, ThreadViews } from './thread-view.js';
-import { threadViews } from './thread-view.js';
+import { type AddressLike, addressOf, type ClassLike, classText, optionsOf, textOf } from './arguments.js';
+import { type CardsView, cardsView } from './cards-view.js';
+import { classView, instanceViews, javaObject } from './java-object.js';
+import { type FootprintView, footprintView, type LoaderView, loaderViews } from './memory-views.js';
+import { type OpenOptions, openImage } from './open-image.js';
+import type { Vm as PublicVm } from './public/types.js';
+import { type RemsetView, remsetViews } from './remset-view.js';
+import { type StructView, structView } from './struct-view.js';
+import { type TableView, tableViews } from './table-view.js';
+import { type ThreadView, type ThreadViews, threadViews } from './thread-view.js';
+import type { ClassView, JavaObject } from './views.js';
 
 const ADDRESSES_LISTED = 5;
 
@@ -68,7 +51,7 @@ export class JvmImage {
   }
 
   /** What the package's functions take as their `vm`. */
-  get raw(): Vm {
+  get raw(): PublicVm {
     return this.#reading.vm;
   }
 
@@ -97,9 +80,10 @@ export class JvmImage {
 
   /** What is wrong, gravest first, as "coldspot triage" finds it. With an earlier image, also what grew. */
   triage(options: { earlier?: JvmImage } = {}): TriageView {
-    const earlier = optionsOf(options, '{ earlier: open("before.core") }').earlier?.raw;
+    const other = optionsOf(options, '{ earlier: open("before.core") }').earlier;
+    const earlier = other && other.#reading.vm;
     const { findings, ...rest } = this.#read('the triage', (vm, task) => triage(vm, task, { earlier }));
-    const images = [earlier ?? [], this.raw].flat().map(({ image }) => image.file?.path ?? 'IMAGE');
+    const images = [earlier ?? [], this.#reading.vm].flat().map(({ image }) => image.file?.path ?? 'IMAGE');
     return { ...rest, findings: findings.map((each) => findingRow(each, images)) };
   }
 
@@ -118,7 +102,9 @@ export class JvmImage {
   /** The class of this name, written with dots or slashes. Throws if none is loaded, or several are. */
   class(wanted: ClassLike): ClassView {
     const name = classText(wanted);
-    const [type, ...others] = this.#reading.apart(name, (task) => classesNamed({ vm: this.raw, task }, name));
+    const [type, ...others] = this.#reading.apart(name, (task) =>
+      classesNamed({ heap: this.#reading.heap, task }, name),
+    );
     if (others.length === 0) return classView(this.#reading, type);
     const addresses = [type, ...others].slice(0, ADDRESSES_LISTED).map(({ address }) => hex(address));
     throw badInput(
@@ -129,7 +115,7 @@ export class JvmImage {
   /** The instances of every class of this name, garbage too, and not those of subclasses. */
   instances(wanted: ClassLike): Generator<JavaObject> {
     const name = classText(wanted);
-    const types = this.#reading.apart(name, (task) => instantiableClasses({ vm: this.raw, task }, name));
+    const types = this.#reading.apart(name, (task) => instantiableClasses({ heap: this.#reading.heap, task }, name));
     return instanceViews(this.#reading, types);
   }
 
@@ -137,7 +123,7 @@ export class JvmImage {
   object(address: AddressLike): JavaObject {
     const reading = this.#reading;
     return reading.apart('an object', (task) => {
-      const start = objectAddress({ vm: this.raw, task }, hex(addressOf(address)));
+      const start = objectAddress({ heap: this.#reading.heap, task }, hex(addressOf(address)));
       return javaObject(reading, start, reading.objects.classOf(start));
     });
   }
@@ -145,7 +131,9 @@ export class JvmImage {
   /** Objects and bytes by class, most bytes first. */
   histogram(options: { live?: boolean } = {}): { class: ClassView; instances: number; bytes: number }[] {
     const { live } = optionsOf(options, '{ live: true }');
-    const { classes } = this.#read('the histogram', live ? liveHistogram : histogram);
+    const { classes } = this.#read('the histogram', (_, task) =>
+      (live ? liveHistogram : histogram)(this.#reading.heap, task),
+    );
     return classes.map(({ type, ...counts }) => ({ class: classView(this.#reading, type), ...counts }));
   }
 
@@ -154,7 +142,7 @@ export class JvmImage {
     const reading = this.#reading;
     const pattern = wanted instanceof RegExp ? wanted : textOf(wanted, 'a text or a RegExp');
     return reading.each('the search', function* () {
-      for (const object of findText(reading.vm, pattern, reading.task).members())
+      for (const object of findText(reading.heap, pattern, reading.task).members())
         yield javaObject(reading, object, reading.objects.classOf(object));
     });
   }
@@ -162,7 +150,7 @@ export class JvmImage {
   /** Duplicates, empty and sparse collections, and what awaits finalization, largest first. */
   waste(): (Omit<Waste, 'sample'> & { sample?: JavaObject })[] {
     const reading = this.#reading;
-    return this.#read('the waste', wasteOf).map(({ sample, ...finding }) => ({
+    return this.#read('the waste', (_, task) => wasteOf(reading.heap, task)).map(({ sample, ...finding }) => ({
       ...finding,
       sample: sample === undefined ? undefined : javaObject(reading, sample, reading.objects.classOf(sample)),
     }));
@@ -261,7 +249,7 @@ export class JvmImage {
   struct(type: string, address?: AddressLike): StructView {
     const name = textOf(type, "a type's name").trim();
     const start = address === undefined ? undefined : addressOf(address);
-    if (start !== undefined && !this.raw.image.isMapped(start))
+    if (start !== undefined && !this.#reading.vm.image.isMapped(start))
       throw badInput(`${hex(start)} is not mapped in this image; check that it comes from this process`);
     return this.#read(name, () => structView(this.#reading, name, start));
   }

@@ -1,8 +1,9 @@
 // The program of a WorkerPool's thread. It is bundled by itself, so that it starts quickly and takes little memory.
 
+import { TRACE } from '../capture/process/tracer.js';
+import { COPY_BLOCKS } from '../capture/spool-copy.js';
+import { UNPACK } from '../io/compressed.js';
 import { GZIP_PIECE } from '../io/gzip-sink.js';
-import { COPY_BLOCKS } from '../io/spool-copy.js';
-import { serveInPool } from '../io/worker-pool.js';
-import { TRACE } from '../process/live/tracer.js';
+import { serveInPool } from '../io/pool-job.js';
 
-serveInPool([GZIP_PIECE, COPY_BLOCKS, TRACE]);
+void serveInPool([GZIP_PIECE, UNPACK, COPY_BLOCKS, TRACE]);

@@ -1,10 +1,9 @@
-import type { Pointers } from '../analysis/vm/remsets.js';
-import { measuredSets, pointersInto } from '../analysis/vm/remsets.js';
+import { measuredSets, type Pointers, pointersInto } from '../analysis/vm/remsets.js';
 import { badInput } from '../base/errors.js';
 import type { SetSummary } from '../hotspot/gc/g1/remsets/remembered-sets.js';
-import type { ClassView } from './class-view.js';
-import { classView } from './class-view.js';
-import type { Reading } from './reading.js';
+import type { Reading } from '../model/reading.js';
+import { classView } from './java-object.js';
+import type { ClassView } from './views.js';
 
 export interface RemsetView extends SetSummary {
   /** The numbers of the regions that share it. */

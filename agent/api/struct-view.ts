@@ -2,12 +2,12 @@ import { decodeValue, isEmbeddedStruct } from '../analysis/vm/struct-fields.js';
 import type { Address } from '../base/address.js';
 import { hex } from '../base/address.js';
 import { badInput } from '../base/errors.js';
+import type { Reading } from '../model/reading.js';
 import { typeNamed } from '../typedb/browse.js';
 import type { VmField } from '../typedb/type-database.js';
 import { unqualified } from '../typedb/type-database.js';
 import type { FieldSource, FieldValue } from './field-proxy.js';
 import { withFields } from './field-proxy.js';
-import type { Reading } from './reading.js';
 
 /**
  * A view of one of the VM's C++ objects, or of a type's static fields. An embedded struct, and a pointer to a known one, are

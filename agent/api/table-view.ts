@@ -1,8 +1,8 @@
-import type { HashTable } from '../hotspot/tables/hash-table.js';
+import type { HashTable } from '../hotspot/hashtables/hash-table.js';
 import type { TableEntry } from '../hotspot/tables/tables.js';
 import { allTables, entriesIn, findIn } from '../hotspot/tables/tables.js';
+import type { Reading } from '../model/reading.js';
 import { textOf } from './arguments.js';
-import type { Reading } from './reading.js';
 
 export interface TableView {
   /** As "coldspot tables" lists it. */

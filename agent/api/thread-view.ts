@@ -1,25 +1,17 @@
-import { cpuUseOfThread } from '../analysis/vm/threads/cpu-use.js';
-import { mainHolders } from '../analysis/vm/threads/deadlocks.js';
 import { mixedStackOf } from '../analysis/vm/threads/mixed-stack.js';
-import { otherThreads } from '../analysis/vm/threads/other-threads.js';
 import type { Stall } from '../analysis/vm/threads/stalls.js';
-import { stallsOf } from '../analysis/vm/threads/stalls.js';
-import { threadDump } from '../analysis/vm/threads/thread-dump.js';
-import type { ThreadInfo } from '../analysis/vm/threads/thread-info.js';
-import type { Wait } from '../analysis/vm/threads/waits.js';
-import { waitsOf } from '../analysis/vm/threads/waits.js';
 import type { Address } from '../base/address.js';
 import { typeName } from '../formats/classfile/class-names.js';
-import { FrameReader, isFrame } from '../hotspot/threads/frames/frame-reader.js';
 import type { Local } from '../hotspot/threads/frames/locals.js';
-import { localsOf } from '../hotspot/threads/frames/locals.js';
 import type { MixedEntry } from '../hotspot/threads/frames/machine-frames.js';
-import { isMachine } from '../hotspot/threads/frames/machine-frames.js';
-import type { ThreadState } from '../hotspot/threads/thread-objects.js';
+import type { ThreadInfo } from '../hotspot/threads/thread-info.js';
+import type { ThreadState, Wait } from '../java/threads.js';
+import { frameLocals, frameModel } from '../model/frames.js';
+import type { Reading } from '../model/reading.js';
+import { ThreadModel } from '../model/threads.js';
 import type { FieldValue } from './field-proxy.js';
-import type { JavaObject } from './java-object.js';
 import { javaObject, primitiveValue, referenceValue } from './java-object.js';
-import type { Reading } from './reading.js';
+import type { JavaObject } from './views.js';
 
 export interface LocalView {
   readonly name: string;
@@ -93,48 +85,37 @@ export interface ThreadViews {
 
 export function threadViews(reading: Reading): ThreadViews {
   const { vm, task, objects } = reading;
-  const { threads: java } = threadDump(vm, task);
-  const others = otherThreads(vm, task);
-  const threads = [...java, ...others];
-  const waits = waitsOf(objects, threads, task);
-  const holders = mainHolders(waits);
-  const stalls = stallsOf(vm, java, task);
+  const model = new ThreadModel(vm, task);
   const viewsOf = (some: readonly ThreadInfo[]): ThreadView[] => some.flatMap((thread) => views.get(thread) ?? []);
   const views = new Map<ThreadInfo | undefined, ThreadView>();
   const objectAt = (address: Address = 0): JavaObject | null =>
     address === 0 ? null : javaObject(reading, address, objects.classOf(address));
   const frameView = (entry: MixedEntry): FrameView => {
-    if (isMachine(entry)) {
-      const { native, place } = entry;
-      return {
-        kind: 'machine',
-        pc: native.pc,
-        function: place.function,
-        library: place.library,
-        isGuessed: native.isGuessed,
-        locks: [],
-      };
+    const frame = frameModel(entry);
+    if (frame.kind === 'gap') return { ...frame, locks: [] };
+    if (frame.kind === 'machine') {
+      const { kind, pc, library, isGuessed } = frame;
+      return { kind, pc, function: frame.function, library, isGuessed, locks: [] };
     }
-    if (!isFrame(entry)) return { kind: 'gap', gap: entry.gap, locks: [] };
-    const { method, line, kind, monitors } = entry;
+    const { kind, method, file, line, locks } = frame;
     return {
-      kind: method.isNative ? 'native' : kind,
-      class: method.className,
-      method: method.name,
-      file: method.sourceFile,
+      kind,
+      class: frame.class,
+      method,
+      file,
       line,
-      locks: monitors.map((monitor) => objectAt(monitor)),
+      locks: locks.map((monitor) => objectAt(monitor)),
       get locals() {
         return reading.read('the locals', () =>
-          localsOf(FrameReader.of(objects), entry).map((local) => localView(reading, local)),
+          frameLocals(vm, frame.frame, task).map((local) => localView(reading, local)),
         );
       },
     };
   };
-  for (const thread of threads) {
+  for (const thread of model.all) {
     const { name, facts, isVirtual } = thread;
     const read = <T>(step: () => T): T => reading.read(`the thread "${name}"`, step);
-    const { cpuMs, cpuPercent } = cpuUseOfThread(vm, thread, task) ?? {};
+    const { cpuMs, cpuPercent } = model.cpuOf(thread) ?? {};
     views.set(thread, {
       name,
       id: facts && Number(facts.id),
@@ -153,17 +134,17 @@ export function threadViews(reading: Reading): ThreadViews {
         return read(() => mixedStackOf(vm, thread, task).map(frameView));
       },
       get waitsFor() {
-        const wait = waits.get(thread);
+        const wait = model.waits.get(thread);
         return wait && { ...wait, holders: viewsOf(wait.holders) };
       },
-      stalls: stalls?.find((stall) => stall.thread === thread)?.kind,
+      stalls: model.stallOf(thread),
       get blocker() {
         return read(() => objectAt(thread.awaited?.object));
       },
       get blockedBy() {
-        return views.get(holders.get(thread));
+        return views.get(model.blockedBy(thread));
       },
     });
   }
-  return { java: viewsOf(java), others: viewsOf(others) };
+  return { java: viewsOf(model.java), others: viewsOf(model.others) };
 }

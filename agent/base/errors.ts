@@ -23,11 +23,10 @@ export class ImageError extends Error {
   }
 }
 
-/**
- * Gives undefined where the image cannot answer. It is for trying a guess, in a search that reports finding nothing, or
- * for a hint that no answer rests on. Any other failure goes to a Task, since unreadable memory is never "absent".
- */
-export function probe<T>(read: () => T): T | undefined {
+// Unreadable memory never means "absent", so a failed read normally goes to a Task and makes the answer partial. The next
+// three functions are the only ways to drop a failure. They all give undefined for it, and each name says why that is safe.
+
+function unlessUnreadable<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch (error) {
@@ -35,6 +34,15 @@ export function probe<T>(read: () => T): T | undefined {
     throw error;
   }
 }
+
+/** Tries a guess, such as whether some word points to a Klass. A failed read means that the guess was wrong. */
+export const probe = unlessUnreadable;
+
+/** Reads a detail that no answer rests on, such as the name beside an address. Without it the answer is still whole. */
+export const forHint = unlessUnreadable;
+
+/** Reads something whose failure is reported by other code, which reads it too for every answer that needs it. */
+export const reportedElsewhere = unlessUnreadable;
 
 const GAPS: readonly ErrorKind[] = ['not-dumped', 'truncated', 'file-missing'];
 

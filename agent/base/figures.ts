@@ -12,3 +12,5 @@ export const grouped = (value: number): string =>
 export const percent = (part: number, whole: number): string => `${Math.round((100 * part) / whole)}%`;
 
 export const MIB = 2 ** 20;
+
+export const plural = (count: number, noun: string): string => `${grouped(count)} ${noun}${count === 1 ? '' : 's'}`;

@@ -9,6 +9,8 @@ export interface Problem {
 /** Called about once per megabyte of work. It may throw to cancel the work. */
 export type ProgressListener = (label: string, done: number, total: number) => void;
 
+export const NO_PROGRESS: ProgressListener = () => {};
+
 const PROBLEMS_LISTED_PER_KIND = 25;
 /** Problems are told apart by their messages, which take memory. */
 const PROBLEMS_COUNTED_PER_KIND = 100_000;
@@ -21,7 +23,24 @@ export class Task {
   private readonly wordings = new Map<string, string | undefined>();
   private count = 0;
 
-  constructor(readonly progress: ProgressListener = () => {}) {}
+  constructor(readonly progress: ProgressListener = NO_PROGRESS) {}
+
+  // These three make a task whose problems nobody will read. See `probe`, `forHint` and `reportedElsewhere` in errors.ts.
+
+  /** For work on a guess, whose result is checked afterwards. */
+  static forGuess(): Task {
+    return new Task(NO_PROGRESS);
+  }
+
+  /** For a detail that no answer rests on. */
+  static forHint(progress: ProgressListener = NO_PROGRESS): Task {
+    return new Task(progress);
+  }
+
+  /** For work that other code also does, with the task of the answer. */
+  static reportedElsewhere(progress: ProgressListener = NO_PROGRESS): Task {
+    return new Task(progress);
+  }
 
   get problems(): Problem[] {
     return [...this.byKind].flatMap(([kind, all]) => {
@@ -89,3 +108,6 @@ export class Task {
     this.report({ kind, message: `${what}: ${error.message}`, address: error.address });
   }
 }
+
+/** The kind of the problem that an image has if its process ran while it was copied. */
+export const NOT_PAUSED = 'not-paused';

@@ -1,8 +1,9 @@
-import type { MessagePort } from 'node:worker_threads';
+import type { Readable } from 'node:stream';
 import { badInput, ImageError } from '../base/errors.js';
 import type { ProgressListener } from '../base/task.js';
-
 import { type ByteSource, readBytes } from './byte-source.js';
+import type { PoolJob } from './pool-job.js';
+import { WorkerPool } from './worker-pool.js';
 
 /** Also the name of the program that unpacks it. */
 export type Compression = 'gzip' | 'zstd' | 'lz4' | 'xz';
@@ -19,75 +20,83 @@ export function compressionOf(source: ByteSource): Compression | undefined {
   return MAGIC.find(([magic]) => magic.test(start))?.[1];
 }
 
-/** The places in the counters that the two threads share. */
-const COUNTER = { posted: 0, taken: 1 } as const;
-
-interface Job {
+interface PackedFile {
   readonly compression: Compression;
   readonly fd: number;
-  readonly counters: Int32Array;
-  readonly places: typeof COUNTER;
-  readonly port: MessagePort;
 }
 
-interface Failure {
+interface UnpackFailure {
   readonly code?: string;
   readonly message: string;
 }
 
-/** Some unpacked bytes, and how much of the file has been read. The last message has none. */
-interface Message {
+/** Some unpacked bytes, and how much of the file has been read. The last piece has no bytes, and may have a failure. */
+interface UnpackedPiece {
   readonly bytes?: Uint8Array;
   readonly read: number;
-  readonly failure?: Failure;
+  readonly failure?: UnpackFailure;
 }
 
-/** Runs in a worker, from its own source text, so it can use nothing else in this file. */
-async function unpackInWorker({ compression, fd, counters, places, port }: Job): Promise<void> {
-  const mostWaiting = 32;
-  const post = (message: Message): void => {
-    port.postMessage(message);
-    const posted = Atomics.add(counters, places.posted, 1);
-    Atomics.notify(counters, places.posted);
-    for (let taken = 0; posted - taken > mostWaiting; taken = Atomics.load(counters, places.taken))
-      Atomics.wait(counters, places.taken, taken);
-  };
-  let failure: Failure | undefined;
+const CHUNK_BYTES = 1 << 18;
+/** How many pieces the unpacking thread may be ahead of their reader. */
+const PIECES_AHEAD = 32;
+
+/** Pipes a file through the program of this name. `ended` gives the failure of that program, if any. */
+function throughProgram(
+  input: Readable,
+  compression: Compression,
+): { output: Readable; ended: Promise<UnpackFailure | undefined> } {
+  const child = process
+    .getBuiltinModule('node:child_process')
+    .spawn(compression, ['-dc', ...(compression === 'zstd' ? ['--long=31'] : [])]);
+  let message = '';
+  child.stderr.on('data', (text) => {
+    message += text;
+  });
+  const ended = new Promise<UnpackFailure | undefined>((resolve) => {
+    child.on('error', (error) => resolve({ code: 'NO_PROGRAM', message: error.message }));
+    child.on('close', (status) => resolve(status === 0 ? undefined : { message }));
+  });
+  // A program that fails closes its input, and its exit status says more than that broken pipe does.
+  input.pipe(child.stdin).on('error', () => {});
+  return { output: child.stdout, ended };
+}
+
+async function* unpack({ compression, fd }: PackedFile): AsyncGenerator<UnpackedPiece, UnpackedPiece> {
   try {
-    const options = { fd, start: 0, autoClose: false, highWaterMark: 1 << 18 };
+    const options = { fd, start: 0, autoClose: false, highWaterMark: CHUNK_BYTES };
     const input = process.getBuiltinModule('node:fs').createReadStream('', options);
-    let unpacked: AsyncIterable<Buffer>;
-    let ended: Promise<Failure | undefined> = Promise.resolve(undefined);
-    if (compression === 'gzip')
-      unpacked = input.pipe(process.getBuiltinModule('node:zlib').createGunzip({ chunkSize: 1 << 18 }));
-    else {
-      const child = process
-        .getBuiltinModule('node:child_process')
-        .spawn(compression, ['-dc', ...(compression === 'zstd' ? ['--long=31'] : [])]);
-      let message = '';
-      child.stderr.on('data', (text) => {
-        message += text;
-      });
-      ended = new Promise((resolve) => {
-        child.on('error', (error) => resolve({ code: 'NO_PROGRAM', message: error.message }));
-        child.on('close', (status) => resolve(status === 0 ? undefined : { message }));
-      });
-      input.pipe(child.stdin).on('error', () => {});
-      unpacked = child.stdout;
-    }
-    input.on('error', (error) => post({ read: 0, failure: { ...error, message: error.message } }));
-    for await (const bytes of unpacked) post({ bytes, read: input.bytesRead });
-    failure = await ended;
+    const { output, ended } =
+      compression === 'gzip'
+        ? {
+            output: input.pipe(process.getBuiltinModule('node:zlib').createGunzip({ chunkSize: CHUNK_BYTES })),
+            ended: undefined,
+          }
+        : throughProgram(input, compression);
+    input.on('error', (error) => output.destroy(error));
+    for await (const bytes of output) yield { bytes, read: input.bytesRead };
+    return { read: 0, failure: await ended };
   } catch (error) {
-    failure = { code: (error as Failure).code, message: (error as Failure).message };
+    const { code, message } = error as UnpackFailure;
+    return { read: 0, failure: { code, message } };
   }
-  post({ read: 0, failure });
 }
 
-const POLL_MS = 50;
+/** Only in the thread that unpacks. */
+let pieces: AsyncGenerator<UnpackedPiece, UnpackedPiece> | undefined;
+
+/** Streams are asynchronous and this library is not, so a worker runs them. Each input asks it for the next piece. */
+export const UNPACK: PoolJob<void, UnpackedPiece | undefined, PackedFile> = {
+  id: 'unpack',
+  prepare(file) {
+    pieces = unpack(file);
+  },
+  run: async () => (await pieces?.next())?.value,
+};
+
 const CUT_SHORT = /unexpected end|premature end|unfinished|truncated|cannot read/i;
 
-function errorFor({ code, message }: Failure, compression: Compression): Error {
+function errorFor({ code, message }: UnpackFailure, compression: Compression): Error {
   if (code === 'NO_PROGRAM')
     return badInput(`it is compressed with ${compression}, and no "${compression}" program is installed; install it`);
   if (code?.startsWith('E')) return badInput(`it cannot be read: ${message}`);
@@ -103,30 +112,21 @@ export function* unpackedPieces(
   compression: Compression,
   progress: ProgressListener,
 ): Generator<Uint8Array> {
-  const { MessageChannel, receiveMessageOnPort, Worker } = process.getBuiltinModule('node:worker_threads');
-  const { port1, port2: port } = new MessageChannel();
-  const counters = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT * Object.keys(COUNTER).length));
-  const job: Job = { compression, fd: packed.fd as number, counters, places: COUNTER, port };
-  // Streams are asynchronous and this library is not, so a worker runs them while we wait.
-  const script = `(${unpackInWorker})(process.getBuiltinModule('node:worker_threads').workerData)`;
-  const worker = new Worker(script, { eval: true, workerData: job, transferList: [port], trackUnmanagedFds: false });
-  worker.unref();
+  const pool = new WorkerPool(UNPACK, 1, { compression, fd: packed.fd as number });
   try {
-    for (let taken = 0, read = 0; ; ) {
-      progress(`Unpacking ${compression}`, read, packed.size);
-      if (Atomics.wait(counters, COUNTER.posted, taken, POLL_MS) !== 'not-equal') continue;
-      const message: Message = receiveMessageOnPort(port1)?.message;
-      const { bytes, failure } = message;
+    for (let taken = 0, read = 0; ; taken++) {
+      const report = (): void => progress(`Unpacking ${compression}`, read, packed.size);
+      report();
+      while (pool.pending < PIECES_AHEAD) pool.submit();
+      const piece = pool.take(report) as UnpackedPiece;
+      const { bytes, failure } = piece;
       if (failure && (taken === 0 || failure.code?.startsWith('E') || !CUT_SHORT.test(failure.message)))
         throw errorFor(failure, compression);
       if (!bytes) return;
-      read = message.read;
-      Atomics.store(counters, COUNTER.taken, ++taken);
-      Atomics.notify(counters, COUNTER.taken);
+      read = piece.read;
       yield bytes;
     }
   } finally {
-    port1.close();
-    void worker.terminate();
+    pool.close();
   }
 }

@@ -1,6 +1,7 @@
 import { MIB } from '../base/figures.js';
+import type { PoolJob } from './pool-job.js';
 import { threadsFor } from './resources.js';
-import { type PoolJob, WorkerPool } from './worker-pool.js';
+import { WorkerPool } from './worker-pool.js';
 
 export type ByteSink = (bytes: Uint8Array) => void;
 
@@ -29,10 +30,10 @@ interface Piece {
   readonly level: number;
 }
 
-export const GZIP_PIECE: PoolJob<Piece, Uint8Array> = {
-  id: 'gzip',
-  run: ({ bytes, level }) => process.getBuiltinModule('node:zlib').gzipSync(bytes, { level, chunkSize: MIB }),
-};
+const gzipPiece = ({ bytes, level }: Piece): Uint8Array =>
+  process.getBuiltinModule('node:zlib').gzipSync(bytes, { level, chunkSize: MIB });
+
+export const GZIP_PIECE: PoolJob<Piece, Uint8Array> = { id: 'gzip', run: gzipPiece };
 
 const MOST_THREADS = 16;
 /** Its pieces and their results, most of them garbage that is not yet collected. */
@@ -56,7 +57,7 @@ export class GzipSink {
     const piece = { bytes, level };
     const { threads } = this;
     if (++this.count <= PIECES_WITHOUT_THREADS || threads === 1) {
-      const member = GZIP_PIECE.run(piece);
+      const member = gzipPiece(piece);
       this.sink(this.count === 1 && comment ? withComment(member, comment) : member);
       return;
     }

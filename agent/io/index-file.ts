@@ -11,7 +11,7 @@ import { freeBytesBeside, isInMemory } from './room.js';
 import { openSealed, type SealedFile, SealedWriter } from './sealed-file.js';
 
 /** Where an index is kept, and what it must have been written with. */
-export interface IndexName {
+export interface IndexLocation {
   readonly path: string;
   /** Of its image. */
   readonly secret: Buffer;
@@ -30,7 +30,7 @@ interface Placement {
 
 interface Header {
   readonly key: string;
-  readonly facts: unknown;
+  readonly metadata: unknown;
   readonly placements: Record<string, Placement>;
 }
 
@@ -43,7 +43,7 @@ function writeContents(
   writer: SealedWriter,
   key: string,
   arrays: Arrays,
-  facts: unknown,
+  metadata: unknown,
   progress: ProgressListener,
 ): void {
   const total = sizeOfAll(arrays);
@@ -58,7 +58,7 @@ function writeContents(
       writer.append(bytes);
     }
   }
-  writer.finish(Buffer.from(JSON.stringify({ key, facts, placements } satisfies Header)));
+  writer.finish(Buffer.from(JSON.stringify({ key, metadata, placements } satisfies Header)));
 }
 
 const sizeOfAll = (arrays: Arrays): number =>
@@ -66,9 +66,9 @@ const sizeOfAll = (arrays: Arrays): number =>
 
 /** Does nothing where the cache is too small or cannot be written, or where it would take most of the disk's free space. */
 export function writeIndex(
-  { path, secret, key }: IndexName,
+  { path, secret, key }: IndexLocation,
   arrays: Arrays,
-  facts: unknown,
+  metadata: unknown,
   progress: ProgressListener,
 ): void {
   const size = sizeOfAll(arrays);
@@ -77,7 +77,7 @@ export function writeIndex(
     makeFolder(cacheFolder());
     if (2 * size > freeBytesBeside(path) || (isInMemory(cacheFolder()) && 2 * size > availableMemory())) return;
     createQuickly({ path, force: true }, (fd) =>
-      writeContents(new SealedWriter(fd, secret), key, arrays, facts, progress),
+      writeContents(new SealedWriter(fd, secret), key, arrays, metadata, progress),
     );
     trimCache();
   });
@@ -90,7 +90,7 @@ export class IndexFile {
   ) {}
 
   /** Undefined unless the file is there, is ours alone, and was written with this secret and key. */
-  static open({ path, secret, key }: IndexName): IndexFile | undefined {
+  static open({ path, secret, key }: IndexLocation): IndexFile | undefined {
     const file = openSealed(path, secret);
     const header: Header | undefined = file && JSON.parse(file.header.toString());
     if (!file || header?.key !== key) return void file?.close();
@@ -98,8 +98,8 @@ export class IndexFile {
     return new IndexFile(file, header);
   }
 
-  get facts(): unknown {
-    return this.header.facts;
+  get metadata(): unknown {
+    return this.header.metadata;
   }
 
   /** A block that turns out to be damaged is taken from `rebuilt`. */

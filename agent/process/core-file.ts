@@ -12,7 +12,7 @@ import {
 } from '../formats/elf/elf.js';
 import { type ByteSource, readBytes } from '../io/byte-source.js';
 import type { Arch } from './arch/arch.js';
-import { ARCHES } from './arch/arch.js';
+import { ARCHES } from './arch/arches.js';
 
 export interface CoreFile extends ProcessNotes {
   readonly source: ByteSource;

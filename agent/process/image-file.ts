@@ -2,9 +2,10 @@ import * as nodeFs from 'node:fs';
 import type { ProgressListener } from '../base/task.js';
 import { type ByteSource, descriptorSource } from '../io/byte-source.js';
 import { compressionOf } from '../io/compressed.js';
-import { HelperThreads } from '../io/helper-threads.js';
 import type { IndexFile } from '../io/index-file.js';
+import type { PoolJobName } from '../io/pool-job.js';
 import { secretOf } from '../io/sealed-file.js';
+import { SharedWork } from '../io/shared-work.js';
 import { unpackedCopy } from '../io/unpacked-copy.js';
 import { readCore } from './core-file.js';
 import type { FileLocations } from './file-search.js';
@@ -17,7 +18,7 @@ export interface WorkOptions {
 }
 
 /** What another thread needs to read the same image. */
-export interface OpenFile {
+export interface OpenedImage {
   /** Of the file that the user named, which may be compressed. */
   readonly fd: number;
   readonly size: number;
@@ -27,10 +28,13 @@ export interface OpenFile {
   readonly locations: FileLocations;
 }
 
-const sourceOf = ({ fd, size, name }: OpenFile): ByteSource => descriptorSource(nodeFs, fd, size, name);
+/** The job of the threads that help to walk the heap. api/heap-thread.ts is their program. */
+export const HEAP_HELPER: PoolJobName = { id: 'heap', program: '#heap-thread', remedy: '--jobs 1 does without them' };
+
+const sourceOf = ({ fd, size, name }: OpenedImage): ByteSource => descriptorSource(nodeFs, fd, size, name);
 
 /** The bytes of the core that a file is, or unpacks to. Closing them closes the file. */
-export function contentsOf(open: OpenFile, progress: ProgressListener = () => {}): ByteSource {
+export function coreBytesOf(open: OpenedImage, progress: ProgressListener = () => {}): ByteSource {
   const source = sourceOf(open);
   const compression = compressionOf(source);
   if (!compression) return source;
@@ -43,15 +47,15 @@ export function contentsOf(open: OpenFile, progress: ProgressListener = () => {}
 
 /** The file on disk that an image is, with the threads and the indexes that go with it. */
 export class ImageFile {
-  readonly helpers: HelperThreads;
+  readonly helpers: SharedWork;
   private readonly indexes: IndexFile[] = [];
   private knownSecret?: Buffer;
 
   constructor(
-    private readonly open: OpenFile,
+    private readonly open: OpenedImage,
     readonly options: WorkOptions,
   ) {
-    this.helpers = new HelperThreads(open);
+    this.helpers = new SharedWork(HEAP_HELPER, open);
   }
 
   get path(): string {

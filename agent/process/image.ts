@@ -1,6 +1,6 @@
 import { type Address, contains, firstEndingAfter, hex, PAGE, rangeAt, WORD } from '../base/address.js';
-import { probe } from '../base/errors.js';
-import type { Problem } from '../base/task.js';
+import { forHint } from '../base/errors.js';
+import { NOT_PAUSED, type Problem } from '../base/task.js';
 import { ElfFile, PF_R, PF_W, PF_X } from '../formats/elf/elf.js';
 import { decodeSnapshotNotes, type SnapshotExtras } from '../formats/elf/snapshot-notes.js';
 import type { FileSystem } from '../io/byte-source.js';
@@ -16,8 +16,6 @@ import { MappedFiles } from './mapped-files.js';
 const AT_SYSINFO_EHDR = 33;
 const VDSO = '[vdso]';
 const LARGEST_VDSO = 4 * PAGE;
-
-export const NOT_PAUSED = 'not-paused';
 
 /** A process as a core shows it. Knows nothing of Java. */
 export class Image {
@@ -131,11 +129,11 @@ export class Image {
       !rangeAt(this.layout.mappings, address) &&
       this.isCode(address)
     )
-      return probe(() => this.vdsoAt(vdso));
+      return forHint(() => this.vdsoAt(vdso));
     // A library's bss is anonymous memory just after its last mapping.
     const { mappings } = this.layout;
     const mapping = rangeAt(mappings, address) ?? mappings[firstEndingAfter(mappings, address) - 1];
-    const library = mapping && probe(() => this.library(mapping.path));
+    const library = mapping && forHint(() => this.library(mapping.path));
     return library && [mapping, ...library.writableRanges].some((range) => contains(range, address))
       ? library
       : undefined;

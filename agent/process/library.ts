@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { Address, Range } from '../base/address.js';
-import { bounded, ImageError, probe } from '../base/errors.js';
+import { bounded, forHint, ImageError, probe } from '../base/errors.js';
 import { overlaps } from '../base/ranges.js';
 import { ElfFile, PF_W, PF_X, type ProgramHeader, PT_DYNAMIC, PT_LOAD } from '../formats/elf/elf.js';
 import { ElfSymbols, SYMBOL_SIZE } from '../formats/elf/elf-symbols.js';
@@ -109,7 +109,7 @@ export class Library {
   }
 
   symbolAt(address: Address): { name: string; offset: number; size: number } | undefined {
-    return (this.fullSymbols ?? probe(() => this.exportedSymbols))?.containing(address - this.bias);
+    return (this.fullSymbols ?? forHint(() => this.exportedSymbols))?.containing(address - this.bias);
   }
 
   private dynamicTags(): Map<number, number> {

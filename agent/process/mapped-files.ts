@@ -1,5 +1,5 @@
 import { type Address, hex, PAGE } from '../base/address.js';
-import { ImageError, isSystemError, probe } from '../base/errors.js';
+import { forHint, ImageError, isSystemError, probe } from '../base/errors.js';
 import type { FileMapping } from '../formats/elf/core-notes.js';
 import { ElfFile, PF_W, PT_LOAD } from '../formats/elf/elf.js';
 import { type ByteSource, type FileSystem, openFile, readBytes } from '../io/byte-source.js';
@@ -106,7 +106,7 @@ export class MappedFiles implements MappedFileReader {
 
   /** The build ID of a library, as the core itself records it. */
   buildIdOf(path: string): string | undefined {
-    return probe(() => this.elfIn(this.dumped, path).buildId());
+    return forHint(() => this.elfIn(this.dumped, path).buildId());
   }
 
   close(): void {

@@ -1,7 +1,6 @@
 import { ImageError, isGap } from '../base/errors.js';
 import { isTestedRelease, untestedNote } from './layout.js';
-import type { Vm } from './vm.js';
-import { resolver } from './vm.js';
+import { resolver, type Vm } from './vm.js';
 
 /** How a fact about a JVM is known. */
 export type FactSource = 'exported' | 'derived from ELF symbols' | 'derived by a scan' | 'assumed';

@@ -2,8 +2,7 @@
 
 import type { Address } from '../base/address.js';
 import type { Names, VmField } from './type-database.js';
-import type { Vm } from './vm.js';
-import { resolver } from './vm.js';
+import { resolver, type Vm } from './vm.js';
 
 export const NEWEST_TESTED_MAJOR = 27;
 

@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
 import type { Address } from '../base/address.js';
 import { ImageError } from '../base/errors.js';
-import { Task } from '../base/task.js';
+import { type Resolvable, resolveOnce, resolveOnceWithProblems } from '../base/resolver.js';
+import type { Problem, Task } from '../base/task.js';
 import type { AddressSpace } from '../process/address-space.js';
 import { truncationOf } from '../process/core-file.js';
 import { withoutDeletedMark } from '../process/file-search.js';
@@ -16,12 +17,16 @@ export const isLibjvm = (path: string): boolean => posix.basename(withoutDeleted
 const CONSTANT = new WeakSet<object>();
 
 /** One HotSpot VM in one image. Everything known about it is computed on first use and kept here. */
-export class Vm {
+export class Vm implements Resolvable {
   readonly memory: AddressSpace;
   readonly resolved = new Map<object, unknown>();
 
   constructor(readonly image: Image) {
     this.memory = image.memory;
+  }
+
+  get problems(): readonly Problem[] {
+    return this.image.problems;
   }
 
   get libjvm(): Library {
@@ -63,47 +68,17 @@ export class Vm {
   }
 }
 
-/** Makes a function compute once per VM. A failure is kept too, as the reason that there is no answer. */
-export function resolver<T>(resolve: (vm: Vm) => T): (vm: Vm) => T {
-  return (vm) => {
-    let result = vm.resolved.get(resolve);
-    if (result === undefined && !vm.resolved.has(resolve)) {
-      try {
-        result = resolve(vm);
-      } catch (error) {
-        if (!(error instanceof ImageError)) throw error;
-        result = error;
-      }
-      vm.resolved.set(resolve, result);
-    }
-    if (result instanceof ImageError) throw result;
-    return result as T;
-  };
-}
+/** Makes a function compute once for each VM: see `resolveOnce`. */
+export const resolver: <T>(resolve: (vm: Vm) => T) => (vm: Vm) => T = resolveOnce;
+
+/** Makes a function whose result may be partial compute once for each VM: see `resolveOnceWithProblems`. */
+export const partialResolver: <T>(resolve: (vm: Vm, task: Task) => T) => (vm: Vm, task: Task) => T =
+  resolveOnceWithProblems;
 
 /** A resolver of what stays the same for as long as the process lives. */
 export function constantResolver<T>(resolve: (vm: Vm) => T): (vm: Vm) => T {
   CONSTANT.add(resolve);
   return resolver(resolve);
-}
-
-/** A truncated or damaged image makes every answer partial, whatever the answer happened to read. */
-export function reportImageProblems({ image }: Vm, task: Task): void {
-  for (const problem of image.problems) task.report(problem);
-}
-
-/** A resolver whose result may be partial. Each task that uses the result is told its problems. */
-export function partialResolver<T>(resolve: (vm: Vm, task: Task) => T): (vm: Vm, task: Task) => T {
-  return (vm, task) => {
-    reportImageProblems(vm, task);
-    if (!vm.resolved.has(resolve)) {
-      const own = new Task(task.progress);
-      vm.resolved.set(resolve, { value: resolve(vm, own), own });
-    }
-    const { value, own } = vm.resolved.get(resolve) as { value: T; own: Task };
-    task.absorb(own);
-    return value;
-  };
 }
 
 const foundation = constantResolver(({ image, memory }: Vm): { libjvm: Library; types: TypeDatabase } => {

@@ -1,5 +1,4 @@
-import type { Task } from '../../agent/base/task.js';
-import { NOT_PAUSED } from '../../agent/process/image.js';
+import { NOT_PAUSED, type Task } from '../../agent/base/task.js';
 
 /** What a copy of a running JVM means for an answer, by what the answer rests on. */
 const MEANINGS = {

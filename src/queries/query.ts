@@ -1,9 +1,11 @@
 import { ImageError } from '../../agent/base/errors.js';
+import { reportImageProblems } from '../../agent/base/resolver.js';
 import type { Task } from '../../agent/base/task.js';
-import { reportImageProblems, type Vm } from '../../agent/typedb/vm.js';
+import type { HeapSource } from '../../agent/java/heap-source.js';
+import type { Reading } from '../../agent/model/reading.js';
+import type { Vm } from '../../agent/typedb/vm.js';
 import type { Kinds, Row, RowOf, Value } from './columns.js';
-import type { Basis } from './not-paused.js';
-import { explainNotPaused } from './not-paused.js';
+import { type Basis, explainNotPaused } from './not-paused.js';
 
 export type Summary = { [key: string]: Value };
 
@@ -17,6 +19,8 @@ export interface Parameter {
   readonly alias?: string;
   /** The option may be given with no value, and is then the empty string. */
   readonly mayBeBare?: boolean;
+  /** What the query does if this parameter is given. */
+  readonly effect?: Effect;
   /** Makes one value of an option that was given several times. Otherwise the last one counts. */
   merge?(values: string[]): string;
 }
@@ -33,20 +37,40 @@ type ArgumentsOf<P extends Record<string, Parameter>> = {
 };
 export type Arguments = { readonly [name: string]: ValueTypes[keyof ValueTypes] | undefined };
 
-/** Where a query gets its images and its input. */
-export interface Context {
+/**
+ * What a query reads of an image: the Java heap alone, the threads too, or the VM's own structures and the process. A query that
+ * needs only the heap is given no `vm`, so it works on any HeapSource.
+ */
+export type Need = 'heap' | 'threads' | 'vm';
+
+/** What a query does beside reading its images and answering. */
+export type Effect = 'writes files' | 'runs JavaScript' | 'pauses a process';
+
+/** Where a query that needs only the heap gets its image and its input. */
+export interface HeapContext {
   /** The first operand as it was typed. */
   readonly target: string;
-  /** The image that the first operand names, opened on first use. */
-  readonly vm: Vm;
+  /** The heap of the image that the first operand names. That image is opened on first use. */
+  readonly heap: HeapSource;
   readonly task: Task;
-  open(path: string): Vm;
+  /** The state behind the library's views of that image, for a query that gives them to the user's JavaScript. */
+  newReading(): Reading;
   /** Standard input, unless it holds the commands or the keys. */
   readonly input?: string;
   /** The descriptor of standard output, if the query may fill that with a file. */
   readonly output?: number;
   /** The answer is for a program, so no value in it may be shortened. */
   readonly wantsWholeValues: boolean;
+}
+
+/** The same for any other query. */
+export interface Context extends HeapContext {
+  /** The JVM in the image that the first operand names. */
+  readonly vm: Vm;
+  /** Opens another image, or gives it again if it is open. */
+  open(path: string): Vm;
+  /** This context, with another image in the place of the first operand. */
+  withTarget(path: string): Context;
 }
 
 export interface Answer<S extends Summary = Summary, R extends Row = Row, C extends string = string> {
@@ -86,20 +110,37 @@ export interface Query<A = Arguments, S extends Summary = Summary, R extends Row
   readonly parameters: Readonly<Record<string, Parameter>>;
   /** Of every column that any of its answers shows. */
   readonly kinds: Kinds;
+  readonly needs: Need;
+  /** What it does whatever its arguments are. A parameter can add an effect of its own. */
+  readonly effects?: readonly Effect[];
   /** Decides what an image that was not paused means for it. */
   readonly restsOn: Basis;
   run(context: Context, args: A): Answer<S, R>;
 }
 
 /** Checks the arguments against the parameters, and the columns and rows against the kinds. */
-export function defineQuery<const P extends Record<string, Parameter>, const K extends Kinds, S extends Summary>(
-  query: Omit<Query, 'parameters' | 'kinds' | 'run'> & {
+export function defineQuery<
+  const P extends Record<string, Parameter>,
+  const K extends Kinds,
+  const N extends Need,
+  S extends Summary,
+>(
+  query: Omit<Query, 'parameters' | 'kinds' | 'needs' | 'run'> & {
+    needs: N;
     parameters: P;
     kinds: K;
-    run(context: Context, args: ArgumentsOf<P>): AnswerOf<NoInfer<K>, S>;
+    run(context: N extends 'heap' ? HeapContext : Context, args: ArgumentsOf<P>): AnswerOf<NoInfer<K>, S>;
   },
 ): Query<Arguments, S, RowOf<K>> {
   return query as Query<Arguments, S, RowOf<K>>;
+}
+
+/** What a query does when it is run with these arguments. */
+export function effectsOf({ effects = [], parameters }: Query, args: Arguments): Set<Effect> {
+  const ofParameters = Object.entries(parameters).flatMap(([name, { effect }]) =>
+    effect && args[name] !== undefined ? effect : [],
+  );
+  return new Set([...effects, ...ofParameters]);
 }
 
 export function indexedRows<R extends Row>(

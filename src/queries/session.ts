@@ -1,5 +1,7 @@
 import { type OpenOptions, openImage } from '../../agent/api/open-image.js';
 import type { ProgressListener, Task } from '../../agent/base/task.js';
+import { heapSourceOf } from '../../agent/hotspot/heap/heap-source.js';
+import { Reading } from '../../agent/model/reading.js';
 import type { Vm } from '../../agent/typedb/vm.js';
 import type { Context } from './query.js';
 
@@ -27,8 +29,13 @@ export class Session {
       target,
       task,
       open,
+      withTarget: (path) => this.context(path, task, wantsWholeValues),
+      newReading: () => new Reading(open(target), task),
       wantsWholeValues,
       ...this.streams,
+      get heap() {
+        return heapSourceOf(open(target));
+      },
       get vm() {
         return open(target);
       },

@@ -2,8 +2,8 @@
 
 import { basename } from 'node:path';
 import { cellText, visible } from '../queries/text.js';
-import type { Page, Progress } from './engine/protocol.js';
-import { bar, cut, type Line, pad, plain, type Span, span, widthOf } from './lines.js';
+import type { Page } from '../service/protocol.js';
+import { cut, type Line, pad, plain, type Span, span, widthOf } from './lines.js';
 import { SECTIONS, sectionOf, type View } from './navigation.js';
 import { trailOf } from './navigator.js';
 import type { Prompt } from './prompt.js';
@@ -89,15 +89,6 @@ export function footerLine(bindings: readonly Binding[], always: readonly Bindin
       return room >= 0;
     });
   return [...shown.flat(), ...tail];
-}
-
-export function progressLine({ label, share }: Progress): Line {
-  return [
-    span(` ${bar(share, 20, '·')}`, { colour: 'blue' }),
-    span(` ${Math.round(100 * share)}% ${label} `),
-    span(' Esc', { bold: true, colour: 'blue' }),
-    span(' cancel'),
-  ];
 }
 
 export function promptLine({ spec, text, suggestions }: Prompt, width: number): Line {

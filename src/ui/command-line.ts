@@ -2,9 +2,9 @@ import { hex, parseAddress } from '../../agent/base/address.js';
 import { asOperand, shellLine } from '../../agent/base/shell.js';
 import { parseLine } from '../cli/parse.js';
 import { QUERIES } from '../queries/index.js';
-import type { Arguments } from '../queries/query.js';
+import { type Arguments, effectsOf } from '../queries/query.js';
 import { cellText, visible } from '../queries/text.js';
-import type { Question } from './engine/protocol.js';
+import type { Question } from '../service/protocol.js';
 import { plain, wrapped } from './lines.js';
 import { ListScreen } from './list-screen.js';
 import type { Host, Screen } from './screen.js';
@@ -26,7 +26,7 @@ export function screenFor(host: Host, text: string): Screen {
       query: command.query.name,
       args: command.args,
       limit: command.presentation.limit,
-      run: 'force' in command.query.parameters ? performance.now() : undefined,
+      run: effectsOf(command.query, command.args).has('writes files') ? performance.now() : undefined,
     },
     empty: ' ',
     header({ summary }, width) {

@@ -2,8 +2,8 @@ import { grouped } from '../../agent/base/figures.js';
 import type { Row } from '../queries/columns.js';
 import { isLink } from '../queries/columns.js';
 import { visible } from '../queries/text.js';
+import { PAGE_ROWS, type Page, type Question, type Selection } from '../service/protocol.js';
 import { type Column, ColumnLayout, columnsOf } from './columns.js';
-import { PAGE_ROWS, type Page, type Question, type Selection } from './engine/protocol.js';
 import { type Line, plain, span, wrapped } from './lines.js';
 import { ARROWS, type Binding, type Host, notice, pageOf, type Screen } from './screen.js';
 

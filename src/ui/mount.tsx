@@ -1,5 +1,5 @@
 import { render } from 'ink';
-import type { Engine } from './engine/protocol.js';
+import type { Engine } from '../service/protocol.js';
 import { Inspector } from './inspector.js';
 import { Keys } from './keys.js';
 import { Painter } from './painter.js';

@@ -43,7 +43,7 @@ const view = (name: string, about: string, create: View['create'], alias?: strin
 export const SECTIONS: Readonly<Record<string, readonly View[]>> = {
   Overview: [
     view('Findings', 'what is wrong, gravest first', (host) => new FindingsScreen(host), 'triage'),
-    view('Summary', 'the JVM, and how full its heap is', summaryScreen, 'overview'),
+    view('Summary', 'the JVM, and how full its heap is', summaryScreen),
     view('Crash', 'how the JVM ended', crashScreen),
     view('Diff', 'what changed between two images', (host) => diffScreen(host)),
   ],

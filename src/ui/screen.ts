@@ -1,5 +1,5 @@
 import { visible } from '../queries/text.js';
-import type { Page, Progress, Question, Reply, Selection } from './engine/protocol.js';
+import type { Page, Progress, Question, Reply, Selection } from '../service/protocol.js';
 import { type Line, plain, wrapped } from './lines.js';
 
 export interface Binding {

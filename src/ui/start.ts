@@ -1,5 +1,5 @@
 import type { ImageOptions } from '../queries/session.js';
-import { WorkerEngine } from './engine/worker-engine.js';
+import { WorkerEngine } from '../service/worker-engine.js';
 
 /** Opens the inspector on an image, or on the later of two. */
 export async function inspect([first, second]: readonly string[], imageOptions: ImageOptions): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Question } from './engine/protocol.js';
+import type { Question } from '../service/protocol.js';
 import type { Line } from './lines.js';
 import { ARROWS, type Binding, type Screen } from './screen.js';
 

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { closeSync, fsyncSync, openSync, rmSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { Task } from '../../agent/api/index.ts';
-import { walkRanges } from '../../agent/hotspot/oops/walk/walk-ranges.ts';
+import { walkRanges } from '../../agent/hotspot/heap/walk/walk-ranges.ts';
 import { buildCases, withCase } from '../support/cases.ts';
 import { withVm } from '../support/damage.ts';
 import { coreWithObjects, jcmdWithObjects, jdk } from './fixtures.ts';

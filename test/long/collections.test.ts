@@ -1,10 +1,10 @@
 import * as fs from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { LiveProcess } from '../../agent/capture/process/live-process.ts';
 import { heapOf } from '../../agent/hotspot/gc/heap.ts';
 import { attach } from '../../agent/hotspot/runtime/attach.ts';
 import { Image } from '../../agent/process/image.ts';
-import { LiveProcess } from '../../agent/process/live/live-process.ts';
 import { withCase } from '../support/cases.ts';
 import { cli, json, rowsBy } from '../support/cli.ts';
 import { withDamage, wordBytes } from '../support/damage.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { oopStorages } from '../../agent/hotspot/gc/roots/oop-storage/layout.ts';
+import { oopStorages } from '../../agent/hotspot/heap/roots/oop-storage/storages.ts';
 import { withCase, withCoreOf } from '../support/cases.ts';
 import { ask, json, rowsBy } from '../support/cli.ts';
 import { withDamage, withVm, wordBytes } from '../support/damage.ts';

@@ -4,7 +4,7 @@ import { classTable, heapOf, instancesOf } from '../../agent/api/index.ts';
 import { rangeAt } from '../../agent/base/address.ts';
 import { Task } from '../../agent/base/task.ts';
 import { encodeName } from '../../agent/formats/classfile/modified-utf8.ts';
-import { certainAllocationResults } from '../../agent/hotspot/oops/walk/collect-for-allocation.ts';
+import { certainAllocationResults } from '../../agent/hotspot/heap/walk/collect-for-allocation.ts';
 import { symbolTables } from '../../agent/hotspot/symbols/symbol-table.ts';
 import { ask, hex, json, rowsBy, workloadStatics } from '../support/cli.ts';
 import { withCoreWhere } from '../support/collecting.ts';

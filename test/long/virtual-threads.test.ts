@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { Task } from '../../agent/base/task.ts';
-import { objectReader } from '../../agent/hotspot/oops/object-reader.ts';
+import { objectReader } from '../../agent/hotspot/oops/readers.ts';
+import { continuationOf } from '../../agent/hotspot/threads/continuations.ts';
 import { readChunk } from '../../agent/hotspot/threads/frames/layout.ts';
-import { continuationOf } from '../../agent/hotspot/threads/thread-objects.ts';
 import { withCase } from '../support/cases.ts';
 import { ask, hex, json, rowsBy } from '../support/cli.ts';
 import { withDamage, withVm, wordBytes } from '../support/damage.ts';

@@ -6,7 +6,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { gunzipSync } from 'node:zlib';
 import { expect } from 'vitest';
 import { Task } from '../../agent/base/task.ts';
-import { cardTableOf } from '../../agent/hotspot/cards/card-table.ts';
+import { cardTableOf } from '../../agent/hotspot/gc/cards/card-table.ts';
 import { heapOf } from '../../agent/hotspot/gc/heap.ts';
 import { symbolTables } from '../../agent/hotspot/symbols/symbol-table.ts';
 import { cli, DEMO, scratchFolder } from './cli.ts';

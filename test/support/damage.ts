@@ -1,7 +1,7 @@
 import { closeSync, openSync, readSync, writeSync } from 'node:fs';
 import { openImage } from '../../agent/api/open-image.ts';
 
-import { objectLayout } from '../../agent/hotspot/oops/layout.ts';
+import { objectLayout } from '../../agent/hotspot/classes/headers/layout.ts';
 
 export function withVm(core, use) {
   const vm = openImage(core);

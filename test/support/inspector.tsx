@@ -3,7 +3,7 @@ import { render } from 'ink-testing-library';
 import stringWidth from 'string-width';
 import { afterEach, expect, vi } from 'vitest';
 import { Session } from '../../src/queries/session.ts';
-import { Pager } from '../../src/ui/engine/pager.ts';
+import { Pager } from '../../src/service/pager.ts';
 import { Inspector } from '../../src/ui/inspector.ts';
 import { Keys } from '../../src/ui/keys.ts';
 import { Painter } from '../../src/ui/painter.tsx';

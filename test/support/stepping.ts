@@ -3,15 +3,15 @@ import { spawn } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { describeThread } from '../../agent/analysis/vm/threads/thread-dump.ts';
 import { verify } from '../../agent/analysis/vm/verify/verify.ts';
 import { Task } from '../../agent/base/task.ts';
+import { LiveProcess } from '../../agent/capture/process/live-process.ts';
 import { codeBlobAt } from '../../agent/hotspot/code/code-cache.ts';
-import { objectReader } from '../../agent/hotspot/oops/object-reader.ts';
+import { objectReader } from '../../agent/hotspot/oops/readers.ts';
 import { attach } from '../../agent/hotspot/runtime/attach.ts';
 import { javaThreads } from '../../agent/hotspot/threads/java-threads.ts';
+import { describeThread } from '../../agent/hotspot/threads/running-threads.ts';
 import { Image } from '../../agent/process/image.ts';
-import { LiveProcess } from '../../agent/process/live/live-process.ts';
 import { withCase } from './cases.ts';
 import { ROOT } from './jdks.ts';
 

@@ -1,7 +1,7 @@
 import { Volume } from 'memfs';
 import { encodeCoreHead, encodeProcessNotes } from '../../agent/formats/elf/core-writer.ts';
 import { openFile } from '../../agent/io/byte-source.ts';
-import { ARCHES } from '../../agent/process/arch/arch.ts';
+import { ARCHES } from '../../agent/process/arch/arches.ts';
 import { readCore } from '../../agent/process/core-file.ts';
 import { Image } from '../../agent/process/image.ts';
 

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { CANCEL } from '../../src/ui/engine/protocol.ts';
+import { CANCEL } from '../../src/service/protocol.ts';
 import { VIEWS } from '../../src/ui/navigation.ts';
 import { ask, cli, rowsBy, scratchFolder, VERSION_1 } from '../support/cli.ts';
 import { inspect, KEY, localEngine, selectedLine } from '../support/inspector.tsx';
@@ -104,7 +104,7 @@ test('the command line honours --limit, and writes a file each time that it is a
   }
 });
 
-test.each(['overview', 'histo', 'diff', 'retained', 'threads', 'cards', 'regions', 'symbols', 'types', 'verify'])(
+test.each(['summary', 'histo', 'diff', 'retained', 'threads', 'cards', 'regions', 'symbols', 'types', 'verify'])(
   'the released name :%s opens its view',
   async (name) => {
     const title = name === 'overview' ? 'Summary' : name;

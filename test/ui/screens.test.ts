@@ -7,7 +7,7 @@ const go = (name) => `:${name}${enter}`;
 
 test('the summary leads with the ending, and points at what grew', async () => {
   const { press } = inspect();
-  const screen = await press(go('overview'));
+  const screen = await press(go('summary'));
   expect(screen).toMatch(
     /before\.core\.gz → after\.core\.gz +JDK 25\.0\.3 +Parallel\n.*6 VM\n.*\[Summary\].*\n Ending +no crash/,
   );

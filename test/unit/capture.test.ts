@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import { buildSync } from 'esbuild';
 import { memfs } from 'memfs';
 import { expect, test } from 'vitest';
-import { seriesPaths } from '../../agent/export/snapshot/series.ts';
+import { traceObstacle } from '../../agent/capture/process/permissions.ts';
+import { oldestLiveThreadOf, threadIdsOf } from '../../agent/capture/process/proc-status.ts';
+import { seriesPaths } from '../../agent/capture/series.ts';
 import { cpuQuotaOf, memoryGroupsOf, memoryLimitOf, throttlingOf } from '../../agent/io/control-group.ts';
-import { traceObstacle } from '../../agent/process/live/permissions.ts';
-import { oldestLiveThreadOf, threadIdsOf } from '../../agent/process/live/proc-status.ts';
 import { ask, cli, json, program, scratchFolder, VERSION_1, VERSION_2 } from '../support/cli.ts';
 import { ROOT } from '../support/jdks.ts';
 
@@ -127,7 +127,7 @@ test('reading an image starts no program but Node', () => {
 });
 
 test('a pool can be closed at any moment of its start', () => {
-  const program = `import { WorkerPool } from './agent/io/worker-pool.ts'; import { TRACE } from './agent/process/live/tracer.ts';
+  const program = `import { WorkerPool } from './agent/io/worker-pool.ts'; import { TRACE } from './agent/capture/process/tracer.ts';
     import { sleep } from './agent/base/waiting.ts';
     for (let delay = 0; delay < 60; delay += 2) { const pool = new WorkerPool(TRACE, 1); sleep(delay); pool.close(); }`;
   const { outputFiles } = buildSync({

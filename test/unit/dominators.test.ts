@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { findRetained, HOLDERS_KEPT } from '../../agent/analysis/heap/graph/dominators.ts';
-import { extendPaths, UNREACHED } from '../../agent/analysis/heap/graph/graph.ts';
+import { findRetained, HOLDERS_STORED } from '../../agent/graph/dominators.ts';
+import { extendPaths, UNREACHED } from '../../agent/graph/graph.ts';
 
 /** The last list is the root's. */
 function graphOf(lists) {
@@ -14,10 +14,10 @@ function solve(lists, sizeOf) {
   const graph = graphOf(lists);
   const previous = new Int32Array(lists.length).fill(UNREACHED);
   extendPaths(graph, previous, () => {});
-  const { arrays, facts } = findRetained(graph, previous, sizeOf, new Uint32Array(lists.length));
+  const { arrays, reachableCount } = findRetained(graph, previous, sizeOf, new Uint32Array(lists.length));
   const sharedAt = (node) => arrays.sharedNodes.indexOf(node);
   const dominatorOf = (node) => arrays.sharedDominators[sharedAt(node)] ?? previous[node];
-  return { ...arrays, ...facts, sharedAt, dominatorOf };
+  return { ...arrays, liveObjects: reachableCount, sharedAt, dominatorOf };
 }
 
 function reachable(lists, without) {
@@ -48,8 +48,8 @@ test('a node dominates exactly what its removal cuts off', () => {
         expect(retained[node]).toBe(lost.reduce((sum, each) => sum + each + 1, 0));
         if (sharedAt(node) < 0) continue;
         const holders = [...rest].filter((each) => each !== root && lists[each].includes(node)).sort((a, b) => a - b);
-        const kept = sharedHolders.subarray(HOLDERS_KEPT * sharedAt(node)).subarray(0, HOLDERS_KEPT);
-        expect([...kept].filter((each) => each !== UNREACHED)).toEqual(holders.slice(0, HOLDERS_KEPT));
+        const kept = sharedHolders.subarray(HOLDERS_STORED * sharedAt(node)).subarray(0, HOLDERS_STORED);
+        expect([...kept].filter((each) => each !== UNREACHED)).toEqual(holders.slice(0, HOLDERS_STORED));
       }
     }),
     { seed: 8, numRuns: 1500 },

@@ -1,19 +1,22 @@
 import { spawnSync } from 'node:child_process';
-import { cpSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ImageError, probe } from '../../agent/base/errors.ts';
-import { declaredFacts, LAYOUTS } from '../../agent/hotspot/facts.ts';
+import { declaredFacts, MODULES_WITH_FACTS } from '../../agent/hotspot/facts.ts';
 import { fact } from '../../agent/typedb/fact.ts';
 import { Vm } from '../../agent/typedb/vm.ts';
 import { scratchFolder } from '../support/cli.ts';
 import { ROOT } from '../support/jdks.ts';
 import { coreBytes, imageOf } from '../support/synthetic.ts';
 
-test("info hears of every layout.ts, and each fact's name is its own", async () => {
+test("info hears of every fact, and each fact's name is its own", async () => {
   const folder = join(ROOT, 'agent/hotspot');
-  const files = readdirSync(folder, { recursive: true }).filter((path) => path.endsWith('layout.ts'));
-  for (const file of files) expect(LAYOUTS.includes(await import(join(folder, file))), file).toBe(true);
+  const files = readdirSync(folder, { recursive: true }).filter(
+    (path) => path.endsWith('.ts') && /\bfact[<(]/.test(readFileSync(join(folder, path), 'utf8')),
+  );
+  expect(files).toHaveLength(MODULES_WITH_FACTS.length);
+  for (const file of files) expect(MODULES_WITH_FACTS.includes(await import(join(folder, file))), file).toBe(true);
   const names = declaredFacts().map(({ declaration }) => declaration.name);
   expect(new Set(names).size).toBe(names.length);
 });

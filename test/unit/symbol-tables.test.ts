@@ -2,10 +2,10 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Task } from '../../agent/base/task.ts';
 import { encodeName } from '../../agent/formats/classfile/modified-utf8.ts';
+import { chainedBuckets, compactBuckets, concurrentBuckets } from '../../agent/hotspot/hashtables/buckets.ts';
+import { halfSipHash, murmurHash, ordinaryHash } from '../../agent/hotspot/hashtables/hashes.ts';
 import { SymbolReader } from '../../agent/hotspot/symbols/symbol-reader.ts';
 import { SymbolTable } from '../../agent/hotspot/symbols/symbol-table.ts';
-import { chainedBuckets, compactBuckets, concurrentBuckets } from '../../agent/hotspot/tables/buckets.ts';
-import { halfSipHash, murmurHash, ordinaryHash } from '../../agent/hotspot/tables/hashes.ts';
 import { Arena } from '../support/synthetic.ts';
 
 const readerOf = (memory) => new SymbolReader(memory, { refcount: 0, length: 4, body: 6 });

@@ -1,7 +1,7 @@
 import { firstEndingAfter } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
-import { cardTableOf } from '../../hotspot/cards/card-table.js';
-import { hasCardTable } from '../../hotspot/cards/layout.js';
+import { cardTableOf } from '../../hotspot/gc/cards/card-table.js';
+import { hasCardTable } from '../../hotspot/gc/cards/layout.js';
 import type { Space } from '../../hotspot/gc/heap-model.js';
 import type { Vm } from '../../typedb/vm.js';
 import { cardsBySpace } from '../vm/cards/counts.js';

@@ -1,5 +1,6 @@
-import type { JavaClass } from '../../hotspot/classes/java-class.js';
-import { objectReader } from '../../hotspot/oops/object-reader.js';
+import { heapSourceOf } from '../../hotspot/heap/heap-source.js';
+import { objectReader } from '../../hotspot/oops/readers.js';
+import type { JavaClass } from '../../java/classes.js';
 import type { Vm } from '../../typedb/vm.js';
 import { histogram, liveHistogram } from '../heap/histogram.js';
 import { type Change, type Comparison, pairs, type Section } from './changes.js';
@@ -27,7 +28,7 @@ function totalsOf(vm: Vm, { task, isSameProcess, live }: Comparison): Map<string
     return entry;
   };
   for (const type of objects.classes.loaded) entryOf(type).copies++;
-  for (const { type, instances, bytes } of (live ? liveHistogram : histogram)(vm, task).classes) {
+  for (const { type, instances, bytes } of (live ? liveHistogram : histogram)(heapSourceOf(vm), task).classes) {
     const entry = entryOf(type);
     entry.instances += instances;
     entry.bytes += bytes;

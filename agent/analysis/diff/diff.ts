@@ -1,10 +1,11 @@
 import { ImageError } from '../../base/errors.js';
+import { reportImageProblems } from '../../base/resolver.js';
 import { Task } from '../../base/task.js';
-import { coarseningSince, readCoarsening } from '../../hotspot/gc/g1/card-sets/layout.js';
-import { flagNames, readFlag } from '../../hotspot/runtime/flags/layout.js';
+import { coarseningSince, readCoarsening } from '../../hotspot/gc/g1/card-sets/coarsening.js';
+import { flagNames, readFlag } from '../../hotspot/runtime/flags/flags.js';
 import { collectorOf } from '../../hotspot/runtime/layout.js';
 import { symbolTables } from '../../hotspot/symbols/symbol-table.js';
-import { reportImageProblems, type Vm } from '../../typedb/vm.js';
+import type { Vm } from '../../typedb/vm.js';
 import { measuredSets, totalOf } from '../vm/remsets.js';
 import { cardChanges } from './cards.js';
 import { type Change, changeBetween, changesOf, OTHER_PROCESS, pairs, type Section, unlessPartial } from './changes.js';
@@ -108,6 +109,13 @@ export const SECTION_NAMES = Object.keys(SECTIONS) as SectionName[];
 /** The holders take many times as long as all the rest. */
 const BY_DEFAULT = SECTION_NAMES.filter((name) => name !== 'holders');
 
+export interface DiffOptions {
+  /** The sections to compare, as `--only` names them. By default all are. */
+  readonly only?: readonly SectionName[];
+  /** Count only live objects. */
+  readonly live?: boolean;
+}
+
 export interface Diff {
   readonly isSameProcess: boolean;
   readonly changes: readonly (Change & { readonly section: SectionName })[];
@@ -115,12 +123,7 @@ export interface Diff {
   readonly leftOut: Partial<Record<SectionName, string>>;
 }
 
-export function diffImages(
-  before: Vm,
-  after: Vm,
-  task: Task,
-  options: { only?: readonly SectionName[]; live?: boolean } = {},
-): Diff {
+export function diffImages(before: Vm, after: Vm, task: Task, options: DiffOptions = {}): Diff {
   for (const vm of [before, after]) reportImageProblems(vm, task);
   const comparison = {
     before,

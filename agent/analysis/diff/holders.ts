@@ -2,17 +2,16 @@
 
 import { hex } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
-import { isCollection } from '../../hotspot/values/parts.js';
-import type { Vm } from '../../typedb/vm.js';
-import { partialResolver } from '../../typedb/vm.js';
+import { PROGRESS_MASK, UNREACHED } from '../../graph/graph.js';
+import { heapSourceOf } from '../../hotspot/heap/heap-source.js';
+import { isCollection } from '../../java/collections/internals.js';
+import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { objectGraph } from '../heap/graph/build-graph.js';
-import { PROGRESS_MASK, UNREACHED } from '../heap/graph/graph.js';
 import { retentionOf } from '../heap/graph/retained.js';
+import { NO_COLLECTION } from '../heap/paths/collection-internals.js';
 import { HolderPaths } from '../heap/paths/holder-paths.js';
-import { NO_COLLECTION } from '../heap/paths/insides.js';
 import { ReadablePaths } from '../heap/paths/readable-paths.js';
-import type { Change, Section } from './changes.js';
-import { changeBetween } from './changes.js';
+import { type Change, changeBetween, type Section } from './changes.js';
 
 interface Holding {
   readonly parent: string | undefined;
@@ -22,7 +21,7 @@ interface Holding {
   sample: number;
   /** Those that its last field refers to. */
   direct: number;
-  /** With their insides and elements. */
+  /** With their internals and elements. */
   objects: number;
   /** The size of those objects alone. Each live byte is in one holding. */
   bytes: number;
@@ -41,12 +40,12 @@ const PILING = { count: 0.25, bytes: 0.5 } as const;
 const LEAST_NAMED = 1 << 14;
 
 function readHoldings(vm: Vm, task: Task): Holdings {
-  const graph = objectGraph(vm, task);
-  const retention = retentionOf(vm, task);
+  const graph = objectGraph(heapSourceOf(vm), task);
+  const retention = retentionOf(heapSourceOf(vm), task);
   const holders = new HolderPaths(graph, task);
   const byId: Holding[] = [];
   const isOutermostCollection = (node: number): boolean =>
-    isCollection(graph.objects, graph.typeOf(node)) && holders.insides.ownerOf(node) === NO_COLLECTION;
+    isCollection(graph.typeOf(node)) && holders.internals.ownerOf(node) === NO_COLLECTION;
   const retainedBy = (node: number): number => retention.bytesOf(node);
   /** By holding, the node of its largest collection in a collection. */
   const largestInner = new Map<number, number>();

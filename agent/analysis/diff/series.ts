@@ -2,8 +2,7 @@ import { badInput } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
 import type { Vm } from '../../typedb/vm.js';
 import type { Change } from './changes.js';
-import type { Diff, SectionName } from './diff.js';
-import { diffImages } from './diff.js';
+import { type Diff, type DiffOptions, diffImages } from './diff.js';
 
 /** The sections in which something can grow, and the field that says by how much. */
 const GROWTH = { holders: 'ownDelta', classes: 'bytesDelta', footprint: 'delta', loaders: 'metaspaceDelta' } as const;
@@ -13,11 +12,7 @@ const isGrowing = (section: string): section is Growing => Object.hasOwn(GROWTH,
 const keyOf = ({ section, name, loader }: Change): string => JSON.stringify([section, name, loader]);
 
 /** The changes from the first image to the last, in what grew from each image to the next. `growth` has those steps. */
-export function diffSeries(
-  images: readonly Vm[],
-  task: Task,
-  options: { only?: readonly SectionName[]; live?: boolean } = {},
-): Diff {
+export function diffSeries(images: readonly Vm[], task: Task, options: DiffOptions = {}): Diff {
   const { only = ['classes', 'footprint', 'loaders'], live } = options;
   const other = only.find((section) => !isGrowing(section));
   if (other)

@@ -1,6 +1,7 @@
+import type { ThreadInfo } from '../../hotspot/threads/thread-info.js';
 import type { Vm } from '../../typedb/vm.js';
-import { applicationFrame, everyThread, frameName } from '../vm/threads/places.js';
-import type { ThreadInfo } from '../vm/threads/thread-info.js';
+import { applicationFrame, frameName } from '../threads/frames.js';
+import { everyThread } from '../vm/threads/thread-dump.js';
 import { type Change, changeBetween, pairs, type Section } from './changes.js';
 
 function placeOf(thread: ThreadInfo): string | null {

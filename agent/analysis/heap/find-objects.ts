@@ -1,54 +1,33 @@
-import type { Address, Range } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
-import type { JavaClass } from '../../hotspot/classes/java-class.js';
-import { javaHeap } from '../../hotspot/oops/java-heap.js';
-import type { Vm } from '../../typedb/vm.js';
+import type { JavaClass } from '../../java/classes.js';
+import type { FoundObject, HeapSource } from '../../java/heap-source.js';
 
-export interface FoundObject {
-  readonly address: Address;
-  readonly type: JavaClass;
-  readonly size: number;
-}
-
-/** Whoever asked will read the instances, and with this many in a window that is cheaper from what the walk has read. */
+/**
+ * Whoever asks for instances goes on to read them. With this many in one batch, it is cheaper to cache the bytes that the walk
+ * has read than to read each object again.
+ */
 const WORTH_CACHING = 4;
 
-export function* instancesOf(vm: Vm, types: readonly JavaClass[], task: Task): Generator<FoundObject> {
-  const heap = javaHeap(vm, task);
-  const byId = heap.classes;
+/** The instances of exactly these classes, garbage too. */
+export function* instancesOf(heap: HeapSource, types: readonly JavaClass[], task: Task): Generator<FoundObject> {
+  const { byId } = heap.objects(task).classes;
   const isWanted = new Uint8Array(byId.length);
   for (const { id } of types) isWanted[id] = 1;
-  for (const { base, bytes, length, count, offsets, classIds, sizes } of heap.walk()) {
-    let found = 0;
-    for (
-      let index = nextWanted(classIds, isWanted, 0, count);
-      index < count;
-      index = nextWanted(classIds, isWanted, index + 1, count)
-    ) {
-      if (++found === WORTH_CACHING) vm.memory.keep(base, bytes.subarray(0, length));
-      yield { address: base + offsets[index], type: byId[classIds[index]], size: sizes[index] };
+  for (const batch of heap.walk(task)) {
+    const { count, classIds, sizes } = batch;
+    let index = nextWanted(classIds, isWanted, 0, count);
+    if (index === count) continue;
+    const addresses = batch.addresses();
+    for (let found = 1; index < count; index = nextWanted(classIds, isWanted, index + 1, count), found++) {
+      if (found === WORTH_CACHING) batch.cacheContents();
+      yield { address: addresses[index], type: byId[classIds[index]], size: sizes[index] };
     }
   }
 }
 
+/** A function of its own, because V8 optimises a loop less well inside a generator. */
 function nextWanted(classIds: Int32Array, isWanted: Uint8Array, from: number, count: number): number {
   let index = from;
   while (index < count && !isWanted[classIds[index]]) index++;
   return index;
-}
-
-/** The objects that lie in a range, wholly or in part. */
-export function objectsIn(vm: Vm, { start, end }: Range, task: Task): FoundObject[] {
-  const heap = javaHeap(vm, task);
-  const found: FoundObject[] = [];
-  for (const { base, count, offsets, classIds, sizes } of heap.walk({ within: { start, end } })) {
-    if (base + offsets[count - 1] + sizes[count - 1] <= start) continue;
-    for (let index = 0; index < count; index++) {
-      const address = base + offsets[index];
-      if (address >= end) return found;
-      if (address + sizes[index] > start)
-        found.push({ address, type: heap.classes[classIds[index]], size: sizes[index] });
-    }
-  }
-  return found;
 }

@@ -2,38 +2,31 @@ import type { Address } from '../../base/address.js';
 import { AddressList } from '../../base/address-list.js';
 import { type AddressBits, AddressSet } from '../../base/address-set.js';
 import type { Task } from '../../base/task.js';
-import { heapOf } from '../../hotspot/gc/heap.js';
-import { type ObjectReader, objectReader } from '../../hotspot/oops/object-reader.js';
-import type { HeapJob } from '../../hotspot/oops/parts/heap-job.js';
-import { walkInParts } from '../../hotspot/oops/parts/walk-in-parts.js';
-import type { Vm } from '../../typedb/vm.js';
+import type { HeapJob, HeapSource } from '../../java/heap-source.js';
+import type { ObjectReader } from '../../java/object-reader.js';
 import { ENCODINGS, excerptOf, Search } from './text-search.js';
 
 const BUILDER = 'java/lang/AbstractStringBuilder';
 
-/** Gives the arrays that match. */
+/** Gives the addresses of the arrays of bytes or chars that have the text. */
 export const SEARCH_ARRAYS: HeapJob<string | RegExp, Float64Array> = {
+  id: 'search-arrays',
   label: 'Searching',
-  prepare(vm, wanted, ownTask) {
-    const objects = objectReader(vm, ownTask);
+  prepare(heap, wanted, ownTask) {
+    const objects = heap.objects(ownTask);
     const search = new Search(wanted);
-    const { byId } = objects.classes;
-    const { arrayLengthOffset } = objects.layout;
-    const isText = Uint8Array.from(byId, ({ name }) => Number(Object.hasOwn(ENCODINGS, name)));
+    const isText = Uint8Array.from(objects.classes.byId, ({ name }) => Number(Object.hasOwn(ENCODINGS, name)));
     return (walk, task) => {
       const found = new AddressList();
-      for (const { base, bytes, words, length, count, offsets, classIds, sizes } of walk) {
-        const mayMatch = search.within(Buffer.from(bytes.buffer, 0, length));
-        // Only the last object can run past the window.
-        for (let index = mayMatch ? 0 : count - 1; index < count; index++) {
-          if (!isText[classIds[index]]) continue;
-          const offset = offsets[index];
-          const { baseSize, elementShift } = byId[classIds[index]];
-          const start = offset + baseSize;
-          const isInWindow = offset + sizes[index] <= length;
-          if (isInWindow && !mayMatch?.(start, start + (words[(offset + arrayLengthOffset) >> 2] << elementShift)))
-            continue;
-          const array = base + offset;
+      for (const batch of walk) {
+        const mayMatch = search.within(batch.contents);
+        // If the text is nowhere in the window, it can still be in the last object, which may run past the window.
+        const { count, indexes, starts, ends } = batch.findArrays(isText, mayMatch ? 0 : batch.count - 1);
+        let addresses: Float64Array | undefined;
+        for (let each = 0; each < count; each++) {
+          if (starts[each] >= 0 && !mayMatch?.(starts[each], ends[each])) continue;
+          addresses ??= batch.addresses();
+          const array = addresses[indexes[each]];
           if (task.attempt('an array', () => excerptOf(objects, array, search)) !== undefined) found.push(array);
         }
       }
@@ -42,11 +35,12 @@ export const SEARCH_ARRAYS: HeapJob<string | RegExp, Float64Array> = {
   },
 };
 
-/** Gives the Strings and builders whose array is in a set. */
+/** Gives the addresses of the Strings and builders whose array is in a set. */
 export const FIND_OWNERS: HeapJob<AddressBits, Float64Array> = {
+  id: 'find-owners',
   label: 'Finding the strings',
-  prepare(vm, bits, ownTask) {
-    const objects = objectReader(vm, ownTask);
+  prepare(heap, bits, ownTask) {
+    const objects = heap.objects(ownTask);
     const arrays = new AddressSet(bits);
     const valueOffsets = Int32Array.from(objects.classes.byId, (type) => {
       const isText = type.isLoaded && (type.name === 'java.lang.String' || (!type.isArray && type.extends(BUILDER)));
@@ -54,17 +48,16 @@ export const FIND_OWNERS: HeapJob<AddressBits, Float64Array> = {
     });
     return (walk, task) => {
       const found = new AddressList();
-      for (const { base, bytes, length, offsets, classIds, count } of walk) {
-        let isKept = false;
+      for (const batch of walk) {
+        const { classIds, count } = batch;
+        let addresses: Float64Array | undefined;
         for (let index = 0; index < count; index++) {
-          if (!(valueOffsets[classIds[index]] > 0)) continue;
-          if (!isKept) vm.memory.keep(base, bytes.subarray(0, length));
-          isKept = true;
-          const object = base + offsets[index];
-          const array = task.attempt('a string', () =>
-            objects.references.inHeap(object + valueOffsets[classIds[index]]),
-          );
-          if (arrays.has(array ?? 0)) found.push(object);
+          const offset = valueOffsets[classIds[index]];
+          if (!(offset > 0)) continue;
+          if (!addresses) batch.cacheContents();
+          addresses ??= batch.addresses();
+          const object = addresses[index];
+          if (arrays.has(task.attempt('a string', () => objects.referenceIn(object, offset)) ?? 0)) found.push(object);
         }
       }
       return found.toArray();
@@ -87,15 +80,15 @@ export function hitText(objects: ObjectReader, hit: Address, search: Search, mos
 }
 
 /** The Strings and builders that match, and the arrays that do and belong to none of those. Garbage too. */
-export function findText(vm: Vm, wanted: string | RegExp, task: Task): AddressSet {
-  const arrays = new AddressSet(heapOf(vm).spaces, 'shared');
-  for (const { result } of walkInParts(vm, SEARCH_ARRAYS, wanted, task)) for (const array of result) arrays.add(array);
+export function findText(heap: HeapSource, wanted: string | RegExp, task: Task): AddressSet {
+  const arrays = new AddressSet(heap.usedRanges, 'shared');
+  for (const result of heap.walkInParallel(SEARCH_ARRAYS, wanted, task)) for (const array of result) arrays.add(array);
   if (arrays.isEmpty) return arrays;
-  const hits = new AddressSet(heapOf(vm).spaces, 'shared');
-  const explained = new AddressSet(heapOf(vm).spaces);
-  const objects = objectReader(vm, task);
+  const hits = new AddressSet(heap.usedRanges, 'shared');
+  const explained = new AddressSet(heap.usedRanges);
+  const objects = heap.objects(task);
   const search = new Search(wanted);
-  for (const { result } of walkInParts(vm, FIND_OWNERS, arrays.data, task)) {
+  for (const result of heap.walkInParallel(FIND_OWNERS, arrays.data, task)) {
     for (const address of result) {
       const matches = task.attempt('a string', () => search.indexIn(textOfObject(objects, address)) >= 0);
       // A String's array that matches only in another encoding is no hit. What a builder once held still is one.

@@ -1,15 +1,8 @@
-import { totalSize } from '../../base/ranges.js';
-import type { Task } from '../../base/task.js';
-import { classTable } from '../../hotspot/classes/class-table.js';
-import type { JavaClass } from '../../hotspot/classes/java-class.js';
-import type { Batch } from '../../hotspot/oops/batch.js';
-import { objectReader } from '../../hotspot/oops/object-reader.js';
-import type { HeapJob } from '../../hotspot/oops/parts/heap-job.js';
-import { walkInParts } from '../../hotspot/oops/parts/walk-in-parts.js';
-import { awaitedBytes } from '../../hotspot/oops/walk/allocation.js';
-import { partialResolver, type Vm } from '../../typedb/vm.js';
+import { UNREACHED } from '../../graph/graph.js';
+import type { JavaClass, JavaClasses } from '../../java/classes.js';
+import { type HeapJob, heapResolver } from '../../java/heap-source.js';
+import type { ObjectBatch } from '../../java/heap-walk.js';
 import { objectGraph } from './graph/build-graph.js';
-import { UNREACHED } from './graph/graph.js';
 import { indexed } from './indexed.js';
 
 export interface ClassCount {
@@ -27,7 +20,7 @@ export interface Histogram {
 }
 
 /** Instances and bytes alternate in `totals`. */
-function tally(totals: Float64Array, { classIds, sizes, count }: Batch): void {
+function tally(totals: Float64Array, { classIds, sizes, count }: ObjectBatch): void {
   for (let index = 0; index < count; index++) {
     const slot = 2 * classIds[index];
     totals[slot]++;
@@ -37,9 +30,10 @@ function tally(totals: Float64Array, { classIds, sizes, count }: Batch): void {
 
 /** Gives the id, the instances and the bytes of each class that has any. */
 export const COUNT_OBJECTS: HeapJob<undefined, Float64Array> = {
+  id: 'count-objects',
   label: 'Walking the heap',
-  prepare(vm, _input, task) {
-    const { byId } = objectReader(vm, task).classes;
+  prepare(heap, _input, task) {
+    const { byId } = heap.objects(task).classes;
     let totals = new Float64Array(2 * byId.length);
     return (walk) => {
       totals.fill(0);
@@ -56,35 +50,31 @@ export const COUNT_OBJECTS: HeapJob<undefined, Float64Array> = {
   },
 };
 
-export function ranked(vm: Vm, instances: ArrayLike<number>, bytes: ArrayLike<number>, task: Task): ClassCount[] {
-  return classTable(vm, task)
-    .byId.filter(({ id }) => instances[id] > 0)
+export function ranked({ byId }: JavaClasses, instances: ArrayLike<number>, bytes: ArrayLike<number>): ClassCount[] {
+  return byId
+    .filter(({ id }) => instances[id] > 0)
     .map((type) => ({ type, instances: instances[type.id], bytes: bytes[type.id] }))
     .sort((a, b) => b.bytes - a.bytes || (a.type.name < b.type.name ? -1 : 1));
 }
 
-export const histogram = partialResolver((vm, task): Histogram => {
+export const histogram = heapResolver((heap, task): Histogram => {
   const instances: number[] = [];
   const bytes: number[] = [];
-  let unparsedBytes = 0;
-  let unfinishedBytes = 0;
-  for (const { result, ...walked } of walkInParts(vm, COUNT_OBJECTS, undefined, task)) {
+  const leftOut = { unparsedBytes: 0, unfinishedBytes: 0 };
+  for (const result of heap.walkInParallel(COUNT_OBJECTS, undefined, task, leftOut)) {
     for (let at = 0; at < result.length; at += 3) {
       const id = result[at];
       instances[id] = (instances[id] ?? 0) + result[at + 1];
       bytes[id] = (bytes[id] ?? 0) + result[at + 2];
     }
-    unparsedBytes += totalSize(walked.gaps);
-    unfinishedBytes += walked.unfinishedBytes;
   }
-  unfinishedBytes += awaitedBytes(vm, task);
-  return { classes: ranked(vm, instances, bytes, task), unparsedBytes, unfinishedBytes };
+  return { classes: ranked(heap.classes(task), instances, bytes), ...leftOut };
 });
 
 /** Counts only the objects that a full collection would leave. */
-export const liveHistogram = partialResolver((vm, task): Histogram => {
-  const { columns, facts } = indexed(vm, 'live', task, (own) => {
-    const graph = objectGraph(vm, own);
+export const liveHistogram = heapResolver((heap, task): Histogram => {
+  const { columns, metadata } = indexed(heap, 'live', task, (own) => {
+    const graph = objectGraph(heap, own);
     const { previous, root } = graph;
     const instances = new Float64Array(graph.objects.classes.byId.length);
     const bytes = new Float64Array(instances.length);
@@ -94,7 +84,7 @@ export const liveHistogram = partialResolver((vm, task): Histogram => {
       instances[id]++;
       bytes[id] += graph.sizeOf(node);
     }
-    return { arrays: { instances, bytes }, facts: graph.leftOut };
+    return { arrays: { instances, bytes }, metadata: graph.leftOut };
   });
-  return { classes: ranked(vm, columns.instances.all, columns.bytes.all, task), ...facts };
+  return { classes: ranked(heap.classes(task), columns.instances.all, columns.bytes.all), ...metadata };
 });

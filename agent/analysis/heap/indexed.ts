@@ -1,72 +1,53 @@
 // Results that are slow to work out are kept in the cache, for the next question about the same image.
 
-import { crc32 } from 'node:zlib';
 import { type Arrays, type ColumnsOf, columnsOf } from '../../base/column.js';
 import { type Problem, Task } from '../../base/task.js';
-import { classTable } from '../../hotspot/classes/class-table.js';
-import { heapOf } from '../../hotspot/gc/heap.js';
-import { usedHeapBytes } from '../../hotspot/gc/heap-model.js';
-import { entryPath } from '../../io/cache.js';
 import { IndexFile, writeIndex } from '../../io/index-file.js';
-import { resolver, type Vm } from '../../typedb/vm.js';
+import type { HeapSource } from '../../java/heap-source.js';
 
-/** Working out a smaller heap again is as quick as reading its index. */
-const LEAST_INDEXED_BYTES = 1 << 25;
-
-export interface Built<A extends Arrays, Facts> {
+export interface Built<A extends Arrays, Metadata> {
   readonly arrays: A;
   /** What JSON can hold. */
-  readonly facts: Facts;
+  readonly metadata: Metadata;
 }
 
-export interface Indexed<A extends Arrays, Facts> {
+export interface Indexed<A extends Arrays, Metadata> {
   readonly columns: ColumnsOf<A>;
-  readonly facts: Facts;
+  readonly metadata: Metadata;
 }
-
-/** All that an index depends on, beside the file's identity. Undefined if this image has none. */
-const indexKey = resolver((vm): string | undefined => {
-  const { file } = vm.image;
-  if (!file || file.options.index === false || usedHeapBytes(heapOf(vm).spaces) < LEAST_INDEXED_BYTES) return undefined;
-  const classes = classTable(vm, new Task());
-  // Where the list is damaged, a class's id depends on what was read before.
-  if (!classes.isWhole) return undefined;
-  const classOrder = crc32(Float64Array.from(classes.loaded, ({ address }) => address));
-  return JSON.stringify([process.env.COLDSPOT_BUILD, vm.image.files.locations, classOrder]);
-});
 
 /** Reads a result and its problems from the index of this name, or builds it. `build` must give the same each time. */
-export function indexed<A extends Arrays, Facts>(
-  vm: Vm,
+export function indexed<A extends Arrays, Metadata>(
+  heap: HeapSource,
   name: string,
   task: Task,
-  build: (task: Task) => Built<A, Facts>,
-): Indexed<A, Facts> {
-  const { file } = vm.image;
-  const key = indexKey(vm);
-  const place = file && key ? { path: entryPath(file.identity, 'index', name), secret: file.secret, key } : undefined;
-  const buildAndSave = (own: Task): Built<A, Facts> => {
+  build: (task: Task) => Built<A, Metadata>,
+): Indexed<A, Metadata> {
+  const store = heap.indexStore;
+  const location = store?.locationOf(name);
+  const buildAndSave = (own: Task): Built<A, Metadata> => {
     const built = build(own);
     const problems = own.everyProblem;
     // The user may yet put that file in its place.
     const mayImprove = problems.some(({ kind }) => kind === 'file-missing');
-    if (place && !mayImprove) writeIndex(place, built.arrays, { facts: built.facts, problems }, own.progress);
+    if (location && !mayImprove)
+      writeIndex(location, built.arrays, { metadata: built.metadata, problems }, own.progress);
     return built;
   };
-  const index = place && IndexFile.open(place);
+  const index = location && IndexFile.open(location);
   if (!index) {
     const own = new Task(task.progress);
-    const { arrays, facts } = buildAndSave(own);
+    const { arrays, metadata } = buildAndSave(own);
     task.absorb(own);
-    return { columns: columnsOf(arrays), facts };
+    return { columns: columnsOf(arrays), metadata };
   }
-  file?.closeLater(index);
-  const { facts, problems } = index.facts as { facts: Facts; problems: Problem[] };
+  store?.closeWithImage(index);
+  const { metadata, problems } = index.metadata as { metadata: Metadata; problems: Problem[] };
   for (const problem of problems) task.report(problem);
   let rebuilt: A | undefined;
   const columns = index.columns(() => {
-    rebuilt ??= buildAndSave(new Task()).arrays;
+    rebuilt ??= buildAndSave(Task.reportedElsewhere()).arrays;
     return rebuilt;
   });
-  return { columns, facts };
+  return { columns, metadata };
 }

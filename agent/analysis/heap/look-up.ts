@@ -1,29 +1,22 @@
 // Classes and objects by what a user typed. What is not there is an error that says what to try.
 
-import type { Address } from '../../base/address.js';
-import { hex, parseAddress, rangeAt } from '../../base/address.js';
+import { type Address, hex, parseAddress } from '../../base/address.js';
 import { badInput, ImageError } from '../../base/errors.js';
-import type { Task } from '../../base/task.js';
+import { NOT_PAUSED, type Task } from '../../base/task.js';
 import { comparableName } from '../../formats/classfile/class-names.js';
-import { classTable } from '../../hotspot/classes/class-table.js';
-import type { JavaClass } from '../../hotspot/classes/java-class.js';
-import { secondarySupers } from '../../hotspot/classes/layout.js';
-import { heapOf } from '../../hotspot/gc/heap.js';
-import { objectReader } from '../../hotspot/oops/object-reader.js';
-import { NOT_PAUSED } from '../../process/image.js';
-import type { Vm } from '../../typedb/vm.js';
-import { objectsIn } from './find-objects.js';
+import type { JavaClass } from '../../java/classes.js';
+import type { HeapSource } from '../../java/heap-source.js';
 
 interface Lookup {
-  readonly vm: Vm;
+  readonly heap: HeapSource;
   readonly task: Task;
 }
 
 const metDamage = ({ problems }: Task): boolean => problems.some(({ kind }) => kind !== NOT_PAUSED);
 
 /** Every loaded class of this name. Different loaders can each have one. */
-export function classesNamed({ vm, task }: Lookup, text: string): JavaClass[] {
-  const { loaded } = classTable(vm, task);
+export function classesNamed({ heap, task }: Lookup, text: string): JavaClass[] {
+  const { loaded } = heap.classes(task);
   const name = comparableName(text);
   const address = /^\s*0x/i.test(text) ? parseAddress(text) : undefined;
   const found = loaded.filter((type) => type.address === address || comparableName(type.name) === name);
@@ -39,19 +32,14 @@ export function classesNamed({ vm, task }: Lookup, text: string): JavaClass[] {
 }
 
 /** The address of an object's first byte, as the user typed it or as ZGC coloured it. */
-export function objectAddress({ vm, task }: Lookup, text: string): Address {
-  const objects = objectReader(vm, task);
-  const { spaces, decodeColoured } = heapOf(vm);
+export function objectAddress({ heap, task }: Lookup, text: string): Address {
+  const objects = heap.objects(task);
   const typed = parseAddress(text);
-  const address = rangeAt(spaces, typed)
-    ? typed
-    : (decodeColoured?.(typed % 2 ** 32, Math.floor(typed / 2 ** 32)) ?? typed);
-  if (!rangeAt(spaces, address))
+  const address = heap.addressMeantBy(typed);
+  if (address === undefined)
     throw badInput(`${hex(typed)} is not in the Java heap; "coldspot whatis" says where it is`);
-  // An unreadable header is a gap in the image, and no fault of the user's.
-  if (address < (rangeAt(spaces, address)?.top ?? 0)) vm.memory.u8(address);
   if (objects.plausibleClass(address)) return address;
-  const [around] = objectsIn(vm, { start: address, end: address + 1 }, task);
+  const [around] = heap.objectsIn({ start: address, end: address + 1 }, task);
   if (around)
     throw badInput(`${hex(typed)} is inside the ${around.type.name} at ${hex(around.address)}; give that address`);
   if (metDamage(task)) throw new ImageError('corrupt', `no object can be read at ${hex(typed)}`, address);
@@ -69,15 +57,14 @@ export function instantiableClasses(context: Lookup, text: string): JavaClass[] 
 
 /** The classes of this name, with all that extend or implement one. */
 export function classesAndSubtypes(context: Lookup, text: string): JavaClass[] {
-  const { vm, task } = context;
+  const { heap, task } = context;
   const named = classesNamed(context, text);
   const wanted = new Set(named.map(({ address }) => address));
-  const isSubtype = (type: JavaClass): boolean =>
-    [...type.lineage.map(({ address }) => address), ...secondarySupers(vm, type.address)].some((address) =>
-      wanted.has(address),
+  const isSubtype = (type: JavaClass): boolean => type.supertypeAddresses.some((address) => wanted.has(address));
+  const others = heap
+    .classes(task)
+    .loaded.filter(
+      (type) => !wanted.has(type.address) && task.attempt(`the class ${type.name}`, () => isSubtype(type)),
     );
-  const others = classTable(vm, task).loaded.filter(
-    (type) => !wanted.has(type.address) && task.attempt(`the class ${type.name}`, () => isSubtype(type)),
-  );
   return [...named, ...others];
 }

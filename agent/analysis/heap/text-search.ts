@@ -1,5 +1,5 @@
 import type { Address } from '../../base/address.js';
-import type { ObjectReader } from '../../hotspot/oops/object-reader.js';
+import type { ObjectReader } from '../../java/object-reader.js';
 
 // Text in an array, which does not say how it is encoded.
 type Encoding = 'latin1' | 'utf16le' | 'utf16be' | 'utf8';
@@ -93,11 +93,11 @@ export const ENCODINGS: Readonly<Record<string, readonly Encoding[]>> = {
 };
 
 export function excerptOf(objects: ObjectReader, array: Address, search: Search): string | undefined {
-  const { baseSize, elementShift, name } = objects.classOf(array);
+  const { elementShift, name } = objects.classOf(array);
   const length = objects.lengthOf(array) * 2 ** elementShift;
   for (let at = 0; at === 0 || at + OVERLAP < length; at += PIECE) {
     const excerpt = search.excerptFrom(
-      objects.memory.bytes(array + baseSize + at, Math.min(PIECE + OVERLAP, length - at)),
+      objects.arrayBytes(array, at, Math.min(PIECE + OVERLAP, length - at)),
       ENCODINGS[name],
     );
     if (excerpt !== undefined) return excerpt;

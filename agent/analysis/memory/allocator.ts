@@ -32,6 +32,6 @@ export const allocatorOf = resolver((vm): string => {
   const library = interposer(vm, libc);
   if (!library) return own;
   // A profiler's malloc only calls the C library's, whose main arena then has memory.
-  const isPassedOn = (): boolean => libc !== undefined && arenasOf(vm.image, libc, new Task())[0].systemBytes > 0;
+  const isPassedOn = (): boolean => libc !== undefined && arenasOf(vm.image, libc, Task.forGuess())[0].systemBytes > 0;
   return KNOWN_ALLOCATOR.exec(library.name)?.[1] ?? (probe(isPassedOn) ? own : library.name);
 });

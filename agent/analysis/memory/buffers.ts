@@ -1,11 +1,12 @@
 // Memory outside the heap that java.nio buffers and memory segments stand for.
 
-import type { Address, Range } from '../../base/address.js';
-import { hex } from '../../base/address.js';
+import { type Address, hex, type Range } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import { mergeRanges, subtract, totalSize } from '../../base/ranges.js';
 import type { Task } from '../../base/task.js';
-import { type ObjectReader, objectReader } from '../../hotspot/oops/object-reader.js';
+import { heapSourceOf } from '../../hotspot/heap/heap-source.js';
+import { objectReader } from '../../hotspot/oops/readers.js';
+import type { ObjectReader } from '../../java/object-reader.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { instancesOf } from '../heap/find-objects.js';
 import { objectGraph } from '../heap/graph/build-graph.js';
@@ -39,7 +40,7 @@ function hasRun(objects: ObjectReader, cleaner: Address): boolean {
   if (objects.has(cleaner, 'node')) return objects.reference(cleaner, 'node') === 0;
   return objects
     .classOf(cleaner)
-    .fields.some(({ name, offset }) => name === 'next' && objects.references.inHeap(cleaner + offset) === cleaner);
+    .fields.some(({ name, offset }) => name === 'next' && objects.referenceIn(cleaner, offset) === cleaner);
 }
 
 function ofBuffer(objects: ObjectReader, object: Address): NativeBuffer | undefined {
@@ -82,7 +83,7 @@ const READERS: Readonly<Record<string, (objects: ObjectReader, object: Address) 
 
 /** Garbage too, and segments that are slices of others, but no slice of a buffer. */
 export const nativeBuffers = partialResolver((vm, task): NativeBuffer[] => {
-  const objects = objectReader(vm, task);
+  const objects: ObjectReader = objectReader(vm, task);
   const readers = new Map(
     objects.classes.loaded.flatMap((type) =>
       Object.entries(READERS).flatMap(([name, read]) =>
@@ -91,7 +92,7 @@ export const nativeBuffers = partialResolver((vm, task): NativeBuffer[] => {
     ),
   );
   const buffers: NativeBuffer[] = [];
-  for (const { address, type } of instancesOf(vm, [...readers.keys()], task)) {
+  for (const { address, type } of instancesOf(heapSourceOf(vm), [...readers.keys()], task)) {
     const buffer = task.attempt(`the ${type.name} at ${hex(address)}`, () => readers.get(type)?.(objects, address));
     // A segment can be declared to span all addresses.
     if (buffer && buffer.end > buffer.start && vm.image.isMapped(buffer.start) && vm.image.isMapped(buffer.end - 1))
@@ -123,7 +124,7 @@ function withoutOverlaps(buffers: readonly NativeBuffer[]): [NativeBuffer, numbe
 export function bufferUse(vm: Vm, task: Task): BufferUse[] {
   const all = nativeBuffers(vm, task);
   if (all.length === 0) return [];
-  const graph = objectGraph(vm, task);
+  const graph = objectGraph(heapSourceOf(vm), task);
   const names = new HolderPaths(graph, task);
   // Nothing says that the memory of a dead view is still allocated.
   const isPresent = ({ kind, object, isCleanup }: NativeBuffer): boolean => {
@@ -155,7 +156,7 @@ export function directBufferBytes(vm: Vm, task: Task): number {
   if (!bits) return 0;
   const field = bits.fields.find(({ name }) => name === 'TOTAL_CAPACITY' || name === 'totalCapacity');
   if (!field) throw new ImageError('unsupported', 'java.nio.Bits has no known count of direct buffers');
-  if (field.signature === 'J') return Number(objects.primitiveAt(bits.mirror + field.offset, 'J'));
-  const counter = objects.references.inHeap(bits.mirror + field.offset);
+  if (field.signature === 'J') return Number(objects.primitiveIn(bits.mirror, field.offset, 'J'));
+  const counter = objects.referenceIn(bits.mirror, field.offset);
   return counter && Number(objects.primitive(counter, 'value'));
 }

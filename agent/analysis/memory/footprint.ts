@@ -1,20 +1,16 @@
-import type { Range } from '../../base/address.js';
-import { byStart, PAGE, rangeAt, sizeOf } from '../../base/address.js';
+import { byStart, PAGE, type Range, rangeAt, sizeOf } from '../../base/address.js';
 import { intersect, pagesOf, splitBy, totalSize } from '../../base/ranges.js';
 import type { Task } from '../../base/task.js';
-import type { CodeBlob } from '../../hotspot/code/code-cache.js';
-import { allBlobs } from '../../hotspot/code/code-cache.js';
+import { allBlobs, type CodeBlob } from '../../hotspot/code/code-cache.js';
 import { hasHeap } from '../../hotspot/gc/layout.js';
-import type { NmtCategory } from '../../hotspot/runtime/nmt/layout.js';
-import { countsStacksLate, nmtCategories } from '../../hotspot/runtime/nmt/layout.js';
+import { countsStacksLate } from '../../hotspot/runtime/nmt/layout.js';
+import { type NmtCategory, nmtCategories } from '../../hotspot/runtime/nmt/summary.js';
 import { withoutDeletedMark } from '../../process/file-search.js';
 import type { Image } from '../../process/image.js';
-import type { Mapping } from '../../process/residence.js';
-import { isSharedAnonymous, writtenBytes, writtenStackBytes } from '../../process/residence.js';
+import { isSharedAnonymous, type Mapping, writtenBytes, writtenStackBytes } from '../../process/residence.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { allocatedRanges, withHeapOnce } from './heap-residence.js';
-import type { Category } from './owners.js';
-import { CATEGORIES, ownershipOf } from './owners.js';
+import { CATEGORIES, type Category, ownershipOf } from './owners.js';
 
 export interface Sizes {
   readonly reserved: number;

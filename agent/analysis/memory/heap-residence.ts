@@ -6,8 +6,8 @@ import type { Task } from '../../base/task.js';
 import { heapOf } from '../../hotspot/gc/heap.js';
 import { usedBytes } from '../../hotspot/gc/heap-model.js';
 import { zgcViews } from '../../hotspot/gc/zgc/layout.js';
-import { tlabGaps } from '../../hotspot/oops/tlab/tlab-gaps.js';
 import { collectorOf } from '../../hotspot/runtime/layout.js';
+import { tlabGaps } from '../../hotspot/threads/tlab/tlab-gaps.js';
 import type { Mapping } from '../../process/residence.js';
 import type { Vm } from '../../typedb/vm.js';
 

@@ -1,7 +1,8 @@
 import type { Address } from '../../base/address.js';
 import { totalSize } from '../../base/ranges.js';
-import { metaspaceReader } from '../../hotspot/metaspace/layout.js';
-import { type ObjectReader, objectReader } from '../../hotspot/oops/object-reader.js';
+import { metaspaceReader } from '../../hotspot/metaspace/chunks.js';
+import { objectReader } from '../../hotspot/oops/readers.js';
+import type { ObjectReader } from '../../java/object-reader.js';
 import { partialResolver } from '../../typedb/vm.js';
 
 /** A class loader, with the hidden classes that it has defined. */

@@ -1,17 +1,16 @@
 // Guesses at what blocks of malloc's are.
 
-import type { Address } from '../../base/address.js';
-import { rangeAt, sizeOf, WORD } from '../../base/address.js';
-import { probe } from '../../base/errors.js';
+import { type Address, rangeAt, sizeOf, WORD } from '../../base/address.js';
+import { forHint, probe } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
 import { demangle } from '../../formats/elf/demangle.js';
-import type { JavaClass } from '../../hotspot/classes/java-class.js';
-import { objectReader } from '../../hotspot/oops/object-reader.js';
+import { heapSourceOf } from '../../hotspot/heap/heap-source.js';
+import { objectReader } from '../../hotspot/oops/readers.js';
+import type { JavaClass } from '../../java/classes.js';
 import { CHUNK, chunkSize } from '../../process/malloc/arenas.js';
 import type { Vm } from '../../typedb/vm.js';
 import { instancesOf } from '../heap/find-objects.js';
-import type { SizeClass } from './malloc-use.js';
-import { mallocUse } from './malloc-use.js';
+import { mallocUse, type SizeClass } from './malloc-use.js';
 import { ownershipOf } from './owners.js';
 
 const SHOWN_CHARACTERS = 40;
@@ -42,7 +41,7 @@ export function hintFor(vm: Vm, { samples, size }: SizeClass): { sample: Address
     .reverse()
     .map((sample) => ({
       sample,
-      hint: probe(
+      hint: forHint(
         () =>
           hintAt(vm, sample, size) ??
           (size > 2 * NMT_HEADER + WORD ? hintAt(vm, sample + NMT_HEADER, size - NMT_HEADER) : undefined),
@@ -98,12 +97,14 @@ export function javaHolders(vm: Vm, task: Task): Map<number, Map<string, number>
     for (let offset = 0; depth < DEEPEST && offset < Math.min(SCANNED_BYTES, size - 2 * CHUNK.data); offset += WORD)
       hold(memory.word(pointer + offset), name, depth + 1);
   };
-  const paths = new Map(objects.classes.loaded.map((type) => [type, probe(() => pointerPaths(type)) ?? []]));
+  const paths = new Map<JavaClass, string[][]>(
+    objects.classes.loaded.map((type) => [type, forHint(() => pointerPaths(type)) ?? []]),
+  );
   const types = [...paths].flatMap(([type, own]) => (own.length > 0 ? type : []));
-  for (const { address, type } of instancesOf(vm, types, task)) {
+  for (const { address, type } of instancesOf(heapSourceOf(vm), types, task)) {
     for (const path of paths.get(type) ?? []) {
       const holder = path.length === 1 ? address : objects.reference(address, path[0]);
-      if (holder !== 0) probe(() => hold(Number(objects.primitive(holder, path[path.length - 1])), type.name, 0));
+      if (holder !== 0) forHint(() => hold(Number(objects.primitive(holder, path[path.length - 1])), type.name, 0));
     }
   }
   return holders;

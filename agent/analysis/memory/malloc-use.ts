@@ -1,11 +1,8 @@
-import type { Address, Range } from '../../base/address.js';
-import { contains, hex, rangeAt, sizeOf, WORD } from '../../base/address.js';
+import { type Address, contains, hex, type Range, rangeAt, sizeOf, WORD } from '../../base/address.js';
 import { totalSize } from '../../base/ranges.js';
 import type { Task } from '../../base/task.js';
-import type { Arena } from '../../process/malloc/arenas.js';
-import { CHUNK } from '../../process/malloc/arenas.js';
-import type { ChunkVisitor } from '../../process/malloc/chunks.js';
-import { fastChunks, walkMallocHeap } from '../../process/malloc/chunks.js';
+import { type Arena, CHUNK } from '../../process/malloc/arenas.js';
+import { type ChunkVisitor, fastChunks, walkMallocHeap } from '../../process/malloc/chunks.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { ownershipOf } from './owners.js';
 

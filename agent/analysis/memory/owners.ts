@@ -1,25 +1,22 @@
 // Gives each address of the process to one category.
 
-import type { Address, Range } from '../../base/address.js';
-import { alignDown, alignUp, PAGE, rangeAt, sizeOf, WORD } from '../../base/address.js';
+import { type Address, alignDown, alignUp, PAGE, type Range, rangeAt, sizeOf, WORD } from '../../base/address.js';
 import { probe } from '../../base/errors.js';
 import { intersect, mergeRanges, pagesOf, subtract } from '../../base/ranges.js';
 import type { Task } from '../../base/task.js';
-import { cardTableOf } from '../../hotspot/cards/card-table.js';
-import { hasCardTable } from '../../hotspot/cards/layout.js';
 import { codeHeaps } from '../../hotspot/code/code-cache.js';
+import { cardTableOf } from '../../hotspot/gc/cards/card-table.js';
+import { hasCardTable } from '../../hotspot/gc/cards/layout.js';
 import { reservedHeap } from '../../hotspot/gc/layout.js';
 import { zgcAddressSpace } from '../../hotspot/gc/zgc/layout.js';
-import { metaspaceReservations } from '../../hotspot/metaspace/layout.js';
+import { metaspaceReservations } from '../../hotspot/metaspace/chunks.js';
 import { archiveBounds } from '../../hotspot/runtime/archive/layout.js';
 import { collectorOf } from '../../hotspot/runtime/layout.js';
 import { javaThreads } from '../../hotspot/threads/java-threads.js';
 import { libcOf } from '../../process/libc.js';
-import type { Arena } from '../../process/malloc/arenas.js';
-import { arenasOf } from '../../process/malloc/arenas.js';
+import { type Arena, arenasOf } from '../../process/malloc/arenas.js';
 import { mmappedChunks } from '../../process/malloc/chunks.js';
-import type { Mapping } from '../../process/residence.js';
-import { isSharedAnonymous, mappingsOf } from '../../process/residence.js';
+import { isSharedAnonymous, type Mapping, mappingsOf } from '../../process/residence.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { allocatorOf } from './allocator.js';
 import { nativeBuffers } from './buffers.js';

@@ -1,17 +1,9 @@
-import { asOperand, shellLine } from '../../base/shell.js';
+import { reportImageProblems } from '../../base/resolver.js';
 import { Task } from '../../base/task.js';
-import { reportImageProblems, type Vm } from '../../typedb/vm.js';
-import { mayHaveVirtualThreads } from '../vm/threads/places.js';
-import {
-  bySeverity,
-  cannotCheck,
-  type Diagnosis,
-  NotApplicable,
-  type Rule,
-  type Severity,
-  STAGES,
-  type Stage,
-} from './rule.js';
+import type { Vm } from '../../typedb/vm.js';
+import { mayHaveVirtualThreads } from '../vm/threads/thread-dump.js';
+import { bySeverity, type TriageFinding } from './findings.js';
+import { cannotCheck, NotApplicable, type Rule, STAGES, type Stage } from './rule.js';
 import { CARD_HOT_SPOTS, COLLECTION_TIME, CORRUPTION } from './rules/collector.js';
 import { CRASH, THROWN_ERRORS } from './rules/crash.js';
 import { HEAP_GROWTH, OTHER_GROWTH } from './rules/growth.js';
@@ -52,7 +44,7 @@ const UNREADABLE = 'not all that it needs can be read; the problems say why';
 
 export interface Triage {
   /** Gravest first. */
-  readonly findings: readonly Diagnosis[];
+  readonly findings: readonly TriageFinding[];
   readonly checked: readonly string[];
   /** By the rule's name, the reason. A rule that read only a part is here, and may still have findings. */
   readonly notChecked: Readonly<Record<string, string>>;
@@ -69,7 +61,7 @@ export interface TriageOptions {
 
 /** Looks for all that is commonly wrong. What a rule cannot read is a problem of the task, and stops no other rule. */
 export function triage(vm: Vm, task: Task, { earlier, stage = 'everything' }: TriageOptions = {}): Triage {
-  const findings: Diagnosis[] = [];
+  const findings: TriageFinding[] = [];
   const checked: string[] = [];
   const notChecked: Record<string, string> = {};
   for (const each of earlier ? [earlier, vm] : [vm]) reportImageProblems(each, task);
@@ -89,23 +81,4 @@ export function triage(vm: Vm, task: Task, { earlier, stage = 'everything' }: Tr
   if (stage === 'structures' && mayHaveVirtualThreads(vm)) notChecked['parked virtual threads'] = NEEDS_WALK;
   findings.sort(bySeverity);
   return { findings, checked, notChecked, sameProcess: earlier?.image.isSameProcess(vm.image) };
-}
-
-export type FindingRow = {
-  readonly severity: Severity;
-  readonly kind: string;
-  readonly finding: string;
-  /** The command line that shows the evidence. */
-  readonly next: string;
-};
-
-/** `images` are the paths, the earlier first. */
-export function findingRow(
-  { severity, kind, sentence, quote, evidence }: Diagnosis,
-  images: readonly string[],
-): FindingRow {
-  const [command, ...rest] = evidence;
-  const operands = images.slice(command === 'diff' ? 0 : -1).map(asOperand);
-  const finding = quote === undefined ? `${sentence}.` : `${sentence}, and one starts with "${quote}".`;
-  return { severity, kind, finding, next: shellLine(['coldspot', command, ...operands, ...rest]) };
 }

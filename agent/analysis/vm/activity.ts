@@ -1,8 +1,7 @@
 // What a snapshot recorded of the running process: its descriptors and its limits.
 
 import { ImageError } from '../../base/errors.js';
-import type { Activity, Descriptor, Socket } from '../../formats/elf/activity-note.js';
-import { decodeActivity } from '../../formats/elf/activity-note.js';
+import { type Activity, type Descriptor, decodeActivity, type Socket } from '../../formats/elf/activity-note.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
 
 export const recordedActivity = resolver((vm) => decodeActivity(vm.image.core.notes));

@@ -1,14 +1,13 @@
 import { ImageError } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
-import { cardTableLayout, coveredRegions } from '../../hotspot/cards/layout.js';
-import { classTable } from '../../hotspot/classes/class-table.js';
 import { declaredFacts } from '../../hotspot/facts.js';
-import { readCoarsening } from '../../hotspot/gc/g1/card-sets/layout.js';
+import { cardTableLayout, coveredRegions } from '../../hotspot/gc/cards/layout.js';
+import { readCoarsening } from '../../hotspot/gc/g1/card-sets/coarsening.js';
 import { heapOf } from '../../hotspot/gc/heap.js';
-import { javaHeap } from '../../hotspot/oops/java-heap.js';
+import { heapWalker } from '../../hotspot/heap/walk/heap-walker.js';
+import { classTable } from '../../hotspot/oops/readers.js';
 import { dynamicSymbolTable, runtimeSymbolTable, sharedSymbolTable } from '../../hotspot/symbols/layout.js';
-import type { Fact } from '../../typedb/fact.js';
-import { describeFact } from '../../typedb/fact.js';
+import { describeFact, type Fact } from '../../typedb/fact.js';
 import { NEEDS_SYMBOLS } from '../../typedb/libjvm-data.js';
 import type { Vm } from '../../typedb/vm.js';
 
@@ -37,7 +36,7 @@ function heapContents(vm: Vm, task: Task): string {
   // Linux leaves out a mapping that was never written, as the unused end of a TLAB can be.
   const written = mustBeTraced
     ? spaces.flatMap(({ start, top }) => (top > start ? [start] : []))
-    : javaHeap(vm, task)
+    : heapWalker(vm, task)
         .parsedRanges()
         .flatMap(({ start, end }) => [start, end - 1]);
   for (const address of written) vm.memory.u8(address);

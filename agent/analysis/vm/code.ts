@@ -5,7 +5,7 @@ import { javaMethod } from '../../hotspot/classes/methods/java-method.js';
 import { codeBlobAt } from '../../hotspot/code/code-cache.js';
 import { compiledMethod } from '../../hotspot/code/compiled-method.js';
 import { stubNameAt } from '../../hotspot/code/layout.js';
-import { objectReader } from '../../hotspot/oops/object-reader.js';
+import { objectReader } from '../../hotspot/oops/readers.js';
 import type { Vm } from '../../typedb/vm.js';
 
 /** The compiled Java method, or other generated code, that an address lies in. */

@@ -1,17 +1,19 @@
-import type { Address } from '../../base/address.js';
-import { sizeOf } from '../../base/address.js';
+import { type Address, sizeOf } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
-import type { ShownInstruction } from '../../formats/classfile/disassemble.js';
-import { describeConstant, disassemble } from '../../formats/classfile/disassemble.js';
+import { describeConstant, disassemble, type ShownInstruction } from '../../formats/classfile/disassemble.js';
 import { OriginalCode } from '../../hotspot/classes/class-files/original-code.js';
 import { exceptionHandlers } from '../../hotspot/classes/class-files/rebuild-method.js';
-import type { JavaClass } from '../../hotspot/classes/java-class.js';
-import type { CompilationState, MethodCounts } from '../../hotspot/classes/methods/compilation-state.js';
-import { compilationState, methodCounts } from '../../hotspot/classes/methods/compilation-state.js';
+import {
+  type CompilationState,
+  compilationState,
+  type MethodCounts,
+  methodCounts,
+} from '../../hotspot/classes/methods/compilation-state.js';
 import { declaredMethods, type JavaMethod } from '../../hotspot/classes/methods/java-method.js';
-import { objectReader } from '../../hotspot/oops/object-reader.js';
-import { doubleText } from '../../hotspot/values/language.js';
-import { plainPrimitive } from '../../hotspot/values/numbers.js';
+import { objectReader } from '../../hotspot/oops/readers.js';
+import type { JavaClass } from '../../java/classes.js';
+import { doubleText } from '../../java/values/language.js';
+import { plainPrimitive } from '../../java/values/numbers.js';
 import type { Vm } from '../../typedb/vm.js';
 
 export interface MethodListing {

@@ -1,12 +1,12 @@
 import type { Address } from '../../base/address.js';
-import { ImageError, probe } from '../../base/errors.js';
+import { forHint, ImageError } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
-import { objectReader } from '../../hotspot/oops/object-reader.js';
-import { eventLogs } from '../../hotspot/runtime/events/layout.js';
+import { objectReader } from '../../hotspot/oops/readers.js';
+import { eventLogs } from '../../hotspot/runtime/events/event-logs.js';
 import { perfCounters } from '../../hotspot/runtime/perf-data.js';
-import { wholeValue } from '../../hotspot/values/display.js';
-import { staticReference } from '../../hotspot/values/instance.js';
-import { storedProperties } from '../../hotspot/values/renderers.js';
+import { staticReference } from '../../java/instance.js';
+import { wholeValue } from '../../java/values/display.js';
+import { storedProperties } from '../../java/values/renderers.js';
 import type { Vm } from '../../typedb/vm.js';
 
 /** As System.getProperties has them now, sorted. */
@@ -26,7 +26,7 @@ export function uptimeOf(vm: Vm, task: Task): { seconds: number; isAtLeast?: tru
   const ifKept = <T>(read: (vm: Vm) => T): T | undefined =>
     task.disregarding('unsupported', (own) => own.attempt('the uptime', () => read(vm)));
   // Without the counters, the answer says that it is a lower bound.
-  const counters = probe(() => perfCounters(vm));
+  const counters = forHint(() => perfCounters(vm));
   const counter = (name: string): number => Number(counters?.get(name));
   const sinceStart = (Number(vm.image.snapshot?.capture?.takenAt) - counter('sun.rt.createVmBeginTime')) / 1000;
   // A thread of the VM copies the clock into this counter twenty times a second, through 24.

@@ -1,10 +1,11 @@
 import { formatRange, hex, type Range } from '../../base/address.js';
+import { reportImageProblems } from '../../base/resolver.js';
 import type { Task } from '../../base/task.js';
-import { cardTableOf } from '../../hotspot/cards/card-table.js';
-import { hasCardTable } from '../../hotspot/cards/layout.js';
+import { cardTableOf } from '../../hotspot/gc/cards/card-table.js';
+import { hasCardTable } from '../../hotspot/gc/cards/layout.js';
 import { heapOf } from '../../hotspot/gc/heap.js';
 import { usedBytes } from '../../hotspot/gc/heap-model.js';
-import { reportImageProblems, type Vm } from '../../typedb/vm.js';
+import type { Vm } from '../../typedb/vm.js';
 
 export interface Region extends Range {
   /** Spaces and covered regions are heap addresses; committed regions and the guard are part of the card table. */

@@ -1,17 +1,21 @@
-import type { Address } from '../../base/address.js';
-import { contains, sizeOf } from '../../base/address.js';
+import { type Address, contains, sizeOf } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
-import { cardTableOf } from '../../hotspot/cards/card-table.js';
-import { CLEAN_CARD } from '../../hotspot/cards/layout.js';
-import type { JavaClass } from '../../hotspot/classes/java-class.js';
+import { cardTableOf } from '../../hotspot/gc/cards/card-table.js';
+import { CLEAN_CARD } from '../../hotspot/gc/cards/layout.js';
 import type { G1Region } from '../../hotspot/gc/g1/layout.js';
-import type { RememberedSet, SetSummary } from '../../hotspot/gc/g1/remsets/remembered-sets.js';
-import { addToSummary, membershipOf, rememberedSets, visitSet } from '../../hotspot/gc/g1/remsets/remembered-sets.js';
-import type { ContainerKind } from '../../hotspot/gc/g1/remsets/visitor.js';
-import { CONTAINER_KINDS } from '../../hotspot/gc/g1/remsets/visitor.js';
+import {
+  addToSummary,
+  membershipOf,
+  type RememberedSet,
+  rememberedSets,
+  type SetSummary,
+  visitSet,
+} from '../../hotspot/gc/g1/remsets/remembered-sets.js';
+import { CONTAINER_KINDS, type ContainerKind } from '../../hotspot/gc/g1/remsets/visitor.js';
 import { heapOf } from '../../hotspot/gc/heap.js';
-import type { Batch } from '../../hotspot/oops/batch.js';
-import { javaHeap } from '../../hotspot/oops/java-heap.js';
+import type { Batch } from '../../hotspot/heap/walk/batch.js';
+import { heapWalker } from '../../hotspot/heap/walk/heap-walker.js';
+import type { JavaClass } from '../../java/classes.js';
 import type { Vm } from '../../typedb/vm.js';
 
 export type MeasuredSet = RememberedSet & SetSummary;
@@ -61,7 +65,7 @@ export interface Pointers {
 
 /** Most references first. */
 export function pointersInto(vm: Vm, target: G1Region, set: RememberedSet | undefined, task: Task): Pointers[] {
-  const heap = javaHeap(vm, task);
+  const heap = heapWalker(vm, task);
   const table = cardTableOf(vm);
   const isRemembered = set ? membershipOf(vm, set) : (): boolean => false;
   const found = new Map<number, Pointers & { lastObject: Address; lastCard: number }>();
@@ -101,7 +105,7 @@ export function pointersInto(vm: Vm, target: G1Region, set: RememberedSet | unde
     else if (batch.space.generation === 'old' && isMarked()) pointers.marked++;
   };
   const walk = heap.walk();
-  for (batch of walk) walk.references(batch, visit);
+  for (batch of walk) walk.forEachReference(batch, visit);
   return Array.from(found.values(), ({ lastObject, lastCard, ...pointers }) => pointers).sort(
     (a, b) => b.references - a.references,
   );

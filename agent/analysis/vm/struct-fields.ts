@@ -1,9 +1,10 @@
 import { type Address, hex } from '../../base/address.js';
-import { probe } from '../../base/errors.js';
+import { forHint } from '../../base/errors.js';
+import { reportImageProblems } from '../../base/resolver.js';
 import type { Task } from '../../base/task.js';
 import { symbolReader } from '../../hotspot/symbols/layout.js';
 import { unqualified, type VmField } from '../../typedb/type-database.js';
-import { reportImageProblems, type Vm } from '../../typedb/vm.js';
+import type { Vm } from '../../typedb/vm.js';
 import { readInteger } from '../../typedb/vm-object.js';
 
 export interface StructField {
@@ -75,11 +76,11 @@ function pointee(vm: Vm, type: string, pointer: Address): Partial<StructField> {
   const address = vm.memory.word(pointer);
   if (type === 'char') {
     // HotSpot also uses char* for plain addresses, such as the bounds of a space.
-    const text = probe(() => vm.memory.cString(address));
+    const text = forHint(() => vm.memory.cString(address));
     return text && /^[^\p{Cc}\ufffd]{2}[^\ufffd]*$/u.test(text) ? { value: text } : {};
   }
   const isKlass = vm.types.lineage(type).some(({ name }) => name === 'Klass');
-  const note = probe(() => {
+  const note = forHint(() => {
     if (type === 'Symbol') return symbolReader(vm).text(address);
     return isKlass ? symbolReader(vm).text(vm.object('Klass', address).pointer('_name')) : undefined;
   });

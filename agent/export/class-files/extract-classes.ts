@@ -3,11 +3,16 @@ import { dirname, join } from 'node:path';
 import { attemptCall, badInput } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
 import { rebuildClass } from '../../hotspot/classes/class-files/rebuild-class.js';
-import type { JavaClass } from '../../hotspot/classes/java-class.js';
-import { objectReader } from '../../hotspot/oops/object-reader.js';
-import type { OutputOptions } from '../../io/output-file.js';
-import { checkOutput, createQuickly, temporaryNameBeside, writeFailure } from '../../io/output-file.js';
+import { objectReader } from '../../hotspot/oops/readers.js';
+import {
+  checkOutput,
+  createQuickly,
+  type OutputOptions,
+  temporaryNameBeside,
+  writeFailure,
+} from '../../io/output-file.js';
 import { removeIfKilled } from '../../io/remove-if-killed.js';
+import type { JavaClass } from '../../java/classes.js';
 import type { Vm } from '../../typedb/vm.js';
 import { classFileNames } from './file-names.js';
 

@@ -1,6 +1,6 @@
 import { hex } from '../../base/address.js';
 import type { ClassTable } from '../../hotspot/classes/class-table.js';
-import type { JavaClass } from '../../hotspot/classes/java-class.js';
+import type { JavaClass } from '../../java/classes.js';
 
 /** File systems allow 255 bytes. */
 const LONGEST_PART = 200;

@@ -1,19 +1,20 @@
 import type { Address } from '../../base/address.js';
-import { probe } from '../../base/errors.js';
+import { reportedElsewhere } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
 import { isReferenceSignature } from '../../formats/classfile/class-names.js';
 import { DUMP, type HprofWriter, ID_SIZE, NO_TRACE, RECORD, typeCodeOf } from '../../formats/hprof/hprof-writer.js';
-import type { JavaClass, JavaField } from '../../hotspot/classes/java-class.js';
-import { resolvedConstants } from '../../hotspot/classes/loaders/class-links.js';
-import { type ObjectReader, PRIMITIVE_WIDTHS } from '../../hotspot/oops/object-reader.js';
+import { resolvedConstants } from '../../hotspot/heap/roots/class-links.js';
+import type { OopReader } from '../../hotspot/oops/oop-reader.js';
+import type { JavaClass, JavaField } from '../../java/classes.js';
+import { PRIMITIVE_WIDTHS } from '../../java/object-reader.js';
 
 /** A class goes by its mirror, so that references to it resolve. `declareClasses` reports one that cannot be read. */
 export const classIdOf = (type: JavaClass | undefined): Address =>
-  type ? probe(() => type.mirror) || type.address : 0;
+  type ? reportedElsewhere(() => type.mirror) || type.address : 0;
 
 /** The fields that a class itself adds. Of the VM's own, only references matter to a reader. Failures are reported as above. */
 export const dumpedFields = (type: JavaClass, isStatic: boolean): JavaField[] =>
-  probe(() =>
+  reportedElsewhere(() =>
     type.fields.filter(
       (field) => field.isStatic === isStatic && (!field.isInjected || isReferenceSignature(field.signature)),
     ),
@@ -32,7 +33,7 @@ interface StaticValue {
 }
 
 /** What the class object and the VM hold for a class becomes static fields with names in angle brackets, to keep it reachable. */
-function staticValues(out: HprofWriter, objects: ObjectReader, type: JavaClass, idOf: IdOf): StaticValue[] {
+function staticValues(out: HprofWriter, objects: OopReader, type: JavaClass, idOf: IdOf): StaticValue[] {
   const { mirror } = type;
   if (mirror === 0) return [];
   const read = ({ signature, offset }: JavaField): StaticValue['value'] =>
@@ -59,7 +60,7 @@ function staticValues(out: HprofWriter, objects: ObjectReader, type: JavaClass, 
 /** Writes each class's name, and gives the function that writes their dumps, which must follow all strings. */
 export function declareClasses(
   out: HprofWriter,
-  objects: ObjectReader,
+  objects: OopReader,
   types: readonly JavaClass[],
   idOf: IdOf,
   task: Task,

@@ -1,11 +1,11 @@
 import { type AddressBits, AddressSet } from '../../base/address-set.js';
 import type { Task } from '../../base/task.js';
 import { HprofWriter } from '../../formats/hprof/hprof-writer.js';
-import type { HeapWalk } from '../../hotspot/oops/java-heap.js';
-import { objectReader } from '../../hotspot/oops/object-reader.js';
-import type { HeapJob } from '../../hotspot/oops/parts/heap-job.js';
-import { PART_BYTES } from '../../hotspot/oops/parts/heap-parts.js';
-import type { NumberedPart } from '../../hotspot/oops/parts/object-starts.js';
+import { PART_BYTES } from '../../hotspot/heap/parts/heap-parts.js';
+import type { NumberedPart } from '../../hotspot/heap/parts/object-starts.js';
+import type { PartJob } from '../../hotspot/heap/parts/part-job.js';
+import type { OopWalk } from '../../hotspot/heap/walk/batch.js';
+import { objectReader } from '../../hotspot/oops/readers.js';
 import type { ByteSink } from '../../io/gzip-sink.js';
 import type { Vm } from '../../typedb/vm.js';
 import { ObjectDumper } from './objects.js';
@@ -33,7 +33,7 @@ export function partDumper(
   { live, longestRecord }: DumpInput,
   sink: ByteSink,
   task: Task,
-): (walk: HeapWalk, task: Task) => DumpedPart {
+): (walk: OopWalk, task: Task) => DumpedPart {
   const out = new HprofWriter(sink);
   const dumper = new ObjectDumper(out, objectReader(vm, task), live && new AddressSet(live), longestRecord);
   return (walk, own) => {
@@ -43,7 +43,8 @@ export function partDumper(
   };
 }
 
-export const DUMP_OBJECTS: HeapJob<DumpInput, DumpedPart, NumberedPart> = {
+export const DUMP_OBJECTS: PartJob<DumpInput, DumpedPart, NumberedPart> = {
+  id: 'dump-objects',
   label: 'Writing objects',
   prepare(vm, input, task) {
     // Pages that are never written cost nothing.

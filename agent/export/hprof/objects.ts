@@ -10,10 +10,10 @@ import {
   putId,
   typeCodeOf,
 } from '../../formats/hprof/hprof-writer.js';
-import type { JavaClass } from '../../hotspot/classes/java-class.js';
-import { type Batch, WINDOW } from '../../hotspot/oops/batch.js';
-import type { HeapWalk } from '../../hotspot/oops/java-heap.js';
-import { type ObjectReader, PRIMITIVE_WIDTHS } from '../../hotspot/oops/object-reader.js';
+import { type Batch, type OopWalk, WINDOW } from '../../hotspot/heap/walk/batch.js';
+import type { OopReader } from '../../hotspot/oops/oop-reader.js';
+import type { JavaClass } from '../../java/classes.js';
+import { PRIMITIVE_WIDTHS } from '../../java/object-reader.js';
 import { classIdOf, dumpedFields, dumpedWidth } from './classes.js';
 
 /** How the instances of one class are written. */
@@ -37,7 +37,7 @@ const SHORT_COPY = 64;
 export class ObjectDumper {
   private count = 0;
   private cutArrays = 0;
-  private task = new Task();
+  private task = Task.reportedElsewhere();
   private readonly plans: (Plan | undefined)[];
   /** The address of the first byte of the view that is being read. */
   private sourceBase: Address = 0;
@@ -47,7 +47,7 @@ export class ObjectDumper {
 
   constructor(
     private readonly out: HprofWriter,
-    private readonly objects: ObjectReader,
+    private readonly objects: OopReader,
     /** As after the JVM's own collection, a weak reference to any other object is null. */
     private readonly live: AddressSet | undefined,
     private readonly longestRecord: number = LONGEST_RECORD,
@@ -55,7 +55,7 @@ export class ObjectDumper {
     this.plans = objects.classes.byId.map(() => undefined);
   }
 
-  dump(walk: HeapWalk, task: Task): { objects: number; cutArrays: number } {
+  dump(walk: OopWalk, task: Task): { objects: number; cutArrays: number } {
     this.task = task;
     this.count = 0;
     this.cutArrays = 0;

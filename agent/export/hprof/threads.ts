@@ -1,16 +1,17 @@
-import { frameOfSlot } from '../../analysis/heap/graph/root-names.js';
-import type { ThreadInfo } from '../../analysis/vm/threads/thread-info.js';
 import { type Address, firstEndingAfter } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
 import { DUMP, type HprofWriter, ID_SIZE, NO_TRACE, RECORD } from '../../formats/hprof/hprof-writer.js';
-import type { JavaClass } from '../../hotspot/classes/java-class.js';
-import { classLinks } from '../../hotspot/classes/loaders/class-links.js';
 import type { JavaMethod } from '../../hotspot/classes/methods/java-method.js';
-import type { Root } from '../../hotspot/gc/roots/root.js';
-import type { ObjectReader } from '../../hotspot/oops/object-reader.js';
-import { FrameReader, isFrame, type JavaFrame } from '../../hotspot/threads/frames/frame-reader.js';
+import { classLinks } from '../../hotspot/heap/roots/class-links.js';
+import { frameOfSlot } from '../../hotspot/heap/roots/root-names.js';
+import type { OopReader } from '../../hotspot/oops/oop-reader.js';
+import { continuationOf } from '../../hotspot/threads/continuations.js';
+import { FrameReader, type JavaFrame } from '../../hotspot/threads/frames/frame-reader.js';
 import { chunksOf, visitChunkReferences } from '../../hotspot/threads/frames/stack-chunks.js';
-import { continuationOf } from '../../hotspot/threads/thread-objects.js';
+import type { ThreadInfo } from '../../hotspot/threads/thread-info.js';
+import type { JavaClass } from '../../java/classes.js';
+import type { Root } from '../../java/roots.js';
+import { isFrame } from '../../java/threads.js';
 
 const LINE = { unknown: -1, native: -3 } as const;
 const NO_FRAME = -1;
@@ -22,7 +23,7 @@ export class ThreadDumper {
 
   constructor(
     private readonly out: HprofWriter,
-    private readonly objects: ObjectReader,
+    private readonly objects: OopReader,
     threads: readonly ThreadInfo[],
     private readonly classes: ReadonlySet<JavaClass | undefined>,
   ) {
@@ -104,7 +105,7 @@ export class ThreadDumper {
 
   /** Says whether the root belongs to a thread that is in the file. */
   writeRoot({ object, kind, thread: platform, slot }: Root): boolean {
-    const carrier = platform && this.carriers.get(platform.address);
+    const carrier = this.carriers.get(platform ?? 0);
     if (!carrier || !this.serials.has(carrier)) return false;
     const { thread, frame } = frameOfSlot(carrier, slot);
     const depth = frame ? this.framesOf(thread).indexOf(frame) : NO_FRAME;

@@ -1,21 +1,22 @@
 import { objectGraph } from '../../analysis/heap/graph/build-graph.js';
-import { UNREACHED } from '../../analysis/heap/graph/graph.js';
 import { threadDump } from '../../analysis/vm/threads/thread-dump.js';
 import type { Address } from '../../base/address.js';
 import { AddressSet } from '../../base/address-set.js';
 import { freeNow } from '../../base/column.js';
 import type { Task } from '../../base/task.js';
 import { DUMP, HprofWriter, ID_SIZE } from '../../formats/hprof/hprof-writer.js';
-import { classLinks } from '../../hotspot/classes/loaders/class-links.js';
+import { UNREACHED } from '../../graph/graph.js';
 import { heapOf } from '../../hotspot/gc/heap.js';
-import type { Root } from '../../hotspot/gc/roots/root.js';
-import { runtimeRoots } from '../../hotspot/gc/roots/roots.js';
-import { objectReader } from '../../hotspot/oops/object-reader.js';
-import { scannerOf } from '../../hotspot/oops/parts/heap-parts.js';
-import { objectStarts } from '../../hotspot/oops/parts/object-starts.js';
-import { walkInParts } from '../../hotspot/oops/parts/walk-in-parts.js';
+import { heapSourceOf } from '../../hotspot/heap/heap-source.js';
+import { scannerOf } from '../../hotspot/heap/parts/heap-parts.js';
+import { objectStarts } from '../../hotspot/heap/parts/object-starts.js';
+import { walkInParts } from '../../hotspot/heap/parts/walk-in-parts.js';
+import { classLinks } from '../../hotspot/heap/roots/class-links.js';
+import { runtimeRoots } from '../../hotspot/heap/roots/roots.js';
+import { objectReader } from '../../hotspot/oops/readers.js';
 import { checkOutput, type OutputOptions } from '../../io/output-file.js';
 import { writeOutput } from '../../io/write-output.js';
+import type { Root } from '../../java/roots.js';
 import type { Vm } from '../../typedb/vm.js';
 import { classIdOf, declareClasses } from './classes.js';
 import { DUMP_OBJECTS, partDumper } from './dump-objects.js';
@@ -52,7 +53,7 @@ function writeRoot(out: HprofWriter, { kind, object }: Root): void {
 }
 
 function liveObjects(vm: Vm, starts: AddressSet, task: Task): AddressSet {
-  const { previous } = objectGraph(vm, task);
+  const { previous } = objectGraph(heapSourceOf(vm), task);
   const live = new AddressSet(heapOf(vm).spaces, 'shared');
   let node = 0;
   for (const object of starts.members()) if (previous[node++] !== UNREACHED) live.add(object);

@@ -1,11 +1,11 @@
 import type { Range } from '../../base/address.js';
 import { rangeAt } from '../../base/address.js';
 import { intersect, mergeRanges, pagesOf } from '../../base/ranges.js';
+import type { ProcessMapping } from '../../capture/process/live-memory.js';
 import { pageSizeOf } from '../../formats/elf/core-notes.js';
 import { heapOf } from '../../hotspot/gc/heap.js';
 import { reservedHeap } from '../../hotspot/gc/layout.js';
 import { collectorOf } from '../../hotspot/runtime/layout.js';
-import type { ProcessMapping } from '../../process/live/live-memory.js';
 import type { Vm } from '../../typedb/vm.js';
 
 /** The file that ZGC maps its heap from, in up to three views. */

@@ -1,18 +1,17 @@
 import { type Address, alignDown, alignUp, byStart, PAGE, type Range, rangeAt, sizeOf } from '../../base/address.js';
-import { probe } from '../../base/errors.js';
+import { forHint, probe } from '../../base/errors.js';
 import { mergeRanges, splitBy, totalSize } from '../../base/ranges.js';
-import type { Task } from '../../base/task.js';
+import { reportImageProblems } from '../../base/resolver.js';
+import { NOT_PAUSED, type Task } from '../../base/task.js';
 import { isActivityNote } from '../../formats/elf/activity-note.js';
 import { encodeCoreHead } from '../../formats/elf/core-writer.js';
 import { PF_R, type ProgramHeader } from '../../formats/elf/elf.js';
 import type { ElfSymbols } from '../../formats/elf/elf-symbols.js';
-import type { SnapshotExtras } from '../../formats/elf/snapshot-notes.js';
-import { encodeSnapshotNotes } from '../../formats/elf/snapshot-notes.js';
+import { encodeSnapshotNotes, type SnapshotExtras } from '../../formats/elf/snapshot-notes.js';
 import type { createAtomically, OutputOptions } from '../../io/output-file.js';
 import { writeOutput } from '../../io/write-output.js';
 import { PF_UNUSED, PF_ZERO_TAIL, type Segment } from '../../process/core-memory.js';
-import { NOT_PAUSED } from '../../process/image.js';
-import { reportImageProblems, type Vm } from '../../typedb/vm.js';
+import type { Vm } from '../../typedb/vm.js';
 import { aliasKey, fileSelection, type Need, type Selection } from './selection.js';
 
 type Piece = Omit<ProgramHeader, 'type'>;
@@ -144,7 +143,7 @@ function plan(vm: Vm, task: Task): { pieces: Piece[]; stored: Range[] } {
 export function fullSymbolTables({ image }: Vm): Map<string, ElfSymbols> {
   const tables = new Map<string, ElfSymbols>();
   for (const path of new Set(image.layout.mappings.map((mapping) => mapping.path))) {
-    const symbols = probe(() => image.library(path)?.fullSymbols);
+    const symbols = forHint(() => image.library(path)?.fullSymbols);
     if (symbols) tables.set(path, symbols);
   }
   return tables;

@@ -1,44 +1,53 @@
 import { type Address, hex, WORD } from '../../base/address.js';
 import { bounded, ImageError, probeAddress } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
-import { partialResolver, type Vm } from '../../typedb/vm.js';
-import { isHandle } from '../oops/handles/layout.js';
-import { referenceReader } from '../oops/references.js';
+import type { JavaClass, JavaClasses, JavaLoader } from '../../java/classes.js';
+import type { ObjectReader } from '../../java/object-reader.js';
+import type { Vm } from '../../typedb/vm.js';
 import { isInArchive } from '../runtime/archive/layout.js';
-import { JavaClass } from './java-class.js';
+import { isHandle } from '../runtime/layout.js';
+import { Klass, type KlassContext, klassName, mirrorOf, type ReadVmReference } from './klass.js';
 import { isLoadedTest, klassLayout, looksLikeKlass } from './layout.js';
 
 /** A ClassLoaderData. A hidden class may have one of its own beside its loader's. */
-export class Loader {
-  readonly classes: JavaClass[] = [];
+export class Loader implements JavaLoader {
+  readonly classes: Klass[] = [];
   /** Those that it lists and that are not loaded, such as the scratch copies of a redefined class. */
-  readonly unloaded: JavaClass[] = [];
+  readonly unloaded: Klass[] = [];
 
   constructor(
-    private readonly vm: Vm,
+    private readonly context: KlassContext,
     readonly address: Address,
   ) {}
 
   /** The java.lang.ClassLoader, or 0 for the bootstrap loader. */
   get object(): Address {
-    const field = this.vm.types.field('ClassLoaderData', '_class_loader');
-    return referenceReader(this.vm).inVmField(this.address + field.offset, isHandle(this.vm, field));
+    const { vm, readReference } = this.context;
+    const field = vm.types.field('ClassLoaderData', '_class_loader');
+    return readReference(this.address + field.offset, isHandle(vm, field));
   }
 }
 
-export class ClassTable {
+/** An ObjectReader that can also reach the VM's own structures, as the readers of methods need to. */
+export type MetadataReader = ObjectReader & { readonly vm: Vm; readonly classes: ClassTable };
+
+/** Every Klass that the VM's list of loaders, the ClassLoaderDataGraph, leads to. */
+export class ClassTable implements JavaClasses {
   readonly loaders: Loader[] = [];
   /** Indexed by id. Grows when a walk meets an archived class that was never loaded. */
-  readonly byId: JavaClass[] = [];
-  private readonly byAddress = new Map<Address, JavaClass>();
+  readonly byId: Klass[] = [];
+  private readonly byAddress = new Map<Address, Klass>();
   private readonly loaderById: Loader[] = [];
+  private readonly context: KlassContext;
   /** False if part of the list could not be read. */
   isWhole = true;
 
   constructor(
     private readonly vm: Vm,
+    readReference: ReadVmReference,
     task: Task,
   ) {
+    this.context = { vm, readReference, classAt: this.at };
     const next = vm.types.offset('ClassLoaderData', '_next');
     const seen = new Set<Address>();
     const completes = (walk: () => void): void => {
@@ -52,14 +61,14 @@ export class ClassTable {
       ) {
         if (seen.has(address)) throw new ImageError('corrupt', 'the list of class loaders runs in a circle', address);
         bounded(seen.add(address).size, 'classes');
-        const loader = new Loader(vm, address);
+        const loader = new Loader(this.context, address);
         this.loaders.push(loader);
         completes(() => this.readClasses(loader, task));
       }
     });
   }
 
-  get loaded(): JavaClass[] {
+  get loaded(): Klass[] {
     return this.byId.filter(({ isLoaded }) => isLoaded);
   }
 
@@ -68,15 +77,15 @@ export class ClassTable {
   }
 
   /** The class at an address, or undefined if there is none. */
-  readonly at = (address: Address): JavaClass | undefined => this.byAddress.get(address) ?? this.unlisted(address);
+  readonly at = (address: Address): Klass | undefined => this.byAddress.get(address) ?? this.unlisted(address);
 
   /** The same among the classes that are known already, which is cheap enough to try on any word. */
-  listedAt(address: Address): JavaClass | undefined {
+  listedAt(address: Address): Klass | undefined {
     return this.byAddress.get(address);
   }
 
-  private add(address: Address, name: string, isLoaded: boolean): JavaClass {
-    const type = new JavaClass(this.vm, this.at, this.byId.length, address, name, isLoaded);
+  private add(address: Address, name: string, isLoaded: boolean): Klass {
+    const type = new Klass(this.context, this.byId.length, address, name, isLoaded);
     bounded(this.byId.push(type), 'classes');
     this.byAddress.set(address, type);
     return type;
@@ -96,12 +105,17 @@ export class ClassTable {
       if (memory.word(address + name) === 0) continue;
       const type = this.add(
         address,
-        task.attempt('class names', () => JavaClass.nameAt(this.vm, address)) ?? `<class at ${hex(address)}>`,
+        task.attempt('class names', () => klassName(this.vm, address)) ?? `<class at ${hex(address)}>`,
         isLoadedTest(this.vm)(address),
       );
       (type.isLoaded ? loader.classes : loader.unloaded).push(type);
       this.loaderById[type.id] = loader;
     }
+  }
+
+  /** The java.lang.Class object of a Klass, even of one that is not loaded. */
+  mirrorOf(klass: Address): Address {
+    return mirrorOf(this.context, klass);
   }
 
   isArchived(address: Address): boolean {
@@ -125,15 +139,13 @@ export class ClassTable {
   }
 
   /** An archived class that no loader has, one that is being unloaded, or one that a damaged list no longer leads to. */
-  private unlisted(address: Address): JavaClass | undefined {
+  private unlisted(address: Address): Klass | undefined {
     if (address % WORD !== 0 || !this.vm.image.isMapped(address) || this.vm.image.isOnlyReserved(address))
       return undefined;
     return probeAddress(() => {
       if (!looksLikeKlass(this.vm, address)) return undefined;
       const isKnown = !this.isWhole || this.isArchived(address) || this.isUnloading(address);
-      return isKnown ? this.add(address, JavaClass.nameAt(this.vm, address), !this.isWhole) : undefined;
+      return isKnown ? this.add(address, klassName(this.vm, address), !this.isWhole) : undefined;
     });
   }
 }
-
-export const classTable = partialResolver((vm, task) => new ClassTable(vm, task));

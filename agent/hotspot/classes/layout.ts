@@ -1,20 +1,12 @@
 import { type Address, WORD } from '../../base/address.js';
 import { bounded, ImageError, probe } from '../../base/errors.js';
-import type { FactSource } from '../../typedb/fact.js';
-import { fact } from '../../typedb/fact.js';
+import type { ClassShape } from '../../java/classes.js';
+import { type FactSource, fact } from '../../typedb/fact.js';
 import { agreesWithConstants, isAmong, optionalConstant, optionalField } from '../../typedb/layout.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
-import { isHandle } from '../oops/handles/layout.js';
+import { isHandle, wellKnownClass } from '../runtime/layout.js';
 import { symbolReader } from '../symbols/layout.js';
 import { pointersOf } from './metadata-arrays.js';
-
-/** One of the classes that the VM loads first, such as Object or String. 0 if it has not come that far. */
-export function wellKnownClass({ types, memory }: Vm, name: string): Address {
-  const fields = [...types.type(['vmClasses', 'SystemDictionary']).fields.values()];
-  const field = fields.find((each) => each.name.includes(`::${name}_klass_knum`));
-  if (!field) throw new ImageError('unsupported', `this JVM's type database does not lead to the class ${name}`);
-  return memory.word(field.address);
-}
 
 const LOADER_DATA_WORDS = 32;
 
@@ -71,14 +63,6 @@ const HELPER = {
   arrayTagShift: 30,
   objectArrayTag: -2,
 } as const;
-
-export interface ClassShape {
-  readonly arrayKind: 'objectArray' | 'primitiveArray' | undefined;
-  /** The size of an instance, or of an array's header. */
-  readonly baseSize: number;
-  /** log2 of an array element's size. */
-  readonly elementShift: number;
-}
 
 export function decodeLayoutHelper(vm: Vm, klass: Address): ClassShape {
   const helper = vm.memory.i32(klass + klassLayout(vm).layoutHelper);

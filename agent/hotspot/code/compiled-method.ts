@@ -4,8 +4,7 @@ import { resolver, type Vm } from '../../typedb/vm.js';
 import type { CodeBlob } from './code-cache.js';
 import { CompressedStream } from './compressed-stream.js';
 import { deoptHandlersOf, nmethodParts } from './layout.js';
-import type { ScopeValue } from './scope-values.js';
-import { ScopeValueReader } from './scope-values.js';
+import { type ScopeValue, ScopeValueReader } from './scope-values.js';
 
 /** One Java frame inside a compiled frame. */
 export interface Scope {

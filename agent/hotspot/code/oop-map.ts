@@ -4,8 +4,7 @@ import { resolver, type Vm } from '../../typedb/vm.js';
 import type { CodeBlob } from './code-cache.js';
 import { CompressedStream } from './compressed-stream.js';
 import { oopMapData } from './layout.js';
-import type { Location } from './scope-values.js';
-import { SLOT_SIZE } from './scope-values.js';
+import { type Location, SLOT_SIZE } from './scope-values.js';
 
 /** Where a frame has references at one of its calls or safepoints. */
 export interface OopMap {

@@ -3,7 +3,7 @@ import { ImageError } from '../../base/errors.js';
 import { isAmong, staticMember } from '../../typedb/layout.js';
 import type { Vm } from '../../typedb/vm.js';
 import type { VMObject } from '../../typedb/vm-object.js';
-import { numericFlag, readFlag } from '../runtime/flags/layout.js';
+import { numericFlag, readFlag } from '../runtime/flags/flags.js';
 import { collectorOf } from '../runtime/layout.js';
 
 export const collectedHeap = (vm: Vm, type: string = 'CollectedHeap'): VMObject =>

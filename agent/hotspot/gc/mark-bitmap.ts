@@ -1,4 +1,4 @@
-import { probe } from '../../base/errors.js';
+import { reportedElsewhere } from '../../base/errors.js';
 import type { AddressSpace } from '../../process/address-space.js';
 import type { MarkBitmapLayout } from './g1/layout.js';
 import type { Liveness } from './heap-model.js';
@@ -8,7 +8,7 @@ export function markBitmap(memory: AddressSpace, { bits, heapStart, bytesPerBit 
   return {
     has(address) {
       const bit = (address - heapStart) / bytesPerBit;
-      return probe(() => (memory.u8(bits + Math.floor(bit / 8)) >>> (bit & 7)) & 1) === 1;
+      return reportedElsewhere(() => (memory.u8(bits + Math.floor(bit / 8)) >>> (bit & 7)) & 1) === 1;
     },
     nextLive(address, limit) {
       const end = (limit - heapStart) / bytesPerBit;

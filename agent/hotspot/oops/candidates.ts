@@ -2,7 +2,7 @@ import { type Address, type Range, rangeAt, WORD } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
 import { heapOf } from '../gc/heap.js';
-import { referenceReader } from './references.js';
+import { referenceReader } from './readers.js';
 
 type Reader = (low: number, high: number, colours: readonly number[], found: Address[]) => void;
 

@@ -1,11 +1,12 @@
 import type { Address } from '../../base/address.js';
-import { Task } from '../../base/task.js';
 import type { AddressSpace } from '../../process/address-space.js';
-import { resolver, type Vm } from '../../typedb/vm.js';
-import { type Relocation, relocationOf } from '../gc/forwarding/relocation.js';
+import type { Vm } from '../../typedb/vm.js';
+import { objectLayout } from '../classes/headers/layout.js';
 import { heapOf } from '../gc/heap.js';
 import type { HeapModel } from '../gc/heap-model.js';
-import { objectLayout } from './layout.js';
+
+/** Gives where an object is now, from the address that a reference has and the slot that it was read from. */
+type Forward = (address: Address, slot: Address) => Address;
 
 /** Turns the bits of a reference into the object's present address, or 0 for null. */
 export class ReferenceReader {
@@ -15,9 +16,10 @@ export class ReferenceReader {
   private readonly scale: number;
   private readonly decodeColoured: ((low: number, high: number) => Address) | undefined;
   private readonly decodeRoot: HeapModel['decodeRoot'];
-  private forward: Relocation['forward'] | undefined;
+  private forward: Forward | undefined;
 
-  constructor(vm: Vm) {
+  /** `forwardingInPause` is called only if the image was taken during a pause, and then on first use. */
+  constructor(vm: Vm, forwardingInPause: () => Forward) {
     const { referenceSize, oops } = objectLayout(vm);
     const { decodeColoured, decodeRoot, forward, pause } = heapOf(vm);
     this.memory = vm.memory;
@@ -30,7 +32,7 @@ export class ReferenceReader {
     const findForwarding = (address: Address, slot: Address): Address => {
       this.forward = undefined;
       try {
-        this.forward = relocationOf(vm, new Task()).forward;
+        this.forward = forwardingInPause();
         return this.forward(address, slot);
       } finally {
         this.forward ??= findForwarding;
@@ -96,5 +98,3 @@ export class ReferenceReader {
     return slot === 0 ? 0 : this.outsideHeap(slot - (slot % 4));
   }
 }
-
-export const referenceReader = resolver((vm) => new ReferenceReader(vm));

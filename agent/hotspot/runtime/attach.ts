@@ -1,7 +1,7 @@
 import { ImageError } from '../../base/errors.js';
 import type { Image } from '../../process/image.js';
 import { Vm } from '../../typedb/vm.js';
-import { archiveCheck } from './archive/layout.js';
+import { archiveCheck } from './archive/archive-check.js';
 
 /** Finds the VM in an image, or throws the reason that there is none. Truncation is left for the first use to report. */
 export function attach(image: Image): Vm {

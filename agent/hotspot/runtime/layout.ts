@@ -1,9 +1,10 @@
 import type { Address } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import { fact } from '../../typedb/fact.js';
-import { isAmong } from '../../typedb/layout.js';
+import { isAmong, type Releases, releaseOf } from '../../typedb/layout.js';
+import { unqualified, type VmField } from '../../typedb/type-database.js';
 import type { Vm } from '../../typedb/vm.js';
-import { optionalFlag, readFlag } from './flags/layout.js';
+import { type FlagValue, flagValue, readFlag } from './flags/flags.js';
 
 export type CollectorName = 'Serial' | 'Parallel' | 'CMS' | 'G1' | 'Epsilon' | 'Shenandoah' | 'ZGC';
 
@@ -58,3 +59,25 @@ export function growableArray({ memory, types }: Vm, address: Address): { length
     data: memory.word(address + types.offset('GrowableArray<int>', '_data')),
   };
 }
+
+/** Whether a VM field holds an OopHandle, which points to a reference, or the reference itself, as many did at first. */
+export function isHandle(vm: Vm, { owner, name, type }: VmField): boolean {
+  if (unqualified(type ?? '') === 'OopHandle') return true;
+  if (vm.types.declared(type)?.isOop) return false;
+  throw new ImageError('unsupported', `${owner}::${name} is a ${type}; coldspot does not know this build`);
+}
+
+/** One of the classes that the VM loads first, such as Object or String. 0 if it has not come that far. */
+export function wellKnownClass({ types, memory }: Vm, name: string): Address {
+  const fields = [...types.type(['vmClasses', 'SystemDictionary']).fields.values()];
+  const field = fields.find((each) => each.name.includes(`::${name}_klass_knum`));
+  if (!field) throw new ImageError('unsupported', `this JVM's type database does not lead to the class ${name}`);
+  return memory.word(field.address);
+}
+
+/** For the code in java/ that reads the JDK's own classes, whose behaviour differs between releases too. */
+export const featureRelease = (vm: Vm): number => releaseOf(vm).major;
+
+/** For one that only some have. See `optionalField`. */
+export const optionalFlag = (vm: Vm, name: string, releases: Releases): FlagValue | undefined =>
+  isAmong(vm, releases) ? flagValue(vm, name) : readFlag(vm, name)?.value;

@@ -1,16 +1,12 @@
 import type { Address } from '../../base/address.js';
 import { ImageError, probe } from '../../base/errors.js';
 import { encodeName } from '../../formats/classfile/modified-utf8.js';
-import type { Fact, FactSource } from '../../typedb/fact.js';
-import { fact, NotInUse } from '../../typedb/fact.js';
+import { type Fact, type FactSource, fact, NotInUse } from '../../typedb/fact.js';
 import { localVariables, optionalField } from '../../typedb/layout.js';
 import { libjvmWords } from '../../typedb/libjvm-data.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
-import { archiveOffsetScale, isArchiveMapped } from '../runtime/archive/layout.js';
-import { numericFlag } from '../runtime/flags/layout.js';
-import { type Buckets, chainedBuckets, compactBuckets } from '../tables/buckets.js';
-import { ordinaryHash, type SymbolHash, signedHash } from '../tables/hashes.js';
-import type { Sample } from '../tables/samples.js';
+import { type Buckets, chainedBuckets, compactBuckets } from '../hashtables/buckets.js';
+import { ordinaryHash, type SymbolHash, signedHash } from '../hashtables/hashes.js';
 import {
   alternateHash,
   concurrentReadings,
@@ -18,9 +14,12 @@ import {
   fits,
   SAMPLE_SIZE,
   SAMPLED_BUCKETS,
+  type Sample,
   SPARSE_SAMPLE_SIZE,
   sampleOf,
-} from '../tables/samples.js';
+} from '../hashtables/samples.js';
+import { archiveOffsetScale, isArchiveMapped } from '../runtime/archive/layout.js';
+import { numericFlag } from '../runtime/flags/flags.js';
 import { SymbolReader } from './symbol-reader.js';
 
 export interface SymbolTableLayout {

@@ -3,7 +3,7 @@ import type { Task } from '../../base/task.js';
 import { decodeName, reusingEncoder } from '../../formats/classfile/modified-utf8.js';
 import type { FactSource } from '../../typedb/fact.js';
 import { partialResolver, type Vm } from '../../typedb/vm.js';
-import { HashTable } from '../tables/hash-table.js';
+import { HashTable } from '../hashtables/hash-table.js';
 import { archivedSymbolTables, runtimeSymbolTable, type SymbolTableLayout, symbolReader } from './layout.js';
 import type { SymbolReader } from './symbol-reader.js';
 

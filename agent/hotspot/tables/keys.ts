@@ -1,13 +1,12 @@
-import type { Address } from '../../base/address.js';
-import { hex } from '../../base/address.js';
+import { type Address, hex } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import { Task } from '../../base/task.js';
 import { decodeName } from '../../formats/classfile/modified-utf8.js';
 import type { Vm } from '../../typedb/vm.js';
 import { klassLayout } from '../classes/layout.js';
-import { objectReader } from '../oops/object-reader.js';
+import type { KeyReader } from '../hashtables/hash-table.js';
+import { objectReader } from '../oops/readers.js';
 import { symbolReader } from '../symbols/layout.js';
-import type { KeyReader } from './hash-table.js';
 
 function keysOf(bytes: (entry: Address) => Buffer, decode: (bytes: Buffer) => string): KeyReader {
   return {
@@ -22,7 +21,7 @@ export const encodeString = (text: string): Buffer => Buffer.from(text, 'utf16le
 
 /** Of Strings, in UTF-16. */
 export function stringKeys(vm: Vm): KeyReader {
-  const objects = objectReader(vm, new Task());
+  const objects = objectReader(vm, Task.reportedElsewhere());
   const bytes = (string: Address): Buffer => {
     if (objects.classOf(string).internalName !== 'java/lang/String')
       throw new ImageError('corrupt', `no String is at ${hex(string)}`, string);

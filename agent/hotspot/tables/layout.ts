@@ -1,7 +1,6 @@
 // The string tables and an archive's class dictionaries. Symbols are in ../symbols/layout.ts.
 
-import type { Address } from '../../base/address.js';
-import { WORD } from '../../base/address.js';
+import { type Address, WORD } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import { Task } from '../../base/task.js';
 import { fact, NotInUse } from '../../typedb/fact.js';
@@ -9,19 +8,16 @@ import { isAmong, localVariables, optionalField, staticMember } from '../../type
 import { NEEDS_SYMBOLS } from '../../typedb/libjvm-data.js';
 import type { Vm } from '../../typedb/vm.js';
 import { hasHeap } from '../gc/layout.js';
-import { objectReader } from '../oops/object-reader.js';
-import { referenceReader } from '../oops/references.js';
+import { type Buckets, compactBuckets, leadingTo } from '../hashtables/buckets.js';
+import { type SymbolHash, stringHash } from '../hashtables/hashes.js';
+import { alternateHash, concurrentReadings, fits, SPARSE_SAMPLE_SIZE, sampleOf } from '../hashtables/samples.js';
+import { objectReader, referenceReader } from '../oops/readers.js';
 import { archiveOffsetScale, isArchiveMapped } from '../runtime/archive/layout.js';
-import { numericFlag } from '../runtime/flags/layout.js';
+import { numericFlag } from '../runtime/flags/flags.js';
 import { growableArray } from '../runtime/layout.js';
 import { archivedSymbolTables, candidates, chainedTableOf } from '../symbols/layout.js';
 import { symbolTables } from '../symbols/symbol-table.js';
-import type { Buckets } from './buckets.js';
-import { compactBuckets, leadingTo } from './buckets.js';
-import type { SymbolHash } from './hashes.js';
-import { stringHash } from './hashes.js';
 import { classKeys, stringKeys } from './keys.js';
-import { alternateHash, concurrentReadings, fits, SPARSE_SAMPLE_SIZE, sampleOf } from './samples.js';
 
 export interface TableLayout {
   readonly buckets: Buckets;
@@ -81,7 +77,7 @@ function compactTableAt({ memory }: Vm, variable: Address | undefined): Buckets 
 /** A value was first a compressed reference as the archive had them, from 21 an index into an array, and from 27 into its roots. */
 function stringDecoders(vm: Vm): Decoder[] {
   const { memory } = vm;
-  const objects = objectReader(vm, new Task());
+  const objects = objectReader(vm, Task.forGuess());
   const references = referenceReader(vm);
   const member = (name: string): Address[] => HEAP_LOADERS.flatMap((owner) => staticMember(vm, owner, name) ?? []);
   const inHandle = (field: Address): Address => references.inVmField(field, true);
@@ -165,7 +161,7 @@ function dictionaryVariables(vm: Vm): Record<string, Address | undefined> {
 /** A class is filed under the place of its name's Symbol in the archive. */
 function nameOffsetHash(vm: Vm, unit: number): SymbolHash {
   const base = numericFlag(vm, 'SharedBaseAddress');
-  const tables = symbolTables(vm, new Task()).filter(({ name }) => name !== 'runtime');
+  const tables = symbolTables(vm, Task.forGuess()).filter(({ name }) => name !== 'runtime');
   return {
     name: "the offset of the name's symbol",
     of(name) {

@@ -2,11 +2,10 @@ import type { Address } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
 import { encodeName } from '../../formats/classfile/modified-utf8.js';
 import { NotInUse } from '../../typedb/fact.js';
-import type { Vm } from '../../typedb/vm.js';
-import { partialResolver } from '../../typedb/vm.js';
+import { partialResolver, type Vm } from '../../typedb/vm.js';
+import { HashTable } from '../hashtables/hash-table.js';
+import type { SymbolHash } from '../hashtables/hashes.js';
 import { spellingsOf, symbolTables } from '../symbols/symbol-table.js';
-import { HashTable } from './hash-table.js';
-import type { SymbolHash } from './hashes.js';
 import { classKeys, encodeString, NO_KEYS, stringKeys } from './keys.js';
 import { archivedTables, runtimeStringTable, sharedStringTable } from './layout.js';
 

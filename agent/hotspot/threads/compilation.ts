@@ -1,6 +1,6 @@
 import { sizeOf } from '../../base/address.js';
 import { type JavaMethod, javaMethod } from '../classes/methods/java-method.js';
-import type { ObjectReader } from '../oops/object-reader.js';
+import type { OopReader } from '../oops/oop-reader.js';
 import type { JavaThread } from './java-threads.js';
 import { compileTaskOf } from './layout.js';
 
@@ -16,7 +16,7 @@ const COMPILER_THREAD = /^(C1|C2|JVMCI\S*) CompilerThread\d+$/;
 const HIGHEST_TIER = 4;
 
 /** What a thread of this name is compiling. An application can give a thread such a name too, so all is checked. */
-export function compilationOf(objects: ObjectReader, thread: JavaThread, name: string): Compilation | undefined {
+export function compilationOf(objects: OopReader, thread: JavaThread, name: string): Compilation | undefined {
   if (!COMPILER_THREAD.test(name) || thread.lastJavaSp !== 0) return undefined;
   const task = compileTaskOf(objects.vm, thread.address, thread.stack);
   if (!task) return undefined;

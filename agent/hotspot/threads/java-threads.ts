@@ -1,14 +1,15 @@
 import { type Address, byStart, type Range, rangeAt } from '../../base/address.js';
-import { probe } from '../../base/errors.js';
+import { reportedElsewhere } from '../../base/errors.js';
 import { Task } from '../../base/task.js';
 import { RegisterState } from '../../process/registers.js';
 import { partialResolver, resolver, type Vm } from '../../typedb/vm.js';
 import type { VMObject } from '../../typedb/vm-object.js';
 import { type ColourWatermark, colourWatermarks } from '../gc/zgc/layout.js';
-import { isHandle } from '../oops/handles/layout.js';
-import { referenceReader } from '../oops/references.js';
-import { vmError } from '../runtime/errors/layout.js';
-import { hasVirtualThreads, osThreadStates, threadAddresses } from './layout.js';
+import { referenceReader } from '../oops/readers.js';
+import { vmError } from '../runtime/errors/vm-error.js';
+import { isHandle } from '../runtime/layout.js';
+import { nativeIdOf, threadAddresses } from '../runtime/thread-list/thread-list.js';
+import { hasVirtualThreads, osThreadStates } from './layout.js';
 import { monitorObjectSlot } from './monitors/layout.js';
 
 /** The kernel's threads, by their ids. */
@@ -17,12 +18,6 @@ export const nativeThreads = resolver((vm) => new Map(vm.image.core.threads.map(
 /** Each state is followed by the number of the transition out of it. */
 export const isThreadState = (vm: Vm, value: number, state: string): boolean =>
   (value & ~1) === vm.types.constant(state);
-
-/** The kernel's id for any of the VM's threads, or 0. Older releases export the field under JavaThread, and all threads have it. */
-export function nativeIdOf(vm: Vm, thread: Address): number {
-  const osThread = vm.object('JavaThread', thread).follow('_osthread');
-  return osThread.address === 0 ? 0 : vm.memory.i32(osThread.addressOf('_thread_id'));
-}
 
 /** A view of the VM's JavaThread: a thread that can run Java code. */
 export class JavaThread {
@@ -54,7 +49,7 @@ export class JavaThread {
   /** For a thread that crashed, those at the fault and not at the final abort. */
   get registerState(): RegisterState {
     const native = nativeThreads(this.vm).get(this.tid);
-    const error = probe(() => vmError(this.vm));
+    const error = reportedElsewhere(() => vmError(this.vm));
     const hasCrashed = error?.thread ? error.thread === this.address : native === this.vm.image.core.threads[0];
     return (hasCrashed && error?.registers) || new RegisterState(this.vm.image.core.cpu, native?.registers);
   }
@@ -161,8 +156,8 @@ export const javaThreads = partialResolver((vm, task): JavaThread[] =>
 
 /** Whoever walks a stack reports the threads that cannot be read. */
 const stacks = resolver((vm) =>
-  javaThreads(vm, new Task())
-    .flatMap((thread) => probe(() => ({ ...thread.stack, thread })) ?? [])
+  javaThreads(vm, Task.reportedElsewhere())
+    .flatMap((thread) => reportedElsewhere(() => ({ ...thread.stack, thread })) ?? [])
     .sort(byStart),
 );
 
@@ -172,7 +167,9 @@ export const stackColourAt = (vm: Vm, sp: Address): number =>
 
 /** A debugger outside a container numbers its threads differently. */
 const idsAgree = resolver((vm) =>
-  javaThreads(vm, new Task()).some((thread) => nativeThreads(vm).has(probe(() => thread.tid) ?? 0)),
+  javaThreads(vm, Task.reportedElsewhere()).some((thread) =>
+    nativeThreads(vm).has(reportedElsewhere(() => thread.tid) ?? 0),
+  ),
 );
 
 /** Whether the kernel no longer had the thread of this id. */

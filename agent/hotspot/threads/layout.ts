@@ -1,41 +1,18 @@
-import type { Address, Range } from '../../base/address.js';
-import { contains, WORD } from '../../base/address.js';
-import { bounded, ImageError } from '../../base/errors.js';
-import type { Task } from '../../base/task.js';
+import { type Address, contains, type Range, WORD } from '../../base/address.js';
+import type { JavaClass } from '../../java/classes.js';
+import { isFieldOfThread } from '../../java/thread-objects.js';
 import { fact } from '../../typedb/fact.js';
-import type { Releases } from '../../typedb/layout.js';
-import { agreesWithConstants, isAmong, optionalField, releaseOf, staticMember } from '../../typedb/layout.js';
-import type { Vm } from '../../typedb/vm.js';
-import { resolver } from '../../typedb/vm.js';
+import {
+  agreesWithConstants,
+  isAmong,
+  optionalField,
+  type Releases,
+  releaseOf,
+  staticMember,
+} from '../../typedb/layout.js';
+import { resolver, type Vm } from '../../typedb/vm.js';
 import type { VMObject } from '../../typedb/vm-object.js';
-import type { JavaClass } from '../classes/java-class.js';
-import type { ObjectReader } from '../oops/object-reader.js';
-
-/** The addresses of the JavaThreads, oldest first. If the list is damaged, the task is told, and some are missing. */
-export function threadAddresses(vm: Vm, task: Task): Address[] {
-  const addresses = new Set<Address>();
-  // The linked list gave way to ThreadsSMRSupport's array, which 11 has too.
-  const isLinked = optionalField(vm, 'Threads', '_thread_list', { until: 11 }) !== undefined;
-  task.attempt('the list of threads', () => (isLinked ? addLinked : addListed)(vm, addresses));
-  return isLinked ? [...addresses].reverse() : [...addresses];
-}
-
-function addListed(vm: Vm, addresses: Set<Address>): void {
-  const list = vm.statics('ThreadsSMRSupport').follow('_java_thread_list');
-  const count = bounded(list.number('_length'), 'threads');
-  for (let index = 0; index < count; index++) addresses.add(vm.memory.word(list.pointer('_threads') + WORD * index));
-}
-
-function addLinked(vm: Vm, addresses: Set<Address>): void {
-  for (
-    let thread = vm.statics('Threads').follow('_thread_list');
-    thread.address !== 0;
-    thread = thread.follow('_next')
-  ) {
-    if (addresses.has(thread.address)) throw new ImageError('corrupt', 'it runs in a circle', thread.address);
-    bounded(addresses.add(thread.address).size, 'threads');
-  }
-}
+import type { OopReader } from '../oops/oop-reader.js';
 
 const WITH_VIRTUAL_THREADS: Releases = { since: 21 };
 
@@ -97,15 +74,8 @@ export const jstackStyle = resolver((vm) => ({
   stackPointerIndent: isAmong(vm, { since: 10 }) ? ' ' : '',
 }));
 
-const isFieldOfThread = (objects: ObjectReader, thread: Address, name: string): boolean =>
-  objects.classOf(thread).field(name)?.owner.internalName === 'java/lang/Thread';
-
-/** The object with a platform thread's status, priority and daemon flag. JEP 425 moved them to a Thread.FieldHolder. */
-export const fieldHolderOf = (objects: ObjectReader, thread: Address): Address =>
-  isFieldOfThread(objects, thread, 'holder') ? objects.reference(thread, 'holder') : thread;
-
 /** The innermost continuation that a platform thread is running, or 0. */
-export function runningContinuation(objects: ObjectReader, thread: Address): Address {
+export function runningContinuation(objects: OopReader, thread: Address): Address {
   const mayHaveOne = isAmong(objects.vm, WITH_VIRTUAL_THREADS) || isFieldOfThread(objects, thread, 'cont');
   return mayHaveOne ? objects.reference(thread, 'cont') : 0;
 }
@@ -142,7 +112,7 @@ export function isGcLockerWaiting(vm: Vm): boolean | undefined {
  * Java object. This gives that class. The field that names it is not exported, so it is the word of the JavaThread that
  * leads to a class which another thread is initializing.
  */
-export function awaitedClass({ vm, classes }: ObjectReader, thread: Address): JavaClass | undefined {
+export function awaitedClass({ vm, classes }: OopReader, thread: Address): JavaClass | undefined {
   if (!isAmong(vm, { since: 19, until: 22 })) return undefined;
   const { memory, types } = vm;
   const initializer = types.offset('InstanceKlass', '_init_thread');

@@ -1,13 +1,12 @@
 // The VM's threads that run no Java code: its workers, and the VM thread.
 
-import type { Address } from '../../base/address.js';
-import { alignDown, rangeAt, WORD } from '../../base/address.js';
-import { probe } from '../../base/errors.js';
+import { type Address, alignDown, rangeAt, WORD } from '../../base/address.js';
+import { forHint, probe } from '../../base/errors.js';
 import type { NativeThread } from '../../formats/elf/core-notes.js';
 import { RegisterState } from '../../process/registers.js';
 import type { Vm } from '../../typedb/vm.js';
+import { nativeIdOf } from '../runtime/thread-list/thread-list.js';
 import { firstFrameOf, isMachine, machineRun } from './frames/machine-frames.js';
-import { nativeIdOf } from './java-threads.js';
 import { watcherThread } from './layout.js';
 
 /** Above a thread's first frame lie its thread-local variables and the C library's own record of it. */
@@ -37,6 +36,6 @@ export function vmThreadOf(vm: Vm, { tid, registers }: NativeThread): Address | 
 /** As jstack names it. */
 export function vmThreadName(vm: Vm, thread: Address): string | undefined {
   if (thread === watcherThread(vm)) return 'VM Periodic Task Thread';
-  const name = probe(() => vm.object('NamedThread', thread).cString('_name'));
+  const name = forHint(() => vm.object('NamedThread', thread).cString('_name'));
   return name && /^[ -~]{3,}$/.test(name) ? name : undefined;
 }

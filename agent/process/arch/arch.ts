@@ -1,6 +1,4 @@
 import type { RegisterSet } from '../../formats/elf/core-notes.js';
-import { AARCH64 } from './aarch64.js';
-import { X86_64 } from './x86-64.js';
 
 /** What differs between CPUs. A register is known by its index in a core's register set. */
 export interface Arch extends RegisterSet {
@@ -44,5 +42,3 @@ export interface SignalFrame {
   /** The code that it returns to, which calls rt_sigreturn, in hex. */
   readonly returnCode: string;
 }
-
-export const ARCHES: readonly Arch[] = [X86_64, AARCH64];

@@ -1,23 +1,21 @@
 import { forEachMarkedObject, oldCardSpans } from '../../../agent/analysis/vm/cards/marked-objects.js';
-import type { Round } from '../../../agent/analysis/vm/cards/rounds.js';
-import { measureRound, roundsOf } from '../../../agent/analysis/vm/cards/rounds.js';
-import type { WorkerDistributions } from '../../../agent/analysis/vm/cards/statistics.js';
+import { measureRound, type Round, roundsOf } from '../../../agent/analysis/vm/cards/rounds.js';
 import {
   CARD_METRICS,
   type CardDistributions,
   emptyDistributions,
+  type WorkerDistributions,
 } from '../../../agent/analysis/vm/cards/statistics.js';
 import { STRIPE_CARDS, StripeModel } from '../../../agent/analysis/vm/cards/stripes.js';
 import { hex } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
-import { cardTableOf } from '../../../agent/hotspot/cards/card-table.js';
-import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
-import { numericFlag } from '../../../agent/hotspot/runtime/flags/layout.js';
+import { reportImageProblems } from '../../../agent/base/resolver.js';
+import { cardTableOf } from '../../../agent/hotspot/gc/cards/card-table.js';
+import { objectReader } from '../../../agent/hotspot/oops/readers.js';
+import { numericFlag } from '../../../agent/hotspot/runtime/flags/flags.js';
 import { collectorOf } from '../../../agent/hotspot/runtime/layout.js';
 import type { Vm } from '../../../agent/typedb/vm.js';
-import { reportImageProblems } from '../../../agent/typedb/vm.js';
-import type { AnswerOf } from '../query.js';
-import { type Context, sumOf } from '../query.js';
+import { type AnswerOf, type Context, sumOf } from '../query.js';
 import type { CARD_KINDS, CardRow } from './card-columns.js';
 
 const MOST_WORKERS = 4096;

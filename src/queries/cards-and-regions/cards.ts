@@ -1,15 +1,13 @@
-import { objectsIn } from '../../../agent/analysis/heap/find-objects.js';
 import { cardAt, countCards } from '../../../agent/analysis/vm/cards/counts.js';
 import { youngHolders, youngReferences } from '../../../agent/analysis/vm/cards/young.js';
 import { contains, formatRange, hex, parseAddress, type Range } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
-import { cardTableOf } from '../../../agent/hotspot/cards/card-table.js';
-import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
+import { cardTableOf } from '../../../agent/hotspot/gc/cards/card-table.js';
+import { objectsIn } from '../../../agent/hotspot/heap/walk/heap-walker.js';
+import { objectReader } from '../../../agent/hotspot/oops/readers.js';
 import { OPTIONAL_ADDRESS } from '../arguments.js';
-import type { AnswerOf } from '../query.js';
-import { type Context, defineQuery, sumOf } from '../query.js';
-import type { CardRow } from './card-columns.js';
-import { CARD_KINDS } from './card-columns.js';
+import { type AnswerOf, type Context, defineQuery, sumOf } from '../query.js';
+import { CARD_KINDS, type CardRow } from './card-columns.js';
 import { cardStatistics, workerBalance, workerCount } from './card-work.js';
 
 function counts({ vm, task }: Context): AnswerOf<typeof CARD_KINDS> {
@@ -46,7 +44,7 @@ function contents({ vm, task }: Context, card: Range): CardRow[] {
     const row = { address: hex(found.address), class: found.type.name, bytes: found.size };
     const references = youngReferences(vm, found, card, task).map(({ slot, target }) => ({
       ...row,
-      field: objects.slotName(found.address, slot),
+      field: objects.nameAtOffset(found.address, slot - found.address),
       slot: hex(slot),
       target: hex(target),
       targetClass: task.attempt('a young object', () => objects.classOf(target).name),
@@ -100,6 +98,7 @@ export const cards = defineQuery({
     },
   },
   kinds: CARD_KINDS,
+  needs: 'vm',
   restsOn: 'cards',
   run(context, { address, 'by-class': ranksClasses, stats, chunk, workers, with: others }) {
     const { cardSize } = cardTableOf(context.vm);

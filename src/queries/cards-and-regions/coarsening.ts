@@ -1,6 +1,6 @@
 import { measuredSets, totalOf } from '../../../agent/analysis/vm/remsets.js';
 import { badInput } from '../../../agent/base/errors.js';
-import { coarseningSince, readCoarsening } from '../../../agent/hotspot/gc/g1/card-sets/layout.js';
+import { coarseningSince, readCoarsening } from '../../../agent/hotspot/gc/g1/card-sets/coarsening.js';
 import { defineQuery } from '../query.js';
 
 export const coarsening = defineQuery({
@@ -19,6 +19,7 @@ export const coarsening = defineQuery({
     recentCollisions: 'count',
     existing: 'count',
   },
+  needs: 'vm',
   restsOn: 'tables',
   run({ vm, open, task }, { since }) {
     const { totals, lastLogged } = readCoarsening(vm);

@@ -1,6 +1,6 @@
 import { regionsOf } from '../../../agent/analysis/vm/regions.js';
 import { hex, sizeOf } from '../../../agent/base/address.js';
-import { hasCardTable } from '../../../agent/hotspot/cards/layout.js';
+import { hasCardTable } from '../../../agent/hotspot/gc/cards/layout.js';
 import { heapOf } from '../../../agent/hotspot/gc/heap.js';
 import { collectorOf } from '../../../agent/hotspot/runtime/layout.js';
 import { defineQuery } from '../query.js';
@@ -11,6 +11,7 @@ export const regions = defineQuery({
   example: 'core',
   parameters: {},
   kinds: { kind: 'text', name: 'text', note: 'text', start: 'address', end: 'address', bytes: 'bytes', used: 'bytes' },
+  needs: 'vm',
   restsOn: 'tables',
   run: ({ vm, task }) => ({
     summary: {

@@ -112,6 +112,7 @@ export const remsets = defineQuery({
   example: 'core 17',
   parameters: { region: { type: 'string', positional: true, describe: "a region's number, or an address in it" } },
   kinds: KINDS,
+  needs: 'vm',
   restsOn: 'cards',
   run(context, { region }) {
     remsetLayout(context.vm);

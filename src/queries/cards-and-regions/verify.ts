@@ -25,6 +25,7 @@ export const verify = defineQuery({
     target: 'address',
     class: 'class',
   },
+  needs: 'vm',
   restsOn: 'invariants',
   run({ vm, task }, { precise }) {
     const { findings, checked, cards } = (precise ? verifyPrecisely : verifyImage)(vm, task);

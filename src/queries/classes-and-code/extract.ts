@@ -1,7 +1,7 @@
 import { hex } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
 import { extractClasses } from '../../../agent/export/class-files/extract-classes.js';
-import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
+import { objectReader } from '../../../agent/hotspot/oops/readers.js';
 import { OUTPUT_PARAMETERS, PATTERN, STANDARD_OUTPUT } from '../arguments.js';
 import { defineQuery, sumOf } from '../query.js';
 import { classesMatching } from '../the-heap/heap-arguments.js';
@@ -16,6 +16,8 @@ export const extract = defineQuery({
     force: { type: 'boolean', describe: 'replace class files that exist' },
   },
   kinds: { class: 'class', loader: 'class', bytes: 'bytes', file: 'text' },
+  needs: 'vm',
+  effects: ['writes files'],
   restsOn: 'tables',
   run({ vm, task }, { pattern, output: path, force }) {
     if (path === STANDARD_OUTPUT)

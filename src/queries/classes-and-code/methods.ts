@@ -1,9 +1,8 @@
 import { classesNamed } from '../../../agent/analysis/heap/look-up.js';
-import type { MethodListing, MethodReport } from '../../../agent/analysis/vm/methods.js';
-import { methodReports } from '../../../agent/analysis/vm/methods.js';
+import { type MethodListing, type MethodReport, methodReports } from '../../../agent/analysis/vm/methods.js';
 import { hex } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
-import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
+import { objectReader } from '../../../agent/hotspot/oops/readers.js';
 import { matcher } from '../arguments.js';
 import type { Row } from '../columns.js';
 import { defineQuery } from '../query.js';
@@ -43,6 +42,7 @@ export const methods = defineQuery({
     loader: 'class',
     klass: 'address',
   },
+  needs: 'vm',
   restsOn: 'tables',
   run(context, { class: className, method: typed, bytecode }) {
     const { vm, task } = context;

@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import { JvmImage } from '../../../agent/api/open.js';
-import { Reading } from '../../../agent/api/reading.js';
 import { badInput } from '../../../agent/base/errors.js';
 import { defineQuery } from '../query.js';
 import { compileScript, userError } from './compile.js';
@@ -15,12 +14,14 @@ export const evalQuery = defineQuery({
     file: { type: 'string', describe: 'a file of them instead' },
   },
   kinds: { value: 'value' },
+  needs: 'heap',
+  effects: ['runs JavaScript'],
   restsOn: 'paths',
   run(context, { expression, file }) {
     if ((expression === undefined) === (file === undefined)) throw badInput('give either an expression or --file FILE');
     const script = compileScript(expression ?? readFileSync(file ?? '', 'utf8'), ['vm']);
     try {
-      const result = script(new JvmImage(new Reading(context.vm, context.task)));
+      const result = script(new JvmImage(context.newReading()));
       const text = context.wantsWholeValues ? undefined : resultText(result);
       const value = text ?? resultValue(context, result);
       return { summary: { value }, columns: ['value'], rows: [{ value }], text: () => `${text}`.split('\n') };

@@ -1,12 +1,12 @@
-import type { FoundObject } from '../../../agent/analysis/heap/find-objects.js';
 import { NoSuchField } from '../../../agent/api/field-proxy.js';
 import { javaObject } from '../../../agent/api/java-object.js';
 import { JvmImage } from '../../../agent/api/open.js';
-import { Reading } from '../../../agent/api/reading.js';
 import { badInput, ImageError } from '../../../agent/base/errors.js';
-import type { JavaClass } from '../../../agent/hotspot/classes/java-class.js';
-import { NotListable } from '../../../agent/hotspot/values/renderers.js';
-import type { Context } from '../query.js';
+import type { JavaClass } from '../../../agent/java/classes.js';
+import type { FoundObject } from '../../../agent/java/heap-source.js';
+import { NotListable } from '../../../agent/java/values/renderers.js';
+import type { Reading } from '../../../agent/model/reading.js';
+import type { HeapContext } from '../query.js';
 import { compileExpression, fieldsReadBy, userError } from './compile.js';
 import { OPERATORS } from './java-operators.js';
 
@@ -22,10 +22,10 @@ export class ObjectExpressions {
   private readonly known: ReadonlySet<string>;
 
   constructor(
-    { vm, task }: Context,
+    { newReading, task }: HeapContext,
     private readonly types: readonly JavaClass[],
   ) {
-    this.reading = new Reading(vm, task);
+    this.reading = newReading();
     this.image = new JvmImage(this.reading);
     const namesIn = (type: JavaClass): string[] =>
       type.isArray ? ['length'] : type.instanceFields.map(({ name }) => name);

@@ -1,16 +1,16 @@
 import { fieldNamesOf } from '../../../agent/api/field-proxy.js';
-import type { JavaObject } from '../../../agent/api/java-object.js';
+import type { JavaObject } from '../../../agent/api/views.js';
 import { badInput } from '../../../agent/base/errors.js';
-import { plainPrimitive } from '../../../agent/hotspot/values/numbers.js';
+import { plainPrimitive } from '../../../agent/java/values/numbers.js';
 import type { Value } from '../columns.js';
-import type { Context } from '../query.js';
+import type { HeapContext } from '../query.js';
 import { cellText } from '../text.js';
 import { referenceCells } from '../the-heap/object.js';
 
 const DEEPEST = 20;
 
 /** What an expression gave, as an answer can hold it. A Java object is shown as `object` shows it. */
-export function resultValue(context: Context, result: unknown, depth: number = 0): Value {
+export function resultValue(context: HeapContext, result: unknown, depth: number = 0): Value {
   if (result === undefined || result === null) return null;
   if (typeof result === 'number' || typeof result === 'bigint') return plainPrimitive(result, 'D');
   if (typeof result === 'string' || typeof result === 'boolean') return result;

@@ -3,11 +3,11 @@
 import { cardPairs, NO_CARD } from '../../../agent/analysis/diff/cards.js';
 import { OTHER_PROCESS } from '../../../agent/analysis/diff/changes.js';
 import { cardsBySpace } from '../../../agent/analysis/vm/cards/counts.js';
-import { describePointer } from '../../../agent/analysis/vm/whatis.js';
+import { describePointer } from '../../../agent/analysis/vm/whatis/whatis.js';
 import { hex, parseAddress, sizeOf, WORD } from '../../../agent/base/address.js';
-import { badInput, probe } from '../../../agent/base/errors.js';
-import { cardTableOf } from '../../../agent/hotspot/cards/card-table.js';
-import { CLEAN_CARD } from '../../../agent/hotspot/cards/layout.js';
+import { badInput, forHint } from '../../../agent/base/errors.js';
+import { cardTableOf } from '../../../agent/hotspot/gc/cards/card-table.js';
+import { CLEAN_CARD } from '../../../agent/hotspot/gc/cards/layout.js';
 import { heapOf } from '../../../agent/hotspot/gc/heap.js';
 import { usedBytes } from '../../../agent/hotspot/gc/heap-model.js';
 import { ADDRESS, mappedAddress } from '../arguments.js';
@@ -19,6 +19,7 @@ export const usage = defineQuery({
   example: '',
   parameters: {},
   kinds: { space: 'text', regions: 'count', used: 'bytes', bytes: 'bytes' },
+  needs: 'vm',
   restsOn: 'tables',
   run({ vm }) {
     const byRole = new Map<string, { space: string; regions: number; used: number; bytes: number; start: string }>();
@@ -64,6 +65,7 @@ export const cardMap = defineQuery({
     before: { type: 'string', describe: 'an earlier image to compare with' },
   },
   kinds: {},
+  needs: 'vm',
   restsOn: 'cards',
   run({ vm, task, open }, args) {
     const table = cardTableOf(vm);
@@ -123,6 +125,7 @@ export const words = defineQuery({
   example: '',
   parameters: { address: ADDRESS },
   kinds: { address: 'address', word: 'word', text: 'text', 'points to': 'text' },
+  needs: 'vm',
   restsOn: 'memory',
   run({ vm, task }, args) {
     const first = mappedAddress(vm, args.address) - (parseAddress(args.address) % WORD) - WORD * WORDS_BEFORE;
@@ -131,7 +134,7 @@ export const words = defineQuery({
       columns: ['address', 'word', 'text', 'points to'],
       ...indexedRows(WORDS_IN_VIEW, (index) => {
         const address = first + WORD * index;
-        const bytes = probe(() => vm.memory.bytes(address, WORD));
+        const bytes = forHint(() => vm.memory.bytes(address, WORD));
         if (!bytes)
           return {
             address: hex(Math.max(0, address)),

@@ -1,6 +1,6 @@
 import { STAGES, type Stage } from '../../../agent/analysis/triage/rule.js';
-import { findingRow, triage } from '../../../agent/analysis/triage/triage.js';
-import { classTable } from '../../../agent/hotspot/classes/class-table.js';
+import { triage } from '../../../agent/analysis/triage/triage.js';
+import { findingRow } from '../../../agent/analysis/triage/wording.js';
 import { defineQuery, type Query } from '../query.js';
 import { FINDING_KINDS, triageSummary } from '../triage/triage.js';
 import { cardMap, usage, words } from './drawings.js';
@@ -16,6 +16,7 @@ const findings = defineQuery({
     before: { type: 'string', describe: 'an earlier image' },
   },
   kinds: FINDING_KINDS,
+  needs: 'vm',
   restsOn: 'paths',
   run({ vm, task, open, target }, { stage, before }) {
     const result = triage(vm, task, {
@@ -34,9 +35,10 @@ const classNames = defineQuery({
   example: '',
   parameters: {},
   kinds: {},
+  needs: 'heap',
   restsOn: 'tables',
-  run: ({ vm, task }) => ({
-    summary: { names: [...new Set(classTable(vm, task).loaded.map(({ name }) => name))] },
+  run: ({ heap, task }) => ({
+    summary: { names: [...new Set(heap.classes(task).loaded.map(({ name }) => name))] },
     columns: [],
     rows: [],
   }),

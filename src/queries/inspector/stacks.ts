@@ -2,19 +2,18 @@
 
 import { mixedStackOf } from '../../../agent/analysis/vm/threads/mixed-stack.js';
 import { otherThreads } from '../../../agent/analysis/vm/threads/other-threads.js';
-import { runningThreads, threadDump } from '../../../agent/analysis/vm/threads/thread-dump.js';
-import type { ThreadInfo } from '../../../agent/analysis/vm/threads/thread-info.js';
+import { threadDump } from '../../../agent/analysis/vm/threads/thread-dump.js';
 import { hex } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
 import { Task } from '../../../agent/base/task.js';
-import { isFrame } from '../../../agent/hotspot/threads/frames/frame-reader.js';
 import type { MixedEntry } from '../../../agent/hotspot/threads/frames/machine-frames.js';
-import type { Context } from '../query.js';
-import { defineQuery } from '../query.js';
+import { runningThreads } from '../../../agent/hotspot/threads/running-threads.js';
+import type { ThreadInfo } from '../../../agent/hotspot/threads/thread-info.js';
+import { isFrame } from '../../../agent/java/threads.js';
+import { type Context, defineQuery } from '../query.js';
 import { folded } from '../what-happened/folding.js';
 import { FRAME_PARAMETERS, frameRows } from '../what-happened/frame-rows.js';
-import type { LocalRow } from '../what-happened/local-rows.js';
-import { localRows, localText } from '../what-happened/local-rows.js';
+import { type LocalRow, localRows, localText } from '../what-happened/local-rows.js';
 import { stackLines } from '../what-happened/stack-lines.js';
 
 const THREAD = { type: 'string', required: true, describe: "its object's address, or else its native id" } as const;
@@ -38,12 +37,13 @@ export const stack = defineQuery({
   example: '',
   parameters: { thread: THREAD, name: NAME, mixed: FRAME_PARAMETERS.mixed },
   kinds: { frame: 'text' },
+  needs: 'threads',
   restsOn: 'stacks',
   run(context, { thread: key, mixed }) {
     const thread = threadNamed(context, key);
     // Machine frames that end early say so in a row of their own.
     const kept = { ...thread, stack: thread.stack };
-    const entries = mixed ? mixedStackOf(context.vm, kept, new Task()) : kept.stack;
+    const entries = mixed ? mixedStackOf(context.vm, kept, Task.reportedElsewhere()) : kept.stack;
     const depths = new Map<MixedEntry, number>(kept.stack.map((entry, depth) => [entry, depth]));
     const frames = frameRows(context, entries, thread.awaited, {}).map((row, index) => ({
       ...row,
@@ -72,6 +72,7 @@ export const locals = defineQuery({
     depth: { type: 'count', required: true, describe: 'among its Java frames' },
   },
   kinds: { name: 'text', type: 'class', value: 'text', address: 'address' },
+  needs: 'threads',
   restsOn: 'stacks',
   run(context, { thread, depth }) {
     const frame = threadNamed(context, thread).stack.at(depth);

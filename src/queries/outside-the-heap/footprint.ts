@@ -1,16 +1,14 @@
 import { allocatorOf } from '../../../agent/analysis/memory/allocator.js';
 import { bufferUse, directBufferBytes, UNREACHABLE } from '../../../agent/analysis/memory/buffers.js';
-import type { OwnedMapping } from '../../../agent/analysis/memory/footprint.js';
-import { codeUse, footprintOf, nmtSummary } from '../../../agent/analysis/memory/footprint.js';
+import { codeUse, footprintOf, nmtSummary, type OwnedMapping } from '../../../agent/analysis/memory/footprint.js';
 import { hintFor, javaHolders } from '../../../agent/analysis/memory/malloc-hints.js';
 import { mallocUse } from '../../../agent/analysis/memory/malloc-use.js';
 import { hex, sizeOf } from '../../../agent/base/address.js';
-import { badInput, probe } from '../../../agent/base/errors.js';
+import { badInput, forHint } from '../../../agent/base/errors.js';
 import { Task } from '../../../agent/base/task.js';
 import { codeHeaps } from '../../../agent/hotspot/code/code-cache.js';
 import type { RowOf } from '../columns.js';
-import type { AnswerOf, Context, Summary } from '../query.js';
-import { defineQuery, indexedRows, sumOf } from '../query.js';
+import { type AnswerOf, type Context, defineQuery, indexedRows, type Summary, sumOf } from '../query.js';
 
 const KINDS = {
   category: 'text',
@@ -88,7 +86,7 @@ const byMalloc: View = (context) => {
   }
   const { sizes, arenas: uses, mmapped } = mallocUse(vm, task);
   // A guess at the holders that misses some objects makes no figure wrong.
-  const holders = probe(() => javaHolders(vm, new Task(task.progress)));
+  const holders = forHint(() => javaHolders(vm, Task.forHint(task.progress)));
   const arenas = uses.map(({ address, inUse, free, unparsed }) => ({
     address: hex(address),
     inUse,
@@ -168,6 +166,7 @@ export const footprint = defineQuery({
   example: 'core --by malloc',
   parameters: { by: { type: 'string', describe: `how to divide it: ${FOOTPRINT_VIEWS.join(', ')}` } },
   kinds: KINDS,
+  needs: 'vm',
   restsOn: 'memory',
   run(context, { by = 'category' }) {
     const name = by.trim().toLowerCase();

@@ -1,10 +1,9 @@
 import { objectGraph } from '../../../agent/analysis/heap/graph/build-graph.js';
 import { retainedByClass, retentionOf } from '../../../agent/analysis/heap/graph/retained.js';
-import type { LoaderUse } from '../../../agent/analysis/memory/loaders.js';
-import { loaderGroups, loaderTree, loaderUse } from '../../../agent/analysis/memory/loaders.js';
+import { type LoaderUse, loaderGroups, loaderTree, loaderUse } from '../../../agent/analysis/memory/loaders.js';
 import { hex } from '../../../agent/base/address.js';
-import type { AnswerOf } from '../query.js';
-import { defineQuery, sumOf } from '../query.js';
+import { heapSourceOf } from '../../../agent/hotspot/heap/heap-source.js';
+import { type AnswerOf, defineQuery, sumOf } from '../query.js';
 
 const KINDS = {
   address: 'address',
@@ -33,6 +32,7 @@ export const loaders = defineQuery({
   example: 'core --group',
   parameters: { group: { type: 'boolean', describe: 'fold the loaders of each class into one row' } },
   kinds: KINDS,
+  needs: 'vm',
   restsOn: 'paths',
   run({ vm, task }, { group }): AnswerOf<typeof KINDS> {
     const uses = loaderUse(vm, task);
@@ -45,10 +45,10 @@ export const loaders = defineQuery({
         metaspaceUsed: sumOf(rows, 'metaspaceUsed'),
       };
     };
-    const graph = task.attempt('liveness', () => objectGraph(vm, task));
+    const graph = task.attempt('liveness', () => objectGraph(heapSourceOf(vm), task));
     const isLive = ({ object }: LoaderUse): boolean | undefined => object === 0 || graph?.isLive(object);
     if (group) {
-      const byClass = graph ? retainedByClass(vm, task) : [];
+      const byClass = graph ? retainedByClass(heapSourceOf(vm), task) : [];
       const rows = loaderGroups(uses).map(({ className, members }) => {
         const { object } = members.find(isLive) ?? members[0];
         const retained = byClass
@@ -69,7 +69,7 @@ export const loaders = defineQuery({
         rows,
       };
     }
-    const retention = graph && retentionOf(vm, task);
+    const retention = graph && retentionOf(heapSourceOf(vm), task);
     const rows = loaderTree(uses).map((use) => ({
       address: use.object === 0 ? null : hex(use.object),
       class: use.className,

@@ -44,6 +44,7 @@ export const diff = defineQuery({
     before: 'value',
     after: 'value',
   },
+  needs: 'vm',
   restsOn: 'heap',
   run({ target, open, task }, args) {
     const only = sectionsNamed(args.only, SECTION_NAMES);

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { badInput } from '../../../agent/base/errors.js';
-import type { Capture } from '../../../agent/export/snapshot/capture.js';
-import { captureProcess } from '../../../agent/export/snapshot/capture.js';
-import { captureSeries } from '../../../agent/export/snapshot/series.js';
+import type { Capture } from '../../../agent/capture/capture.js';
+import { captureProcess } from '../../../agent/capture/capture.js';
+import { captureSeries } from '../../../agent/capture/series.js';
 import { writeSnapshot } from '../../../agent/export/snapshot/write-snapshot.js';
 import { checkOutput } from '../../../agent/io/output-file.js';
 import { OUTPUT_PARAMETERS, outputOf } from '../arguments.js';
@@ -64,6 +64,8 @@ export const snapshot = defineQuery({
     full: { type: 'boolean', describe: 'keep the parts of the heap that hold no objects' },
   },
   kinds: KINDS,
+  needs: 'vm',
+  effects: ['writes files', 'pauses a process'],
   restsOn: 'copy',
   run(context, args): AnswerOf<typeof KINDS> {
     const { target, open, task } = context;

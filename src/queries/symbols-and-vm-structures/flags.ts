@@ -1,4 +1,4 @@
-import { flagNames, readFlag } from '../../../agent/hotspot/runtime/flags/layout.js';
+import { flagNames, readFlag } from '../../../agent/hotspot/runtime/flags/flags.js';
 import { matcher, PATTERN } from '../arguments.js';
 import { defineQuery } from '../query.js';
 
@@ -11,6 +11,7 @@ export const flags = defineQuery({
     changed: { type: 'boolean', describe: 'only flags that do not have their default origin' },
   },
   kinds: { name: 'text', type: 'text', origin: 'text', value: 'value' },
+  needs: 'vm',
   restsOn: 'tables',
   run({ vm, task }, { pattern, changed }) {
     const rows = flagNames(vm)

@@ -17,6 +17,7 @@ export const mem = defineQuery({
     length: { type: 'string', positional: true, describe: `how many bytes (default ${DEFAULT_LENGTH})` },
   },
   kinds: KINDS,
+  needs: 'vm',
   restsOn: 'memory',
   run({ vm, task }, args) {
     const start = mappedAddress(vm, args.address);

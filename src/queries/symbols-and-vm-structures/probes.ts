@@ -2,7 +2,7 @@
 
 import { hex } from '../../../agent/base/address.js';
 import type { Task } from '../../../agent/base/task.js';
-import type { HashTable } from '../../../agent/hotspot/tables/hash-table.js';
+import type { HashTable } from '../../../agent/hotspot/hashtables/hash-table.js';
 import type { Row, Value } from '../columns.js';
 
 export type ProbeRow = {

@@ -58,6 +58,7 @@ export const symbol = defineQuery({
     explain: { type: 'boolean', describe: 'show the hash, the bucket and each entry compared' },
   },
   kinds: LOOKUP_KINDS,
+  needs: 'vm',
   restsOn: 'tables',
   run({ vm, task, input }, args) {
     if (args.stdin && input === undefined) throw badInput('standard input is in use here; put the names on the line');
@@ -149,6 +150,7 @@ export const symbols = defineQuery({
     stats: { type: 'boolean', describe: 'counts, load factor and the number of buckets of each length' },
   },
   kinds: TABLE_KINDS,
+  needs: 'vm',
   restsOn: 'tables',
   run({ vm, task }, { match, table, bucket, stats }) {
     const names = TABLE_NAMES.filter((name) => (table ?? name) === name);

@@ -133,6 +133,7 @@ export const tables = defineQuery({
   example: 'core shared-classes java.util.HashMap --explain',
   parameters: { table: { type: 'string', positional: true, describe: "a table's name" }, ...LOOKUP },
   kinds: KINDS,
+  needs: 'vm',
   restsOn: 'tables',
   run(context, { table, ...request }) {
     const all = allTables(context.vm, context.task);
@@ -161,6 +162,7 @@ export const interned = defineQuery({
   example: 'core main --explain',
   parameters: LOOKUP,
   kinds: KINDS,
+  needs: 'vm',
   restsOn: 'tables',
   run: (context, request) => answer(context, stringTables(context.vm, context.task), request),
 });

@@ -48,6 +48,7 @@ export const types = defineQuery({
     constants: { type: 'boolean', describe: 'list the int and long constants instead' },
   },
   kinds: TYPE_KINDS,
+  needs: 'vm',
   restsOn: 'constants',
   run({ vm, task }, { pattern, constants }): AnswerOf<typeof TYPE_KINDS> {
     const { typeNames, intConstants, longConstants } = vm.types;
@@ -98,6 +99,7 @@ export const print = defineQuery({
     address: OPTIONAL_ADDRESS,
   },
   kinds: FIELD_KINDS,
+  needs: 'vm',
   restsOn: 'memory',
   run({ vm, task }, { type, address }) {
     const known = typeNamed(vm.types, type);

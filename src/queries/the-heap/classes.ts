@@ -1,10 +1,8 @@
 import { histogram, liveHistogram } from '../../../agent/analysis/heap/histogram.js';
 import { hex } from '../../../agent/base/address.js';
 import type { Task } from '../../../agent/base/task.js';
-import type { JavaClass } from '../../../agent/hotspot/classes/java-class.js';
-import { heapOf } from '../../../agent/hotspot/gc/heap.js';
-import { type ObjectReader, objectReader } from '../../../agent/hotspot/oops/object-reader.js';
-import { archiveOf } from '../../../agent/hotspot/runtime/archive/layout.js';
+import type { JavaClass } from '../../../agent/java/classes.js';
+import type { ObjectReader } from '../../../agent/java/object-reader.js';
 import { PATTERN } from '../arguments.js';
 import { defineQuery, sumOf } from '../query.js';
 import { classesMatching, LIVE } from './heap-arguments.js';
@@ -27,12 +25,13 @@ export const histo = defineQuery({
   example: 'core --live --limit 20',
   parameters: { live: LIVE },
   kinds: { instances: 'count', bytes: 'bytes', class: 'class', loader: 'class' },
+  needs: 'heap',
   restsOn: 'heap',
-  run({ vm, task }, { live }) {
-    const { classes, unparsedBytes, unfinishedBytes } = (live ? liveHistogram : histogram)(vm, task);
-    const objects = objectReader(vm, task);
+  run({ heap, task }, { live }) {
+    const { classes, unparsedBytes, unfinishedBytes } = (live ? liveHistogram : histogram)(heap, task);
+    const objects = heap.objects(task);
     const rows = classes.map(({ type, instances, bytes }) => ({ ...identity(objects, type, task), instances, bytes }));
-    const counted = heapOf(vm).mustBeTraced ? 'reachable objects, also weakly' : 'all objects, garbage too';
+    const counted = heap.hasGarbage ? 'all objects, garbage too' : 'reachable objects, also weakly';
     return {
       summary: {
         instances: sumOf(rows, 'instances'),
@@ -61,19 +60,20 @@ export const classes = defineQuery({
     loader: 'class',
     archive: 'text',
   },
+  needs: 'heap',
   restsOn: 'tables',
-  run({ vm, task }, { pattern }) {
-    const objects = objectReader(vm, task);
+  run({ heap, task }, { pattern }) {
+    const objects = heap.objects(task);
     const rows = classesMatching(objects, pattern).map((type) => ({
       ...identity(objects, type, task),
       instanceBytes: type.isArray ? null : type.baseSize,
       ...task.attempt(type.name, () => {
         // The name does without this where it cannot be read.
-        type.anonymousSuffix();
+        type.checkName();
         return {
           superclass: type.superclass?.name ?? null,
           mirror: hex(type.mirror),
-          archive: archiveOf(vm, type.address) ?? null,
+          archive: type.archive ?? null,
         };
       }),
     }));

@@ -3,11 +3,8 @@ import { objectGraph } from '../../../agent/analysis/heap/graph/build-graph.js';
 import { nearestHolders } from '../../../agent/analysis/heap/paths/nearest-holders.js';
 import { ReadablePaths } from '../../../agent/analysis/heap/paths/readable-paths.js';
 import { Search } from '../../../agent/analysis/heap/text-search.js';
-import type { Address } from '../../../agent/base/address.js';
-import { hex } from '../../../agent/base/address.js';
+import { type Address, hex } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
-import { heapOf } from '../../../agent/hotspot/gc/heap.js';
-import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
 import type { RowOf } from '../columns.js';
 import { defineQuery } from '../query.js';
 
@@ -38,13 +35,14 @@ export const find = defineQuery({
     },
   },
   kinds: KINDS,
+  needs: 'heap',
   restsOn: 'paths',
-  run({ vm, task, wantsWholeValues }, { text, regex, paths }) {
+  run({ heap, task, wantsWholeValues }, { text, regex, paths }) {
     if (text === '') throw badInput('the text to look for is empty');
     const wanted = regex ? patternOf(text) : text;
-    const hits = findText(vm, wanted, task);
-    const objects = objectReader(vm, task);
-    const used = heapOf(vm).spaces.reduce((sum, { start, top }) => sum + top - start, 0);
+    const hits = findText(heap, wanted, task);
+    const objects = heap.objects(task);
+    const used = heap.usedBytes;
     const hasPaths = paths ?? used <= LARGEST_WITH_PATHS;
     const { isEmpty } = hits;
     const search = new Search(wanted);
@@ -56,7 +54,7 @@ export const find = defineQuery({
     });
     /** Those that are alive come first. */
     function* withPaths(): Generator<RowOf<typeof KINDS>> {
-      const graph = objectGraph(vm, task);
+      const graph = objectGraph(heap, task);
       const readable = new ReadablePaths(graph, task);
       for (const live of [true, false])
         for (const object of hits.members())
@@ -64,7 +62,7 @@ export const find = defineQuery({
             yield Object.assign(rowOf(object, live ? readable.textOf(graph.nodeAt(object)) : '(garbage)'), { live });
     }
     function* withHolders(): Generator<RowOf<typeof KINDS>> {
-      for (const { object, holder, via = '(no object)' } of nearestHolders(vm, hits, task))
+      for (const { object, holder, via = '(no object)' } of nearestHolders(heap, hits, task))
         yield Object.assign(rowOf(object, via), { holder: holder === undefined ? null : hex(holder) });
     }
     const rows = hasPaths ? withPaths : withHolders;

@@ -1,6 +1,6 @@
 import { comparableName } from '../../../agent/formats/classfile/class-names.js';
-import type { JavaClass } from '../../../agent/hotspot/classes/java-class.js';
-import type { ObjectReader } from '../../../agent/hotspot/oops/object-reader.js';
+import type { JavaClass } from '../../../agent/java/classes.js';
+import type { ObjectReader } from '../../../agent/java/object-reader.js';
 import { matcher } from '../arguments.js';
 
 export const CLASS = {
@@ -12,7 +12,7 @@ export const LIVE = { type: 'boolean', describe: 'take only the objects that a r
 
 export const FOLD = {
   type: 'boolean',
-  describe: "show a collection's insides as one step, as tables do unless --no-fold is given",
+  describe: "show a collection's internals as one step, as tables do unless --no-fold is given",
 } as const;
 
 /** The loaded classes that a pattern matches, by name. */

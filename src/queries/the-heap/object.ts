@@ -1,18 +1,16 @@
 import { classesNamed, objectAddress } from '../../../agent/analysis/heap/look-up.js';
-import { type Address, hex, rangeAt } from '../../../agent/base/address.js';
+import { type Address, hex } from '../../../agent/base/address.js';
 import { isReferenceSignature, typeName } from '../../../agent/formats/classfile/class-names.js';
-import type { JavaClass, JavaField } from '../../../agent/hotspot/classes/java-class.js';
-import { heapOf } from '../../../agent/hotspot/gc/heap.js';
-import { type ObjectReader, objectReader } from '../../../agent/hotspot/oops/object-reader.js';
-import { isStaleRead } from '../../../agent/hotspot/oops/stale.js';
-import { displayValue, wholeValue } from '../../../agent/hotspot/values/display.js';
-import { plainPrimitive } from '../../../agent/hotspot/values/numbers.js';
-import type { PlainValue } from '../../../agent/hotspot/values/renderer.js';
-import { collectionOf } from '../../../agent/hotspot/values/renderers.js';
-import { traceOf } from '../../../agent/hotspot/values/throwable.js';
+import type { JavaClass, JavaField } from '../../../agent/java/classes.js';
+import type { ObjectReader } from '../../../agent/java/object-reader.js';
+import type { PlainValue } from '../../../agent/java/renderer.js';
+import { displayValue, wholeValue } from '../../../agent/java/values/display.js';
+import { plainPrimitive } from '../../../agent/java/values/numbers.js';
+import { collectionOf } from '../../../agent/java/values/renderers.js';
+import { traceOf } from '../../../agent/java/values/throwable.js';
 import { ADDRESS } from '../arguments.js';
 import type { RowOf, Value } from '../columns.js';
-import { type Context, defineQuery, indexedRows } from '../query.js';
+import { defineQuery, type HeapContext, indexedRows } from '../query.js';
 import { CLASS } from './heap-arguments.js';
 
 const FIELD_KINDS = {
@@ -29,16 +27,16 @@ const COLUMNS = ['field', 'type', 'value', 'address'] as const;
 const LONGEST_STRING = 1 << 20;
 const STALE = '<stale: refers to freed memory, so probably dead>';
 
-const readerOf = ({ vm, task }: Context): ObjectReader => objectReader(vm, task);
+const readerOf = ({ heap, task }: HeapContext): ObjectReader => heap.objects(task);
 
-const shownValue = (context: Context, object: Address, characters?: number): PlainValue =>
+const shownValue = (context: HeapContext, object: Address, characters?: number): PlainValue =>
   context.wantsWholeValues
     ? wholeValue(readerOf(context), object)
     : displayValue(readerOf(context), object, characters);
 
 /** Cells that are read through an object's references. Undefined if that fails, which is then reported. */
 function cellsThrough(
-  { vm, task }: Context,
+  { heap, task }: HeapContext,
   holder: Address,
   what: string,
   read: () => FieldRow,
@@ -46,7 +44,7 @@ function cellsThrough(
   try {
     return read();
   } catch (error) {
-    if (isStaleRead(vm, holder, error, task)) return { value: STALE, stale: true };
+    if (heap.isStaleRead(holder, error, task)) return { value: STALE, stale: true };
     task.recover(what, error);
     return undefined;
   }
@@ -55,7 +53,7 @@ function cellsThrough(
 export type ObjectRow = { address: string; class: string; bytes: number; value: Value; stale: Value };
 
 /** An object in a listing. Its value is null where that would only repeat its class and address. */
-export function objectCells(context: Context, address: Address): ObjectRow {
+export function objectCells(context: HeapContext, address: Address): ObjectRow {
   const objects = readerOf(context);
   const { name } = objects.classOf(address);
   const { value, stale } =
@@ -74,7 +72,7 @@ export function objectCells(context: Context, address: Address): ObjectRow {
 }
 
 export function referenceCells(
-  context: Context,
+  context: HeapContext,
   target: Address,
 ): { value: PlainValue; address: string | null; class: string | null } {
   return {
@@ -84,29 +82,30 @@ export function referenceCells(
   };
 }
 
-function slotRow(context: Context, holder: Address, field: string, signature: string, slot: Address): FieldRow {
+function slotRow(context: HeapContext, holder: Address, field: string, signature: string, offset: number): FieldRow {
+  const slot = holder + offset;
   const objects = readerOf(context);
   // A reference keeps its address where its value cannot be read.
   let address: string | undefined;
   const cells = cellsThrough(context, holder, `${field} at ${hex(slot)}`, () => {
     if (!isReferenceSignature(signature))
-      return { value: plainPrimitive(objects.primitiveAt(slot, signature), signature) };
-    const target = objects.references.inHeap(slot);
+      return { value: plainPrimitive(objects.primitiveIn(holder, offset, signature), signature) };
+    const target = objects.referenceIn(holder, offset);
     address = hex(target);
     return referenceCells(context, target);
   });
   return { field, type: typeName(signature), value: '<unreadable>', address, ...cells, slot: hex(slot) };
 }
 
-function fieldRows(context: Context, object: Address, fields: readonly JavaField[]): FieldRow[] {
+function fieldRows(context: HeapContext, object: Address, fields: readonly JavaField[]): FieldRow[] {
   return fields.map(({ name, signature, offset, owner, isStatic }) => ({
-    ...slotRow(context, object, name, signature, object + offset),
+    ...slotRow(context, object, name, signature, offset),
     kind: isStatic ? 'static' : 'field',
     declaredIn: owner.name,
   }));
 }
 
-function* entryRows(context: Context, collection: Address, offset: number): Generator<FieldRow> {
+function* entryRows(context: HeapContext, collection: Address, offset: number): Generator<FieldRow> {
   let index = 0;
   for (const { key, value } of collectionOf(readerOf(context), collection)?.entries ?? []) {
     if (index++ < offset) continue;
@@ -127,10 +126,11 @@ export const object = defineQuery({
   example: 'core 0xf8001230',
   parameters: { address: ADDRESS, offset: { type: 'count', describe: 'start at this element or entry' } },
   kinds: FIELD_KINDS,
+  needs: 'heap',
   restsOn: 'memory',
   run(context, args) {
-    const { vm, task } = context;
-    const objects = objectReader(vm, task);
+    const { heap, task } = context;
+    const objects = heap.objects(task);
     const address = objectAddress(context, args.address);
     const type = objects.classOf(address);
     const offset = args.offset ?? 0;
@@ -138,7 +138,7 @@ export const object = defineQuery({
       address: hex(address),
       class: type.name,
       bytes: objects.sizeOf(address),
-      space: rangeAt(heapOf(vm).spaces, address)?.name,
+      space: heap.spaceOf(address),
       length: type.isArray ? objects.lengthOf(address) : undefined,
       ...(type.isArray
         ? {}
@@ -154,7 +154,7 @@ export const object = defineQuery({
           address,
           `[${offset + index}]`,
           type.elementSignature,
-          address + type.baseSize + (offset + index) * 2 ** type.elementShift,
+          type.baseSize + (offset + index) * 2 ** type.elementShift,
         ),
         kind: 'element',
       });
@@ -166,7 +166,7 @@ export const object = defineQuery({
       try {
         yield* entryRows(context, address, offset);
       } catch (error) {
-        if (!isStaleRead(vm, address, error, task)) throw error;
+        if (!heap.isStaleRead(address, error, task)) throw error;
         yield { field: '[…]', value: STALE, stale: true, kind: 'element' };
       }
     }
@@ -180,10 +180,11 @@ export const statics = defineQuery({
   example: 'core java.lang.System',
   parameters: { class: { ...CLASS, positional: true, required: true } },
   kinds: FIELD_KINDS,
+  needs: 'heap',
   restsOn: 'memory',
   run(context, args) {
-    const { vm, task } = context;
-    const objects = objectReader(vm, task);
+    const { heap, task } = context;
+    const objects = heap.objects(task);
     const types = classesNamed(context, args.class).filter(({ mirror }) => mirror !== 0);
     const rows = types.flatMap((type) =>
       fieldRows(context, type.mirror, staticsOf(type)).map((row) => ({ ...row, klass: hex(type.address) })),

@@ -1,13 +1,12 @@
-import type { FoundObject } from '../../../agent/analysis/heap/find-objects.js';
 import { instancesOf } from '../../../agent/analysis/heap/find-objects.js';
 import { objectGraph } from '../../../agent/analysis/heap/graph/build-graph.js';
 import { classesAndSubtypes, instantiableClasses } from '../../../agent/analysis/heap/look-up.js';
 import { badInput } from '../../../agent/base/errors.js';
+import type { FoundObject } from '../../../agent/java/heap-source.js';
 import type { RowOf, Value } from '../columns.js';
 import { ObjectExpressions, SKIPPED } from '../expressions/object-filter.js';
 import { resultValue } from '../expressions/results.js';
-import type { AnswerOf, Context, Summary } from '../query.js';
-import { defineQuery } from '../query.js';
+import { type AnswerOf, defineQuery, type HeapContext, type Summary } from '../query.js';
 import { CLASS, LIVE } from './heap-arguments.js';
 import { objectCells } from './object.js';
 
@@ -22,12 +21,12 @@ const KINDS = {
 
 type Evaluate = (object: FoundObject) => unknown;
 
-function groupRows(context: Context, found: Iterable<FoundObject>, keyOf: Evaluate): RowOf<typeof KINDS>[] {
+function groupRows(context: HeapContext, found: Iterable<FoundObject>, keyOf: Evaluate): RowOf<typeof KINDS>[] {
   const groups = new Map<unknown, { key: Value; instances: number; bytes: number }>();
   for (const object of found) {
     const result = keyOf(object);
     if (result === SKIPPED) continue;
-    const key = resultValue({ ...context, vm: context.vm, wantsWholeValues: true }, result);
+    const key = resultValue({ ...context, wantsWholeValues: true }, result);
     const identity = typeof key === 'object' && key !== null ? `\0${JSON.stringify(key)}` : key;
     const group = groups.get(identity) ?? { key, instances: 0, bytes: 0 };
     groups.set(identity, group);
@@ -47,16 +46,18 @@ export const objects = defineQuery({
     live: LIVE,
     where: {
       type: 'string',
+      effect: 'runs JavaScript',
       merge: (parts) => parts.map((part) => `(${part})`).join(' && '),
       describe: 'only objects for which this expression is true; o is the object',
     },
-    select: { type: 'strings', describe: 'add a column for each of these expressions' },
-    'group-by': { type: 'string', describe: "count the objects by this expression's value" },
+    select: { type: 'strings', effect: 'runs JavaScript', describe: 'add a column for each of these expressions' },
+    'group-by': { type: 'string', effect: 'runs JavaScript', describe: "count the objects by this expression's value" },
   },
   kinds: KINDS,
+  needs: 'heap',
   restsOn: 'heap',
   run(context, { class: name, subclasses, live, where, select = [], 'group-by': groupBy }): AnswerOf<typeof KINDS> {
-    const { vm, task } = context;
+    const { heap, task } = context;
     if (groupBy !== undefined && select.length > 0)
       throw badInput('--group-by gives a row for each group; leave out --select');
     const types = subclasses ? classesAndSubtypes(context, name) : instantiableClasses(context, name);
@@ -68,7 +69,7 @@ export const objects = defineQuery({
     const isWanted = compile(where, false);
     const keyOf = compile(groupBy);
     const selected = select.map((code) => ({ code, valueFor: compile(code) }));
-    const graph = live ? objectGraph(vm, task) : undefined;
+    const graph = live ? objectGraph(heap, task) : undefined;
     const summary: Summary = { class: types[0].name };
     const noteSkipped = (): void => {
       summary.skippedAtNull = expressions?.skipped.atNull;
@@ -76,7 +77,7 @@ export const objects = defineQuery({
       summary.skippedUnlisted = expressions?.skipped.unlisted || undefined;
     };
     function* matching(): Generator<FoundObject> {
-      for (const object of instancesOf(vm, types, task)) {
+      for (const object of instancesOf(heap, types, task)) {
         if (graph && !graph.isLive(object.address)) continue;
         const verdict = isWanted ? isWanted(object) : true;
         if (verdict && verdict !== SKIPPED) yield object;

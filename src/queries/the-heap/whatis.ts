@@ -1,4 +1,4 @@
-import { whatIs } from '../../../agent/analysis/vm/whatis.js';
+import { whatIs } from '../../../agent/analysis/vm/whatis/whatis.js';
 import { hex, parseAddress } from '../../../agent/base/address.js';
 import { ADDRESS } from '../arguments.js';
 import { defineQuery } from '../query.js';
@@ -9,6 +9,7 @@ export const whatis = defineQuery({
   example: 'core 0x00007f3a2c0d1e48',
   parameters: { address: ADDRESS },
   kinds: { kind: 'text', name: 'text', detail: 'text', address: 'address', offset: 'count' },
+  needs: 'vm',
   restsOn: 'memory',
   run({ vm, task }, args) {
     const address = parseAddress(args.address);

@@ -1,12 +1,14 @@
 import { basename } from 'node:path';
 import { type Outline, outlineOf } from '../../../agent/analysis/heap/paths/outline.js';
 import { footprintOf } from '../../../agent/analysis/memory/footprint.js';
-import { groupsOf, plural } from '../../../agent/analysis/triage/rule.js';
-import { findingRow, type Triage } from '../../../agent/analysis/triage/triage.js';
+import type { Triage } from '../../../agent/analysis/triage/triage.js';
+import { findingRow } from '../../../agent/analysis/triage/wording.js';
 import { hex } from '../../../agent/base/address.js';
-import { ImageError, probe } from '../../../agent/base/errors.js';
-import { formatBytes, grouped, percent } from '../../../agent/base/figures.js';
+import { forHint, ImageError } from '../../../agent/base/errors.js';
+import { formatBytes, grouped, percent, plural } from '../../../agent/base/figures.js';
+import { groupsOf } from '../../../agent/base/groups.js';
 import type { Task } from '../../../agent/base/task.js';
+import { heapSourceOf } from '../../../agent/hotspot/heap/heap-source.js';
 import { collectorOf } from '../../../agent/hotspot/runtime/layout.js';
 import { releaseSummary } from '../../../agent/typedb/layout.js';
 import { cardMap, type MapCell } from '../inspector/drawings.js';
@@ -45,7 +47,7 @@ function findings(
 }
 
 function heapPicture({ vm, task }: Context): Content {
-  const whole = outlineOf(vm, task);
+  const whole = outlineOf(heapSourceOf(vm), task);
   const part = ({ name, bytes, address, children }: Outline, parentBytes: number): Html => {
     const title = `${name} retains ${formatBytes(bytes)}, ${percent(bytes, whole.bytes)}${address === undefined ? '' : `, at ${hex(address)}`}`;
     const below = children.map((child) => part(child, bytes));
@@ -137,8 +139,8 @@ export function reportPage(context: Context, result: Triage, images: readonly st
   const links = Object.keys(parts).map((title, index) => html`<a href="#part${index}">${title}</a> `);
   const takenAt = vm.image.snapshot?.capture?.takenAt;
   const facts = [
-    probe(() => `JDK ${releaseSummary(vm).release}`),
-    probe(() => collectorOf(vm).name),
+    forHint(() => `JDK ${releaseSummary(vm).release}`),
+    forHint(() => collectorOf(vm).name),
     `process ${vm.image.core.pid}`,
     takenAt && `taken at ${new Date(takenAt).toJSON()}`,
   ];

@@ -1,4 +1,5 @@
-import { findingRow, type Triage, triage } from '../../../agent/analysis/triage/triage.js';
+import { type Triage, triage } from '../../../agent/analysis/triage/triage.js';
+import { findingRow } from '../../../agent/analysis/triage/wording.js';
 import { badInput } from '../../../agent/base/errors.js';
 import type { Task } from '../../../agent/base/task.js';
 import { checkOutput } from '../../../agent/io/output-file.js';
@@ -67,7 +68,11 @@ export const triageQuery = defineQuery({
     },
     quick: { type: 'boolean', describe: 'only what needs no walk of the heap' },
     all: { type: 'boolean', describe: 'print more than a screenful, and what was checked' },
-    html: { type: 'string', describe: 'also write a report to this file, as one page that loads nothing' },
+    html: {
+      type: 'string',
+      effect: 'writes files',
+      describe: 'also write a report to this file, as one page that loads nothing',
+    },
     'with-contents': {
       type: 'boolean',
       describe: 'let the report have string contents, arguments, properties and the environment',
@@ -75,6 +80,7 @@ export const triageQuery = defineQuery({
     force: OUTPUT_PARAMETERS.force,
   },
   kinds: FINDING_KINDS,
+  needs: 'vm',
   restsOn: 'paths',
   run(context, { later, quick, all = false, html, force, 'with-contents': withContents = false }) {
     const { task, target, open } = context;
@@ -90,7 +96,7 @@ export const triageQuery = defineQuery({
       stage: quick ? 'structures' : undefined,
     });
     if (html !== undefined) {
-      const page = reportPage({ ...context, vm }, result, images, withContents);
+      const page = reportPage(context.withTarget(later ?? target), result, images, withContents);
       writeOutput({ path: html, force }, { level: BEST_GZIP }, (sink) => sink(Buffer.from(page)));
     }
     const summary = { ...triageSummary(result, task), html };

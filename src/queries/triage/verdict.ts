@@ -1,5 +1,6 @@
-import { groupsOf, plural } from '../../../agent/analysis/triage/rule.js';
 import type { Triage } from '../../../agent/analysis/triage/triage.js';
+import { plural } from '../../../agent/base/figures.js';
+import { groupsOf } from '../../../agent/base/groups.js';
 
 // How a triage is summed up, in every view of it.
 

@@ -4,13 +4,13 @@ import { hex } from '../../../agent/base/address.js';
 import { Task } from '../../../agent/base/task.js';
 import { heapOf } from '../../../agent/hotspot/gc/heap.js';
 import { hasHeap } from '../../../agent/hotspot/gc/layout.js';
-import { safepointState, vmOperation } from '../../../agent/hotspot/runtime/errors/layout.js';
+import { safepointState } from '../../../agent/hotspot/runtime/safepoints/layout.js';
+import { vmOperation } from '../../../agent/hotspot/runtime/safepoints/vm-operation.js';
 import { describeCompilation } from '../../../agent/hotspot/threads/compilation.js';
 import { defineQuery } from '../query.js';
 import { summaryLines } from '../text.js';
 import { folded } from './folding.js';
-import type { FrameRow } from './frame-rows.js';
-import { FRAME_PARAMETERS, frameRows } from './frame-rows.js';
+import { FRAME_PARAMETERS, type FrameRow, frameRows } from './frame-rows.js';
 import { paddedAddress } from './jstack-headers.js';
 import { stackLines } from './stack-lines.js';
 
@@ -35,6 +35,7 @@ export const crash = defineQuery({
     library: 'text',
     pc: 'address',
   },
+  needs: 'vm',
   restsOn: 'stacks',
   run(context, { mixed, locals }) {
     const { vm, task } = context;
@@ -73,7 +74,7 @@ export const crash = defineQuery({
     // People get the machine frames unasked. Where those end early they say so, and the answer is partial only if they were asked for.
     const isMixed = mixed ?? !context.wantsWholeValues;
     const stack = isMixed
-      ? task.attempt('the stack', () => crashStack(vm, found, mixed ? task : new Task()))
+      ? task.attempt('the stack', () => crashStack(vm, found, mixed ? task : Task.reportedElsewhere()))
       : undefined;
     const frames = frameRows(context, stack ?? thread?.java?.stack ?? [], thread?.java?.awaited, {
       mixed: isMixed,

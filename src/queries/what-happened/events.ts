@@ -1,6 +1,6 @@
 import { hex } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
-import { eventLogs } from '../../../agent/hotspot/runtime/events/layout.js';
+import { eventLogs } from '../../../agent/hotspot/runtime/events/event-logs.js';
 import { matcher, PATTERN } from '../arguments.js';
 import type { Row, Value } from '../columns.js';
 import { defineQuery } from '../query.js';
@@ -24,6 +24,7 @@ export const events = defineQuery({
     pattern: { ...PATTERN, positional: true, describe: `only logs with such a name: ${PATTERN.describe}` },
   },
   kinds: { log: 'text', seconds: 'count', message: 'text', thread: 'address' },
+  needs: 'vm',
   restsOn: 'tables',
   run({ vm }, { pattern }) {
     const matches = matcher(pattern);

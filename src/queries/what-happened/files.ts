@@ -22,6 +22,7 @@ export const files = defineQuery({
     sendQueue: 'count',
     target: 'text',
   },
+  needs: 'vm',
   restsOn: 'tables',
   run({ vm }, { pattern }) {
     const all = openFilesOf(vm);

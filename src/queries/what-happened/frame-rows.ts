@@ -1,18 +1,14 @@
 // Frames as rows.
 
-import type { Blocker } from '../../../agent/analysis/vm/threads/blocker.js';
-import type { Address } from '../../../agent/base/address.js';
-import { hex } from '../../../agent/base/address.js';
+import { type Address, hex } from '../../../agent/base/address.js';
 import type { Task } from '../../../agent/base/task.js';
-import { type ObjectReader, objectReader } from '../../../agent/hotspot/oops/object-reader.js';
-import type { JavaFrame } from '../../../agent/hotspot/threads/frames/frame-reader.js';
-import { isFrame } from '../../../agent/hotspot/threads/frames/frame-reader.js';
-import type { MachineEntry, MixedEntry } from '../../../agent/hotspot/threads/frames/machine-frames.js';
-import { isMachine } from '../../../agent/hotspot/threads/frames/machine-frames.js';
+import type { MixedEntry } from '../../../agent/hotspot/threads/frames/machine-frames.js';
+import type { ObjectReader } from '../../../agent/java/object-reader.js';
+import type { Blocker } from '../../../agent/java/threads.js';
+import { frameModel, type JavaFrameModel, type MachineFrameModel } from '../../../agent/model/frames.js';
 import type { Context } from '../query.js';
 import { folded } from './folding.js';
-import type { LocalRow } from './local-rows.js';
-import { localRows } from './local-rows.js';
+import { type LocalRow, localRows } from './local-rows.js';
 
 export type LockRow = { how: Blocker['how'] | 'locked'; address: string | null; class: string | null };
 
@@ -55,37 +51,33 @@ export function lockRow(objects: ObjectReader, how: LockRow['how'], object: Addr
   return { how, address: hex(object), class: name ?? null };
 }
 
-function machineRow({ native, place }: MachineEntry): FrameRow {
+function machineRow(frame: MachineFrameModel): FrameRow {
   return {
     class: null,
     method: null,
     line: null,
     kind: 'machine',
-    function: place.function ?? null,
-    library: place.library ?? null,
-    pc: hex(native.pc),
-    offset: place.offset === undefined ? undefined : hex(place.offset),
-    guessed: native.isGuessed || undefined,
-    interrupted: native.signalContext === undefined ? undefined : true,
+    function: frame.function ?? null,
+    library: frame.library ?? null,
+    pc: hex(frame.pc),
+    offset: frame.offset === undefined ? undefined : hex(frame.offset),
+    guessed: frame.isGuessed || undefined,
+    interrupted: frame.isInterrupted || undefined,
   };
 }
 
-function javaRow(
-  { vm, task }: Context,
-  { method, line, kind, monitors }: JavaFrame,
-  awaited: Blocker | undefined,
-): FrameRow {
-  const lock = (how: LockRow['how'], object: Address): LockRow => lockRow(objectReader(vm, task), how, object, task);
-  const locks = monitors.map((object) => lock('locked', object));
+function javaRow({ heap, task }: Context, frame: JavaFrameModel, awaited: Blocker | undefined): FrameRow {
+  const lock = (how: LockRow['how'], object: Address): LockRow => lockRow(heap.objects(task), how, object, task);
+  const locks = frame.locks.map((object) => lock('locked', object));
   if (awaited) locks.unshift(lock(awaited.how, awaited.object));
   return {
-    class: method.className,
-    method: method.name,
-    line: line ?? null,
-    file: method.sourceFile,
-    module: method.module,
-    kind: method.isNative ? 'native' : kind,
-    obsolete: method.isObsolete || undefined,
+    class: frame.class,
+    method: frame.method,
+    line: frame.line ?? null,
+    file: frame.file,
+    module: frame.module,
+    kind: frame.kind,
+    obsolete: frame.isObsolete || undefined,
     locks: locks.length > 0 ? locks : undefined,
   };
 }
@@ -99,10 +91,11 @@ export function frameRows(
 ): FrameRow[] {
   const top = stack.findIndex((entry) => 'method' in entry);
   const rows = stack.map((entry, index): FrameRow => {
-    if (isMachine(entry)) return machineRow(entry);
-    if (!isFrame(entry)) return { class: null, method: null, line: null, kind: 'gap', gap: entry.gap };
-    const row = javaRow(context, entry, index === top ? awaited : undefined);
-    if (locals) row.locals = localRows(context, entry);
+    const frame = frameModel(entry);
+    if (frame.kind === 'machine') return machineRow(frame);
+    if (frame.kind === 'gap') return { class: null, method: null, line: null, ...frame };
+    const row = javaRow(context, frame, index === top ? awaited : undefined);
+    if (locals) row.locals = localRows(context, frame.frame);
     return row;
   });
   // A program can count on every Java frame being there, unless machine frames take turns with them.

@@ -1,14 +1,12 @@
 // What follows the stacks in a thread dump.
 
 import type { Stall } from '../../../agent/analysis/vm/threads/stalls.js';
-import { stallsOf } from '../../../agent/analysis/vm/threads/stalls.js';
-import type { ThreadInfo } from '../../../agent/analysis/vm/threads/thread-info.js';
-import type { Wait } from '../../../agent/analysis/vm/threads/waits.js';
-import type { Address } from '../../../agent/base/address.js';
-import { hex } from '../../../agent/base/address.js';
-import { probe } from '../../../agent/base/errors.js';
+import { type Address, hex } from '../../../agent/base/address.js';
+import { reportedElsewhere } from '../../../agent/base/errors.js';
 import { hasExited } from '../../../agent/hotspot/threads/java-threads.js';
-import type { Context } from '../query.js';
+import type { Wait } from '../../../agent/java/threads.js';
+import type { ThreadModel } from '../../../agent/model/threads.js';
+import type { Vm } from '../../../agent/typedb/vm.js';
 import { paddedAddress } from './jstack-headers.js';
 import { stackLines } from './stack-lines.js';
 import type { ThreadRow } from './thread-rows.js';
@@ -55,11 +53,7 @@ export type Hangs = {
   exitedWithoutDetaching: string[];
 };
 
-export function hangsOf(
-  { vm, task }: Context,
-  threads: readonly ThreadInfo[],
-  waits: ReadonlyMap<ThreadInfo, Wait>,
-): Hangs {
+export function hangsOf(vm: Vm, { java: threads, waits, stalls }: ThreadModel): Hangs {
   const abandoned = new Map<Address, Hangs['abandonedLocks'][number]>();
   for (const [{ name }, { kind, address, endedHolder }] of [...waits].filter(
     ([, wait]) => wait.endedHolder !== undefined,
@@ -69,10 +63,10 @@ export function hangsOf(
     lock.waiters.push(name);
   }
   const exited = threads.filter(
-    ({ platform, isVirtual }) => platform && !isVirtual && probe(() => hasExited(vm, platform.tid)),
+    ({ platform, isVirtual }) => platform && !isVirtual && reportedElsewhere(() => hasExited(vm, platform.tid)),
   );
   return {
-    stalls: stallsOf(vm, threads, task)?.map(({ kind, thread }) => ({ kind, thread: thread.name })) ?? null,
+    stalls: stalls?.map(({ kind, thread }) => ({ kind, thread: thread.name })) ?? null,
     abandonedLocks: [...abandoned.values()],
     exitedWithoutDetaching: exited.map(({ name }) => name),
   };

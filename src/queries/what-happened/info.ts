@@ -1,6 +1,6 @@
 import { capabilitiesOf } from '../../../agent/analysis/vm/capabilities.js';
 import { crashOf } from '../../../agent/analysis/vm/crash/crash.js';
-import { probe } from '../../../agent/base/errors.js';
+import { reportedElsewhere } from '../../../agent/base/errors.js';
 import { totalSize } from '../../../agent/base/ranges.js';
 import type { CaptureFacts } from '../../../agent/formats/elf/snapshot-notes.js';
 import { heapOf } from '../../../agent/hotspot/gc/heap.js';
@@ -31,6 +31,7 @@ export const info = defineQuery({
   example: 'core',
   parameters: {},
   kinds: { name: 'text', source: 'text', reason: 'text', available: 'value' },
+  needs: 'vm',
   restsOn: 'summary',
   run({ vm, task }) {
     const { core, snapshot } = vm.image;
@@ -49,7 +50,7 @@ export const info = defineQuery({
         nativeThreads: core.threads.length,
         ...(snapshot?.capture && captureSummary(snapshot.capture)),
         // The rows say why the heap cannot be read.
-        ...probe(() => heapSummary(vm)),
+        ...reportedElsewhere(() => heapSummary(vm)),
       },
       columns: ['name', 'available', 'source', 'reason'],
       rows: capabilitiesOf(vm, task).map((capability) => ({ ...capability })),

@@ -1,13 +1,13 @@
 // The heading lines of a thread dump, as the jstack of the image's own release prints them.
 
 import type { CpuUse } from '../../../agent/analysis/vm/threads/cpu-use.js';
-import type { ThreadInfo } from '../../../agent/analysis/vm/threads/thread-info.js';
 import { alignDown, hex, PAGE } from '../../../agent/base/address.js';
 import { isArchiveMapped } from '../../../agent/hotspot/runtime/archive/layout.js';
-import { flagIsOn, numericFlag } from '../../../agent/hotspot/runtime/flags/layout.js';
+import { flagIsOn, numericFlag } from '../../../agent/hotspot/runtime/flags/flags.js';
 import type { JavaThread } from '../../../agent/hotspot/threads/java-threads.js';
 import { jstackStyle } from '../../../agent/hotspot/threads/layout.js';
-import type { ThreadFacts } from '../../../agent/hotspot/threads/thread-objects.js';
+import type { ThreadInfo } from '../../../agent/hotspot/threads/thread-info.js';
+import type { ThreadFacts } from '../../../agent/java/threads.js';
 import { resolver, type Vm } from '../../../agent/typedb/vm.js';
 
 export const paddedAddress = (address: string | null): string => `0x${(address ?? '').slice(2).padStart(16, '0')}`;

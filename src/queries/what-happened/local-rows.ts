@@ -1,12 +1,10 @@
 import { hex } from '../../../agent/base/address.js';
 import { typeName } from '../../../agent/formats/classfile/class-names.js';
-import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
 import type { JavaFrame } from '../../../agent/hotspot/threads/frames/frame-reader.js';
-import { FrameReader } from '../../../agent/hotspot/threads/frames/frame-reader.js';
 import type { Local, LocalValue } from '../../../agent/hotspot/threads/frames/locals.js';
-import { localsOf } from '../../../agent/hotspot/threads/frames/locals.js';
-import { BOX, plainPrimitive } from '../../../agent/hotspot/values/numbers.js';
-import type { PlainValue } from '../../../agent/hotspot/values/renderer.js';
+import type { PlainValue } from '../../../agent/java/renderer.js';
+import { BOX, plainPrimitive } from '../../../agent/java/values/numbers.js';
+import { frameLocals } from '../../../agent/model/frames.js';
 import type { Context } from '../query.js';
 import { referenceCells } from '../the-heap/object.js';
 
@@ -55,8 +53,6 @@ function localRow(context: Context, { name, signature, value }: Local): LocalRow
 export function localRows(context: Context, frame: JavaFrame): LocalRow[] | undefined {
   const { vm, task } = context;
   const { className, name } = frame.method;
-  const locals = task.attempt(`the locals of ${className}.${name}`, () =>
-    localsOf(FrameReader.of(objectReader(vm, task)), frame),
-  );
+  const locals = task.attempt(`the locals of ${className}.${name}`, () => frameLocals(vm, frame, task));
   return locals?.map((local) => localRow(context, local));
 }

@@ -36,6 +36,7 @@ export const processQuery = defineQuery({
     },
   },
   kinds: { section: 'text', name: 'text', value: 'text' },
+  needs: 'vm',
   restsOn: 'tables',
   run(context, args) {
     const { vm, task } = context;

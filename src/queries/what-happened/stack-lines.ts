@@ -1,6 +1,6 @@
 // Frames in jstack's layout.
 
-import { CLASS_INITIALIZATION } from '../../../agent/analysis/vm/threads/blocker.js';
+import { CLASS_INITIALIZATION } from '../../../agent/java/threads.js';
 import type { FrameRow, LockRow } from './frame-rows.js';
 import { paddedAddress } from './jstack-headers.js';
 import { localText } from './local-rows.js';

@@ -2,17 +2,16 @@
 
 import { cpuUseOfThread } from '../../../agent/analysis/vm/threads/cpu-use.js';
 import { mixedStackOf } from '../../../agent/analysis/vm/threads/mixed-stack.js';
-import type { ThreadInfo } from '../../../agent/analysis/vm/threads/thread-info.js';
-import type { Wait } from '../../../agent/analysis/vm/threads/waits.js';
 import { hex } from '../../../agent/base/address.js';
-import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
+import { objectReader } from '../../../agent/hotspot/oops/readers.js';
 import { compilationOf, describeCompilation } from '../../../agent/hotspot/threads/compilation.js';
 import { hasExited } from '../../../agent/hotspot/threads/java-threads.js';
+import type { ThreadInfo } from '../../../agent/hotspot/threads/thread-info.js';
+import type { Wait } from '../../../agent/java/threads.js';
 import { isRuntimeLibrary } from '../../../agent/process/libc.js';
 import type { Context } from '../query.js';
 import { folded } from './folding.js';
-import type { FrameOptions, FrameRow, LockRow } from './frame-rows.js';
-import { frameRows } from './frame-rows.js';
+import { type FrameOptions, type FrameRow, frameRows, type LockRow } from './frame-rows.js';
 import { otherThreadHeader, paddedAddress, threadHeader } from './jstack-headers.js';
 import { frameText, objectText, stackLines } from './stack-lines.js';
 

@@ -1,30 +1,22 @@
-import { cpuUseOfThread } from '../../../agent/analysis/vm/threads/cpu-use.js';
-import { deadlocksAmong, mainHolders } from '../../../agent/analysis/vm/threads/deadlocks.js';
 import { mixedStackOf } from '../../../agent/analysis/vm/threads/mixed-stack.js';
-import { lockedInFrames } from '../../../agent/analysis/vm/threads/monitor-owners.js';
-import { otherThreads } from '../../../agent/analysis/vm/threads/other-threads.js';
 import { StackGroups } from '../../../agent/analysis/vm/threads/stack-groups.js';
-import { runningThreads, threadDump } from '../../../agent/analysis/vm/threads/thread-dump.js';
-import { callsOf, type ThreadInfo } from '../../../agent/analysis/vm/threads/thread-info.js';
-import type { Wait } from '../../../agent/analysis/vm/threads/waits.js';
-import { waitsOf } from '../../../agent/analysis/vm/threads/waits.js';
-import type { Address } from '../../../agent/base/address.js';
-import { hex } from '../../../agent/base/address.js';
-import { probe } from '../../../agent/base/errors.js';
+import type { ThreadWait } from '../../../agent/analysis/vm/threads/thread-dump.js';
+import { type Address, hex } from '../../../agent/base/address.js';
+import { reportedElsewhere } from '../../../agent/base/errors.js';
 import { Task } from '../../../agent/base/task.js';
-import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
-import { isFrame } from '../../../agent/hotspot/threads/frames/frame-reader.js';
+import { lockedInFrames } from '../../../agent/hotspot/threads/monitors/monitor-owners.js';
+import type { ThreadInfo } from '../../../agent/hotspot/threads/thread-info.js';
+import { callsOf, isFrame, type Wait } from '../../../agent/java/threads.js';
+import { ThreadModel } from '../../../agent/model/threads.js';
 import { matcher, PATTERN } from '../arguments.js';
 import { defineQuery, indexedRows } from '../query.js';
-import type { LockRow } from './frame-rows.js';
-import { FRAME_PARAMETERS, lockRow } from './frame-rows.js';
+import { FRAME_PARAMETERS, type LockRow, lockRow } from './frame-rows.js';
 import { deadlockLines, hangLines, hangsOf } from './hang-lines.js';
 import { dumpHeader } from './jstack-headers.js';
-import type { ThreadRow, WaitRow } from './thread-rows.js';
-import { threadLines, threadRow } from './thread-rows.js';
+import { type ThreadRow, threadLines, threadRow, type WaitRow } from './thread-rows.js';
 
 /** For each thread, the monitors that others wait to get from it. */
-function contendedMonitors(waits: ReadonlyMap<ThreadInfo, Wait>): Map<ThreadInfo, Set<Address>> {
+function contendedMonitors(waits: ReadonlyMap<ThreadInfo, ThreadWait>): Map<ThreadInfo, Set<Address>> {
   const monitors = new Map<ThreadInfo, Set<Address>>();
   for (const {
     kind,
@@ -73,17 +65,14 @@ export const threads = defineQuery({
     daemon: 'value',
     virtual: 'value',
   },
+  needs: 'threads',
   restsOn: 'stacks',
   run(context, { pattern, group, blocked, quick, ...options }) {
     const { vm, task } = context;
-    const objects = objectReader(vm, task);
-    const dump = quick ? { threads: runningThreads(vm, task), synchronizers: undefined } : threadDump(vm, task);
-    const all = [...dump.threads, ...otherThreads(vm, task)];
-    const waits = waitsOf(objects, all, task);
-    const holders = mainHolders(waits);
-    const cycles = deadlocksAmong(waits);
-    const hangs = hangsOf(context, dump.threads, waits);
-    const stuck = new Set(cycles.flat());
+    const objects = context.heap.objects(task);
+    const model = new ThreadModel(vm, task, { quick });
+    const { waits, deadlocks: cycles } = model;
+    const hangs = hangsOf(vm, model);
     const contended = contendedMonitors(waits);
     const locked = (lock: Address): LockRow => lockRow(objects, 'locked', lock, task);
     const heldUp = new Map(
@@ -99,18 +88,17 @@ export const threads = defineQuery({
       // Spreading a row into a new one takes longer than making it.
       return Object.assign(threadRow(context, thread, options), {
         otherMonitors: others.length > 0 ? others.map(locked) : undefined,
-        synchronizers: dump.synchronizers && (dump.synchronizers.get(thread.object) ?? []).map(locked),
-        blockedBy: holders.get(thread)?.name,
+        synchronizers: model.synchronizersOf(thread)?.map(locked),
+        blockedBy: model.blockedBy(thread)?.name,
         waitsFor: wait && waitRow(wait),
         holdsUp: heldUp.get(thread),
-        deadlocked: stuck.has(thread) || undefined,
+        deadlocked: model.isDeadlocked(thread) || undefined,
       });
     };
     const matches = matcher(pattern);
-    const holding = new Set([...waits.values()].flatMap((wait) => wait.holders));
     const isInvolved = (thread: ThreadInfo): boolean =>
-      waits.has(thread) || holding.has(thread) || Boolean(hangs.stalls?.some((stall) => stall.thread === thread.name));
-    const listed = (options.mixed ? all : dump.threads).filter(
+      waits.has(thread) || model.isHolder(thread) || model.stallOf(thread) !== undefined;
+    const listed = (options.mixed ? model.all : model.java).filter(
       (thread) => matches(thread.name) && (!blocked || isInvolved(thread)),
     );
     const withGaps = listed.filter((thread) => !callsOf(thread).every(isFrame)).length;
@@ -120,13 +108,16 @@ export const threads = defineQuery({
         task.progress('Comparing stacks', index, listed.length);
         const isOnStack = options.mixed && (thread.platform ?? thread.nativeId);
         if (mayFold(thread))
-          stacks.add(thread, isOnStack ? probe(() => mixedStackOf(vm, thread, new Task())) : undefined);
+          stacks.add(
+            thread,
+            isOnStack ? reportedElsewhere(() => mixedStackOf(vm, thread, Task.reportedElsewhere())) : undefined,
+          );
       });
       return stacks.sorted;
     };
     const groups = group ? groupsOf(() => true) : [];
     const totalOf = (members: readonly ThreadInfo[], key: 'cpuMs' | 'cpuPercent'): number | null => {
-      const known = members.flatMap((thread) => cpuUseOfThread(vm, thread, task)?.[key] ?? []);
+      const known = members.flatMap((thread) => model.cpuOf(thread)?.[key] ?? []);
       return known.length > 0 ? known.reduce((sum, each) => sum + each) : null;
     };
     // A group shows the locks of its first thread.
@@ -138,7 +129,8 @@ export const threads = defineQuery({
       names: members.map(({ name }) => name),
     });
     // A thread that another waits for is always shown by itself.
-    const isOneOfMany = (thread: ThreadInfo): boolean => thread.isVirtual && !thread.platform && !holding.has(thread);
+    const isOneOfMany = (thread: ThreadInfo): boolean =>
+      thread.isVirtual && !thread.platform && !model.isHolder(thread);
     function* withVirtualGrouped(): Generator<ThreadRow> {
       for (const thread of listed) if (!isOneOfMany(thread)) yield rowOf(thread);
       for (const members of groupsOf(isOneOfMany)) yield groupRow(members);

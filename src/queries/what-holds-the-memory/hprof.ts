@@ -10,6 +10,8 @@ export const hprof = defineQuery({
   example: 'core -o heap.hprof',
   parameters: { ...OUTPUT_PARAMETERS, live: LIVE },
   kinds: {},
+  needs: 'vm',
+  effects: ['writes files'],
   restsOn: 'paths',
   run(context, args) {
     const output = outputOf(context, args);

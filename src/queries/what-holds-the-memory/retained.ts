@@ -1,16 +1,16 @@
-import { HOLDERS_OFFERED } from '../../../agent/analysis/heap/graph/dominators.js';
-import { UNREACHED } from '../../../agent/analysis/heap/graph/graph.js';
 import type { ObjectGraph } from '../../../agent/analysis/heap/graph/object-graph.js';
 import { type Retention, retainedByClass, retentionOf } from '../../../agent/analysis/heap/graph/retained.js';
 import { LIVE_STRENGTHS } from '../../../agent/analysis/heap/graph/weak-paths.js';
 import { stepTo } from '../../../agent/analysis/heap/graph/why.js';
 import { objectAddress } from '../../../agent/analysis/heap/look-up.js';
+import { NO_COLLECTION } from '../../../agent/analysis/heap/paths/collection-internals.js';
 import { dominatedElements } from '../../../agent/analysis/heap/paths/dominated.js';
-import { NO_COLLECTION } from '../../../agent/analysis/heap/paths/insides.js';
 import { ReadablePaths } from '../../../agent/analysis/heap/paths/readable-paths.js';
 import { hex } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
 import type { Task } from '../../../agent/base/task.js';
+import { HOLDERS_SHOWN } from '../../../agent/graph/dominators.js';
+import { UNREACHED } from '../../../agent/graph/graph.js';
 import { OPTIONAL_ADDRESS } from '../arguments.js';
 import type { RowOf, Value } from '../columns.js';
 import { defineQuery, indexedRows } from '../query.js';
@@ -48,9 +48,9 @@ function holderCells(
     const { via } = stepTo(graph, from, node, task);
     return { via, holder: via, name: name === via ? undefined : name };
   }
-  const { insides } = readable;
+  const { internals } = readable;
   const isThroughInsides =
-    insides.ownerOf(from) !== NO_COLLECTION && insides.ownerOf(from) === insides.collectionAt(parent);
+    internals.ownerOf(from) !== NO_COLLECTION && internals.ownerOf(from) === internals.collectionAt(parent);
   if (from === parent || isThroughInsides)
     return {
       via: from === parent ? viaOf(graph, parent, node, readable) : null,
@@ -58,11 +58,11 @@ function holderCells(
       name,
     };
   const all = retention.holdersOf(node);
-  const holders = Array.from(all.subarray(0, HOLDERS_OFFERED), (holder) => ({
+  const holders = Array.from(all.subarray(0, HOLDERS_SHOWN), (holder) => ({
     address: hex(graph.addressOf(holder)),
     path: readable.textOf(node, { holder }),
   }));
-  const paths = [...holders.map(({ path }) => path), ...(all.length > HOLDERS_OFFERED ? ['…'] : [])];
+  const paths = [...holders.map(({ path }) => path), ...(all.length > HOLDERS_SHOWN ? ['…'] : [])];
   return { via: null, holder: `several: ${paths.join(', ')}`, name, holders };
 }
 
@@ -80,13 +80,14 @@ export const retained = defineQuery({
     fold: FOLD,
   },
   kinds: KINDS,
+  needs: 'heap',
   restsOn: 'paths',
   run(context, args) {
-    const { vm, task } = context;
+    const { heap, task } = context;
     if (args['by-class'] && args.address !== undefined)
       throw badInput('--by-class ranks the whole heap; leave out the address');
     const address = args.address === undefined ? undefined : objectAddress(context, args.address);
-    const retention = retentionOf(vm, task);
+    const retention = retentionOf(heap, task);
     const { graph } = retention;
     const { objects } = graph;
     const total = {
@@ -95,7 +96,7 @@ export const retained = defineQuery({
     };
     const percentOf = (bytes: number): number => Math.round((1000 * bytes) / total.liveBytes) / 10;
     if (args['by-class']) {
-      const rows = retainedByClass(vm, task).map(({ type, ...counts }) => ({
+      const rows = retainedByClass(heap, task).map(({ type, ...counts }) => ({
         class: type.name,
         loader: objects.loaderName(type, task),
         ...counts,
@@ -122,8 +123,8 @@ export const retained = defineQuery({
 
     const readable = new ReadablePaths(graph, task);
     const { children, insideBytes } =
-      folds && readable.insides.collectionAt(parent) !== NO_COLLECTION
-        ? dominatedElements(retention, readable.insides, parent)
+      folds && readable.internals.collectionAt(parent) !== NO_COLLECTION
+        ? dominatedElements(retention, readable.internals, parent)
         : { children: retention.largestFirst(retention.childrenOf(parent)), insideBytes: undefined };
 
     const rowOf = (index: number): RetainedRow => {

@@ -1,20 +1,17 @@
-import type { Waste } from '../../../agent/analysis/heap/waste/finding.js';
-import { WASTE_KINDS } from '../../../agent/analysis/heap/waste/finding.js';
+import { WASTE_KINDS, type Waste } from '../../../agent/analysis/heap/waste/finding.js';
 import { wasteOf } from '../../../agent/analysis/heap/waste/waste.js';
 import { hex } from '../../../agent/base/address.js';
 import { typeName } from '../../../agent/formats/classfile/class-names.js';
-import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
-import { displayValue } from '../../../agent/hotspot/values/display.js';
-import type { Context } from '../query.js';
-import { defineQuery, sumOf } from '../query.js';
+import { displayValue } from '../../../agent/java/values/display.js';
+import { defineQuery, type HeapContext, sumOf } from '../query.js';
 
 const ELEMENTS_SHOWN = 8;
 const SHORT_EXAMPLE = 50;
 const LONGEST_EXAMPLE = 1 << 16;
 
-function exampleOf({ vm, task, wantsWholeValues }: Context, { kind, sample }: Waste): string | undefined {
+function exampleOf({ heap, task, wantsWholeValues }: HeapContext, { kind, sample }: Waste): string | undefined {
   if (sample === undefined) return '(smaller ones)';
-  const objects = objectReader(vm, task);
+  const objects = heap.objects(task);
   const { name, baseSize, elementShift, elementSignature } = objects.classOf(sample);
   if (kind === 'duplicate-strings')
     return task.attempt(
@@ -24,7 +21,7 @@ function exampleOf({ vm, task, wantsWholeValues }: Context, { kind, sample }: Wa
   if (kind !== 'duplicate-arrays') return name;
   const length = objects.lengthOf(sample);
   const first = Array.from({ length: Math.min(length, ELEMENTS_SHOWN) }, (_, index) =>
-    objects.primitiveAt(sample + baseSize + (index << elementShift), elementSignature),
+    objects.primitiveIn(sample, baseSize + (index << elementShift), elementSignature),
   );
   return `${typeName(elementSignature)}[${length}] {${first.map((element) => (element === '\0' ? 0 : element)).join(', ')}${length > ELEMENTS_SHOWN ? ', …' : ''}}`;
 }
@@ -35,10 +32,11 @@ export const waste = defineQuery({
   example: 'core',
   parameters: {},
   kinds: { kind: 'text', example: 'text', instances: 'count', wasted: 'bytes', holder: 'text', address: 'address' },
+  needs: 'heap',
   restsOn: 'paths',
   run(context) {
-    const { vm, task } = context;
-    const rows = wasteOf(vm, task).map((finding) => {
+    const { heap, task } = context;
+    const rows = wasteOf(heap, task).map((finding) => {
       const { kind, instances, wasted, holder = 'several', sample } = finding;
       return {
         kind,

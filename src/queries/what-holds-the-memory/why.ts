@@ -3,17 +3,14 @@ import { mergedPaths } from '../../../agent/analysis/heap/graph/merged-paths.js'
 import { referrersOf } from '../../../agent/analysis/heap/graph/referrers.js';
 import { type Strength, stepTo, strongestPath } from '../../../agent/analysis/heap/graph/why.js';
 import { instantiableClasses, objectAddress } from '../../../agent/analysis/heap/look-up.js';
-import type { BranchLine } from '../../../agent/analysis/heap/paths/folded-branches.js';
-import { branchLines } from '../../../agent/analysis/heap/paths/folded-branches.js';
-import { NO_COLLECTION } from '../../../agent/analysis/heap/paths/insides.js';
+import { NO_COLLECTION } from '../../../agent/analysis/heap/paths/collection-internals.js';
+import { type BranchLine, branchLines } from '../../../agent/analysis/heap/paths/folded-branches.js';
 import { ReadablePaths } from '../../../agent/analysis/heap/paths/readable-paths.js';
 import { hex } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
-import { objectReader } from '../../../agent/hotspot/oops/object-reader.js';
 import { ADDRESS, OPTIONAL_ADDRESS } from '../arguments.js';
 import type { RowOf } from '../columns.js';
-import type { AnswerOf } from '../query.js';
-import { type Context, defineQuery, indexedRows } from '../query.js';
+import { type AnswerOf, defineQuery, type HeapContext, indexedRows } from '../query.js';
 import { CLASS, FOLD } from '../the-heap/heap-arguments.js';
 import { objectCells } from '../the-heap/object.js';
 
@@ -39,20 +36,20 @@ const REASONS: Record<Strength, string | undefined> = {
   none: 'no root leads to it; "coldspot referrers" lists the garbage that points at it',
 };
 
-function pathAnswer(context: Context, text: string, folds: boolean): AnswerOf<typeof KINDS> {
-  const { vm, task } = context;
+function pathAnswer(context: HeapContext, text: string, folds: boolean): AnswerOf<typeof KINDS> {
+  const { heap, task } = context;
   const address = objectAddress(context, text);
-  const objects = objectReader(vm, task);
-  const path = strongestPath(vm, address, task);
+  const objects = heap.objects(task);
+  const path = strongestPath(heap, address, task);
   const { isLive, strength, nodes, paths } = path;
-  const graph = objectGraph(vm, task);
+  const graph = objectGraph(heap, task);
   const readable = new ReadablePaths(graph, task, paths);
   const last = nodes.at(-1);
   const stops = folds && last !== undefined ? readable.stopsTo(last) : nodes;
   const rowOf = (index: number): PathRow => {
     const node = stops[index];
     const { address: object, via, reference, root } = stepTo(graph, paths.before(node), node, task);
-    const isInside = node !== last && readable.insides.ownerOf(node) !== NO_COLLECTION;
+    const isInside = node !== last && readable.internals.ownerOf(node) !== NO_COLLECTION;
     return {
       ...objectCells(context, object),
       via,
@@ -92,10 +89,10 @@ function branchRow({ sample, step, isInside, ...counts }: BranchLine, folds: boo
   return { ...counts, via, step, path, class: type.name, address: hex(address), inside: isInside || undefined };
 }
 
-function treeAnswer(context: Context, name: string, folds: boolean): AnswerOf<typeof KINDS> {
-  const { vm, task } = context;
+function treeAnswer(context: HeapContext, name: string, folds: boolean): AnswerOf<typeof KINDS> {
+  const { heap, task } = context;
   const types = instantiableClasses(context, name);
-  const { tree, garbage, byStrength, foldedBelow } = mergedPaths(vm, types, task);
+  const { tree, garbage, byStrength, foldedBelow } = mergedPaths(heap, types, task);
   return {
     summary: {
       class: types[0].name,
@@ -109,7 +106,7 @@ function treeAnswer(context: Context, name: string, folds: boolean): AnswerOf<ty
       reason: garbage > 0 ? 'garbage includes what only weak or phantom references hold' : undefined,
     },
     columns: ['instances', 'bytes', 'path', 'class', 'objects', 'address'],
-    rows: Array.from(branchLines(objectReader(vm, task), tree, folds), (line) => branchRow(line, folds)),
+    rows: Array.from(branchLines(heap.objects(task), tree, folds), (line) => branchRow(line, folds)),
     isNo: () => tree.instances === 0 && task.problems.length === 0,
   };
 }
@@ -120,6 +117,7 @@ export const why = defineQuery({
   example: 'core --class com.example.Session',
   parameters: { address: OPTIONAL_ADDRESS, class: CLASS, fold: FOLD },
   kinds: KINDS,
+  needs: 'heap',
   restsOn: 'paths',
   run(context, { address, class: name, fold = !context.wantsWholeValues }) {
     if (address !== undefined && name === undefined) return pathAnswer(context, address, fold);
@@ -134,19 +132,21 @@ export const referrers = defineQuery({
   example: 'core 0xf8001230',
   parameters: { address: ADDRESS },
   kinds: { kind: 'text', via: 'text', reference: 'text', address: 'address', class: 'class' },
+  needs: 'heap',
   restsOn: 'paths',
   run(context, args) {
-    const { vm, task } = context;
+    const { heap, task } = context;
     const object = objectAddress(context, args.address);
-    const objects = objectReader(vm, task);
+    const objects = heap.objects(task);
     function* rows(): Generator<PathRow & { kind: string }> {
-      for (const { address, via, isWeak, strength } of referrersOf(vm, object, task)) {
+      for (const { address, via, strength } of referrersOf(heap, object, task)) {
         const holder = address === undefined ? { address: null, class: null } : objectCells(context, address);
+        const isWeak = strength !== undefined && strength !== 'finalizer';
         yield {
           ...holder,
           via,
           kind: `${isWeak ? 'weak ' : ''}${address === undefined ? 'root' : 'reference'}`,
-          reference: strength,
+          reference: address === undefined ? undefined : strength,
         };
       }
     }

@@ -1,7 +1,7 @@
 import { hex } from '../../../agent/base/address.js';
 import { formatBytes, grouped } from '../../../agent/base/figures.js';
 import type { MapCell } from '../../queries/inspector/drawings.js';
-import type { Question } from '../engine/protocol.js';
+import type { Question } from '../../service/protocol.js';
 import { type Line, plain, type Span, span } from '../lines.js';
 import { ARROWS, type Binding, type Host, notice, pageOf, type Screen } from '../screen.js';
 import { cardAnalysisKeys } from './card.js';

@@ -1,6 +1,6 @@
 import { cellText } from '../../queries/text.js';
+import type { Page } from '../../service/protocol.js';
 import { barColumn, type Column } from '../columns.js';
-import type { Page } from '../engine/protocol.js';
 import { type Line, plain, span, wrapped } from '../lines.js';
 import { ListScreen, type ListSpec } from '../list-screen.js';
 import { ARROWS, type Binding, type Host, largestOf, opens, type Screen } from '../screen.js';

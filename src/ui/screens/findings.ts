@@ -1,12 +1,12 @@
-import { type Severity, STAGES, type Stage } from '../../../agent/analysis/triage/rule.js';
+import type { Severity } from '../../../agent/analysis/triage/findings.js';
+import { STAGES, type Stage } from '../../../agent/analysis/triage/rule.js';
 import type { Row } from '../../queries/columns.js';
 import { cellText, visible, wrappedText } from '../../queries/text.js';
 import { notCheckedLines } from '../../queries/triage/verdict.js';
-import { progressLine } from '../chrome.js';
-import type { Page, Question, Reply } from '../engine/protocol.js';
+import type { Page, Question, Reply } from '../../service/protocol.js';
 import { type Line, plain, type Style, span, wrapped } from '../lines.js';
-import type { Screen } from '../screen.js';
-import { ARROWS, type Binding, type Host, notice, opens, pageOf } from '../screen.js';
+import { progressLine } from '../progress-line.js';
+import { ARROWS, type Binding, type Host, notice, opens, pageOf, type Screen } from '../screen.js';
 import { youngHoldersScreen } from './card.js';
 import { diffScreen } from './diff.js';
 import { footprintScreen, loadersScreen } from './footprint.js';

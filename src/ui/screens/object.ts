@@ -1,7 +1,7 @@
 import { formatBytes, grouped } from '../../../agent/base/figures.js';
 import type { Row } from '../../queries/columns.js';
 import { cellText, visible } from '../../queries/text.js';
-import type { Question, Selection } from '../engine/protocol.js';
+import type { Question, Selection } from '../../service/protocol.js';
 import { plain, span, wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { ARROWS, type Binding, type Host } from '../screen.js';

@@ -1,6 +1,6 @@
 import { formatBytes, grouped } from '../../../agent/base/figures.js';
 import { cellText } from '../../queries/text.js';
-import type { Page } from '../engine/protocol.js';
+import type { Page } from '../../service/protocol.js';
 import { bar, type Line, pad, type Style, span, wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { type Host, opens, pageOf, type Screen } from '../screen.js';

@@ -9,7 +9,7 @@ import type { Hangs } from '../../queries/what-happened/hang-lines.js';
 import { hangLines } from '../../queries/what-happened/hang-lines.js';
 import { stackLines } from '../../queries/what-happened/stack-lines.js';
 import type { ThreadRow } from '../../queries/what-happened/thread-rows.js';
-import type { Page } from '../engine/protocol.js';
+import type { Page } from '../../service/protocol.js';
 import { type Line, plain, wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { type Binding, type Host, notice, opens, pageOf, type Screen } from '../screen.js';

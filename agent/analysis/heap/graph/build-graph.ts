@@ -1,73 +1,51 @@
-import type { Address } from '../../../base/address.js';
-import { hex, rangeAt } from '../../../base/address.js';
-import { AddressList } from '../../../base/address-list.js';
+// Builds the object graph: adds the GC roots to a heap's objects and references, and finds each object's path from a root.
+
+import { type Address, hex } from '../../../base/address.js';
 import { AddressSet } from '../../../base/address-set.js';
-import { columnsOf, freeNow } from '../../../base/column.js';
-import { totalSize } from '../../../base/ranges.js';
+import { columnsOf } from '../../../base/column.js';
 import type { Task } from '../../../base/task.js';
-import { classTable } from '../../../hotspot/classes/class-table.js';
-import { classLinks } from '../../../hotspot/classes/loaders/class-links.js';
-import { relocationOf } from '../../../hotspot/gc/forwarding/relocation.js';
-import { heapOf } from '../../../hotspot/gc/heap.js';
-import { isUnsettled } from '../../../hotspot/gc/pause/pause.js';
-import { FrozenCode } from '../../../hotspot/gc/roots/frozen-code.js';
-import type { Root } from '../../../hotspot/gc/roots/root.js';
-import { isLastResort } from '../../../hotspot/gc/roots/root.js';
-import { runtimeRoots } from '../../../hotspot/gc/roots/roots.js';
-import { objectReader } from '../../../hotspot/oops/object-reader.js';
-import { mayBeLeftOut, type ObjectStarts, objectStarts } from '../../../hotspot/oops/parts/object-starts.js';
-import { walkInParts } from '../../../hotspot/oops/parts/walk-in-parts.js';
-import { tracedObjects } from '../../../hotspot/oops/walk/trace.js';
-import { FrameReader } from '../../../hotspot/threads/frames/frame-reader.js';
-import { readChunk } from '../../../hotspot/threads/frames/layout.js';
-import { reportMissingRegisters } from '../../../hotspot/threads/missing-registers.js';
-import { availableMemory } from '../../../io/resources.js';
-import type { Vm } from '../../../typedb/vm.js';
-import { partialResolver } from '../../../typedb/vm.js';
+import { extendPaths, type NodeId, UNREACHED } from '../../../graph/graph.js';
+import { checkNumbering } from '../../../graph/limits.js';
+import { type HeapSource, heapResolver } from '../../../java/heap-source.js';
+import { LABEL, type NumberedObjects } from '../../../java/object-arrays.js';
+import type { ReachabilitySource } from '../../../java/reachability.js';
+import { isLastResort, type Root } from '../../../java/roots.js';
 import { type Built, indexed } from '../indexed.js';
-import type { GraphArrays } from './graph.js';
-import { classIdArray, extendPaths, type GraphFacts, LABEL, type ObjectArrays, UNREACHED } from './graph.js';
-import { BYTES_FOR, checkMemory, checkNumbering } from './graph-limits.js';
+import type { GraphArrays, GraphMetadata } from './graph-arrays.js';
 import { ObjectGraph } from './object-graph.js';
-import { READ_EDGES } from './read-edges.js';
 import { type RootReason, rootTable } from './root-table.js';
 import { addWeaklyHeld } from './weak-paths.js';
 
-function copyShifted(source: Uint32Array, target: Uint32Array, shift: number): void {
-  for (let index = 0; index < source.length; index++) target[index] = source[index] + shift;
-}
-
-/** Walks the heap twice, for its objects and then their references, and searches from the roots. */
+/** Searches from the roots in rounds, the most telling roots first. Each round reaches only what the earlier ones did not. */
 class GraphBuilder {
-  private readonly found: ObjectStarts;
-  private readonly starts: AddressSet;
-  private readonly roots = new Map<number, Root>();
-  /** The nodes that have a reference which leads to no object. */
-  private readonly badNodes = new AddressList();
+  readonly starts: AddressSet;
+  private readonly source: ReachabilitySource;
+  private readonly found: NumberedObjects;
+  private readonly roots = new Map<NodeId, Root>();
   private readonly arrays: GraphArrays;
   private readonly graph: ObjectGraph;
-  private edgeCount = 0;
+  private edgeCount: number;
 
   constructor(
-    private readonly vm: Vm,
+    heap: HeapSource,
     private readonly task: Task,
   ) {
-    this.found = objectStarts(vm, task);
-    const { starts, count } = this.found;
-    checkNumbering(count, 'objects');
-    starts.seal();
+    this.source = heap.reachability;
+    this.found = this.source.readObjects(task);
+    const { starts, count, arrays, edgeCount } = this.found;
     this.starts = starts;
+    this.edgeCount = edgeCount;
     this.arrays = {
-      ...this.readEdges(),
+      ...arrays,
       ...rootTable(this.roots).arrays,
       starts: starts.data.bits,
       previous: new Int32Array(count + 1).fill(UNREACHED),
       strengths: new Uint8Array(count),
     };
-    this.graph = new ObjectGraph(objectReader(vm, task), starts, columnsOf(this.arrays), this.facts([]));
+    this.graph = new ObjectGraph(heap, heap.objects(task), starts, columnsOf(this.arrays), this.metadata([]));
   }
 
-  build(): Built<GraphArrays, GraphFacts> {
+  build(): Built<GraphArrays, GraphMetadata> {
     const { graph, arrays } = this;
     arrays.firstEdge[graph.root] = this.edgeCount;
     const lastResorts = this.addExactRoots();
@@ -86,93 +64,38 @@ class GraphBuilder {
       targets: arrays.targets.subarray(0, this.edgeCount),
       labels: arrays.labels.subarray(0, this.edgeCount),
     };
-    return { arrays: { ...arrays, ...edges, ...roots.arrays }, facts: this.facts(roots.reasons) };
+    return { arrays: { ...arrays, ...edges, ...roots.arrays }, metadata: this.metadata(roots.reasons) };
   }
 
-  private facts(rootReasons: readonly RootReason[]): GraphFacts {
-    const { gaps, unfinishedBytes } = this.found;
-    return { rootReasons, leftOut: { unparsedBytes: totalSize(gaps), unfinishedBytes } };
+  private metadata(rootReasons: readonly RootReason[]): GraphMetadata {
+    return { rootReasons, leftOut: this.found.leftOut };
   }
 
-  private readEdges(): ObjectArrays {
-    const { vm, task } = this;
-    const { count, parts, gaps, mostReferences } = this.found;
-    const available = availableMemory();
-    const checkRoom = (edges: number): void => {
-      checkNumbering(edges, 'references');
-      checkMemory(`the graph of ${count} objects`, BYTES_FOR.object * count + BYTES_FOR.reference * edges, available);
-    };
-    // Each live object has a reference to it.
-    checkRoom(count);
-    // An object can also have an edge to its class, and one from the root. Pages that are never written cost nothing.
-    const mostEdges = mostReferences + classLinks(vm, task).links.length + 2 * count;
-    const room = Math.min(mostEdges, 2 ** 32 - 1, Math.floor(available / BYTES_FOR.reference));
-    const firstEdge = new Uint32Array(count + 2);
-    const targets = new Int32Array(room);
-    const labels = new Uint16Array(room);
-    const classIds = classIdArray(classTable(vm, task).byId.length, count);
-    const words = new Uint8Array(count);
-    const lists: Pick<ObjectArrays, 'largeNodes' | 'largeWords' | 'referenceNodes'>[] = [];
-    for (const { part, result } of walkInParts(vm, READ_EDGES, { starts: this.starts.data, gaps }, task, parts)) {
-      checkRoom(this.edgeCount + result.targets.length);
-      copyShifted(result.firstEdge, firstEdge.subarray(part.firstObject), this.edgeCount);
-      targets.set(result.targets, this.edgeCount);
-      labels.set(result.labels, this.edgeCount);
-      classIds.set(result.classIds, part.firstObject);
-      words.set(result.words, part.firstObject);
-      const { largeNodes, largeWords, referenceNodes } = result;
-      lists.push({ largeNodes, largeWords, referenceNodes });
-      for (const node of result.badNodes) this.badNodes.push(node);
-      this.edgeCount += result.targets.length;
-      freeNow(result.firstEdge, result.targets, result.labels, result.classIds, result.words);
-    }
-    const joined = (name: keyof (typeof lists)[number]): ArrayBuffer =>
-      new Uint8Array(Buffer.concat(lists.map((each) => new Uint8Array(each[name].buffer)))).buffer;
-    return {
-      firstEdge,
-      targets,
-      labels,
-      classIds,
-      words,
-      largeNodes: new Int32Array(joined('largeNodes')),
-      largeWords: new Uint32Array(joined('largeWords')),
-      referenceNodes: new Int32Array(joined('referenceNodes')),
-    };
-  }
-
-  private addRootEdge(node: number): void {
+  private addRootEdge(node: NodeId): void {
     const { targets, labels } = this.arrays;
     checkNumbering(this.edgeCount + 1, 'references');
     targets[this.edgeCount] = node;
     labels[this.edgeCount++] = LABEL.heldByVm;
   }
 
-  /** Gives the other roots, which count only for what these do not reach. */
+  /** Adds the roots that say who owns an object. Gives the others, which count only for what these do not reach. */
   private addExactRoots(): Iterable<Root> {
     const lastResorts = new Map<Address, Root>();
-    for (const roots of [classLinks(this.vm, this.task).roots, runtimeRoots(this.vm, this.task)]) {
-      for (const root of roots) {
-        if (root.kind === 'weak handle') continue;
-        if (!isLastResort(root)) this.addExactRoot(root);
-        else if (isBetter(root, lastResorts.get(root.object))) lastResorts.set(root.object, root);
-      }
+    for (const root of this.source.roots(this.task)) {
+      if (root.kind === 'weak handle') continue;
+      if (!isLastResort(root)) this.addExactRoot(root);
+      else if (isBetter(root, lastResorts.get(root.object))) lastResorts.set(root.object, root);
     }
     return lastResorts.values();
   }
 
   private addExactRoot(root: Root): void {
-    if (this.addRoot(root)) return;
-    const { spaces, pause } = heapOf(this.vm);
-    // A free slot of a JNI handle block points to the next free one.
-    if (root.kind === 'JNI global' && !rangeAt(spaces, root.object)) return;
-    // The slots of a thread that is running, or that a concurrent collector has yet to visit, may be out of date.
-    if (root.object === 0 || root.thread || pause || mayBeLeftOut(this.graph.objects, this.found.gaps, root.object))
-      return;
+    if (this.addRoot(root) || !this.source.isDamagedRoot(root, this.task)) return;
     const message = `a root (${root.store ?? root.kind}) leads to ${hex(root.object)}, where no object is, so what it held may count as garbage`;
     this.task.report({ kind: 'bad-reference', message, address: root.object });
   }
 
-  /** False if no object starts there. */
+  /** Gives false if no object starts where the root points. */
   private addRoot(root: Root): boolean {
     const { roots } = this;
     const { previous } = this.arrays;
@@ -184,23 +107,25 @@ class GraphBuilder {
     return true;
   }
 
-  /** Each call of the result adds the roots in the code of the stack chunks that have since been reached, and gives their nodes. */
-  private frozenCodeAdder(): () => number[] {
+  /**
+   * The code in the frames of a stack chunk keeps objects alive only while the chunk is live. Each call of the function that this
+   * gives adds those roots for the chunks that were reached since the last call, and gives their nodes.
+   */
+  private frozenCodeAdder(): () => NodeId[] {
     const { graph, task } = this;
-    const { objects } = graph;
     const { classIds, previous, firstEdge, targets } = this.arrays;
-    const chunkId = objects.classes.byId.findIndex(({ kind }) => kind === 'stackChunk');
-    let pending: number[] = [];
+    const chunkId = graph.objects.classes.byId.findIndex(({ kind }) => kind === 'stackChunk');
+    let pending: NodeId[] = [];
     for (let node = classIds.indexOf(chunkId); node >= 0; node = classIds.indexOf(chunkId, node + 1))
       pending.push(node);
     if (pending.length === 0) return () => [];
-    const code = new FrozenCode(FrameReader.of(objects));
+    const frames = this.source.frozenFrames(task);
     return () => {
       const first = this.edgeCount;
       for (const node of pending.filter((each) => previous[each] !== UNREACHED)) {
         const chunk = graph.addressOf(node);
         try {
-          for (const root of code.rootsOf(readChunk(objects, chunk))) this.addRoot(root);
+          for (const root of frames.newRootsOf(chunk)) this.addRoot(root);
         } catch (error) {
           task.recover(`the frames of the stack chunk at ${hex(chunk)}`, error);
         }
@@ -211,11 +136,11 @@ class GraphBuilder {
     };
   }
 
-  /** A collection that is moving objects knows which are live, even where the path to one can no longer be read. */
+  /** A collection that is moving objects has marked the live ones, so those count even if their paths can no longer be read. */
   private addMarked(): void {
-    const { marked } = relocationOf(this.vm, this.task);
+    const marked = this.source.markedObjects(this.task);
     if (!marked) return;
-    for (const object of marked.members())
+    for (const object of marked)
       if (this.starts.has(object) && !this.graph.isLive(object)) this.addRootEdge(this.starts.indexOf(object));
     this.followRoots();
   }
@@ -226,37 +151,34 @@ class GraphBuilder {
     extendPaths(graph, graph.previous, (done) => task.progress('Following references', done, graph.root));
   }
 
-  /** Garbage may point anywhere, but what a live object's bad reference stood for would pass for garbage. */
-  private reportBadReferences(isLive: (node: number) => boolean): void {
-    const { vm, graph, task, badNodes } = this;
-    if (isUnsettled(heapOf(vm).pause)) return;
-    const guessed = heapOf(vm).mustBeTraced ? tracedObjects(vm, task).guessed : undefined;
-    for (let index = 0; index < badNodes.length; index++) {
-      const node = badNodes.at(index);
+  /** Garbage may point anywhere. But if a live object's reference is broken, what it held would wrongly count as garbage. */
+  private reportBadReferences(isLive: (node: NodeId) => boolean): void {
+    const { graph, task } = this;
+    for (const node of this.found.badNodes) {
       if (!isLive(node)) continue;
       const address = graph.addressOf(node);
-      // A stale word on a stack can lead to a dead object.
-      if (guessed?.has(address)) continue;
+      if (!this.source.isDamagedHolder(address, task)) continue;
       const message = `the live ${graph.typeOf(node).name} at ${hex(address)} refers to no object, so what it held may count as garbage; "coldspot verify" names the field`;
       task.report({ kind: 'bad-reference', message, address });
     }
   }
 }
 
+/** Of several roots of one object, the first exact one names it, or else the first of all. */
 const isBetter = (root: Root, known: Root | undefined): boolean => !known || (root.isExact === true && !known.isExact);
 
-export const objectGraph = partialResolver((vm, task): ObjectGraph => {
-  // Every answer about paths in an image that was not paused is partial already.
-  if (!vm.image.wasRunning) reportMissingRegisters(vm, task);
+/** The object graph of a heap, from its index if it has one. */
+export const objectGraph = heapResolver((heap, task): ObjectGraph => {
+  heap.reachability.reportMissingRoots(task);
   let starts: AddressSet | undefined;
-  const { columns, facts } = indexed(vm, 'graph', task, (own) => {
-    const built = new GraphBuilder(vm, own).build();
-    ({ starts } = objectStarts(vm, own));
-    return built;
+  const { columns, metadata } = indexed(heap, 'graph', task, (own) => {
+    const builder = new GraphBuilder(heap, own);
+    ({ starts } = builder);
+    return builder.build();
   });
   if (!starts) {
-    starts = new AddressSet({ ...new AddressSet(heapOf(vm).spaces).data, bits: columns.starts.all });
+    starts = new AddressSet({ ...new AddressSet(heap.usedRanges).data, bits: columns.starts.all });
     starts.seal();
   }
-  return new ObjectGraph(objectReader(vm, task), starts, columns, facts);
+  return new ObjectGraph(heap, heap.objects(task), starts, columns, metadata);
 });

@@ -1,8 +1,8 @@
 import type { Task } from '../../../base/task.js';
-import type { JavaClass } from '../../../hotspot/classes/java-class.js';
-import type { Vm } from '../../../typedb/vm.js';
+import { PROGRESS_MASK, UNREACHED } from '../../../graph/graph.js';
+import type { JavaClass } from '../../../java/classes.js';
+import type { HeapSource } from '../../../java/heap-source.js';
 import { objectGraph } from './build-graph.js';
-import { PROGRESS_MASK, UNREACHED } from './graph.js';
 import type { ObjectGraph } from './object-graph.js';
 import { LIVE_STRENGTHS, type LiveStrength } from './weak-paths.js';
 import { type PathStep, stepTo } from './why.js';
@@ -229,8 +229,8 @@ function merge(
 }
 
 /** Merges the strongest paths to all the live instances of some classes into one tree. */
-export function mergedPaths(vm: Vm, types: readonly JavaClass[], task: Task): MergedPaths {
-  const graph = objectGraph(vm, task);
+export function mergedPaths(heap: HeapSource, types: readonly JavaClass[], task: Task): MergedPaths {
+  const graph = objectGraph(heap, task);
   const isWanted = new Uint8Array(graph.objects.classes.byId.length);
   for (const { id } of types) isWanted[id] = 1;
   const steps = new Steps(graph, isWanted, task);

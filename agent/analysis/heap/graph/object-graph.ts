@@ -1,43 +1,36 @@
 import { type Address, hex, WORD } from '../../../base/address.js';
 import type { AddressSet } from '../../../base/address-set.js';
 import { type ColumnsOf, lowerBound } from '../../../base/column.js';
-import { probe } from '../../../base/errors.js';
-import { Task } from '../../../base/task.js';
-import type { JavaClass, Referent } from '../../../hotspot/classes/java-class.js';
-import { linksByHolder } from '../../../hotspot/classes/loaders/class-links.js';
-import type { Root } from '../../../hotspot/gc/roots/root.js';
-import type { ObjectReader } from '../../../hotspot/oops/object-reader.js';
-import { areChunksExact } from '../../../hotspot/threads/frames/stack-chunks.js';
-import type { Vm } from '../../../typedb/vm.js';
-import type { GraphArrays } from './graph.js';
-import { type Graph, type GraphFacts, LABEL, LABEL_UNIT, LARGE_WORDS, Paths, UNREACHED } from './graph.js';
+import { reportedElsewhere } from '../../../base/errors.js';
+import { type Graph, Paths, UNREACHED } from '../../../graph/graph.js';
+import type { JavaClass, Referent } from '../../../java/classes.js';
+import type { HeapSource } from '../../../java/heap-source.js';
+import type { LeftOut } from '../../../java/heap-walk.js';
+import { LABEL, LABEL_UNIT, LARGE_WORDS } from '../../../java/object-arrays.js';
+import type { ObjectReader } from '../../../java/object-reader.js';
+import type { Root } from '../../../java/roots.js';
+import type { GraphArrays, GraphMetadata } from './graph-arrays.js';
 import { rootIn } from './root-table.js';
-
-/** The step from a stack chunk to what its frames hold. */
-export const chunkFramesStep = (vm: Vm): string => `<stack frames>${areChunksExact(vm) ? '' : ' (conservative)'}`;
 
 /**
  * Reads a graph's arrays as objects, classes and fields. Where they are in an index on disk, a getter of an array reads all
  * of it, and a method that is given a node reads only the part that it needs.
  */
 export class ObjectGraph implements Graph {
-  readonly vm: Vm;
   readonly root: number;
-  readonly leftOut: GraphFacts['leftOut'];
+  readonly leftOut: LeftOut;
   /** The same as `previous`, for following a few paths. */
   readonly paths: Paths;
-  private wideClassIds?: Int32Array;
-  private everyRoot?: Map<number, Root>;
 
   constructor(
+    readonly heap: HeapSource,
     readonly objects: ObjectReader,
     private readonly starts: AddressSet,
     readonly columns: ColumnsOf<GraphArrays>,
-    private readonly facts: GraphFacts,
+    private readonly metadata: GraphMetadata,
   ) {
-    this.vm = objects.vm;
     this.root = columns.strengths.length;
-    this.leftOut = facts.leftOut;
+    this.leftOut = metadata.leftOut;
     this.paths = new Paths(columns.previous);
   }
 
@@ -55,18 +48,6 @@ export class ObjectGraph implements Graph {
 
   get strengths(): Uint8Array {
     return this.columns.strengths.all;
-  }
-
-  /** A copy, which `classIdOf` does without. */
-  get classIds(): Int32Array {
-    this.wideClassIds ??= new Int32Array(this.columns.classIds.all);
-    return this.wideClassIds;
-  }
-
-  /** The first reason for which each node is a root. */
-  get roots(): Map<number, Root> {
-    this.everyRoot ??= new Map(Array.from(this.columns.rootNodes.all, (node) => [node, this.rootAt(node) as Root]));
-    return this.everyRoot;
   }
 
   /** -1 if no object starts there. */
@@ -113,13 +94,13 @@ export class ObjectGraph implements Graph {
 
   /** How a node that is a Reference holds its referent. A class that cannot be read was reported with the graph. */
   referenceAt(node: number): Referent | undefined {
-    return probe(() => this.typeOf(node)?.referent);
+    return reportedElsewhere(() => this.typeOf(node)?.referent);
   }
 
   /** What a Reference refers to, however weakly, or -1. */
   referentOf(node: number): number {
     const offset = this.referenceAt(node)?.offset;
-    return offset === undefined ? -1 : this.nodeAt(this.objects.references.inHeap(this.addressOf(node) + offset));
+    return offset === undefined ? -1 : this.nodeAt(this.objects.referenceIn(this.addressOf(node), offset));
   }
 
   holdsStrongly(from: number, to: number): boolean {
@@ -145,17 +126,12 @@ export class ObjectGraph implements Graph {
     const holder = this.addressOf(from);
     const target = this.addressOf(to);
     const label = this.labelOf(from, to);
-    if (label === LABEL.heldByVm) {
-      const link = linksByHolder(this.vm, new Task())
-        .get(holder)
-        ?.find((each) => each.to === target);
-      return link?.name ?? (this.typeOf(from).kind === 'stackChunk' ? chunkFramesStep(this.vm) : '<class>');
-    }
-    if (label) return objects.slotName(holder, holder + LABEL_UNIT * label);
+    if (label === LABEL.heldByVm) return this.heap.reachability.hiddenEdgeName(holder, target);
+    if (label) return objects.nameAtOffset(holder, LABEL_UNIT * label);
     if (this.referentOf(from) === to) return 'referent';
-    const { start = 0, end = 0 } = objects.trailingSlots(holder, this.typeOf(from)) ?? {};
-    for (let slot = start; slot < end; slot += objects.references.size)
-      if (objects.references.inHeap(slot) === target) return objects.slotName(holder, slot);
+    const { start = 0, end = 0 } = objects.trailingOffsets(holder, this.typeOf(from)) ?? {};
+    for (let offset = start; offset < end; offset += objects.layout.referenceSize)
+      if (objects.referenceIn(holder, offset) === target) return objects.nameAtOffset(holder, offset);
     return `<a field of ${hex(holder)}>`;
   }
 
@@ -163,7 +139,7 @@ export class ObjectGraph implements Graph {
   rootAt(node: number): Root | undefined {
     if (node < 0 || node >= this.root) return undefined;
     const object = this.addressOf(node);
-    const root = rootIn(this.vm, this.columns, this.facts.rootReasons, node, object);
+    const root = rootIn(this.columns, this.metadata.rootReasons, node, object);
     return root ?? (this.paths.before(node) === this.root ? { object, kind: 'marked object' } : undefined);
   }
 }

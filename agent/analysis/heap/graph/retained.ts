@@ -1,15 +1,14 @@
 import { WORD } from '../../../base/address.js';
 import { type ColumnsOf, freeNow, lowerBound, selected } from '../../../base/column.js';
 import type { Task } from '../../../base/task.js';
-import type { JavaClass } from '../../../hotspot/classes/java-class.js';
-import { heapOf } from '../../../hotspot/gc/heap.js';
-import { usedHeapBytes } from '../../../hotspot/gc/heap-model.js';
-import { partialResolver, type Vm } from '../../../typedb/vm.js';
+import { type DominatorArrays, findRetained, HOLDERS_STORED } from '../../../graph/dominators.js';
+import { UNREACHED } from '../../../graph/graph.js';
+import type { JavaClass } from '../../../java/classes.js';
+import { type HeapSource, heapResolver } from '../../../java/heap-source.js';
+import { LARGE_WORDS } from '../../../java/object-arrays.js';
 import { liveHistogram } from '../histogram.js';
 import { indexed } from '../indexed.js';
 import { objectGraph } from './build-graph.js';
-import { type DominatorArrays, findRetained, HOLDERS_KEPT } from './dominators.js';
-import { LARGE_WORDS, UNREACHED } from './graph.js';
 import type { ObjectGraph } from './object-graph.js';
 
 /** What each object alone keeps alive. The root stands for the whole heap. */
@@ -50,7 +49,7 @@ export class Retention {
   holdersOf(node: number): Int32Array {
     const index = this.sharedIndexOf(node);
     if (index < 0) return Int32Array.of(this.graph.paths.before(node));
-    const [start, end] = [HOLDERS_KEPT * index, HOLDERS_KEPT * (index + 1)];
+    const [start, end] = [HOLDERS_STORED * index, HOLDERS_STORED * (index + 1)];
     return this.columns.sharedHolders
       .between(start, end)
       .subarray(start, end)
@@ -123,19 +122,24 @@ export class Retention {
   }
 }
 
-export const retentionOf = partialResolver((vm, task): Retention => {
-  const graph = objectGraph(vm, task);
-  const { columns, facts } = indexed(vm, 'dominators', task, (own) => {
+export const retentionOf = heapResolver((heap, task): Retention => {
+  const graph = objectGraph(heap, task);
+  const { columns, metadata } = indexed(heap, 'dominators', task, (own) => {
     const { root, firstEdge, targets, previous } = graph;
-    const isNarrow = usedHeapBytes(heapOf(vm).spaces) < WORD * 2 ** 32;
+    const isNarrow = heap.usedBytes < WORD * 2 ** 32;
     const retained = new (isNarrow ? Uint32Array : Float64Array)(root + 1);
     const words = graph.columns.words.all;
     const wordsOf = (node: number): number => (words[node] < LARGE_WORDS ? words[node] : graph.sizeOf(node) / WORD);
-    return findRetained({ root, firstEdge, targets }, previous, wordsOf, retained, (done, total) =>
-      own.progress('Finding dominators', done, total),
+    const { arrays, reachableCount } = findRetained(
+      { root, firstEdge, targets },
+      previous,
+      wordsOf,
+      retained,
+      (done, total) => own.progress('Finding dominators', done, total),
     );
+    return { arrays, metadata: { liveObjects: reachableCount } };
   });
-  return new Retention(graph, columns, facts.liveObjects);
+  return new Retention(graph, columns, metadata.liveObjects);
 });
 
 export interface ClassRetention {
@@ -146,14 +150,14 @@ export interface ClassRetention {
   retained: number;
 }
 
-export function retainedByClass(vm: Vm, task: Task): ClassRetention[] {
-  const retention = retentionOf(vm, task);
+export function retainedByClass(heap: HeapSource, task: Task): ClassRetention[] {
+  const retention = retentionOf(heap, task);
   const { graph } = retention;
-  const { columns } = indexed(vm, 'by-class', task, () => {
+  const { columns } = indexed(heap, 'by-class', task, () => {
     const retained = retention.byGroup(graph.objects.classes.byId.length, (node) => graph.classIdOf(node));
-    return { arrays: { retained }, facts: null };
+    return { arrays: { retained }, metadata: null };
   });
-  return liveHistogram(vm, task)
+  return liveHistogram(heap, task)
     .classes.map((count) => ({ ...count, retained: columns.retained.all[count.type.id] }))
     .sort((a, b) => b.retained - a.retained || a.type.id - b.type.id);
 }

@@ -1,16 +1,11 @@
 import type { Address } from '../../../base/address.js';
 import { type ColumnsOf, lowerBound } from '../../../base/column.js';
-import { Task } from '../../../base/task.js';
-import type { Root } from '../../../hotspot/gc/roots/root.js';
-import { javaThreads } from '../../../hotspot/threads/java-threads.js';
-import { resolver, type Vm } from '../../../typedb/vm.js';
+import type { Root } from '../../../java/roots.js';
 
 // The first reason for which each node is a root, as plain data.
 
 /** What many roots have in common. */
-export interface RootReason extends Pick<Root, 'kind' | 'store' | 'isExact'> {
-  readonly thread?: Address;
-}
+export type RootReason = Pick<Root, 'kind' | 'store' | 'isExact' | 'thread'>;
 
 export type RootArrays = {
   /** In order. */
@@ -29,21 +24,15 @@ export function rootTable(roots: ReadonlyMap<number, Root>): { arrays: RootArray
   const ids = new Map<string, number>();
   for (const [index, node] of rootNodes.entries()) {
     const { kind, store, isExact, thread, slot = 0 } = roots.get(node) as Root;
-    const key = `${kind} ${store} ${isExact} ${thread?.address}`;
-    if (!ids.has(key)) ids.set(key, reasons.push({ kind, store, isExact, thread: thread?.address }) - 1);
+    const key = `${kind} ${store} ${isExact} ${thread}`;
+    if (!ids.has(key)) ids.set(key, reasons.push({ kind, store, isExact, thread }) - 1);
     rootReasonIds[index] = ids.get(key) as number;
     rootSlots[index] = slot;
   }
   return { arrays: { rootNodes, rootReasonIds, rootSlots }, reasons };
 }
 
-/** Whoever built the graph has reported what could not be read of them. */
-const threadsByAddress = resolver(
-  (vm) => new Map(javaThreads(vm, new Task()).map((thread) => [thread.address, thread])),
-);
-
 export function rootIn(
-  vm: Vm,
   columns: ColumnsOf<RootArrays>,
   reasons: readonly RootReason[],
   node: number,
@@ -52,7 +41,5 @@ export function rootIn(
   const nodes = columns.rootNodes.all;
   const index = lowerBound(nodes, node);
   if (nodes[index] !== node) return undefined;
-  const { thread, ...reason } = reasons[columns.rootReasonIds.all[index]];
-  const slot = columns.rootSlots.all[index] || undefined;
-  return { ...reason, object, slot, thread: thread === undefined ? undefined : threadsByAddress(vm).get(thread) };
+  return { ...reasons[columns.rootReasonIds.all[index]], object, slot: columns.rootSlots.all[index] || undefined };
 }

@@ -1,11 +1,9 @@
 // Paths that go through a java.lang.ref.Reference.
 
 import { Task } from '../../../base/task.js';
-import type { Referent } from '../../../hotspot/classes/java-class.js';
-import { expiryTest } from '../../../hotspot/gc/soft-references.js';
-import { UNREACHED } from './graph.js';
+import { UNREACHED } from '../../../graph/graph.js';
+import { type Referent, referentsOf } from '../../../java/classes.js';
 import type { ObjectGraph } from './object-graph.js';
-import { referentsOf } from './read-edges.js';
 
 /** How a live object is held, by the value that the graph keeps for it. */
 export const LIVE_STRENGTHS = ['strong', 'soft', 'finalizer'] as const;
@@ -26,7 +24,7 @@ export function extendThroughReferences(
 ): Int32Array {
   const { root, firstEdge, targets } = graph;
   const classIds = graph.columns.classIds.all;
-  const referents = referentsOf(graph.vm, new Task());
+  const referents = referentsOf(graph.objects.classes, Task.reportedElsewhere());
   const isFollowed = Uint8Array.from(referents, (referent) => Number(referent !== undefined && follows(referent)));
   const queue = new Int32Array(root);
   let tail = 0;
@@ -53,7 +51,7 @@ export function extendThroughReferences(
 function expiredReferences(graph: ObjectGraph, task: Task): Set<number> {
   const expired = new Set<number>();
   task.attempt('the ages of soft references', () => {
-    const hasExpired = expiryTest(graph.objects);
+    const hasExpired = graph.heap.reachability.softReferenceExpiry(task);
     for (const node of graph.columns.referenceNodes.all)
       if (graph.referenceAt(node)?.strength === 'soft' && hasExpired(graph.addressOf(node))) expired.add(node);
   });
@@ -68,7 +66,7 @@ function expiredReferences(graph: ObjectGraph, task: Task): Set<number> {
 export function addWeaklyHeld(graph: ObjectGraph, task: Task, newRoots: () => number[]): void {
   const { previous, strengths, firstEdge, targets } = graph;
   const classIds = graph.columns.classIds.all;
-  const referents = referentsOf(graph.vm, new Task());
+  const referents = referentsOf(graph.objects.classes, Task.reportedElsewhere());
   const expired = expiredReferences(graph, task);
   const weaklyHeld: Int32Array[] = [];
   for (let level = 1; level < LIVE_STRENGTHS.length; level++) {

@@ -1,14 +1,12 @@
 import type { Address } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
-import type { JavaClass, Referent } from '../../../hotspot/classes/java-class.js';
-import type { Root } from '../../../hotspot/gc/roots/root.js';
-import { runtimeRoots } from '../../../hotspot/gc/roots/roots.js';
-import { partialResolver, type Vm } from '../../../typedb/vm.js';
+import { Paths, UNREACHED } from '../../../graph/graph.js';
+import type { JavaClass, Referent } from '../../../java/classes.js';
+import { type HeapSource, heapResolver } from '../../../java/heap-source.js';
+import type { Root } from '../../../java/roots.js';
 import { indexed } from '../indexed.js';
 import { objectGraph } from './build-graph.js';
-import { Paths, UNREACHED } from './graph.js';
 import type { ObjectGraph } from './object-graph.js';
-import { rootName } from './root-names.js';
 import { extendThroughReferences, LIVE_STRENGTHS } from './weak-paths.js';
 
 /** From the strongest. A phantom reference counts as weak. */
@@ -35,7 +33,7 @@ export function stepTo(graph: ObjectGraph, from: number, node: number, task: Tas
   if (from === graph.root) {
     const root: Root = graph.rootAt(node) ?? { object: object.address, kind: 'weak handle' };
     const reference = root.kind === 'weak handle' ? 'weak' : undefined;
-    return { ...object, root, via: rootName(graph.objects, root, task), reference };
+    return { ...object, root, via: graph.heap.reachability.rootName(root, task), reference };
   }
   const via = graph.edgeName(from, node);
   const isReferent = graph.referentOf(from) === node && !graph.holdsStrongly(from, node);
@@ -58,18 +56,19 @@ function pathIn(graph: ObjectGraph, paths: Paths, last: number, task: Task): Pat
 }
 
 /** The strongest path that keeps an object alive, which is empty for garbage. */
-export function pathTo(vm: Vm, object: Address, task: Task): Path {
-  const graph = objectGraph(vm, task);
+export function pathTo(heap: HeapSource, object: Address, task: Task): Path {
+  const graph = objectGraph(heap, task);
   return pathIn(graph, graph.paths, graph.nodeAt(object), task);
 }
 
 /** The strongest paths of all, whether they keep anything alive or not. */
-const anyPaths = partialResolver(
-  (vm, task) => indexed(vm, 'weak-paths', task, (own) => ({ arrays: findAnyPaths(vm, own), facts: null })).columns,
+const anyPaths = heapResolver(
+  (heap, task) =>
+    indexed(heap, 'weak-paths', task, (own) => ({ arrays: findAnyPaths(heap, own), metadata: null })).columns,
 );
 
-function findAnyPaths(vm: Vm, task: Task): { previous: Int32Array; isFinalizerOnly: Uint8Array } {
-  const graph = objectGraph(vm, task);
+function findAnyPaths(heap: HeapSource, task: Task): { previous: Int32Array; isFinalizerOnly: Uint8Array } {
+  const graph = objectGraph(heap, task);
   const finalizer = LIVE_STRENGTHS.indexOf('finalizer');
   const previous = graph.previous.slice();
   const { strengths: levels } = graph;
@@ -82,7 +81,8 @@ function findAnyPaths(vm: Vm, task: Task): { previous: Int32Array; isFinalizerOn
   for (const node of through('soft', 'weak', 'finalizer')) isFinalizerOnly[node] = 1;
   // The collector clears the VM's weak handles as late as it does phantom references.
   function* weaklyHeld(): Generator<number> {
-    for (const { kind, object } of runtimeRoots(vm, task)) if (kind === 'weak handle') yield graph.nodeAt(object);
+    for (const { kind, object } of heap.reachability.roots(task))
+      if (kind === 'weak handle') yield graph.nodeAt(object);
   }
   extendThroughReferences(graph, previous, () => true, weaklyHeld());
   return { previous, isFinalizerOnly };
@@ -90,17 +90,17 @@ function findAnyPaths(vm: Vm, task: Task): { previous: Int32Array; isFinalizerOn
 
 /** The strongest path to an object, whatever its strength. An object is live if a full collection would leave it. */
 export function strongestPath(
-  vm: Vm,
+  heap: HeapSource,
   object: Address,
   task: Task,
 ): PathInGraph & { strength: Strength; isLive: boolean } {
-  const graph = objectGraph(vm, task);
+  const graph = objectGraph(heap, task);
   const node = graph.nodeAt(object);
   const live = pathIn(graph, graph.paths, node, task);
   const isLive = live.length > 0;
   const held = LIVE_STRENGTHS[graph.strengthOf(node)];
   if (isLive && held !== 'finalizer') return { ...live, isLive, strength: held };
-  const { previous, isFinalizerOnly } = anyPaths(vm, task);
+  const { previous, isFinalizerOnly } = anyPaths(heap, task);
   const path = pathIn(graph, new Paths(previous), node, task);
   if (path.length === 0) return { ...path, isLive, strength: 'none' };
   return { ...path, isLive, strength: isFinalizerOnly.around(node)[node] ? 'finalizer' : 'weak' };

@@ -1,24 +1,24 @@
 import { Column } from '../../../base/column.js';
-import { Paths, UNREACHED } from '../graph/graph.js';
+import { alongPaths } from '../../../graph/along-paths.js';
+import { Paths, UNREACHED } from '../../../graph/graph.js';
 import type { Retention } from '../graph/retained.js';
-import { alongPaths } from './along-paths.js';
-import type { Insides } from './insides.js';
+import type { CollectionInternals } from './collection-internals.js';
 
 /** Whether what a node dominates is listed in its place. */
 const OPENED = 1;
 const CLOSED = 2;
 
-/** What a collection dominates, with its insides taken apart, as people want to read it. `insideBytes` is their own size. */
+/** What a collection dominates, with its internals taken apart, as people want to read it. `insideBytes` is their own size. */
 export function dominatedElements(
   retention: Retention,
-  insides: Insides,
+  internals: CollectionInternals,
   parent: number,
 ): { children: Int32Array; insideBytes: number } {
   const { graph, dominators } = retention;
-  const collection = insides.collectionAt(parent);
-  // The dominators between the parent and an element are all insides.
+  const collection = internals.collectionAt(parent);
+  // The dominators between the parent and an element are all internals.
   const derive = (_dominator: number, node: number, ofDominator: number): number => {
-    const isOpened = node === parent || (ofDominator === OPENED && insides.ownerOf(node) === collection);
+    const isOpened = node === parent || (ofDominator === OPENED && internals.ownerOf(node) === collection);
     return isOpened ? OPENED : CLOSED;
   };
   const stateOf = alongPaths(new Paths(new Column(dominators)), derive);

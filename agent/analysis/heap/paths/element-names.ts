@@ -1,10 +1,10 @@
 import type { Address } from '../../../base/address.js';
-import type { ObjectReader } from '../../../hotspot/oops/object-reader.js';
-import { displayValue } from '../../../hotspot/values/display.js';
-import { Instance } from '../../../hotspot/values/instance.js';
-import { entryIn } from '../../../hotspot/values/maps.js';
-import { collectionOf } from '../../../hotspot/values/renderers.js';
-import { threadLocalName } from '../../../hotspot/values/thread-locals.js';
+import { entryIn } from '../../../java/collections/maps.js';
+import { Instance } from '../../../java/instance.js';
+import type { ObjectReader } from '../../../java/object-reader.js';
+import { displayValue } from '../../../java/values/display.js';
+import { collectionOf } from '../../../java/values/renderers.js';
+import { threadLocalName } from '../../../java/values/thread-locals.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
 
 const KEY_CHARACTERS = 60;
@@ -67,7 +67,7 @@ export class ElementNames {
 
   constructor(private readonly graph: ObjectGraph) {}
 
-  /** `holder` is the container, or that one of its insides which refers to the node. */
+  /** `holder` is the container, or that one of its internals which refers to the node. */
   of(container: number, holder: number, node: number): string {
     const { graph } = this;
     const { objects } = graph;
@@ -91,10 +91,10 @@ export class ElementNames {
     const type = graph.typeOf(container);
     const contents = type.isArray ? undefined : collectionOf(objects, address);
     const places = new Places(contents?.isMap ?? false);
-    const { start = 0, end = 0 } = objects.trailingSlots(address, type) ?? {};
+    const { start = 0, end = 0 } = objects.trailingOffsets(address, type) ?? {};
     let index = 0;
-    for (let slot = start; slot < end; slot += objects.references.size)
-      places.add(graph.nodeAt(objects.references.inHeap(slot)), index++);
+    for (let offset = start; offset < end; offset += objects.layout.referenceSize)
+      places.add(graph.nodeAt(objects.referenceIn(address, offset)), index++);
     for (const { key, value } of contents?.entries ?? []) {
       places.add(graph.nodeAt(value), key === undefined ? index++ : graph.nodeAt(key));
       if (key) places.add(graph.nodeAt(key), KEY.itself);

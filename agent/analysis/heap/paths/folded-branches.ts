@@ -1,6 +1,5 @@
-import type { ObjectReader } from '../../../hotspot/oops/object-reader.js';
-import type { Part } from '../../../hotspot/values/parts.js';
-import { canBeInside, isCollection, isKeyField, partThrough } from '../../../hotspot/values/parts.js';
+import { canBeInside, isCollection, isKeyField, type Part, partThrough } from '../../../java/collections/internals.js';
+import type { ObjectReader } from '../../../java/object-reader.js';
 import type { Branch } from '../graph/merged-paths.js';
 import type { PathStep } from '../graph/why.js';
 
@@ -21,14 +20,14 @@ interface Reached {
 
 function* childrenOf(objects: ObjectReader, parent: Branch, isInside: boolean, folds: boolean): Generator<Reached> {
   const holder = parent.sample?.type;
-  const isWithin = holder && (isInside || isCollection(objects, holder));
+  const isWithin = holder && (isInside || isCollection(holder));
   for (const branch of parent.children) {
     const { sample } = branch;
     if (!sample) continue;
     const field = holder?.instanceFields.findLast(({ name }) => name === sample.via.split('|')[0]);
     const through = isWithin ? partThrough(holder, field) : 'field';
-    const part = through === 'inside' && !canBeInside(objects, sample.type) ? 'field' : through;
-    // The instances that were asked about may be insides themselves.
+    const part = through === 'inside' && !canBeInside(sample.type) ? 'field' : through;
+    // The instances that were asked about may be internals themselves.
     const isOnTheWay = branch.instances === branch.children.reduce((sum, { instances }) => sum + instances, 0);
     if (folds && part === 'inside' && isOnTheWay) yield* childrenOf(objects, branch, true, folds);
     else yield { branch, sample, part };
@@ -75,6 +74,6 @@ function* linesBelow(
   }
 }
 
-/** Depth first, with the most instances first. Folding leaves out the insides of collections. */
+/** Depth first, with the most instances first. Folding leaves out the internals of collections. */
 export const branchLines = (objects: ObjectReader, tree: Branch, folds: boolean): Generator<BranchLine> =>
   linesBelow(objects, [{ branch: tree, part: 'field' }], folds, 0);

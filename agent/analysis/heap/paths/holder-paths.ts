@@ -1,12 +1,13 @@
 import type { Task } from '../../../base/task.js';
-import { THREAD_LOCAL_ENTRY, threadLocalName } from '../../../hotspot/values/thread-locals.js';
-import { LABEL, type Paths, UNREACHED } from '../graph/graph.js';
+import { alongPaths } from '../../../graph/along-paths.js';
+import { type Paths, UNREACHED } from '../../../graph/graph.js';
+import { LABEL } from '../../../java/object-arrays.js';
+import { THREAD_LOCAL_ENTRY, threadLocalName } from '../../../java/values/thread-locals.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
-import { alongPaths } from './along-paths.js';
-import { Insides } from './insides.js';
+import { CollectionInternals } from './collection-internals.js';
 import { fieldStep, objectName, rootStep } from './step-text.js';
 
-/** A place in the program, such as `Shop.sessions[*].cart`. It stands for the objects there, with their insides and elements. */
+/** A place in the program, such as `Shop.sessions[*].cart`. It stands for the objects there, with their internals and elements. */
 export interface HolderPath {
   readonly id: number;
   readonly name: string;
@@ -37,7 +38,7 @@ const NO_FIELD = -1;
 export class HolderPaths {
   private readonly places: Place[] = [];
   private readonly starts = new Map<string, Place>();
-  readonly insides: Insides;
+  readonly internals: CollectionInternals;
   /** By class id. Classes and loaders have many ways to them, and which is the shortest changes from one image to the next. */
   private readonly isAnchor: Uint8Array;
   private readonly valueFor: (node: number) => number;
@@ -47,7 +48,7 @@ export class HolderPaths {
     private readonly task: Task,
     private readonly search: Paths = graph.paths,
   ) {
-    this.insides = new Insides(graph, task, search);
+    this.internals = new CollectionInternals(graph, task, search);
     this.isAnchor = Uint8Array.from(graph.objects.classes.byId, (type) =>
       Number(
         type.kind === 'mirror' ||
@@ -90,15 +91,15 @@ export class HolderPaths {
   }
 
   private derive(from: number, node: number, ofFrom: number): number {
-    const { graph, insides } = this;
+    const { graph, internals } = this;
     const value = ({ id }: Place, role: number = ROLE.itself): number => (id << ROLE_BITS) | role;
     const place = from === graph.root ? undefined : this.places[ofFrom >> ROLE_BITS];
     if (this.isAnchor[graph.classIdOf(node)]) return value(this.start(this.anchorName(node), place));
     if (!place) return value(this.start(this.rootName(node), undefined));
     const role = ofFrom & ROLE_MASK;
-    const isWithin = role === ROLE.inside || insides.isCollection(from);
+    const isWithin = role === ROLE.inside || internals.isCollection(from);
     if (!isWithin && graph.typeOf(from).isArray) return value(place, ROLE.element);
-    const part = isWithin ? insides.partBetween(from, node) : 'field';
+    const part = isWithin ? internals.partBetween(from, node) : 'field';
     if (part === 'field') return value(this.through(place, role, from, node));
     const variable = part === 'element' ? this.threadLocalPlace(place, from, node) : undefined;
     return variable ? value(variable) : value(place, ROLE[part]);

@@ -3,12 +3,9 @@ import { AddressList } from '../../../base/address-list.js';
 import { type AddressBits, AddressSet } from '../../../base/address-set.js';
 import type { Task } from '../../../base/task.js';
 import { typeName } from '../../../formats/classfile/class-names.js';
-import { heapOf } from '../../../hotspot/gc/heap.js';
-import type { Batch, References } from '../../../hotspot/oops/batch.js';
-import { type ObjectReader, objectReader } from '../../../hotspot/oops/object-reader.js';
-import type { HeapJob } from '../../../hotspot/oops/parts/heap-job.js';
-import { walkInParts } from '../../../hotspot/oops/parts/walk-in-parts.js';
-import type { Vm } from '../../../typedb/vm.js';
+import type { HeapJob, HeapSource } from '../../../java/heap-source.js';
+import type { ObjectBatch, ReferenceBatch } from '../../../java/heap-walk.js';
+import type { ObjectReader } from '../../../java/object-reader.js';
 import { entryName } from './element-names.js';
 import { fieldStep } from './step-text.js';
 
@@ -20,22 +17,23 @@ export interface Held {
   readonly via?: string;
 }
 
-function slotText(objects: ObjectReader, holder: Address, slot: Address, target: Address): string {
+function slotText(objects: ObjectReader, holder: Address, offset: number, target: Address): string {
   const type = objects.classOf(holder);
-  if (type.isArray) return typeName(type.elementSignature) + objects.slotName(holder, slot);
-  const { text, isStart } = fieldStep(objects.slotName(holder, slot));
+  if (type.isArray) return typeName(type.elementSignature) + objects.nameAtOffset(holder, offset);
+  const { text, isStart } = fieldStep(objects.nameAtOffset(holder, offset));
   const byKey = type.internalName.startsWith('java/util/') ? entryName(objects, holder, target) : undefined;
   return isStart ? text : type.name + (byKey ?? text);
 }
 
-/** For each reference to a member of a set, gives that member, the holder and the slot. */
+/** For each reference to a member of a set, gives three numbers: that member, the object that holds it, and the field's offset. */
 export const FIND_HOLDERS: HeapJob<AddressBits, Float64Array> = {
+  id: 'find-holders',
   label: 'Finding holders',
-  prepare(_vm, bits) {
+  prepare(_heap, bits) {
     const wanted = new AddressSet(bits);
     return (walk) => {
       const found = new AddressList();
-      for (const batch of walk) walk.referenceLots(batch, (references) => addWanted(found, batch, references, wanted));
+      for (const batch of walk) walk.readReferences(batch, (references) => addWanted(found, batch, references, wanted));
       return found.toArray();
     };
   },
@@ -43,27 +41,28 @@ export const FIND_HOLDERS: HeapJob<AddressBits, Float64Array> = {
 
 function addWanted(
   found: AddressList,
-  batch: Batch,
-  { holders, offsets, targets, count }: References,
+  batch: ObjectBatch,
+  { holders, offsets, targets, count }: ReferenceBatch,
   wanted: AddressSet,
 ): void {
+  let addresses: Float64Array | undefined;
   for (let index = 0; index < count; index++) {
     if (!wanted.has(targets[index])) continue;
-    const holder = batch.base + batch.offsets[holders[index]];
-    for (const address of [targets[index], holder, holder + offsets[index]]) found.push(address);
+    addresses ??= batch.addresses();
+    for (const number of [targets[index], addresses[holders[index]], offsets[index]]) found.push(number);
   }
 }
 
 /** The first object that refers to each of these, which may be garbage. It takes one walk, and no graph. */
-export function* nearestHolders(vm: Vm, wanted: AddressSet, task: Task): Generator<Held> {
-  const objects = objectReader(vm, task);
-  const done = new AddressSet(heapOf(vm).spaces);
-  for (const { result } of walkInParts(vm, FIND_HOLDERS, wanted.data, task)) {
+export function* nearestHolders(heap: HeapSource, wanted: AddressSet, task: Task): Generator<Held> {
+  const objects = heap.objects(task);
+  const done = new AddressSet(heap.usedRanges);
+  for (const result of heap.walkInParallel(FIND_HOLDERS, wanted.data, task)) {
     for (let index = 0; index < result.length; index += 3) {
-      const [object, holder, slot] = result.subarray(index, index + 3);
+      const [object, holder, offset] = result.subarray(index, index + 3);
       if (done.has(object)) continue;
       done.add(object);
-      yield { object, holder, via: task.attempt("a field's name", () => slotText(objects, holder, slot, object)) };
+      yield { object, holder, via: task.attempt("a field's name", () => slotText(objects, holder, offset, object)) };
     }
   }
   for (const object of wanted.members()) if (!done.has(object)) yield { object };

@@ -2,7 +2,7 @@ import type { Address } from '../../../base/address.js';
 import { grouped } from '../../../base/figures.js';
 import type { Task } from '../../../base/task.js';
 import { typeName } from '../../../formats/classfile/class-names.js';
-import type { Vm } from '../../../typedb/vm.js';
+import type { HeapSource } from '../../../java/heap-source.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
 import { type Retention, retentionOf } from '../graph/retained.js';
 import { objectName } from './step-text.js';
@@ -52,8 +52,8 @@ export interface Outline {
 const OUTLINE = { leastShare: 0.001, deepest: 12, mostOpened: 400, mostChildren: 30 } as const;
 
 /** For a picture. Its parts are opened largest first. */
-export function outlineOf(vm: Vm, task: Task): Outline {
-  const retention = retentionOf(vm, task);
+export function outlineOf(heap: HeapSource, task: Task): Outline {
+  const retention = retentionOf(heap, task);
   const { graph } = retention;
   const whole: Outline = { name: 'live heap', bytes: retention.bytesOf(graph.root), children: [] };
   const least = whole.bytes * OUTLINE.leastShare;

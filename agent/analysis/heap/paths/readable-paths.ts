@@ -1,11 +1,11 @@
 // Paths as people would write them: Shop.sessions["k17"].cart.
 
 import type { Task } from '../../../base/task.js';
-import type { Paths } from '../graph/graph.js';
+import type { Paths } from '../../../graph/graph.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
+import { CollectionInternals, NO_COLLECTION } from './collection-internals.js';
 import { ElementNames } from './element-names.js';
 import { HolderPaths } from './holder-paths.js';
-import { Insides, NO_COLLECTION } from './insides.js';
 import { fieldStep, objectName, rootStep } from './step-text.js';
 
 export interface ReadableStep {
@@ -21,7 +21,7 @@ const SHORTEST_RUN = 3;
 const MOST_STEPS = 24;
 
 export class ReadablePaths {
-  readonly insides: Insides;
+  readonly internals: CollectionInternals;
   private readonly elements: ElementNames;
   private general?: HolderPaths;
 
@@ -30,11 +30,11 @@ export class ReadablePaths {
     private readonly task: Task,
     private readonly search: Paths = graph.paths,
   ) {
-    this.insides = new Insides(graph, task, search);
+    this.internals = new CollectionInternals(graph, task, search);
     this.elements = new ElementNames(graph);
   }
 
-  /** The step by which a holder refers to a node, with a collection's insides left out. */
+  /** The step by which a holder refers to a node, with a collection's internals left out. */
   stepInto(node: number, holder: number = this.search.before(node)): ReadableStep {
     const { graph, task } = this;
     if (holder === graph.root) return { from: holder, text: rootStep(graph, node, task), isStart: true };
@@ -95,10 +95,10 @@ export class ReadablePaths {
 
   /** The array or collection whose element the node is. */
   private containerOf(node: number, holder: number): number {
-    const { graph, insides } = this;
+    const { graph, internals } = this;
     if (holder === graph.root) return NO_COLLECTION;
-    const collection = insides.collectionAt(holder);
-    if (collection !== NO_COLLECTION && insides.partBetween(holder, node) === 'element') return collection;
+    const collection = internals.collectionAt(holder);
+    if (collection !== NO_COLLECTION && internals.partBetween(holder, node) === 'element') return collection;
     return graph.typeOf(holder).isArray ? holder : NO_COLLECTION;
   }
 

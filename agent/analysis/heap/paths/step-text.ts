@@ -1,7 +1,7 @@
 import type { Task } from '../../../base/task.js';
 import { typeName } from '../../../formats/classfile/class-names.js';
-import { Instance } from '../../../hotspot/values/instance.js';
-import { loaderName } from '../../../hotspot/values/language.js';
+import { Instance } from '../../../java/instance.js';
+import { loaderName } from '../../../java/values/language.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
 import { stepTo } from '../graph/why.js';
 

@@ -1,10 +1,9 @@
 import type { Task } from '../../../base/task.js';
-import { LABEL_UNIT } from '../graph/graph.js';
+import { LABEL_UNIT } from '../../../java/object-arrays.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
 import type { HolderPaths } from '../paths/holder-paths.js';
 import { numberEqualArrays } from './equal-arrays.js';
-import type { Waste, WasteKind } from './finding.js';
-import { MOST_LISTED } from './finding.js';
+import { MOST_LISTED, type Waste, type WasteKind } from './finding.js';
 
 /** A string's bytes mean other text under another coder. */
 const ROLE = { none: 0, array: 1, string: 2, wideString: 3 } as const;

@@ -1,11 +1,14 @@
 // Finds the arrays of primitives that have the same contents.
 
+import type { Address } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
-import { WINDOW } from '../../../hotspot/oops/batch.js';
-import { javaHeap } from '../../../hotspot/oops/java-heap.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
 
 const WORD_BYTES = Int32Array.BYTES_PER_ELEMENT;
+/** An array that is not wholly in the walk's window is read in pieces of this many bytes. */
+const PIECE = 1 << 18;
+
+const viewOf = ({ buffer, byteOffset, length }: Buffer): DataView => new DataView(buffer, byteOffset, length);
 
 /** 64 bits, so that among 100 million arrays two unequal ones agree about once in 4,000 heaps. */
 class ContentHash {
@@ -19,11 +22,13 @@ class ContentHash {
     this.mix(length);
   }
 
-  /** What follows the last element in its word is padding. */
-  add(words: Int32Array, first: number, bytes: number): void {
-    const end = first + (bytes >>> 2);
-    for (let index = first; index < end; index++) this.mix(words[index]);
-    if (bytes & 3) this.mix(words[end] & ((1 << (8 * (bytes & 3))) - 1));
+  add(bytes: DataView, start: number, end: number): void {
+    let at = start;
+    for (; at + WORD_BYTES <= end; at += WORD_BYTES) this.mix(bytes.getInt32(at, true));
+    if (at === end) return;
+    let last = 0;
+    for (let shift = 0; at < end; at++, shift += 8) last |= bytes.getUint8(at) << shift;
+    this.mix(last);
   }
 
   /** Each step can be undone, so arrays that differ in one word never agree. */
@@ -72,40 +77,38 @@ export function numberEqualArrays(
   roles: Uint8Array,
   task: Task,
 ): { groupOf: Int32Array; groupCount: number } {
-  const heap = javaHeap(graph.vm, task);
-  const { memory, layout } = heap.objects;
+  const { heap, objects } = graph;
+  const { byId } = objects.classes;
+  const isPrimitiveArray = Uint8Array.from(byId, ({ kind }) => Number(kind === 'primitiveArray'));
   let most = 0;
   for (let node = 0; node < roles.length; node++) if (roles[node] !== 0) most++;
   const numbers = new HashNumbers(most);
   const groupOf = new Int32Array(graph.root);
   const hash = new ContentHash();
-  const piece = new Int32Array(WINDOW / WORD_BYTES);
-  const addFromMemory = (start: number, bytes: number): true => {
-    for (let done = 0; done < bytes; done += WINDOW) {
-      const length = Math.min(WINDOW, bytes - done);
-      memory.readInto(start + done, new Uint8Array(piece.buffer, 0, length));
-      hash.add(piece, 0, length);
+  const hashInPieces = (array: Address, kind: number): true => {
+    const bytes = objects.lengthOf(array) * 2 ** objects.classOf(array).elementShift;
+    hash.start(kind, bytes);
+    for (let done = 0; done < bytes; done += PIECE) {
+      const piece = objects.arrayBytes(array, done, Math.min(PIECE, bytes - done));
+      hash.add(viewOf(piece), 0, piece.length);
     }
     return true;
   };
-  let first = 0;
-  for (const { base, words, length, count, offsets, classIds, sizes } of heap.walk({ label: 'Comparing arrays' })) {
-    for (let index = 0; index < count; index++) {
-      const role = roles[first + index];
-      if (role === 0) continue;
-      const offset = offsets[index];
-      const { id, baseSize, elementShift } = heap.classes[classIds[index]];
-      const isInWindow = offset + sizes[index] <= length;
-      const elements = isInWindow
-        ? words[(offset + layout.arrayLengthOffset) >> 2]
-        : heap.objects.lengthOf(base + offset);
-      const bytes = elements * (1 << elementShift);
-      hash.start(4 * id + role, elements);
-      if (isInWindow) hash.add(words, (offset + baseSize) >> 2, bytes);
-      else if (!task.attempt('an array', () => addFromMemory(base + offset + baseSize, bytes))) continue;
-      groupOf[first + index] = numbers.of(hash);
+  for (const batch of heap.walk(task, 'Comparing arrays')) {
+    const { count, indexes, starts, ends } = batch.findArrays(isPrimitiveArray);
+    const addresses = batch.addresses();
+    const contents = viewOf(batch.contents);
+    for (let each = 0; each < count; each++) {
+      const array = addresses[indexes[each]];
+      const node = graph.nodeAt(array);
+      if (!roles[node]) continue;
+      const kind = 4 * batch.classIds[indexes[each]] + roles[node];
+      if (starts[each] >= 0) {
+        hash.start(kind, ends[each] - starts[each]);
+        hash.add(contents, starts[each], ends[each]);
+      } else if (!task.attempt('an array', () => hashInPieces(array, kind))) continue;
+      groupOf[node] = numbers.of(hash);
     }
-    first += count;
   }
   return { groupOf, groupCount: numbers.count + 1 };
 }

@@ -1,21 +1,17 @@
-import type { Address } from '../../../base/address.js';
-import { alignUp } from '../../../base/address.js';
+import { type Address, alignUp } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
-import { javaHeap } from '../../../hotspot/oops/java-heap.js';
-import type { Sizing } from '../../../hotspot/values/capacities.js';
-import { SIZINGS } from '../../../hotspot/values/capacities.js';
-import { Instance } from '../../../hotspot/values/instance.js';
-import type { Vm } from '../../../typedb/vm.js';
+import { alongPaths } from '../../../graph/along-paths.js';
+import { UNREACHED } from '../../../graph/graph.js';
+import { SIZINGS, type Sizing } from '../../../java/collections/capacities.js';
+import type { HeapSource } from '../../../java/heap-source.js';
+import { Instance } from '../../../java/instance.js';
 import { objectGraph } from '../graph/build-graph.js';
-import { UNREACHED } from '../graph/graph.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
 import { LIVE_STRENGTHS } from '../graph/weak-paths.js';
-import { alongPaths } from '../paths/along-paths.js';
+import { NO_COLLECTION } from '../paths/collection-internals.js';
 import { HolderPaths } from '../paths/holder-paths.js';
-import { NO_COLLECTION } from '../paths/insides.js';
 import { duplicates } from './duplicates.js';
-import type { Waste, WasteKind } from './finding.js';
-import { largestOf, WASTE_KINDS } from './finding.js';
+import { largestOf, WASTE_KINDS, type Waste, type WasteKind } from './finding.js';
 
 const FINALIZER = LIVE_STRENGTHS.indexOf('finalizer');
 
@@ -64,7 +60,7 @@ function tallyCollection(
   const capacity = arrayNode < 0 ? 0 : objects.lengthOf(array);
   const arrayBytes = capacity > 0 ? graph.sizeOf(arrayNode) : 0;
   if (size !== 0 && !(needed && size > 0 && 2 * needed(size, self) <= capacity)) return;
-  const owner = tally.holders.insides.ownerOf(node);
+  const owner = tally.holders.internals.ownerOf(node);
   const outermost = owner === NO_COLLECTION ? node : owner;
   if (size > 0) {
     const least = graph.typeOf(arrayNode).baseSize + (needed?.(size, self) ?? 0) * objects.layout.referenceSize;
@@ -79,26 +75,28 @@ function tallyCollection(
 
 /** One walk measures the collections, and gives a flag for each node that is a string in UTF-16. */
 function readInstances(graph: ObjectGraph, tally: Tally, isInUse: (node: number) => boolean, task: Task): Uint8Array {
-  const heap = javaHeap(graph.vm, task);
-  const sizings = heap.classes.map(({ internalName }) =>
+  const { byId } = graph.objects.classes;
+  const sizings = byId.map(({ internalName }) =>
     Object.hasOwn(SIZINGS, internalName) ? SIZINGS[internalName] : undefined,
   );
-  const string = heap.classes.find(({ internalName }) => internalName === 'java/lang/String');
+  const string = byId.find(({ internalName }) => internalName === 'java/lang/String');
+  // Before JEP 254 a String has no coder, and all are UTF-16 alike.
   const coder = string?.field('coder')?.offset;
   const wideStrings = new Uint8Array(graph.root);
-  let first = 0;
-  for (const { base, bytes, length, count, offsets, classIds } of heap.walk({ label: 'Measuring collections' })) {
-    heap.objects.memory.keep(base, bytes.subarray(0, length));
+  for (const batch of graph.heap.walk(task, 'Measuring collections')) {
+    const { count, classIds } = batch;
+    const addresses = batch.addresses();
+    const coders = new Uint8Array(count);
+    batch.cacheContents();
+    if (string && coder !== undefined) batch.readByteField(string.id, coder, coders);
     for (let index = 0; index < count; index++) {
-      const node = first + index;
       const sizing = sizings[classIds[index]];
-      if (sizing && isInUse(node))
-        task.attempt('a collection', () => tallyCollection(graph, tally, node, base + offsets[index], sizing));
-      if (classIds[index] !== string?.id || coder === undefined) continue;
-      const at = offsets[index] + coder;
-      wideStrings[node] = at < length ? bytes[at] : heap.objects.memory.u8(base + at);
+      if (!sizing && coders[index] === 0) continue;
+      const address = addresses[index];
+      const node = graph.nodeAt(address);
+      if (!sizing) wideStrings[node] = 1;
+      else if (isInUse(node)) task.attempt('a collection', () => tallyCollection(graph, tally, node, address, sizing));
     }
-    first += count;
   }
   return wideStrings;
 }
@@ -115,8 +113,8 @@ function tallyFinalizable(graph: ObjectGraph, tally: Tally): void {
 }
 
 /** Among live objects, largest first. The findings that sum up the smallest of each kind come last. */
-export function wasteOf(vm: Vm, task: Task): Waste[] {
-  const graph = objectGraph(vm, task);
+export function wasteOf(heap: HeapSource, task: Task): Waste[] {
+  const graph = objectGraph(heap, task);
   const { previous, strengths } = graph;
   const isInUse = (node: number): boolean => previous[node] !== UNREACHED && strengths[node] !== FINALIZER;
   const tally = new Tally(graph, new HolderPaths(graph, task));

@@ -1,7 +1,5 @@
-import { hex } from '../../../base/address.js';
-import { grouped, percent } from '../../../base/figures.js';
 import { sourceName } from '../../../formats/classfile/class-names.js';
-import { hasCardTable } from '../../../hotspot/cards/layout.js';
+import { hasCardTable } from '../../../hotspot/gc/cards/layout.js';
 import { collectorOf } from '../../../hotspot/runtime/layout.js';
 import { lackOfCounters, perfCounters } from '../../../hotspot/runtime/perf-data.js';
 import { fieldStep } from '../../heap/paths/step-text.js';
@@ -9,7 +7,8 @@ import { youngHolders } from '../../vm/cards/young.js';
 import { uptimeOf } from '../../vm/process.js';
 import type { Finding } from '../../vm/verify/findings.js';
 import { verify } from '../../vm/verify/verify.js';
-import { cannotCheck, diagnose, plural, type Rule, severityOf } from '../rule.js';
+import { findingIf } from '../findings.js';
+import { cannotCheck, type Rule, severityOf } from '../rule.js';
 
 const PAUSED_SHARE = { high: 0.5, medium: 0.2, low: 0.05 } as const;
 /** In seconds. Any JVM collects often while it starts. */
@@ -18,8 +17,6 @@ const MEAN_YOUNG_PAUSE = { medium: 0.5, low: 0.1 } as const;
 const OLD_TO_YOUNG = { medium: 500_000, low: 2000 } as const;
 /** Of those references, in one field. */
 const HOT_SHARE = 0.5;
-
-const seconds = (time: number): string => (time < 1 ? `${Math.round(1000 * time)} ms` : `${time.toFixed(1)} s`);
 
 export const COLLECTION_TIME: Rule = {
   name: 'time in collections',
@@ -44,16 +41,16 @@ export const COLLECTION_TIME: Rule = {
     const [young] = collectors;
     const evidence = ['events'];
     return [
-      ...diagnose(
+      ...findingIf(
         paused >= LEAST_PAUSED ? severityOf(paused / uptime, PAUSED_SHARE) : undefined,
         'collection-time',
         () => ({
-          sentence: `${plural(count, 'collection')} have paused the JVM for ${seconds(paused)}, ${percent(paused, uptime)} of its first ${seconds(uptime)}`,
+          figures: { collections: count, paused, uptime },
           evidence,
         }),
       ),
-      ...diagnose(severityOf(young.time / young.count, MEAN_YOUNG_PAUSE), 'young-pauses', () => ({
-        sentence: `${plural(young.count, 'young collection')} took ${seconds(young.time / young.count)} each on average`,
+      ...findingIf(severityOf(young.time / young.count, MEAN_YOUNG_PAUSE), 'young-pauses', () => ({
+        figures: { collections: young.count, mean: young.time / young.count },
         evidence,
       })),
     ];
@@ -74,11 +71,9 @@ export const CARD_HOT_SPOTS: Rule = {
     if (!top || top.references < HOT_SHARE * total) return [];
     const { type, field, references } = top;
     const slot = field.startsWith('static ') ? fieldStep(field).text : `${type.name}.${field}`;
-    const place = type.isArray
-      ? `The elements of ${plural(top.objects, `${sourceName(type.name)} array`)} have`
-      : `${slot} has`;
-    return diagnose(severityOf(references, OLD_TO_YOUNG), 'card-hot-spot', () => ({
-      sentence: `${place} ${grouped(references)} of the ${grouped(total)} old-to-young references, which each young collection must scan`,
+    return findingIf(severityOf(references, OLD_TO_YOUNG), 'card-hot-spot', () => ({
+      figures: { references, allReferences: total, arrays: type.isArray ? top.objects : undefined },
+      cause: type.isArray ? { class: sourceName(type.name) } : { holder: slot },
       evidence: ['cards', '--by-class'],
     }));
   },
@@ -90,12 +85,10 @@ export const CORRUPTION: Rule = {
   examine({ vm, task }) {
     const { counts, listed } = verify(vm, task).findings;
     const first = listed.find(({ severity }) => severity === 'violation');
-    return diagnose(first && 'high', 'corruption', () => {
+    return findingIf(first && 'high', 'corruption', () => {
       const { object, class: name, field, message } = first as Finding;
-      const place =
-        object === undefined ? '' : ` at ${hex(object)}${name ? ` (${[name, field].filter(Boolean).join('.')})` : ''}`;
       return {
-        sentence: `The JVM's memory is damaged in ${plural(counts.violation, 'place')}; in the first${place}, ${message}`,
+        figures: { violations: counts.violation, first: { object, class: name, field, message } },
         evidence: ['verify'],
       };
     });

@@ -1,32 +1,28 @@
-import { probe } from '../../../base/errors.js';
-import { grouped } from '../../../base/figures.js';
+import { forHint } from '../../../base/errors.js';
 import { Task } from '../../../base/task.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
 import { hasHeap } from '../../../hotspot/gc/layout.js';
-import { isFrame } from '../../../hotspot/threads/frames/frame-reader.js';
 import { isMachine } from '../../../hotspot/threads/frames/machine-frames.js';
+import { isFrame } from '../../../java/threads.js';
 import { NEEDS_SYMBOLS } from '../../../typedb/libjvm-data.js';
 import type { Vm } from '../../../typedb/vm.js';
+import { frameName } from '../../threads/frames.js';
 import { type Crash, crashOf, crashStack } from '../../vm/crash/crash.js';
 import { isJniFatalError } from '../../vm/crash/native-causes.js';
-import { frameName } from '../../vm/threads/places.js';
-import { cannotCheck, diagnose, type Rule } from '../rule.js';
+import { type Cause, findingIf } from '../findings.js';
+import { cannotCheck, type Rule } from '../rule.js';
 
-/** The function at fault, if the description does not end in it already, and the Java method that called it. */
-function guiltyCode(vm: Vm, crash: Crash): string {
-  const stack = probe(() => crashStack(vm, crash, new Task())) ?? [];
+/** The library and function at fault, and the Java method that called them. */
+function causeOfCrash(vm: Vm, crash: Crash): Cause {
+  const stack = forHint(() => crashStack(vm, crash, Task.forHint())) ?? [];
   const { library } = crash;
   const frames = stack.filter(isMachine);
+  // The frames of JNI's FatalError only report the fault of the code that called it.
   const culprit = frames
     .slice(frames.findLastIndex(isJniFatalError) + 1)
     .find(({ place }) => library && place.library === library)?.place.function;
-  const isNamed = culprit === undefined || crash.description.includes(culprit);
   const caller = crash.thread?.java?.stack.find(isFrame);
-  const parts = [
-    library && `the code at fault is ${isNamed ? 'in' : `${culprit} in`} ${library}`,
-    caller && `${library ? 'under' : 'the thread was in'} ${frameName(caller)}`,
-  ];
-  return parts.filter(Boolean).join(', ');
+  return { library, function: culprit, frame: caller && frameName(caller) };
 }
 
 export const CRASH: Rule = {
@@ -38,22 +34,16 @@ export const CRASH: Rule = {
     // That is how people take a core.
     if (reason === 'no crash' || reason === 'abort from outside') return [];
     const isFromOutside = signal?.sender !== undefined && signal.sender !== vm.image.core.pid && !thread;
-    const collecting = probe(() => hasHeap(vm) && heapOf(vm).collecting);
-    const parts = [
-      `The JVM died: ${description}`,
-      reason === 'OutOfMemoryError' ? '' : guiltyCode(vm, crash),
-      collecting,
-      reason === 'abort' && task.problems.length > 0 && 'what the image lacks may hide an earlier fault',
-    ];
-    return diagnose(isFromOutside ? 'low' : 'high', 'crash', () => ({
-      sentence: parts.filter(Boolean).join('; '),
+    const collecting = forHint(() => (hasHeap(vm) ? heapOf(vm).collecting : undefined));
+    const mayHideEarlierFault = reason === 'abort' && task.problems.length > 0;
+    return findingIf(isFromOutside ? 'low' : 'high', 'crash', () => ({
+      figures: { description, collecting, mayHideEarlierFault },
+      // The code that happened to allocate last is not to blame for a full heap.
+      cause: reason === 'OutOfMemoryError' ? undefined : causeOfCrash(vm, crash),
       evidence: ['crash', '--mixed'],
     }));
   },
 };
-
-/** The VM counts every error that is not of metaspace as the heap's. */
-const KIND_NAMES: Readonly<Record<string, string>> = { 'Java heap space': 'for a full heap or too large an array' };
 
 export const THROWN_ERRORS: Rule = {
   name: "the VM's OutOfMemoryErrors",
@@ -61,11 +51,9 @@ export const THROWN_ERRORS: Rule = {
   examine({ vm, task }) {
     const { reason, outOfMemoryErrors } = crashOf(vm, task);
     if (!outOfMemoryErrors) throw cannotCheck(vm.libjvm.fullSymbols ? 'this JVM does not count them' : NEEDS_SYMBOLS);
-    const counts = Object.entries(outOfMemoryErrors).map(
-      ([kind, count]) => `${KIND_NAMES[kind] ?? kind}: ${grouped(count)}`,
-    );
-    return diagnose(counts.length > 0 && reason !== 'OutOfMemoryError' ? 'medium' : undefined, 'out-of-memory', () => ({
-      sentence: `The JVM has thrown OutOfMemoryError (${counts.join(', ')})`,
+    const hasSurvivedAny = Object.keys(outOfMemoryErrors).length > 0 && reason !== 'OutOfMemoryError';
+    return findingIf(hasSurvivedAny ? 'medium' : undefined, 'thrown-errors', () => ({
+      figures: { counts: outOfMemoryErrors },
       evidence: ['crash'],
     }));
   },

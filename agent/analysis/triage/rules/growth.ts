@@ -1,10 +1,12 @@
-import { formatBytes, grouped, MIB } from '../../../base/figures.js';
+import { MIB } from '../../../base/figures.js';
+import { heapSourceOf } from '../../../hotspot/heap/heap-source.js';
+import { runningThreads } from '../../../hotspot/threads/running-threads.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { Change } from '../../diff/changes.js';
 import { diffImages, type SectionName } from '../../diff/diff.js';
 import { retentionOf } from '../../heap/graph/retained.js';
-import { runningThreads } from '../../vm/threads/thread-dump.js';
-import { cannotCheck, diagnose, type Patient, type Rule, severityOf } from '../rule.js';
+import { findingIf } from '../findings.js';
+import { cannotCheck, type Rule, severityOf, type TriageInput } from '../rule.js';
 
 const HEAP = { least: MIB, large: 4 * MIB, ofLive: 0.25 } as const;
 const NATIVE = { medium: 64 * MIB, low: 16 * MIB } as const;
@@ -12,7 +14,7 @@ const LOADERS = { medium: 100, low: 20 } as const;
 const THREADS = { medium: 200, low: 50 } as const;
 const MOST_HOLDERS = 2;
 
-function changesIn({ vm, earlier, task }: Patient, section: SectionName): readonly Change[] {
+function changesIn({ vm, earlier, task }: TriageInput, section: SectionName): readonly Change[] {
   const { changes, leftOut } = diffImages(earlier as Vm, vm, task, { only: [section] });
   if (leftOut[section]) throw cannotCheck(leftOut[section]);
   return changes;
@@ -24,10 +26,10 @@ export const HEAP_GROWTH: Rule = {
   name: 'heap growth',
   stage: 'everything',
   compares: true,
-  examine(patient) {
-    const retention = retentionOf(patient.vm, patient.task);
+  examine(input) {
+    const retention = retentionOf(heapSourceOf(input.vm), input.task);
     const live = retention.bytesOf(retention.graph.root);
-    return changesIn(patient, 'holders')
+    return changesIn(input, 'holders')
       .slice(0, MOST_HOLDERS)
       .flatMap(({ name, ownDelta, after }) => {
         const growth = Number(ownDelta);
@@ -35,8 +37,9 @@ export const HEAP_GROWTH: Rule = {
           medium: Math.max(HEAP.large, HEAP.ofLive * (live - growth)),
           low: HEAP.least,
         });
-        return diagnose(severity, 'growth', () => ({
-          sentence: `${name} grew by ${formatBytes(growth)}, and now retains ${formatBytes(Number(after))}`,
+        return findingIf(severity, 'holder-growth', () => ({
+          figures: { growth, retained: Number(after) },
+          cause: { holder: name },
           evidence: evidenceIn('holders'),
         }));
       });
@@ -47,29 +50,30 @@ export const OTHER_GROWTH: Rule = {
   name: 'growth outside the heap',
   stage: 'everything',
   compares: true,
-  examine(patient) {
-    const { vm, earlier, task } = patient;
+  examine(input) {
+    const { vm, earlier, task } = input;
     const [was, is] = [earlier as Vm, vm].map((image) => runningThreads(image, task).length);
-    const threads = diagnose(severityOf(is - was, THREADS), 'growth', () => ({
-      sentence: `The number of threads grew from ${grouped(was)} to ${grouped(is)}`,
+    const threads = findingIf(severityOf(is - was, THREADS), 'thread-growth', () => ({
+      figures: { before: was, after: is },
       evidence: evidenceIn('threads'),
     }));
-    const loaders = changesIn(patient, 'loaders')
+    const loaders = changesIn(input, 'loaders')
       .slice(0, 1)
       .flatMap(({ name, delta, after }) =>
-        diagnose(severityOf(Number(delta), LOADERS), 'growth', () => ({
-          sentence: `There are ${grouped(Number(delta))} more loaders of the class ${name}, and now ${grouped(Number(after))}`,
+        findingIf(severityOf(Number(delta), LOADERS), 'loader-growth', () => ({
+          figures: { growth: Number(delta), after: Number(after) },
+          cause: { class: name },
           evidence: evidenceIn('loaders'),
         })),
       );
     // A heap touches its pages in time, whatever is live.
-    const memory = changesIn(patient, 'footprint')
+    const memory = changesIn(input, 'footprint')
       .filter(({ name }) => name !== 'java-heap')
       .sort((a, b) => Number(b.delta) - Number(a.delta))
       .slice(0, 1)
       .flatMap(({ name, delta, after }) =>
-        diagnose(severityOf(Number(delta), NATIVE), 'growth', () => ({
-          sentence: `Memory outside the heap (${name}) grew by ${formatBytes(Number(delta))}, to ${formatBytes(Number(after))}`,
+        findingIf(severityOf(Number(delta), NATIVE), 'native-growth', () => ({
+          figures: { category: name, growth: Number(delta), after: Number(after) },
           evidence: evidenceIn('footprint'),
         })),
       );

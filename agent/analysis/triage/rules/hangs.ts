@@ -1,72 +1,62 @@
-import { probe } from '../../../base/errors.js';
-import { grouped } from '../../../base/figures.js';
+import { reportedElsewhere } from '../../../base/errors.js';
+import { groupsOf } from '../../../base/groups.js';
 import { Task } from '../../../base/task.js';
-import { objectReader } from '../../../hotspot/oops/object-reader.js';
-import { readFlag } from '../../../hotspot/runtime/flags/layout.js';
-import { isFrame } from '../../../hotspot/threads/frames/frame-reader.js';
+import { readFlag } from '../../../hotspot/runtime/flags/flags.js';
+import { runningThreads } from '../../../hotspot/threads/running-threads.js';
+import type { ThreadInfo } from '../../../hotspot/threads/thread-info.js';
+import { isFrame, type Wait } from '../../../java/threads.js';
 import { NEEDS_SYMBOLS } from '../../../typedb/libjvm-data.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
+import { deadlocksAmong } from '../../threads/deadlocks.js';
+import { applicationFrame, frameName } from '../../threads/frames.js';
 import { crashOf } from '../../vm/crash/crash.js';
-import { deadlocksAmong } from '../../vm/threads/deadlocks.js';
 import { otherThreads } from '../../vm/threads/other-threads.js';
-import { applicationFrame, everyThread, frameName } from '../../vm/threads/places.js';
 import { hasNotMoved, isSameStall, isSameThread, secondsOfStall } from '../../vm/threads/progress.js';
 import { type Stall, stallsOf } from '../../vm/threads/stalls.js';
-import { runningThreads } from '../../vm/threads/thread-dump.js';
-import type { ThreadInfo } from '../../vm/threads/thread-info.js';
-import { type Wait, waitsOf } from '../../vm/threads/waits.js';
+import { everyThread, type ThreadWait, waitsOf } from '../../vm/threads/thread-dump.js';
 import {
   bySeverity,
-  cannotCheck,
-  type Diagnosis,
-  diagnose,
-  groupsOf,
-  type Patient,
-  plural,
-  type Rule,
+  type Cause,
+  type Figures,
+  findingIf,
   type Severity,
-  severityOf,
-} from '../rule.js';
+  type TriageFinding,
+  type Waiters,
+} from '../findings.js';
+import { cannotCheck, type Rule, severityOf, type TriageInput } from '../rule.js';
 
 const CROWD = { medium: 10 } as const;
 const MOST_OF_A_KIND = 2;
-const MOST_NAMED = 4;
-const MAY_PASS = '; a second image would show whether that lasts';
-const IS_NEW = '; the earlier image does not show the same wait, so it may pass';
 /** A busy machine can keep a thread from its processor for a good part of a second. */
 const LONG_STALL_SECONDS = 2;
 const BLOCKED = ['threads', '--blocked', '--mixed'];
 
-const WAITS_FOR: Record<Wait['kind'], string> = {
-  monitor: 'a monitor held by',
-  lock: 'a lock held by',
-  'write lock': 'a write lock blocked by',
-  'read lock': 'a read lock blocked by',
-  'class initialization': 'a class being initialized by',
-  join: 'the end of',
-  mutex: 'a pthread mutex held by',
-};
+const nameOf = ({ name, facts }: ThreadInfo): string => name || `#${facts?.id}`;
 
-const nameOf = ({ name, facts }: ThreadInfo): string => `"${name || `#${facts?.id}`}"`;
-const whereIs = (thread: ThreadInfo): string => {
+function frameOf(thread: ThreadInfo): string | undefined {
   const frame = applicationFrame(thread);
-  return frame ? ` in ${frameName(frame)}` : '';
-};
-const andOthers = ([first, ...rest]: readonly ThreadInfo[]): string =>
-  nameOf(first) + (rest.length > 0 ? ` and ${grouped(rest.length)} more` : '');
+  return frame && frameName(frame);
+}
 
-type Waits = ReadonlyMap<ThreadInfo, Wait>;
+const blame = (thread: ThreadInfo): Cause => ({ thread: nameOf(thread), frame: frameOf(thread) });
+const waitersOf = (queue: readonly ThreadInfo[]): Waiters => ({
+  count: queue.length,
+  first: nameOf(queue[0]),
+  frame: frameOf(queue[0]),
+});
+
+type Waits = ReadonlyMap<ThreadInfo, ThreadWait>;
 
 /** The thread that is writing the report of a fatal error. Whatever waits for it is an effect of the crash. */
 function isCrashing(vm: Vm, { platform, nativeId }: ThreadInfo, task: Task): boolean {
   // A crash that cannot be read is the crash rule's to report.
-  const tid = probe(() => crashOf(vm, new Task(task.progress)).thread?.tid);
+  const tid = reportedElsewhere(() => crashOf(vm, Task.reportedElsewhere(task.progress)).thread?.tid);
   return tid !== undefined && tid === (platform?.tid ?? nativeId);
 }
 
 const waitsAmong = (find: (vm: Vm, task: Task) => readonly ThreadInfo[]): ((vm: Vm, task: Task) => Waits) =>
   partialResolver((vm, task) => {
-    const waits = waitsOf(objectReader(vm, task), [...find(vm, task), ...otherThreads(vm, task)], task);
+    const waits = waitsOf(vm, [...find(vm, task), ...otherThreads(vm, task)], task);
     const crashing = [...new Set([...waits.values()].flatMap(({ holders }) => holders))].find((holder) =>
       isCrashing(vm, holder, task),
     );
@@ -77,10 +67,11 @@ const runningWaits = waitsAmong(runningThreads);
 const everyWait = waitsAmong(everyThread);
 
 /** Parked virtual threads are found only in the heap. */
-const waitsIn = ({ vm, task, stage }: Patient): Waits => (stage === 'structures' ? runningWaits : everyWait)(vm, task);
+const waitsIn = ({ vm, task, stage }: TriageInput): Waits =>
+  (stage === 'structures' ? runningWaits : everyWait)(vm, task);
 
 /** The threads that wait for each lock, the longest queue first. */
-const queuesOf = (waits: Waits): [Wait, ThreadInfo[]][] =>
+const queuesOf = (waits: Waits): [ThreadWait, ThreadInfo[]][] =>
   groupsOf(
     [...waits].filter(([, { kind }]) => kind !== 'join'),
     ([, { address }]) => address,
@@ -89,30 +80,29 @@ const queuesOf = (waits: Waits): [Wait, ThreadInfo[]][] =>
 export const DEADLOCKS: Rule = {
   name: 'deadlocks',
   stage: 'structures',
-  examine(patient) {
-    const waits = waitsIn(patient);
+  examine(input) {
+    const waits = waitsIn(input);
     const cycles = deadlocksAmong(waits);
-    return cycles.slice(0, MOST_OF_A_KIND).flatMap((cycle, index) => {
-      const stepOf = (thread: ThreadInfo, at: number): string =>
-        `waits for ${WAITS_FOR[(waits.get(thread) as Wait).kind]} ${nameOf(cycle[(at + 1) % cycle.length])}`;
-      const steps = cycle.slice(0, MOST_NAMED).map(stepOf).join(', which ');
-      const unlisted = index === MOST_OF_A_KIND - 1 ? cycles.length - MOST_OF_A_KIND : 0;
-      const rest = `${cycle.length > MOST_NAMED ? ', and so on' : ''}${unlisted > 0 ? ` (and ${plural(unlisted, 'more deadlock')})` : ''}`;
-      return diagnose('high', 'deadlock', () => ({
-        sentence: `${plural(cycle.length, 'thread')} ${cycle.length === 1 ? 'is' : 'are'} deadlocked: ${nameOf(cycle[0])}${whereIs(cycle[0])} ${steps}${rest}`,
+    return cycles.slice(0, MOST_OF_A_KIND).flatMap((cycle, index) =>
+      findingIf('high', 'deadlock', () => ({
+        figures: {
+          cycle: cycle.map((thread) => ({ thread: nameOf(thread), waitsFor: (waits.get(thread) as Wait).kind })),
+          unlistedDeadlocks: index === MOST_OF_A_KIND - 1 ? cycles.length - MOST_OF_A_KIND : 0,
+        },
+        cause: blame(cycle[0]),
         evidence: BLOCKED,
-      }));
-    });
+      })),
+    );
   },
 };
 
 /** The earlier image, if it is of the same process. Another process's waits say nothing of this one's. */
-const earlierOfProcess = ({ vm, earlier }: Patient): Vm | undefined =>
+const earlierOfProcess = ({ vm, earlier }: TriageInput): Vm | undefined =>
   earlier?.image.isSameProcess(vm.image) ? earlier : undefined;
 
-function vmStalls(patient: Patient): Diagnosis[] {
-  const { vm, task } = patient;
-  const earlier = earlierOfProcess(patient);
+function vmStalls(input: TriageInput): TriageFinding[] {
+  const { vm, task } = input;
+  const earlier = earlierOfProcess(input);
   const stallsIn = (image: Vm): Stall[] | undefined => stallsOf(image, runningThreads(image, task), task);
   const before = (earlier && stallsIn(earlier)) ?? [];
   const now = stallsIn(vm);
@@ -121,22 +111,20 @@ function vmStalls(patient: Patient): Diagnosis[] {
   const isCause = readFlag(vm, 'AbortVMOnSafepointTimeout')?.value === true;
   if (!isCause && now.some(({ thread }) => isCrashing(vm, thread, task))) return [];
   return groupsOf(now, ({ kind }) => kind).flatMap(([kind, stalls]) => {
-    const threads = stalls.map(({ thread }) => thread);
-    const who = `${andOthers(threads)}${whereIs(threads[0])}`;
-    const wait =
-      kind === 'safepoint'
-        ? `The whole JVM waits for ${who} to reach a safepoint`
-        : `A collection waits for ${who} to leave a JNI critical region`;
-    const finding = (severity: Severity, remark: string): Diagnosis[] =>
-      diagnose(severity, 'stall', () => ({ sentence: wait + remark, evidence: BLOCKED }));
+    const finding = (severity: Severity, lasted: Figures['vm-stall']['lasted']): TriageFinding[] =>
+      findingIf(severity, 'vm-stall', () => ({
+        figures: { stall: kind, threads: stalls.length, lasted },
+        cause: blame(stalls[0].thread),
+        evidence: BLOCKED,
+      }));
     // One image can catch a wait of a millisecond.
-    if (!earlier) return finding('medium', MAY_PASS);
-    if (!before.some((stall) => stall.kind === kind)) return finding('medium', IS_NEW);
-    if (isSameStall(earlier, vm, kind)) return finding('high', ', in both images');
+    if (!earlier) return finding('medium', 'one image');
+    if (!before.some((stall) => stall.kind === kind)) return finding('medium', 'not in the earlier image');
+    if (isSameStall(earlier, vm, kind)) return finding('high', 'in both images');
     // It got through the earlier wait, so it is one that often waits, unless this wait is a long one.
     const seconds = kind === 'safepoint' ? secondsOfStall(vm, task) : undefined;
-    if (seconds === undefined) return finding('low', IS_NEW);
-    return seconds < LONG_STALL_SECONDS ? [] : finding('medium', `, and has for ${Math.floor(seconds)} seconds`);
+    if (seconds === undefined) return finding('low', 'not in the earlier image');
+    return seconds < LONG_STALL_SECONDS ? [] : finding('medium', { seconds });
   });
 }
 
@@ -160,35 +148,41 @@ const isAtWork = (holder: ThreadInfo, { kind }: Wait, waiter: ThreadInfo): boole
   holder.stack.some((entry) => isFrame(entry) && AWAITS_RESULT.test(frameName(entry)));
 
 /** A lock whose holder has ended, or rests and waits for nobody. */
-function idleHolders(patient: Patient): Diagnosis[] {
-  const waits = waitsIn(patient);
-  const earlier = earlierOfProcess(patient);
-  const before = earlier ? waitsIn({ ...patient, vm: earlier }) : [];
+function idleHolders(input: TriageInput): TriageFinding[] {
+  const waits = waitsIn(input);
+  const earlier = earlierOfProcess(input);
+  const before = earlier ? waitsIn({ ...input, vm: earlier }) : [];
   const waitersBefore = new Map(
     [...before].map(([thread, wait]) => [thread.facts?.id ?? thread.nativeId, { thread, wait }]),
   );
   const hasLasted = (waiter: ThreadInfo, holder: ThreadInfo): boolean => {
     const was = waitersBefore.get(waiter.facts?.id ?? waiter.nativeId);
     const hadHolder = was?.wait.holders.some((each) => isSameThread(each, holder));
-    return Boolean(earlier && was && hadHolder && hasNotMoved(earlier, was.thread, patient.vm, waiter, patient.task));
+    return Boolean(earlier && was && hadHolder && hasNotMoved(earlier, was.thread, input.vm, waiter, input.task));
   };
   const isIdle = (holder: ThreadInfo): boolean => !waits.has(holder) && /WAITING/.test(holder.facts?.state ?? '');
   return queuesOf(new Map([...waits].filter(([, { isTimed }]) => !isTimed))).flatMap(([wait, queue]) => {
     const { kind, holders, endedHolder } = wait;
     const idle = holders.find(isIdle);
-    const waiting = `${andOthers(queue)}${whereIs(queue[0])} ${queue.length === 1 ? 'waits' : 'wait'} for ${WAITS_FOR[kind]}`;
     if (endedHolder !== undefined)
-      return diagnose('high', 'stall', () => ({
-        sentence: `${waiting} "${endedHolder}", which has ended`,
+      return findingIf('high', 'abandoned-lock', () => ({
+        figures: { lock: kind, waiters: waitersOf(queue) },
+        cause: { thread: endedHolder },
         evidence: BLOCKED,
       }));
     if (!idle) return [];
     const mayGoOn = isAtWork(idle, wait, queue[0]);
     const rest = mayGoOn ? 'waiting' : 'idle';
     const isDoubtful = mayGoOn && !queue.some((waiter) => hasLasted(waiter, idle));
-    const doubt = earlier ? IS_NEW : MAY_PASS;
-    return diagnose(isDoubtful ? 'low' : 'medium', 'stall', () => ({
-      sentence: `${waiting} ${nameOf(idle)}, which is ${idle.facts?.waitsIn === 'sleeping' ? 'asleep' : rest}${whereIs(idle)}${isDoubtful ? doubt : ''}`,
+    const doubt = earlier ? 'not in the earlier image' : 'one image';
+    return findingIf(isDoubtful ? 'low' : 'medium', 'idle-holder', () => ({
+      figures: {
+        lock: kind,
+        waiters: waitersOf(queue),
+        holderIs: idle.facts?.waitsIn === 'sleeping' ? 'asleep' : rest,
+        doubt: isDoubtful ? doubt : undefined,
+      },
+      cause: blame(idle),
       evidence: BLOCKED,
     }));
   });
@@ -199,27 +193,21 @@ export const STALLS: Rule = { name: 'stalls', stage: 'structures', examine: vmSt
 export const IDLE_HOLDERS: Rule = {
   name: 'idle lock holders',
   stage: 'structures',
-  examine: (patient) => idleHolders(patient).sort(bySeverity).slice(0, MOST_OF_A_KIND),
+  examine: (input) => idleHolders(input).sort(bySeverity).slice(0, MOST_OF_A_KIND),
 };
 
 export const LOCK_CROWDS: Rule = {
   name: 'crowded locks',
   stage: 'structures',
-  examine: (patient) =>
-    queuesOf(waitsIn(patient))
+  examine: (input) =>
+    queuesOf(waitsIn(input))
       .filter(([{ holders }]) => holders.length > 0)
       .slice(0, MOST_OF_A_KIND)
-      .flatMap(
-        ([
-          {
-            kind,
-            holders: [holder],
-          },
-          queue,
-        ]) =>
-          diagnose(severityOf(queue.length, CROWD), 'contention', () => ({
-            sentence: `${plural(queue.length, 'thread')}${whereIs(queue[0])} wait for ${WAITS_FOR[kind]} ${nameOf(holder)}${whereIs(holder)}`,
-            evidence: ['threads', '--blocked', '--group'],
-          })),
+      .flatMap(([{ kind, holders }, queue]) =>
+        findingIf(severityOf(queue.length, CROWD), 'crowded-lock', () => ({
+          figures: { lock: kind, waiters: waitersOf(queue) },
+          cause: blame(holders[0]),
+          evidence: ['threads', '--blocked', '--group'],
+        })),
       ),
 };

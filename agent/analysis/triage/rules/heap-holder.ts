@@ -1,18 +1,20 @@
 import { hex } from '../../../base/address.js';
-import { formatBytes, grouped, MIB, percent } from '../../../base/figures.js';
+import { MIB } from '../../../base/figures.js';
 import type { Task } from '../../../base/task.js';
 import { sourceName } from '../../../formats/classfile/class-names.js';
-import { numericFlag } from '../../../hotspot/runtime/flags/layout.js';
+import { heapSourceOf } from '../../../hotspot/heap/heap-source.js';
+import { numericFlag } from '../../../hotspot/runtime/flags/flags.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { ObjectGraph } from '../../heap/graph/object-graph.js';
 import { type Retention, retentionOf } from '../../heap/graph/retained.js';
 import { LIVE_STRENGTHS } from '../../heap/graph/weak-paths.js';
+import { accumulationPoint, dominatedByClass } from '../../heap/paths/accumulation-point.js';
 import { HolderPaths } from '../../heap/paths/holder-paths.js';
 import { classNameAt, type Share, sharesOf } from '../../heap/paths/outline.js';
-import { contentsOf, pileUnder } from '../../heap/paths/piles.js';
+import { isJdkName } from '../../threads/frames.js';
 import { crashOf } from '../../vm/crash/crash.js';
-import { isJdkName } from '../../vm/threads/places.js';
-import { type Diagnosis, diagnose, type Rule, type Severity, severityOf } from '../rule.js';
+import { findingIf, type Severity, type TriageFinding } from '../findings.js';
+import { type Rule, severityOf } from '../rule.js';
 
 /** Of the live heap. */
 const SHARE = { notable: 0.25, most: 0.5 } as const;
@@ -36,8 +38,9 @@ function softlyHeldBytes(graph: ObjectGraph): number {
   return bytes;
 }
 
-function contentsText(retention: Retention, holder: number): string {
-  const contents = contentsOf(retention, holder);
+/** The class that best says what a holder is full of. */
+function typicalContents(retention: Retention, holder: number): { class: string; instances: number } | undefined {
+  const contents = dominatedByClass(retention, holder);
   const most = contents.reduce((largest, { instances }) => Math.max(largest, instances), 0);
   const common = contents.filter(({ instances }) => instances >= TYPICAL * most);
   // The JDK's nested classes are mostly the nodes of its collections.
@@ -45,40 +48,42 @@ function contentsText(retention: Retention, holder: number): string {
     common.find(({ type }) => !type.isArray && !isJdkName(type.name)) ??
     common.find(({ type }) => !type.name.includes('$')) ??
     contents.at(0);
-  if (!typical) return '';
-  const { type, instances } = typical;
-  return `, with ${grouped(instances)} ${sourceName(type.name)} ${instances === 1 ? 'object' : 'objects'}`;
+  return typical && { class: sourceName(typical.type.name), instances: typical.instances };
 }
 
-function describe(
+function holderFinding(
+  severity: Severity | undefined,
   retention: Retention,
   { node, count, bytes }: Share,
   task: Task,
-): Omit<Diagnosis, 'severity' | 'kind'> {
+): TriageFinding[] {
   const { graph } = retention;
-  const names = new HolderPaths(graph, task);
-  const size = (held: number): string =>
-    `${formatBytes(held)}, ${percent(held, retention.bytesOf(graph.root))} of the live heap`;
+  const live = retention.bytesOf(graph.root);
   if (count > 1)
-    return {
-      sentence: `${grouped(count)} ${sourceName(classNameAt(graph, node))} objects retain ${size(bytes)}; the largest is under ${names.nameOf(node)}`,
+    return findingIf(severity, 'class-retains-heap', () => ({
+      figures: { instances: count, retained: bytes, live },
+      cause: { class: sourceName(classNameAt(graph, node)), holder: new HolderPaths(graph, task).nameOf(node) },
       evidence: ['why', '--class', graph.typeOf(node).name],
+    }));
+  return findingIf(severity, 'object-retains-heap', () => {
+    const names = new HolderPaths(graph, task);
+    const point = accumulationPoint(retention, names.internals, node);
+    return {
+      figures: { retained: retention.bytesOf(point), live, typical: typicalContents(retention, point) },
+      cause: {
+        holder: names.nameOf(point),
+        class: names.isHeldDirectly(point) ? undefined : sourceName(classNameAt(graph, point)),
+      },
+      evidence: ['retained', hex(graph.addressOf(point))],
     };
-  const pile = pileUnder(retention, names.insides, node);
-  const place = names.isHeldDirectly(pile)
-    ? names.nameOf(pile)
-    : `A ${sourceName(classNameAt(graph, pile))} in ${names.nameOf(pile)}`;
-  return {
-    sentence: `${place} retains ${size(retention.bytesOf(pile))}${contentsText(retention, pile)}`,
-    evidence: ['retained', hex(graph.addressOf(pile))],
-  };
+  });
 }
 
 export const HEAP_HOLDER: Rule = {
   name: 'heap holders',
   stage: 'graph',
   examine({ vm, task }) {
-    const retention = retentionOf(vm, task);
+    const retention = retentionOf(heapSourceOf(vm), task);
     const { graph } = retention;
     const live = retention.bytesOf(graph.root);
     const softly = softlyHeldBytes(graph);
@@ -93,7 +98,7 @@ export const HEAP_HOLDER: Rule = {
         : 'low';
     };
     return sharesOf(retention, graph.root, SHARE.notable * live).flatMap((share) =>
-      diagnose(severityOfShare(share), 'heap-holder', () => describe(retention, share, task)),
+      holderFinding(severityOfShare(share), retention, share, task),
     );
   },
 };
@@ -102,11 +107,11 @@ export const HEAP_LIMIT: Rule = {
   name: 'heap limit',
   stage: 'graph',
   examine({ vm, task }) {
-    const retention = retentionOf(vm, task);
+    const retention = retentionOf(heapSourceOf(vm), task);
     const { graph } = retention;
     const live = retention.bytesOf(graph.root) - softlyHeldBytes(graph);
-    return diagnose(severityOf(live / maxHeap(vm), FULL), 'heap-limit', () => ({
-      sentence: `Live objects fill ${percent(live, maxHeap(vm))} of the heap: ${formatBytes(live)} of ${formatBytes(maxHeap(vm))} (-Xmx)`,
+    return findingIf(severityOf(live / maxHeap(vm), FULL), 'heap-limit', () => ({
+      figures: { used: live, limit: maxHeap(vm) },
       evidence: ['retained'],
     }));
   },

@@ -1,9 +1,12 @@
 import { type Address, hex } from '../../../base/address.js';
-import { formatBytes, grouped, MIB } from '../../../base/figures.js';
+import { MIB } from '../../../base/figures.js';
+import { groupsOf } from '../../../base/groups.js';
 import type { Task } from '../../../base/task.js';
-import type { JavaClass } from '../../../hotspot/classes/java-class.js';
-import { objectReader } from '../../../hotspot/oops/object-reader.js';
-import { staticReference } from '../../../hotspot/values/instance.js';
+import { heapSourceOf } from '../../../hotspot/heap/heap-source.js';
+import { objectReader } from '../../../hotspot/oops/readers.js';
+import { runningThreads } from '../../../hotspot/threads/running-threads.js';
+import type { JavaClass } from '../../../java/classes.js';
+import { staticReference } from '../../../java/instance.js';
 import { objectGraph } from '../../heap/graph/build-graph.js';
 import type { ObjectGraph } from '../../heap/graph/object-graph.js';
 import { retentionOf } from '../../heap/graph/retained.js';
@@ -11,9 +14,9 @@ import { strongestPath } from '../../heap/graph/why.js';
 import { HolderPaths } from '../../heap/paths/holder-paths.js';
 import { rootStep } from '../../heap/paths/step-text.js';
 import { type LoaderUse, loaderUse } from '../../memory/loaders.js';
-import { applicationFrame, frameName } from '../../vm/threads/places.js';
-import { runningThreads } from '../../vm/threads/thread-dump.js';
-import { bySeverity, type Diagnosis, diagnose, groupsOf, type Rule, severityOf, type Thresholds } from '../rule.js';
+import { applicationFrame, frameName } from '../../threads/frames.js';
+import { bySeverity, type FindingDetails, findingIf } from '../findings.js';
+import { type Rule, severityOf } from '../rule.js';
 
 // Things that pile up, and cost more than their bytes in the heap.
 
@@ -34,7 +37,7 @@ function holderOfLoader(graph: ObjectGraph, loader: Address, task: Task): string
   const { objects } = graph;
   const isOwn = (type: JavaClass | undefined): boolean =>
     type !== undefined && objects.classes.loaderOf(type)?.object === loader;
-  const { nodes } = strongestPath(graph.vm, loader, task);
+  const { nodes } = strongestPath(graph.heap, loader, task);
   const names = new HolderPaths(graph, task);
   for (const [index, node] of nodes.entries()) {
     const type = graph.typeOf(node);
@@ -50,17 +53,17 @@ export const LOADER_LEAKS: Rule = {
   name: 'loader leaks',
   stage: 'graph',
   examine({ vm, task }) {
-    const graph = objectGraph(vm, task);
-    const leakOf = (uses: readonly LoaderUse[], thresholds: Thresholds, fault: string): Diagnosis[] =>
-      diagnose(severityOf(uses.length, thresholds), 'loader-leak', () => {
-        const metaspace = uses.reduce((sum, use) => sum + use.metaspace, 0);
-        // The newest may be the one that is in use.
-        const { object, className } = uses[uses.length >> 1];
-        return {
-          sentence: `${grouped(uses.length)} live ${className} loaders ${fault}, with ${formatBytes(metaspace)} of metaspace; one is held by ${holderOfLoader(graph, object, task)}`,
-          evidence: ['why', hex(object)],
-        };
-      });
+    const graph = objectGraph(heapSourceOf(vm), task);
+    const leakOf = (uses: readonly LoaderUse[]): FindingDetails<'alike-loaders'> => {
+      const sum = (figure: 'metaspace' | 'classes'): number => uses.reduce((total, use) => total + use[figure], 0);
+      // The newest may be the one that is in use, so the example is taken from the middle.
+      const { object, className } = uses[uses.length >> 1];
+      return {
+        figures: { loaders: uses.length, metaspace: sum('metaspace'), classes: sum('classes') },
+        cause: { class: className, holder: holderOfLoader(graph, object, task) },
+        evidence: ['why', hex(object)],
+      };
+    };
     const live = loaderUse(vm, task).filter(({ object }) => graph.isLive(object));
     const defined = graph.objects.classes.loaders.flatMap(({ object, classes }) =>
       graph.isLive(object) ? classes.filter(({ isArray }) => !isArray).map(({ name }) => ({ name, object })) : [],
@@ -68,14 +71,16 @@ export const LOADER_LEAKS: Rule = {
     const [name, copies] = groupsOf(defined, (each) => each.name).at(0) ?? ['', []];
     const withCopy = new Set(copies.map(({ object }) => object));
     const [, alike] = groupsOf(live, ({ className }) => className).at(0) ?? ['', []];
-    const classes = alike.reduce((sum, use) => sum + use.classes, 0);
     const copying = live.filter(({ object }) => withCopy.has(object));
     const costOf = ({ object, metaspace }: LoaderUse): number =>
-      metaspace + retentionOf(vm, task).bytesOf(graph.nodeAt(object));
+      metaspace + retentionOf(heapSourceOf(vm), task).bytesOf(graph.nodeAt(object));
     const isLight = copying.reduce((sum, use) => sum + costOf(use), 0) < LIGHT;
     return [
-      ...leakOf(copying, isLight ? LIGHT_COPIES : COPIES, `each have a copy of ${name}`),
-      ...leakOf(alike, ALIKE_LOADERS, `have ${grouped(classes)} classes`),
+      ...findingIf(severityOf(copying.length, isLight ? LIGHT_COPIES : COPIES), 'loader-copies', () => {
+        const { figures, ...rest } = leakOf(copying);
+        return { ...rest, figures: { loaders: figures.loaders, metaspace: figures.metaspace, copiedClass: name } };
+      }),
+      ...findingIf(severityOf(alike.length, ALIKE_LOADERS), 'alike-loaders', () => leakOf(alike)),
     ]
       .sort(bySeverity)
       .slice(0, 1);
@@ -90,10 +95,11 @@ export const THREAD_LEAKS: Rule = {
     const [pattern, threads] = groupsOf(platform, ({ name }) => name.replace(/[\da-f]{8}-[\da-f-]{27}|\d+/g, '*')).at(
       0,
     ) ?? ['', []];
-    return diagnose(severityOf(threads.length, NAMESAKES), 'thread-leak', () => {
+    return findingIf(severityOf(threads.length, NAMESAKES), 'thread-leak', () => {
       const [[frame, there]] = groupsOf(threads.map(applicationFrame), (each) => each && frameName(each));
       return {
-        sentence: `${grouped(threads.length)} of the ${grouped(platform.length)} threads are named "${pattern}"${frame ? `, and ${grouped(there.length)} of those are in ${frame}` : ''}`,
+        figures: { threads: threads.length, allThreads: platform.length, namePattern: pattern, inFrame: there.length },
+        cause: { frame },
         evidence: ['threads', '--group'],
       };
     });
@@ -107,11 +113,12 @@ export const FINALIZER_BACKLOG: Rule = {
     const objects = objectReader(vm, task);
     const queue = staticReference(objects, 'java/lang/ref/Finalizer', 'queue');
     const length = queue && Number(objects.primitive(queue, 'queueLength'));
-    return diagnose(severityOf(length, QUEUED_FINALIZERS), 'finalizer-backlog', () => {
+    return findingIf(severityOf(length, QUEUED_FINALIZERS), 'finalizer-backlog', () => {
       const thread = runningThreads(vm, task).find(({ name }) => name === 'Finalizer');
       const frame = thread && applicationFrame(thread);
       return {
-        sentence: `${grouped(length)} objects wait to be finalized${frame ? `, and the Finalizer thread is in ${frameName(frame)}` : ''}`,
+        figures: { queued: length },
+        cause: { thread: thread?.name, frame: frame && frameName(frame) },
         evidence: ['threads', 'Finalizer'],
       };
     });

@@ -1,9 +1,10 @@
 import { rangeAt } from '../../../base/address.js';
+import { reportImageProblems } from '../../../base/resolver.js';
 import type { Task } from '../../../base/task.js';
-import { cardTableOf } from '../../../hotspot/cards/card-table.js';
+import { cardTableOf } from '../../../hotspot/gc/cards/card-table.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
 import type { Space } from '../../../hotspot/gc/heap-model.js';
-import { reportImageProblems, type Vm } from '../../../typedb/vm.js';
+import type { Vm } from '../../../typedb/vm.js';
 
 function hasCards(vm: Vm, { role, start }: Space): boolean {
   const table = cardTableOf(vm);

@@ -1,11 +1,10 @@
 import type { Address, Range } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
-import type { CardTable } from '../../../hotspot/cards/card-table.js';
-import { cardTableOf } from '../../../hotspot/cards/card-table.js';
-import { CLEAN_CARD } from '../../../hotspot/cards/layout.js';
-import type { JavaClass } from '../../../hotspot/classes/java-class.js';
+import { type CardTable, cardTableOf } from '../../../hotspot/gc/cards/card-table.js';
+import { CLEAN_CARD } from '../../../hotspot/gc/cards/layout.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
-import { javaHeap } from '../../../hotspot/oops/java-heap.js';
+import { heapWalker } from '../../../hotspot/heap/walk/heap-walker.js';
+import type { JavaClass } from '../../../java/classes.js';
 import type { Vm } from '../../../typedb/vm.js';
 
 /** Consecutive cards of the old generation. */
@@ -58,7 +57,7 @@ export type MarkedObjectVisitor = (address: Address, size: number, firstMarked: 
 
 /** Visits each old object that touches a marked card. */
 export function forEachMarkedObject(vm: Vm, spans: readonly CardSpan[], task: Task, visit: MarkedObjectVisitor): void {
-  const heap = javaHeap(vm, task);
+  const heap = heapWalker(vm, task);
   const cursor = new MarkedCardCursor(spans, cardTableOf(vm).cardSize);
   for (const { base, count, offsets, sizes, classIds } of heap.walk({ generation: 'old' })) {
     for (let index = 0; index < count; index++) {

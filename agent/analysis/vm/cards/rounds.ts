@@ -1,6 +1,6 @@
 import type { Task } from '../../../base/task.js';
-import { CardTable, cardTableOf } from '../../../hotspot/cards/card-table.js';
-import { shenandoahReadTable } from '../../../hotspot/cards/layout.js';
+import { CardTable, cardTableOf } from '../../../hotspot/gc/cards/card-table.js';
+import { shenandoahReadTable } from '../../../hotspot/gc/cards/layout.js';
 import { collectorOf } from '../../../hotspot/runtime/layout.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { forEachMarkedObject, oldCardSpans } from './marked-objects.js';

@@ -1,5 +1,5 @@
 import type { Address } from '../../../base/address.js';
-import { CLEAN_CARD } from '../../../hotspot/cards/layout.js';
+import { CLEAN_CARD } from '../../../hotspot/gc/cards/layout.js';
 import type { CardSpan } from './marked-objects.js';
 
 /**

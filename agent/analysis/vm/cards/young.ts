@@ -1,11 +1,11 @@
 import { type Address, contains, type Range } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
-import type { JavaClass } from '../../../hotspot/classes/java-class.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
-import { javaHeap } from '../../../hotspot/oops/java-heap.js';
-import { objectReader } from '../../../hotspot/oops/object-reader.js';
+import { heapWalker } from '../../../hotspot/heap/walk/heap-walker.js';
+import { objectReader } from '../../../hotspot/oops/readers.js';
+import type { JavaClass } from '../../../java/classes.js';
+import type { FoundObject } from '../../../java/heap-source.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
-import type { FoundObject } from '../../heap/find-objects.js';
 
 /** Every generation and region starts at a multiple of this. */
 const GRAIN = 2 ** 16;
@@ -32,13 +32,13 @@ export interface YoungHolder {
 
 /** The classes and fields that hold old-to-young references, most references first. */
 export function youngHolders(vm: Vm, task: Task): YoungHolder[] {
-  const heap = javaHeap(vm, task);
+  const heap = heapWalker(vm, task);
   const walk = heap.walk({ generation: 'old' });
   const { objects } = heap;
   const isYoung = youngTest(vm);
   const holders = new Map<JavaClass | Address, Map<number, YoungHolder & { last: Address }>>();
   for (const batch of walk) {
-    walk.references(batch, (index, offset, target) => {
+    walk.forEachReference(batch, (index, offset, target) => {
       if (!isYoung(target)) return;
       const object = batch.base + batch.offsets[index];
       const type = heap.classes[batch.classIds[index]];
@@ -47,7 +47,7 @@ export function youngHolders(vm: Vm, task: Task): YoungHolder[] {
       const fields = holders.get(owner) ?? new Map();
       const key = type.isArray ? 0 : offset;
       if (!fields.has(key)) {
-        const field = type.isArray ? '[]' : objects.slotName(object, object + offset);
+        const field = type.isArray ? '[]' : objects.nameAtOffset(object, offset);
         holders.set(owner, fields.set(key, { type, field, references: 0, objects: 0, example: object, last: 0 }));
       }
       const holder = fields.get(key);

@@ -1,14 +1,16 @@
 import { type Address, hex } from '../../../base/address.js';
-import { probe } from '../../../base/errors.js';
+import { forHint, probe } from '../../../base/errors.js';
 import { Task } from '../../../base/task.js';
 import type { SignalInfo } from '../../../formats/elf/core-notes.js';
-import { objectReader } from '../../../hotspot/oops/object-reader.js';
-import { hasErrorRecord, type VmError, vmError } from '../../../hotspot/runtime/errors/layout.js';
-import type { Compilation } from '../../../hotspot/threads/compilation.js';
-import { compilationOf, describeCompilation } from '../../../hotspot/threads/compilation.js';
-import type { MixedEntry } from '../../../hotspot/threads/frames/machine-frames.js';
-import { isMachine, oldestSignalContext } from '../../../hotspot/threads/frames/machine-frames.js';
-import { javaThreads, nativeIdOf, nativeThreads } from '../../../hotspot/threads/java-threads.js';
+import { objectReader } from '../../../hotspot/oops/readers.js';
+import { hasErrorRecord } from '../../../hotspot/runtime/errors/layout.js';
+import { type VmError, vmError } from '../../../hotspot/runtime/errors/vm-error.js';
+import { nativeIdOf } from '../../../hotspot/runtime/thread-list/thread-list.js';
+import { type Compilation, compilationOf, describeCompilation } from '../../../hotspot/threads/compilation.js';
+import { isMachine, type MixedEntry, oldestSignalContext } from '../../../hotspot/threads/frames/machine-frames.js';
+import { javaThreads, nativeThreads } from '../../../hotspot/threads/java-threads.js';
+import { describeThread } from '../../../hotspot/threads/running-threads.js';
+import type { ThreadInfo } from '../../../hotspot/threads/thread-info.js';
 import { abortMessage } from '../../../process/libc.js';
 import { RegisterState } from '../../../process/registers.js';
 import { NEEDS_SYMBOLS } from '../../../typedb/libjvm-data.js';
@@ -16,8 +18,6 @@ import { partialResolver, type Vm } from '../../../typedb/vm.js';
 import { functionAt } from '../code.js';
 import { mixedStackOf } from '../threads/mixed-stack.js';
 import { otherThreadName, otherThreads } from '../threads/other-threads.js';
-import { describeThread } from '../threads/thread-dump.js';
-import type { ThreadInfo } from '../threads/thread-info.js';
 import {
   faultBeneathHandler,
   isJniFatalError,
@@ -191,7 +191,7 @@ export const crashOf = partialResolver((vm, task): Crash => {
     });
 
   // Where the machine frames end early they say so themselves, and all else here is still right.
-  const stack = probe(() => crashStack(vm, { thread, registers }, new Task())) ?? [];
+  const stack = forHint(() => crashStack(vm, { thread, registers }, Task.forHint())) ?? [];
   const platform = thread?.java?.platform;
   const pc = signal && registers?.pc;
   const ofVm = error?.place ? `${error.message} (${error.place})` : error?.message;

@@ -5,7 +5,7 @@ import { alignUp, PAGE } from '../../../base/address.js';
 import { probe } from '../../../base/errors.js';
 import type { SignalInfo } from '../../../formats/elf/core-notes.js';
 import { readSignalInfo, SIGINFO_SIZE } from '../../../formats/elf/core-notes.js';
-import { FAULT_SIGNALS } from '../../../hotspot/runtime/errors/layout.js';
+import { FAULT_SIGNALS } from '../../../hotspot/runtime/errors/vm-error.js';
 import type { MachineEntry, MixedEntry } from '../../../hotspot/threads/frames/machine-frames.js';
 import { isMachine } from '../../../hotspot/threads/frames/machine-frames.js';
 import { isRuntimeLibrary } from '../../../process/libc.js';

@@ -1,9 +1,9 @@
-import { probe } from '../../../base/errors.js';
+import { forHint } from '../../../base/errors.js';
 import { Task } from '../../../base/task.js';
-import { objectReader } from '../../../hotspot/oops/object-reader.js';
+import { objectReader } from '../../../hotspot/oops/readers.js';
 import { miscountedErrors, outOfMemoryErrors } from '../../../hotspot/runtime/errors/layout.js';
-import { eventLogs } from '../../../hotspot/runtime/events/layout.js';
-import { readFlag } from '../../../hotspot/runtime/flags/layout.js';
+import { eventLogs } from '../../../hotspot/runtime/events/event-logs.js';
+import { readFlag } from '../../../hotspot/runtime/flags/flags.js';
 import type { Vm } from '../../../typedb/vm.js';
 
 const KIND = { heap: 'Java heap space', metaspace: 'Metaspace', classSpace: 'Compressed class space' } as const;
@@ -13,8 +13,8 @@ const LOGGED_ERROR = /^Exception <a 'java\/lang\/OutOfMemoryError'.*?\((0x[\da-f
 function kindOfEvent(vm: Vm, message: string): string {
   if (!/metaspace\.cpp/.test(message)) return KIND.heap;
   const error = Number(LOGGED_ERROR.exec(message)?.[1]);
-  const text = probe(() => {
-    const objects = objectReader(vm, new Task());
+  const text = forHint(() => {
+    const objects = objectReader(vm, Task.forHint());
     return objects.string(objects.reference(error, 'detailMessage'), KIND.classSpace.length).text;
   });
   return text === KIND.classSpace ? text : KIND.metaspace;
@@ -31,7 +31,7 @@ export function thrownErrors(vm: Vm): Record<string, number> | undefined {
   const doubtful = Math.min(counted?.[KIND.heap] ?? 0, miscountedErrors(vm));
   if (!counted || doubtful === 0) return counted;
   const total = Object.values(counted).reduce((sum, count) => sum + count);
-  const logged = (probe(() => eventLogs(vm)) ?? []).flatMap(({ events }) =>
+  const logged = (forHint(() => eventLogs(vm)) ?? []).flatMap(({ events }) =>
     events.filter(({ message }) => LOGGED_ERROR.test(message)),
   );
   // Once later events have pushed the first errors out of the log, their kind is certain only if metaspace has no limit.

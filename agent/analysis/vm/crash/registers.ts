@@ -1,14 +1,13 @@
 import { posix } from 'node:path';
-import type { Address } from '../../../base/address.js';
-import { hex, rangeAt } from '../../../base/address.js';
-import { probe } from '../../../base/errors.js';
+import { type Address, hex, rangeAt } from '../../../base/address.js';
+import { forHint } from '../../../base/errors.js';
 import type { Task } from '../../../base/task.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
 import { candidatesIn } from '../../../hotspot/oops/candidates.js';
-import { objectReader } from '../../../hotspot/oops/object-reader.js';
+import { objectReader } from '../../../hotspot/oops/readers.js';
 import type { RegisterState } from '../../../process/registers.js';
 import type { Vm } from '../../../typedb/vm.js';
-import { whatIsQuickly } from '../whatis.js';
+import { whatIsQuickly } from '../whatis/whatis.js';
 
 export interface RegisterValue {
   readonly name: string;
@@ -29,9 +28,9 @@ function objectAt(vm: Vm, address: Address, task: Task): string | undefined {
 
 /** It never walks the heap, so that a crash is explained at once whatever the heap's size. */
 function targetOf(vm: Vm, address: Address, task: Task): string | undefined {
-  const object = probe(() => objectAt(vm, address, task));
+  const object = forHint(() => objectAt(vm, address, task));
   if (object || !vm.image.isMapped(address)) return object;
-  const space = probe(() => rangeAt(heapOf(vm).spaces, address));
+  const space = forHint(() => rangeAt(heapOf(vm).spaces, address));
   if (space) return `the heap, in ${space.name}`;
   const { kind, name, start = address } = whatIsQuickly(vm, address, task);
   const text = kind === 'mapping' ? posix.basename(name) : name;

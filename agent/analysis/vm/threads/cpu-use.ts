@@ -1,8 +1,8 @@
 import type { Task } from '../../../base/task.js';
 import type { Activity } from '../../../formats/elf/activity-note.js';
+import type { ThreadInfo } from '../../../hotspot/threads/thread-info.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
 import { recordedActivity } from '../activity.js';
-import type { ThreadInfo } from './thread-info.js';
 
 export interface CpuUse {
   /** Since the thread started, in user and system mode. */

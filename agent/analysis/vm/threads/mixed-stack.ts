@@ -1,14 +1,19 @@
 import type { Task } from '../../../base/task.js';
-import { objectReader } from '../../../hotspot/oops/object-reader.js';
+import { objectReader } from '../../../hotspot/oops/readers.js';
 import type { StackEntry } from '../../../hotspot/threads/frames/frame-reader.js';
-import { isFrame } from '../../../hotspot/threads/frames/frame-reader.js';
-import type { MachineRun, MixedEntry } from '../../../hotspot/threads/frames/machine-frames.js';
-import { firstFrameOf, machineRun, runFromEntry } from '../../../hotspot/threads/frames/machine-frames.js';
+import {
+  firstFrameOf,
+  type MachineRun,
+  type MixedEntry,
+  machineRun,
+  runFromEntry,
+} from '../../../hotspot/threads/frames/machine-frames.js';
 import { stackOf } from '../../../hotspot/threads/frames/stack-walk.js';
 import { hasExited, nativeThreads } from '../../../hotspot/threads/java-threads.js';
+import type { ThreadInfo } from '../../../hotspot/threads/thread-info.js';
+import { isFrame } from '../../../java/threads.js';
 import { RegisterState } from '../../../process/registers.js';
 import type { Vm } from '../../../typedb/vm.js';
-import type { ThreadInfo } from './thread-info.js';
 
 /** What stays the same when a frame is copied, and is shared by those that are inlined into one. */
 const identityOf = (entry: StackEntry | undefined): object | undefined =>

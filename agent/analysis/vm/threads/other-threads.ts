@@ -1,10 +1,10 @@
 import type { Address } from '../../../base/address.js';
-import { probe } from '../../../base/errors.js';
+import { forHint } from '../../../base/errors.js';
 import type { NativeThread } from '../../../formats/elf/core-notes.js';
 import { javaThreads } from '../../../hotspot/threads/java-threads.js';
+import type { ThreadInfo } from '../../../hotspot/threads/thread-info.js';
 import { vmThreadName, vmThreadOf } from '../../../hotspot/threads/vm-threads.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
-import type { ThreadInfo } from './thread-info.js';
 
 export const otherThreadName = (vm: Vm, tid: number, thread: Address | undefined): string =>
   (thread === undefined ? undefined : vmThreadName(vm, thread)) ?? `native thread ${tid}`;
@@ -16,7 +16,7 @@ function otherThread(vm: Vm, native: NativeThread): ThreadInfo {
       name ??= otherThreadName(
         vm,
         native.tid,
-        probe(() => vmThreadOf(vm, native)),
+        forHint(() => vmThreadOf(vm, native)),
       );
       return name;
     },

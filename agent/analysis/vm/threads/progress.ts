@@ -1,21 +1,22 @@
 // Whether a wait that two images of one process show is one and the same, with no progress between them.
 
 import type { Address } from '../../../base/address.js';
-import { probe } from '../../../base/errors.js';
+import { forHint } from '../../../base/errors.js';
 import type { Task } from '../../../base/task.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
-import { objectReader } from '../../../hotspot/oops/object-reader.js';
-import { tlabReader } from '../../../hotspot/oops/tlab/layout.js';
-import { runTimeCounters, safepointCounter } from '../../../hotspot/runtime/errors/layout.js';
-import { flagIsOn } from '../../../hotspot/runtime/flags/layout.js';
+import { objectReader } from '../../../hotspot/oops/readers.js';
+import { flagIsOn } from '../../../hotspot/runtime/flags/flags.js';
 import { perfCounters } from '../../../hotspot/runtime/perf-data.js';
-import { FrameReader, isFrame } from '../../../hotspot/threads/frames/frame-reader.js';
+import { runTimeCounters, safepointCounter } from '../../../hotspot/runtime/safepoints/layout.js';
+import { FrameReader } from '../../../hotspot/threads/frames/frame-reader.js';
 import { visitReferences } from '../../../hotspot/threads/frames/frame-references.js';
 import type { JavaThread } from '../../../hotspot/threads/java-threads.js';
+import type { ThreadInfo } from '../../../hotspot/threads/thread-info.js';
+import { tlabReader } from '../../../hotspot/threads/tlab/layout.js';
+import { callsOf, isFrame } from '../../../java/threads.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { uptimeOf } from '../process.js';
 import type { Stall } from './stalls.js';
-import { callsOf, type ThreadInfo } from './thread-info.js';
 
 /** Names can be shared, and ids cannot. */
 export const isSameThread = (a: ThreadInfo, b: ThreadInfo): boolean =>
@@ -33,7 +34,7 @@ export const isSameStall = (earlier: Vm, later: Vm, kind: Stall['kind']): boolea
  */
 export function secondsOfStall(vm: Vm, task: Task): number | undefined {
   const uptime = uptimeOf(vm, task);
-  const counters = probe(() => perfCounters(vm));
+  const counters = forHint(() => perfCounters(vm));
   const counter = (name: string): number => Number(counters?.get(`sun.${name}`));
   const start = (counter('rt.vmInitDoneTime') - counter('rt.createVmBeginTime')) / 1000;
   const ticks = runTimeCounters(vm).reduce((sum, name) => sum + counter(name), 0);

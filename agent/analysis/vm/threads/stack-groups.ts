@@ -1,7 +1,7 @@
 import type { JavaMethod } from '../../../hotspot/classes/methods/java-method.js';
-import type { MixedEntry } from '../../../hotspot/threads/frames/machine-frames.js';
-import { isMachine } from '../../../hotspot/threads/frames/machine-frames.js';
-import { callsOf, type ThreadInfo } from './thread-info.js';
+import { isMachine, type MixedEntry } from '../../../hotspot/threads/frames/machine-frames.js';
+import type { ThreadInfo } from '../../../hotspot/threads/thread-info.js';
+import { callsOf } from '../../../java/threads.js';
 
 /** The threads of each state and stack, the commonest first. */
 export class StackGroups {

@@ -1,10 +1,10 @@
 import type { Task } from '../../../base/task.js';
-import { safepointState } from '../../../hotspot/runtime/errors/layout.js';
+import { safepointState } from '../../../hotspot/runtime/safepoints/layout.js';
 import { firstFrameOf, isMachine, machineRun } from '../../../hotspot/threads/frames/machine-frames.js';
 import type { JavaThread } from '../../../hotspot/threads/java-threads.js';
 import { criticalRegions, isGcLockerWaiting } from '../../../hotspot/threads/layout.js';
+import type { ThreadInfo } from '../../../hotspot/threads/thread-info.js';
 import type { Vm } from '../../../typedb/vm.js';
-import type { ThreadInfo } from './thread-info.js';
 
 /** A thread for which the whole VM waits. */
 export interface Stall {

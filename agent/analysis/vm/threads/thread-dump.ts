@@ -1,98 +1,27 @@
 import { type Address, hex } from '../../../base/address.js';
-import { probe } from '../../../base/errors.js';
-import type { Task } from '../../../base/task.js';
-import { objectReader } from '../../../hotspot/oops/object-reader.js';
-import { vmError } from '../../../hotspot/runtime/errors/layout.js';
-import { FrameReader, isFrame, type StackEntry } from '../../../hotspot/threads/frames/frame-reader.js';
-import { stackOf, walkChunks } from '../../../hotspot/threads/frames/stack-walk.js';
-import { type JavaThread, javaThreads } from '../../../hotspot/threads/java-threads.js';
+import { reportedElsewhere } from '../../../base/errors.js';
+import { Task } from '../../../base/task.js';
+import { hasBegunInitialization } from '../../../hotspot/classes/layout.js';
+import { heapSourceOf } from '../../../hotspot/heap/heap-source.js';
+import { classTable, objectReader } from '../../../hotspot/oops/readers.js';
+import { FrameReader } from '../../../hotspot/threads/frames/frame-reader.js';
 import { REGISTERS_MISSING } from '../../../hotspot/threads/missing-registers.js';
-import {
-  continuationOf,
-  continuedThread,
-  isVirtualThread,
-  threadFacts,
-} from '../../../hotspot/threads/thread-objects.js';
+import { runningThreads } from '../../../hotspot/threads/running-threads.js';
+import type { ThreadInfo } from '../../../hotspot/threads/thread-info.js';
+import { UnmountedThreads } from '../../../hotspot/threads/unmounted-threads.js';
+import { HotSpotLocks } from '../../../hotspot/threads/vm-locks.js';
+import { OWNABLE } from '../../../java/concurrent/locks.js';
+import { isVirtualThread } from '../../../java/thread-objects.js';
+import type { Wait } from '../../../java/threads.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
 import { instancesOf } from '../../heap/find-objects.js';
-import { blockerOf } from './blocker.js';
-import { entriesOf, type ThreadInfo, withoutAwaitedMonitor } from './thread-info.js';
-import { UnmountedThreads } from './unmounted-threads.js';
+import { findWaits } from '../../threads/waits.js';
 
 export interface ThreadDump {
   readonly threads: readonly ThreadInfo[];
   /** The java.util.concurrent locks that each thread object owns. */
   readonly synchronizers: ReadonlyMap<Address, readonly Address[]>;
 }
-
-export const OWNABLE = 'java/util/concurrent/locks/AbstractOwnableSynchronizer';
-
-function withAwaited(reader: FrameReader, thread: ThreadInfo, task: Task): ThreadInfo {
-  const awaited = task.attempt(`what "${thread.name}" waits for`, () => blockerOf(reader, thread));
-  // A spread here is slow enough to show with thousands of threads.
-  const { name, object, facts, isVirtual, platform, stack } = thread;
-  return { name, object, facts, isVirtual, platform, awaited, stack: withoutAwaitedMonitor(stack, awaited) };
-}
-
-function mountedThread(
-  reader: FrameReader,
-  object: Address,
-  task: Task,
-  platform: JavaThread,
-  onStack: StackEntry[],
-): ThreadInfo {
-  const facts = threadFacts(reader.objects, object);
-  const frozen = entriesOf(facts.name, () => walkChunks(reader, continuationOf(reader.objects, object)), task);
-  const [top] = onStack;
-  const isMoving = platform.isRunning && (!top || (isFrame(top) && top.method.name === 'doYield'));
-  const gap = isMoving
-    ? [{ gap: 'its frames were moving between the stack and the heap, so some may be missing or repeated' }]
-    : [];
-  return withAwaited(
-    reader,
-    { name: facts.name, object, facts, isVirtual: true, platform, stack: [...gap, ...onStack, ...frozen] },
-    task,
-  );
-}
-
-/** A platform thread, with the virtual thread that it carries. */
-export function describeThread(vm: Vm, platform: JavaThread, task: Task): ThreadInfo {
-  const reader = FrameReader.of(objectReader(vm, task));
-  const what = `the thread at ${hex(platform.address)}`;
-  const object = task.attempt(what, () => platform.object) ?? 0;
-  const facts = object === 0 ? undefined : task.attempt(what, () => threadFacts(reader.objects, object));
-  const name = facts?.name ?? `thread at ${hex(platform.address)}`;
-  let carried = 0;
-  const stack = entriesOf(
-    name,
-    () => {
-      const walked = stackOf(reader.objects, platform);
-      carried = walked.carried;
-      return walked;
-    },
-    task,
-  );
-  const carries = task.attempt(`the virtual thread on "${name}"`, () => {
-    const mounted = (carried > 0 && continuedThread(reader.objects, object)) || platform.mountedThread;
-    if (mounted === 0 || !isVirtualThread(reader.objects, mounted)) return undefined;
-    return mountedThread(reader, mounted, task, platform, stack.slice(0, carried));
-  });
-  const thread = { name, object, facts, isVirtual: false, platform, stack };
-  return carries ? { ...thread, carries, stack: stack.slice(carried) } : withAwaited(reader, thread, task);
-}
-
-/** The platform threads and those mounted on them, which can be had without walking the heap. */
-export const runningThreads = partialResolver((vm, task): ThreadInfo[] => {
-  // It has the registers of a thread that crashed.
-  task.attempt("the VM's record of a fatal error", () => vmError(vm));
-  return javaThreads(vm, task).flatMap((platform, index, all) => {
-    task.progress('Reading stacks', index, all.length);
-    const thread = describeThread(vm, platform, task);
-    // While its pages are in the cache. Whoever needs these reports a failure.
-    probe(() => [platform.tid, platform.osState, platform.lastJavaSp, platform.isRunning]);
-    return thread.carries ? [thread, thread.carries] : [thread];
-  });
-});
 
 /** Every thread. Unmounted virtual threads, and the locks that a thread owns, are known only to the heap. */
 export const threadDump = partialResolver((vm, task) =>
@@ -112,7 +41,7 @@ function dumpThreads(vm: Vm, task: Task): ThreadDump {
         type.internalName === 'java/lang/VirtualThread' ||
         task.attempt(`the class ${type.name}`, () => type.extends(OWNABLE)),
     );
-    for (const { address, type } of instancesOf(vm, wanted, task)) {
+    for (const { address, type } of instancesOf(heapSourceOf(vm), wanted, task)) {
       try {
         if (isVirtualThread(objects, address)) {
           const thread = known.has(address) ? undefined : unmounted.read(address);
@@ -127,4 +56,27 @@ function dumpThreads(vm: Vm, task: Task): ThreadDump {
     }
   });
   return { threads, synchronizers };
+}
+
+// Which threads there are, and where each is, in a few words.
+
+/** The VM loads the class as it starts, but initializes it only for the first virtual thread. */
+const usesVirtualThreads = (vm: Vm, task: Task): boolean =>
+  classTable(vm, task).loaded.some(
+    ({ internalName, address }) => internalName === 'java/lang/VirtualThread' && hasBegunInitialization(vm, address),
+  );
+
+export const mayHaveVirtualThreads = (vm: Vm): boolean =>
+  reportedElsewhere(() => usesVirtualThreads(vm, Task.reportedElsewhere())) ?? false;
+
+/** It walks the heap only if there may be virtual threads. */
+export const everyThread = (vm: Vm, task: Task): readonly ThreadInfo[] =>
+  usesVirtualThreads(vm, task) ? threadDump(vm, task).threads : runningThreads(vm, task);
+
+export type ThreadWait = Wait<ThreadInfo>;
+
+/** For each of these threads that waits for another, what it waits for. */
+export function waitsOf(vm: Vm, threads: readonly ThreadInfo[], task: Task): Map<ThreadInfo, ThreadWait> {
+  const objects = objectReader(vm, task);
+  return findWaits(objects, threads, new HotSpotLocks(objects, threads, task), task);
 }

@@ -1,11 +1,11 @@
 import { type Address, contains, hex, rangeAt } from '../../../base/address.js';
 import { AddressSet } from '../../../base/address-set.js';
 import type { Task } from '../../../base/task.js';
-import { type CardTable, cardTableOf } from '../../../hotspot/cards/card-table.js';
-import { CLEAN_CARD } from '../../../hotspot/cards/layout.js';
+import { type CardTable, cardTableOf } from '../../../hotspot/gc/cards/card-table.js';
+import { CLEAN_CARD } from '../../../hotspot/gc/cards/layout.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
 import type { Space } from '../../../hotspot/gc/heap-model.js';
-import { certainAllocationResults } from '../../../hotspot/oops/walk/collect-for-allocation.js';
+import { certainAllocationResults } from '../../../hotspot/heap/walk/collect-for-allocation.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { cardsBySpace } from '../cards/counts.js';
 import { youngTest } from '../cards/young.js';

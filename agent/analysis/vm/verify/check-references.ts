@@ -1,13 +1,14 @@
 import type { Address } from '../../../base/address.js';
 import { AddressList } from '../../../base/address-list.js';
 import { AddressSet } from '../../../base/address-set.js';
-import { probe } from '../../../base/errors.js';
+import { reportedElsewhere } from '../../../base/errors.js';
 import { Task } from '../../../base/task.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
-import type { Batch, References } from '../../../hotspot/oops/batch.js';
-import { objectReader } from '../../../hotspot/oops/object-reader.js';
-import type { HeapJob } from '../../../hotspot/oops/parts/heap-job.js';
-import { mayBeLeftOut, type NumberedPart, type SharedStarts } from '../../../hotspot/oops/parts/object-starts.js';
+import { mayBeLeftOut, type NumberedPart, type SharedStarts } from '../../../hotspot/heap/parts/object-starts.js';
+import type { PartJob } from '../../../hotspot/heap/parts/part-job.js';
+import type { Batch } from '../../../hotspot/heap/walk/batch.js';
+import { objectReader } from '../../../hotspot/oops/readers.js';
+import type { ReferenceBatch } from '../../../java/heap-walk.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { youngTest } from '../cards/young.js';
 import { RemsetCheck } from './remsets.js';
@@ -26,16 +27,20 @@ export const REFERENCE = { object: 0, slot: 1, target: 2, classId: 3, numbers: 4
 function trackingTest(vm: Vm): (object: Address, target: Address) => boolean {
   const isYoung = youngTest(vm);
   // CardCheck reports sets that cannot be read.
-  const remsets = heapOf(vm).collector.name === 'G1' ? probe(() => new RemsetCheck(vm, new Task())) : undefined;
+  const remsets =
+    heapOf(vm).collector.name === 'G1'
+      ? reportedElsewhere(() => new RemsetCheck(vm, Task.reportedElsewhere()))
+      : undefined;
   return (object, target) => remsets?.isTracked(object, target) || isYoung(target);
 }
 
 /** Picks out the few references that need a closer look. */
-export const CHECK_REFERENCES: HeapJob<
+export const CHECK_REFERENCES: PartJob<
   SharedStarts & { readonly checksCards: boolean },
   CheckedReferences,
   NumberedPart
 > = {
+  id: 'check-references',
   label: 'Checking references',
   prepare(vm, { gaps, checksCards, ...shared }, task) {
     const objects = objectReader(vm, task);
@@ -43,7 +48,7 @@ export const CHECK_REFERENCES: HeapJob<
     const isTracked = checksCards ? trackingTest(vm) : undefined;
     const bad = new AddressList();
     const tracked = new AddressList();
-    const sift = (batch: Batch, { holders, offsets, targets, count }: References): void => {
+    const sift = (batch: Batch, { holders, offsets, targets, count }: ReferenceBatch): void => {
       const test = batch.space.generation === 'old' ? isTracked : undefined;
       for (let each = 0; each < count; each++) {
         const target = targets[each];
@@ -59,7 +64,7 @@ export const CHECK_REFERENCES: HeapJob<
       bad.length = 0;
       tracked.length = 0;
       for (const batch of walk) {
-        walk.referenceLots(batch, (references) => {
+        walk.readReferences(batch, (references) => {
           count += references.count;
           sift(batch, references);
         });

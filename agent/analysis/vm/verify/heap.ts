@@ -1,27 +1,27 @@
 import { type Address, rangeAt, sizeOf } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
-import { relocationOf } from '../../../hotspot/gc/forwarding/relocation.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
 import { isUnsettled } from '../../../hotspot/gc/pause/pause.js';
-import type { ObjectReader } from '../../../hotspot/oops/object-reader.js';
-import { objectReader } from '../../../hotspot/oops/object-reader.js';
-import { objectStarts } from '../../../hotspot/oops/parts/object-starts.js';
-import { walkInParts } from '../../../hotspot/oops/parts/walk-in-parts.js';
-import { mayHoldUnfinishedObject } from '../../../hotspot/oops/walk/allocation.js';
-import { tracedObjects } from '../../../hotspot/oops/walk/trace.js';
+import { heapSourceOf } from '../../../hotspot/heap/heap-source.js';
+import { objectStarts } from '../../../hotspot/heap/parts/object-starts.js';
+import { walkInParts } from '../../../hotspot/heap/parts/walk-in-parts.js';
+import { mayHoldUnfinishedObject } from '../../../hotspot/heap/walk/allocation.js';
+import { tracedObjects } from '../../../hotspot/heap/walk/trace.js';
+import type { OopReader } from '../../../hotspot/oops/oop-reader.js';
+import { objectReader, relocationOf } from '../../../hotspot/oops/readers.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { objectGraph } from '../../heap/graph/build-graph.js';
 import type { CardCheck, ReferenceDescriber } from './cards.js';
 import { CHECK_REFERENCES, REFERENCE } from './check-references.js';
 import type { Finding, Findings } from './findings.js';
 
-export function describer(objects: ObjectReader, task: Task): ReferenceDescriber {
+export function describer(objects: OopReader, task: Task): ReferenceDescriber {
   return (object, slot, target) => ({
     object,
     slot,
     target,
     class: objects.classOf(object).name,
-    field: task.attempt("a field's name", () => objects.slotName(object, slot)),
+    field: task.attempt("a field's name", () => objects.nameAtOffset(object, slot - object)),
   });
 }
 
@@ -43,7 +43,8 @@ function judge(vm: Vm, holder: Address, target: Address, task: Task): Verdict {
   if (mayBeMisread(holder) || mayBeMisread(target)) return 'in-flight';
   // These free memory without visiting all the dead objects that refer to it.
   const leavesDangling = collector.name === 'G1' || collector.name === 'CMS';
-  const isDead = leavesDangling && !task.disregarding('bad-reference', (own) => objectGraph(vm, own)).isLive(holder);
+  const isDead =
+    leavesDangling && !task.disregarding('bad-reference', (own) => objectGraph(heapSourceOf(vm), own)).isLive(holder);
   return isDead ? 'dead' : 'violation';
 }
 

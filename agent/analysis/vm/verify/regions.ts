@@ -1,5 +1,5 @@
 import { byStart, formatRange, hex, type Range } from '../../../base/address.js';
-import { cardTableOf } from '../../../hotspot/cards/card-table.js';
+import { cardTableOf } from '../../../hotspot/gc/cards/card-table.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { Findings } from './findings.js';

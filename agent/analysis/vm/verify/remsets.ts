@@ -1,12 +1,11 @@
-import type { Address } from '../../../base/address.js';
-import { sizeOf } from '../../../base/address.js';
+import { type Address, sizeOf } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
-import { cardTableOf } from '../../../hotspot/cards/card-table.js';
+import { cardTableOf } from '../../../hotspot/gc/cards/card-table.js';
 import { g1Regions } from '../../../hotspot/gc/g1/layout.js';
 import { hasDeferredCardMark, remsetLayout } from '../../../hotspot/gc/g1/remsets/layout.js';
-import type { RememberedSet } from '../../../hotspot/gc/g1/remsets/remembered-sets.js';
-import { membershipOf, rememberedSets } from '../../../hotspot/gc/g1/remsets/remembered-sets.js';
-import { objectReader } from '../../../hotspot/oops/object-reader.js';
+import { membershipOf, type RememberedSet, rememberedSets } from '../../../hotspot/gc/g1/remsets/remembered-sets.js';
+import { heapSourceOf } from '../../../hotspot/heap/heap-source.js';
+import { objectReader } from '../../../hotspot/oops/readers.js';
 import { javaThreads } from '../../../hotspot/threads/java-threads.js';
 import { RegisterState } from '../../../process/registers.js';
 import type { Vm } from '../../../typedb/vm.js';
@@ -71,7 +70,7 @@ export class RemsetCheck {
 
   /** G1 drops and skips the entries of objects that it knows to be dead. */
   isDead(object: Address): boolean {
-    return !this.task.disregarding('bad-reference', (own) => objectGraph(this.vm, own)).isLive(object);
+    return !this.task.disregarding('bad-reference', (own) => objectGraph(heapSourceOf(this.vm), own)).isLive(object);
   }
 
   private setAt(address: Address): number {

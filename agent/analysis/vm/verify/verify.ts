@@ -1,13 +1,13 @@
 import { hex } from '../../../base/address.js';
 import { badInput } from '../../../base/errors.js';
 import type { Task } from '../../../base/task.js';
-import { hasCardTable } from '../../../hotspot/cards/layout.js';
+import { hasCardTable } from '../../../hotspot/gc/cards/layout.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
-import { objectReader } from '../../../hotspot/oops/object-reader.js';
-import { activeMutators } from '../../../hotspot/oops/walk/allocation.js';
+import { activeMutators } from '../../../hotspot/heap/walk/allocation.js';
+import { objectReader } from '../../../hotspot/oops/readers.js';
 import { collectorOf } from '../../../hotspot/runtime/layout.js';
 import { REGISTERS_MISSING, threadsWithoutRegisters } from '../../../hotspot/threads/missing-registers.js';
-import { threadName } from '../../../hotspot/threads/thread-objects.js';
+import { threadName } from '../../../java/thread-objects.js';
 import { untestedNote } from '../../../typedb/layout.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
 import { CardCheck } from './cards.js';

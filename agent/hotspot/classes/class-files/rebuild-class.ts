@@ -1,20 +1,21 @@
-import type { Address } from '../../../base/address.js';
-import { WORD } from '../../../base/address.js';
+import { type Address, WORD } from '../../../base/address.js';
 import { counted, shorts } from '../../../formats/classfile/big-endian.js';
-import type { Attribute, Member } from '../../../formats/classfile/class-file.js';
 import {
+  type Attribute,
   attribute,
   encodeAttributes,
   encodeClassFile,
   indexAttribute,
+  type Member,
   tableAttribute,
 } from '../../../formats/classfile/class-file.js';
 import type { ConstantPool } from '../../../formats/classfile/constant-pool.js';
+import type { JavaClass } from '../../../java/classes.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
-import type { ObjectReader } from '../../oops/object-reader.js';
 import { symbolReader } from '../../symbols/layout.js';
-import type { JavaClass } from '../java-class.js';
+import type { MetadataReader } from '../class-table.js';
+import { fieldReader } from '../fields/declared-fields.js';
 import { klassLayout } from '../layout.js';
 import { bytesOf, pointersOf, shortsOf } from '../metadata-arrays.js';
 import { declaredMethods } from '../methods/java-method.js';
@@ -47,7 +48,7 @@ const annotationAttributes = (vm: Vm, plain: Address, ofTypes: Address): Attribu
 function rebuildFields(vm: Vm, type: JavaClass, klass: VMObject, pool: ConstantPool): Member[] {
   const plain = pointersOf(vm, annotationsOf(vm, klass, 'fields'));
   const ofTypes = pointersOf(vm, annotationsOf(vm, klass, 'fieldTypes'));
-  return type.fields
+  return fieldReader(vm)(type.address)
     .filter(({ isInjected }) => !isInjected)
     .map((field, index) => ({
       access: field.access & FIELD_MODIFIERS,
@@ -98,8 +99,9 @@ function attributesSinceJava11(vm: Vm, { address }: VMObject, pool: ConstantPool
 }
 
 /** The class file of a class as the VM holds it now, after any agent has changed it. */
-export function rebuildClass(objects: ObjectReader, type: JavaClass): RebuiltClass {
-  const { vm, memory } = objects;
+export function rebuildClass(objects: MetadataReader, type: JavaClass): RebuiltClass {
+  const { vm } = objects;
+  const { memory } = vm;
   const klass = vm.object('InstanceKlass', type.address);
   const header = classFileHeader(vm, klass);
   const original = new OriginalCode(vm, klass.follow('_constants'));

@@ -1,13 +1,14 @@
 import { type Address, hex, type Range } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';
+import type { JavaClass, MethodInfo } from '../../../java/classes.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
 import { CompressedStream } from '../../code/compressed-stream.js';
-import type { ObjectReader } from '../../oops/object-reader.js';
-import { JavaClass } from '../java-class.js';
+import type { MetadataReader } from '../class-table.js';
+import { klassName } from '../klass.js';
 import { constantPoolName } from '../layout.js';
-import { pointersOf } from '../metadata-arrays.js';
 import { hasPart, isOverpass, moduleOf, sourceFileOf } from './layout.js';
+import { methodsOf } from './method-list.js';
 
 const ACC = { static: 0x8, synchronized: 0x20, native: 0x100 } as const;
 /** In a line table, two whole numbers follow this byte. Any other packs both steps into itself. */
@@ -20,7 +21,7 @@ interface LineStart {
 }
 
 /** A view of one Method. It is read through its own constant pool, so the old version of a redefined class works too. */
-export class JavaMethod {
+export class JavaMethod implements MethodInfo {
   readonly name: string;
   readonly signature: string;
   readonly className: string;
@@ -41,10 +42,11 @@ export class JavaMethod {
   private readonly lines = new Map<number, number | undefined>();
 
   constructor(
-    private readonly objects: ObjectReader,
+    private readonly objects: MetadataReader,
     readonly address: Address,
   ) {
-    const { vm, memory } = objects;
+    const { vm } = objects;
+    const { memory } = vm;
     const method = vm.object('Method', address);
     this.body = method.follow('_constMethod');
     const pool = this.body.follow('_constants');
@@ -52,7 +54,7 @@ export class JavaMethod {
     if (pool.address === 0 || klass.follow('_constants').pointer('_pool_holder') === 0)
       throw new ImageError('corrupt', `no method is at ${hex(address)}`, address);
     this.holder = objects.classes.at(klass.address);
-    this.className = this.holder?.name ?? JavaClass.nameAt(vm, klass.address).replaceAll('/', '.');
+    this.className = this.holder?.name ?? klassName(vm, klass.address).replaceAll('/', '.');
     this.name = constantPoolName(vm, pool.address, this.body.number('_name_index'));
     this.signature = constantPoolName(vm, pool.address, this.body.number('_signature_index'));
     const access = memory.u16(method.addressOf('_access_flags'));
@@ -95,37 +97,19 @@ export class JavaMethod {
 
 const knownMethods = resolver((_: Vm) => new Map<Address, JavaMethod>());
 
-export function javaMethod(objects: ObjectReader, address: Address): JavaMethod {
+export function javaMethod(objects: MetadataReader, address: Address): JavaMethod {
   const known = knownMethods(objects.vm);
   const method = known.get(address) ?? new JavaMethod(objects, address);
   known.set(address, method);
   return method;
 }
 
-/** The addresses of the methods that a class declares. */
-export function methodsOf(vm: Vm, { address }: JavaClass): Address[] {
-  return pointersOf(vm, vm.object('InstanceKlass', address).pointer('_methods'));
-}
-
 /**
  * Those of its class file, without the ones that the VM adds for default methods. The VM sorts them by name, but it has
  * allocated them much as the file lists them.
  */
-export const declaredMethods = (objects: ObjectReader, type: JavaClass): JavaMethod[] =>
-  methodsOf(objects.vm, type)
+export const declaredMethods = (objects: MetadataReader, type: JavaClass): JavaMethod[] =>
+  methodsOf(objects.vm, type.address)
     .map((address) => new JavaMethod(objects, address))
     .filter(({ body }) => !isOverpass(body))
     .sort((a, b) => a.body.address - b.body.address);
-
-const bodyOf = (vm: Vm, method: Address): VMObject => vm.object('Method', method).follow('_constMethod');
-
-export const methodNames = (vm: Vm, type: JavaClass): string[] =>
-  methodsOf(vm, type)
-    .map((method) => bodyOf(vm, method))
-    .map((body) => constantPoolName(vm, body.pointer('_constants'), body.number('_name_index')));
-
-/** A method's id is its index, unless the class was redefined or archived. */
-export function methodWithId(vm: Vm, type: JavaClass, id: number): Address | undefined {
-  const methods = type.isArray ? [] : methodsOf(vm, type);
-  return [...methods.slice(id, id + 1), ...methods].find((method) => bodyOf(vm, method).number('_method_idnum') === id);
-}

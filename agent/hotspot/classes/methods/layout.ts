@@ -1,11 +1,10 @@
 import type { Address } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';
+import type { ObjectReader } from '../../../java/object-reader.js';
 import { optionalConstant, optionalField } from '../../../typedb/layout.js';
-import type { Vm } from '../../../typedb/vm.js';
-import { resolver } from '../../../typedb/vm.js';
+import { resolver, type Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
-import type { ObjectReader } from '../../oops/object-reader.js';
-import { numericFlag } from '../../runtime/flags/layout.js';
+import { numericFlag } from '../../runtime/flags/flags.js';
 import { constantPoolName } from '../layout.js';
 
 /** The name of a method's source file. Its index moved from the class to the constant pool. */

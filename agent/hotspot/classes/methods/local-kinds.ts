@@ -2,12 +2,10 @@
 
 import type { Address } from '../../../base/address.js';
 import { ImageError, isGap, isUnknownLayout } from '../../../base/errors.js';
-import type { Instruction } from '../../../formats/classfile/bytecodes.js';
-import { constantIndexAt, decodeInstruction, OPCODE } from '../../../formats/classfile/bytecodes.js';
+import { constantIndexAt, decodeInstruction, type Instruction, OPCODE } from '../../../formats/classfile/bytecodes.js';
 import { isReferenceSignature, parameterSignatures, slotsOf } from '../../../formats/classfile/class-names.js';
 import { argumentSlots, isCall, stackAfter } from '../../../formats/classfile/operand-stack.js';
-import type { Vm } from '../../../typedb/vm.js';
-import { resolver } from '../../../typedb/vm.js';
+import { resolver, type Vm } from '../../../typedb/vm.js';
 import { OriginalCode } from '../class-files/original-code.js';
 import type { JavaMethod } from './java-method.js';
 import { methodTable } from './method-tables.js';

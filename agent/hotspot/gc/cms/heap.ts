@@ -1,7 +1,7 @@
 import { type Address, alignUp, WORD } from '../../../base/address.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
-import { flagIsOn, numericFlag } from '../../runtime/flags/layout.js';
+import { flagIsOn, numericFlag } from '../../runtime/flags/flags.js';
 import type { FreeList, HeapModel, Space } from '../heap-model.js';
 import { markBitmap } from '../mark-bitmap.js';
 import { generationalHeap } from '../serial/heap.js';

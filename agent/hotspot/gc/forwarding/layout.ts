@@ -1,7 +1,7 @@
 import { type Address, WORD } from '../../../base/address.js';
 import { isAmong } from '../../../typedb/layout.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
-import { objectLayout } from '../../oops/layout.js';
+import { objectLayout } from '../../classes/headers/layout.js';
 import { reservedHeap } from '../layout.js';
 
 /** markWord::marked_value, in the lock bits. */

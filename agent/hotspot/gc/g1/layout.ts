@@ -4,7 +4,7 @@ import { fact } from '../../../typedb/fact.js';
 import { agreesWithConstants, isAmong, optionalConstant, optionalField } from '../../../typedb/layout.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
-import { numericFlag } from '../../runtime/flags/layout.js';
+import { numericFlag } from '../../runtime/flags/flags.js';
 import { collectorOf } from '../../runtime/layout.js';
 import type { Space } from '../heap-model.js';
 import { collectedHeap, hasHeap } from '../layout.js';

@@ -1,6 +1,6 @@
 import type { Address } from '../../../base/address.js';
 import type { Vm } from '../../../typedb/vm.js';
-import { flagIsOn } from '../../runtime/flags/layout.js';
+import { flagIsOn } from '../../runtime/flags/flags.js';
 import { contiguousSpace, youngSpaces } from '../contiguous.js';
 import type { HeapModel } from '../heap-model.js';
 import { committedRange } from '../layout.js';

@@ -7,7 +7,7 @@ import { isAmong } from '../../../typedb/layout.js';
 import { libjvmWords } from '../../../typedb/libjvm-data.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
-import { objectLayout } from '../../oops/layout.js';
+import { objectLayout } from '../../classes/headers/layout.js';
 import { collectorOf, growableArray } from '../../runtime/layout.js';
 import type { MarkBitmapLayout } from '../g1/layout.js';
 import { hasHeap, pauseFlagAddress, reservedHeap } from '../layout.js';

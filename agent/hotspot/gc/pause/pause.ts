@@ -1,8 +1,9 @@
 import type { Address } from '../../../base/address.js';
+import { probe } from '../../../base/errors.js';
 import { Task } from '../../../base/task.js';
 import { RegisterState } from '../../../process/registers.js';
 import type { Vm } from '../../../typedb/vm.js';
-import { javaThreads } from '../../threads/java-threads.js';
+import { nativeIdOf, threadAddresses } from '../../runtime/thread-list/thread-list.js';
 import { type GcPhase, runningPauses } from './layout.js';
 
 /**
@@ -37,8 +38,8 @@ function recordsOf(phases: readonly GcPhase[], hasBitmap: boolean): Pause['recor
 /** `owners` are the collector's own objects. `hasBitmap` says whether its numbered phases mark in a bitmap. */
 export function pauseOf(vm: Vm, owners: readonly Address[], hasBitmap: boolean): Pause {
   const { threads, cpu } = vm.image.core;
-  const task = new Task();
-  const javaIds = new Set(javaThreads(vm, task).map((thread) => task.attempt('a thread', () => thread.tid)));
+  // The timer is on the stack of one of the VM's own threads. Searching a Java thread's by mistake only takes longer.
+  const javaIds = new Set(threadAddresses(vm, Task.forGuess()).map((thread) => probe(() => nativeIdOf(vm, thread))));
   const stackPointers = threads
     .filter(({ tid }) => !javaIds.has(tid))
     .map(({ registers }) => new RegisterState(cpu, registers).sp);

@@ -5,8 +5,8 @@ import { fact } from '../../../typedb/fact.js';
 import { isAmong } from '../../../typedb/layout.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
-import { shenandoahCardTable } from '../../cards/layout.js';
 import { collectorOf } from '../../runtime/layout.js';
+import { shenandoahCardTable } from '../cards/layout.js';
 import type { Space } from '../heap-model.js';
 import { collectedHeap, hasHeap } from '../layout.js';
 

@@ -1,45 +1,16 @@
-import type { Address, Range } from '../../../base/address.js';
-import { contains, rangeAt } from '../../../base/address.js';
-import { probe } from '../../../base/errors.js';
-import { readBytes } from '../../../io/byte-source.js';
-import type { FileCheck } from '../../../process/mapped-files.js';
+import { type Address, contains, type Range, rangeAt } from '../../../base/address.js';
 import { optionalConstant, optionalField, staticMember } from '../../../typedb/layout.js';
-import { libjvmWords } from '../../../typedb/libjvm-data.js';
 import type { Vm } from '../../../typedb/vm.js';
-import { wellKnownClass } from '../../classes/layout.js';
-import { flagIsOn, optionalFlag } from '../flags/layout.js';
+import { flagIsOn } from '../flags/flags.js';
+import { optionalFlag, wellKnownClass } from '../layout.js';
 
-const STATIC_MAGIC = 0xf00baba2;
-const DYNAMIC_MAGIC = 0xf00baba8;
-/** Magic, CRC and version. The JVM patches later fields of its copy at run time. */
-const IDENTITY_SIZE = 12;
 /** On 8 nothing of FileMapInfo is exported, and the header starts with a vtable pointer that the file lacks. */
 const JDK8 = { headerPointer: 16, vtable: 8 } as const;
 
-function headerCopy(vm: Vm, info: Address, magic: number): Address | undefined {
+export function headerCopy(vm: Vm, info: Address, magic: number): Address | undefined {
   const field = optionalField(vm, 'FileMapInfo', '_header', { since: 11 });
   const header = vm.memory.word(info + (field?.offset ?? JDK8.headerPointer));
   return [header, header + JDK8.vtable].find((start) => vm.memory.u32(start) === magic);
-}
-
-/** Recognises a CDS archive by the copy of its header that the JVM keeps. */
-export function archiveCheck(vm: Vm): FileCheck {
-  return (_path, file) => {
-    const identity = readBytes(file, 0, IDENTITY_SIZE);
-    const magic = identity.readUInt32LE();
-    if (magic !== STATIC_MAGIC && magic !== DYNAMIC_MAGIC) return undefined;
-    const variable = staticMember(
-      vm,
-      'FileMapInfo',
-      magic === STATIC_MAGIC ? '_current_info' : '_dynamic_archive_info',
-    );
-    const infos = variable === undefined ? libjvmWords(vm).map(({ value }) => value) : [vm.memory.word(variable)];
-    for (const info of infos) {
-      const header = vm.image.isMapped(info) ? probe(() => headerCopy(vm, info, magic)) : undefined;
-      if (header !== undefined) return vm.memory.equals(header, identity);
-    }
-    return undefined;
-  };
 }
 
 /** Where the archives' classes and symbols are mapped. Undefined where that is not exported. */
@@ -78,3 +49,7 @@ export function archiveOf(vm: Vm, klass: Address): ArchiveKind | undefined {
   );
   return own === base ? 'CDS archive' : 'dynamic archive';
 }
+
+/** The variable that points to the VM's FileMapInfo for an archive. Undefined without libjvm's symbols. */
+export const fileMapInfoVariable = (vm: Vm, isDynamic: boolean): Address | undefined =>
+  staticMember(vm, 'FileMapInfo', isDynamic ? '_dynamic_archive_info' : '_current_info');

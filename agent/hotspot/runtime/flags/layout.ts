@@ -1,24 +1,13 @@
 import type { Address } from '../../../base/address.js';
-import { bounded, ImageError } from '../../../base/errors.js';
+import { bounded } from '../../../base/errors.js';
 import { fact } from '../../../typedb/fact.js';
-import type { Releases } from '../../../typedb/layout.js';
-import { agreesWithConstants, isAmong } from '../../../typedb/layout.js';
-import type { Vm } from '../../../typedb/vm.js';
-import { constantResolver } from '../../../typedb/vm.js';
+import { agreesWithConstants } from '../../../typedb/layout.js';
+import { constantResolver, type Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
-
-export type FlagValue = boolean | number | bigint | string | null;
-
-export interface Flag {
-  readonly name: string;
-  readonly type: string;
-  readonly value: FlagValue;
-  readonly origin: string;
-}
 
 /** JVMFlag::FlagType, which is not exported. */
 const TYPES = ['bool', 'int', 'uint', 'intx', 'uintx', 'uint64_t', 'size_t', 'double', 'ccstr', 'ccstrlist'];
-const ORIGINS = [
+export const ORIGINS = [
   'default',
   'command line',
   'environment',
@@ -29,10 +18,10 @@ const ORIGINS = [
   'internal',
   'jimage',
 ];
-const ORIGIN_MASK = 0xf;
-const FLAG_TYPE = ['JVMFlag', 'Flag'];
+export const ORIGIN_MASK = 0xf;
+export const FLAG_TYPE = ['JVMFlag', 'Flag'];
 
-const flagEntries = constantResolver((vm): Map<string, Address> => {
+export const flagEntries = constantResolver((vm): Map<string, Address> => {
   const table = vm.statics(FLAG_TYPE);
   const stride = vm.types.type(FLAG_TYPE).size;
   const [nameOffset, valueOffset] = ['_name', '_addr'].map((field) => vm.types.offset(FLAG_TYPE, field));
@@ -71,39 +60,3 @@ export const flagTypes = fact<(entry: VMObject) => string | null | undefined>({
 });
 
 const hasNamedTypes = (vm: Vm): boolean => vm.types.field(FLAG_TYPE, '_type').type?.endsWith('*') === true;
-
-export const flagNames = (vm: Vm): string[] => [...flagEntries(vm).keys()].sort();
-
-export function readFlag(vm: Vm, name: string): Flag | undefined {
-  const address = flagEntries(vm).get(name);
-  if (address === undefined) return undefined;
-  const entry = vm.object(FLAG_TYPE, address);
-  const type = flagTypes(vm)(entry) ?? 'unknown';
-  const origin = ORIGINS[vm.memory.u32(entry.addressOf('_flags')) & ORIGIN_MASK] ?? 'unknown';
-  return { name, type, value: readValue(vm, type, entry.pointer('_addr')), origin };
-}
-
-function readValue({ memory }: Vm, type: string, address: Address): FlagValue {
-  if (type === 'bool') return memory.u8(address) !== 0;
-  if (type === 'int') return memory.i32(address);
-  if (type === 'uint') return memory.u32(address);
-  if (type === 'double') return memory.f64(address);
-  if (type.startsWith('ccstr')) return memory.cStringAt(address);
-  const value = type === 'intx' ? memory.i64(address) : memory.u64(address);
-  return Number.isSafeInteger(Number(value)) ? Number(value) : value;
-}
-
-function flagValue(vm: Vm, name: string): FlagValue {
-  const flag = readFlag(vm, name);
-  if (!flag) throw new ImageError('unsupported', `this JVM has no flag ${name}; coldspot does not know this build`);
-  return flag.value;
-}
-
-/** For a flag that every release has. */
-export const flagIsOn = (vm: Vm, name: string): boolean => flagValue(vm, name) === true;
-
-export const numericFlag = (vm: Vm, name: string): number => Number(flagValue(vm, name));
-
-/** For one that only some have. See `optionalField`. */
-export const optionalFlag = (vm: Vm, name: string, releases: Releases): FlagValue | undefined =>
-  isAmong(vm, releases) ? flagValue(vm, name) : readFlag(vm, name)?.value;

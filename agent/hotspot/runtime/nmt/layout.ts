@@ -1,37 +1,17 @@
-// Native Memory Tracking's summary. Its arrays are found by libjvm's symbols, and their shapes follow from their sizes.
-
-import type { Address } from '../../../base/address.js';
-import { alignDown, WORD } from '../../../base/address.js';
-import { ImageError } from '../../../base/errors.js';
-import { fact, NotInUse } from '../../../typedb/fact.js';
+import { type Address, WORD } from '../../../base/address.js';
 import { isAmong, staticMember, staticMemberSize } from '../../../typedb/layout.js';
-import { NEEDS_SYMBOLS } from '../../../typedb/libjvm-data.js';
 import type { Vm } from '../../../typedb/vm.js';
 
-export interface NmtCategory {
-  /** As jcmd has it. */
-  readonly category: string;
-  readonly reserved: number;
-  readonly committed: number;
-  /** With its arenas. */
-  readonly malloc: number;
-}
-
-/** NMT_summary. Before it come "off" and one other level. */
-const SUMMARY_LEVEL = 2;
-const COUNTER = { count: 0, size: 8, leastBytes: 16 } as const;
-const VIRTUAL = { reserved: 0, committed: 8 } as const;
-
-function array(vm: Vm, owner: string, name: string): { address: Address; bytes: number } | undefined {
+export function nmtArray(vm: Vm, owner: string, name: string): { address: Address; bytes: number } | undefined {
   const address = staticMember(vm, owner, name);
   const bytes = staticMemberSize(vm, owner, name);
   return address === undefined || bytes === undefined ? undefined : { address, bytes };
 }
 
 /** The newer table has each constant's name before the one for people. */
-function categoryNames(vm: Vm): string[] {
-  const pairs = array(vm, 'NMTUtil', '_strings');
-  const { address = 0, bytes = 0 } = pairs ?? array(vm, 'NMTUtil', '_memory_type_names') ?? {};
+export function categoryNames(vm: Vm): string[] {
+  const pairs = nmtArray(vm, 'NMTUtil', '_strings');
+  const { address = 0, bytes = 0 } = pairs ?? nmtArray(vm, 'NMTUtil', '_memory_type_names') ?? {};
   const stride = pairs ? 2 * WORD : WORD;
   return Array.from(
     { length: bytes / stride },
@@ -39,53 +19,11 @@ function categoryNames(vm: Vm): string[] {
   );
 }
 
-function readCategories(vm: Vm): NmtCategory[] {
-  const { memory } = vm;
-  const level = staticMember(vm, 'MemTracker', '_tracking_level');
-  if (level === undefined)
-    throw new ImageError('unsupported', `Native Memory Tracking cannot be read: ${NEEDS_SYMBOLS}`);
-  if (memory.i32(level) < SUMMARY_LEVEL)
-    throw new NotInUse(
-      'this JVM kept no such accounts; start it with -XX:NativeMemoryTracking=summary, or leave out --by nmt',
-    );
-  const names = categoryNames(vm);
-  const [mallocs, mappings] = ['MallocMemorySummary', 'VirtualMemorySummary'].map((owner) =>
-    array(vm, owner, '_snapshot'),
-  );
-  if (!mallocs || !mappings || names.length === 0)
-    throw new ImageError('unsupported', "libjvm lacks NMT's summary; coldspot does not know this build");
-  // Each category has a counter for malloc and one for arenas, and one more follows them all.
-  const counterBytes = alignDown(mallocs.bytes / (2 * names.length), COUNTER.leastBytes);
-  const counter = (index: number, field: 'count' | 'size'): number =>
-    memory.word(mallocs.address + counterBytes * index + COUNTER[field]);
-  const mapped = (index: number, field: keyof typeof VIRTUAL): number =>
-    memory.word(mappings.address + (mappings.bytes / names.length) * index + VIRTUAL[field]);
-  const sumOver = (read: (index: number) => number): number => names.reduce((sum, _, index) => sum + read(index), 0);
-  // Each block has a header, and from 22 a footer is counted too.
-  const overhead = sumOver((index) => counter(2 * index, 'count')) * (isAmong(vm, { since: 22 }) ? 18 : 16);
-  const adjustments: Record<string, number> = {
-    'Native Memory Tracking': overhead,
-    // An arena's chunks are counted for its own category too.
-    'Arena Chunk': -sumOver((index) => counter(2 * index + 1, 'size')),
-  };
-  return names.map((category, index) => {
-    const malloc = counter(2 * index, 'size') + counter(2 * index + 1, 'size') + (adjustments[category] ?? 0);
-    return {
-      category,
-      malloc,
-      reserved: malloc + mapped(index, 'reserved'),
-      committed: malloc + mapped(index, 'committed'),
-    };
-  });
-}
-
-export const nmtCategories = fact<NmtCategory[]>({
-  name: 'Native Memory Tracking',
-  source: 'derived from ELF symbols',
-  check: "the Java heap's category comes first, and has memory",
-  read: readCategories,
-  holds: (_, [first]) => first.category === 'Java Heap' && first.reserved >= first.committed && first.reserved > 0,
-});
-
 /** From 11 the VM asks the kernel how much of each stack is committed, and only when it makes a report. */
 export const countsStacksLate = (vm: Vm): boolean => isAmong(vm, { since: 11 });
+
+/** The variable that says how much is tracked. Undefined without libjvm's symbols. */
+export const trackingLevelVariable = (vm: Vm): Address | undefined => staticMember(vm, 'MemTracker', '_tracking_level');
+
+/** The bytes that tracking adds to each block from malloc: a header, and from 22 a footer that is counted too. */
+export const overheadPerBlock = (vm: Vm): number => (isAmong(vm, { since: 22 }) ? 18 : 16);

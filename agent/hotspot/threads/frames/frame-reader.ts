@@ -1,26 +1,22 @@
 import { type Address, contains, hex, type Range, sizeOf, WORD } from '../../../base/address.js';
 import { bounded, ImageError, probe } from '../../../base/errors.js';
-import type { Frame } from '../../../process/registers.js';
-import { returnAddressAt } from '../../../process/registers.js';
+import type { Gap, StackFrame } from '../../../java/threads.js';
+import { type Frame, returnAddressAt } from '../../../process/registers.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
 import { type JavaMethod, javaMethod } from '../../classes/methods/java-method.js';
 import { type CodeBlob, codeBlobAt, interpreterCode } from '../../code/code-cache.js';
-import type { Scope } from '../../code/compiled-method.js';
-import { compiledMethod } from '../../code/compiled-method.js';
-import { objectsInConstant } from '../../code/embedded-objects.js';
+import { compiledMethod, type Scope } from '../../code/compiled-method.js';
 import { oopMapAt } from '../../code/oop-map.js';
 import type { Location, ScopeValue } from '../../code/scope-values.js';
-import type { ObjectReader } from '../../oops/object-reader.js';
+import { objectsInConstant } from '../../oops/embedded-objects.js';
+import type { OopReader } from '../../oops/oop-reader.js';
 import { stackColourAt } from '../java-threads.js';
 import { type FrameLayout, frameLayout, framePointerAt, type StackChunk } from './layout.js';
 
 /** The frames that are inlined into one compiled frame share its pc and pointers. */
-export interface JavaFrame extends Frame {
+export interface JavaFrame extends Frame, StackFrame {
   readonly method: JavaMethod;
-  readonly line: number | undefined;
   readonly kind: 'interpreted' | 'compiled' | 'inlined';
-  /** The objects that it has locked or is locking, youngest first. 0 for one that cannot be read. */
-  readonly monitors: readonly Address[];
   /** Its locals lie below this address, and above those of the frame before it. */
   readonly end: Address;
   /** The index of its instruction. Absent while it runs, unless the image has its registers. */
@@ -30,13 +26,7 @@ export interface JavaFrame extends Frame {
   readonly machine: MachineFrame;
 }
 
-/** Stands for frames that could not be decoded. */
-export interface Gap {
-  readonly gap: string;
-}
-
 export type StackEntry = JavaFrame | Gap;
-export const isFrame = (entry: StackEntry): entry is JavaFrame => 'method' in entry;
 
 /** A frame, with what the walk that reached it has learnt. */
 export interface MachineFrame extends Frame {
@@ -77,13 +67,13 @@ export class FrameReader {
   /** By the low bits of the address, which is several times faster than a Map. */
   private readonly sites = new Array<Site | undefined>(CACHED_SITES).fill(undefined);
 
-  static of(objects: ObjectReader): FrameReader {
+  static of(objects: OopReader): FrameReader {
     const known = readers(objects.vm);
     if (known.reader?.objects !== objects) known.reader = new FrameReader(objects);
     return known.reader;
   }
 
-  private constructor(readonly objects: ObjectReader) {
+  private constructor(readonly objects: OopReader) {
     this.vm = objects.vm;
     this.layout = frameLayout(this.vm);
     this.interpreter = interpreterCode(this.vm);

@@ -5,7 +5,7 @@ import { agreesWithConstants, isAmong, optionalField } from '../../../typedb/lay
 import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
 import type { CodeBlob } from '../../code/code-cache.js';
-import type { ObjectReader } from '../../oops/object-reader.js';
+import type { OopReader } from '../../oops/oop-reader.js';
 
 /** Where an interpreted frame keeps things, in bytes from its frame pointer. Few of these are exported. */
 export interface InterpreterSlots {
@@ -113,7 +113,7 @@ export interface StackChunk {
   readonly lockStackSize: number;
 }
 
-export function readChunk(objects: ObjectReader, address: Address): StackChunk {
+export function readChunk(objects: OopReader, address: Address): StackChunk {
   const type = objects.classOf(address);
   const fieldValue = (name: string): number | undefined => {
     const field = type.field(name);

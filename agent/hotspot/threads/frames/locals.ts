@@ -1,13 +1,11 @@
-import type { Address } from '../../../base/address.js';
-import { WORD } from '../../../base/address.js';
+import { type Address, WORD } from '../../../base/address.js';
 import { isReferenceSignature, slotsOf } from '../../../formats/classfile/class-names.js';
-import type { JavaClass } from '../../classes/java-class.js';
+import type { JavaClass } from '../../../java/classes.js';
+import type { Primitive } from '../../../java/object-reader.js';
 import { argumentKinds } from '../../classes/methods/local-kinds.js';
-import type { Variable } from '../../classes/methods/variables.js';
-import { variablesAt } from '../../classes/methods/variables.js';
+import { type Variable, variablesAt } from '../../classes/methods/variables.js';
 import { scalarReplacedOrder } from '../../code/layout.js';
 import type { ScopeValue, VirtualObject } from '../../code/scope-values.js';
-import type { Primitive } from '../../oops/object-reader.js';
 import type { FrameReader, JavaFrame, MachineFrame } from './frame-reader.js';
 
 export type LocalValue =

@@ -1,13 +1,15 @@
-import type { Address } from '../../../base/address.js';
-import { contains } from '../../../base/address.js';
-import { ImageError, probe } from '../../../base/errors.js';
+import { type Address, contains } from '../../../base/address.js';
+import { forHint, ImageError, probe } from '../../../base/errors.js';
 import type { Frame, RegisterState } from '../../../process/registers.js';
-import type { CodePlace, NativeFrame } from '../../../process/unwind/native-frame.js';
-import { innermostFrame, placeInLibrary } from '../../../process/unwind/native-frame.js';
+import {
+  type CodePlace,
+  innermostFrame,
+  type NativeFrame,
+  placeInLibrary,
+} from '../../../process/unwind/native-frame.js';
 import { Unwinder } from '../../../process/unwind/unwinder.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
-import type { CodeBlob } from '../../code/code-cache.js';
-import { codeBlobAt, interpreterCode } from '../../code/code-cache.js';
+import { type CodeBlob, codeBlobAt, interpreterCode } from '../../code/code-cache.js';
 import { stubNameAt } from '../../code/layout.js';
 import type { StackEntry } from './frame-reader.js';
 
@@ -28,7 +30,7 @@ function placeOf(vm: Vm, frame: NativeFrame): CodePlace {
   if (known && !frame.isInterrupted) return known;
   const blob = codeBlobAt(vm, frame.pc);
   const place = blob
-    ? { function: probe(() => stubNameAt(vm, frame.pc)) ?? blob.name }
+    ? { function: forHint(() => stubNameAt(vm, frame.pc)) ?? blob.name }
     : (placeInLibrary(vm.image, frame) ?? {});
   if (!frame.isInterrupted) knownPlaces(vm).set(frame.pc, place);
   return place;

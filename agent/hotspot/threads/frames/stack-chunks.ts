@@ -5,13 +5,13 @@ import { bounded, ImageError } from '../../../base/errors.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { heapOf } from '../../gc/heap.js';
 import { stackCandidates } from '../../oops/candidates.js';
-import type { ObjectReader } from '../../oops/object-reader.js';
+import type { OopReader } from '../../oops/oop-reader.js';
 import type { FrameReader, MachineFrame } from './frame-reader.js';
 import { type SlotVisitor, visitReferences } from './frame-references.js';
 import { readChunk, type StackChunk } from './layout.js';
 
 /** Innermost first. */
-export function* chunksOf(objects: ObjectReader, continuation: Address): Generator<StackChunk> {
+export function* chunksOf(objects: OopReader, continuation: Address): Generator<StackChunk> {
   for (
     let chunk = objects.reference(continuation, 'tail'), count = 0;
     chunk !== 0;
@@ -41,7 +41,7 @@ export function visitFrames(reader: FrameReader, chunk: StackChunk, visit: (fram
 export const areChunksExact = (vm: Vm): boolean => !heapOf(vm).pause && !vm.image.wasRunning;
 
 /** The bitmap has a bit for each place of the stack at which a reference can be. */
-function visitMarked({ memory, references }: ObjectReader, { sp, stack }: StackChunk, visit: SlotVisitor): void {
+function visitMarked({ memory, references }: OopReader, { sp, stack }: StackChunk, visit: SlotVisitor): void {
   const first = Math.max(0, sp - 2 * WORD - stack.start) / references.size;
   const count = (stack.end - stack.start) / references.size;
   for (let base = first - (first % 32); base < count; base += 32) {

@@ -1,13 +1,13 @@
 import { type Address, contains, hex, PAGE, type Range, WORD } from '../../../base/address.js';
 import { bounded, ImageError, isUnknownLayout, probe } from '../../../base/errors.js';
-import type { Frame } from '../../../process/registers.js';
-import { returnAddressAt } from '../../../process/registers.js';
+import { isFrame } from '../../../java/threads.js';
+import { type Frame, returnAddressAt } from '../../../process/registers.js';
 import { resolver } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
 import { type CodeBlob, codeBlobAt } from '../../code/code-cache.js';
-import type { ObjectReader } from '../../oops/object-reader.js';
+import type { OopReader } from '../../oops/oop-reader.js';
 import type { JavaThread } from '../java-threads.js';
-import { FrameReader, isFrame, type MachineFrame, type StackEntry } from './frame-reader.js';
+import { FrameReader, type MachineFrame, type StackEntry } from './frame-reader.js';
 import { isContinuationStub, upcallAnchor } from './layout.js';
 import { registersInJava, runningStarts } from './running-frames.js';
 import { chunksOf, visitFrames } from './stack-chunks.js';
@@ -159,7 +159,7 @@ const LOST_TO_GCORE =
   'its base is blank, as gcore leaves a stack beside a guard page of glibc 2.42 or later; use "coldspot snapshot" or a kernel core';
 
 /** The C library keeps a thread's own record in the last page of its stack, so that page is never blank in a process. */
-function explained({ memory }: ObjectReader, { stack }: JavaThread, walked: Stack): Stack {
+function explained({ memory }: OopReader, { stack }: JavaThread, walked: Stack): Stack {
   const isBlank = walked.failure && probe(() => memory.equals(stack.end - PAGE, new Uint8Array(PAGE)));
   if (!isBlank) return walked;
   const entries = [...walked.entries.slice(0, -1), { gap: `the rest of the stack is lost: ${LOST_TO_GCORE}` }];
@@ -169,7 +169,7 @@ function explained({ memory }: ObjectReader, { stack }: JavaThread, walked: Stac
 const knownStacks = resolver(() => new Map<JavaThread, Stack>());
 
 /** The Java frames on a platform thread's stack. */
-export function stackOf(objects: ObjectReader, thread: JavaThread): Stack {
+export function stackOf(objects: OopReader, thread: JavaThread): Stack {
   const known = knownStacks(objects.vm);
   const stack = known.get(thread) ?? explained(objects, thread, walkThread(FrameReader.of(objects), thread));
   known.set(thread, stack);

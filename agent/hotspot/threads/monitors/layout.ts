@@ -4,7 +4,7 @@ import { fact } from '../../../typedb/fact.js';
 import { agreesWithConstants, isAmong, optionalField } from '../../../typedb/layout.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
-import type { ObjectReader } from '../../oops/object-reader.js';
+import type { OopReader } from '../../oops/oop-reader.js';
 
 /** The slot that holds an ObjectMonitor's object. From 16 on the monitor has only a weak handle to it. */
 export function monitorObjectSlot(vm: Vm, monitor: Address): Address {
@@ -91,7 +91,7 @@ export function* allMonitors(vm: Vm): Generator<Address> {
 const MONITOR_IN_WAITER = 4 * WORD;
 
 /** The ObjectMonitor at which an unmounted virtual thread is queued (JEP 491), or 0. The caller checks that it is one. */
-export function queuedMonitor(objects: ObjectReader, virtualThread: Address): Address {
+export function queuedMonitor(objects: OopReader, virtualThread: Address): Address {
   if (isAmong(objects.vm, { until: 23 })) return 0;
   const waiter = Number(objects.primitive(virtualThread, 'objectWaiter'));
   return waiter === 0 ? 0 : objects.memory.word(waiter + MONITOR_IN_WAITER);

@@ -1,8 +1,8 @@
 import { type Address, contains } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
-import type { ObjectReader } from '../../oops/object-reader.js';
-import { referenceReader } from '../../oops/references.js';
+import type { OopReader } from '../../oops/oop-reader.js';
+import { referenceReader } from '../../oops/readers.js';
 import type { JavaThread } from '../java-threads.js';
 import { allMonitors, monitorObjectSlot, monitorOwner, queuedMonitor } from './layout.js';
 
@@ -26,7 +26,7 @@ export function ownsMonitor(vm: Vm, thread: JavaThread, id: bigint | undefined, 
 }
 
 /** The object at whose monitor an unmounted virtual thread is queued, or 0. */
-export function queuedObject(objects: ObjectReader, virtualThread: Address): Address {
+export function queuedObject(objects: OopReader, virtualThread: Address): Address {
   const monitor = queuedMonitor(objects, virtualThread);
   if (monitor === 0) return 0;
   const object = objects.references.outsideHeap(monitorObjectSlot(objects.vm, monitor));

@@ -4,8 +4,8 @@ import type { Address } from '../../../../base/address.js';
 import { alignUp, hex, WORD } from '../../../../base/address.js';
 import { ImageError, probe } from '../../../../base/errors.js';
 import type { AddressSpace } from '../../../../process/address-space.js';
-import type { Buckets } from '../../../tables/buckets.js';
-import { concurrentBuckets } from '../../../tables/buckets.js';
+import type { Buckets } from '../../../hashtables/buckets.js';
+import { concurrentBuckets } from '../../../hashtables/buckets.js';
 import type { SetVisitor } from './visitor.js';
 import { visitBits } from './visitor.js';
 

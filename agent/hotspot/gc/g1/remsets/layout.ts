@@ -1,19 +1,17 @@
 // Nothing of G1's remembered sets is exported. They are found from a region by its set's pointer back to it.
 
-import type { Address } from '../../../../base/address.js';
-import { alignUp, sizeOf, WORD } from '../../../../base/address.js';
+import { type Address, alignUp, sizeOf, WORD } from '../../../../base/address.js';
 import { ImageError, probe } from '../../../../base/errors.js';
 import { fact, NotInUse } from '../../../../typedb/fact.js';
 import { isAmong } from '../../../../typedb/layout.js';
 import type { Vm } from '../../../../typedb/vm.js';
-import { cardTableLayout } from '../../../cards/layout.js';
-import { numericFlag } from '../../../runtime/flags/layout.js';
+import { numericFlag } from '../../../runtime/flags/flags.js';
 import { collectorOf } from '../../../runtime/layout.js';
+import { cardTableLayout } from '../../cards/layout.js';
 import { collectedHeap, hasHeap, pauseFlagAddress } from '../../layout.js';
 import { G1_REGION, g1Regions, g1RegionTypes } from '../layout.js';
 import { CARD_SET_SIZE, isCardSet, readCardSet } from './card-set.js';
-import type { OtherRegionsLayout } from './other-regions-table.js';
-import { readOtherRegions } from './other-regions-table.js';
+import { type OtherRegionsLayout, readOtherRegions } from './other-regions-table.js';
 import type { SetVisitor } from './visitor.js';
 
 /** HeapRegionRemSet::RemSetState. */

@@ -1,13 +1,9 @@
-import type { Address, Range } from '../../../../base/address.js';
-import { hex, rangeAt } from '../../../../base/address.js';
+import { type Address, hex, type Range, rangeAt } from '../../../../base/address.js';
 import { ImageError } from '../../../../base/errors.js';
-import type { Vm } from '../../../../typedb/vm.js';
-import { resolver } from '../../../../typedb/vm.js';
-import { cardTableOf } from '../../../cards/card-table.js';
-import type { G1Region } from '../layout.js';
-import { g1Regions, g1RegionTypes } from '../layout.js';
-import type { RemsetState } from './layout.js';
-import { remsetLayout } from './layout.js';
+import { resolver, type Vm } from '../../../../typedb/vm.js';
+import { cardTableOf } from '../../cards/card-table.js';
+import { type G1Region, g1Regions, g1RegionTypes } from '../layout.js';
+import { type RemsetState, remsetLayout } from './layout.js';
 import type { ContainerKind, SetVisitor } from './visitor.js';
 
 /** The cards from which references lead into one region, or into a group that is collected together. */

@@ -1,0 +1,53 @@
+import { UNREACHED } from '../../../graph/graph.js';
+import type { Retention } from '../graph/retained.js';
+import { type ClassCount, ranked } from '../histogram.js';
+import type { CollectionInternals } from './collection-internals.js';
+
+// From what holds most of the heap down to where its objects pile up.
+
+/** A child that has this much of its parent is the holder in its place. */
+const MOST_OF = 0.6;
+/** A class that comes this often on the way down is the link of a chain. */
+const CHAIN = 4;
+
+/** Never a part of a collection, and never a link of a chain but its first. */
+export function accumulationPoint(retention: Retention, internals: CollectionInternals, top: number): number {
+  const { graph } = retention;
+  const path = [top];
+  for (let node = top; ; ) {
+    const least = MOST_OF * retention.bytesOf(node);
+    const child = retention.childrenOf(node).find((each) => retention.bytesOf(each) >= least);
+    if (child === undefined || graph.typeOf(child).kind === 'primitiveArray') break;
+    const namesakes = path.filter((each) => graph.classIdOf(each) === graph.classIdOf(child));
+    if (namesakes.length === CHAIN) {
+      path.length = path.indexOf(namesakes[0]) + 1;
+      break;
+    }
+    path.push(child);
+    node = child;
+  }
+  const last = path[path.length - 1];
+  return path.includes(internals.ownerOf(last)) ? internals.ownerOf(last) : last;
+}
+
+const UNDER = { unknown: 0, yes: 1, no: 2 } as const;
+
+/** The objects that one dominates, by class, most bytes first. */
+export function dominatedByClass({ graph, dominators }: Retention, holder: number): ClassCount[] {
+  const { byId } = graph.objects.classes;
+  const instances = new Float64Array(byId.length);
+  const bytes = new Float64Array(byId.length);
+  const states = new Uint8Array(graph.root + 1);
+  states[graph.root] = UNDER.no;
+  states[holder] = UNDER.yes;
+  for (let node = 0; node < graph.root; node++) {
+    if (dominators[node] === UNREACHED || node === holder) continue;
+    let known = node;
+    while (states[known] === UNDER.unknown) known = dominators[known];
+    for (let each = node; each !== known; each = dominators[each]) states[each] = states[known];
+    if (states[node] !== UNDER.yes) continue;
+    instances[graph.classIdOf(node)]++;
+    bytes[graph.classIdOf(node)] += graph.sizeOf(node);
+  }
+  return ranked(graph.objects.classes, instances, bytes);
+}

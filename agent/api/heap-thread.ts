@@ -1,0 +1,34 @@
+// The program of a thread that helps to walk the heap. It opens the image again, and does its share of each job.
+
+import * as nodeFs from 'node:fs';
+import { FIND_OWNERS, SEARCH_ARRAYS } from '../analysis/heap/find-text.js';
+import { COUNT_OBJECTS } from '../analysis/heap/histogram.js';
+import { FIND_HOLDERS } from '../analysis/heap/paths/nearest-holders.js';
+import { CHECK_REFERENCES } from '../analysis/vm/verify/check-references.js';
+import { Task } from '../base/task.js';
+import { DUMP_OBJECTS } from '../export/hprof/dump-objects.js';
+import { asPartJob } from '../hotspot/heap/heap-source.js';
+import { FIND_STARTS } from '../hotspot/heap/parts/object-starts.js';
+import { type JobOrder, type PartJob, takeOrder } from '../hotspot/heap/parts/part-job.js';
+import { READ_EDGES } from '../hotspot/heap/read-edges.js';
+import { objectReader } from '../hotspot/oops/readers.js';
+import { attach } from '../hotspot/runtime/attach.js';
+import { serveInPool } from '../io/pool-job.js';
+import { helperJob } from '../io/shared-work.js';
+import type { HeapJob } from '../java/heap-source.js';
+import { readCore } from '../process/core-file.js';
+import { Image } from '../process/image.js';
+import { coreBytesOf, HEAP_HELPER, type OpenedImage } from '../process/image-file.js';
+
+const HEAP_JOBS = [COUNT_OBJECTS, SEARCH_ARRAYS, FIND_OWNERS, FIND_HOLDERS] as readonly HeapJob<unknown, unknown>[];
+const HOTSPOT_JOBS = [FIND_STARTS, READ_EDGES, CHECK_REFERENCES, DUMP_OBJECTS] as readonly PartJob<unknown, unknown>[];
+const JOBS = [...HEAP_JOBS.map(asPartJob), ...HOTSPOT_JOBS];
+
+void serveInPool([
+  helperJob(HEAP_HELPER, (open: OpenedImage) => {
+    const vm = attach(new Image(readCore(coreBytesOf(open)), nodeFs, open.locations));
+    // The classes are read at once, while the main thread is still reading its own. That thread reports the problems.
+    objectReader(vm, Task.reportedElsewhere());
+    return (order: JobOrder, checkStopped) => takeOrder(vm, JOBS, order, checkStopped);
+  }),
+]);

@@ -1,0 +1,44 @@
+// The library's functions that compare images, or write files from one.
+
+import type { Diff, DiffOptions } from '../../analysis/diff/diff.js';
+import * as diffs from '../../analysis/diff/diff.js';
+import * as series from '../../analysis/diff/series.js';
+import type { Task } from '../../base/task.js';
+import type { ExtractedClass } from '../../export/class-files/extract-classes.js';
+import * as classFiles from '../../export/class-files/extract-classes.js';
+import type { HprofOptions, HprofSummary } from '../../export/hprof/write-hprof.js';
+import * as hprof from '../../export/hprof/write-hprof.js';
+import * as snapshots from '../../export/snapshot/write-snapshot.js';
+import type { OutputOptions } from '../../io/output-file.js';
+import type { JavaClass as InternalClass } from '../../java/classes.js';
+import { internal, type JavaClass, type Vm } from './types.js';
+
+/** What changed between two images, as `coldspot diff` shows it. */
+export function diffImages(before: Vm, after: Vm, task: Task, options?: DiffOptions): Diff {
+  return diffs.diffImages(internal(before), internal(after), task, options);
+}
+
+/** The same for three or more images, the earliest first. */
+export function diffSeries(images: readonly Vm[], task: Task, options?: DiffOptions): Diff {
+  return series.diffSeries(images.map(internal), task, options);
+}
+
+/** Writes an image again as a snapshot, without what no answer needs. It gives the number of bytes written. */
+export function writeSnapshot(vm: Vm, output: OutputOptions, task: Task): number {
+  return snapshots.writeSnapshot(internal(vm), output, task);
+}
+
+/** Writes a heap dump that Eclipse MAT and VisualVM open. */
+export function writeHprof(vm: Vm, output: OutputOptions, task: Task, options?: HprofOptions): HprofSummary {
+  return hprof.writeHprof(internal(vm), output, task, options);
+}
+
+/** Rebuilds the class files of some classes, and writes them into the folder that `output` names. */
+export function extractClasses(
+  vm: Vm,
+  types: readonly JavaClass[],
+  output: OutputOptions,
+  task: Task,
+): ExtractedClass[] {
+  return classFiles.extractClasses(internal(vm), types as readonly InternalClass[], output, task);
+}

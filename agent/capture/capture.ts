@@ -1,0 +1,182 @@
+import { badInput, forHint, type ImageError } from '../base/errors.js';
+import { Task } from '../base/task.js';
+import { waitUntil } from '../base/waiting.js';
+import { fullSymbolTables, writeWithExtras } from '../export/snapshot/write-snapshot.js';
+import { encodeActivity } from '../formats/elf/activity-note.js';
+import { memoryLimitOf } from '../io/control-group.js';
+import { checkOutput, createUnnamed, type OutputOptions, writeFailure } from '../io/output-file.js';
+import { withMemoryGuard } from '../io/resources.js';
+import { type Copied, MOST_ATTEMPTS, TORN } from './attempt.js';
+import { bytesToCopy } from './copy.js';
+import { addFramePointers } from './frame-pointers.js';
+import { LiveJvm } from './live-jvm.js';
+import { sampleActivity } from './process/activity.js';
+import { descriptorsOf } from './process/descriptors.js';
+import { LiveProcess } from './process/live-process.js';
+import { Stopper } from './process/stopper.js';
+import { checkRoom, spoolPlace } from './room.js';
+import { copyRunning } from './running-copy.js';
+import { Spool } from './spool.js';
+import { copyStopped, rehearse } from './stopped-copy.js';
+
+export interface CaptureOptions {
+  /** Fail, and write nothing, rather than keep the JVM stopped for longer. */
+  readonly maxPauseMs?: number;
+  /** Copy the JVM while it runs. */
+  readonly noStop?: boolean;
+  /** Keep the parts of the heap that hold no objects. */
+  readonly full?: boolean;
+  /** For how long the threads' use of CPU is measured before the pause. With 0, only their totals are recorded. */
+  readonly sampleSeconds?: number;
+}
+
+export interface Capture {
+  readonly bytes: number;
+  /** The longest time for which the process was stopped. */
+  readonly pauseMs: number;
+  readonly totalPauseMs: number;
+  readonly attempts: number;
+  /** In ISO 8601. */
+  readonly takenAt: string;
+  /** What the snapshot lacks that no answer about the JVM's memory rests on, and why. */
+  readonly leftOut?: { readonly descriptors: string };
+}
+
+export const SAMPLE_SECONDS = 1;
+const FIRST_RETRY_MS = 10;
+/** A heap grows while its room is prepared. */
+const GROWTH = { factor: 1.05, bytes: 1 << 23 } as const;
+
+const endedEarly = ({ pid }: LiveProcess): ImageError =>
+  badInput(`process ${pid} ended before it was copied, so nothing was written`);
+
+/** Takes one snapshot of a JVM. */
+class Capturer {
+  private readonly spool: Spool;
+  private attempts = 0;
+
+  constructor(
+    private readonly jvm: LiveJvm,
+    private readonly stopper: Stopper | undefined,
+    private readonly output: OutputOptions,
+    private readonly options: CaptureOptions,
+    private readonly task: Task,
+  ) {
+    const { pid, memory } = jvm.target;
+    this.spool = new Spool(spoolPlace(output), { pid, pageSize: memory.pageSize }, (growth, size) =>
+      checkRoom(output, growth, size),
+    );
+  }
+
+  run(): Capture {
+    const { jvm, task } = this;
+    // Before the samples, since in the JVM's container our own work would show as its throttling.
+    this.prepareRoom();
+    if (this.stopper) rehearse(jvm, this.isFull);
+    const sampled = sampleActivity(jvm.target, 1000 * (this.options.sampleSeconds ?? SAMPLE_SECONDS), (done, total) =>
+      task.progress("Measuring the threads' use of CPU", done, total),
+    );
+    const { core, takenAt, wasRunning, flaw } = this.copy();
+    const activity = { ...sampled, descriptors: descriptorsOf(jvm.target) };
+    this.stopper?.close();
+    this.spool.endCopying();
+    if (flaw) task.report(flaw);
+    const { target } = jvm;
+    // The copy is whole even if the process ends now.
+    const residentSizes = forHint(() => target.residentSizes()) ?? [];
+    const capture = { takenAt, wasRunning, residentSizes, memoryLimit: memoryLimitOf(target.pid) };
+    const vm = jvm.open({ ...core, notes: [...core.notes, encodeActivity(activity)] });
+    try {
+      addFramePointers(vm.image);
+      const extras = { capture, symbols: fullSymbolTables(vm), problems: flaw?.kind === TORN ? [flaw] : [] };
+      const bytes = writeWithExtras(vm, extras, this.output, task, createUnnamed);
+      if (target.hasEnded)
+        task.report({
+          kind: 'process-ended',
+          message: `process ${target.pid} ended after it was copied; the snapshot is whole`,
+        });
+      const pauses = this.stopper?.pauses ?? [];
+      const totalPauseMs = pauses.reduce((sum, pause) => sum + pause, 0);
+      const { attempts } = this;
+      return {
+        bytes,
+        pauseMs: Math.max(0, ...pauses),
+        totalPauseMs,
+        attempts,
+        takenAt: new Date(takenAt).toISOString(),
+        ...(typeof activity.descriptors === 'string' && { leftOut: { descriptors: activity.descriptors } }),
+      };
+    } finally {
+      vm.close();
+    }
+  }
+
+  close(): void {
+    this.spool.close();
+  }
+
+  private get isFull(): boolean {
+    return this.options.full ?? false;
+  }
+
+  private copy(): Copied {
+    const { jvm, spool, stopper, isFull } = this;
+    for (;;) {
+      const attempt = { jvm, spool, isFull, number: ++this.attempts };
+      const isLast = attempt.number === MOST_ATTEMPTS;
+      this.prepareRoom();
+      const { collections } = jvm;
+      const copied = stopper ? copyStopped(attempt, stopper) : copyRunning(attempt);
+      // The memory of a process that has ended reads as nothing, which would pass for guard pages.
+      if (jvm.target.hasEnded) throw endedEarly(jvm.target);
+      if (copied && (isLast || !copied.flaw)) return copied;
+      // The best time for a running copy is just after a collection.
+      const waitMs = FIRST_RETRY_MS * 2 ** (attempt.number - 1);
+      waitUntil(() => !stopper && jvm.collections !== collections, waitMs);
+    }
+  }
+
+  private prepareRoom(): void {
+    const { jvm, spool, task } = this;
+    const bytes = bytesToCopy(jvm.plan(jvm.view(), this.isFull));
+    const room = GROWTH.factor * bytes + GROWTH.bytes;
+    spool.prepare(room, (done, total) => task.progress('Preparing room for the copy', done, total));
+  }
+}
+
+/** Copies a JVM's memory, stopping it for as short a time as can be, and then writes a snapshot of it. */
+export function captureProcess(pid: number, output: OutputOptions, task: Task, options: CaptureOptions = {}): Capture {
+  checkOutput(output);
+  const target = new LiveProcess(pid);
+  try {
+    return captureTarget(target, output, task, options);
+  } finally {
+    target.close();
+  }
+}
+
+export function captureTarget(
+  target: LiveProcess,
+  output: OutputOptions,
+  task: Task,
+  options: CaptureOptions,
+): Capture {
+  const resources: { close(): void }[] = [];
+  const owned = <T extends { close(): void }>(resource: T): T => {
+    resources.unshift(resource);
+    return resource;
+  };
+  const guarded = new Task(withMemoryGuard(task.progress));
+  try {
+    checkRoom(output, 0, 0);
+    const jvm = owned(new LiveJvm(target));
+    const stopper = options.noStop ? undefined : owned(new Stopper(target, options.maxPauseMs));
+    return owned(new Capturer(jvm, stopper, output, options, guarded)).run();
+  } catch (error) {
+    if (target.hasEnded) throw endedEarly(target);
+    throw writeFailure(spoolPlace(output), error);
+  } finally {
+    for (const resource of resources) resource.close();
+    task.absorb(guarded);
+  }
+}

@@ -1,0 +1,86 @@
+import * as fs from 'node:fs';
+import type { Address } from '../base/address.js';
+import { badInput, probe } from '../base/errors.js';
+import { subtract } from '../base/ranges.js';
+import { heapArea, usedHeap } from '../export/snapshot/heap-ranges.js';
+import type { Selection } from '../export/snapshot/selection.js';
+import { fileSelection } from '../export/snapshot/selection.js';
+import { collectedHeap, pauseFlagAddress } from '../hotspot/gc/layout.js';
+import { attach } from '../hotspot/runtime/attach.js';
+import { readBytes } from '../io/byte-source.js';
+import type { CoreFile } from '../process/core-file.js';
+import type { FileLocations } from '../process/file-search.js';
+import { Image } from '../process/image.js';
+import { isLibjvm, type Vm } from '../typedb/vm.js';
+import { type Choice, type Piece, planPieces } from './pieces.js';
+import type { ProcessMapping } from './process/live-memory.js';
+import type { LiveProcess } from './process/live-process.js';
+
+/** The JVM as it is now. Each page is read once, when it is first needed. */
+export interface View {
+  readonly vm: Vm;
+  readonly mappings: readonly ProcessMapping[];
+}
+
+/** A running JVM, and what is learnt about it before any pause. */
+export class LiveJvm {
+  readonly select: Selection;
+  private readonly first: Vm;
+  private readonly locations: FileLocations;
+  private readonly pauseFlag: Address;
+  private readonly collectionCount: Address;
+
+  constructor(readonly target: LiveProcess) {
+    const mappings = target.mappings();
+    const libjvm = mappings.find(({ path }) => path && isLibjvm(path))?.path;
+    if (!libjvm)
+      throw badInput(
+        `process ${target.pid} has no libjvm.so loaded, and was not touched; give the id of a HotSpot JVM`,
+      );
+    // In a container, paths are relative to its own root. Under chroot they are ours.
+    const root = `/proc/${target.pid}/root`;
+    this.locations = { sysroot: fs.existsSync(`${root}${libjvm}`) ? root : undefined };
+    this.first = this.open(target.asCore(mappings));
+    this.pauseFlag = pauseFlagAddress(this.first);
+    this.collectionCount = collectedHeap(this.first).addressOf('_total_collections');
+    this.select = fileSelection(this.first);
+  }
+
+  get isInPause(): boolean {
+    return this.read(this.pauseFlag, 1)[0] !== 0;
+  }
+
+  get collections(): number {
+    return this.read(this.collectionCount, Uint32Array.BYTES_PER_ELEMENT).readUInt32LE();
+  }
+
+  open(core: CoreFile): Vm {
+    return attach(new Image(core, fs, this.locations));
+  }
+
+  /** It opens no file, and so needs no closing. */
+  view(): View {
+    const mappings = this.target.mappings();
+    return { mappings, vm: this.first.in(new Image(this.target.asCore(mappings), fs, this.locations)) };
+  }
+
+  /** A heap whose spaces cannot be read, as on a JDK that is newer than we know, is copied whole. */
+  choose({ vm, mappings }: View, isFull: boolean): Choice {
+    const heap = probe(() => heapArea(vm, mappings)) ?? [];
+    const used = isFull ? undefined : probe(() => usedHeap(vm, mappings));
+    return { select: this.select, heap, unused: subtract(heap, used ?? heap) };
+  }
+
+  /** What a copy that began now would store. */
+  plan(view: View, isFull: boolean): Piece[] {
+    return planPieces(this.target.memory, view.mappings, this.choose(view, isFull));
+  }
+
+  close(): void {
+    this.first.image.files.close();
+  }
+
+  private read(address: Address, length: number): Buffer {
+    return readBytes(this.first.image.core.source, address, length);
+  }
+}

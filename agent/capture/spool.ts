@@ -1,0 +1,142 @@
+import * as fs from 'node:fs';
+import { alignUp, type Range } from '../base/address.js';
+import { ImageError } from '../base/errors.js';
+import { MIB } from '../base/figures.js';
+import { mergeRanges } from '../base/ranges.js';
+import { OWNER_ONLY, temporaryNameBeside } from '../io/output-file.js';
+import { availableMemory, hasMemoryLimit, threadsFor, unwrittenAllowance } from '../io/resources.js';
+import { checkFreeMemory } from '../io/room.js';
+import { systemCalls } from '../io/system-calls.js';
+import { WorkerPool } from '../io/worker-pool.js';
+import { BLOCK, COPY_BLOCKS, type CopyJob, copyBlocks, type Run } from './spool-copy.js';
+
+/** More would take the memory's bandwidth from whatever else runs on the machine, and gain little. */
+const MOST_THREADS = 8;
+const BYTES_PER_THREAD = 16 * MIB;
+
+/** A mapping counts in our resident size. For a smaller spool it would double that, to shorten the pause by about 15 ms. */
+const SMALLEST_MAPPED = 320 * MIB;
+
+const PROT_READ_WRITE = 3;
+const MAP_SHARED = 1;
+const MFD_CLOEXEC = 1;
+/** From Linux 5.14. Before that the call fails, and the pages are faulted in by the copy. */
+const MADV_POPULATE_WRITE = 23;
+const NOT_MAPPED: CopyJob['mapped'] = { address: 0, length: 0 };
+
+/**
+ * A file with no name, which takes a process's memory as fast as it can be read, and which no crash can leave behind. It is
+ * on a disk, so that the kernel can write it out when memory is short, unless we are in no container and have plenty.
+ */
+export class Spool {
+  private fd: number;
+  private isInMemory = false;
+  private readonly pool: WorkerPool<CopyJob, number[]>;
+  private mapped = NOT_MAPPED;
+  private allowance = Number.POSITIVE_INFINITY;
+  private usedBytes = 0;
+  private checkedBytes = 0;
+
+  constructor(
+    besidePath: string,
+    private readonly source: Pick<CopyJob, 'pid' | 'pageSize'>,
+    /** Throws unless the spool may grow by so much on its disk, to this size. */
+    private readonly checkRoom: (growth: number, size: number) => void,
+  ) {
+    const path = temporaryNameBeside(besidePath);
+    this.fd = fs.openSync(path, 'wx+', OWNER_ONLY);
+    fs.unlinkSync(path);
+    this.pool = new WorkerPool(COPY_BLOCKS, threadsFor(BYTES_PER_THREAD, MOST_THREADS) - 1);
+  }
+
+  /** Gets pages ready for this much, if they fit in memory. Finding fresh pages would otherwise be most of a copy's time. */
+  prepare(bytes: number, onProgress: (done: number, total: number) => void): void {
+    const length = alignUp(bytes, BLOCK);
+    if (this.size === 0 && length > SMALLEST_MAPPED && !hasMemoryLimit() && length <= availableMemory() / 4)
+      this.moveToMemory();
+    this.checkFor(length);
+    this.allowance = unwrittenAllowance() / (this.pool.size + 1);
+    if (length > this.mapped.length && length <= availableMemory() / 2) {
+      // Writing takes the room on the disk, and fails cleanly if there is none. A store into a mapping would not.
+      const zeros = Buffer.alloc(BLOCK);
+      for (let done = this.size; done < length; done += fs.writeSync(this.fd, zeros, 0, BLOCK, done))
+        onProgress(done, length);
+      if (length > SMALLEST_MAPPED) this.map(length);
+    }
+    this.pool.waitUntilStarted();
+  }
+
+  /** Forgets what was copied, and keeps the room. */
+  rewind(): void {
+    this.usedBytes = 0;
+  }
+
+  /** Copies runs of whole pages, one after another, on all threads. Gives where they start here, and which pages are lacking. */
+  append(runs: readonly Run[], cancelled: Int32Array): { start: number; unreadable: Range[] } {
+    const { source, pool, mapped, allowance, usedBytes: start } = this;
+    // The heap may have grown since the room was prepared, and in a collection all of it is copied.
+    const end = alignUp(start + runs.reduce((sum, { length }) => sum + length, 0), BLOCK);
+    if (end > this.checkedBytes) this.checkFor(end);
+    const next = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT)).fill(start / BLOCK);
+    const job = { ...source, runs, start, spool: this.fd, mapped, allowance, next, cancelled };
+    for (let index = 0; index < pool.size; index++) pool.submit(job);
+    let pages = copyBlocks(job);
+    while (pool.pending > 0) pages = pages.concat(pool.take());
+    this.usedBytes = end;
+    return { start, unreadable: mergeRanges(pages.map((page) => ({ start: page, end: page + source.pageSize }))) };
+  }
+
+  /** Gives back the threads and the mapping. What was copied can still be read. */
+  endCopying(): void {
+    this.pool.close();
+    this.unmap();
+  }
+
+  readInto(offset: number, target: Uint8Array): void {
+    for (let done = 0; done < target.length; ) {
+      const count = fs.readSync(this.fd, target, done, target.length - done, offset + done);
+      if (count === 0) throw new ImageError('truncated', `the captured memory ends before byte ${offset + done}`);
+      done += count;
+    }
+  }
+
+  close(): void {
+    this.endCopying();
+    fs.closeSync(this.fd);
+  }
+
+  private get size(): number {
+    return fs.fstatSync(this.fd).size;
+  }
+
+  /** The kernel starts to write a large file out at once, and the copy must then wait for each page that it has taken. */
+  private moveToMemory(): void {
+    const fd = systemCalls().memfdCreate('coldspot', MFD_CLOEXEC);
+    if (fd < 0) return;
+    fs.closeSync(this.fd);
+    this.fd = fd;
+    this.isInMemory = true;
+  }
+
+  private checkFor(bytes: number): void {
+    const growth = Math.max(0, bytes - this.size);
+    if (this.isInMemory) checkFreeMemory('the rest of the copy', growth, 'try again when more is free');
+    this.checkRoom(this.isInMemory ? 0 : growth, bytes);
+    this.checkedBytes = bytes;
+  }
+
+  /** Some file systems cannot be mapped. All blocks are then written, as those beyond the mapping always are. */
+  private map(length: number): void {
+    const { mmap, madvise } = systemCalls();
+    this.unmap();
+    const address = mmap(0, length, PROT_READ_WRITE, MAP_SHARED, this.fd, 0);
+    if (address === -1) return;
+    madvise(address, length, MADV_POPULATE_WRITE);
+    this.mapped = { address, length };
+  }
+
+  private unmap(): void {
+    if (this.mapped !== NOT_MAPPED) systemCalls().munmap(this.mapped.address, this.mapped.length);
+    this.mapped = NOT_MAPPED;
+  }
+}

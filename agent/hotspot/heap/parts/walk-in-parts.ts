@@ -1,0 +1,91 @@
+import type { Address } from '../../../base/address.js';
+import type { Task } from '../../../base/task.js';
+import { threadsFor } from '../../../io/resources.js';
+import type { SharedWork } from '../../../io/shared-work.js';
+import type { Vm } from '../../../typedb/vm.js';
+import { heapOf } from '../../gc/heap.js';
+import { usedHeapBytes } from '../../gc/heap-model.js';
+import { objectReader } from '../../oops/readers.js';
+import { tracedObjects } from '../walk/trace.js';
+import type { HeapGap } from '../walk/walk-range.js';
+import { type HeapPart, heapParts } from './heap-parts.js';
+import { type JobOrder, type PartJob, type PartOutcome, partWorker } from './part-job.js';
+
+/** A thread takes as long to start as walking about this much does. */
+const BYTES_PER_HELPER = 1 << 27;
+/** Beyond this many, they only wait for the one that takes their results. */
+const MOST_THREADS = 16;
+/** A helper reads the type database and the classes for itself. */
+const MEMORY_PER_THREAD = 1 << 26;
+
+/** Undefined where this thread should work alone. */
+export function startHelpers(vm: Vm): SharedWork | undefined {
+  const { file } = vm.image;
+  const { spaces, pause } = heapOf(vm);
+  // In a pause, each thread would have to work out anew where every object has gone.
+  if (!file || pause) return undefined;
+  const worthwhile = Math.floor(usedHeapBytes(spaces) / BYTES_PER_HELPER);
+  const jobs =
+    file.options.jobs ?? (worthwhile === 0 ? 1 : threadsFor(MEMORY_PER_THREAD, Math.min(worthwhile + 1, MOST_THREADS)));
+  file.helpers.start(jobs - 1);
+  return jobs > 1 ? file.helpers : undefined;
+}
+
+export interface WalkedPart<Result, Part = HeapPart> {
+  /** With its true start. */
+  readonly part: Part;
+  readonly result: Result;
+  readonly stoppedAt: Address;
+  readonly gaps: readonly HeapGap[];
+  /** Memory that was taken for allocations which have no header yet. Damage can look the same, so answers state it. */
+  readonly unfinishedBytes: number;
+}
+
+/**
+ * Does a job on each part of the heap, on every core, and gives the results and problems in address order. A second walk
+ * can use the `known` parts of the first.
+ */
+export function* walkInParts<Input, Result, Part extends HeapPart>(
+  vm: Vm,
+  job: PartJob<Input, Result, Part>,
+  input: Input,
+  task: Task,
+  known?: readonly Part[],
+): Generator<WalkedPart<Result, Part>> {
+  const helpers = startHelpers(vm);
+  const parts = known ?? (heapParts(vm, task) as Part[]);
+  let index = 0;
+  const progress = (): void => task.progress(job.label, index, parts.length);
+  const work = partWorker(vm, job, input, task, progress);
+  const workOn = (each: number): PartOutcome<Result> => work(parts[each]);
+  // Where the list of classes is damaged, the others get their ids in the order in which a thread meets them.
+  const isShared = helpers !== undefined && objectReader(vm, task).classes.isWhole;
+  const traced = isShared && heapOf(vm).mustBeTraced ? tracedObjects(vm, task).found.data : undefined;
+  const order: JobOrder = { id: job.id, input, parts, traced };
+  let stoppedAt = 0;
+  let allocations = 0;
+  for (const outcome of isShared
+    ? helpers.share(order, parts.length, workOn, progress)
+    : lazily(parts.length, workOn)) {
+    progress();
+    const planned = parts[index++];
+    const part = {
+      ...planned,
+      start: planned.isCut ? stoppedAt : planned.start,
+      isCut: false,
+      allocationsBefore: allocations,
+    };
+    let { walked } = outcome;
+    // Whether a gap can be an allocation depends on how many came before.
+    const isMiscounted = !known && allocations > 0 && walked?.allocationsInFlight !== 0;
+    if (walked?.start !== part.start || isMiscounted) walked = work(part).walked as NonNullable<typeof walked>;
+    for (const problem of walked.problems) task.report(problem);
+    stoppedAt = walked.stoppedAt;
+    allocations += walked.allocationsInFlight;
+    yield { ...walked, part };
+  }
+}
+
+function* lazily<T>(count: number, make: (index: number) => T): Generator<T> {
+  for (let index = 0; index < count; index++) yield make(index);
+}

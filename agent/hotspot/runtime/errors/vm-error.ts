@@ -1,0 +1,96 @@
+import { type Address, contains, type Range, rangeAt, sizeOf, WORD } from '../../../base/address.js';
+import { probe } from '../../../base/errors.js';
+import { readSignalInfo, SIGINFO_SIZE, type SignalInfo } from '../../../formats/elf/core-notes.js';
+import { RegisterState } from '../../../process/registers.js';
+import { libjvmWords } from '../../../typedb/libjvm-data.js';
+import { resolver, type Vm } from '../../../typedb/vm.js';
+import { ERROR_FIELDS, errorObject, hasErrorRecord, SIZE_IN_OBJECT, staticField } from './layout.js';
+
+/** The first fatal error that the VM handled. It ends every one by aborting, which is all that the core's notes show. */
+export interface VmError {
+  readonly kind: 'signal' | 'java heap' | 'native memory' | 'internal';
+  readonly signal?: SignalInfo;
+  /** At the fault. */
+  readonly registers?: RegisterState;
+  readonly message?: string;
+  /** A file and line of HotSpot's source. */
+  readonly place?: string;
+  /** What the allocation that failed had asked for. */
+  readonly requestedBytes?: number;
+  /** The VM's Thread. */
+  readonly thread?: Address;
+}
+/** VMErrorType's OOM_MALLOC_ERROR, OOM_MMAP_ERROR and OOM_MPROTECT_ERROR. A smaller id is a signal's number. */
+const NATIVE_MEMORY_IDS = [0xe0000001, 0xe0000002, 0xe0000003];
+const JAVA_HEAP_MESSAGE = /OutOfMemory encountered: ([ -~]+)/;
+/** ILL, TRAP, BUS, FPE and SEGV. */
+export const FAULT_SIGNALS = [4, 5, 7, 8, 11];
+
+const LARGEST_SIGNAL_FRAME = 1 << 16;
+
+function faultAt({ image, memory }: Vm, context: Address, info: Address): VmError {
+  return {
+    kind: 'signal',
+    signal: readSignalInfo(memory.bytes(info, SIGINFO_SIZE)),
+    registers: RegisterState.inSignalFrame(image.core.cpu, memory, context),
+  };
+}
+
+function recordedError(vm: Vm): VmError | undefined {
+  const { memory } = vm;
+  const object = errorObject(vm);
+  const field = (name: (typeof ERROR_FIELDS)[number]): Address =>
+    object === undefined ? staticField(vm, name) : object + WORD * ERROR_FIELDS.indexOf(name);
+  const id = object === 0 ? 0 : memory.u32(field('_id'));
+  if (id === 0) return undefined;
+  const [thread, info, context] = (['_thread', '_siginfo', '_context'] as const).map((name) =>
+    memory.word(field(name)),
+  );
+  if (id < 2 ** 31 && info !== 0 && context !== 0) return { ...faultAt(vm, context, info), thread };
+
+  const detail = object === undefined ? memory.cString(field('_detail_msg')) : memory.cStringAt(field('_detail_msg'));
+  const message = [memory.cStringAt(field('_message')), detail].filter(Boolean).join(': ');
+  const exhausted = JAVA_HEAP_MESSAGE.exec(message)?.[1];
+  if (exhausted) return { kind: 'java heap', message: exhausted, thread };
+  const file = memory.cStringAt(field('_filename'))?.replace(/.*\//, '');
+  const place = file && `${file}:${memory.i32(field('_lineno'))}`;
+  if (!NATIVE_MEMORY_IDS.includes(id)) return { kind: 'internal', message, place, thread };
+  const requestedBytes = memory.word(object === undefined ? staticField(vm, '_size') : object + SIZE_IN_OBJECT);
+  return { kind: 'native memory', message, place, thread, requestedBytes: requestedBytes || undefined };
+}
+
+/** Without symbols: a signal frame on the dying thread's stack that libjvm points to, or the text of a full heap. */
+function searchedError(vm: Vm, stack: Range): VmError | undefined {
+  const { memory } = vm;
+  const { cpu } = vm.image.core;
+  const pointers = libjvmWords(vm)
+    .map(({ value }) => value)
+    .filter((value) => contains(stack, value));
+  const inObjects = pointers.map(
+    (object) => probe(() => memory.word(object + WORD * ERROR_FIELDS.indexOf('_context'))) ?? 0,
+  );
+  for (const context of [...pointers, ...inObjects].filter((value) => contains(stack, value))) {
+    const fault = probe(() => faultAt(vm, context, context + cpu.signalFrame.siginfo));
+    const distance = (fault?.registers?.sp ?? 0) - context;
+    if (distance > 0 && distance < LARGEST_SIGNAL_FRAME && FAULT_SIGNALS.includes(fault?.signal?.signal ?? 0))
+      return fault;
+  }
+  for (const range of [
+    ...vm.libjvm.writableRanges,
+    { start: stack.start, end: Math.min(stack.end, stack.start + LARGEST_SIGNAL_FRAME) },
+  ]) {
+    const message = JAVA_HEAP_MESSAGE.exec(
+      probe(() => memory.bytes(range.start, sizeOf(range)).toString('latin1')) ?? '',
+    )?.[1];
+    if (message) return { kind: 'java heap', message };
+  }
+  return undefined;
+}
+
+export const vmError = resolver((vm): VmError | undefined => {
+  if (hasErrorRecord(vm)) return recordedError(vm);
+  const { threads, cpu } = vm.image.core;
+  const sp = threads[0]?.signal ? new RegisterState(cpu, threads[0].registers).sp : 0;
+  const segment = rangeAt(vm.image.layout.segments, sp);
+  return segment && searchedError(vm, { start: sp, end: segment.end });
+});

@@ -1,0 +1,146 @@
+// The maps that hold their own entries.
+
+import type { Address } from '../../base/address.js';
+import { ImageError } from '../../base/errors.js';
+import type { Instance } from '../instance.js';
+import { chain } from '../instance.js';
+import type { Entry, Renderer, Renderers } from '../renderer.js';
+import { map } from '../renderer.js';
+
+/** The hashes that mark ConcurrentHashMap's special nodes. */
+const NODE = { moved: -1, tree: -2 } as const;
+/** A red-black tree of 2^31 entries is no deeper. */
+const DEEPEST_TREE = 64;
+
+/** The key and value of any map's node. Undefined for a node that has none. */
+export function entryIn(node: Instance): Required<Entry> | undefined {
+  const keyField = node.fieldAmong('key', 'referent');
+  const valueField = node.fieldAmong('value', 'val');
+  if (!node.has(keyField) || !node.has(valueField)) return undefined;
+  const key = node.reference(keyField);
+  const isNull = keyField === 'referent' && key === node.constant('java/util/WeakHashMap', 'NULL_KEY');
+  return { key: isNull ? 0 : key, value: node.reference(valueField) };
+}
+
+function pairIn(node: Instance): Entry {
+  const entry = entryIn(node);
+  if (!entry) throw new ImageError('corrupt', `the ${node.label} is no node of a map`, node.address);
+  return entry;
+}
+
+function* chained(first: Instance | undefined, field: string): Generator<Entry> {
+  for (const node of chain(first, field)) yield pairIn(node);
+}
+
+function* hashed(self: Instance): Generator<Entry> {
+  const { length, at } = self.array('table');
+  for (let bin = 0; bin < length; bin++) if (at(bin) !== 0) yield* chained(self.at(at(bin)), 'next');
+}
+
+function* hashedFromEnd(self: Instance): Generator<Entry> {
+  const { length, at } = self.array('table');
+  for (let bin = length - 1; bin >= 0; bin--) yield* chained(self.at(at(bin)), 'next');
+}
+
+function* concurrentBin(self: Instance, table: ReturnType<Instance['array']>, bin: number): Generator<Entry> {
+  const first = self.at(table.at(bin));
+  const hash = first?.number('hash') ?? 0;
+  if (!first || hash >= 0) yield* chained(first, 'next');
+  else if (hash === NODE.tree) yield* chained(first.optional('first'), 'next');
+  else if (hash === NODE.moved) {
+    // The map is doubling, and this bin has been split in two.
+    const grown = first.array('nextTable');
+    if (grown.length < 2 * table.length)
+      throw new ImageError('corrupt', `the next table of the ${self.label} is too small`, self.address);
+    for (const half of [bin, bin + table.length]) yield* concurrentBin(self, grown, half);
+  }
+}
+
+function* concurrentEntries(self: Instance): Generator<Entry> {
+  const table = self.array('table');
+  for (let bin = 0; bin < table.length; bin++) if (table.at(bin) !== 0) yield* concurrentBin(self, table, bin);
+}
+
+/** An entry's own `next` hides that of the Reference which it extends. */
+function* weakEntries(self: Instance): Generator<Entry> {
+  const { length, at } = self.array('table');
+  for (let bin = length - 1; bin >= 0; bin--) {
+    const seen = new Set<Address>();
+    for (let node = self.at(at(bin)); node; ) {
+      const next = node.type.instanceFields.findLast(({ name }) => name === 'next');
+      if (seen.has(node.address) || !next)
+        throw new ImageError('corrupt', `a chain of the ${self.label} is broken`, node.address);
+      seen.add(node.address);
+      if (node.reference('referent') !== 0) yield pairIn(node);
+      node = self.at(self.objects.referenceIn(node.address, next.offset));
+    }
+  }
+}
+
+/** An entry whose ThreadLocal was collected still holds its value, which is how these leak. */
+function* threadLocalEntries(self: Instance): Generator<Entry> {
+  const { length, at } = self.array('table');
+  for (let slot = 0; slot < length; slot++) {
+    const node = self.at(at(slot));
+    if (node) yield pairIn(node);
+  }
+}
+
+function* treeEntries(node: Instance | undefined, depth: number = 0): Generator<Entry> {
+  if (!node) return;
+  if (depth > DEEPEST_TREE)
+    throw new ImageError('corrupt', `the tree at the ${node.label} runs in a circle`, node.address);
+  yield* treeEntries(node.optional('left'), depth + 1);
+  yield pairIn(node);
+  yield* treeEntries(node.optional('right'), depth + 1);
+}
+
+/** The header and the markers of deletions have no key, and a deleted node has no value. */
+function* skipListEntries(self: Instance): Generator<Entry> {
+  for (const entry of chained(self.optional('head')?.optional('node'), 'next'))
+    if (entry.key && entry.value) yield entry;
+}
+
+/** Keys and values in turn in one array. */
+function* alternatingEntries(self: Instance, nullKey: Address = 0): Generator<Entry> {
+  const { length, at } = self.array('table');
+  for (let index = 0; index + 1 < length; index += 2)
+    if (at(index) !== 0) yield { key: at(index) === nullKey ? 0 : at(index), value: at(index + 1) };
+}
+
+function* enumEntries(self: Instance): Generator<Entry> {
+  const [keys, values] = [self.array('keyUniverse'), self.array('vals')];
+  const nullValue = self.constant('java/util/EnumMap', 'NULL');
+  for (let ordinal = 0; ordinal < Math.min(keys.length, values.length); ordinal++) {
+    const value = values.at(ordinal);
+    if (value !== 0) yield { key: keys.at(ordinal), value: value === nullValue ? 0 : value };
+  }
+}
+
+const inFields = (key: string, value: string): Renderer =>
+  map((self) => [{ key: self.reference(key), value: self.reference(value) }]);
+
+export const MAPS: Renderers = {
+  'java/util/HashMap': map(hashed),
+  'java/util/LinkedHashMap': map((self) => chained(self.optional('head'), 'after')),
+  'java/util/Hashtable': map(hashedFromEnd),
+  // From 9 it keeps its entries in a map of its own, and not in the Hashtable that it extends.
+  'java/util/Properties': {
+    contents: (self, open) =>
+      self.has('map') ? open(self.reference('map')) : { isMap: true, entries: hashedFromEnd(self) },
+  },
+  'java/util/TreeMap': map((self) => treeEntries(self.optional('root'))),
+  'java/util/WeakHashMap': map(weakEntries),
+  'java/util/IdentityHashMap': map((self) =>
+    alternatingEntries(self, self.constant('java/util/IdentityHashMap', 'NULL_KEY')),
+  ),
+  'java/util/EnumMap': map(enumEntries),
+  'java/util/Collections$EmptyMap': map(() => []),
+  'java/util/Collections$SingletonMap': inFields('k', 'v'),
+  'java/util/ImmutableCollections$Map0': map(() => []),
+  'java/util/ImmutableCollections$Map1': inFields('k0', 'v0'),
+  'java/util/ImmutableCollections$MapN': map((self) => alternatingEntries(self)),
+  'java/util/concurrent/ConcurrentHashMap': map(concurrentEntries),
+  'java/util/concurrent/ConcurrentSkipListMap': map(skipListEntries),
+  'java/lang/ThreadLocal$ThreadLocalMap': map(threadLocalEntries),
+};

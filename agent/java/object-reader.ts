@@ -1,0 +1,146 @@
+import { constants } from 'node:buffer';
+import { type Address, hex, type Range } from '../base/address.js';
+import { ImageError } from '../base/errors.js';
+import { Task } from '../base/task.js';
+import type { JavaClass, JavaClasses, JavaField, MethodInfo } from './classes.js';
+
+/** A char is a string of one character, and a long is a bigint. */
+export type Primitive = boolean | number | bigint | string;
+
+/** The size in bytes of each primitive type, by its signature. */
+export const PRIMITIVE_WIDTHS: Readonly<Record<string, number>> = { Z: 1, B: 1, C: 2, S: 2, I: 4, F: 4, J: 8, D: 8 };
+
+/** An object lacks a field that was asked for. Either a reference leads to the wrong object, or a JDK class has changed. */
+export class MissingField extends ImageError {}
+
+/** How the JVM laid its objects out, in bytes. */
+export interface ObjectFormat {
+  /** Each object's size is a multiple of this. */
+  readonly alignment: number;
+  readonly referenceSize: 4 | 8;
+  /** An array's length comes right after the header, so this is also the size of a header. */
+  readonly arrayLengthOffset: number;
+}
+
+/**
+ * Reads single objects. An object is known by its address, and a field or element by its offset in the JVM's layout. The
+ * two are always given apart, since a heap dump does not store an object's fields at its address.
+ *
+ * Each call may have to find the object first, so a pass over the whole heap uses `HeapSource.walk` instead.
+ */
+export abstract class ObjectReader {
+  abstract readonly classes: JavaClasses;
+  abstract readonly layout: ObjectFormat;
+
+  /** The feature release of the JDK, such as 21. */
+  abstract get javaVersion(): number;
+
+  /** The class of an object. Throws if no object is there. */
+  abstract classOf(object: Address): JavaClass;
+
+  /** The class of an object, or undefined if its header names none. */
+  abstract tryClassOf(object: Address): JavaClass | undefined;
+
+  /** For an address that may be anything: the class of the object that seems to start there, or else undefined. */
+  abstract plausibleClass(address: Address): JavaClass | undefined;
+
+  abstract lengthOf(array: Address): number;
+
+  /** The size of an object in bytes, or 0 if what it says of its own size is impossible. */
+  abstract sizeOf(object: Address, type?: JavaClass): number;
+
+  /** The object that a field or an element refers to, or 0 for null. */
+  abstract referenceIn(object: Address, offset: number): Address;
+
+  abstract primitiveIn(object: Address, offset: number, signature: string): Primitive;
+
+  /** Part of an array of primitives, in little-endian order. `start` is counted in bytes from the first element. */
+  abstract arrayBytes(array: Address, start: number, length: number): Buffer;
+
+  /**
+   * The offsets of the references that follow an object's instance fields: an array's elements, or the static fields in a
+   * mirror. Undefined for any other object.
+   */
+  abstract trailingOffsets(object: Address, type: JavaClass): Range | undefined;
+
+  /** The class that a java.lang.Class object stands for. Undefined for a primitive type, such as int.class. */
+  abstract mirrored(mirror: Address): JavaClass | undefined;
+
+  /** The name of the class that a java.lang.Class object stands for. */
+  abstract mirroredName(mirror: Address): string;
+
+  /** The method with this id in its class. An exception's backtrace records its frames by such ids. */
+  abstract methodWithId(type: JavaClass, id: number): MethodInfo | undefined;
+
+  /** Whether an object has an instance field of this name. */
+  has(object: Address, name: string): boolean {
+    return this.classOf(object).field(name) !== undefined;
+  }
+
+  /** The value of the primitive field of this name. */
+  primitive(object: Address, name: string): Primitive {
+    const { offset, signature } = this.field(object, name);
+    return this.primitiveIn(object, offset, signature);
+  }
+
+  /** The object in the field of this name, or 0 for null. */
+  reference(object: Address, name: string): Address {
+    return this.referenceIn(object, this.field(object, name).offset);
+  }
+
+  /** One element of an array of references, or 0 for null. */
+  element(array: Address, index: number): Address {
+    return this.referenceIn(array, this.classOf(array).baseSize + index * this.layout.referenceSize);
+  }
+
+  /** The first `limit` characters of a String, a builder or a char[], and the length of all of it. */
+  string(object: Address, limit: number): { text: string; length: number } {
+    const isBare = this.classOf(object).isArray;
+    const array = isBare ? object : this.reference(object, 'value');
+    if (array === 0) return { text: '', length: 0 };
+    const type = this.classOf(array);
+    if (type.kind !== 'primitiveArray' || type.elementShift > 1)
+      throw new ImageError('corrupt', `the text at ${hex(array)} is a ${type.name}, not bytes or chars`, array);
+    // Since JEP 254 the characters are in a byte[], and `coder` says whether they are Latin-1 (0) or UTF-16.
+    const width = type.elementShift === 1 || (!isBare && this.primitive(object, 'coder') !== 0) ? 2 : 1;
+    const length = (this.lengthOf(array) * 2 ** type.elementShift) / width;
+    if (Math.min(limit, length) > constants.MAX_STRING_LENGTH)
+      throw new ImageError('corrupt', `the text at ${hex(array)} claims ${length} characters`, array);
+    if (length === 0) return { text: '', length };
+    const bytes = this.arrayBytes(array, 0, width * Math.min(limit, length));
+    return { text: bytes.toString(width === 2 ? 'utf16le' : 'latin1'), length };
+  }
+
+  /** What is at an offset of an object, such as `next`, `[7]`, `static Shop.sessions` or `header`. */
+  nameAtOffset(object: Address, offset: number): string {
+    const type = this.classOf(object);
+    if (type.isArray)
+      return offset < type.baseSize ? 'header' : `[${Math.floor((offset - type.baseSize) / 2 ** type.elementShift)}]`;
+    const statics =
+      type.kind === 'mirror' ? (this.mirrored(object)?.fields.filter(({ isStatic }) => isStatic) ?? []) : [];
+    const widthOf = ({ signature }: JavaField): number => PRIMITIVE_WIDTHS[signature] ?? this.layout.referenceSize;
+    const field = [...type.instanceFields, ...statics].find(
+      (each) => offset >= each.offset && offset < each.offset + widthOf(each),
+    );
+    if (field) return field.isStatic ? `static ${field.owner.name}.${field.name}` : field.name;
+    if (offset < this.layout.arrayLengthOffset) return 'header';
+    return type.kind === 'stackChunk' ? 'stack frames' : 'padding';
+  }
+
+  /** The class name of a class's loader, or "bootstrap". If that cannot be read it is "unknown", and the task is told. */
+  loaderName(type: JavaClass, task: Task = Task.forHint()): string {
+    const name = task.attempt('a class loader', () => {
+      const loader = this.classes.loaderOf(type)?.object;
+      return loader === 0 ? 'bootstrap' : loader && this.classOf(loader).name;
+    });
+    return name || 'unknown';
+  }
+
+  private field(object: Address, name: string): JavaField {
+    const type = this.classOf(object);
+    const field = type.field(name);
+    if (!field)
+      throw new MissingField('corrupt', `the ${type.name} at ${hex(object)} has no field named ${name}`, object);
+    return field;
+  }
+}

@@ -1,0 +1,43 @@
+import type { Address } from '../base/address.js';
+import type { Instance } from './instance.js';
+
+export type PlainValue = string | number | boolean | null;
+
+export interface Entry {
+  /** Absent for an element of a list. */
+  readonly key?: Address;
+  readonly value: Address;
+}
+
+export interface Contents {
+  readonly isMap: boolean;
+  readonly entries: Iterable<Entry>;
+}
+
+/** The contents of another collection, or undefined if that cannot be listed. */
+export type Open = (collection: Address) => Contents | undefined;
+
+export interface Showing {
+  /** Another object's value. */
+  show(object: Address): PlainValue;
+  /** The text of a string or builder, cut where the answer allows no more. */
+  characters(holder: Address, count?: number): string;
+}
+
+/** How the instances of one class are read: as a collection, or as a value. */
+export interface Renderer {
+  readonly contents?: (self: Instance, open: Open) => Contents | undefined;
+  readonly value?: (self: Instance, showing: Showing) => PlainValue;
+  /** Whether a value is also that of subclasses, which may otherwise extend the class only for its fields. */
+  readonly isInherited?: boolean;
+}
+
+/** By a class's name, with slashes. */
+export type Renderers = Readonly<Record<string, Renderer>>;
+
+type Entries = (self: Instance) => Iterable<Entry>;
+
+export const list = (read: Entries): Renderer => ({ contents: (self) => ({ isMap: false, entries: read(self) }) });
+export const map = (read: Entries): Renderer => ({ contents: (self) => ({ isMap: true, entries: read(self) }) });
+export const value = (read: Renderer['value']): Renderer => ({ value: read });
+export const inherited = (read: Renderer['value']): Renderer => ({ value: read, isInherited: true });

@@ -1,0 +1,144 @@
+import type { Address } from '../../base/address.js';
+import { ImageError } from '../../base/errors.js';
+import { Instance, NoValue } from '../instance.js';
+import { MissingField, type ObjectReader } from '../object-reader.js';
+import type { Contents, PlainValue } from '../renderer.js';
+import { doubleText } from './language.js';
+import { collectionOf, rendererOf } from './renderers.js';
+
+const PREVIEW_ENTRIES = 10;
+const PREVIEW_CHARACTERS = 200;
+/** Collections inside this many others are given by class and address, which also ends a cycle. */
+const COLLECTION_DEPTH = 2;
+/** The same for any object that holds another, as an Optional does. */
+const DEEPEST = 6;
+/** Its escaped copies must fit the JavaScript heap too. */
+const LONGEST_VALUE = 1 << 26;
+/** In characters. It allows 4,096 entries, or fewer with long strings. */
+const COLLECTION_BUDGET = 1 << 20;
+const COST_OF_ENTRY = 256;
+
+/** How much of a value is shown. */
+interface Extent {
+  readonly characters: number;
+  /** Of the strings inside a collection. */
+  readonly innerCharacters: number;
+  /** Of each collection. */
+  readonly entries: number;
+  /** For all the collections' entries together, in characters. */
+  readonly budget: number;
+}
+
+const WHOLE: Extent = {
+  characters: LONGEST_VALUE,
+  innerCharacters: LONGEST_VALUE,
+  entries: Number.POSITIVE_INFINITY,
+  budget: COLLECTION_BUDGET,
+};
+
+class OverBudget extends Error {}
+
+class Display {
+  private left: number;
+
+  constructor(
+    private readonly objects: ObjectReader,
+    private readonly extent: Extent,
+  ) {
+    this.left = extent.budget;
+  }
+
+  /** `collections` counts those around the object, and `depth` all that is around it. */
+  valueOf(object: Address, collections: number, depth: number): PlainValue {
+    if (object === 0) return null;
+    const { objects } = this;
+    const self = new Instance(objects, object);
+    if (self.type.internalName === 'java/lang/String') {
+      const text = this.characters(object, collections);
+      return collections > 0 && depth === collections ? `"${text}"` : text;
+    }
+    if (self.type.isArray) return `${self.label} (length ${objects.lengthOf(object)})`;
+    const { value } = rendererOf(self.type);
+    try {
+      if (value && depth < DEEPEST)
+        return value(self, {
+          show: (inner) => this.valueOf(inner, collections, depth + 1),
+          characters: (holder, count) => this.characters(holder, collections, count),
+        });
+      const contents = collections < COLLECTION_DEPTH ? collectionOf(objects, object) : undefined;
+      return contents ? this.listing(contents, collections + 1) : self.label;
+    } catch (error) {
+      // A JDK that has renamed a field loses that value, and no more.
+      if (error instanceof NoValue || (value && error instanceof MissingField)) return self.label;
+      throw error;
+    }
+  }
+
+  private listing({ isMap, entries }: Contents, collections: number): string {
+    const inner = (address: Address): PlainValue => {
+      const value = this.valueOf(address, collections, collections);
+      const isFloating =
+        typeof value === 'number' && /^java\.lang\.(Double|Float)$/.test(this.objects.classOf(address).name);
+      return isFloating ? doubleText(value) : value;
+    };
+    const parts: string[] = [];
+    for (const { key, value } of entries) {
+      if (parts.length === this.extent.entries) {
+        parts.push('…');
+        break;
+      }
+      this.spend(COST_OF_ENTRY);
+      parts.push(`${key === undefined ? '' : `${inner(key)}=`}${inner(value)}`);
+    }
+    return isMap ? `{${parts.join(', ')}}` : `[${parts.join(', ')}]`;
+  }
+
+  private characters(holder: Address, collections: number, count: number = Number.POSITIVE_INFINITY): string {
+    const { objects, extent } = this;
+    const length = Math.min(Math.max(0, count), objects.string(holder, 0).length);
+    if (collections > 0) this.spend(length);
+    if (extent === WHOLE && length > LONGEST_VALUE) {
+      const remedy = '"coldspot object" lists the elements of its array';
+      throw new ImageError('unsupported', `it has more than ${LONGEST_VALUE} characters; ${remedy}`, holder);
+    }
+    const { text } = objects.string(
+      holder,
+      Math.min(length, collections > 0 ? extent.innerCharacters : extent.characters),
+    );
+    return text.length < length ? `${text}… (${length} characters)` : text;
+  }
+
+  private spend(characters: number): void {
+    this.left -= characters;
+    if (this.left < 0) throw new OverBudget();
+  }
+}
+
+/**
+ * An object as a value: the text of a string, the number in a box, the first entries of a collection, what a renderer makes
+ * of it, and otherwise its class and address. Whatever is cut says so.
+ */
+export function displayValue(
+  objects: ObjectReader,
+  object: Address,
+  characters: number = PREVIEW_CHARACTERS,
+  depth: number = 0,
+): PlainValue {
+  const extent = {
+    characters,
+    innerCharacters: PREVIEW_CHARACTERS,
+    entries: PREVIEW_ENTRIES,
+    budget: Number.POSITIVE_INFINITY,
+  };
+  return new Display(objects, extent).valueOf(object, depth, depth);
+}
+
+/** A value with nothing cut. A collection too large to spell out is given by its class and address, as an array is. */
+export function wholeValue(objects: ObjectReader, object: Address): PlainValue {
+  try {
+    return new Display(objects, WHOLE).valueOf(object, 0, 0);
+  } catch (error) {
+    if (!(error instanceof OverBudget)) throw error;
+    return `${new Instance(objects, object).label} (large: "coldspot object" lists its entries)`;
+  }
+}

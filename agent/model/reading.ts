@@ -1,0 +1,64 @@
+import { badInput, ImageError } from '../base/errors.js';
+import { reportImageProblems } from '../base/resolver.js';
+import { Task } from '../base/task.js';
+import { heapSourceOf } from '../hotspot/heap/heap-source.js';
+import type { HeapSource } from '../java/heap-source.js';
+import type { ObjectReader } from '../java/object-reader.js';
+import type { Vm } from '../typedb/vm.js';
+
+/** What all the views of one open image share: its VM, and the record of what could not be read. */
+export class Reading {
+  /** Whether the last field that was read is a Java long, which its value does not show. */
+  lastWasLong = false;
+  private isClosed = false;
+  private reader?: ObjectReader;
+
+  constructor(
+    readonly vm: Vm,
+    readonly task: Task,
+  ) {
+    reportImageProblems(vm, this.task);
+  }
+
+  get heap(): HeapSource {
+    return heapSourceOf(this.vm);
+  }
+
+  get objects(): ObjectReader {
+    this.reader ??= this.heap.objects(this.task);
+    return this.reader;
+  }
+
+  /** Runs one read. If the image cannot answer, that is thrown, and is also among the problems from then on. */
+  read<T>(what: string, step: () => T): T {
+    if (this.isClosed) throw badInput('the image is closed; call close() after the last use of its objects');
+    try {
+      return step();
+    } catch (error) {
+      if (error instanceof ImageError && error.kind !== 'bad-input') this.task.recover(what, error);
+      throw error;
+    }
+  }
+
+  /** The same for each step of an iteration. */
+  *each<T>(what: string, start: () => Iterable<T>): Generator<T> {
+    const iterator = this.read(what, () => start()[Symbol.iterator]());
+    const next = (): IteratorResult<T> => iterator.next();
+    for (let step = this.read(what, next); !step.done; step = this.read(what, next)) yield step.value;
+  }
+
+  /** For work that tells "absent" from "unreadable" by whether it met problems itself. */
+  apart<T>(what: string, work: (task: Task) => T): T {
+    const own = new Task(this.task.progress);
+    try {
+      return this.read(what, () => work(own));
+    } finally {
+      this.task.absorb(own);
+    }
+  }
+
+  close(): void {
+    if (!this.isClosed) this.vm.close();
+    this.isClosed = true;
+  }
+}
