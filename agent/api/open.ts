@@ -81,7 +81,7 @@ export class JvmImage {
   /** What is wrong, gravest first, as "coldspot triage" finds it. With an earlier image, also what grew. */
   triage(options: { earlier?: JvmImage } = {}): TriageView {
     const other = optionsOf(options, '{ earlier: open("before.core") }').earlier;
-    const earlier = other && other.#reading.vm;
+    const earlier = other ? other.#reading.vm : undefined;
     const { findings, ...rest } = this.#read('the triage', (vm, task) => triage(vm, task, { earlier }));
     const images = [earlier ?? [], this.#reading.vm].flat().map(({ image }) => image.file?.path ?? 'IMAGE');
     return { ...rest, findings: findings.map((each) => findingRow(each, images)) };

@@ -1,6 +1,6 @@
 import type { Address } from './address.js';
 
-/** A list that grows outside the JavaScript heap. */
+/** A list of addresses that grows in a typed array, and so outside the JavaScript heap and its size limit. */
 export class AddressList {
   length = 0;
   private items = new Float64Array(1024);

@@ -1,3 +1,5 @@
+// Sets of object addresses as bitmaps. A JavaScript Set ends at 2^24 entries, and a heap can have far more objects.
+
 import { type Address, WORD } from './address.js';
 
 const CHUNK_BYTES = 2 ** 20;
@@ -14,11 +16,14 @@ function popCount(word: number): number {
 /** All that an AddressSet holds, as plain data. */
 export interface AddressBits {
   readonly start: Address;
-  /** For each megabyte of the heap, where its bits start, or -1 if it is unused. */
+  /**
+   * The heap is divided into chunks of 1 MiB. For each chunk, this has the index of its first word in `bits`, or -1 if the
+   * chunk holds no objects and so has no bits.
+   */
   readonly wordOfChunk: Int32Array;
   readonly chunkOfSlot: readonly number[];
   readonly bits: Int32Array;
-  /** For each word of bits, how many members come before it. Empty until the set is sealed. */
+  /** For each word of `bits`, how many members come before it. It is empty until the set is sealed. */
   readonly ranks: Uint32Array;
 }
 
@@ -47,8 +52,8 @@ function emptyBits(spaces: UsedParts, isShared: boolean): AddressBits {
 }
 
 /**
- * A set of object addresses, as one bit for each word of the used heap. Once it is complete it also numbers its members
- * in address order, which gives per-object arrays their index.
+ * A set of object addresses, with one bit for each 8 bytes of the used heap. Once it is sealed, it also numbers its members
+ * in address order. That number is an object's index in every array that has an entry for each object.
  */
 export class AddressSet {
   private readonly start: Address;
@@ -57,7 +62,10 @@ export class AddressSet {
   private readonly bits: Int32Array;
   private ranks: Uint32Array;
 
-  /** An empty set for these spaces, or a view of the data of another. Threads can read a shared one without a copy. */
+  /**
+   * Makes an empty set for these spaces, or a view of another set's data. With 'shared' the bits are in a
+   * SharedArrayBuffer, which other threads can read without a copy.
+   */
   constructor(source: UsedParts | AddressBits, sharing?: 'shared') {
     const data = 'bits' in source ? source : emptyBits(source, sharing === 'shared');
     this.start = data.start;
@@ -74,11 +82,12 @@ export class AddressSet {
 
   /** The index of the word that holds an address's bit, or -1 if it is unaligned or outside the used heap. */
   private wordOf(offset: number): number {
-    // The bundler leaves named constants as variables, and here that costs a division.
+    // This is offset / CHUNK_BYTES. The bundler leaves a named constant as a variable, which would cost a real division
+    // here.
     const chunk = offset * 2 ** -20;
     if (!(chunk >= 0 && chunk < this.wordOfChunk.length) || (offset & 7) !== 0) return -1;
     const first = this.wordOfChunk[chunk | 0];
-    // An offset's low bits survive the cut to 32 bits.
+    // `&` cuts the offset to 32 bits, which is safe because only its low 20 are needed.
     return first < 0 ? -1 : first + ((offset & 0xfffff) >>> 8);
   }
 
@@ -109,13 +118,19 @@ export class AddressSet {
     }
   }
 
-  /** Adds bits that start a multiple of BYTES_PER_BIT_WORD after the set's own. */
+  /**
+   * Adds the members of another bitmap, whose first bit stands for `first`. That must be a multiple of BYTES_PER_BIT_WORD
+   * from this set's start.
+   */
   addBits(first: Address, bits: Int32Array): void {
     for (let index = 0; index < bits.length; index++)
       if (bits[index] !== 0) this.bits[this.wordOf(first - this.start + BYTES_PER_BIT_WORD * index)] |= bits[index];
   }
 
-  /** Removes the members of a stretch that lies in one chunk, writes their offsets in it, and gives their count. */
+  /**
+   * Takes the members of a range out of the set, writes their offsets from `start` into `offsets`, and gives how many there
+   * were. The range must lie in one chunk.
+   */
   moveInto(offsets: Int32Array, start: Address, length: number): number {
     const first = this.wordOf(start - this.start);
     let count = 0;
@@ -155,7 +170,7 @@ export class AddressSet {
     return word;
   }
 
-  /** The last member before the address and not before the floor, or else the floor. */
+  /** The last member that is below `address` and not below `floor`. If there is none, it gives `floor`. */
   previous(address: Address, floor: Address): Address {
     for (let offset = address - WORD - this.start; this.start + offset > floor; ) {
       const word = this.wordOf(offset);

@@ -1,3 +1,5 @@
+// Addresses and ranges of addresses: their arithmetic, and their text.
+
 import { ImageError } from './errors.js';
 
 /**
@@ -47,7 +49,7 @@ export function rangeAt<T extends Range>(ranges: readonly T[], address: Address)
 
 /** Reads an address as gdb, hs_err files and thread dumps print it: hex, in any case, with or without 0x. */
 export function parseAddress(text: string): Address {
-  // We print an object as Class@0x1234. Without the 0x it is Java's hash code, and no address.
+  // We print an object as Class@0x1234, so that form is accepted. Class@1234 is not: Java prints a hash code in that way.
   const digits = /^(?:[<[(@]|\S+@(?=0x))?(?:0x)?([0-9a-f]+)[>\]),:]*$/i.exec(text.trim())?.[1];
   if (!digits) throw new ImageError('bad-input', `"${text}" is not an address; write it in hex, as in 0x7f3a00001000`);
   const address = Number.parseInt(digits, 16);

@@ -1,15 +1,20 @@
+// Helpers for the large typed arrays that have an entry for each object.
+
 export type NumberArray = Uint8Array | Uint16Array | Int32Array | Uint32Array | Float64Array;
 
 const BLOCK_BITS = 16;
 export const BLOCK_LENGTH = 1 << BLOCK_BITS;
 
-/** A flat array that may still be on disk, and is read a block at a time. Pages that are never read cost nothing. */
+/**
+ * A typed array whose contents may still be on disk. It is allocated whole, which takes no memory until it is written, and
+ * is filled a block at a time as its entries are asked for.
+ */
 export class Column<T extends NumberArray> {
   readonly length: number;
   private readonly isMissing: Uint8Array;
   private missingCount: number;
 
-  /** `fill` puts one block into the array. Without it, the array is whole. */
+  /** `fill` reads one block into the array. Without `fill`, the array already has all its contents. */
   constructor(
     private readonly array: T,
     private readonly fill?: (block: number) => void,
@@ -23,13 +28,16 @@ export class Column<T extends NumberArray> {
     return this.missingCount === 0 ? this.array : this.between(0, this.length);
   }
 
-  /** The array, with this entry in it. Indexing it at the caller keeps each place to one kind of array, which is faster. */
+  /**
+   * Loads the block that has this entry, and gives the whole array: write `column.around(i)[i]`. If the indexing were done
+   * here, this one place would see every kind of typed array, and V8 would make it slow.
+   */
   around(index: number): T {
     if (this.missingCount > 0 && this.isMissing[index >>> BLOCK_BITS]) this.load(index >>> BLOCK_BITS);
     return this.array;
   }
 
-  /** The array, with these entries in it. */
+  /** Loads the entries from `start` up to `end`, and gives the whole array. */
   between(start: number, end: number): T {
     for (let block = start >>> BLOCK_BITS; this.missingCount > 0 && block * BLOCK_LENGTH < end; block++)
       if (this.isMissing[block]) this.load(block);
@@ -60,7 +68,10 @@ export function lowerBound(sorted: ArrayLike<number>, value: number): number {
   return low;
 }
 
-/** Gives large arrays' memory back without waiting for a collection: a port that is closed drops what it is sent. */
+/**
+ * Frees the memory of large arrays at once, without waiting for a garbage collection. It transfers their buffers to a
+ * closed port, which drops them. The arrays are empty afterwards.
+ */
 export function freeNow(...arrays: readonly NumberArray[]): void {
   const { port1 } = new MessageChannel();
   port1.close();
@@ -70,7 +81,7 @@ export function freeNow(...arrays: readonly NumberArray[]): void {
   );
 }
 
-/** A typed array's own `filter` gathers its result in the JavaScript heap. */
+/** Like `filter`, which on a typed array would gather its result in the JavaScript heap and could overflow that. */
 export function selected(numbers: Int32Array, isWanted: (number: number, index: number) => boolean): Int32Array {
   const found = new Int32Array(numbers.length);
   let count = 0;

@@ -1,3 +1,5 @@
+// The errors that reading an image can give, and the limits on what an image may claim.
+
 export type ErrorKind =
   /** The process had nothing at this address. */
   | 'unmapped'
@@ -49,11 +51,14 @@ const GAPS: readonly ErrorKind[] = ['not-dumped', 'truncated', 'file-missing'];
 /** Whether a read failed because this image lacks memory that the process had. */
 export const isGap = (error: unknown): error is ImageError => error instanceof ImageError && GAPS.includes(error.kind);
 
-/** Whether the JVM lacks a type, field or constant. That is no sign of a wrong guess, so a search must not pass over it. */
+/**
+ * Whether an error says that this JVM lacks a type, field or constant. That does not mean that a guess was wrong, so a
+ * search must stop and report it.
+ */
 export const isUnknownLayout = (error: unknown): boolean =>
   error instanceof ImageError && error.kind === 'unsupported' && error.address === undefined;
 
-/** As `probe`, for trying an address: a layout that is not known is still thrown. */
+/** Like `probe`, but it still throws if the JVM lacks a type, field or constant that the guess needed. */
 export function probeAddress<T>(read: () => T): T | undefined {
   try {
     return read();
@@ -93,7 +98,7 @@ export function bounded(count: number, what: keyof typeof LIMITS): number {
 
 export const badInput = (message: string): ImageError => new ImageError('bad-input', message);
 
-/** Gives undefined where a system call fails, for trying places one after another. */
+/** Gives undefined if a system call fails. It is for trying several paths one after another. */
 export function attemptCall<T>(call: () => T): T | undefined {
   try {
     return call();

@@ -5,7 +5,10 @@ export function formatBytes(bytes: number): string {
   return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${' KMGT'[power]}iB`;
 }
 
-/** With commas between thousands. Intl would do it, and takes longer to load than the first frame may. */
+/**
+ * A number with commas between the thousands. Intl could do this, but it takes too long to load for the inspector's first
+ * frame.
+ */
 export const grouped = (value: number): string =>
   Number.isInteger(value) ? String(value).replace(/\B(?=(\d{3})+$)/g, ',') : String(value);
 

@@ -1,7 +1,12 @@
+// Set operations on lists of address ranges.
+
 import type { Address, Range } from './address.js';
 import { alignDown, alignUp, byStart, firstEndingAfter, sizeOf } from './address.js';
 
-/** Sorted, with those that touch or overlap joined, and without the empty ones. */
+/**
+ * Sorts ranges, joins those that touch or overlap, and drops the empty ones. The other functions here call such a list
+ * merged.
+ */
 export function mergeRanges(ranges: readonly Range[]): Range[] {
   const merged: { start: Address; end: Address }[] = [];
   for (const { start, end } of ranges.filter((range) => range.end > range.start).sort(byStart)) {
@@ -12,7 +17,9 @@ export function mergeRanges(ranges: readonly Range[]): Range[] {
   return merged;
 }
 
-/** Cuts a range at the bounds of some merged ones, and says of each part whether it is in one of them. */
+/**
+ * Cuts `range` wherever one of the `merged` ranges starts or ends, and says of each piece whether it is inside one of them.
+ */
 export function splitBy(range: Range, merged: readonly Range[]): (Range & { readonly isInside: boolean })[] {
   const parts: (Range & { isInside: boolean })[] = [];
   for (let start = range.start, index = firstEndingAfter(merged, start); start < range.end; ) {

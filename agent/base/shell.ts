@@ -5,12 +5,12 @@ const escaped = (character: string): string =>
 
 function quoted(word: string): string {
   if (/^[\w./:,@%+-][\w./:,@%+=-]*$/.test(word)) return word;
-  // Only this form can spell what a terminal would act on.
+  // Control and format characters would act on the terminal. Only bash's $'...' quoting can write them as escapes.
   if (/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/u.test(word)) return `$'${word.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}'\\]/gu, escaped)}'`;
   return `'${word.replaceAll("'", String.raw`'\''`)}'`;
 }
 
 export const shellLine = (words: readonly string[]): string => words.map(quoted).join(' ');
 
-/** A path that no program takes for an option. */
+/** Writes a path that starts with a dash as ./-name, so that no program takes it for an option. */
 export const asOperand = (path: string): string => (path.startsWith('-') ? `./${path}` : path);

@@ -1,3 +1,5 @@
+// A Task goes with each piece of work on an image. It passes progress on, and collects what could not be read.
+
 import { ImageError } from './errors.js';
 
 export interface Problem {
@@ -12,13 +14,13 @@ export type ProgressListener = (label: string, done: number, total: number) => v
 export const NO_PROGRESS: ProgressListener = () => {};
 
 const PROBLEMS_LISTED_PER_KIND = 25;
-/** Problems are told apart by their messages, which take memory. */
+/** Duplicates are found by keeping each message, which takes memory, so counting stops here. */
 const PROBLEMS_COUNTED_PER_KIND = 100_000;
 
 /** One piece of work on an image. It collects what could not be read, so that no partial answer looks whole. */
 export class Task {
   private readonly byKind = new Map<string, Map<string, Problem>>();
-  /** How many problems each other task had when they were last taken over. */
+  /** For each task that was absorbed, how many problems it had then. If that is unchanged, `absorb` has nothing to do. */
   private readonly absorbed = new WeakMap<Task, number>();
   private readonly wordings = new Map<string, string | undefined>();
   private count = 0;
@@ -52,7 +54,7 @@ export class Task {
     });
   }
 
-  /** Those that it does not list too, for a task in another thread or a later run to report. */
+  /** All problems, also those that `problems` only counts. They are for passing on to another thread, or into an index. */
   get everyProblem(): Problem[] {
     return [...this.byKind.values()].flatMap((all) => [...all.values()]);
   }
@@ -67,12 +69,14 @@ export class Task {
     this.count++;
   }
 
-  /** From now on, problems of this kind have this message. Without one, they are dropped. */
+  /**
+   * From now on, a problem of this kind gets this message in place of its own. With undefined, such problems are dropped.
+   */
   reword(kind: string, message: string | undefined): void {
     this.wordings.set(kind, message);
   }
 
-  /** Takes over the problems of another task, those that it does not list too. */
+  /** Reports all of another task's problems to this one, or only those that `isRelevant` accepts. */
   absorb(other: Task, isRelevant?: (problem: Problem) => boolean): void {
     if (other.count === (this.absorbed.get(other) ?? 0)) return;
     if (!isRelevant) this.absorbed.set(other, other.count);
@@ -80,7 +84,7 @@ export class Task {
       for (const problem of all.values()) if (isRelevant?.(problem) ?? true) this.report(problem);
   }
 
-  /** Runs work on whose result problems of one kind have no bearing. */
+  /** Runs work whose result is not affected by problems of one kind, and drops those. All others are reported. */
   disregarding<T>(kind: string, work: (task: Task) => T): T {
     const own = new Task(this.progress);
     try {

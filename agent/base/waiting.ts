@@ -6,7 +6,7 @@ export function sleep(milliseconds: number): void {
   Atomics.wait(NEVER_NOTIFIED, 0, 0, milliseconds);
 }
 
-/** Whether it came true within this time. */
+/** Waits until the condition is true, and gives false if that takes longer than this. */
 export function waitUntil(condition: () => boolean, milliseconds: number): boolean {
   for (const end = performance.now() + milliseconds; !condition(); sleep(1)) if (performance.now() > end) return false;
   return true;

@@ -1,3 +1,6 @@
+// A JVM is sometimes caught at a bad moment, such as in a collection. The copy is then tried again, and these types
+// describe one try.
+
 import { probe } from '../base/errors.js';
 import type { Problem } from '../base/task.js';
 import { heapOf } from '../hotspot/gc/heap.js';
@@ -12,7 +15,7 @@ export const MOST_ATTEMPTS = 8;
 export interface Attempt {
   readonly jvm: LiveJvm;
   readonly spool: Spool;
-  /** From 1. The last one keeps what it gets. */
+  /** Counted from 1. The last attempt keeps its copy even if that has a flaw. */
   readonly number: number;
   readonly isFull: boolean;
 }
@@ -21,7 +24,7 @@ export interface Copied {
   readonly core: CoreFile;
   readonly takenAt: number;
   readonly wasRunning: boolean;
-  /** Why another attempt is called for. */
+  /** What is wrong with this copy, which makes another attempt worth while. */
   readonly flaw?: Problem;
 }
 

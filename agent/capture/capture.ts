@@ -1,3 +1,5 @@
+// Takes a snapshot of a running JVM: prepares room, measures its threads, copies its memory, and writes the file.
+
 import { badInput, forHint, type ImageError } from '../base/errors.js';
 import { Task } from '../base/task.js';
 import { waitUntil } from '../base/waiting.js';
@@ -38,13 +40,13 @@ export interface Capture {
   readonly attempts: number;
   /** In ISO 8601. */
   readonly takenAt: string;
-  /** What the snapshot lacks that no answer about the JVM's memory rests on, and why. */
+  /** What the snapshot lacks, and why. No answer about the JVM's memory depends on it. */
   readonly leftOut?: { readonly descriptors: string };
 }
 
 export const SAMPLE_SECONDS = 1;
 const FIRST_RETRY_MS = 10;
-/** A heap grows while its room is prepared. */
+/** The spool is prepared a little larger than is needed now, since the heap grows until the pause. */
 const GROWTH = { factor: 1.05, bytes: 1 << 23 } as const;
 
 const endedEarly = ({ pid }: LiveProcess): ImageError =>
@@ -70,7 +72,8 @@ class Capturer {
 
   run(): Capture {
     const { jvm, task } = this;
-    // Before the samples, since in the JVM's container our own work would show as its throttling.
+    // This comes before the CPU is measured. Inside the JVM's container, our own work would otherwise show as throttling of
+    // the JVM.
     this.prepareRoom();
     if (this.stopper) rehearse(jvm, this.isFull);
     const sampled = sampleActivity(jvm.target, 1000 * (this.options.sampleSeconds ?? SAMPLE_SECONDS), (done, total) =>
@@ -127,7 +130,7 @@ class Capturer {
       this.prepareRoom();
       const { collections } = jvm;
       const copied = stopper ? copyStopped(attempt, stopper) : copyRunning(attempt);
-      // The memory of a process that has ended reads as nothing, which would pass for guard pages.
+      // Every read of a process that has ended fails, which would look like unreadable pages and not like an error.
       if (jvm.target.hasEnded) throw endedEarly(jvm.target);
       if (copied && (isLast || !copied.flaw)) return copied;
       // The best time for a running copy is just after a collection.

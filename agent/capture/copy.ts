@@ -1,3 +1,5 @@
+// Copies the planned pieces of a process into the spool, and lists them as the segments of a core.
+
 import type { Range } from '../base/address.js';
 import { rangeAt, sizeOf } from '../base/address.js';
 import { splitBy } from '../base/ranges.js';
@@ -9,14 +11,17 @@ import type { LiveMemory } from './process/live-memory.js';
 import type { Spool } from './spool.js';
 import type { Run } from './spool-copy.js';
 
-/** Constant pieces are read from their files when the snapshot is written. Their offsets start here, above the spool's. */
+/**
+ * A piece that the process cannot change is not copied in the pause, but read from its file when the snapshot is written.
+ * Such pieces get offsets from here on, far above those of the spool.
+ */
 const CONSTANTS_START = 2 ** 48;
 
 const NEVER = new Int32Array(1);
 
 const runKey = ({ fd, position, length }: Run): string => `${fd} ${position} ${length}`;
 
-/** Those that must be copied. Memory that is mapped at several addresses is copied once. */
+/** The runs of bytes that must be copied. Memory that is mapped at several addresses, as ZGC's heap is, is copied once. */
 function runsOf(pieces: readonly Piece[]): Map<string, Run> {
   return new Map(pieces.flatMap(({ run, isConstant }) => (run && !isConstant ? [[runKey(run), run]] : [])));
 }
@@ -37,7 +42,7 @@ export class Copy {
     spool.rewind();
   }
 
-  /** Gives the step that records what was copied, which need not be done in the pause. */
+  /** Copies the pieces. It gives a function that records them as segments, which can wait until the JVM runs again. */
   take(pieces: readonly Piece[], cancelled: Int32Array = NEVER): () => void {
     const runs = runsOf(pieces);
     const { start, unreadable } = this.spool.append([...runs.values()], cancelled);

@@ -1,3 +1,5 @@
+// Works out the frame pointers that a snapshot taken without a pause would otherwise lack.
+
 import { type Address, WORD } from '../base/address.js';
 import { forHint } from '../base/errors.js';
 import { NT_PRSTATUS, PRSTATUS } from '../formats/elf/core-notes.js';
@@ -6,7 +8,10 @@ import { RegisterState } from '../process/registers.js';
 import { innermostFrame } from '../process/unwind/native-frame.js';
 import { Unwinder } from '../process/unwind/unwinder.js';
 
-/** The frame pointer of a thread, if none of the functions that it was in above the first that uses one has saved it. */
+/**
+ * Unwinds to the first function that uses the frame pointer, and derives the register from that function's code. Undefined
+ * if a function on the way has saved the register, since the unwinder then finds it there.
+ */
 function framePointerOf(unwinder: Unwinder, state: RegisterState): Address | undefined {
   for (const frame of unwinder.framesFrom(innermostFrame(state))) {
     if (frame.fp !== 0 || frame.isGuessed) return undefined;
@@ -17,8 +22,9 @@ function framePointerOf(unwinder: Unwinder, state: RegisterState): Address | und
 }
 
 /**
- * Of a thread that was not stopped, /proc does not give the frame pointer, by which libjvm's frames are unwound. It follows
- * from the libraries' code, which a snapshot leaves out, so it is written into the notes now.
+ * For a thread that ptrace did not stop, /proc gives no frame pointer, and libjvm's frames cannot be unwound without one.
+ * It can be derived from the libraries' code, but a snapshot leaves that code out. So it is derived now, and written into
+ * the notes.
  */
 export function addFramePointers(image: Image): void {
   const { cpu, threads, notes } = image.core;

@@ -1,8 +1,9 @@
+// Reads a running JVM's own structures, to decide what to copy and whether this is a good moment.
+
 import * as fs from 'node:fs';
 import type { Address } from '../base/address.js';
 import { badInput, probe } from '../base/errors.js';
 import { subtract } from '../base/ranges.js';
-import { heapArea, usedHeap } from '../export/snapshot/heap-ranges.js';
 import type { Selection } from '../export/snapshot/selection.js';
 import { fileSelection } from '../export/snapshot/selection.js';
 import { collectedHeap, pauseFlagAddress } from '../hotspot/gc/layout.js';
@@ -12,11 +13,12 @@ import type { CoreFile } from '../process/core-file.js';
 import type { FileLocations } from '../process/file-search.js';
 import { Image } from '../process/image.js';
 import { isLibjvm, type Vm } from '../typedb/vm.js';
+import { heapArea, usedHeap } from './heap-ranges.js';
 import { type Choice, type Piece, planPieces } from './pieces.js';
 import type { ProcessMapping } from './process/live-memory.js';
 import type { LiveProcess } from './process/live-process.js';
 
-/** The JVM as it is now. Each page is read once, when it is first needed. */
+/** The JVM at one moment. Each page is read from the process when it is first needed, and then stays as it was. */
 export interface View {
   readonly vm: Vm;
   readonly mappings: readonly ProcessMapping[];
@@ -37,7 +39,7 @@ export class LiveJvm {
       throw badInput(
         `process ${target.pid} has no libjvm.so loaded, and was not touched; give the id of a HotSpot JVM`,
       );
-    // In a container, paths are relative to its own root. Under chroot they are ours.
+    // A process in a container names its files relative to its own root. One under chroot names them as we would.
     const root = `/proc/${target.pid}/root`;
     this.locations = { sysroot: fs.existsSync(`${root}${libjvm}`) ? root : undefined };
     this.first = this.open(target.asCore(mappings));
@@ -58,13 +60,16 @@ export class LiveJvm {
     return attach(new Image(core, fs, this.locations));
   }
 
-  /** It opens no file, and so needs no closing. */
+  /** A fresh view. It opens no file, and so needs no closing. */
   view(): View {
     const mappings = this.target.mappings();
     return { mappings, vm: this.first.in(new Image(this.target.asCore(mappings), fs, this.locations)) };
   }
 
-  /** A heap whose spaces cannot be read, as on a JDK that is newer than we know, is copied whole. */
+  /**
+   * Decides which parts of the heap to leave out. If its spaces cannot be read, as on a JDK that is newer than we know, all
+   * of it is copied.
+   */
   choose({ vm, mappings }: View, isFull: boolean): Choice {
     const heap = probe(() => heapArea(vm, mappings)) ?? [];
     const used = isFull ? undefined : probe(() => usedHeap(vm, mappings));

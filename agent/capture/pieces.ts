@@ -1,3 +1,6 @@
+// Plans a copy: cuts a process's mappings into pieces, each of which is copied, read from its file later, zero, or left
+// out.
+
 import type { Range } from '../base/address.js';
 import { alignUp } from '../base/address.js';
 import { EVERYWHERE, intersect, splitBy } from '../base/ranges.js';
@@ -6,7 +9,10 @@ import { PF_R } from '../formats/elf/elf.js';
 import { PF_UNUSED, PF_ZERO_TAIL } from '../process/core-memory.js';
 import type { LiveMemory, Part, ProcessMapping } from './process/live-memory.js';
 
-/** A range of the process, and what is to become of it. One that is left out has neither a run nor PF_ZERO_TAIL. */
+/**
+ * A range of the process, and what becomes of it. A piece with a `run` is stored, one with the flag PF_ZERO_TAIL is zeros,
+ * and any other is left out.
+ */
 export interface Piece extends Part {
   readonly flags: number;
 }

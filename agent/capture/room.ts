@@ -9,16 +9,16 @@ import type { OutputOptions } from '../io/output-file.js';
 import { checkDisk, checkFreeMemory, isInMemory } from '../io/room.js';
 import { isGzipped } from '../io/write-output.js';
 
-/** Of a typical heap. */
+/** A gzipped snapshot of a typical heap is about this share of the plain one. */
 const GZIP_SHARE = 0.25;
 /** What planning and writing a snapshot take, beyond what we have by the time of the pause. */
 const WORKING_MEMORY = 48 * MIB;
 
-/** The spool goes beside this path. */
+/** The spool is the temporary file that takes the JVM's memory during the pause. It goes into the folder of this path. */
 export const spoolPlace = ({ path, fd }: OutputOptions): string =>
   fd === undefined ? path : join(tmpdir(), 'coldspot');
 
-/** `spoolBytes` is what the spool is yet to take, for a copy of `copyBytes`. */
+/** Throws if there is no room for a copy of `copyBytes`. `spoolBytes` is how much the spool has yet to grow. */
 export function checkRoom(output: OutputOptions, spoolBytes: number, copyBytes: number): void {
   const isStreamed = output.fd !== undefined;
   const place = spoolPlace(output);

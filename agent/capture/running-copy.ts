@@ -1,9 +1,11 @@
+// Copies a JVM without pausing it, for --no-stop. The copy is of no single moment, so its order is chosen to keep it
+// readable.
+
 import { type Range, rangeAt } from '../base/address.js';
 import { probe } from '../base/errors.js';
 import { EVERYWHERE, intersect, mergeRanges, pagesOf, subtract } from '../base/ranges.js';
 import { NO_PROGRESS, Task } from '../base/task.js';
 import { waitUntil } from '../base/waiting.js';
-import { heapPages, usedHeap } from '../export/snapshot/heap-ranges.js';
 import { type Heap, heapOf } from '../hotspot/gc/heap.js';
 import type { Space } from '../hotspot/gc/heap-model.js';
 import { classTable } from '../hotspot/oops/readers.js';
@@ -13,12 +15,16 @@ import { tlabGaps } from '../hotspot/threads/tlab/tlab-gaps.js';
 import type { Vm } from '../typedb/vm.js';
 import { type Attempt, type Copied, MOST_ATTEMPTS, TORN } from './attempt.js';
 import { Copy } from './copy.js';
+import { heapPages, usedHeap } from './heap-ranges.js';
 import type { LiveJvm, View } from './live-jvm.js';
 import { type Choice, planPieces } from './pieces.js';
 
 const LONGEST_PAUSE_MS = 10_000;
 
-/** What a collection changes, and allocation does not. */
+/**
+ * The state of the heap that a collection changes, and that allocation does not. If it differs after a copy, objects have
+ * moved.
+ */
 interface Epoch {
   readonly collections: number;
   readonly isCollecting: boolean;
@@ -59,8 +65,8 @@ function threadPages({ vm }: View, pageSize: number): Range[] {
 }
 
 /**
- * The order keeps the heap parsable: the objects that are there, then the VM's data with the tops
- * of the spaces, then the threads with their allocation buffers, and last the objects that were made meanwhile.
+ * Copies in an order that keeps the heap parsable. First come the objects that already exist, then the VM's data with the
+ * top of each space, then the threads with their allocation buffers, and last the objects that were made meanwhile.
  */
 function copyInOrder({ jvm, spool, number, isFull }: Attempt): Copied | undefined {
   const { target } = jvm;
@@ -87,7 +93,8 @@ function copyInOrder({ jvm, spool, number, isFull }: Attempt): Copied | undefine
   take(second, whole, ofThreads);
   const threads = target.untracedThreads();
 
-  // Tops only rise between collections, so these cover all that the copied ones do.
+  // The top of a space only rises between collections, so this third view covers everything below the tops that were just
+  // copied.
   const third = jvm.view();
 
   const rest = subtract(whole.heap, filled);
@@ -100,7 +107,10 @@ function copyInOrder({ jvm, spool, number, isFull }: Attempt): Copied | undefine
   return { core: target.asCore(second.mappings, threads, copy.stored()), takenAt, wasRunning: true, flaw };
 }
 
-/** The VM's own lists can change between the copy of one page and that of the next. */
+/**
+ * Whether the copied lists of threads and classes can be followed. They can change between the copy of one page and the
+ * next.
+ */
 function hasSoundLists(vm: Vm): boolean {
   const task = new Task(NO_PROGRESS);
   try {

@@ -1,3 +1,5 @@
+// Takes several snapshots of one JVM at regular intervals.
+
 import { basename, dirname, join } from 'node:path';
 import { badInput, ImageError } from '../base/errors.js';
 import type { Task } from '../base/task.js';

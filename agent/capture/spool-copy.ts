@@ -67,7 +67,10 @@ function* takeBlocks({ runs, start, next, cancelled }: CopyJob): Generator<{ off
   }
 }
 
-/** The kernel copies each byte once. False if a read fell short, which the source or a full disk can be to blame for. */
+/**
+ * Reads straight into the mapped spool, so that each byte is copied only once. Gives false if a read fell short, because of
+ * an unreadable page or a full disk.
+ */
 function copyDirectly(pid: number, parts: readonly Run[], address: number): boolean {
   let at = address;
   for (const part of parts) {

@@ -1,3 +1,5 @@
+// The spool is the temporary file that takes a JVM's memory during the pause. The snapshot is written from it afterwards.
+
 import * as fs from 'node:fs';
 import { alignUp, type Range } from '../base/address.js';
 import { ImageError } from '../base/errors.js';
@@ -14,7 +16,10 @@ import { BLOCK, COPY_BLOCKS, type CopyJob, copyBlocks, type Run } from './spool-
 const MOST_THREADS = 8;
 const BYTES_PER_THREAD = 16 * MIB;
 
-/** A mapping counts in our resident size. For a smaller spool it would double that, to shorten the pause by about 15 ms. */
+/**
+ * A smaller spool is not mapped. A mapping counts towards our resident size, which it would double, and it would shorten
+ * the pause by only about 15 ms.
+ */
 const SMALLEST_MAPPED = 320 * MIB;
 
 const PROT_READ_WRITE = 3;
@@ -25,8 +30,8 @@ const MADV_POPULATE_WRITE = 23;
 const NOT_MAPPED: CopyJob['mapped'] = { address: 0, length: 0 };
 
 /**
- * A file with no name, which takes a process's memory as fast as it can be read, and which no crash can leave behind. It is
- * on a disk, so that the kernel can write it out when memory is short, unless we are in no container and have plenty.
+ * The spool has no name, so no crash can leave it behind. It is on a disk, where the kernel can write it out if memory is
+ * short. Outside a container, and with plenty free, it is in memory instead.
  */
 export class Spool {
   private fd: number;
@@ -49,7 +54,10 @@ export class Spool {
     this.pool = new WorkerPool(COPY_BLOCKS, threadsFor(BYTES_PER_THREAD, MOST_THREADS) - 1);
   }
 
-  /** Gets pages ready for this much, if they fit in memory. Finding fresh pages would otherwise be most of a copy's time. */
+  /**
+   * Allocates the pages for this many bytes ahead of the pause, if they fit in memory. Allocating them would otherwise be
+   * most of the copy's time.
+   */
   prepare(bytes: number, onProgress: (done: number, total: number) => void): void {
     const length = alignUp(bytes, BLOCK);
     if (this.size === 0 && length > SMALLEST_MAPPED && !hasMemoryLimit() && length <= availableMemory() / 4)
@@ -57,7 +65,8 @@ export class Spool {
     this.checkFor(length);
     this.allowance = unwrittenAllowance() / (this.pool.size + 1);
     if (length > this.mapped.length && length <= availableMemory() / 2) {
-      // Writing takes the room on the disk, and fails cleanly if there is none. A store into a mapping would not.
+      // Writing zeros reserves the disk space, and fails with an error if there is none. A store into a mapping would kill
+      // us with SIGBUS.
       const zeros = Buffer.alloc(BLOCK);
       for (let done = this.size; done < length; done += fs.writeSync(this.fd, zeros, 0, BLOCK, done))
         onProgress(done, length);
@@ -109,7 +118,10 @@ export class Spool {
     return fs.fstatSync(this.fd).size;
   }
 
-  /** The kernel starts to write a large file out at once, and the copy must then wait for each page that it has taken. */
+  /**
+   * Replaces the file with one in memory. The kernel starts to write a large file to disk at once, and the copy would have
+   * to wait for each page that is being written.
+   */
   private moveToMemory(): void {
     const fd = systemCalls().memfdCreate('coldspot', MFD_CLOEXEC);
     if (fd < 0) return;

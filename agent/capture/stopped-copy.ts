@@ -1,3 +1,5 @@
+// Copies a JVM while it is paused. If it was caught at a bad moment, it is resumed at once and tried again.
+
 import { probe } from '../base/errors.js';
 import { type Problem, Task } from '../base/task.js';
 import type { NativeThread } from '../formats/elf/core-notes.js';
@@ -13,11 +15,17 @@ import type { Stopper } from './process/stopper.js';
 const ATTEMPTS_FOR_QUIET = 3;
 const REHEARSALS = 5;
 
-/** VM code allocates, and a heap cannot be parsed where it has not yet written a header. */
+/**
+ * A thread in the VM's own code may have allocated an object and not yet written its header. The heap cannot be parsed
+ * there.
+ */
 const hasThreadInVm = (vm: Vm): boolean =>
   javaThreads(vm, Task.forGuess()).some((thread) => probe(() => thread.isInVm));
 
-/** A wait for a safepoint that is still there after a few attempts is a stall, and any other would only look like one. */
+/**
+ * A JVM that is caught on its way to a safepoint would look stalled. If it is still on its way after a few attempts, it
+ * really is.
+ */
 const isReachingSafepoint = (vm: Vm): boolean => probe(() => safepointState(vm)) === 'being reached';
 
 const isUnquiet = (vm: Vm): boolean => hasThreadInVm(vm) || isReachingSafepoint(vm);
@@ -28,7 +36,10 @@ const NO_REGISTERS: Problem = {
     'a thread that was running Java code was held by the kernel during each attempt, as in a frozen container or on a slow disk, so its registers are missing',
 };
 
-/** All that is done in the pause. It gives the step that finishes the copy, or nothing if this is a bad moment. */
+/**
+ * Does all that must be done in the pause. It gives a function that finishes the copy afterwards, or undefined if this is a
+ * bad moment.
+ */
 function copyNow(
   { jvm, spool, number, isFull }: Attempt,
   isOverdue: Int32Array,
@@ -42,7 +53,7 @@ function copyNow(
   const collection = jvm.isInPause ? 'a pause' : collectionIn(view.vm);
   if (collection && !isLast) return undefined;
   target.learnNewThreads();
-  // A collection puts objects beyond the tops of their spaces.
+  // In a collection all of the heap is copied, since the collector puts objects beyond the tops of their spaces.
   const pieces = jvm.plan(view, isFull || collection !== undefined);
   const copy = new Copy(target.memory, spool);
   const record = copy.take(pieces, isOverdue);
@@ -72,7 +83,7 @@ function lacksRegisters({ jvm }: Attempt, { core }: Copied): boolean {
   }
 }
 
-/** Stops the JVM and copies it. Undefined if it gave way to what the JVM was doing. */
+/** Stops the JVM and copies it. Gives undefined if the moment was bad and nothing was copied. */
 export function copyStopped(attempt: Attempt, stopper: Stopper): Copied | undefined {
   const { result: finish, threads } = stopper.whileStopped((isOverdue) => copyNow(attempt, isOverdue));
   const copied = finish?.(threads.map((thread) => attempt.jvm.target.nativeThread(thread)));

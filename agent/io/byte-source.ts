@@ -1,3 +1,5 @@
+// A ByteSource is anything that bytes can be read from by position: a file, an unpacked copy, or a live process.
+
 import { constants } from 'node:fs';
 import { badInput, ImageError } from '../base/errors.js';
 
@@ -40,7 +42,7 @@ export function descriptorSource(fs: FileSystem, fd: number, size: number, name:
     size,
     fd,
     readInto(position, target) {
-      // The descriptor's number may be another file's by now.
+      // Once a descriptor is closed, its number may have been given to another file.
       if (isClosed) throw badInput(`${name} is closed; call close() after its last use`);
       for (let done = 0; done < target.length; ) {
         const at = position + done;

@@ -1,14 +1,19 @@
+// The cache folder, which holds unpacked copies of compressed images and the indexes of object graphs.
+
 import { existsSync, fstatSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import envPaths from 'env-paths';
 import { ImageError, isSystemError } from '../base/errors.js';
 
 const DEFAULT_GIB = 32;
-/** Every file that coldspot has written here starts with the identity of an image. One that is being written is hidden. */
+/**
+ * The name of every file that coldspot writes here starts with the identity of an image. A file that is still being written
+ * has a dot before that.
+ */
 const OWN_NAME = /^\.?\d+-\d+-/;
 const UNFINISHED_NAME = /\.tmp$/;
 const SEALED_NAME = /\.sealed\.(core|index)$/;
-/** Nothing that is still being written stays unchanged for this long. */
+/** An unfinished file that has not changed for this long was left behind by a run that was killed. */
 const ABANDONED_AFTER_MS = 3_600_000;
 
 export const cacheFolder = (): string => envPaths('coldspot', { suffix: '' }).cache;
@@ -56,7 +61,10 @@ export function trimCache(spared?: string): void {
   }
 }
 
-/** Starts the names of a file's entries. Any write changes it, since nobody can set the time of the last change. */
+/**
+ * Identifies a file and its contents, for the names of its entries in the cache. It includes the file's ctime, which every
+ * write changes and no program can set.
+ */
 export function identityOf(fd: number): string {
   const { dev, ino, size, mtimeNs, ctimeNs } = fstatSync(fd, { bigint: true });
   return [dev, ino, size, mtimeNs, ctimeNs].map((part) => BigInt.asUintN(64, part)).join('-');

@@ -1,3 +1,5 @@
+// Recognises a compressed image, and unpacks it: gzip with Node's zlib, and the others with their own programs.
+
 import type { Readable } from 'node:stream';
 import { badInput, ImageError } from '../base/errors.js';
 import type { ProgressListener } from '../base/task.js';

@@ -28,8 +28,8 @@ function groupFolders(pid: number | 'self', controller: 'memory' | 'cpu' | 'pids
     if (group === undefined) return [];
     const steps = group.split('/').filter((step) => step !== '');
     const itsMount = `/proc/${pid}/root${mount}`;
-    // In a container the top of a mount is that container's group. So the top of ours counts only if the process's group is
-    // below it: a sidecar would otherwise take its own limit for the JVM's.
+    // Inside a container, the top of the cgroup mount is that container's own group. So our mount is used only if the
+    // process's group lies below its top. Otherwise a sidecar container would take its own limit for the JVM's.
     const top = [mount, itsMount].find((each) => !steps.includes('..') && fs.existsSync(posix.join(each, ...steps)));
     const below =
       top === undefined ? [] : [top, ...steps.map((_, depth) => posix.join(top, ...steps.slice(0, depth + 1)))];
@@ -47,7 +47,10 @@ function leastOf<T extends { readonly limit: number }>(groups: readonly T[]): T 
 /** A group that limits memory. */
 export interface MemoryGroup {
   readonly limit: number;
-  /** The limit, less what is in use now. The cache of files on a disk gives way, so it counts as free. A tmpfs does not. */
+  /**
+   * The limit, less what is in use now. The page cache counts as free, since the kernel drops it when it must. Files on a
+   * tmpfs do not.
+   */
   freeBytes(): number;
 }
 

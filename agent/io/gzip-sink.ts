@@ -1,3 +1,5 @@
+// Compresses a stream of bytes with gzip, on all cores.
+
 import { MIB } from '../base/figures.js';
 import type { PoolJob } from './pool-job.js';
 import { threadsFor } from './resources.js';
@@ -36,7 +38,7 @@ const gzipPiece = ({ bytes, level }: Piece): Uint8Array =>
 export const GZIP_PIECE: PoolJob<Piece, Uint8Array> = { id: 'gzip', run: gzipPiece };
 
 const MOST_THREADS = 16;
-/** Its pieces and their results, most of them garbage that is not yet collected. */
+/** What one thread's pieces and results take. Most of that is garbage which has not yet been collected. */
 const BYTES_PER_THREAD = 96 * MIB;
 /** Starting threads takes about as long as compressing this many pieces. */
 const PIECES_WITHOUT_THREADS = 2;
@@ -62,7 +64,7 @@ export class GzipSink {
       return;
     }
     this.pool ??= new WorkerPool(GZIP_PIECE, threads);
-    // Each has its next piece at hand when it finishes one.
+    // Two pieces for each thread are kept under way, so that none is idle while we take a result.
     if (this.pool.pending === 2 * threads) this.sink(this.pool.take());
     this.pool.submit(piece);
   }

@@ -13,9 +13,9 @@ import { openSealed, type SealedFile, SealedWriter } from './sealed-file.js';
 /** Where an index is kept, and what it must have been written with. */
 export interface IndexLocation {
   readonly path: string;
-  /** Of its image. */
+  /** The secret of the image that it is about, from which the key for its encryption is made. */
   readonly secret: Buffer;
-  /** All else that its contents depend on. */
+  /** Everything else that the contents depend on, such as coldspot's build. An index with another key is ignored. */
   readonly key: string;
 }
 
@@ -102,7 +102,10 @@ export class IndexFile {
     return this.header.metadata;
   }
 
-  /** A block that turns out to be damaged is taken from `rebuilt`. */
+  /**
+   * The arrays, each read on demand. If a block turns out to be damaged, `rebuilt` is called, and the block is taken from
+   * what that gives.
+   */
   columns<A extends Arrays>(rebuilt: () => A): ColumnsOf<A> {
     const columns = Object.entries(this.header.placements).map(([name, { type, length, position, checksums }]) => {
       const array: NumberArray = new ARRAY_TYPES[type](length);

@@ -1,3 +1,5 @@
+// Creates output files safely: readable only by their owner, never half written, and never over another file unless forced.
+
 import {
   closeSync,
   constants,
@@ -99,8 +101,8 @@ export function createAtomically(output: OutputOptions, fill: (fd: number, tempo
 }
 
 /**
- * The same for the capture of a process, where native code is at hand. The file has no name until it is whole, so nothing is
- * left even if a whole container is killed, and no second process takes memory there.
+ * Like `createAtomically`, but with O_TMPFILE, which needs the native code that only capture loads. The file has no name
+ * until it is whole, so nothing is left even if the whole container is killed, and no second process has to watch over it.
  */
 export function createUnnamed(output: OutputOptions, fill: (fd: number, temporary: string) => void): void {
   const fd = attemptCall(() => openSync(dirname(output.path), O_TMPFILE | constants.O_RDWR, OWNER_ONLY));
@@ -128,8 +130,8 @@ export function createUnnamed(output: OutputOptions, fill: (fd: number, temporar
 }
 
 /**
- * As `createAtomically`, but a kill leaves the temporary file, and the disk is not waited for. It is for one of thousands of
- * files, or one that can be made again.
+ * Like `createAtomically`, but faster and less safe: a kill leaves the temporary file behind, and the data is not flushed
+ * to disk. It is for one of thousands of files, or for a file that can be made again.
  */
 export function createQuickly(
   output: OutputOptions,

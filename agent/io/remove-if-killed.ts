@@ -3,9 +3,10 @@ import type { Socket } from 'node:net';
 const REMOVE = "process.stdin.on('close', () => require('fs').rmSync(process.argv[1], { force: true })).resume()";
 
 /**
- * Deletes a temporary file if this process ends, however it ends, before the function that it gives is called. Another Node
- * waits on a pipe that only we hold open, in its own session, out of reach of Ctrl-C. If that cannot start, a kill leaves
- * the file behind.
+ * Deletes a temporary file if this process ends, even by SIGKILL, before the function that this gives is called.
+ *
+ * A second Node process waits on a pipe that only we hold open, and deletes the file when the pipe closes. It has its own
+ * session, so Ctrl-C does not reach it. If it cannot start, a kill leaves the file behind.
  */
 export function removeIfKilled(path: string): () => void {
   const child = process.getBuiltinModule('node:child_process').spawn(process.execPath, ['-e', REMOVE, '--', path], {

@@ -20,13 +20,14 @@ function ownGroups(): readonly MemoryGroup[] {
 
 export const hasMemoryLimit = (): boolean => ownGroups().length > 0;
 
-/** Node 20 counts the cores that we may run on, but not how much of them we may use. */
+/** Node 20 knows which cores we may run on, but not the container's CPU quota, so that is read here. */
 const allowedCores = (): number =>
   Math.min(availableParallelism(), Math.max(1, Math.round(cpuQuotaOf('self') ?? Number.POSITIVE_INFINITY)));
 
 /** The bytes that we can still take, on this machine and in our container. */
 export function availableMemory(): number {
-  // Windows and macOS count their cache of files as used, and they swap where Linux kills.
+  // Windows and macOS report their file cache as used, so their free memory is far too low. They also swap where Linux
+  // would kill.
   if (process.platform !== 'linux') return totalmem();
   return Math.max(0, Math.min(freemem(), ...ownGroups().map((group) => group.freeBytes())) - RESERVE);
 }
@@ -35,10 +36,16 @@ export function availableMemory(): number {
 export const threadsFor = (bytesEach: number, most: number): number =>
   Math.max(1, Math.min(most, allowedCores(), Math.floor(availableMemory() / 2 / bytesEach)));
 
-/** Pages that wait to be written cannot be reclaimed, and cgroup v1 lets them fill a container. So we write no more at once. */
+/**
+ * How much we write before we wait for the disk. Pages that are not yet on disk cannot be reclaimed, and under cgroup v1
+ * they can fill a container's memory.
+ */
 export const unwrittenAllowance = (): number => Math.max(4 * MIB, availableMemory() / 4);
 
-/** What it throws is no ImageError, which an analysis would record and go on from. */
+/**
+ * Throws if too little memory is free. The error is no ImageError, since an analysis would record that as a problem and go
+ * on.
+ */
 function checkReserve(outcome: string): void {
   if (availableMemory() > 0) return;
   const message = `less than ${formatBytes(RESERVE)} of memory is free here, so ${outcome}; run it on a machine or in a container with more`;

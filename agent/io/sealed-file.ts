@@ -15,7 +15,10 @@ const OTHERS_MAY_WRITE = 0o022;
 
 const crypto = (): typeof import('node:crypto') => process.getBuiltinModule('node:crypto');
 
-/** A digest of samples from all over a file. It is stored nowhere, and a process's random addresses alone put it beyond guessing. */
+/**
+ * The secret from which an image's keys are made: a digest of samples from all over the file. It is stored nowhere, and
+ * cannot be guessed, if only because a process's addresses are random.
+ */
 export function secretOf(source: ByteSource): Buffer {
   const hash = crypto().createHash('sha256');
   const length = Math.min(SAMPLES.bytes, source.size);

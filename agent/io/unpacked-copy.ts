@@ -1,5 +1,5 @@
-// A compressed image is unpacked once, into a sealed file of the cache. That has the blocks that are not all zeros. Its
-// header has the unpacked size, and then the number and the checksum of each block.
+// A compressed image is unpacked once, into an encrypted file in the cache: see sealed-file.ts. Only the blocks that are
+// not all zeros are stored. The file's header has the unpacked size, and the number and checksum of each block.
 
 import { accessSync, constants, existsSync } from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
@@ -17,7 +17,10 @@ import { inPieces } from './write-output.js';
 const BLOCK = 1 << 14;
 const MOST_BLOCKS_AT_ONCE = 32;
 const SIZE_FIELD = Float64Array.BYTES_PER_ELEMENT;
-/** Once this much is unpacked, the headers say how much more to expect. It also allows for tables after the last segment. */
+/**
+ * After this many bytes we check that the file is a core, and read from its headers how large it should be. It may exceed
+ * that size by as much, for the tables that follow the last segment.
+ */
 const HEADROOM = 1 << 28;
 
 /** Gives the size that the start of an unpacked file promises, or throws if that is not of the kind wanted. */
@@ -106,7 +109,7 @@ function writeBlocks(writer: SealedWriter, pieces: Iterable<Uint8Array>, sizeInH
   inPieces((sink) => {
     for (const piece of pieces) sink(piece);
   }, addPiece);
-  // Only a core is worth keeping.
+  // This throws if the file is no core, so that no other file is kept.
   promisedSize();
   const whole = table();
   const parts = [Float64Array.of(size), whole.numbers, whole.checksums];

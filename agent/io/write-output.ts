@@ -94,7 +94,8 @@ export function writeOutput(
   if (output.fd !== undefined) fill(output.fd);
   else
     create(output, (fd, temporary) => {
-      // The disk works while we do. Each descriptor is told of a failure once, so this has its own, and the last wait reports it.
+      // A second descriptor flushes in the background while we write. Linux reports a write error once to each descriptor,
+      // so with one of its own it cannot hide an error from the final flush.
       const flusher = openSync(temporary, 'r');
       try {
         fill(

@@ -1,3 +1,5 @@
+// Reads numbers and strings at addresses of a process.
+
 import { type Address, hex, PAGE } from '../base/address.js';
 import { ImageError, isGap } from '../base/errors.js';
 
@@ -37,7 +39,7 @@ export class AddressSpace {
   }
 
   private load(page: number, slot: number): boolean {
-    // Misses that follow one another, as in a pass over many objects, read more each time.
+    // After each miss that directly follows the last, as in a pass over many objects, more pages are read ahead.
     this.pagesAhead = page === this.nextPage ? Math.min(MOST_PAGES_AHEAD, 2 * this.pagesAhead) : 1;
     const count = Math.min(this.pagesAhead, CACHED_PAGES - slot);
     return (count > 1 && this.loadRun(page, slot, count)) || this.loadRun(page, slot, 1);
@@ -57,7 +59,7 @@ export class AddressSpace {
     return true;
   }
 
-  /** Puts the whole pages among the bytes of a bulk read into the cache, before many small reads of them. */
+  /** Puts bytes that a bulk read has already fetched into the cache, before many small reads of them. */
   keep(address: Address, bytes: Uint8Array): void {
     for (let page = Math.ceil(address / PAGE); (page + 1) * PAGE <= address + bytes.length; page++) {
       const slot = page & (CACHED_PAGES - 1);

@@ -1,3 +1,5 @@
+// Opens an ELF core: checks what kind of file it is, and reads its segments and notes.
+
 import { bounded, ImageError } from '../base/errors.js';
 import { type ProcessNotes, readProcessNotes } from '../formats/elf/core-notes.js';
 import {

@@ -1,3 +1,5 @@
+// Finds the bytes of an address: in the core, in a file that the process had mapped, or nowhere.
+
 import { type Address, byStart, firstEndingAfter, hex, type Range, rangeAt } from '../base/address.js';
 import { ImageError } from '../base/errors.js';
 import type { FileMapping } from '../formats/elf/core-notes.js';
@@ -8,7 +10,7 @@ import type { CoreFile } from './core-file.js';
 /** A segment flag of snapshots, from the range that ELF leaves to systems: memory past the stored bytes is zero. */
 export const PF_ZERO_TAIL = 0x0010_0000;
 
-/** Another: it is heap that held no objects, and was left out. */
+/** Another flag of snapshots: the segment is a part of the heap that held no objects, and was left out. */
 export const PF_UNUSED = 0x0020_0000;
 
 export interface Segment extends Range {

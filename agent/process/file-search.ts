@@ -1,3 +1,5 @@
+// Finds the files that a core names, such as libjvm.so, on a machine where they may be somewhere else.
+
 import { posix } from 'node:path';
 import { isSystemError } from '../base/errors.js';
 import type { FileSystem } from '../io/byte-source.js';

@@ -1,3 +1,5 @@
+// What belongs to an image that is a file on disk: its helper threads, and its indexes in the cache.
+
 import * as nodeFs from 'node:fs';
 import type { ProgressListener } from '../base/task.js';
 import { type ByteSource, descriptorSource } from '../io/byte-source.js';
@@ -66,7 +68,10 @@ export class ImageFile {
     return this.open.identity;
   }
 
-  /** Seals its indexes. It also tells contents apart where a file system's times do not. */
+  /**
+   * The secret that its indexes are encrypted with. It depends on the contents, so it also tells two files apart if their
+   * times are the same.
+   */
   get secret(): Buffer {
     this.knownSecret ??= secretOf(sourceOf(this.open));
     return this.knownSecret;

@@ -1,3 +1,5 @@
+// Brings together a core, its memory, its mapped files and its libraries.
+
 import { type Address, contains, firstEndingAfter, hex, PAGE, rangeAt, WORD } from '../base/address.js';
 import { forHint } from '../base/errors.js';
 import { NOT_PAUSED, type Problem } from '../base/task.js';
@@ -35,7 +37,7 @@ export class Image {
     stored: CoreFile,
     fs: FileSystem,
     locations: FileLocations,
-    /** Absent for a live process, in a helper thread, and in another file system. */
+    /** Absent for a live process, in a helper thread, and for a file that is read through the `fs` option. */
     readonly file?: ImageFile,
   ) {
     this.listsFiles = stored.mappings.length > 0;
@@ -81,7 +83,10 @@ export class Image {
     return [...problems, ...(this.snapshot?.problems ?? [])];
   }
 
-  /** Whether two images show one process. The pid can be reused, and the addresses that the kernel chose at start are random. */
+  /**
+   * Whether two images are of one process. A pid can be reused, so the random addresses that the kernel chose at the start
+   * are compared too.
+   */
   isSameProcess({ core: other }: Image): boolean {
     const { pid, auxiliary } = this.core;
     return pid === other.pid && [...auxiliary].every(([key, value]) => other.auxiliary.get(key) === value);
@@ -110,7 +115,10 @@ export class Image {
     return this.libraries.get(path);
   }
 
-  /** A library has code, or parts with different permissions. A server can map 50,000 other files, which are never opened. */
+  /**
+   * Whether a file is mapped as a library is: with code, or in parts with different permissions. A server can map 50,000
+   * other files, and those are never opened.
+   */
   private mayBeLibrary(path: string): boolean {
     const known = this.libraryPaths.get(path);
     if (known !== undefined) return known;

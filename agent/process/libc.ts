@@ -19,7 +19,7 @@ export function libcOf(image: Image): Library | undefined {
 /** Each as NAME=VALUE. */
 export function environmentOf(image: Image): string[] {
   const { memory, layout } = image;
-  // A program that uses the variable has the only copy that counts.
+  // If the program itself uses `environ`, the linker gives it its own copy of the variable, and libc's is never set.
   const owners = [layout.mappings.at(0)?.path, libcOf(image)?.path].flatMap(
     (path) => (path && probe(() => image.library(path))) || [],
   );
@@ -55,7 +55,10 @@ export interface MutexWait {
   /** A thread's id. */
   readonly owner: number;
   readonly isTimed: boolean;
-  /** Where a mutex follows a condition variable, its lock word looks like an owner. */
+  /**
+   * The thread may be waiting on a condition variable instead. If a mutex follows that in memory, the mutex's lock word
+   * looks like an owner.
+   */
   readonly mayBeCondition: boolean;
 }
 

@@ -1,3 +1,5 @@
+// Reads a shared library or a program as the process had it loaded: its segments, symbols and unwind tables.
+
 import { posix } from 'node:path';
 import type { Address, Range } from '../base/address.js';
 import { bounded, forHint, ImageError, probe } from '../base/errors.js';
@@ -135,7 +137,10 @@ export class Library {
     );
   }
 
-  /** A GNU hash table states no count: the last symbol ends the chain that starts highest. */
+  /**
+   * Counts the dynamic symbols. A GNU hash table does not state the count, but the last symbol is the end of the chain that
+   * starts highest.
+   */
   private countGnuHashed(table: Address): number {
     const { memory } = this;
     const [bucketCount, firstHashed, bloomWords] = [0, 4, 8].map((offset) => memory.u32(table + offset));

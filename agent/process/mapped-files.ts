@@ -1,3 +1,5 @@
+// Opens the files that a process had mapped, for the pages that its core leaves out.
+
 import { type Address, hex, PAGE } from '../base/address.js';
 import { forHint, ImageError, isSystemError, probe } from '../base/errors.js';
 import type { FileMapping } from '../formats/elf/core-notes.js';
@@ -55,7 +57,7 @@ export class MappedFiles implements MappedFileReader {
 
   open(path: string): ByteSource {
     if (!this.opened.has(path)) {
-      // A check reads memory, which must not lead back to this file.
+      // A check reads memory. This entry keeps such a read from trying to open the same file again.
       this.opened.set(path, new ImageError('file-missing', `${path} cannot be checked against the core`));
       this.opened.set(path, this.find(path));
     }
@@ -96,7 +98,8 @@ export class MappedFiles implements MappedFileReader {
       const covering = own.filter(
         ({ start, end, fileOffset }) => position >= fileOffset && position < fileOffset + end - start,
       );
-      // The inaccessible gap between two segments claims the offsets of the later one.
+      // The inaccessible mapping between two segments of a library also claims the file offsets of the later segment, so
+      // the last match is the real one.
       const mapping = position < PAGE ? covering.at(0) : covering.at(-1);
       if (!mapping) throw new ImageError('corrupt', `the headers of ${path} lie outside its mappings`);
       memory.readInto(mapping.start + position - mapping.fileOffset, target);

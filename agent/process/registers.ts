@@ -1,3 +1,5 @@
+// The values of one thread's registers.
+
 import type { Address } from '../base/address.js';
 import { WORD } from '../base/address.js';
 import type { AddressSpace } from './address-space.js';
@@ -65,7 +67,10 @@ export class RegisterState implements Frame {
     );
   }
 
-  /** As a thread is that waits for a lock or a condition. After a stop, a wait with a timeout goes on as restart_syscall. */
+  /**
+   * Whether the thread is in the futex system call, as one that waits for a lock or a condition is. After a pause, a wait
+   * with a timeout shows as restart_syscall.
+   */
   get isInFutex(): boolean {
     const { number, futex, restart } = this.arch.systemCall;
     return [futex, restart].includes(this.named(number));

@@ -1,3 +1,6 @@
+// A fact is something about a JVM that differs between builds, such as an offset that is not exported. Each is declared
+// once, with where it comes from and how it is checked. `coldspot info` lists them all.
+
 import { ImageError, isGap } from '../base/errors.js';
 import { isTestedRelease, untestedNote } from './layout.js';
 import { resolver, type Vm } from './vm.js';
@@ -18,7 +21,7 @@ interface Declared<T> {
   holds?(vm: Vm, value: T): boolean;
 }
 
-/** What is not exported must be checked. A search does that as it goes, and an assumption needs `holds`. */
+/** A fact that the JVM does not export must be checked. A search checks as it goes, and an assumption needs `holds`. */
 export type FactDeclaration<T> = Declared<T> &
   (
     | { readonly source: 'exported' }
@@ -33,7 +36,10 @@ export interface Fact<T> {
   readonly declaration: FactDeclaration<T>;
 }
 
-/** Thrown by a fact about something that this JVM does without, so that no gap in the image is blamed. */
+/**
+ * A fact throws this if the JVM does not use the thing at all, such as NMT when it is off. No gap in the image is then
+ * blamed.
+ */
 export class NotInUse extends ImageError {
   constructor(message: string) {
     super('unsupported', message);
@@ -59,7 +65,7 @@ function holds<T>(vm: Vm, declaration: FactDeclaration<T>, value: T): boolean {
   try {
     return declaration.holds?.(vm, value) ?? true;
   } catch (error) {
-    // A gap in the image says nothing against what was tested on this very release.
+    // If the check itself cannot be read, an assumption is still trusted on a release that it was tested on.
     if (isGap(error) && isTestedRelease(vm)) return true;
     throw error;
   }

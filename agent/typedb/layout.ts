@@ -23,7 +23,7 @@ export const releaseOf = resolver((vm): Release => {
   return { release: version.cString('_s_vm_release') ?? '', major: version.number('_vm_major_version'), build };
 });
 
-/** Each lies between two that are tested. */
+/** These are not tested, but each lies between two releases that are. */
 const UNTESTED_MAJORS = [12, 13, 14, 15, 16, 18, 19];
 
 export function isTestedRelease(vm: Vm): boolean {
@@ -59,8 +59,8 @@ export function isAmong(vm: Vm, { since = 0, until = Number.POSITIVE_INFINITY }:
 }
 
 /**
- * A field that only some releases have. Where one of those lacks it, it was renamed, and that is an error: taking it as a
- * sign of an older layout would give wrong answers.
+ * A field that only some releases have. If one of those `releases` lacks it, this throws: the field was probably renamed,
+ * and taking its absence as a sign of an older layout would give wrong answers.
  */
 export function optionalField(vm: Vm, owners: Names, names: Names, releases: Releases): VmField | undefined {
   return isAmong(vm, releases) ? vm.types.field(owners, names) : vm.types.findField(owners, names);

@@ -1,3 +1,5 @@
+// libjvm's global variables, in which the structures that it does not export are searched for.
+
 import { type Address, alignUp, WORD } from '../base/address.js';
 import { resolver } from './vm.js';
 

@@ -1,3 +1,6 @@
+// HotSpot describes its own C++ types for debuggers, in tables that src/hotspot/share/runtime/vmStructs.cpp fills. This
+// reads them.
+
 import type { Address } from '../base/address.js';
 import { bounded, ImageError } from '../base/errors.js';
 import type { AddressSpace } from '../process/address-space.js';

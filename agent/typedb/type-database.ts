@@ -1,3 +1,5 @@
+// Looks up the C++ types, fields and constants of one HotSpot build.
+
 import type { Address } from '../base/address.js';
 import { ImageError } from '../base/errors.js';
 

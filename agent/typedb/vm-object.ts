@@ -1,3 +1,5 @@
+// Reads the VM's C++ objects by the names of their fields, with offsets from the type database.
+
 import { type Address, type Range, WORD } from '../base/address.js';
 import { ImageError } from '../base/errors.js';
 import type { AddressSpace } from '../process/address-space.js';

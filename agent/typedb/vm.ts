@@ -1,3 +1,5 @@
+// The Vm, which every reader of HotSpot's structures takes as its first argument.
+
 import { posix } from 'node:path';
 import type { Address } from '../base/address.js';
 import { ImageError } from '../base/errors.js';
@@ -44,7 +46,7 @@ export class Vm implements Resolvable {
     return later;
   }
 
-  /** Keeps nothing that the work resolves, so that its memory is free again. */
+  /** Runs some work, and then forgets all that resolvers computed during it, so that their memory is free again. */
   forgetting<T>(work: () => T): T {
     const kept = new Set(this.resolved.keys());
     try {
@@ -75,7 +77,7 @@ export const resolver: <T>(resolve: (vm: Vm) => T) => (vm: Vm) => T = resolveOnc
 export const partialResolver: <T>(resolve: (vm: Vm, task: Task) => T) => (vm: Vm, task: Task) => T =
   resolveOnceWithProblems;
 
-/** A resolver of what stays the same for as long as the process lives. */
+/** A resolver for something that stays the same for as long as the process lives, and that `in` may therefore keep. */
 export function constantResolver<T>(resolve: (vm: Vm) => T): (vm: Vm) => T {
   CONSTANT.add(resolve);
   return resolver(resolve);

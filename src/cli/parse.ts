@@ -2,19 +2,12 @@ import { parseArgsStringToArgv } from 'string-argv';
 import yargs, { type Argv, type Options } from 'yargs';
 import { badInput } from '../../agent/base/errors.js';
 import manifest from '../../package.json' with { type: 'json' };
+import { FORMATS, type Format, type Presentation } from '../output/presentation.js';
 import { QUERIES } from '../queries/index.js';
 import type { Arguments, Parameter, Query } from '../queries/query.js';
 import type { ImageOptions } from '../queries/session.js';
 import { completions } from './completions.js';
 import { overviewHelp, TOOLS } from './help.js';
-
-const FORMATS = ['table', 'json', 'jsonl', 'csv'] as const;
-export type Format = (typeof FORMATS)[number];
-
-export interface Presentation {
-  readonly format?: Format;
-  readonly limit?: number;
-}
 
 export type Command = { readonly imageOptions: ImageOptions; readonly presentation: Presentation } & (
   | { readonly kind: 'query'; readonly query: Query; readonly target: string; readonly args: Arguments }

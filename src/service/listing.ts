@@ -1,15 +1,14 @@
 import { extname } from 'node:path';
 import type { Task } from '../../agent/base/task.js';
 import { writeOutput } from '../../agent/io/write-output.js';
-import { render } from '../cli/formats.js';
-import type { Format } from '../cli/parse.js';
+import { shownText } from '../output/cells.js';
+import { render } from '../output/formats.js';
+import type { Format } from '../output/presentation.js';
 import { matcher } from '../queries/arguments.js';
 import type { Row, Value } from '../queries/columns.js';
 import type { ShownAnswer } from '../queries/query.js';
 import { cellText } from '../queries/text.js';
-import { shownText } from '../ui/cells.js';
-import type { Selection } from './protocol.js';
-import { PAGE_ROWS, type Page } from './protocol.js';
+import { PAGE_ROWS, type Page, type Selection } from './protocol.js';
 
 const ROWS_BETWEEN_CHECKS = 512;
 const GZIP_LEVEL = 6;

@@ -1,7 +1,7 @@
 import type { Problem } from '../../agent/base/task.js';
+import type { ShownColumn } from '../output/cells.js';
 import type { Kinds, Row } from '../queries/columns.js';
 import type { Arguments, Summary } from '../queries/query.js';
-import type { ShownColumn } from '../ui/cells.js';
 
 export const PAGE_ROWS = 100;
 

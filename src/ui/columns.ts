@@ -1,6 +1,6 @@
+import { type ShownColumn, shownText } from '../output/cells.js';
 import type { Kinds, Row } from '../queries/columns.js';
 import { isLink, isNumeric } from '../queries/columns.js';
-import { type ShownColumn, shownText } from './cells.js';
 import { bar, type Line, pad, type Span, span, widthOf } from './lines.js';
 
 export interface Column extends ShownColumn {

@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
-import { dominatedBy, dominatorsOf, objectGraph, openImage, Task } from '../../dist/index.js';
+import { objectGraph, openImage, retainedByClass, Task } from '../../dist/index.js';
 import { ask, json, program, scratchFolder } from '../support/cli.ts';
 import { overwrite } from '../support/damage.ts';
 import { jdksOf } from '../support/jdks.ts';
@@ -27,7 +27,7 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
   const work = (options) => {
     const labels = new Set();
     const vm = openImage(core, options);
-    dominatorsOf(vm, new Task((label) => labels.add(label)));
+    retainedByClass(vm, new Task((label) => labels.add(label)));
     vm.close();
     return [...labels];
   };
@@ -90,19 +90,12 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
   test("the library's arrays are whole", () => {
     const arraysOf = () => {
       const vm = openImage(core);
-      const { firstEdge, targets, classIds, previous, roots } = objectGraph(vm, new Task());
-      const tree = dominatorsOf(vm, new Task());
-      const arrays = [
-        firstEdge,
-        targets.subarray(0, firstEdge.at(-1)),
-        classIds,
-        previous,
-        tree.nodeOf,
-        tree.retained,
-        dominatedBy(tree, 0),
-      ];
-      expect(tree.retained[dominatedBy(tree, 0)[0]]).toBe(expected[0].rows[0].retained);
-      const named = [...roots].map(([node, { kind, object, thread }]) => [node, kind, object, thread?.address]);
+      const graph = objectGraph(vm, new Task());
+      const { firstEdge, targets, previous, root } = graph;
+      const classIds = Int32Array.from({ length: root }, (_, node) => graph.classIdOf(node));
+      const arrays = [firstEdge, targets.subarray(0, firstEdge.at(-1)), classIds, previous];
+      const named = Array.from(graph.targetsOf(root), (node) => graph.rootAt(node));
+      expect(named.map(({ kind }) => kind)).toContain('thread');
       vm.close();
       return [named, arrays.map((array) => createHash('sha1').update(array).digest('hex'))];
     };

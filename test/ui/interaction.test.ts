@@ -107,8 +107,7 @@ test('the command line honours --limit, and writes a file each time that it is a
 test.each(['summary', 'histo', 'diff', 'retained', 'threads', 'cards', 'regions', 'symbols', 'types', 'verify'])(
   'the released name :%s opens its view',
   async (name) => {
-    const title = name === 'overview' ? 'Summary' : name;
-    expect(await inspect().press(go(name.toUpperCase()))).toMatch(new RegExp(`─.*\\[${title}\\]`, 'i'));
+    expect(await inspect().press(go(name.toUpperCase()))).toMatch(new RegExp(`─.*\\[${name}\\]`, 'i'));
   },
 );
 

@@ -44,12 +44,12 @@ test.each([
   expect(() => sought(vm)).toThrow(expect.objectContaining({ kind }));
 });
 
-function lint(path, code) {
+function lint(path, code, others = {}) {
   const project = scratchFolder();
-  for (const name of ['biome.json', '.gitignore', 'scripts/version-drift.grit'])
+  for (const name of ['biome.json', '.gitignore', 'scripts/version-drift.grit', 'scripts/dropped-problems.grit'])
     cpSync(join(ROOT, name), join(project, name));
   mkdirSync(dirname(join(project, path)), { recursive: true });
-  writeFileSync(join(project, path), code);
+  for (const [name, text] of Object.entries({ [path]: code, ...others })) writeFileSync(join(project, name), text);
   return spawnSync(join(ROOT, 'node_modules/.bin/biome'), ['lint', '--colors=off', path], {
     cwd: project,
     encoding: 'utf8',
@@ -70,7 +70,31 @@ test.each([
   expect(lint('agent/hotspot/oops/layout.ts', code).status).toBe(0);
 });
 
-test('the linter lets imports point only down', () => {
-  expect(lint('agent/process/a.ts', "export * from '../hotspot/b.js';").stderr).toContain('Imports point one way');
-  expect(lint('agent/hotspot/b.ts', "export * from '../process/a.js';").status).toBe(0);
+test.each([
+  ['agent/process/a.ts', '../hotspot/b.js', 'Imports point one way'],
+  ['agent/graph/a.ts', '../java/b.js', 'Imports point one way'],
+  ['agent/java/values/a.ts', '../../typedb/b.js', 'Imports point one way'],
+  ['agent/analysis/heap/graph/a.ts', '../../../hotspot/b.js', 'any HeapSource'],
+  ['agent/analysis/threads/a.ts', '../../process/b.js', 'any HeapSource'],
+  ['agent/analysis/heap/a.ts', '../vm/b.js', 'any HeapSource'],
+  ['agent/hotspot/gc/g1/a.ts', '../../oops/b.js', 'have an order'],
+  ['agent/hotspot/threads/a.ts', '../heap/walk/b.js', 'have an order'],
+  ['src/service/a.ts', '../ui/b.js', 'Imports point one way'],
+])('the linter refuses that %s imports %s', (path, imported, message) => {
+  expect(lint(path, `export * from '${imported}';`).stderr).toContain(message);
+});
+
+test('the linter lets imports point down', () => {
+  expect(lint('agent/hotspot/heap/b.ts', "export * from '../gc/a.js';").status).toBe(0);
+});
+
+test('the linter refuses a cycle of imports, even of types alone', () => {
+  const typeUsing = (own, other) =>
+    `import type { ${other} } from './${other}.js';\nexport type ${own} = { next: ${other} };`;
+  const { stderr } = lint('agent/base/A.ts', typeUsing('A', 'B'), { 'agent/base/B.ts': typeUsing('B', 'A') });
+  expect(stderr).toContain('noImportCycles');
+});
+
+test('the linter asks why a task drops its problems', () => {
+  expect(lint('agent/java/a.ts', 'new Task();').stderr).toContain('Say why');
 });

@@ -22,7 +22,8 @@ function sampleThread(target: LiveProcess, tid: number): ThreadSample | [] {
 
 function sampleOf(target: LiveProcess): Omit<Sample, 'throttling'> {
   const start = Date.now();
-  // A listing can skip a thread while another exits, and a thread that the first sample lacks counts as new.
+  // A listing of /proc can skip a thread while another exits, so there are two. A thread that the first sample missed would
+  // count as new, with all its CPU time in this second.
   const ids = new Set([...threadIdsOf(target.pid), ...threadIdsOf(target.pid)]);
   const threads = [...ids].flatMap((tid) => sampleThread(target, tid));
   // Thousands of threads take a while, so this is the time of the one in the middle.
@@ -43,7 +44,10 @@ function limitsOf(pid: number): Limits {
   };
 }
 
-/** Takes two samples, or with no interval one. It must come before any pause, which would switch every thread out and in. */
+/**
+ * Takes two samples, or only one if the interval is 0. This must come before any pause, which would add context switches to
+ * every thread.
+ */
 export function sampleActivity(
   target: LiveProcess,
   intervalMs: number,
@@ -51,7 +55,8 @@ export function sampleActivity(
 ): Omit<Activity, 'descriptors'> {
   const { pid } = target;
   const limits = limitsOf(pid);
-  // The throttling is read between our two readings of the threads, which could themselves use up a quota.
+  // The throttling counters are read after the first reading of the threads and before the second. Those readings use CPU,
+  // and could themselves use up the container's quota.
   const first = intervalMs > 0 ? [{ ...sampleOf(target), throttling: throttlingOf(pid) }] : [];
   target.letRun(intervalMs, onProgress);
   const throttling = throttlingOf(pid);

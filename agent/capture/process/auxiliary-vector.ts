@@ -1,3 +1,5 @@
+// Reads a running process's auxiliary vector, which a core must have. See getauxval(3).
+
 import { readFileSync } from 'node:fs';
 import { type Range, rangeAt, WORD } from '../../base/address.js';
 import { attemptCall } from '../../base/errors.js';

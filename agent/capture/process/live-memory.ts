@@ -1,3 +1,5 @@
+// Reads a running process's memory without making more of it resident.
+
 import * as fs from 'node:fs';
 import type { Address, Range } from '../../base/address.js';
 import { alignDown, alignUp, hex, rangeAt, WORD } from '../../base/address.js';
@@ -18,13 +20,13 @@ export interface ProcessMapping extends Range {
   readonly isVdso: boolean;
 }
 
-/** A range of a mapping, and where its bytes are. */
+/** A range of one mapping, and where its bytes can be read. */
 export interface Part extends Range {
   /** Absent for zeros. */
   readonly run?: Run;
-  /** It is as its file has it, and the process cannot change that. */
+  /** Its bytes are those of its file, and the process cannot change them. */
   readonly isConstant?: boolean;
-  /** Its contents cannot be had without harm to the process. */
+  /** Reading it would allocate memory in the process, so it is left out. */
   readonly isUnknown?: boolean;
 }
 
@@ -34,11 +36,14 @@ const PAGE_IS = { present: 0x80, swapped: 0x40, ofFile: 0x20 } as const;
 const SEEK = { data: 3, hole: 4 } as const;
 
 /**
- * The memory of a running process. Reading a page makes it resident there, so only the pages that the process has
- * made its own are read in that way. The others are zeros, or are read from their files.
+ * The memory of a running process. Reading a page through the process makes it resident there, so that is done only for the
+ * pages that the process has written. The others are zeros, or are read from their files.
  */
 export class LiveMemory {
-  /** Says which pages the process has. gVisor has none, and another user's needs CAP_DAC_READ_SEARCH. */
+  /**
+   * /proc/PID/pagemap, which says which pages are present. gVisor has none, and reading another user's needs
+   * CAP_DAC_READ_SEARCH.
+   */
   private readonly pagemap: number | undefined;
   private readonly entries = Buffer.allocUnsafeSlow(WORD * PAGEMAP_WINDOW);
   private readonly files = new Map<string, { fd: number; size: number } | undefined>();
@@ -51,8 +56,8 @@ export class LiveMemory {
   }
 
   /**
-   * `range` is of whole pages. Where it `isInUse`, its anonymous pages are not looked up: one that was never touched reads as
-   * the kernel's shared page of zeros, which only costs time.
+   * Splits a range of whole pages by where its bytes are. If the range `isInUse`, the pagemap is not consulted for
+   * anonymous memory: an untouched page then reads as the kernel's shared page of zeros, which only costs time.
    */
   partsOf(mapping: ProcessMapping, range: Range, isInUse: boolean = false): Part[] {
     const inProcess = ({ start, end }: Range): Part => ({
@@ -175,7 +180,8 @@ export class LiveMemory {
 
   private *placesOf({ start, end, path = '' }: ProcessMapping): Generator<string> {
     const proc = `/proc/${this.pid}`;
-    // The first needs CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE. Under chroot the path is ours, and not the process's.
+    // The places where the file may be found. map_files needs CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE. The plain path is
+    // right for a process under chroot.
     yield* [`${proc}/map_files/${start.toString(16)}-${end.toString(16)}`, `${proc}/root${path}`, path];
     for (const fd of attemptCall(() => fs.readdirSync(`${proc}/fd`)) ?? []) {
       const link = `${proc}/fd/${fd}`;

@@ -1,3 +1,5 @@
+// Presents a running process as if it were a core, with its mappings, threads and notes.
+
 import * as fs from 'node:fs';
 import { attemptCall, badInput, ImageError, isSystemError } from '../../base/errors.js';
 import { sleep } from '../../base/waiting.js';
@@ -24,7 +26,7 @@ import type { TracedThread } from './tracer.js';
 const PROGRESS_EVERY_MS = 100;
 const MAPPING = /^(\w+)-(\w+) (.)(.)(.)(.) (\w+) \S+ (\d+) *(.*)$/gm;
 
-/** Shared anonymous memory that the process has given a name is listed under that, and otherwise under this. */
+/** What /proc/PID/maps calls shared anonymous memory, unless the process has given that a name. */
 const SHARED_ANONYMOUS = '/dev/zero (deleted)';
 
 function pathIn(name: string): string | undefined {
@@ -34,12 +36,12 @@ function pathIn(name: string): string | undefined {
 
 /** A running process, read through /proc and process_vm_readv. */
 export class LiveProcess {
-  /** Of its oldest thread that is alive, which is nearly always that of the process. */
+  /** The id under which /proc shows its memory. That is the process's own id, unless its first thread has ended. */
   readonly pid: number;
   readonly cpu: Arch;
   readonly memory: LiveMemory;
   private readonly hasOwnPids: boolean;
-  /** The ids by which the process knows its threads, by ours. They differ if it is in a container and we are not. */
+  /** Maps our id for each thread to the id that the process sees. They differ if it is in a container and we are not. */
   private readonly innerIds = new Map<number, number>();
   private readonly auxiliaryVector: Buffer;
   private readonly startTime: string;
@@ -67,7 +69,7 @@ export class LiveProcess {
     }
   }
 
-  /** One that is exiting has given up its memory some time before it is a zombie. */
+  /** An exiting process loses its memory some time before it becomes a zombie, and counts as ended from then on. */
   get hasEnded(): boolean {
     const { hasEnded, startTime } = statusOf(this.pid);
     return hasEnded || startTime !== this.startTime || /^0 |^$/.test(readProc(`${this.pid}/statm`));
@@ -88,7 +90,7 @@ export class LiveProcess {
       }));
   }
 
-  /** The kernel walks the page tables for these, which is too slow for a pause. */
+  /** From /proc/PID/smaps. The kernel walks the page tables for that, which is too slow to do during the pause. */
   residentSizes(): ResidentSize[] {
     return [...this.read('smaps').matchAll(/^(\w+)-(\w+) .*?^Rss: +(\d+).*?^Swap: +(\d+)/gms)]
       .map(([, start, end, resident, swapped]) => ({

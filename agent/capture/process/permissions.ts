@@ -49,7 +49,10 @@ const obstacleFor = (pid: number): string =>
 export const readForbidden = (pid: number): ImageError =>
   badInput(`no permission to read process ${pid}: ${obstacleFor(pid)}`);
 
-/** Its memory could be read, so a debugger that we cannot see is as likely a cause as a rule. */
+/**
+ * We could read its memory, so the usual rules allow tracing. A debugger outside our namespace is then as likely a cause as
+ * a seccomp filter.
+ */
 export const ptraceForbidden = (pid: number, code: string): ImageError =>
   badInput(
     `ptrace is forbidden on process ${pid} (${code}), unless a debugger outside this container is attached to it: ${obstacleFor(pid)}. --no-stop needs no ptrace`,

@@ -1,3 +1,5 @@
+// Reads the state of a process or a thread from /proc. See proc(5).
+
 import { readdirSync, readFileSync } from 'node:fs';
 import { attemptCall, isSystemError } from '../../base/errors.js';
 
@@ -56,7 +58,10 @@ export function statusOf(path: number | string): ProcStatus {
   };
 }
 
-/** A program that embeds a JVM may end its first thread, under whose id /proc then shows no memory. The oldest other one stands in. */
+/**
+ * A program that embeds a JVM may end its first thread. /proc then shows no memory under the process's id, so the id of the
+ * oldest living thread is used.
+ */
 export function oldestLiveThreadOf(leader: number): number {
   if (!statusOf(`${leader}/task/${leader}`).hasEnded) return leader;
   const threads = threadIdsOf(leader).map((tid) => ({ tid, ...statusOf(`${leader}/task/${tid}`) }));

@@ -1,3 +1,5 @@
+// Pauses a process while some work runs. The ptrace calls themselves are made by tracer.ts, in another thread.
+
 import { badInput, type ImageError } from '../../base/errors.js';
 import { sleep } from '../../base/waiting.js';
 import { WorkerPool } from '../../io/worker-pool.js';
@@ -5,7 +7,7 @@ import type { LiveProcess } from './live-process.js';
 import { alreadyTraced, ptraceForbidden } from './permissions.js';
 import { PHASE, TRACE, type Trace, type TracedThread, type TraceFailure, type TraceOrder } from './tracer.js';
 
-/** Detaching takes time too, and the tracer must first get a processor. */
+/** We start to resume the JVM a little before --max-pause is up, since detaching takes time too. */
 const DEADLINE_MARGIN = { share: 0.1, mostMs: 10 } as const;
 /** The other tracer may be another snapshot, which soon lets go. */
 const OTHER_TRACER = { patienceMs: 5000, retryMs: 20 } as const;
@@ -27,7 +29,10 @@ export class Stopper {
     private readonly maxPauseMs: number = Number.POSITIVE_INFINITY,
   ) {}
 
-  /** `work` should give up once the number that it is given is not zero, which means that the time is up. */
+  /**
+   * Pauses the process, runs `work`, and resumes it. `work` should give up once `isOverdue[0]` is not 0, which means that
+   * the time is up.
+   */
   whileStopped<T>(work: (isOverdue: Int32Array) => T): Stop<T> {
     // Ctrl-Z would leave both of us stopped.
     const ignore = (): void => {};
@@ -38,7 +43,8 @@ export class Stopper {
         const { trace, outcome } = this.pause(work);
         const { failure, threads } = trace;
         if (!failure && outcome) return { result: outcome(), threads };
-        // A tracer does not show if it has just let go, so a refusal without one is also tried again, but only once.
+        // Another tracer may have let go between the refusal and our look at /proc. So a refusal with no tracer in sight is
+        // tried again too, but only once.
         const mayPass = failure?.kind === 'refused' && (failure.tracer !== 0 || ++unexplained === 1);
         if (!mayPass || performance.now() > end) throw this.errorFor(failure as TraceFailure);
       }
@@ -52,7 +58,10 @@ export class Stopper {
     this.tracer = undefined;
   }
 
-  /** `outcome` gives what the work gave, or throws what it threw. A failed pause can make it fail in any way. */
+  /**
+   * One pause. `outcome` returns what the work returned, or throws what it threw. The caller checks the trace first, since
+   * a failed pause can make the work fail in any way.
+   */
   private pause<T>(work: (isOverdue: Int32Array) => T): { trace: Trace; outcome?: () => T } {
     const { target, maxPauseMs } = this;
     const allowedMs = maxPauseMs - Math.min(DEADLINE_MARGIN.mostMs, DEADLINE_MARGIN.share * maxPauseMs);

@@ -95,7 +95,10 @@ class Tracer {
     return performance.now() - this.start;
   }
 
-  /** Letting the threads go will take about as long as seizing them did, so that time is kept in hand. */
+  /**
+   * The time that is left for the pause. Resuming the threads takes about as long as stopping them did, so that much is set
+   * aside.
+   */
   private get remainingMs(): number {
     return this.order.allowedMs - this.elapsedMs - this.seizingMs;
   }
@@ -110,7 +113,7 @@ class Tracer {
       const fresh = listed.filter((tid) => !seen.has(tid));
       // A listing can skip a thread while another exits.
       if (fresh.length === 0 && listed.length >= count) return undefined;
-      // The main thread is listed first, so of two tracers only one gets any.
+      // The main thread is seized first. So if two tracers start at once, one fails at that thread, before it holds any.
       for (const tid of fresh) {
         seen.add(tid);
         const before = this.elapsedMs;
@@ -137,7 +140,10 @@ class Tracer {
     return statusOf(path).hasEnded ? undefined : { kind: 'refused', code, tracer };
   }
 
-  /** One in state D, as on a dead NFS mount, is not waited for: it will stop before it runs another instruction. */
+  /**
+   * A thread in state D, as on a dead NFS mount, is not waited for. It will stop before it runs another instruction of its
+   * own.
+   */
   private waitForStops(tids: readonly number[]): TraceFailure | undefined {
     const { pid } = this.order;
     const graceEnd = this.elapsedMs + GRACE_MS;
@@ -207,7 +213,7 @@ class Tracer {
       this.calls.ptrace(PTRACE.pokeUser, tid, result, -ERESTARTNOHAND);
   }
 
-  /** Whether all could be. */
+  /** Resumes every thread. Gives false if one could not be detached. */
   private detachAll(): boolean {
     const { ptrace } = this.calls;
     const detach = (tid: number): boolean =>

@@ -1,3 +1,5 @@
+// Writes the class files of loaded classes into a folder, for the `extract` command.
+
 import { lstatSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { attemptCall, badInput } from '../../base/errors.js';
@@ -20,13 +22,16 @@ export interface ExtractedClass {
   readonly type: JavaClass;
   readonly file: string;
   readonly bytes: number;
-  /** The VM drops them where it does not verify a class, which then loads only unverified. */
+  /**
+   * The VM drops the StackMapTable of a class that it does not verify. The extracted class then loads only with
+   * verification off.
+   */
   readonly lacksStackMaps: boolean;
 }
 
 const OWNER_ONLY_FOLDER = 0o700;
 
-/** A link below the output folder could lead out of it. */
+/** Throws if a folder on the way is a symbolic link, which could lead out of the output folder. */
 function checkFolders(root: string, name: string): void {
   for (let folder = dirname(name); folder !== '.'; folder = dirname(folder)) {
     const path = join(root, folder);

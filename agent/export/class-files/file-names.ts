@@ -1,3 +1,5 @@
+// Chooses safe and distinct file names for extracted classes, whose names come from the image and may be anything.
+
 import { hex } from '../../base/address.js';
 import type { ClassTable } from '../../hotspot/classes/class-table.js';
 import type { JavaClass } from '../../java/classes.js';

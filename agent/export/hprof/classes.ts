@@ -1,3 +1,5 @@
+// Writes the classes of a heap into an hprof file: their names, fields and static values.
+
 import type { Address } from '../../base/address.js';
 import { reportedElsewhere } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
@@ -8,11 +10,17 @@ import type { OopReader } from '../../hotspot/oops/oop-reader.js';
 import type { JavaClass, JavaField } from '../../java/classes.js';
 import { PRIMITIVE_WIDTHS } from '../../java/object-reader.js';
 
-/** A class goes by its mirror, so that references to it resolve. `declareClasses` reports one that cannot be read. */
+/**
+ * A class's id in the file is the address of its mirror, so that references to the mirror resolve. `declareClasses` reports
+ * a mirror that cannot be read.
+ */
 export const classIdOf = (type: JavaClass | undefined): Address =>
   type ? reportedElsewhere(() => type.mirror) || type.address : 0;
 
-/** The fields that a class itself adds. Of the VM's own, only references matter to a reader. Failures are reported as above. */
+/**
+ * The fields that a class itself declares. Of those that the VM injects, only references are written. `declareClasses`
+ * reports fields that cannot be read.
+ */
 export const dumpedFields = (type: JavaClass, isStatic: boolean): JavaField[] =>
   reportedElsewhere(() =>
     type.fields.filter(
@@ -32,7 +40,10 @@ interface StaticValue {
   readonly value: Address | Buffer;
 }
 
-/** What the class object and the VM hold for a class becomes static fields with names in angle brackets, to keep it reachable. */
+/**
+ * The static fields of a class. What the mirror and the VM hold for the class is added as static fields with names in angle
+ * brackets, so that it stays reachable in the dump.
+ */
 function staticValues(out: HprofWriter, objects: OopReader, type: JavaClass, idOf: IdOf): StaticValue[] {
   const { mirror } = type;
   if (mirror === 0) return [];

@@ -1,3 +1,5 @@
+// The job that turns each part of the heap into hprof records, in any thread.
+
 import { type AddressBits, AddressSet } from '../../base/address-set.js';
 import type { Task } from '../../base/task.js';
 import { HprofWriter } from '../../formats/hprof/hprof-writer.js';
@@ -17,14 +19,17 @@ export interface DumpInput {
 }
 
 export interface DumpedPart {
-  /** Whole records. Absent for a part that is too large to hold, which is left to the thread that has the file. */
+  /**
+   * The records. Absent if the part is too large to hold in memory, and the main thread then writes it straight to the
+   * file.
+   */
   readonly bytes?: Uint8Array;
   readonly objects: number;
   readonly cutArrays: number;
 }
 
 const LARGEST_HELD_PART = 8 * PART_BYTES;
-/** The record of an object of one word is this many times its size, and none is more. */
+/** An object's record is at most this many times its size. The worst case is an object of 8 bytes. */
 const MOST_GROWTH = 4;
 
 /** Gives a function that writes the objects of a walk as whole records. */
@@ -47,7 +52,7 @@ export const DUMP_OBJECTS: PartJob<DumpInput, DumpedPart, NumberedPart> = {
   id: 'dump-objects',
   label: 'Writing objects',
   prepare(vm, input, task) {
-    // Pages that are never written cost nothing.
+    // This is large, but its pages take no memory until they are written.
     const held = new Uint8Array(MOST_GROWTH * LARGEST_HELD_PART);
     let used = 0;
     const hold: ByteSink = (bytes) => {

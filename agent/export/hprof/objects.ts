@@ -1,3 +1,5 @@
+// Writes instances and arrays as hprof records. This is the hot loop of the `hprof` command.
+
 import { type Address, hex } from '../../base/address.js';
 import type { AddressSet } from '../../base/address-set.js';
 import { Task } from '../../base/task.js';
@@ -48,7 +50,9 @@ export class ObjectDumper {
   constructor(
     private readonly out: HprofWriter,
     private readonly objects: OopReader,
-    /** As after the JVM's own collection, a weak reference to any other object is null. */
+    /**
+     * The objects to keep, if not all. A weak reference to any other is written as null, as it would be after a collection.
+     */
     private readonly live: AddressSet | undefined,
     private readonly longestRecord: number = LONGEST_RECORD,
   ) {
@@ -148,7 +152,7 @@ export class ObjectDumper {
     out.at = to;
   }
 
-  /** Gives the place after it. */
+  /** Writes a record's tag, object id and trace number, and gives the position after them. */
   private head(tag: number, object: Address): number {
     const { view, at } = this.out;
     view.setUint8(at, tag);

@@ -1,3 +1,5 @@
+// Writes threads into an hprof file.
+
 import { type Address, firstEndingAfter } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
 import { DUMP, type HprofWriter, ID_SIZE, NO_TRACE, RECORD } from '../../formats/hprof/hprof-writer.js';

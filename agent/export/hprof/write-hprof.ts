@@ -1,3 +1,6 @@
+// Writes a heap as an hprof file, for the `hprof` command. It walks the heap twice: once to find the objects, so that no
+// reference is written that leads nowhere, and once to write them.
+
 import { objectGraph } from '../../analysis/heap/graph/build-graph.js';
 import { threadDump } from '../../analysis/vm/threads/thread-dump.js';
 import type { Address } from '../../base/address.js';
@@ -101,7 +104,8 @@ export function writeHprof(
     threadDumper.writeThreadRoots(isObject, task);
     for (const roots of [classLinks(vm, task).roots, runtimeRoots(vm, task)]) {
       for (const root of roots) {
-        // As roots, the constants of running code would take from their classes all that those retain.
+        // The constants of running code are not written as roots. As roots, they would no longer count towards what their
+        // classes retain.
         const isNeedless =
           root.kind === 'weak handle' || (root.kind === 'running code' && !unloadable.has(root.object));
         if (!isNeedless && isObject(root.object) && !threadDumper.writeRoot(root)) writeRoot(out, root);

@@ -1,3 +1,5 @@
+// Decides which pages of mapped files go into a snapshot.
+
 import { type Address, alignDown, alignUp, contains, type Range, rangeAt } from '../../base/address.js';
 import { probe } from '../../base/errors.js';
 import { pageSizeOf } from '../../formats/elf/core-notes.js';

@@ -1,3 +1,6 @@
+// Writes a snapshot: an ELF core without the zeros, code and unused heap that no answer needs. docs/snapshots.md has the
+// format.
+
 import { type Address, alignDown, alignUp, byStart, PAGE, type Range, rangeAt, sizeOf } from '../../base/address.js';
 import { forHint, probe } from '../../base/errors.js';
 import { mergeRanges, splitBy, totalSize } from '../../base/ranges.js';
@@ -18,7 +21,7 @@ type Piece = Omit<ProgramHeader, 'type'>;
 
 const WINDOW = 1 << 20;
 const ZERO_PAGE = Buffer.alloc(PAGE);
-/** A shorter run of zeros is stored, which costs less than a segment of its own is worth. */
+/** A run of zeros that is shorter than this is stored, since leaving it out would cost a segment header. */
 const SHORTEST_HOLE = 4 * PAGE;
 /** Higher levels take several times as long, for a tenth less. */
 const GZIP_LEVEL = 2;
@@ -40,7 +43,10 @@ function partOf(segment: Segment, { start, end }: Range): Segment {
 const wholePagesIn = ({ start, end }: Range = { start: 0, end: 0 }): Range[] =>
   mergeRanges([{ start: alignUp(start, PAGE), end: alignDown(end, PAGE) }]);
 
-/** Much of a library's read-only pages are relocations, which are left out, and unwind tables, which version 1 lacks. */
+/**
+ * Splits a segment by how much each part is needed. A library's relocations are left out, and its unwind tables are kept if
+ * the image has them.
+ */
 function splitByNeed({ image }: Vm, segment: Segment, select: Selection): (Segment & { need: Need })[] {
   const path = rangeAt(image.layout.mappings, segment.start)?.path;
   if (segment.flags & PF_UNUSED) return [{ ...segment, need: 'none' }];
@@ -152,7 +158,7 @@ export function fullSymbolTables({ image }: Vm): Map<string, ElfSymbols> {
 /** Writes a self-contained core that holds what analysis needs of an image, and gives its size. */
 export function writeSnapshot(vm: Vm, output: OutputOptions, task: Task): number {
   reportImageProblems(vm, task);
-  // The note of the capture says that it was not paused.
+  // That problem is not stored, since the note about the capture already says that the JVM was not paused.
   const problems = vm.image.problems.filter(({ kind }) => kind !== NOT_PAUSED);
   return writeWithExtras(
     vm,

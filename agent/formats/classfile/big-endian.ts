@@ -1,3 +1,5 @@
+// Encodes the big-endian integers and counted lists that a class file is made of.
+
 export function shorts(values: readonly number[]): Buffer {
   const bytes = Buffer.alloc(2 * values.length);
   for (const [index, value] of values.entries()) bytes.writeUInt16BE(value, 2 * index);

@@ -3,7 +3,7 @@
 import { alignUp } from '../../base/address.js';
 import { TAG } from './constant-pool.js';
 
-/** By opcode. 0 is for the switches and `wide`, whose lengths vary. */
+/** Each instruction's length in bytes, by its opcode. It is 0 for the two switches and `wide`, whose lengths vary. */
 const LENGTHS = [
   '1'.repeat(16),
   '23233',
@@ -102,7 +102,10 @@ function storeOf(opcode: number, operand: () => number): Instruction['store'] {
   return { slot: form % SHORT_FORMS, kind: STORED_KINDS[Math.floor(form / SHORT_FORMS)] };
 }
 
-/** `opcode` is the standard one, which the code need not have. It throws a RangeError for what is no instruction. */
+/**
+ * Decodes the instruction at `bci`. The caller gives its standard `opcode`, since HotSpot rewrites some in memory. It
+ * throws a RangeError if that is no instruction.
+ */
 export function decodeInstruction(code: Buffer, bci: number, opcode: number): Instruction {
   if (!(opcode < LENGTHS.length)) throw new RangeError(`${opcode} is no opcode`);
   if (opcode === OPCODE.tableswitch || opcode === OPCODE.lookupswitch) return decodeSwitch(code, bci, opcode);

@@ -49,7 +49,7 @@ export function encodeClassFile(file: ClassFile): Buffer {
   const { pool } = file;
   const member = ({ access, name, descriptor, attributes }: Member): Buffer =>
     Buffer.concat([shorts([access, name, descriptor]), encodeAttributes(pool, attributes)]);
-  // First, since the names of attributes may add to the pool.
+  // The body is encoded before the constant pool, since the names of its attributes may add entries to the pool.
   const body = [
     shorts([file.access, file.thisClass, file.superClass, file.interfaces.length, ...file.interfaces]),
     counted(file.fields.map(member)),

@@ -1,3 +1,6 @@
+// Converts between the ways to write a Java type: descriptors such as `[Ljava/lang/String;`, Class.getName() and source
+// code.
+
 const PRIMITIVES: Readonly<Record<string, string>> = {
   Z: 'boolean',
   B: 'byte',

@@ -1,3 +1,5 @@
+// The constant pool of a class file that is being written, from section 4.4 of the JVM Specification.
+
 import { ImageError } from '../../base/errors.js';
 import { shorts } from './big-endian.js';
 import { encodeName } from './modified-utf8.js';
@@ -22,15 +24,18 @@ export const TAG = {
 
 const LARGEST_POOL = 0xffff;
 
-/** An entry as a class file has it after its tag, but for the length of a text. */
+/** One entry: its tag, and the bytes that follow the tag in a class file. A text's length is left out. */
 export interface Constant {
   readonly tag: number;
   readonly body: Buffer;
 }
 
-/** A class file's constants. Those that it is given keep their indexes, and what else is asked for goes at the end. */
+/**
+ * Entries that are given with `set` keep their indexes, so that existing bytecode stays valid. Any other that is asked for
+ * is added at the end.
+ */
 export class ConstantPool {
-  /** Nothing is at 0, or after a long or a double. */
+  /** Index 0 is unused, and so is the one after a long or a double. */
   private readonly entries: (Constant | undefined)[];
   private readonly indexes = new Map<string, number>();
 

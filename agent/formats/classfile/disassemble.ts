@@ -94,7 +94,7 @@ function operandsOf(code: Buffer, bci: number, instruction: Instruction): (strin
   if (opcode === OPCODE.tableswitch || opcode === OPCODE.lookupswitch) return [switchCases(code, bci, instruction)];
   if (targets.length > 0 || length === 1) return [...targets];
   const index = constantIndexAt(code, bci);
-  // Two of them have a count after the index.
+  // invokeinterface, invokedynamic and multianewarray have a count after the index.
   if (index !== undefined) return length > 3 ? [`#${index}`, code[bci + 3]] : [`#${index}`];
   if (opcode === OPCODE.newarray) return [ARRAY_TYPES[code[bci + 1] - FIRST_ARRAY_TYPE]];
   if (opcode === OPCODE.bipush || opcode === OPCODE.sipush) return [code.readIntBE(bci + 1, length - 1)];

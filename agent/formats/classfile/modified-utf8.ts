@@ -1,3 +1,5 @@
+// Modified UTF-8, in which class files and HotSpot's Symbols hold text. See section 4.4.7 of the JVM Specification.
+
 import { MUtf8Decoder, MUtf8Encoder } from 'mutf-8';
 
 const decoder = new MUtf8Decoder('mutf-8', { ignoreBOM: true });

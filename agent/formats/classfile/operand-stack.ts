@@ -26,7 +26,10 @@ const EFFECTS = [
   ...['0L', '1L', '1L', '1-', '0', '0', '1-', '1', '1', '', '', '1', '1', '0', '0-'], // new to jsr_w
 ];
 
-/** From dup to swap: the slots that take the place of the youngest ones, by their distance from the oldest of those. */
+/**
+ * For each opcode from dup to swap, the slots that it pushes in place of those it pops. A digit is a popped slot, and 0 is
+ * the deepest: dup_x1 pops two and pushes '101'.
+ */
 const SHUFFLES = ['00', '101', '2012', '0101', '12012', '230123', '10'];
 
 const slotsFor = (signature: string): string => {
@@ -47,7 +50,10 @@ export function argumentSlots(opcode: number, signature: string): number {
   return parameterSignatures(signature).reduce((sum, each) => sum + slotsOf(each), receiver);
 }
 
-/** What an instruction names. Each is asked for only where the stack depends on it. */
+/**
+ * What an instruction refers to in the constant pool. These are functions, so that they are read only if the stack depends
+ * on them.
+ */
 export interface Operand {
   /** Of the field, the method or the constant. */
   signature(): string;

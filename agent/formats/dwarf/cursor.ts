@@ -1,8 +1,10 @@
+// Reads the numbers and pointers that DWARF's unwind tables are encoded in.
+
 import type { Address, Range } from '../../base/address.js';
 import { hex } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 
-/** Reads fail by throwing. */
+/** The memory that has the tables. A read that fails throws. */
 export interface DwarfMemory {
   u8(address: Address): number;
   i32(address: Address): number;

@@ -5,19 +5,19 @@ import { contains } from '../../base/address.js';
 import type { DwarfMemory } from './cursor.js';
 import { Cursor, damaged } from './cursor.js';
 
-/** What the functions of one kind share. */
+/** A Common Information Entry: the rules that the unwind entries of many functions share. */
 export interface Cie {
   readonly codeAlignment: number;
   readonly dataAlignment: number;
   readonly returnRegister: number;
   readonly pointerEncoding: number;
   readonly hasAugmentation: boolean;
-  /** Its caller did not call it, but was interrupted. */
+  /** The function is a signal trampoline, so the frame below it was interrupted and made no call. */
   readonly isSignalFrame: boolean;
   readonly instructions: Range;
 }
 
-/** How to unwind one function. */
+/** A Frame Description Entry: how to unwind one function. */
 export interface Fde {
   readonly cie: Cie;
   readonly code: Range;

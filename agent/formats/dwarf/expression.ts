@@ -152,7 +152,10 @@ class Evaluator {
   }
 }
 
-/** `register` throws for one whose value is not known. A register's rule starts with the CFA on the stack. */
+/**
+ * Evaluates an expression. `register` gives a register's value, and throws if that is not known. An expression for a
+ * register's rule starts with the canonical frame address on its stack.
+ */
 export function evaluate(memory: DwarfMemory, code: Range, register: (number: number) => number, cfa?: number): number {
   return new Evaluator(memory, code, register, cfa === undefined ? [] : [BigInt(cfa)]).run();
 }

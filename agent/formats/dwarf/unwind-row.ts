@@ -9,7 +9,10 @@ import type { Fde } from './eh-frame.js';
 /** Where the caller's value of a register is. One without a rule is unchanged. */
 export type Rule =
   | { readonly kind: 'undefined' }
-  /** From the CFA: a slot that holds the value, or the value itself. */
+  /**
+   * An offset from the canonical frame address. With 'offset' the value is stored there, and with 'value offset' it is that
+   * address.
+   */
   | { readonly kind: 'offset' | 'value offset'; readonly offset: number }
   | { readonly kind: 'register'; readonly register: number }
   | { readonly kind: 'expression' | 'value expression'; readonly code: Range };
@@ -18,7 +21,7 @@ export type Rule =
 export interface Cfa {
   readonly register: number;
   readonly offset: number;
-  /** Takes the place of the other two. */
+  /** An expression that computes it, in place of a register and an offset. */
   readonly code?: Range;
 }
 
@@ -150,7 +153,8 @@ class RowBuilder {
 
   private other(op: number, cursor: Cursor): void {
     const { remembered } = this;
-    // Every return address loses its signature, so whether one has any need not be tracked.
+    // On aarch64 a return address may be signed. We strip the signature from every one, so which are signed need not be
+    // tracked.
     if (op === OP.nop || op === OP.negateRaState || op === OP.negateRaStateWithPc) return;
     if (op === OP.gnuArgsSize) cursor.uleb();
     else if (op === OP.rememberState && remembered.length < DEEPEST_STATE)

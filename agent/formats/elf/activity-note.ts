@@ -6,7 +6,7 @@ import { NOTE, OWNER } from './snapshot-notes.js';
 
 /** Its times and counts are since the thread started. */
 export interface ThreadSample {
-  /** As the process itself knows it. */
+  /** The thread's id as the process sees it, which differs from ours if it is in a container. */
   readonly tid: number;
   /** As ps shows it: R for running, S for sleeping, D for an uninterruptible wait, and so on. */
   readonly state: string;
@@ -61,7 +61,7 @@ export interface Activity {
   /** Oldest first. The last was taken just before the first pause. */
   readonly samples: readonly Sample[];
   readonly limits: Limits;
-  /** Or, as a sentence, why they could not be read. */
+  /** The open descriptors or, if they could not be read, a sentence that says why. */
   readonly descriptors: readonly Descriptor[] | string;
 }
 

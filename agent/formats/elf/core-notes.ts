@@ -1,3 +1,5 @@
+// Reads the notes of an ELF core: its threads and their registers, the fatal signal, and the mapped files.
+
 import { PAGE, WORD } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import { cStringAt, wordAt } from '../../io/byte-source.js';
@@ -32,7 +34,10 @@ export interface NativeThread {
   readonly registers: readonly bigint[];
   /** The notes that have its floating-point and vector registers. */
   readonly vectorRegisters: readonly Pick<Note, 'type' | 'data'>[];
-  /** In user and system mode. Only the kernel records it, and for the main thread it gives the whole process's. */
+  /**
+   * The thread's CPU time, in user and system mode. Only a core from the kernel has it, which counts it in timer ticks, and
+   * gives the main thread the time of the whole process.
+   */
   readonly cpuMs?: number;
 }
 

@@ -1,3 +1,5 @@
+// Encodes the headers and notes of an ELF core, as the Linux kernel writes them.
+
 import {
   type FileMapping,
   type NativeThread,
@@ -94,7 +96,7 @@ export function encodeProcessNotes(
     status.writeUInt16LE(signal, PRSTATUS.signal);
     status.writeInt32LE(tid, PRSTATUS.tid);
     words(registers).copy(status, PRSTATUS.registers);
-    // The register sets that came after System V's have their own owner.
+    // The kernel names the owner of these notes "LINUX", except for the oldest, which are "CORE".
     const vectors = vectorRegisters.map(({ type, data }) => ({
       owner: type === NT_PRFPREG ? 'CORE' : 'LINUX',
       type,

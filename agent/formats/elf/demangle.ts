@@ -1,3 +1,5 @@
+// Turns the mangled names of C++ and Rust functions into readable ones.
+
 import { readFileSync } from 'node:fs';
 import * as bindings from 'gecko-profiler-demangle/index_bg.js';
 

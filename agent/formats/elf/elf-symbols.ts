@@ -1,3 +1,5 @@
+// Reads an ELF symbol table, to find a symbol by its name or by an address in it.
+
 import { bounded } from '../../base/errors.js';
 import { cStringAt, readBytes, wordAt } from '../../io/byte-source.js';
 import type { ElfFile } from './elf.js';
@@ -15,7 +17,10 @@ interface AddressIndex {
   /** Each one's index in the table. */
   readonly order: Uint32Array;
   readonly starts: Uint32Array;
-  /** The highest end of this one and all before it, since symbols can overlap. */
+  /**
+   * For each symbol, the highest end address of that symbol and all before it. Symbols can overlap, and this says how far
+   * back a search must look.
+   */
   readonly reach: Float64Array;
 }
 
@@ -78,7 +83,10 @@ export class ElfSymbols {
     return index === undefined ? undefined : this.field(index, 'size');
   }
 
-  /** The function or variable that covers a value. Of several the one with the shortest name, as `free` is among its aliases. */
+  /**
+   * The function or variable that an address is in. Of several aliases it gives the shortest name, such as `free` for
+   * `__libc_free`.
+   */
   containing(value: number): { name: string; offset: number; size: number } | undefined {
     this.byAddress ??= this.sortByAddress();
     const { order, starts, reach } = this.byAddress;
@@ -106,7 +114,7 @@ export class ElfSymbols {
 
   private sortByAddress(): AddressIndex {
     const total = Math.floor(this.entries.length / SYMBOL_SIZE);
-    // A key is an address above an index, so that a typed array's own sort does the work.
+    // Each key has the address in its high half and the index in its low one, so a typed array's own sort orders them.
     const keys = new BigUint64Array(total);
     const halves = new Uint32Array(keys.buffer);
     let count = 0;

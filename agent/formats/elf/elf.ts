@@ -1,3 +1,5 @@
+// Reads the headers of an ELF file: a core, a library or a program.
+
 import { bounded, ImageError } from '../../base/errors.js';
 import { type ByteSource, cStringAt, readBytes, wordAt } from '../../io/byte-source.js';
 
@@ -79,7 +81,8 @@ export class ElfFile {
     const sections = wordAt(this.header, 40);
     if (sections + SECTION_HEADER_SIZE <= this.source.size)
       return readBytes(this.source, sections + 44, 4).readUInt32LE();
-    // The kernel puts that header last, where truncation takes it. Its notes start where the table ends.
+    // With 65,535 segments or more, the count is in a section header at the end of the file, which a truncated core has
+    // lost. The notes start right after the table of segments, so their offset gives the count too.
     const table = wordAt(this.header, 32);
     return Math.floor((wordAt(readBytes(this.source, table + 8, 8), 0) - table) / PROGRAM_HEADER_SIZE);
   }

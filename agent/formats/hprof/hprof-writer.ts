@@ -1,3 +1,5 @@
+// Writes the records of an hprof heap dump. The format is described in HotSpot's src/hotspot/share/services/heapDumper.cpp.
+
 import type { ByteSink } from '../../io/gzip-sink.js';
 import { encodeName } from '../classfile/modified-utf8.js';
 

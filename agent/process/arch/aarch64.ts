@@ -1,3 +1,5 @@
+// The registers and signal frames of aarch64 Linux.
+
 import { NT_ARM_SVE, NT_PRFPREG } from '../../formats/elf/core-notes.js';
 import type { Arch } from './arch.js';
 
@@ -14,7 +16,7 @@ export const AARCH64: Arch = {
   sp: REGISTERS.indexOf('sp'),
   fp: REGISTERS.indexOf('x29'),
   link: REGISTERS.indexOf('x30'),
-  // The ABI has none, but a push may be half done.
+  // This ABI has no red zone. One is assumed all the same, since a thread may have been stopped in the middle of a push.
   redZone: 128,
   vectorRegisterSets: [NT_PRFPREG, NT_ARM_SVE],
   signalFrame: {

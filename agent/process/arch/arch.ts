@@ -1,3 +1,5 @@
+// What the rest of the code needs to know about a CPU.
+
 import type { RegisterSet } from '../../formats/elf/core-notes.js';
 
 /** What differs between CPUs. A register is known by its index in a core's register set. */

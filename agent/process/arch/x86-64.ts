@@ -1,3 +1,5 @@
+// The registers and signal frames of x86-64 Linux.
+
 import { NT_PRFPREG, NT_X86_XSTATE } from '../../formats/elf/core-notes.js';
 import type { Arch } from './arch.js';
 

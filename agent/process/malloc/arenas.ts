@@ -12,7 +12,10 @@ import type { Library } from '../library.js';
 export interface MallocHeap extends Range {
   /** With its header, and what is reserved for it to grow into. */
   readonly reserved: Range;
-  /** It is the main arena's, and so can enclose memory that other code took by sbrk. */
+  /**
+   * It belongs to the main arena, which grows with sbrk. Other code can call sbrk too, so it may have foreign memory inside
+   * it.
+   */
   readonly growsByBreak?: boolean;
 }
 
@@ -39,7 +42,10 @@ const FAST_BINS = 10;
 const FROM_BINS = { top: -16, next: 2048, systemBytes: 2072, end: 2088 } as const;
 const LONGEST_HEAD = 128;
 const FLAGS = { offset: 4, nonContiguous: 2 } as const;
-/** Each heap of an arena other than the main one starts with a heap_info, at a multiple of its size: 64 MB, or four huge pages. */
+/**
+ * Each heap of an arena other than the main one starts with a heap_info, at a multiple of the heap's largest size. That is
+ * 64 MB, or four huge pages.
+ */
 const HEAP_SIZES = [2 ** 26, 2 ** 23, 2 ** 32];
 const HEAP_INFO = { arena: 0, previous: 8, size: 16 } as const;
 const MOST_ARENAS = 1 << 16;
@@ -49,11 +55,14 @@ export function chunkSize(memory: AddressSpace, chunk: Address): number {
   return word - (word % CHUNK_FLAG.all);
 }
 
-/** A bin's two links are those of a chunk that would start just before it. */
+/**
+ * An empty bin links to itself. Its links are treated as those of a chunk that starts just before it, so that is where they
+ * point.
+ */
 const isEmptyBin = (memory: AddressSpace, bin: Address): boolean =>
   memory.word(bin) === bin - CHUNK.data && memory.word(bin + WORD) === bin - CHUNK.data;
 
-/** The arenas, if those of this shape form a ring. */
+/** Tries one layout of malloc_state, given by `binsOffset`. It gives the arenas if their `next` fields then form a ring. */
 function ringFrom(memory: AddressSpace, main: Address, binsOffset: number): Address[] | undefined {
   const ring: Address[] = [];
   for (let arena = main; ring.length < MOST_ARENAS; ) {

@@ -1,3 +1,5 @@
+// Walks the chunks of glibc's malloc. The layout is described at the top of glibc's malloc/malloc.c.
+
 import type { Address, Range } from '../../base/address.js';
 import { alignUp, byStart, hex, PAGE, rangeAt } from '../../base/address.js';
 import { AddressSet } from '../../base/address-set.js';
@@ -11,10 +13,10 @@ import { CHUNK, CHUNK_FLAG, chunkSize } from './arenas.js';
 export type ChunkVisitor = (chunk: Address, size: number, isFree: boolean) => void;
 
 const WINDOW = 1 << 18;
-/** From glibc 2.32 a link is hidden by the bits of its own address above these. */
+/** From glibc 2.32, "safe linking" stores each link XORed with its own address shifted right by this. */
 const SAFE_LINKING_SHIFT = 12n;
 
-/** The chunks in the fast bins, whose neighbours still call them used. */
+/** The free chunks in the fast bins. They must be listed apart, since their headers still say that they are in use. */
 export function fastChunks({ memory }: Image, { fastBins, heaps }: Arena): AddressSet {
   const sorted = heaps.toSorted(byStart);
   const found = new AddressSet(sorted.map(({ start, end }) => ({ start, top: end, end })));
@@ -47,12 +49,15 @@ const CONVINCING_RUN = 8;
 const isSoundSize = (word: number, room: number): boolean =>
   word >= CHUNK.least && (word - (word & CHUNK_FLAG.previousInUse)) % CHUNK.alignment === 0 && word <= room + 1;
 
-/** Two headers that belong to no chunk. malloc leaves them where other code has moved the break since its own last sbrk. */
+/**
+ * Fenceposts are two headers that belong to no chunk. malloc leaves them where other code has called sbrk since it last
+ * did.
+ */
 const areFenceposts = (memory: AddressSpace, chunk: Address): boolean =>
   chunkSize(memory, chunk) === CHUNK.data &&
   memory.word(chunk + CHUNK.data + CHUNK.size) === CHUNK.data + CHUNK_FLAG.previousInUse;
 
-/** Nothing records how much that other code took, so this searches for where the chunks go on. */
+/** Nothing records how much memory that other code took, so this searches for the place where the chunks go on. */
 function chunkAfterGap(memory: AddressSpace, { top }: Arena, { end }: MallocHeap, gap: Address): Address {
   const startsRun = (first: Address): boolean => {
     let chunk = first;

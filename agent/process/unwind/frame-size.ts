@@ -1,3 +1,5 @@
+// Reads a function's prologue to find its frame pointer, where the image lacks that register.
+
 import type { Address } from '../../base/address.js';
 import type { UnwindRow } from '../../formats/dwarf/unwind-row.js';
 import type { AddressSpace } from '../address-space.js';
@@ -7,8 +9,8 @@ const SUBTRACTIONS = /4883ec(..)|4881ec(.{8})/g;
 const SEARCHED_CODE = 512;
 
 /**
- * How far above its stack pointer an x86-64 function's frame pointer may be, best first. The tables say what its prologue has
- * pushed, and its code how much room it has made.
+ * The distances from the stack pointer at which an x86-64 function's frame pointer may be, the likeliest first. The unwind
+ * tables say what its prologue has pushed, and its code says how much room it has made.
  */
 export function framePointerDistances(memory: AddressSpace, { fde, cfa, rules }: UnwindRow, pc: Address): number[] {
   const slots = [...rules.values()].flatMap((rule) => (rule.kind === 'offset' ? -rule.offset : []));

@@ -1,3 +1,5 @@
+// One frame of machine code, and the function and library that it is in.
+
 import type { Address } from '../../base/address.js';
 import { demangle } from '../../formats/elf/demangle.js';
 import type { Image } from '../image.js';
@@ -7,7 +9,7 @@ import type { Frame, RegisterState } from '../registers.js';
 export interface NativeFrame extends Frame {
   /** By their DWARF numbers. Undefined where a value is not known. */
   readonly registers: readonly (number | undefined)[];
-  /** Its pc is where it was stopped or interrupted, and no return address. */
+  /** Its pc is the instruction at which it was stopped or interrupted. In any other frame the pc is a return address. */
   readonly isInterrupted?: boolean;
   /** It was found without unwind tables, so it may be wrong, or a frame before it may be missing. */
   readonly isGuessed?: boolean;
@@ -27,7 +29,7 @@ export function innermostFrame(state: RegisterState): NativeFrame {
   return { pc, sp, fp, registers, isInterrupted: true };
 }
 
-/** What is at a pc. */
+/** The function and library that a pc is in. */
 export interface CodePlace {
   readonly function?: string;
   /** Its file's name. Absent for generated code. */

@@ -1,3 +1,5 @@
+// Unwinds stacks of C and C++ code.
+
 import type { Address } from '../../base/address.js';
 import { alignUp, hex, WORD } from '../../base/address.js';
 import { bounded, ImageError, probe } from '../../base/errors.js';
@@ -24,10 +26,10 @@ const MOST_SIGNAL_FRAMES = 64;
 export class Unwinder {
   private readonly arch: Arch;
   private readonly memory: AddressSpace;
-  /** DWARF's numbers. */
+  /** The DWARF numbers of these registers. */
   private readonly sp: number;
   private readonly fp: number;
-  /** Or why there is none. */
+  /** For each pc that was looked up, its unwind rules, or the reason why it has none. */
   private readonly rows = new Map<Address, UnwindRow | ImageError>();
 
   constructor(private readonly image: Image) {
@@ -74,7 +76,7 @@ export class Unwinder {
     }
   }
 
-  /** The caller of a frame whose saved frame pointer and return address are here. */
+  /** The caller of a frame, from its frame record: the pair of the saved frame pointer and the return address. */
   callerByRecord(record: Address, known: readonly (number | undefined)[] = []): NativeFrame {
     const registers = this.arch.dwarfNames.map((_, number) => known.at(number));
     registers[this.fp] = this.memory.word(record);
@@ -126,7 +128,8 @@ export class Unwinder {
     const { memory } = this;
     const { returnRegister, isSignalFrame } = fde.cie;
     if (rules.get(returnRegister)?.kind === 'undefined') return undefined;
-    // The kernel's own entry for aarch64 describes only a frame record, and so skips the interrupted function.
+    // On aarch64 the kernel's unwind entry for its signal trampoline would skip the interrupted function, so the signal
+    // frame is read directly.
     if (isSignalFrame && this.isAtSignalReturn(frame) !== false) return this.interruptedBy(frame);
     const known = (number: number): number => {
       const value = frame.registers[number];
@@ -150,7 +153,8 @@ export class Unwinder {
       }
     }
     const pc = registers[returnRegister];
-    // Only a leaf function leaves its return address in a register, which a snapshot lacks.
+    // Only a leaf function keeps its return address in the link register. If the image lacks that register, the frame
+    // record is the best guess.
     if (pc === undefined) return { ...this.callerByRecord(this.searchRecord(frame)), isGuessed: true };
     const sp = rules.has(this.sp) ? (registers[this.sp] ?? cfa) : cfa;
     if (isSignalFrame) return { ...this.frameWith(pc, sp, registers), isInterrupted: true };
@@ -194,7 +198,10 @@ export class Unwinder {
     throw new ImageError(reason.kind, `${reason.message} (and no frame pointer leads on)`, reason.address);
   }
 
-  /** The first pair of words that looks like a saved frame pointer and a return address. A stale one seldom leads far. */
+  /**
+   * Searches the stack for a frame record: two words that look like a saved frame pointer and a return address. It must
+   * lead on to more such records, which a stale one seldom does.
+   */
   private searchRecord({ sp }: NativeFrame): Address {
     for (const links of [CONVINCING_LINKS, 1])
       for (let record = alignUp(sp, 2 * WORD); record < sp + WORD * SEARCHED_WORDS; record += 2 * WORD) {
@@ -220,7 +227,8 @@ export class Unwinder {
 
   private frameWith(pc: Address, sp: Address, registers: (number | undefined)[]): NativeFrame {
     registers[this.sp] = sp;
-    // On x86-64 it is the pc, which an expression can read. On aarch64 the call has overwritten the link register.
+    // Sets the column of the return address. On x86-64 that is the pc, which an expression may read. On aarch64 it is the
+    // link register, whose value the call has overwritten.
     registers[this.arch.link ?? this.arch.dwarfNames.length - 1] = this.arch.link === undefined ? pc : undefined;
     return { pc, sp, fp: registers[this.fp] ?? 0, registers };
   }

@@ -4,7 +4,7 @@ import type { Problem, Task } from '../../agent/base/task.js';
 import type { Row } from '../queries/columns.js';
 import type { ShownAnswer } from '../queries/query.js';
 import { unicodeEscape, visible, visibleLine } from '../queries/text.js';
-import type { Presentation } from './parse.js';
+import type { Presentation } from './presentation.js';
 import { reportLines, shortenedNote } from './table.js';
 
 const TABLE_ROWS = 100;

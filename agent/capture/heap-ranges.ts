@@ -1,12 +1,14 @@
-import type { Range } from '../../base/address.js';
-import { rangeAt } from '../../base/address.js';
-import { intersect, mergeRanges, pagesOf } from '../../base/ranges.js';
-import type { ProcessMapping } from '../../capture/process/live-memory.js';
-import { pageSizeOf } from '../../formats/elf/core-notes.js';
-import { heapOf } from '../../hotspot/gc/heap.js';
-import { reservedHeap } from '../../hotspot/gc/layout.js';
-import { collectorOf } from '../../hotspot/runtime/layout.js';
-import type { Vm } from '../../typedb/vm.js';
+// Finds which addresses of a running JVM are its heap, and which of those hold objects.
+
+import type { Range } from '../base/address.js';
+import { rangeAt } from '../base/address.js';
+import { intersect, mergeRanges, pagesOf } from '../base/ranges.js';
+import { pageSizeOf } from '../formats/elf/core-notes.js';
+import { heapOf } from '../hotspot/gc/heap.js';
+import { reservedHeap } from '../hotspot/gc/layout.js';
+import { collectorOf } from '../hotspot/runtime/layout.js';
+import type { Vm } from '../typedb/vm.js';
+import type { ProcessMapping } from './process/live-memory.js';
 
 /** The file that ZGC maps its heap from, in up to three views. */
 function heapViews(vm: Vm, mappings: readonly ProcessMapping[]): ProcessMapping[] {
@@ -21,7 +23,7 @@ export function heapArea(vm: Vm, mappings: readonly ProcessMapping[]): Range[] {
 
 const shifted = ({ start, end }: Range, by: number): Range => ({ start: start + by, end: end + by });
 
-/** Each range again wherever the same part of the heap's file is mapped. */
+/** Adds, for each range, the other addresses at which ZGC maps the same memory. */
 function inEveryView(ranges: readonly Range[], views: readonly ProcessMapping[]): Range[] {
   const toFile = (view: ProcessMapping): number => view.fileOffset - view.start;
   const inFile = mergeRanges(

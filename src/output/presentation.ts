@@ -1,0 +1,7 @@
+export const FORMATS = ['table', 'json', 'jsonl', 'csv'] as const;
+export type Format = (typeof FORMATS)[number];
+
+export interface Presentation {
+  readonly format?: Format;
+  readonly limit?: number;
+}
