@@ -1,3 +1,5 @@
+// Lists the classes and class loaders of a VM. See classfile/classLoaderData.hpp.
+
 import { type Address, hex, WORD } from '../../base/address.js';
 import { bounded, ImageError, probeAddress } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
@@ -9,10 +11,13 @@ import { isHandle } from '../runtime/layout.js';
 import { Klass, type KlassContext, klassName, mirrorOf, type ReadVmReference } from './klass.js';
 import { isLoadedTest, klassLayout, looksLikeKlass } from './layout.js';
 
-/** A ClassLoaderData. A hidden class may have one of its own beside its loader's. */
+/**
+ * A ClassLoaderData, which is the VM's record of one class loader. A hidden class may have one of its own, beside that of
+ * its loader.
+ */
 export class Loader implements JavaLoader {
   readonly classes: Klass[] = [];
-  /** Those that it lists and that are not loaded, such as the scratch copies of a redefined class. */
+  /** The classes in its list that Java cannot see, such as the temporary copies that redefining a class makes. */
   readonly unloaded: Klass[] = [];
 
   constructor(
@@ -122,7 +127,10 @@ export class ClassTable implements JavaClasses {
     return isInArchive(this.vm, address);
   }
 
-  /** A collection takes a dead loader off the list some time before it frees its classes, and their last instances. */
+  /**
+   * Whether a class belongs to a loader that is being unloaded. A collection takes a dead loader off the list some time
+   * before it frees the loader's classes and their last instances.
+   */
   private isUnloading(klass: Address): boolean {
     const { memory } = this.vm;
     const { loaderData, firstClass, nextClass } = klassLayout(this.vm);
@@ -138,7 +146,10 @@ export class ClassTable implements JavaClasses {
     return false;
   }
 
-  /** An archived class that no loader has, one that is being unloaded, or one that a damaged list no longer leads to. */
+  /**
+   * Adds a class that is in no loader's list, if there is a reason for that: it is archived and was never loaded, it is
+   * being unloaded, or the list is damaged.
+   */
   private unlisted(address: Address): Klass | undefined {
     if (address % WORD !== 0 || !this.vm.image.isMapped(address) || this.vm.image.isOnlyReserved(address))
       return undefined;

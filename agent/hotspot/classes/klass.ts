@@ -1,3 +1,5 @@
+// A Klass is HotSpot's record of one Java class. See oops/klass.hpp.
+
 import { type Address, hex, WORD } from '../../base/address.js';
 import { bounded, ImageError, reportedElsewhere } from '../../base/errors.js';
 import { JavaClass, type JavaField } from '../../java/classes.js';

@@ -1,3 +1,5 @@
+// Where each release keeps the fields of a Klass. See oops/klass.hpp and oops/instanceKlass.hpp.
+
 import { type Address, WORD } from '../../base/address.js';
 import { bounded, ImageError, probe } from '../../base/errors.js';
 import type { ClassShape } from '../../java/classes.js';
@@ -10,7 +12,10 @@ import { pointersOf } from './metadata-arrays.js';
 
 const LOADER_DATA_WORDS = 32;
 
-/** 8 does not export ClassLoaderData::_klasses. The boot loader's is the field that leads to one of its classes. */
+/**
+ * JDK 8 does not export ClassLoaderData::_klasses. This finds its offset: it is the field of the boot loader's data that
+ * points to one of that loader's classes.
+ */
 function searchFirstClass({ memory }: Vm, objectClass: Address, loaderData: number): number {
   const boot = memory.word(objectClass + loaderData);
   for (let offset = 0; offset < WORD * LOADER_DATA_WORDS; offset += WORD) {
@@ -66,7 +71,7 @@ const HELPER = {
 
 export function decodeLayoutHelper(vm: Vm, klass: Address): ClassShape {
   const helper = vm.memory.i32(klass + klassLayout(vm).layoutHelper);
-  // The lowest bit of an instance's size sends its allocation the slow way.
+  // For an instance the lowest bit is a flag, which makes allocation take the slow path, and is no part of the size.
   if (helper >= 0) return { arrayKind: undefined, baseSize: helper & ~(WORD - 1), elementShift: 0 };
   return {
     arrayKind: helper >> HELPER.arrayTagShift === HELPER.objectArrayTag ? 'objectArray' : 'primitiveArray',
@@ -141,7 +146,10 @@ export const hasBegunInitialization = (vm: Vm, klass: Address): boolean =>
   vm.memory.u8(klass + vm.types.offset('InstanceKlass', '_init_state')) >=
   vm.types.constant('InstanceKlass::being_initialized');
 
-/** Every Klass lists Object as its first supertype, and says where it lists itself, unless it is too deep for that list. */
+/**
+ * Whether an address seems to be a Klass. Every Klass has an array of its superclasses that starts with Object. Its
+ * `_super_check_offset` points to its own entry there or, if it is too deep for the array, to a fixed other field.
+ */
 export function looksLikeKlass(vm: Vm, address: Address): boolean {
   const { memory, types } = vm;
   const { firstPrimarySuper, objectClass } = klassLayout(vm);
@@ -150,7 +158,7 @@ export function looksLikeKlass(vm: Vm, address: Address): boolean {
   return ownEntry === types.offset('Klass', '_secondary_super_cache') || memory.word(address + ownEntry) === address;
 }
 
-/** The Klasses of all the interfaces that a class implements, and of superclasses too deep for its display. */
+/** The interfaces that a class implements, and any superclasses that are too deep for its fixed array of superclasses. */
 export function secondarySupers(vm: Vm, klass: Address): Address[] {
   return pointersOf(vm, vm.object('Klass', klass).pointer('_secondary_supers'));
 }

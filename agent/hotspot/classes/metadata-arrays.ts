@@ -1,3 +1,5 @@
+// Reads Array<T>, the length-prefixed array in which HotSpot keeps class metadata. See oops/array.hpp.
+
 import type { Address } from '../../base/address.js';
 import { WORD } from '../../base/address.js';
 import { bounded } from '../../base/errors.js';

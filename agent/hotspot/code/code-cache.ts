@@ -1,3 +1,5 @@
+// Finds the piece of generated code that an address is in. See code/codeCache.hpp and memory/heap.hpp.
+
 import { type Address, contains, hex, type Range, WORD } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
@@ -18,7 +20,7 @@ export interface CodeBlob {
 }
 
 interface CodeHeap extends Range {
-  /** With its map. */
+  /** The addresses that are reserved for its code, and then those of its segment map. */
   readonly reserved: readonly Range[];
   readonly segmentSize: number;
   /** A byte for each segment: how many segments back to look for the start of its block. */
@@ -62,7 +64,7 @@ function readBlob(vm: Vm, address: Address): CodeBlob {
   };
 }
 
-/** Stacks have few return addresses, and each many times. */
+/** Lookups are cached, since the same few return addresses are on many stacks. */
 const blobsByPc = resolver(() => new Map<Address, CodeBlob>());
 
 export function codeBlobAt(vm: Vm, pc: Address): CodeBlob | undefined {

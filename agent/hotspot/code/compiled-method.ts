@@ -1,3 +1,6 @@
+// Reads an nmethod, which is a method that the JIT has compiled, and its debug information. See code/nmethod.hpp and
+// code/scopeDesc.cpp.
+
 import { type Address, type Range, sizeOf, WORD } from '../../base/address.js';
 import { bounded, ImageError } from '../../base/errors.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
@@ -6,7 +9,7 @@ import { CompressedStream } from './compressed-stream.js';
 import { deoptHandlersOf, nmethodParts } from './layout.js';
 import { type ScopeValue, ScopeValueReader } from './scope-values.js';
 
-/** One Java frame inside a compiled frame. */
+/** One Java frame of a compiled frame. A compiled frame has several if methods were inlined into it. */
 export interface Scope {
   readonly method: Address;
   readonly bci: number;

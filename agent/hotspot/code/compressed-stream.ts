@@ -1,3 +1,5 @@
+// See code/compressedStream.hpp and utilities/unsigned5.hpp in HotSpot for this encoding.
+
 import type { Address } from '../../base/address.js';
 import type { AddressSpace } from '../../process/address-space.js';
 import type { Vm } from '../../typedb/vm.js';

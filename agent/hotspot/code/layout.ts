@@ -1,3 +1,5 @@
+// Where each release keeps the parts of a CodeBlob and of an nmethod. See code/codeBlob.hpp and code/nmethod.hpp.
+
 import type { Address, Range } from '../../base/address.js';
 import { contains, hex, sizeOf, WORD } from '../../base/address.js';
 import { bounded, ImageError } from '../../base/errors.js';
@@ -26,8 +28,8 @@ export function codeStart(vm: Vm, blob: VMObject): Address {
 }
 
 /**
- * From 20 on (UNSIGNED5) a compressed stream never has the byte 0, and every byte is one higher. Nothing exported says so.
- * The check of a class's fields covers it, since they are such a stream.
+ * What must be subtracted from each byte of a compressed stream. From 20 the streams avoid the byte 0, so every byte is one
+ * higher. Nothing exported says so, but a class's fields are such a stream, and their check would fail if this were wrong.
  */
 export const streamBias = (vm: Vm): number => (isAmong(vm, { since: 20 }) ? 1 : 0);
 
@@ -88,7 +90,10 @@ const LARGEST_STUB = 1 << 20;
 /** The words of a StubCodeDesc. Through 8 an index comes before its bounds. */
 const STUB = { group: 1, name: 2, bounds: [3, 4] } as const;
 
-/** From the VM's unexported list of its stubs. A stub counts only if its bounds are those of a little code. */
+/**
+ * The name of the stub that a pc is in, from the VM's list of StubCodeDescs. That list is not exported, so an entry is
+ * believed only if its bounds are those of a small piece of code.
+ */
 export function stubNameAt(vm: Vm, pc: Address): string | undefined {
   const { memory } = vm;
   const list = staticMember(vm, 'StubCodeDesc', '_list');
@@ -138,7 +143,7 @@ export const scalarReplacedOrder = <T extends { readonly offset: number }>(
 
 const RUN_COMPILATION = 1;
 
-/** A full code cache stops them, for a while or for good. Undefined without libjvm's symbols. */
+/** Whether a full code cache has stopped the compilers, for a while or for good. Undefined without libjvm's symbols. */
 export function areCompilersStopped(vm: Vm): boolean | undefined {
   const address = staticMember(vm, 'CompileBroker', '_should_compile_new_jobs');
   return address === undefined ? undefined : vm.memory.i32(address) !== RUN_COMPILATION;

@@ -1,3 +1,5 @@
+// An oop map says which registers and stack slots of a compiled frame hold references at one pc. See compiler/oopMap.hpp.
+
 import type { Address } from '../../base/address.js';
 import { bounded } from '../../base/errors.js';
 import { resolver, type Vm } from '../../typedb/vm.js';

@@ -28,7 +28,10 @@ export type ScopeValue =
   /** The slot is 0 for null. */
   | { readonly kind: 'constant oop'; readonly slot: Address }
   | VirtualObject
-  /** One of several, by the selector's value. With -1 it is the real object. */
+  /**
+   * The compiler has merged several objects, and the selector's value says which this is. With -1 it is an object that
+   * really exists.
+   */
   | {
       readonly kind: 'merge';
       readonly selector: ScopeValue;

@@ -1,8 +1,10 @@
+// How each collector describes its heap to the code that walks it.
+
 import type { Address, Range } from '../../base/address.js';
 
 /** The collector's own record of which objects are alive. */
 export interface Liveness {
-  /** False also where that cannot be read, which `nextLive` then says. */
+  /** Gives false if the record cannot be read. `nextLive` then throws the reason. */
   has(address: Address): boolean;
   /** The first live object at or after the address and below the limit, or else the limit. */
   nextLive(address: Address, limit: Address): Address;
@@ -15,7 +17,7 @@ export interface Space extends Range {
   readonly role: string;
   readonly generation: 'young' | 'old' | 'none';
   readonly top: Address;
-  /** The bytes in use, where a collection has made `top` say nothing of that. */
+  /** The bytes in use. It is set only during a collection in which `top` does not say that. */
   readonly used?: number;
   /** The cycle in which a ZGC page was allocated, which tells it from an earlier one at its address. */
   readonly sequence?: number;
@@ -53,9 +55,12 @@ export interface HeapModel {
   readonly concurrentPhase?: string;
   /** Set while a concurrent young collection has swapped the cards away. */
   readonly cardsAreInUse?: boolean;
-  /** Turns a 64-bit reference, given in halves, into the object's present address. */
+  /** For ZGC: turns a 64-bit coloured pointer, given in halves, into the object's present address. */
   readonly decodeColoured?: (low: number, high: number) => Address;
-  /** The same for a root, which generational ZGC stores without its colour. The thread, chunk or nmethod has that. */
+  /**
+   * For generational ZGC, which stores roots without their colour. The caller gets that from the thread, stack chunk or
+   * nmethod that has the root.
+   */
   readonly decodeRoot?: (low: number, high: number, colour: number) => Address;
   /** Where an object is now, if it may have been copied. */
   readonly forward?: (address: Address) => Address;

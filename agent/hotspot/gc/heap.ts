@@ -1,3 +1,5 @@
+// Reads the heap of whichever collector the JVM ran.
+
 import { type Address, byStart, formatRange, WORD } from '../../base/address.js';
 import { bounded, ImageError } from '../../base/errors.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
@@ -33,7 +35,10 @@ const MODELS: Record<CollectorName, (vm: Vm, heap: Address, inPause: boolean) =>
   ZGC: zgcHeap,
 };
 
-/** Parallel sets the top of each space only when all objects are in place. */
+/**
+ * While Parallel compacts, objects may lie above a space's top, which it sets only at the end. So the whole space counts as
+ * used.
+ */
 function duringPause(space: Space, { stage, records }: Pause, { name }: Collector): Space {
   const mayPassTop = name === 'Parallel' && records !== 'mark words' && (stage === 'moving' || stage === 'settling');
   return mayPassTop ? { ...space, top: space.end, used: space.top - space.start } : space;

@@ -1,3 +1,5 @@
+// What all collectors have in common: the CollectedHeap, its bounds and its pause flag. See gc/shared/collectedHeap.hpp.
+
 import { type Address, type Range, WORD } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import { isAmong, staticMember } from '../../typedb/layout.js';

@@ -1,3 +1,5 @@
+// Reads the bitmap in which a collector marks live objects.
+
 import { reportedElsewhere } from '../../base/errors.js';
 import type { AddressSpace } from '../../process/address-space.js';
 import type { MarkBitmapLayout } from './g1/layout.js';

@@ -1,3 +1,6 @@
+// Reads the buckets of HotSpot's three kinds of hash table: the compact one of an archive (classfile/compactHashtable.hpp),
+// the chained one of old releases, and utilities/concurrentHashTable.hpp.
+
 import { type Address, hex, WORD } from '../../base/address.js';
 import { bounded, ImageError } from '../../base/errors.js';
 import type { AddressSpace } from '../../process/address-space.js';
@@ -5,7 +8,7 @@ import type { AddressSpace } from '../../process/address-space.js';
 export interface BucketEntry {
   /** What the entry leads to: a Symbol, or in other tables a String or a Klass. 0 if the collector has cleared it. */
   readonly symbol: Address;
-  /** Where the table keeps one. */
+  /** The key's hash, if this kind of table stores it. */
   readonly storedHash: number | undefined;
 }
 
@@ -69,7 +72,10 @@ export function compactBuckets(memory: AddressSpace, address: Address, scale: nu
   };
 }
 
-/** Follows a list whose links may carry flags in their two low bits. Finds a cycle by Brent's method. */
+/**
+ * Follows a linked list whose pointers may have flags in their two low bits. It detects a cycle with Brent's algorithm (BIT
+ * 20, 1980), which needs no set of the nodes seen.
+ */
 function chain(
   memory: AddressSpace,
   head: Address,

@@ -1,3 +1,5 @@
+// Looks keys up in one of the VM's hash tables, lists them, and measures the table.
+
 import type { Address } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
 import type { Bucket, BucketEntry, Buckets } from './buckets.js';

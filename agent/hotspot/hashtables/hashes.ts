@@ -1,3 +1,5 @@
+// The hash functions of HotSpot's symbol and string tables. The alternate ones are in classfile/altHashing.cpp.
+
 /** The hash functions that symbol tables have used. Each gives an unsigned 32-bit value. */
 export interface SymbolHash {
   readonly name: string;

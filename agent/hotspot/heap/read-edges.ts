@@ -1,3 +1,5 @@
+// The second walk for the object graph. For one part of the heap, it reads each object's class, size and references.
+
 import { type Address, WORD } from '../../base/address.js';
 import { AddressSet } from '../../base/address-set.js';
 import { freeNow } from '../../base/column.js';
@@ -36,7 +38,7 @@ class EdgeReader {
   /** These are by class id. */
   private readonly referentOffsets: Int32Array;
   private readonly isArray: Uint8Array;
-  /** It may have links, or is a Reference. */
+  /** Set for a class whose instances need more than their fields read: they have hidden links, or are a Reference. */
   private readonly isSpecial: Uint8Array;
   private targets = new Int32Array(FIRST_ROOM);
   private labels = new Uint16Array(FIRST_ROOM);
@@ -93,7 +95,7 @@ class EdgeReader {
       first += batch.count;
     }
     const edges = { targets: this.targets.slice(0, this.edgeCount), labels: this.labels.slice(0, this.edgeCount) };
-    // One large array should not cost its room for ever.
+    // The room that one large array has needed is given back.
     if (this.targets.length > FIRST_ROOM) this.resize(FIRST_ROOM);
     const sizes = { words, largeNodes: Int32Array.from(large), largeWords: Uint32Array.from(largeWords) };
     return {

@@ -1,3 +1,5 @@
+// Decides which soft references have expired, as gc/shared/referencePolicy.cpp does.
+
 import type { Address } from '../../base/address.js';
 import { MIB } from '../../base/figures.js';
 import { agesByCurrentHeap, sizesAtLastCollection } from '../gc/layout.js';

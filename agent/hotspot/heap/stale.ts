@@ -1,3 +1,5 @@
+// Tells a dead object's dangling references from damage.
+
 import { type Address, rangeAt } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';

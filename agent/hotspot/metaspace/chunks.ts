@@ -1,4 +1,5 @@
-// None of metaspace is exported. JEP 387 rewrote it in 16.
+// Reads the chunks of metaspace, the native memory that holds class metadata. None of it is exported, and JEP 387 rewrote
+// it in 16. See memory/metaspace/ in HotSpot.
 
 import { type Address, hex, PAGE, type Range, WORD } from '../../base/address.js';
 import { bounded, ImageError } from '../../base/errors.js';
@@ -14,7 +15,7 @@ export interface LoaderMetaspace {
   readonly usedBytes: number;
 }
 
-/** It follows the loader and one other word. */
+/** Where a ClassLoaderData points to its metaspace: after the loader and one other word. */
 const METASPACE_IN_LOADER_DATA = 2 * WORD;
 /** A MetaspaceArena, a Metachunk, and the way from a ChunkManager to its first VirtualSpaceNode. */
 const ELASTIC = {
@@ -54,7 +55,10 @@ function bootLoaderData(vm: Vm): Address {
   return vm.memory.word(objectClass + loaderData);
 }
 
-/** Each level halves the size of a root chunk, which has grown in some releases. The distance to a neighbour shows it. */
+/**
+ * The size of the largest chunk, which differs between releases. A chunk of level n is that size halved n times, so it
+ * follows from any chunk's level and the distance to its neighbour.
+ */
 function rootChunkSize(vm: Vm): number {
   const { memory } = vm;
   const { base, level, nextInSpace } = ELASTIC.chunk;

@@ -1,3 +1,5 @@
+// The offsets in metaspace's structures that differ between releases.
+
 import { type Address, WORD } from '../../base/address.js';
 import { isAmong } from '../../typedb/layout.js';
 import type { Vm } from '../../typedb/vm.js';

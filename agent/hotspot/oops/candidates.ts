@@ -1,3 +1,5 @@
+// Conservative scanning: finds the heap addresses that a word of a stack or a register could stand for.
+
 import { type Address, type Range, rangeAt, WORD } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import { resolver, type Vm } from '../../typedb/vm.js';

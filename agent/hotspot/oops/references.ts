@@ -1,3 +1,5 @@
+// Decodes references: compressed or not, with ZGC's colours, and through forwarding pointers if objects were being moved.
+
 import type { Address } from '../../base/address.js';
 import type { AddressSpace } from '../../process/address-space.js';
 import type { Vm } from '../../typedb/vm.js';
@@ -28,7 +30,8 @@ export class ReferenceReader {
     this.scale = oops?.scale ?? 1;
     this.decodeColoured = decodeColoured;
     this.decodeRoot = decodeRoot;
-    // Finding where objects are can take a walk, which itself reads references as they stand.
+    // Finding where the objects are can take a walk of the heap, which must read references as they stand. So forwarding is
+    // off until that is done.
     const findForwarding = (address: Address, slot: Address): Address => {
       this.forward = undefined;
       try {
@@ -82,7 +85,10 @@ export class ReferenceReader {
     return this.decodeRoot !== undefined;
   }
 
-  /** The halves of a root: a word of a stack, a thread's handle, or a constant of compiled code. */
+  /**
+   * Decodes a root from its two 32-bit halves. A root here is a word of a stack, a thread's handle, or a constant of
+   * compiled code.
+   */
   root(low: number, high: number, colour: number, slot: Address = 0): Address {
     return this.decodeRoot ? this.decodeRoot(low, high, colour) : this.wide(low, high, slot);
   }

@@ -1,3 +1,5 @@
+// The command line that the JVM was started with.
+
 import { WORD } from '../../base/address.js';
 import { bounded } from '../../base/errors.js';
 import type { Vm } from '../../typedb/vm.js';

@@ -1,3 +1,5 @@
+// Turns an image of a process into a Vm.
+
 import { ImageError } from '../../base/errors.js';
 import type { Image } from '../../process/image.js';
 import { Vm } from '../../typedb/vm.js';

@@ -1,3 +1,5 @@
+// Basic facts that differ between releases and that many other readers need, such as which collector runs.
+
 import type { Address } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import { fact } from '../../typedb/fact.js';
@@ -78,6 +80,6 @@ export function wellKnownClass({ types, memory }: Vm, name: string): Address {
 /** For the code in java/ that reads the JDK's own classes, whose behaviour differs between releases too. */
 export const featureRelease = (vm: Vm): number => releaseOf(vm).major;
 
-/** For one that only some have. See `optionalField`. */
+/** The value of a flag that only some releases have. It throws if one of those lacks it, as `optionalField` does. */
 export const optionalFlag = (vm: Vm, name: string, releases: Releases): FlagValue | undefined =>
   isAmong(vm, releases) ? flagValue(vm, name) : readFlag(vm, name)?.value;

@@ -1,3 +1,5 @@
+// Reads the performance counters that the JVM publishes in its hsperfdata file. See runtime/perfMemory.hpp.
+
 import { bounded, ImageError, probe } from '../../base/errors.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
 import type { VMObject } from '../../typedb/vm-object.js';

@@ -1,3 +1,6 @@
+// Finds the VM's symbol tables. A Symbol is an interned name, such as that of a class or a method. See
+// classfile/symbolTable.cpp.
+
 import type { Address } from '../../base/address.js';
 import { ImageError, probe } from '../../base/errors.js';
 import { encodeName } from '../../formats/classfile/modified-utf8.js';

@@ -1,3 +1,5 @@
+// Reads the keys of the VM's hash tables: the text of a String, or the name of a class.
+
 import { type Address, hex } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import { Task } from '../../base/task.js';

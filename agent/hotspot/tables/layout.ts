@@ -74,7 +74,10 @@ function compactTableAt({ memory }: Vm, variable: Address | undefined): Buckets 
   return buckets.statedSize ? leadingTo(buckets, (value) => value - base) : undefined;
 }
 
-/** A value was first a compressed reference as the archive had them, from 21 an index into an array, and from 27 into its roots. */
+/**
+ * The ways in which an archive's string table can refer to a String: first by a compressed reference, from 21 by an index
+ * into an array, and from 27 by an index into the archive's roots.
+ */
 function stringDecoders(vm: Vm): Decoder[] {
   const { memory } = vm;
   const objects = objectReader(vm, Task.forGuess());

@@ -1,3 +1,5 @@
+// Lists all the VM's hash tables under their names, for the `tables` and `interned` commands.
+
 import type { Address } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
 import { encodeName } from '../../formats/classfile/modified-utf8.js';

@@ -1,3 +1,5 @@
+// Finds the object that a thread is waiting for: a monitor, a class that is being initialized, or what it is parked on.
+
 import type { Address } from '../../base/address.js';
 import { type Blocker, CLASS_INITIALIZATION, callsOf, isFrame } from '../../java/threads.js';
 import { resolver } from '../../typedb/vm.js';
@@ -8,7 +10,7 @@ import { awaitedClass } from './layout.js';
 import { ownsMonitor, queuedObject } from './monitors/monitors.js';
 import type { ThreadInfo } from './thread-info.js';
 
-/** By the lock. Thousands of threads can wait for one class. */
+/** Caches `mirrorLockedBy`, since thousands of threads can wait for one class. */
 const knownLocks = resolver(() => new Map<Address, Address | undefined>());
 
 /** A class's initialization lock is an empty int array in a field of its mirror. */

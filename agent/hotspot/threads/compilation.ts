@@ -1,3 +1,5 @@
+// Finds the method that a JIT compiler thread was compiling.
+
 import { sizeOf } from '../../base/address.js';
 import { type JavaMethod, javaMethod } from '../classes/methods/java-method.js';
 import type { OopReader } from '../oops/oop-reader.js';

@@ -1,3 +1,5 @@
+// A continuation is the object that holds a virtual thread's frames. This goes from a thread to its continuation, and back.
+
 import type { Address } from '../../base/address.js';
 import { bounded, ImageError } from '../../base/errors.js';
 import { isVirtualThread } from '../../java/thread-objects.js';

@@ -1,3 +1,5 @@
+// Reads the VM's JavaThreads: their states, stacks, registers and thread objects. See runtime/javaThread.hpp.
+
 import { type Address, byStart, type Range, rangeAt } from '../../base/address.js';
 import { reportedElsewhere } from '../../base/errors.js';
 import { Task } from '../../base/task.js';
@@ -15,14 +17,15 @@ import { monitorObjectSlot } from './monitors/layout.js';
 /** The kernel's threads, by their ids. */
 export const nativeThreads = resolver((vm) => new Map(vm.image.core.threads.map((thread) => [thread.tid, thread])));
 
-/** Each state is followed by the number of the transition out of it. */
+/** Whether a thread is in a JavaThreadState, or in the transition out of it, whose number is one higher. */
 export const isThreadState = (vm: Vm, value: number, state: string): boolean =>
   (value & ~1) === vm.types.constant(state);
 
 /** A view of the VM's JavaThread: a thread that can run Java code. */
 export class JavaThread {
   readonly fields: VMObject;
-  // The pages of thousands of threads do not stay in the cache from one pass over them to the next.
+  // Fields are kept once they are read. With thousands of threads, their pages would leave the memory cache between two
+  // passes.
   private readonly known: {
     tid?: number;
     state?: number;
@@ -165,7 +168,10 @@ const stacks = resolver((vm) =>
 export const stackColourAt = (vm: Vm, sp: Address): number =>
   rangeAt(stacks(vm), sp)?.thread.watermarks.find(({ limit }) => sp <= limit)?.colour ?? 0;
 
-/** A debugger outside a container numbers its threads differently. */
+/**
+ * Whether the core's thread ids are those that the VM knows. They are not if a debugger outside the JVM's container wrote
+ * the core.
+ */
 const idsAgree = resolver((vm) =>
   javaThreads(vm, Task.reportedElsewhere()).some((thread) =>
     nativeThreads(vm).has(reportedElsewhere(() => thread.tid) ?? 0),

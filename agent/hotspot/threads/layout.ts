@@ -1,3 +1,5 @@
+// Where each release keeps the details of a thread that it does not export, and how its jstack prints them.
+
 import { type Address, contains, type Range, WORD } from '../../base/address.js';
 import type { JavaClass } from '../../java/classes.js';
 import { isFieldOfThread } from '../../java/thread-objects.js';
@@ -80,7 +82,7 @@ export function runningContinuation(objects: OopReader, thread: Address): Addres
   return mayHaveOne ? objects.reference(thread, 'cont') : 0;
 }
 
-/** It is the one thread of the VM that keeps no name. Undefined without libjvm's symbols. */
+/** The WatcherThread, which is the only one of the VM's threads that stores no name. Undefined without libjvm's symbols. */
 export function watcherThread(vm: Vm): Address | undefined {
   const field = staticMember(vm, 'WatcherThread', '_watcher_thread');
   return field && vm.memory.word(field);

@@ -1,3 +1,6 @@
+// Describes each platform thread, and the virtual thread that is mounted on it: its name, state and stack, and what it
+// waits for.
+
 import { type Address, hex } from '../../base/address.js';
 import { reportedElsewhere } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
@@ -69,12 +72,12 @@ export function describeThread(vm: Vm, platform: JavaThread, task: Task): Thread
 
 /** The platform threads and those mounted on them, which can be had without walking the heap. */
 export const runningThreads = partialResolver((vm, task): ThreadInfo[] => {
-  // It has the registers of a thread that crashed.
+  // A thread that crashed gets its registers from this record, so a failure to read it is reported here.
   task.attempt("the VM's record of a fatal error", () => vmError(vm));
   return javaThreads(vm, task).flatMap((platform, index, all) => {
     task.progress('Reading stacks', index, all.length);
     const thread = describeThread(vm, platform, task);
-    // While its pages are in the cache. Whoever needs these reports a failure.
+    // These are read now, while the thread's pages are in the memory cache. Whoever uses them later reports a failure.
     reportedElsewhere(() => [platform.tid, platform.osState, platform.lastJavaSp, platform.isRunning]);
     return thread.carries ? [thread, thread.carries] : [thread];
   });

@@ -36,7 +36,7 @@ class UnmountedThread implements ThreadInfo {
     readonly object: Address,
     readonly name: string,
     private readonly id: number,
-    /** Of any thread in the same state. */
+    /** The facts of some thread in the same state. They are shared, and only the name and id are this thread's own. */
     private readonly typical: ThreadFacts,
   ) {}
 

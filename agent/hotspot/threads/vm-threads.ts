@@ -12,7 +12,10 @@ import { watcherThread } from './layout.js';
 /** Above a thread's first frame lie its thread-local variables and the C library's own record of it. */
 const SEARCHED_BYTES = 1 << 14;
 
-/** Their list is not exported, but each was started with its Thread as the argument, which the C library keeps. */
+/**
+ * The address of the VM's Thread for a native thread. Their list is not exported. But each was started with its Thread as
+ * the argument, and the C library keeps that at the base of its stack.
+ */
 export function vmThreadOf(vm: Vm, { tid, registers }: NativeThread): Address | undefined {
   const { image, memory } = vm;
   const run = machineRun(vm, () => firstFrameOf(new RegisterState(image.core.cpu, registers)), false);

@@ -8,7 +8,8 @@ import type { VMObject } from '../../../typedb/vm-object.js';
 import { klassLayout } from '../layout.js';
 import { arrayElements, shortsOf } from '../metadata-arrays.js';
 
-// What the VM keeps of a class file, beyond what running the class needs.
+// Where each release keeps the parts of a class file that running the class does not need, such as annotations and
+// bootstrap methods. See oops/constantPool.hpp and oops/instanceKlass.hpp.
 
 /** The Symbol that names a class in a pool. Before JDK-8171392 the slot has the Klass, or the Symbol with its lowest bit set. */
 export function classEntryName(vm: Vm, slot: Address, firstSlot: Address): Address {
@@ -31,12 +32,18 @@ export function stringEntrySymbol(vm: Vm, slot: Address): Address | undefined {
   return word === 0 || symbol % 4 !== 0 ? undefined : symbol;
 }
 
-/** What moved from the class to its pool in 15. */
+/**
+ * The VM object that has the class file's version and the indexes of its source file and generic signature. In 15 these
+ * moved from the InstanceKlass to its ConstantPool.
+ */
 export function classFileHeader(vm: Vm, klass: VMObject): VMObject {
   return optionalField(vm, 'ConstantPool', '_major_version', { since: 17 }) ? klass.follow('_constants') : klass;
 }
 
-/** Each is the index of a method handle, a count, and that many indexes of arguments. */
+/**
+ * The entries of the BootstrapMethods attribute. Each is the index of a method handle, a count, and that many indexes of
+ * arguments.
+ */
 export function bootstrapMethods(vm: Vm, pool: VMObject): number[][] {
   const entry = (all: number[], at: number): number[] => all.slice(at, at + 2 + all[at + 1]);
   if (optionalField(vm, 'ConstantPool', '_bsm_entries', { since: 26 })) {
@@ -44,7 +51,8 @@ export function bootstrapMethods(vm: Vm, pool: VMObject): number[][] {
     const all = shortsOf(vm, entries.pointer('_bootstrap_methods'));
     return arrayElements(vm, entries.pointer('_offsets'), 4).map((at) => entry(all, vm.memory.u32(at)));
   }
-  // One array starts with the offsets, of two shorts each, so the first offset also counts them.
+  // One array has the entries' offsets and then the entries. Each offset takes two shorts, so the first offset also says
+  // how many entries there are.
   const all = shortsOf(vm, pool.pointer('_operands'));
   const offset = (index: number): number => all[2 * index] + all[2 * index + 1] * 0x10000;
   const length = all.length === 0 ? 0 : bounded(offset(0) / 2, 'members of one class');
@@ -60,7 +68,10 @@ const OWN_ARRAYS = {
   indy: { type: 'ResolvedIndyEntry', since: 21 },
 } as const;
 
-/** For each entry of a table, its index in the pool. Each kind of entry left the one cache for an array of its own in 21 or 22. */
+/**
+ * For each entry of one of those tables, its index in the constant pool. All kinds were in one ConstantPoolCache, until
+ * each got an array of its own in 21 or 22.
+ */
 export function poolIndexes(vm: Vm, pool: VMObject, table: OperandTable): number[] {
   const { memory, types } = vm;
   const cache = pool.follow('_cache');

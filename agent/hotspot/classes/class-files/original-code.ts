@@ -1,3 +1,5 @@
+// When HotSpot links a class, it rewrites the bytecode for its interpreter: see interpreter/rewriter.cpp. This undoes that.
+
 import { sizeOf, WORD } from '../../../base/address.js';
 import { bounded, ImageError } from '../../../base/errors.js';
 import { constantIndexAt, decodeInstruction, OPCODE, tagsNamedBy } from '../../../formats/classfile/bytecodes.js';
@@ -13,7 +15,7 @@ import { poolTags, readPool } from './read-pool.js';
 
 const OBJECT_TAGS: readonly number[] = [TAG.Class, TAG.String, TAG.MethodHandle, TAG.MethodType];
 
-/** Gives the methods of one constant pool the code that they were loaded with. */
+/** Restores the original bytecode of the methods that share one constant pool. */
 export class OriginalCode {
   private lazyPool?: ConstantPool;
   private readonly tags: readonly number[];
@@ -46,7 +48,10 @@ export class OriginalCode {
     return constantPoolName(vm, source.address, secondIndex(secondIndex(index)));
   }
 
-  /** Every operand must turn out to name a constant of its kind, which checks what is assumed of the interpreter. */
+  /**
+   * The original bytecode of a method. Each restored operand must name a constant of the right kind, which checks our
+   * assumptions about the rewriting.
+   */
   of(method: JavaMethod): Buffer {
     const code = this.vm.memory.bytes(method.bytecodes.start, sizeOf(method.bytecodes));
     let bci = 0;
@@ -64,7 +69,7 @@ export class OriginalCode {
     );
   }
 
-  /** Gives the instruction's length. */
+  /** Restores the instruction at `bci` in place, and gives its length. */
   private restore(method: JavaMethod, code: Buffer, bci: number): number {
     const stored = code[bci] === OPCODE.breakpoint ? this.opcodeUnderBreakpoint(method, bci) : code[bci];
     const opcode = standardOpcode(stored) ?? Number.NaN;
@@ -109,6 +114,6 @@ function tableOf(opcode: number, stored: number): OperandTable | undefined {
   if (opcode >= OPCODE.getstatic && opcode <= OPCODE.putfield) return 'field';
   if (opcode >= OPCODE.invokevirtual && opcode <= OPCODE.invokeinterface) return 'method';
   if (opcode === OPCODE.invokedynamic) return 'indy';
-  // Only the loads of objects are rewritten, and they get opcodes of their own.
+  // An ldc is rewritten only if it loads an object, and it then gets an opcode of its own.
   return (opcode === OPCODE.ldc || opcode === OPCODE.ldcW) && stored !== opcode ? 'reference' : undefined;
 }

@@ -1,3 +1,5 @@
+// Reads a class's ConstantPool back into the form that a class file has.
+
 import { type Address, hex, WORD } from '../../../base/address.js';
 import { bounded, ImageError } from '../../../base/errors.js';
 import { shorts } from '../../../formats/classfile/big-endian.js';
@@ -60,7 +62,8 @@ export function readPool(vm: Vm, source: VMObject): ConstantPool {
     }
   }
 
-  // The texts come first, since the VM's classes and strings no longer say which of them they had.
+  // The Utf8 entries are set first. The VM's class and string entries point straight to Symbols, so they must look up which
+  // Utf8 entry has their text.
   const others: number[] = [];
   for (let index = 1; index < tags.length; index += isWide(tags[index]) ? 2 : 1) {
     const tag = tags[index];

@@ -1,3 +1,5 @@
+// Rebuilds the class file of a loaded class from the VM's metadata.
+
 import { type Address, WORD } from '../../../base/address.js';
 import { counted, shorts } from '../../../formats/classfile/big-endian.js';
 import {
@@ -26,12 +28,12 @@ import { lacksStackMaps, rebuildMethod } from './rebuild-method.js';
 const CLASS_MODIFIERS = 0x7631;
 const FIELD_MODIFIERS = 0x50df;
 const INNER_CLASS_SHORTS = 4;
-/** Before it, a verifier does without stack maps. */
+/** The class file version of Java 7. Older classes are verified without stack maps. */
 const JAVA_7 = 51;
 
 export interface RebuiltClass {
   readonly bytes: Buffer;
-  /** Then it loads only where classes are not verified. */
+  /** The VM has dropped its stack maps, so the rebuilt class loads only with verification off. */
   readonly lacksStackMaps: boolean;
 }
 

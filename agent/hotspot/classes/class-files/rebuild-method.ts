@@ -1,3 +1,5 @@
+// Rebuilds one method of a class file: its code, its tables and its other attributes.
+
 import { sizeOf } from '../../../base/address.js';
 import { counted, int, shorts } from '../../../formats/classfile/big-endian.js';
 import { decodeInstruction } from '../../../formats/classfile/bytecodes.js';

@@ -1,3 +1,5 @@
+// Decodes the list of fields that an InstanceKlass has. See oops/fieldInfo.hpp.
+
 import { type Address, WORD } from '../../../base/address.js';
 import { bounded } from '../../../base/errors.js';
 import { fact } from '../../../typedb/fact.js';

@@ -2,7 +2,7 @@ import type { Address } from '../../../base/address.js';
 import { optionalField } from '../../../typedb/layout.js';
 import type { Vm } from '../../../typedb/vm.js';
 
-/** JDK-8292818 replaced the table of shorts. */
+/** Whether fields are in a compressed stream. JDK-8292818 brought that in 21, in place of a table of shorts. */
 export const hasFieldStream = (vm: Vm): boolean =>
   optionalField(vm, 'InstanceKlass', '_fieldinfo_stream', { since: 21 }) !== undefined;
 

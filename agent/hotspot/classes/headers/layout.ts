@@ -1,3 +1,5 @@
+// The layout of an object's header, and how compressed pointers are decoded. See oops/oop.hpp and oops/markWord.hpp.
+
 import { type Address, alignUp, WORD } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';
 import { fact } from '../../../typedb/fact.js';
@@ -31,7 +33,10 @@ const ALIGNMENTS = [8, 16, 32, 64, 128, 256];
 /** The size of a compressed pointer, and of an array's length. */
 const HALF_WORD = 4;
 
-/** The encoding moved from Universe to classes of its own, and then out of their NarrowPtrStruct. */
+/**
+ * The base and shift of compressed references or class pointers. They were first in Universe, then in a NarrowPtrStruct in
+ * a class of their own, and are now plain fields of that class.
+ */
 function compression(vm: Vm, owner: string, member: string): Compression {
   const bases = [`${member}._base`, '_base'];
   const holder = vm.statics(optionalField(vm, owner, bases, { since: 17 }) ? owner : 'Universe');

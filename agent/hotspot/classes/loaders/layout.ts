@@ -1,3 +1,5 @@
+// Finds the handles by which a class loader keeps objects alive. See classfile/classLoaderData.hpp.
+
 import { type Address, hex, WORD } from '../../../base/address.js';
 import { bounded, ImageError, probe } from '../../../base/errors.js';
 import { fact } from '../../../typedb/fact.js';

@@ -1,3 +1,5 @@
+// Whether a method is compiled, at which tier, and how often it has run.
+
 import type { Address } from '../../../base/address.js';
 import { bounded } from '../../../base/errors.js';
 import type { Vm } from '../../../typedb/vm.js';
@@ -13,7 +15,7 @@ export interface CompilationState {
   readonly loopEntries: readonly number[];
 }
 
-/** As the compilers' policy counts. Code of tiers 1 and 4 counts nothing. */
+/** The counts by which the JVM decides what to compile. Code of tiers 1 and 4 does not count, so they stop there. */
 export interface MethodCounts {
   readonly invocations: number;
   readonly backedges: number;

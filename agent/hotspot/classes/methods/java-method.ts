@@ -1,3 +1,5 @@
+// Reads HotSpot's Method and ConstMethod: a method's name, modifiers, bytecode and line numbers.
+
 import { type Address, hex, type Range } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';
 import type { JavaClass, MethodInfo } from '../../../java/classes.js';
@@ -11,7 +13,10 @@ import { hasPart, isOverpass, moduleOf, sourceFileOf } from './layout.js';
 import { methodsOf } from './method-list.js';
 
 const ACC = { static: 0x8, synchronized: 0x20, native: 0x100 } as const;
-/** In a line table, two whole numbers follow this byte. Any other packs both steps into itself. */
+/**
+ * A line table is a list of steps in bytecode index and line. Most steps are packed into one byte. This byte says that two
+ * whole numbers follow instead.
+ */
 const LONG_STEP = 0xff;
 const LINE_STEP_BITS = 3;
 
@@ -105,8 +110,8 @@ export function javaMethod(objects: MetadataReader, address: Address): JavaMetho
 }
 
 /**
- * Those of its class file, without the ones that the VM adds for default methods. The VM sorts them by name, but it has
- * allocated them much as the file lists them.
+ * The methods of its class file, without those that the VM adds for default methods. The VM lists them by name, so they are
+ * sorted here by address, which is close to their order in the file.
  */
 export const declaredMethods = (objects: MetadataReader, type: JavaClass): JavaMethod[] =>
   methodsOf(objects.vm, type.address)

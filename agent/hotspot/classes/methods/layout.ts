@@ -1,3 +1,5 @@
+// Where each release keeps the details of a method. See oops/constMethod.hpp and oops/methodData.hpp.
+
 import type { Address } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';
 import type { ObjectReader } from '../../../java/object-reader.js';
@@ -39,7 +41,10 @@ export function hasPart(vm: Vm, constMethod: VMObject, part: string): boolean {
   return (constMethod.number(['_flags', '_flags._flags']) & bit) !== 0;
 }
 
-/** Not exported. It lies between two flags that are. */
+/**
+ * The flag of an overpass, a method that the VM generates for default methods. It is not exported, but lies between two
+ * flags that are.
+ */
 const IS_OVERPASS = 0x40;
 
 export const isOverpass = (constMethod: VMObject): boolean =>

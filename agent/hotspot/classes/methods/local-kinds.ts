@@ -1,4 +1,6 @@
-// What each local and operand of a method holds at each instruction, as GenerateOopMap works that out for the interpreter.
+// Works out the type of each local variable and operand at each instruction, by following a method's bytecode along every
+// path. An interpreted frame records no types, so this is how its references are found. HotSpot does the same in
+// oops/generateOopMap.cpp.
 
 import type { Address } from '../../../base/address.js';
 import { ImageError, isGap, isUnknownLayout } from '../../../base/errors.js';
@@ -10,7 +12,10 @@ import { OriginalCode } from '../class-files/original-code.js';
 import type { JavaMethod } from './java-method.js';
 import { methodTable } from './method-tables.js';
 
-/** A letter for each slot: L, I, J, F or D, or this for one that is not set on every path, or is a long's second. */
+/**
+ * The types of a frame's slots are a string with one letter for each: L, I, J, F or D. This one is for a slot that is not
+ * set on every path, or is the second half of a long or a double.
+ */
 export const UNSET = '-';
 
 export const kindOf = (signature: string): string =>

@@ -1,3 +1,6 @@
+// Finds the optional tables at the end of a ConstMethod, such as its exception handlers and local variables. See
+// oops/constMethod.hpp.
+
 import type { Address } from '../../../base/address.js';
 import { WORD } from '../../../base/address.js';
 import type { Vm } from '../../../typedb/vm.js';

@@ -1,3 +1,5 @@
+// The names and types of a method's arguments and local variables.
+
 import { parameterSignatures, slotsOf } from '../../../formats/classfile/class-names.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { constantPoolName } from '../layout.js';
@@ -39,7 +41,10 @@ function argumentsOf(vm: Vm, method: JavaMethod): Variable[] {
   return variables;
 }
 
-/** Those that have a value at an instruction, by slot. Without the instruction, the arguments. */
+/**
+ * The variables that have a value at an instruction, in the order of their slots. If the instruction is unknown, only the
+ * arguments.
+ */
 export function variablesAt(vm: Vm, method: JavaMethod, bci: number | undefined): Variable[] {
   const kinds = bci === undefined ? undefined : frameKindsAt(vm, method, bci)?.locals;
   const initial = argumentKinds(method);

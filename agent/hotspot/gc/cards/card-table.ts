@@ -1,3 +1,6 @@
+// The card table has a byte for each small piece of the heap, which a store of a reference marks. A young collection scans
+// only the marked pieces of the old generation. See gc/shared/cardTable.hpp.
+
 import { type Address, hex, type Range } from '../../../base/address.js';
 import type { AddressSpace } from '../../../process/address-space.js';
 import { resolver } from '../../../typedb/vm.js';
@@ -45,7 +48,7 @@ export class CardTable {
     const values = this.memory.bytes(this.addressOf(first), count);
     const { refinementByteMap } = this.layout;
     if (refinementByteMap === undefined) return values;
-    // As G1 itself merges its two tables when a pause begins.
+    // G1 has two tables from JEP 522 on. They are merged here as G1 itself merges them when a pause begins.
     const refining = this.memory.bytes(refinementByteMap + first, count);
     for (let index = 0; index < count; index++) if (values[index] === CLEAN_CARD) values[index] = refining[index];
     return values;

@@ -1,3 +1,5 @@
+// Finds each collector's card table, and says what the values of its cards mean in each release.
+
 import { type Address, contains, hex, type Range, WORD } from '../../../base/address.js';
 import { ImageError, probe } from '../../../base/errors.js';
 import { type FactSource, fact, NotInUse } from '../../../typedb/fact.js';
@@ -219,11 +221,14 @@ function g1States(vm: Vm): StateNames {
 const g1YoungValue = (vm: Vm): number =>
   optionalConstant(vm, 'G1CardTable::g1_young_gen', { since: 11 }) ?? OLD_VALUES.g1Young;
 
-/** G1's young value is twice CardTable's last reserved one, and the other collectors' values follow that one. */
+/**
+ * The first of the values that Serial, Parallel and CMS add. It is not exported, but follows CardTable's last reserved
+ * value, which is half of G1's value for young.
+ */
 const youngergenValue = (vm: Vm): number => g1YoungValue(vm) / 2 + 1;
 
 function parallelStates(vm: Vm): StateNames {
-  // No exported fact shows when Parallel began to leave plain dirty cards instead.
+  // From 23 Parallel leaves only plain dirty cards. Nothing exported shows that, so the release decides.
   if (isAmong(vm, { since: 23 })) return [];
   const youngergen = youngergenValue(vm);
   return [

@@ -1,3 +1,5 @@
+// The spaces of the CMS collector, whose old generation has free chunks between its objects.
+
 import { type Address, alignUp, WORD } from '../../../base/address.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';

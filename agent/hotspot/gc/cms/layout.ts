@@ -1,3 +1,5 @@
+// Reads the state of the CMS collector, which it does not export.
+
 import { staticMember } from '../../../typedb/layout.js';
 import type { Vm } from '../../../typedb/vm.js';
 

@@ -1,3 +1,5 @@
+// The one space of Epsilon, the collector that never collects.
+
 import type { Address } from '../../../base/address.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { contiguousSpace } from '../contiguous.js';

@@ -1,3 +1,6 @@
+// When a collector moves an object, it writes the new address into the old copy's mark word. This reads such forwarding
+// pointers. See oops/markWord.hpp.
+
 import { type Address, WORD } from '../../../base/address.js';
 import { isAmong } from '../../../typedb/layout.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
@@ -9,7 +12,10 @@ const FORWARDED = 3;
 const LOCK_BITS = 2;
 const TAG_MASK = 7;
 
-/** A full collection gives these bits of a mark word to a live object, and any collection to one that has a new address. */
+/**
+ * Whether the lock bits of an object's mark word say "marked". A full collection sets them on each live object, and any
+ * collection on one that has a new address.
+ */
 export const isForwarded = ({ memory }: Vm, object: Address): boolean => (memory.u8(object) & FORWARDED) === FORWARDED;
 
 /** The address in a forwarded mark word. */

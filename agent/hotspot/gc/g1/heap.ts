@@ -1,3 +1,5 @@
+// Describes G1's regions as spaces of the heap.
+
 import type { Address } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';
 import type { Vm } from '../../../typedb/vm.js';
@@ -14,7 +16,8 @@ export function g1Heap(vm: Vm, _address: Address, inPause: boolean): HeapModel {
       const limit = Math.min(top, vm.memory.word(address + limitOffset));
       if (limit <= start) return undefined;
       const liveness = markBitmap(vm.memory, bitmap);
-      // G1 frees a region in which it marked nothing, so this would be the wrong bitmap.
+      // G1 frees a region in which it has marked nothing. So if a region in use has no marks, we have found the wrong
+      // bitmap.
       if (!isOpenArchive && limit === top && liveness.nextLive(start, top) === top) {
         throw new ImageError(
           'corrupt',

@@ -1,3 +1,5 @@
+// Finds G1's regions, their types and its marking bitmaps, much of which is not exported.
+
 import { type Address, contains, type Range, sizeOf, WORD } from '../../../base/address.js';
 import { bounded, ImageError, probe } from '../../../base/errors.js';
 import { fact } from '../../../typedb/fact.js';
@@ -28,8 +30,11 @@ const offsetsBelow = (size: number, step: number): number[] =>
   Array.from({ length: Math.min(size, 1 << 16) / step }, (_, i) => i * step);
 
 /**
- * A region that G1 gave back stays in its table, and its cards read as zeros, which is dirty. An unexported bitmap says
- * which regions it has: the manager's first pointer and length that has a bit for each slot and all used regions set.
+ * The regions that are committed. One that G1 gave back to the system stays in its table, and its cards read as zeros,
+ * which means dirty.
+ *
+ * A bitmap in the region manager says which are committed, but it is not exported. It is taken to be the manager's first
+ * pointer and length that have a bit for each slot, with the bits of all regions in use set.
  */
 function committedAmong(vm: Vm, manager: VMObject, regions: G1Region[]): G1Region[] {
   const table = manager.struct('_regions');
@@ -112,7 +117,7 @@ function kindOf(vm: Vm, tag: number, archiveMask: number): G1RegionKind {
   if (tag & TAG.humongous)
     return { role: 'humongous', generation: 'old', humongous: isVariant ? 'continued' : 'start' };
   if (!(tag & archiveMask)) return { role: 'old', generation: 'old' };
-  // The variant is a closed one. JDK-8253081 let the objects of an open one die.
+  // For an archive region, the variant bit means "closed". Since JDK-8253081, the objects of an open one can die.
   return { role: 'archive', generation: 'old', isOpenArchive: !isVariant && isAmong(vm, { since: 16 }) };
 }
 
@@ -146,7 +151,7 @@ export interface G1Marking {
   readonly limitOffset: number;
 }
 
-/** JDK-8210708 dropped one. */
+/** JDK-8210708 left G1 with one marking bitmap in place of two. */
 const hasTwoBitmaps = (vm: Vm): boolean => isAmong(vm, { until: 19 });
 
 /**
@@ -174,7 +179,7 @@ export const g1Bitmaps = resolver((vm): { previous: MarkBitmapLayout; next: Mark
     .filter((pointer) => probe(() => memory.word(pointer)) !== undefined);
   for (const field of markers.flatMap((marker) => offsetsBelow(1024, WORD).map((offset) => marker + offset))) {
     if (hasTwoBitmaps(vm)) {
-      // The last two of a run of pointers to bitmaps are to the previous and the next.
+      // The previous and the next bitmap are the last two in a run of pointers to bitmaps.
       const next = pointsToBitmap(field + WORD);
       const previous = next && !pointsToBitmap(field + 2 * WORD) && pointsToBitmap(field);
       if (previous) return { previous: bitmap(previous), next: bitmap(next) };
@@ -193,8 +198,9 @@ const markingNotFound = (): ImageError =>
   );
 
 /**
- * Where G1 records dead objects. Through 19 it keeps the previous marking's bitmap for everything below each region's
- * top at that time. Later it needs the bitmap only below `_parsable_bottom`, until it has overwritten the dead objects there.
+ * Finds how G1 tells dead objects from live ones. Through 19 it uses the last marking's bitmap, for all that was below a
+ * region's top at that time. From 20 it overwrites dead objects with fillers, and needs the bitmap only below
+ * `_parsable_bottom`, where it has not yet done so.
  */
 function searchMarking(vm: Vm): G1Marking {
   const reserved = g1Heap(vm).struct('_reserved').asRange();

@@ -1,3 +1,5 @@
+// The spaces of the Parallel collector.
+
 import type { Address } from '../../../base/address.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { flagIsOn } from '../../runtime/flags/flags.js';

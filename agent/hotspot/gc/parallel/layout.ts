@@ -14,7 +14,10 @@ import { hasHeap, pauseFlagAddress, reservedHeap } from '../layout.js';
 
 const SEARCHED_WORDS = 10;
 
-/** In the static that starts with the heap's address and has this length soon after, the pointer before that length. */
+/**
+ * Finds an array of Parallel's by its length. It is in a static that starts with the heap's address and has that length
+ * soon after, with the array's pointer just before the length.
+ */
 function arrayOfLength(vm: Vm, length: number, what: string): Address {
   const { start } = reservedHeap(vm);
   for (const { address } of libjvmWords(vm).filter(({ value }) => value === start)) {
@@ -48,7 +51,10 @@ export const SUMMARY_REGION = 1 << 19;
 const REGION_DATA = { destination: 0, shadow: 8, partialSize: 24, state: 28, size: 40 } as const;
 const STATE_SHIFT = 27;
 const STATE = { claimed: 0x8, completed: 0xc } as const;
-/** FilledShadow, and CopiedShadow, which is set before the copying. */
+/**
+ * The states FilledShadow and CopiedShadow. In both, a region's contents may still be in its shadow, since the second is
+ * set before the copying.
+ */
 const SHADOW_STATES = [2, 3];
 
 /** ParallelCompactData::RegionData: the plan for one slice of the heap, and how far it has been carried out. */
@@ -56,14 +62,14 @@ export interface SummaryRegion {
   readonly start: Address;
   /** Where its first live word goes. */
   readonly destination: Address;
-  /** Of the object that reaches into it. */
+  /** How much of it belongs to an object that starts in an earlier region. */
   readonly partialBytes: number;
-  /** Its objects stay where they are, holes and all. */
+  /** It is so full that its objects stay where they are, with the holes between them. */
   readonly isFull: boolean;
-  /** What it held has been read, but for what stays in it, and a worker may be filling it. */
+  /** Its old objects have been copied out, except those that stay in it, and a worker may be filling it with new ones. */
   readonly isClaimed: boolean;
   readonly isCompleted: boolean;
-  /** Where its new contents wait, when they were ready before it was. */
+  /** A spare region that holds its new contents, if those were ready before its old ones had left. */
   readonly shadow?: Address;
 }
 

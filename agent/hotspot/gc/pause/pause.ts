@@ -1,3 +1,5 @@
+// Finds out how far a collection had come, if the image was taken during its pause.
+
 import type { Address } from '../../../base/address.js';
 import { probe } from '../../../base/errors.js';
 import { Task } from '../../../base/task.js';
@@ -54,6 +56,9 @@ export function pauseOf(vm: Vm, owners: readonly Address[], hasBitmap: boolean):
   return { stage: pauses.length > 0 ? 'copying' : 'unknown' };
 }
 
-/** Whether a reference may hold either the old or the new address of its object, or lead to where that has yet to come. */
+/**
+ * Whether references cannot be taken at face value: one may have its object's old or new address, or a new address that the
+ * object has not yet reached.
+ */
 export const isUnsettled = (pause: Pause | undefined): boolean =>
   pause?.stage === 'adjusting' || pause?.stage === 'moving' || pause?.stage === 'unknown';

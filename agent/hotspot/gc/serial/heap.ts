@@ -1,3 +1,5 @@
+// The spaces of the Serial collector.
+
 import type { Address } from '../../../base/address.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';

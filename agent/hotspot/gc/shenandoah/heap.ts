@@ -1,3 +1,5 @@
+// Describes Shenandoah's regions as spaces of the heap.
+
 import { type Address, rangeAt, WORD } from '../../../base/address.js';
 import { bounded } from '../../../base/errors.js';
 import type { Vm } from '../../../typedb/vm.js';

@@ -1,3 +1,5 @@
+// Finds the states and generations of Shenandoah's regions, and whether a young cycle was under way.
+
 import type { Address } from '../../../base/address.js';
 import { WORD } from '../../../base/address.js';
 import { bounded, ImageError } from '../../../base/errors.js';

@@ -1,3 +1,5 @@
+// Describes ZGC's pages as spaces of the heap.
+
 import { type Address, WORD } from '../../../base/address.js';
 import { wordAt } from '../../../io/byte-source.js';
 import type { Vm } from '../../../typedb/vm.js';

@@ -1,3 +1,5 @@
+// Finds ZGC's page table and forwarding tables, and the colours of its roots. See gc/z/zAddress.hpp for what a colour is.
+
 import type { Range } from '../../../base/address.js';
 import { type Address, hex, WORD } from '../../../base/address.js';
 import { bounded, ImageError, LIMITS, probe } from '../../../base/errors.js';
@@ -17,7 +19,7 @@ export interface ZgcLayout {
   readonly heap: VMObject;
   /** The number of heap offsets, which is also the lowest bit above them in an address. */
   readonly offsetLimit: number;
-  /** The array of page pointers, one for each granule. */
+  /** The array of page pointers. It has one for each granule, which is 2 MiB of the heap. */
   readonly pageMap: Address;
   readonly granules: number;
   global(name: string): number;

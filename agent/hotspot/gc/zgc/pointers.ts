@@ -1,3 +1,7 @@
+// ZGC keeps flags, called the colour, in each reference, and updates a reference only when it is next loaded. So a
+// reference may have the address from before its object was moved. This decodes one, and follows the forwarding table if it
+// must. See gc/z/zAddress.hpp and gc/z/zForwarding.hpp.
+
 import { type Address, rangeAt, WORD } from '../../../base/address.js';
 import { probe } from '../../../base/errors.js';
 import type { AddressSpace } from '../../../process/address-space.js';
@@ -46,7 +50,10 @@ function lookUp(
   return undefined;
 }
 
-/** Linux leaves memory that was never written out of a core, as a map is until the first page is relocated. */
+/**
+ * Whether a forwarding map was never written, as it is not until the first page is relocated. Linux leaves such memory out
+ * of a core.
+ */
 function isUnwritten({ image }: Vm, map: Address): boolean {
   const segment = rangeAt(image.layout.segments, map);
   return segment !== undefined && segment.storedEnd === segment.start && !(segment.flags & PF_ZERO_TAIL);
@@ -113,7 +120,7 @@ export function singleGenerationDecoder(vm: Vm): Decoder {
 const COLOUR_BITS = 16;
 const REMAP_SHIFT = 12;
 const REMAP_MASK = 0xf;
-/** A colour for each of the four epochs, for a root whose own is not known. */
+/** The four colours that a root can have, for one whose own colour is not known. */
 export const everyColour = (vm: Vm): number[] =>
   [1, 2, 4, 8].map((bit) => (hasFixedPointerShift(vm) ? REMAP_MASK & ~bit : bit) << REMAP_SHIFT);
 /** The bits in which two epochs differ if a relocation of that generation lies between them. */
@@ -148,7 +155,8 @@ export function generationalDecoders(vm: Vm): Pick<HeapModel, 'decodeColoured' |
     states[granule] ||= probe(() => (young(offset) ?? old(offset)) === undefined) ? STAYED : MAY_HAVE_MOVED;
     if (epoch === goodEpoch) return address;
     const missed = epoch ^ goodEpoch;
-    // A pointer that missed both relocations is to an old object if it is from old to old, which both remembered bits say.
+    // If a pointer has missed both a young and an old relocation, we must know which generation its object is in. It is old
+    // if both remembered bits are set, which marks a pointer from old to old.
     const isOldToOld = (low & REMEMBERED_BITS) === REMEMBERED_BITS;
     const mayBeYoung = missed === MISSED.young || (missed === MISSED.both && !isOldToOld);
     const asYoung = mayBeYoung ? young(offset) : undefined;
@@ -156,7 +164,7 @@ export function generationalDecoders(vm: Vm): Pick<HeapModel, 'decodeColoured' |
     const asOld = missed & MISSED.old ? old(offset) : undefined;
     return offsetLimit + (asOld ?? offset);
   };
-  // Small enough to be inlined, which spares boxing the address.
+  // This is kept small enough for V8 to inline, which avoids allocating a box for the address.
   const decodeColoured: Decoder = (low, high) => {
     if (high === 0 && low >>> COLOUR_BITS === 0) return 0;
     const shift = shifts[(low >>> REMAP_SHIFT) & REMAP_MASK];

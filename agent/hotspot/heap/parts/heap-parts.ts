@@ -8,23 +8,32 @@ import { HeapScanner } from '../walk/scanner.js';
 import type { WalkRange } from '../walk/walk-range.js';
 import { walkRanges } from '../walk/walk-ranges.js';
 
-// How a heap is cut for threads. The cuts follow from the heap alone, so the answers do not depend on who walks what.
+// Cuts a heap into parts that threads can walk at the same time. The cuts depend only on the heap, so answers are the same
+// for any number of threads.
 
-/** Enough to make a message cheap beside it, and few enough for its results to stay small. */
+/**
+ * Large enough that the message about a part costs little beside its walk, and small enough that its results stay small.
+ */
 export const PART_BYTES = 1 << 22;
 /** How far into a part its first object is looked for. */
 const GUESS_BYTES = 1 << 15;
 
 /** The objects that start in a stretch of heap. It is plain data, and means the same to every thread. */
 export interface HeapPart extends Range {
-  /** It starts somewhere in a contiguous space, where only the walk of the part before can tell where an object does. */
+  /**
+   * Set if the part starts at an arbitrary address inside a space. Where its first object starts is then only a guess,
+   * until the part before it has been walked.
+   */
   readonly isCut?: boolean;
-  /** The allocations under way that the parts before it have. */
+  /**
+   * How many unfinished allocations the parts before it have. A heap can have no more of those than it has running threads.
+   */
   readonly allocationsBefore?: number;
 }
 
 export function heapParts(vm: Vm, task: Task): HeapPart[] {
-  // Where the list of classes is damaged, a guess could add to it.
+  // Trying a wrong address could add a false class to the list of classes, if that list is damaged. So there are no guesses
+  // then.
   const mayGuess = objectReader(vm, task).classes.isWhole;
   const parts: { start: Address; end: Address; isCut?: boolean }[] = [];
   for (const { start, end, space, liveness } of walkRanges(vm, task)) {

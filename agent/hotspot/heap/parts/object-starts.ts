@@ -1,3 +1,5 @@
+// The first of the two walks that the graph, `verify` and `hprof` take. It finds the address of every object.
+
 import { type Address, alignDown, rangeAt, WORD } from '../../../base/address.js';
 import { type AddressBits, AddressSet, BYTES_PER_BIT_WORD } from '../../../base/address-set.js';
 import { freeNow } from '../../../base/column.js';
@@ -16,7 +18,7 @@ export interface NumberedPart extends HeapPart {
   /** How many objects come before it. */
   readonly firstObject: number;
   readonly objectCount: number;
-  /** The end of its last object, which can lie far beyond its own. */
+  /** Where its last object ends, which for a large array can be far beyond the part's own end. */
   readonly reach: Address;
 }
 
@@ -33,7 +35,7 @@ export interface ObjectStarts {
   readonly lastArrays: readonly Address[];
 }
 
-/** The part of that which other threads need. */
+/** What helper threads need of that. */
 export interface SharedStarts {
   readonly starts: AddressBits;
   readonly gaps: readonly HeapGap[];
@@ -108,7 +110,8 @@ export const objectStarts = partialResolver((vm, task): ObjectStarts => {
 
 /** Whether an object may start here that no walk gives: one in a gap, or an archived one whose class was never loaded. */
 export function mayBeLeftOut(objects: OopReader, gaps: readonly HeapGap[], address: Address): boolean {
-  // A JVM that ran stored references to objects that are newer than the image.
+  // If the JVM ran while it was copied, it may have stored references to objects that were made after their space was
+  // copied.
   if (objects.vm.image.wasRunning || rangeAt(gaps, address)) return true;
   const type = objects.plausibleClass(address);
   return type?.isLoaded === false && objects.classes.isArchived(type.address);

@@ -1,3 +1,5 @@
+// Runs one job on one part of the heap, in the main thread or in a helper.
+
 import type { Address } from '../../../base/address.js';
 import { type AddressBits, AddressSet } from '../../../base/address-set.js';
 import { type Problem, type ProgressListener, Task } from '../../../base/task.js';
@@ -22,7 +24,9 @@ export interface JobOrder<Input = unknown> {
   readonly id: string;
   readonly input: Input;
   readonly parts: readonly HeapPart[];
-  /** The objects of a heap that must be traced, which is done once. */
+  /**
+   * The addresses of all objects, if the heap must be traced to find them. The main thread traces it once, for all helpers.
+   */
   readonly traced?: AddressBits;
 }
 
@@ -61,7 +65,7 @@ export function partWorker<Input, Result, Part extends HeapPart>(
   };
 }
 
-/** In a helper thread. */
+/** Prepares a job in a helper thread, and gives the function that does one part of it. */
 export function takeOrder(
   vm: Vm,
   jobs: readonly PartJob<unknown, unknown>[],
@@ -69,7 +73,7 @@ export function takeOrder(
   checkStopped: () => void,
 ): (index: number) => PartOutcome<unknown> {
   tracedElsewhere(vm).found ??= traced && new AddressSet(traced);
-  // Before it takes a part, for which the others would have to wait.
+  // This is slow the first time. It is done now, so that other threads do not wait for it while this one holds a part.
   walkRanges(vm, Task.reportedElsewhere());
   const job = jobs.find((each) => each.id === id) as PartJob<unknown, unknown>;
   const work = partWorker(vm, job, input, Task.reportedElsewhere(), checkStopped);

@@ -1,3 +1,5 @@
+// Walks the parts of a heap on every core, and joins their results as if one thread had walked it all.
+
 import type { Address } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
 import { threadsFor } from '../../../io/resources.js';
@@ -13,12 +15,12 @@ import { type JobOrder, type PartJob, type PartOutcome, partWorker } from './par
 
 /** A thread takes as long to start as walking about this much does. */
 const BYTES_PER_HELPER = 1 << 27;
-/** Beyond this many, they only wait for the one that takes their results. */
+/** More threads would only wait for the main one, which takes all their results. */
 const MOST_THREADS = 16;
 /** A helper reads the type database and the classes for itself. */
 const MEMORY_PER_THREAD = 1 << 26;
 
-/** Undefined where this thread should work alone. */
+/** Starts the helper threads that this heap is worth. Undefined if this thread should work alone. */
 export function startHelpers(vm: Vm): SharedWork | undefined {
   const { file } = vm.image;
   const { spaces, pause } = heapOf(vm);
@@ -58,7 +60,8 @@ export function* walkInParts<Input, Result, Part extends HeapPart>(
   const progress = (): void => task.progress(job.label, index, parts.length);
   const work = partWorker(vm, job, input, task, progress);
   const workOn = (each: number): PartOutcome<Result> => work(parts[each]);
-  // Where the list of classes is damaged, the others get their ids in the order in which a thread meets them.
+  // If the list of classes is damaged, the missing classes get their ids in the order in which a thread meets them. Threads
+  // would then disagree, so there are no helpers.
   const isShared = helpers !== undefined && objectReader(vm, task).classes.isWhole;
   const traced = isShared && heapOf(vm).mustBeTraced ? tracedObjects(vm, task).found.data : undefined;
   const order: JobOrder = { id: job.id, input, parts, traced };
@@ -76,7 +79,8 @@ export function* walkInParts<Input, Result, Part extends HeapPart>(
       allocationsBefore: allocations,
     };
     let { walked } = outcome;
-    // Whether a gap can be an allocation depends on how many came before.
+    // A part is walked again if its start was guessed wrongly, or if it met an unfinished allocation without knowing how
+    // many the earlier parts had.
     const isMiscounted = !known && allocations > 0 && walked?.allocationsInFlight !== 0;
     if (walked?.start !== part.start || isMiscounted) walked = work(part).walked as NonNullable<typeof walked>;
     for (const problem of walked.problems) task.report(problem);

@@ -1,3 +1,6 @@
+// Finds the references among classes and loaders that no Java field holds, and the classes that are GC roots because they
+// are never unloaded.
+
 import type { Address } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
 import type { JavaClass } from '../../../java/classes.js';
@@ -19,7 +22,10 @@ export interface ClassLinks {
   /** The classes and loaders that are never unloaded. */
   readonly roots: Root[];
   readonly links: HiddenLink[];
-  /** By class id: the mirror that an instance keeps alive, or 0 where that is a root anyway. */
+  /**
+   * For each class id, the mirror that each instance keeps alive. It is 0 for a class that is never unloaded, whose mirror
+   * is a root anyway.
+   */
   readonly unloadableMirrors: Address[];
 }
 

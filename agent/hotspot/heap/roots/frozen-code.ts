@@ -1,3 +1,5 @@
+// Finds what the code of unmounted virtual threads keeps alive.
+
 import type { Address } from '../../../base/address.js';
 import type { Root } from '../../../java/roots.js';
 import type { JavaMethod } from '../../classes/methods/java-method.js';

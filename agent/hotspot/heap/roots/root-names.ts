@@ -1,3 +1,5 @@
+// Says in words why an object is a GC root: which class, thread, frame and variable holds it.
+
 import type { Address } from '../../../base/address.js';
 import { Task } from '../../../base/task.js';
 import { isConservative, type Root } from '../../../java/roots.js';
@@ -10,7 +12,10 @@ import { type JavaThread, javaThreads } from '../../threads/java-threads.js';
 import { describeThread } from '../../threads/running-threads.js';
 import type { ThreadInfo } from '../../threads/thread-info.js';
 
-/** The thread, which may be a mounted virtual one, and the frame that a slot of a platform thread's stack belongs to. */
+/**
+ * The thread and the frame that a slot on a platform thread's stack belongs to. The thread may be a virtual one that is
+ * mounted there.
+ */
 export function frameOfSlot(carrier: ThreadInfo, slot: number | undefined): { thread: ThreadInfo; frame?: JavaFrame } {
   const bounds = carrier.platform?.stack;
   for (const thread of slot === undefined || !bounds ? [] : [carrier.carries ?? carrier, carrier]) {
@@ -68,7 +73,10 @@ function pathAmong(locals: readonly Local[], object: Address): string | undefine
   return undefined;
 }
 
-/** Among the frames that are inlined into one, outermost first. */
+/**
+ * The local variable that holds an object, among all the Java frames that are inlined into one compiled frame. The
+ * outermost is tried first.
+ */
 function variableHolding(
   objects: OopReader,
   { stack }: ThreadInfo,
@@ -86,7 +94,7 @@ function variableHolding(
   return undefined;
 }
 
-/** Whoever built the graph has reported what could not be read of them. */
+/** Building the graph has already reported any thread that cannot be read. */
 export const threadsByAddress = resolver(
   (vm) => new Map(javaThreads(vm, Task.reportedElsewhere()).map((thread) => [thread.address, thread])),
 );

@@ -1,3 +1,5 @@
+// Lists all the GC roots of a VM but its classes: those of the VM itself, of each thread, and of pending references.
+
 import { type Address, hex, rangeAt, WORD } from '../../../base/address.js';
 import { AddressSet } from '../../../base/address-set.js';
 import type { Task } from '../../../base/task.js';

@@ -1,3 +1,5 @@
+// Finds the objects that a thread's Java frames and registers hold.
+
 import { alignDown, contains, type Range, WORD } from '../../../base/address.js';
 import type { Root } from '../../../java/roots.js';
 import { isFrame } from '../../../java/threads.js';
@@ -53,7 +55,10 @@ function* frameRoots(reader: FrameReader, thread: JavaThread, frames: readonly J
   }
 }
 
-/** They are exact for a thread that has a last Java frame. Any other has each word of its Java frames taken as a guess. */
+/**
+ * The roots are exact if the thread is stopped in a call, where the VM records which words are references. If it was
+ * running Java code, every word of its Java frames that looks like a reference counts.
+ */
 export function* stackRoots(objects: OopReader, thread: JavaThread): Generator<Root> {
   const { vm } = objects;
   const { stack, lastJavaSp } = thread;

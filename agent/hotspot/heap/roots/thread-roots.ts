@@ -1,3 +1,5 @@
+// Finds all that one thread keeps alive: its own fields, its handles, its frames and the code that it runs.
+
 import { type Address, rangeAt } from '../../../base/address.js';
 import type { Root, RootKind } from '../../../java/roots.js';
 import { isFrame } from '../../../java/threads.js';
@@ -55,7 +57,10 @@ const codeRoots: RootSource = function* (objects, thread) {
     for (const object of embeddedObjects(objects, blob)) yield { object, kind: 'running code', thread: thread.address };
 };
 
-/** The roots of a thread, by what a problem calls them. Of two for one object the earlier names it. */
+/**
+ * The sources of a thread's roots, each under the name that a problem would call it. If two hold one object, the earlier
+ * one names it.
+ */
 export const THREAD_ROOTS: Readonly<Record<string, RootSource>> = {
   'the fields': fieldRoots,
   'the JNI local references': jniLocals,

@@ -1,3 +1,5 @@
+// Finds the GC roots that belong to the VM as a whole, such as its global handles.
+
 import { type Address, contains, type Range, rangeAt, WORD } from '../../../base/address.js';
 import { ImageError, probe } from '../../../base/errors.js';
 import { demangle } from '../../../formats/elf/demangle.js';
@@ -64,7 +66,10 @@ function* staticRoots({ vm }: OopReader): Generator<Root> {
   }
 }
 
-/** One that nobody owns is deflated before a collection looks at it. */
+/**
+ * Through 15 a monitor keeps its object alive, but only if a thread owns it: the VM deflates the others before a
+ * collection.
+ */
 function* monitorRoots({ vm }: OopReader): Generator<Root> {
   for (const monitor of monitorsAreRoots(vm) ? allMonitors(vm) : []) {
     if (monitorOwner(vm, monitor).kind !== 'none')

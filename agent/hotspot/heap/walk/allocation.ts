@@ -1,3 +1,6 @@
+// A thread can be stopped after it has taken memory for an object, and before it has written the header. This tells such an
+// unfinished allocation from damage.
+
 import { type Range, sizeOf } from '../../../base/address.js';
 import { totalSize } from '../../../base/ranges.js';
 import type { Task } from '../../../base/task.js';
@@ -20,7 +23,7 @@ export const activeMutators = partialResolver((vm, task): JavaThread[] => [
 export const mayHoldUnfinishedObject = (vm: Vm, space: Space, task: Task): boolean =>
   (space.generation !== 'old' || space.humongous !== undefined) && activeMutators(vm, task).length > 0;
 
-/** No more than an object or two, so that nothing can hide in it. */
+/** A gap up to this size could be only an object or two, so little is lost if it is wrongly taken for an allocation. */
 const SHORT_GAP = 256;
 
 /** Whether memory without a header is an allocation under way, which is no object yet. `earlier` counts those already met. */

@@ -1,3 +1,5 @@
+// The reusable arrays in which a walk of a HotSpot heap hands out its objects and references.
+
 import type { Address } from '../../../base/address.js';
 import type { ArraySpans, HeapWalk, ObjectBatch, ReferenceBatch } from '../../../java/heap-walk.js';
 import type { Space } from '../../gc/heap-model.js';

@@ -1,9 +1,12 @@
+// A small hash table from the class word in an object's header to the class's id and size. The hot loops use it in place of
+// a Map.
+
 import { alignUp } from '../../../base/address.js';
 import type { JavaClass } from '../../../java/classes.js';
 import { resolver } from '../../../typedb/vm.js';
 import type { OopReader } from '../../oops/oop-reader.js';
 
-// What a hot loop needs of a class, by the class word of an object's header.
+// log2 of the number of entries.
 const CACHE_BITS = 14;
 /** A class cache entry: the header's class word, its upper half if it is wide, the class id, and the class's shape. */
 export const ENTRY = { key: 0, upperKey: 1, id: 2, shape: 3, words: 4 } as const;
@@ -17,7 +20,10 @@ export const cacheEntryOf = (key: number): number => (Math.imul(key, GOLDEN) >>>
 /** It outlasts a walk, since a heap may be walked in thousands of parts. */
 export const classCache = resolver(() => new Int32Array(ENTRY.words << CACHE_BITS));
 
-/** For the object at this offset of a window. A class whose instances differ in other ways than length is left out. */
+/**
+ * Adds the class of the object at this offset of a window. Mirrors and stack chunks are left out, since their sizes do not
+ * follow from their class and length.
+ */
 export function cacheClass({ vm, layout }: OopReader, words: Int32Array, at: number, type: JavaClass): void {
   if (!type.isLoaded || !(type.isArray || type.kind === 'instance')) return;
   const word = (at + layout.klassOffset) >> 2;

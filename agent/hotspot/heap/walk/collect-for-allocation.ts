@@ -1,3 +1,7 @@
+// When a thread cannot allocate, it asks for a collection, and the collector allocates the memory for it. This finds such
+// memory while the thread is still asleep, from the request on its stack. See VM_CollectForAllocation in
+// gc/shared/gcVMOperations.hpp.
+
 import { alignDown, contains, type Range, rangeAt, WORD } from '../../../base/address.js';
 import { threadFacts } from '../../../java/thread-objects.js';
 import { partialResolver } from '../../../typedb/vm.js';
@@ -15,7 +19,7 @@ import { startsRun } from './resynchronise.js';
  */
 export interface AllocationResult extends Range {
   readonly thread: JavaThread;
-  /** Otherwise the request may be an earlier one, whose remains are still on the stack. */
+  /** False if the request may be an earlier one, whose remains are still on the stack. */
   readonly isCertain: boolean;
 }
 
@@ -83,7 +87,8 @@ function requestedResult(objects: OopReader, thread: JavaThread, buffers: Buffer
   let possible: AllocationResult | undefined;
   for (let index = 1; index < words.length; index++) {
     const range = { start: words[index], end: words[index] + WORD * words[index - 1] };
-    // The VM's allocation code leaves many such pairs, so a thread that has woken needs the better evidence.
+    // The VM's allocation code leaves many such pairs of a size and an address on a stack. So if the thread has woken, more
+    // evidence is needed.
     const isCandidate =
       range.start !== ownBuffer && (thread.isBlocked || startsEdenUnformatted(objects, range, buffers));
     const certainty = isCandidate ? certaintyOf(objects, range, buffers) : undefined;

@@ -1,3 +1,5 @@
+// Rules out false objects in a heap that is traced from conservative roots.
+
 import { type Address, rangeAt, WORD } from '../../../base/address.js';
 import { AddressSet } from '../../../base/address-set.js';
 import type { Space } from '../../gc/heap-model.js';

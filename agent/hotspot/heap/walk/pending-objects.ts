@@ -1,9 +1,14 @@
+// The work list of a trace of the heap.
+
 import { type Address, WORD } from '../../../base/address.js';
 import { AddressSet } from '../../../base/address-set.js';
 import type { Space } from '../../gc/heap-model.js';
 import { WINDOW } from './batch.js';
 
-/** The objects that a trace has yet to visit. It takes them a window of the heap at a time, so that it seldom reads one twice. */
+/**
+ * The objects that a trace has yet to visit. They are handed out a window of the heap at a time, so that the same window is
+ * seldom read twice.
+ */
 export class PendingObjects {
   /** The address of the present window. */
   base: Address = Number.NEGATIVE_INFINITY;
@@ -13,7 +18,7 @@ export class PendingObjects {
   private readonly elsewhere: AddressSet;
   private readonly origin: Address;
   private readonly isQueued: Uint8Array;
-  /** Windows are taken in rounds, so that each has the longest time to fill. */
+  /** Windows are taken in rounds, so that each collects as many objects as it can before it is read. */
   private thisRound: number[] = [];
   private nextRound: number[] = [];
 

@@ -1,3 +1,5 @@
+// Reads the references in a batch of objects. This is the hot loop of every walk that needs references.
+
 import type { Address } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';
 import type { Task } from '../../../base/task.js';
@@ -15,7 +17,7 @@ export class ReferenceScanner {
 
   constructor(private readonly objects: OopReader) {}
 
-  /** Gives them to `take`, in several lots if there is a large array. */
+  /** Reads the references of a batch and gives them to `take`, which is called several times if there is a large array. */
   scan(batch: Batch, take: (references: References) => void, task: Task): void {
     const { found, offsetsById, hasTrailing } = this;
     const { byId } = this.objects.classes;

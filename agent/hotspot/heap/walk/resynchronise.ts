@@ -1,3 +1,5 @@
+// Finds where objects start again, after a damaged part of the heap or at a cut between two parts.
+
 import { type Address, alignUp, PAGE } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';
 import type { Task } from '../../../base/task.js';

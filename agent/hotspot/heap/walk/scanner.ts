@@ -1,3 +1,5 @@
+// Parses the heap into objects. This is the hot loop of every walk.
+
 import { type Address, alignUp, contains, formatRange, hex, sizeOf, WORD } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';
 import { EVERYWHERE, totalSize } from '../../../base/ranges.js';
@@ -16,7 +18,7 @@ import type { HeapGap, WalkRange } from './walk-range.js';
 
 const LONGEST_HEADER = 24;
 
-/** These outlast a walk, since a heap may be walked in thousands of parts. */
+/** These buffers are reused from one walk to the next, since a heap may be walked in thousands of parts. */
 
 const spareBatches = resolver((): Batch[] => []);
 const spareReferenceScanners = resolver((): ReferenceScanner[] => []);
@@ -234,7 +236,8 @@ export class HeapScanner implements OopWalk {
   }
 
   private skipUnreadable(range: WalkRange, address: Address, error: ImageError): Address {
-    // Without the marks, no object among the dead ones can be told from them.
+    // In this range only the collector's marks tell live objects from dead ones. If the marks cannot be read, all of it is
+    // skipped.
     const lacksMarks = address < range.markedEnd && !contains(range, error.address ?? address);
     const afterFailure = Math.max(address + LONGEST_HEADER, (error.address ?? 0) + 1);
     const present = lacksMarks ? range.markedEnd : alignUp(this.vm.image.layout.nextPresent(afterFailure), WORD);

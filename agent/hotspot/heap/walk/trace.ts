@@ -1,3 +1,5 @@
+// Finds the objects of a heap that cannot be parsed from end to end, by following references from the roots.
+
 import { type Address, byStart, hex, PAGE, type Range, rangeAt, WORD } from '../../../base/address.js';
 import { AddressList } from '../../../base/address-list.js';
 import { AddressSet } from '../../../base/address-set.js';
@@ -29,7 +31,7 @@ const WORTH_A_WINDOW = 24;
 
 class Tracer {
   readonly found: AddressSet;
-  /** Those that only a word of a stack leads to, which may be long dead. */
+  /** The objects that only a conservative root leads to. They may be long dead. */
   readonly guessed: AddressSet;
   count = 0;
   /** References that lead to no object because a collection has not finished with them, or they are newer than the image. */

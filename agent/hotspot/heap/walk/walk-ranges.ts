@@ -1,3 +1,6 @@
+// Works out which ranges of the heap can be parsed, by leaving out each space's unused end, the threads' allocation buffers
+// and free chunks.
+
 import { byStart, firstEndingAfter } from '../../../base/address.js';
 import type { AddressSet } from '../../../base/address-set.js';
 import { partialResolver, resolver } from '../../../typedb/vm.js';
@@ -7,7 +10,7 @@ import { certainAllocationResults } from './collect-for-allocation.js';
 import { tracedObjects } from './trace.js';
 import type { WalkRange } from './walk-range.js';
 
-/** Where a helper thread puts the objects that it was told of. */
+/** In a helper thread, the objects that the main thread's trace has found, so that the helper need not trace again. */
 export const tracedElsewhere = resolver((): { found?: AddressSet } => ({}));
 
 export const walkRanges = partialResolver((vm, task): WalkRange[] => {

@@ -1,3 +1,6 @@
+// A full collection rewrites each reference to its object's new address. If it was stopped halfway, this works out which
+// references it had rewritten.
+
 import { type Address, contains, firstEndingAfter, sizeOf, WORD } from '../../../base/address.js';
 import type { AddressSet } from '../../../base/address-set.js';
 import type { Task } from '../../../base/task.js';
@@ -63,7 +66,8 @@ export class AdjustedSlots {
     const before: Run | undefined = this.runs[index - 1];
     const run: Run | undefined = this.runs[index];
     if (run && run.start <= slot) return run.isNew;
-    // A space whose signs of rewriting come near its top is taken to be done.
+    // The rewritten references that we can recognise may end a little before a space's top. If they come that near, the
+    // rest counts as rewritten too.
     const isLast = before !== undefined && contains(before.space, slot) && run?.space !== before.space;
     return isLast && before.isNew && before.space.top - before.end < sizeOf(before) / 16;
   }

@@ -52,7 +52,10 @@ export function inShadow(region: SummaryRegion, address: Address): Address {
   return region.shadow === undefined ? address : region.shadow + (address - region.start);
 }
 
-/** Workers fill whole regions, in no order, so an object can be in either place, in both, or in neither. */
+/**
+ * Where an object can be read. Workers fill whole regions in any order, so it may be at its old address, at its new one, at
+ * both, or split between them.
+ */
 function placeOf(objects: OopReader, origin: Address, destination: Address, size: number): Address | undefined {
   const regionAt = summaryRegionAt(objects.vm);
   const fits = (address: Address): boolean =>
@@ -78,7 +81,8 @@ export function parallelLiveObjects(objects: OopReader, isMoving: boolean, task:
       return;
     }
     const destination = forwardeeOf(object);
-    // What has overwritten a header can pass for one, but hardly with an address that fits the plan as well.
+    // The bytes that have overwritten a header can look like a forwarding pointer. But they will hardly also have an
+    // address that fits the region's plan.
     const pastPlan = destination - summaryRegionAt(vm)(object).destination;
     if (isMoving && !(pastPlan >= 0 && pastPlan < SUMMARY_REGION)) return;
     const place = isMoving ? placeOf(objects, object, destination, objects.sizeOf(object)) : object;

@@ -1,3 +1,5 @@
+// What is known of the live objects during a full collection: where each was, where it goes, and where it is now.
+
 import type { Address } from '../../../base/address.js';
 import { AddressList } from '../../../base/address-list.js';
 

@@ -88,8 +88,9 @@ function inCompactionOrder(objects: OopReader): Space[] {
 }
 
 /**
- * While objects move, a space has those that have arrived, then the remains of their old copies, and then those yet to go.
- * An old copy whose header is whole is whole, and stands for its object as well as the new one does.
+ * While a space is compacted, it has first the objects that have arrived, then the remains of old copies, and then the
+ * objects that have yet to move. If an old copy's header is intact, so is the rest of it, and it can be read in place of
+ * the new copy.
  */
 export function liveObjectsInMarkWords(objects: OopReader, isMoving: boolean, task: Task): LiveObjects {
   const live = new LiveObjects();

@@ -1,3 +1,6 @@
+// Finds each object in an image that was taken while a collection was moving them. docs/collections.md says what can be
+// read at each stage.
+
 import { type Address, rangeAt } from '../../../base/address.js';
 import { AddressSet } from '../../../base/address-set.js';
 import type { Task } from '../../../base/task.js';
@@ -14,7 +17,7 @@ import { liveObjectsInMarkWords } from './mark-words.js';
 
 /** Where the objects are, in an image that was taken during a pause. */
 export interface Relocation {
-  /** Where the object can be read that a reference with this value, in this slot, stands for. */
+  /** Gives the address at which a reference's object can be read, from the reference's value and the slot that it is in. */
   forward(address: Address, slot: Address): Address;
   /** Objects that the collector had found to be live, whether a path to them can still be read or not. */
   readonly marked?: AddressSet;
@@ -27,7 +30,10 @@ export interface Relocation {
 
 export const UNMOVED: Relocation = { forward: (address) => address };
 
-/** Whether a copy's fields are written: each is as the original has it, or leads to where that object has gone. */
+/**
+ * Whether the collector has finished writing a copy. Each of its references must equal the original's, or lead to where
+ * that object has moved.
+ */
 function hasReferencesOf({ vm, references }: OopReader, copy: Address, original: Address, type: JavaClass): boolean {
   // The collector itself changes the fields of a Reference.
   if (type.referent) return true;

@@ -1,3 +1,6 @@
+// A CDS archive is a file of class metadata that the JVM maps. This checks that a file is the very archive that the JVM
+// used.
+
 import { probe } from '../../../base/errors.js';
 import { readBytes } from '../../../io/byte-source.js';
 import type { FileCheck } from '../../../process/mapped-files.js';

@@ -1,3 +1,5 @@
+// Finds where the CDS archives are mapped, and which of them a class came from. See cds/filemap.hpp.
+
 import { type Address, contains, type Range, rangeAt } from '../../../base/address.js';
 import { optionalConstant, optionalField, staticMember } from '../../../typedb/layout.js';
 import type { Vm } from '../../../typedb/vm.js';

@@ -1,3 +1,5 @@
+// Where each release records a fatal error, and its counts of OutOfMemoryErrors. See utilities/vmError.hpp.
+
 import { type Address, WORD } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';
 import { isAmong, staticMember } from '../../../typedb/layout.js';

@@ -1,3 +1,5 @@
+// Reads the VM's own record of the fatal error that it died of, which has what an hs_err file would start with.
+
 import { type Address, contains, type Range, rangeAt, sizeOf, WORD } from '../../../base/address.js';
 import { probe } from '../../../base/errors.js';
 import { readSignalInfo, SIGINFO_SIZE, type SignalInfo } from '../../../formats/elf/core-notes.js';
@@ -6,7 +8,10 @@ import { libjvmWords } from '../../../typedb/libjvm-data.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
 import { ERROR_FIELDS, errorObject, hasErrorRecord, SIZE_IN_OBJECT, staticField } from './layout.js';
 
-/** The first fatal error that the VM handled. It ends every one by aborting, which is all that the core's notes show. */
+/**
+ * The first fatal error that the VM handled. The VM always ends by calling abort, so the core's own notes show only that
+ * SIGABRT.
+ */
 export interface VmError {
   readonly kind: 'signal' | 'java heap' | 'native memory' | 'internal';
   readonly signal?: SignalInfo;
@@ -59,7 +64,10 @@ function recordedError(vm: Vm): VmError | undefined {
   return { kind: 'native memory', message, place, thread, requestedBytes: requestedBytes || undefined };
 }
 
-/** Without symbols: a signal frame on the dying thread's stack that libjvm points to, or the text of a full heap. */
+/**
+ * For a libjvm without symbols. It looks for a signal frame on the dying thread's stack that a variable of libjvm points
+ * to, and then for the message of an OutOfMemoryError.
+ */
 function searchedError(vm: Vm, stack: Range): VmError | undefined {
   const { memory } = vm;
   const { cpu } = vm.image.core;

@@ -1,4 +1,5 @@
-// The VM's rings of recent events. Nothing of them is exported, so they are found by their shape.
+// Reads the VM's logs of recent events, which an hs_err file also prints. They are not exported, so they are found by their
+// shape. See utilities/events.hpp.
 
 import { type Address, hex, rangeAt, WORD } from '../../../base/address.js';
 import { ImageError, probe } from '../../../base/errors.js';

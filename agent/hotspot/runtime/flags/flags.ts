@@ -1,3 +1,5 @@
+// Reads the values of the JVM's -XX flags.
+
 import type { Address } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';
 import type { Vm } from '../../../typedb/vm.js';

@@ -1,3 +1,5 @@
+// The layout of the JVM's table of flags. See runtime/flags/jvmFlag.hpp.
+
 import type { Address } from '../../../base/address.js';
 import { bounded } from '../../../base/errors.js';
 import { fact } from '../../../typedb/fact.js';

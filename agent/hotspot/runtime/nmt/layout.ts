@@ -1,3 +1,5 @@
+// Finds the variables of Native Memory Tracking by libjvm's symbols.
+
 import { type Address, WORD } from '../../../base/address.js';
 import { isAmong, staticMember, staticMemberSize } from '../../../typedb/layout.js';
 import type { Vm } from '../../../typedb/vm.js';
@@ -8,7 +10,7 @@ export function nmtArray(vm: Vm, owner: string, name: string): { address: Addres
   return address === undefined || bytes === undefined ? undefined : { address, bytes };
 }
 
-/** The newer table has each constant's name before the one for people. */
+/** The names of NMT's categories. Newer releases store two for each, of which the second is the one that jcmd prints. */
 export function categoryNames(vm: Vm): string[] {
   const pairs = nmtArray(vm, 'NMTUtil', '_strings');
   const { address = 0, bytes = 0 } = pairs ?? nmtArray(vm, 'NMTUtil', '_memory_type_names') ?? {};

@@ -1,3 +1,6 @@
+// A safepoint is a moment at which the VM has stopped all Java threads. This reads the state of those. See
+// runtime/safepoint.hpp.
+
 import type { Address } from '../../../base/address.js';
 import { isAmong, staticMember } from '../../../typedb/layout.js';
 import type { Vm } from '../../../typedb/vm.js';

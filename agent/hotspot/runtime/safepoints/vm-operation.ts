@@ -1,3 +1,5 @@
+// Finds which operation, such as a collection, the VM thread was running.
+
 import { WORD } from '../../../base/address.js';
 import { demangle } from '../../../formats/elf/demangle.js';
 import type { Vm } from '../../../typedb/vm.js';

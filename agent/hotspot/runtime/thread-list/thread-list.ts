@@ -1,3 +1,5 @@
+// Lists the VM's JavaThreads by address, without reading any Java object.
+
 import { type Address, WORD } from '../../../base/address.js';
 import { bounded, ImageError } from '../../../base/errors.js';
 import type { Task } from '../../../base/task.js';

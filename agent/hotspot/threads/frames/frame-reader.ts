@@ -1,3 +1,6 @@
+// Decodes one frame of Java code, interpreted or compiled, and finds its caller. See frame_x86.cpp and frame_aarch64.cpp in
+// HotSpot.
+
 import { type Address, contains, hex, type Range, sizeOf, WORD } from '../../../base/address.js';
 import { bounded, ImageError, probe } from '../../../base/errors.js';
 import type { Gap, StackFrame } from '../../../java/threads.js';
@@ -13,7 +16,7 @@ import type { OopReader } from '../../oops/oop-reader.js';
 import { stackColourAt } from '../java-threads.js';
 import { type FrameLayout, frameLayout, framePointerAt, type StackChunk } from './layout.js';
 
-/** The frames that are inlined into one compiled frame share its pc and pointers. */
+/** One frame of a Java stack trace. Several that are inlined into one compiled frame share its pc and pointers. */
 export interface JavaFrame extends Frame, StackFrame {
   readonly method: JavaMethod;
   readonly kind: 'interpreted' | 'compiled' | 'inlined';
@@ -28,11 +31,14 @@ export interface JavaFrame extends Frame, StackFrame {
 
 export type StackEntry = JavaFrame | Gap;
 
-/** A frame, with what the walk that reached it has learnt. */
+/** One physical frame on a stack, with what the walk has learnt on its way there. */
 export interface MachineFrame extends Frame {
   /** The slot that `fp` was read from. Compiled code uses that register for data. */
   readonly fpSlot?: Address;
-  /** The frame of the stub that it has called, or that interrupted it at a poll, which may have saved its registers. */
+  /**
+   * The frame of a stub that this frame called, or that interrupted it at a safepoint poll. The stub may have saved this
+   * frame's registers.
+   */
   readonly stub?: Frame;
   /** It was running, so its pc may be one that nothing is recorded for. */
   readonly isRunning?: boolean;
@@ -40,7 +46,7 @@ export interface MachineFrame extends Frame {
   readonly isInLeafCall?: boolean;
   /** The bytecode pointer of a running interpreter, or 0 if the image lacks it. */
   readonly bytecode?: Address;
-  /** It is frozen in this. */
+  /** The stack chunk that it is in, if its virtual thread is not running. */
   readonly chunk?: StackChunk;
 }
 
@@ -87,7 +93,10 @@ export class FrameReader {
     return this.isInterpreted(pc) || codeBlobAt(this.vm, pc)?.isMethod === true;
   }
 
-  /** The frame whose return address and saved frame pointer lie just below `sp`. It begins there, unless its callee grew it. */
+  /**
+   * The frame that a callee will return to, whose return address and saved frame pointer lie just below `sp`. `ownSp` is
+   * where that frame really begins, which differs from `sp` if an interpreted callee has extended it.
+   */
   returningTo(sp: Address, chunk?: StackChunk, ownSp: Address = sp): MachineFrame {
     const fpSlot = sp - 2 * WORD;
     const pc = returnAddressAt(this.vm.image.core.cpu, this.vm.memory, sp - WORD);
@@ -104,7 +113,7 @@ export class FrameReader {
     const blob = this.framedBlobAt(pc);
     const caller = this.returningTo(sp + blob.frameSize, chunk);
     if (blob.isMethod) return caller;
-    // The compiler records nothing for a call that cannot reach a safepoint, though its stub may leave an anchor.
+    // The compiler records nothing for a call that cannot reach a safepoint, so such a frame is treated like a running one.
     const isRunning = frame.isInLeafCall && !this.isInterpreted(caller.pc) && !this.isRecorded(caller.pc);
     return { ...caller, stub: frame, isRunning };
   }
@@ -188,7 +197,10 @@ export class FrameReader {
     return frames;
   }
 
-  /** A deoptimized frame returns to a handler, and keeps the pc that things are recorded for. */
+  /**
+   * The pc that a compiled frame's debug information is recorded for. If the frame was deoptimized, its return address was
+   * replaced with a handler's, and the real one is kept in the frame.
+   */
   originalPc({ pc, sp }: Frame, blob: CodeBlob): Address {
     if (!this.siteAt(pc).isDeoptHandler) return pc;
     return this.vm.memory.word(sp + compiledMethod(this.vm, blob).originalPcOffset);

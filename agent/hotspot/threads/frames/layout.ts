@@ -1,3 +1,5 @@
+// The layout of Java frames and stack chunks, for each CPU and release.
+
 import { type Address, hex, type Range, WORD } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';
 import { fact } from '../../../typedb/fact.js';
@@ -25,7 +27,10 @@ export interface FrameLayout {
   readonly framePointerRegister: number;
   /** Java code that the VM called returns here. */
   readonly callStubReturn: Address;
-  /** Where that call's frame points to the anchor of the Java frames before it. */
+  /**
+   * Where a call stub's frame points to its JavaCallWrapper, which has the anchor of the Java frames before the call. An
+   * anchor is the saved stack pointer, frame pointer and pc of a thread's last Java frame.
+   */
   readonly callWrapper: number;
 }
 

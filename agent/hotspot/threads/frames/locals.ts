@@ -1,3 +1,5 @@
+// Reads the values of a frame's arguments and local variables, in interpreted and in compiled code.
+
 import { type Address, WORD } from '../../../base/address.js';
 import { isReferenceSignature, slotsOf } from '../../../formats/classfile/class-names.js';
 import type { JavaClass } from '../../../java/classes.js';

@@ -1,3 +1,5 @@
+// Unwinds the frames of C and C++ code that lie between a thread's Java frames.
+
 import { type Address, contains } from '../../../base/address.js';
 import { forHint, ImageError, probe } from '../../../base/errors.js';
 import type { Frame, RegisterState } from '../../../process/registers.js';
@@ -42,7 +44,10 @@ export interface MachineRun {
   readonly failure?: ImageError;
 }
 
-/** The machine frames from this one outwards, as far as Java code. `isAboveJava` says that the Java walk has frames beyond them. */
+/**
+ * Unwinds from one machine frame outwards, until Java code is reached. `isAboveJava` says that the walk of the Java frames
+ * has found some beyond this run.
+ */
 export function machineRun(vm: Vm, first: () => NativeFrame, isAboveJava: boolean): MachineRun {
   const entries: MixedEntry[] = [];
   let stub: CodeBlob | undefined;
@@ -56,7 +61,8 @@ export function machineRun(vm: Vm, first: () => NativeFrame, isAboveJava: boolea
     }
   } catch (failure) {
     if (!(failure instanceof ImageError)) throw failure;
-    // Many a stub makes no frame, and the Java walk has found its caller in another way.
+    // Many stubs make no frame, so their caller cannot be found from here. That is no failure if the walk of the Java
+    // frames has found it.
     if (stub && isAboveJava) return { entries };
     return { entries: [...entries, { gap: `the machine frames end early: ${failure.message}` }], failure };
   }

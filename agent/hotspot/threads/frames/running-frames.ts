@@ -1,3 +1,6 @@
+// A thread that was running Java code has no record of its last frame. This makes guesses from its registers and its stack,
+// for stack-walk.ts to try.
+
 import { type Address, alignDown, contains, WORD } from '../../../base/address.js';
 import { probe } from '../../../base/errors.js';
 import { RegisterState } from '../../../process/registers.js';
@@ -37,7 +40,10 @@ function compiledStarts(reader: FrameReader, frame: MachineFrame, blob: CodeBlob
   return [state === 'whole' ? { frame } : { frame, caller: { ...reader.returningTo(sp + WORD), fp } }];
 }
 
-/** A native method's wrapper calls only C, with an anchor set. And a frame is not true if its caller called another method. */
+/**
+ * Whether a guessed frame is only a stale return address. That is so if it is in a native method's wrapper, which never
+ * runs without recording its frame, or if its caller's call instruction leads to another method.
+ */
 function isLeftOver(reader: FrameReader, frame: MachineFrame): boolean {
   const { vm } = reader;
   const blob = codeBlobAt(vm, frame.pc);
@@ -61,7 +67,7 @@ export function registersInJava(vm: Vm, thread: JavaThread): RegisterState {
   return new RegisterState(own.arch, registers.values.with(own.arch.pc, pollPc));
 }
 
-/** The guesses, best first. A snapshot has no registers but the pc and the stack pointer. */
+/** The guesses, the best first. For a thread that ptrace did not stop, only the pc and the stack pointer are known. */
 export function* runningStarts(reader: FrameReader, thread: JavaThread): Generator<Start> {
   const { vm, layout } = reader;
   const registers = registersInJava(vm, thread);

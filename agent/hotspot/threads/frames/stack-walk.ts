@@ -1,3 +1,5 @@
+// Walks the Java frames of a thread, from the innermost to the first.
+
 import { type Address, contains, hex, PAGE, type Range, WORD } from '../../../base/address.js';
 import { bounded, ImageError, isUnknownLayout, probe } from '../../../base/errors.js';
 import { isFrame } from '../../../java/threads.js';
@@ -38,7 +40,10 @@ const isContinuation = (entry: StackEntry | undefined, name: string): boolean =>
   entry.method.name === name &&
   entry.method.className === 'jdk.internal.vm.Continuation';
 
-/** The last Java frame that an anchor remembers. */
+/**
+ * The frame that a JavaFrameAnchor records. A thread sets its anchor when it leaves Java code for the VM or for native
+ * code.
+ */
 function anchoredFrame({ vm }: FrameReader, anchor: VMObject): MachineFrame | undefined {
   const [sp, fp, pc] = ['_last_Java_sp', '_last_Java_fp', '_last_Java_pc'].map((field) => anchor.pointer(field));
   return sp === 0 ? undefined : { sp, fp, pc: pc || returnAddressAt(vm.image.core.cpu, vm.memory, sp - WORD) };
@@ -52,7 +57,10 @@ function earlierAnchor({ vm, layout }: FrameReader, { pc, sp, fp }: MachineFrame
   return blob && upcallAnchor(vm, blob, sp);
 }
 
-/** A virtual thread whose outer frames are still in the heap returns to a stub that thaws them. Its carrier's frames follow. */
+/**
+ * When a virtual thread is mounted, only its innermost frames are copied back from the heap. They return to a barrier stub,
+ * which copies the next ones. This finds the carrier's frames beyond that stub.
+ */
 function carrierAfterBarrier(reader: FrameReader, { pc, sp }: MachineFrame): MachineFrame | undefined {
   if (!isContinuationStub(codeBlobAt(reader.vm, pc))) return undefined;
   for (let index = 1; index < CONTINUATION_ENTRY_WORDS; index++) {
@@ -158,7 +166,10 @@ function walkThread(reader: FrameReader, thread: JavaThread): Stack {
 const LOST_TO_GCORE =
   'its base is blank, as gcore leaves a stack beside a guard page of glibc 2.42 or later; use "coldspot snapshot" or a kernel core';
 
-/** The C library keeps a thread's own record in the last page of its stack, so that page is never blank in a process. */
+/**
+ * Adds the likely reason to a walk that failed, if the stack's base is all zeros. The C library keeps a thread's own record
+ * there, so a blank page means that the image has lost it.
+ */
 function explained({ memory }: OopReader, { stack }: JavaThread, walked: Stack): Stack {
   const isBlank = walked.failure && probe(() => memory.equals(stack.end - PAGE, new Uint8Array(PAGE)));
   if (!isBlank) return walked;

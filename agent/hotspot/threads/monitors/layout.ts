@@ -1,3 +1,6 @@
+// An ObjectMonitor is what the VM makes for an object that threads contend for, or wait on. This reads its owner in each
+// release. See runtime/objectMonitor.hpp.
+
 import { type Address, alignUp, WORD } from '../../../base/address.js';
 import { bounded } from '../../../base/errors.js';
 import { fact } from '../../../typedb/fact.js';

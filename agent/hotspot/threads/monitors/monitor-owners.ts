@@ -12,7 +12,10 @@ import { monitorsByObject } from './monitors.js';
 export const lockedInFrames = ({ stack }: ThreadInfo): Address[] =>
   stack.filter(isFrame).flatMap(({ monitors }) => monitors);
 
-/** Finds who owns the monitor that a thread waits for. Frames do not show all that their thread owns, so they come last. */
+/**
+ * Finds who owns the monitor that a thread waits for. The monitor itself is asked first. Threads' frames are the last
+ * resort, since they do not show a monitor that was entered through JNI.
+ */
 export class MonitorOwners {
   private readonly platformThreads: readonly ThreadInfo[];
   private readonly known = new Map<Address, ThreadInfo | undefined>();

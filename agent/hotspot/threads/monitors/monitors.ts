@@ -1,3 +1,5 @@
+// Goes from an object to its ObjectMonitor, and from a waiting virtual thread to that object.
+
 import { type Address, contains } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';

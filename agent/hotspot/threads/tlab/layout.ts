@@ -1,3 +1,6 @@
+// A TLAB is a piece of the heap that one thread allocates from without a lock. This reads its bounds. See
+// gc/shared/threadLocalAllocBuffer.hpp.
+
 import type { Address, Range } from '../../../base/address.js';
 import { alignUp, WORD } from '../../../base/address.js';
 import { fact } from '../../../typedb/fact.js';

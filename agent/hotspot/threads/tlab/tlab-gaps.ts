@@ -1,3 +1,6 @@
+// Finds the unused end of each thread's allocation buffer, which has no objects and which a walk of the heap must step
+// over.
+
 import { type Address, hex, type Range, rangeAt } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';
 import type { Task } from '../../../base/task.js';

@@ -1,3 +1,6 @@
+// G1 keeps a remembered set in ever coarser containers as it grows, which saves memory and lengthens pauses. This reads its
+// counters of those steps. See gc/g1/g1CardSet.hpp.
+
 import { WORD } from '../../../../base/address.js';
 import { fact, NotInUse } from '../../../../typedb/fact.js';
 import { NEEDS_SYMBOLS } from '../../../../typedb/libjvm-data.js';

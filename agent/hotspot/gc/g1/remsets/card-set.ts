@@ -40,12 +40,15 @@ function bucketsOf(memory: AddressSpace, set: Address): Buckets {
     const buckets = probe(() => concurrentBuckets(memory, table + offset, true));
     if (buckets) return buckets;
   }
-  // If the image lacks the table, this says so.
+  // This read throws if the image lacks the table, so that the error names that and not an unknown layout.
   memory.bytes(memory.word(table + INNER_TABLE_OFFSETS[2]) || table, WORD);
   throw new ImageError('corrupt', `the card set at ${hex(set)} has no hash table`, set);
 }
 
-/** Its manager has the same configuration, after a vtable, and its table the same manager. */
+/**
+ * Whether an address is a G1CardSet: its memory manager points to the same configuration as it does, and its hash table to
+ * the same manager.
+ */
 export const isCardSet = (memory: AddressSpace, set: Address): boolean =>
   probe(() => {
     const manager = memory.word(set + CARD_SET.manager);
@@ -81,7 +84,10 @@ class CardSetReader {
     }
   }
 
-  /** In a howl, only a bitmap counts its cards from the start of its own bucket. */
+  /**
+   * A howl is a container that is split into buckets. Of the containers in those, only a bitmap counts its cards from the
+   * start of its bucket.
+   */
   private container(slot: Address, firstCard: number, bucket?: number): void {
     const { memory, visitor, configuration } = this;
     const pointer = memory.u64(slot);

@@ -35,7 +35,10 @@ const wordOffsets = (size: number): number[] => Array.from({ length: size / WORD
 const notFound = (what: string): ImageError =>
   new ImageError('unsupported', `${what} of G1's remembered sets was not found in this build`);
 
-/** Where a region has its set, and each place where the set has the region. */
+/**
+ * Finds the offset at which a region points to its remembered set, and each offset at which that set points back to the
+ * region.
+ */
 function findRemsets(vm: Vm, regions: readonly Address[]): { field: number; backPointers: number[] } {
   const { memory, image } = vm;
   const regionSize = vm.types.type(G1_REGION).size;
@@ -52,7 +55,10 @@ function findRemsets(vm: Vm, regions: readonly Address[]): { field: number; back
   throw notFound("a region's pointer to one");
 }
 
-/** At first each region had its own. From 24 the young regions share one, and from 25 a set belongs to a G1CSetCandidateGroup. */
+/**
+ * Makes a function that finds a region's card set. Through 23 each region has its own. From 24 the young regions share one,
+ * and from 25 a set belongs to a G1CSetCandidateGroup.
+ */
 function cardSetFinder(
   { memory }: Vm,
   remsets: readonly Address[],
@@ -162,7 +168,7 @@ export const remsetLayout = fact<RemsetLayout>({
     const { kindAt } = g1RegionTypes(vm);
     const regions = g1Regions(vm).map(({ address }) => address);
     const young = regions.filter((region) => kindAt(region).generation === 'young');
-    // A thread may be setting one up, and a pause changes many.
+    // A few misfits are allowed, since a thread may be setting a region up, and a pause changes many.
     const misfits = young.filter((region) => stateOf(region) !== 'complete').length;
     return (
       regions.every((region) => stateOf(region) !== undefined) &&

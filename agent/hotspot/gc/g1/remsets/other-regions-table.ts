@@ -1,4 +1,5 @@
-// OtherRegionsTable, through JDK 17. A source region is first in the sparse table, then has a bitmap, and at last one bit.
+// Reads OtherRegionsTable, G1's remembered set through JDK 17. The cards of each source region are first kept in a sparse
+// table. If there are too many they get a bitmap, and in the end just one bit stands for the whole region.
 
 import type { Address } from '../../../../base/address.js';
 import { hex, WORD } from '../../../../base/address.js';

@@ -1,3 +1,5 @@
+// Lists G1's remembered sets, and measures them, whichever form this release keeps them in.
+
 import { type Address, hex, type Range, rangeAt } from '../../../../base/address.js';
 import { ImageError } from '../../../../base/errors.js';
 import { resolver, type Vm } from '../../../../typedb/vm.js';

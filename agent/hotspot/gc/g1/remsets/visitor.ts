@@ -1,3 +1,5 @@
+// The interface through which both forms of G1's remembered sets are read.
+
 /** From JDK 18, and then those that a howl's buckets have, and then the tables through 17. */
 export const CONTAINER_KINDS = [
   'inline',
@@ -16,10 +18,10 @@ export type ContainerKind = (typeof CONTAINER_KINDS)[number];
 
 /** Is told all that one remembered set holds. Cards are numbered from the heap's first address. */
 export interface SetVisitor {
-  /** It comes before its cards, and stands for those from `firstCard` on. */
+  /** Called for each container, before its cards. The container covers the cards from `firstCard` on. */
   container(kind: ContainerKind, firstCard: number, bytes: number): void;
   cards(first: number, count: number): void;
-  /** Memory that no container has. */
+  /** Called for memory that belongs to no container, such as the hash table's own. */
   overhead(bytes: number): void;
 }
 

@@ -1,3 +1,6 @@
+// An OopStorage is where the VM keeps its global handles to objects. This finds them all, and lists their slots. See
+// gc/shared/oopStorage.hpp.
+
 import { type Address, hex, WORD } from '../../../../base/address.js';
 import { bounded, ImageError, probe } from '../../../../base/errors.js';
 import { fact } from '../../../../typedb/fact.js';
@@ -15,7 +18,10 @@ export interface OopStorage {
   slots(): Generator<Address>;
 }
 
-/** The layout is not exported. A store has a name, and a first block that points back to it, or else room for blocks and none yet. */
+/**
+ * Tries an address as an OopStorage, whose layout is not exported. It must have a name, and an array of blocks whose first
+ * block, if there is one, points back to it.
+ */
 function storageAt(vm: Vm, address: Address): OopStorage | undefined {
   const { memory, image } = vm;
   if (!image.mayBeMalloced(address)) return undefined;
