@@ -1,4 +1,5 @@
-// Scripts have no type checker, so each argument is checked here.
+// Checks and converts the arguments of the library's methods. Scripts have no type checker, so a wrong one needs a clear
+// error.
 
 import { type Address, hex, parseAddress } from '../base/address.js';
 import { badInput, type ImageError } from '../base/errors.js';
@@ -25,7 +26,7 @@ export function addressOf(value: AddressLike): Address {
   return parseAddress(textOf(value as string, 'an address or an object'));
 }
 
-/** As the commands take it. */
+/** Turns a class, or its address, into the text that the commands take. */
 export function classText(value: ClassLike): string {
   if (typeof value === 'number') return hex(value);
   if (hasMember(value, 'statics')) return hex((value as ClassView).address);

@@ -1,3 +1,5 @@
+// The library's view of the card table: `vm.cards`.
+
 import { cardAt, countCards } from '../analysis/vm/cards/counts.js';
 import { type Address, contains, formatRange, hex } from '../base/address.js';
 import { badInput } from '../base/errors.js';
@@ -9,15 +11,15 @@ import { javaObject } from './java-object.js';
 import type { JavaObject } from './views.js';
 
 export interface CardView {
-  /** Of the card itself. */
+  /** The address of the card's own byte. */
   readonly address: number;
   /** In the collector's own words, such as clean or dirty. */
   readonly state: string;
-  /** The heap that it covers. */
+  /** The range of the heap that it covers. */
   readonly start: number;
   readonly end: number;
   readonly space: string | undefined;
-  /** Those that lie on it, wholly or in part. */
+  /** The objects that lie on it, wholly or in part. */
   readonly objects: readonly JavaObject[];
 }
 

@@ -1,3 +1,5 @@
+// The library's view of a loaded class.
+
 import { instantiableClasses } from '../analysis/heap/look-up.js';
 import { type MethodReport, methodReports } from '../analysis/vm/methods.js';
 import { type Address, hex } from '../base/address.js';

@@ -1,10 +1,12 @@
+// The Proxy that lets a script read a Java field, or a C++ one, as a property: `shop.sessions`.
+
 import { badInput, ImageError } from '../base/errors.js';
 
-/** The type of a field, which only the image knows. */
+/** A field's value. Its type is known only to the image. */
 // biome-ignore lint/suspicious/noExplicitAny: chains such as o.cart.items must pass the type checker.
 export type FieldValue = any;
 
-/** Marks the members that are not fields. */
+/** Members that start with this are the view's own, and not fields. */
 const PREFIX = '$';
 
 /** What a view must tell its proxy. */
@@ -16,12 +18,12 @@ export interface FieldSource {
   get(name: string): FieldValue;
   /** For an array, whose indexes stand in for its names. */
   elementCount?(): number | undefined;
-  /** For String(view). By default the label. */
+  /** What String(view) gives. By default that is the label. */
   text?(): string;
   /** For arithmetic, if it stands for a number, a moment or a boolean. */
   scalar?(hint?: string): number | bigint | boolean | undefined;
   equals?(other: FieldSource): boolean;
-  /** The same, cut to fit a line. */
+  /** Like `text`, but cut to fit a line. */
   preview?(): string;
   /** What is printed beside its fields. */
   description?(): string;
@@ -59,7 +61,10 @@ function keysOf(source: FieldSource, most: number = Number.POSITIVE_INFINITY): s
     : Array.from({ length: Math.min(count, most) }, (_, index) => `${index}`);
 }
 
-/** One level only, since the heap has cycles and a view has no identity by which to find them. */
+/**
+ * Copies a view's fields for printing. It goes one level deep, since the heap has cycles, and each read makes a new view,
+ * so a printer could not detect them.
+ */
 function shallowCopy(source: FieldSource, leaf: (value: unknown) => unknown, most?: number): object {
   const entries = keysOf(source, most).map((name) => [name, leaf(source.get(name))]);
   return source.elementCount?.() === undefined ? Object.fromEntries(entries) : entries.map(([, value]) => value);
@@ -93,7 +98,7 @@ const TARGET = {
   },
 };
 
-/** It has no properties of its own, and no view lets it be changed. */
+/** All proxies share one target. That is safe, since it has no properties and no view lets it be changed. */
 const SHARED_TARGET = Object.create(TARGET);
 
 function refuseChange(): never {

@@ -1,3 +1,5 @@
+// The library's view of a Java object, with its fields and its `$` members.
+
 import { instancesOf } from '../analysis/heap/find-objects.js';
 import { objectGraph } from '../analysis/heap/graph/build-graph.js';
 import { retentionOf } from '../analysis/heap/graph/retained.js';
@@ -32,14 +34,14 @@ export function referenceValue(reading: Reading, object: Address): FieldValue {
   return boxed ? slotValue(reading, object, boxed.offset, boxed.signature) : javaObject(reading, object, type);
 }
 
-export function slotValue(reading: Reading, holder: Address, offset: number, signature: string): FieldValue {
+function slotValue(reading: Reading, holder: Address, offset: number, signature: string): FieldValue {
   const { objects } = reading;
   reading.lastWasLong = signature === 'J';
   if (isReferenceSignature(signature)) return referenceValue(reading, objects.referenceIn(holder, offset));
   return primitiveValue(objects.primitiveIn(holder, offset, signature), signature);
 }
 
-/** An enum constant, a UUID and the like are known by their text. */
+/** Whether a map's key is the wanted one. An enum constant, a UUID and the like also match their text. */
 function isKey(reading: Reading, key: Address, wanted: unknown): boolean {
   const value = referenceValue(reading, key);
   return Object.is(typeof value === 'object' && value !== null ? `${value}` : value, wanted);

@@ -1,3 +1,5 @@
+// The library's views of memory: `vm.footprint` and `vm.loaders`.
+
 import { allocatorOf } from '../analysis/memory/allocator.js';
 import { type BufferUse, bufferUse } from '../analysis/memory/buffers.js';
 import { type CodeUse, codeUse, type Footprint, footprintOf, nmtSummary } from '../analysis/memory/footprint.js';
@@ -15,7 +17,7 @@ export interface FootprintView extends Footprint {
   readonly malloc: MallocUse;
   readonly buffers: readonly BufferUse[];
   readonly code: readonly CodeUse[];
-  /** It throws if the JVM kept no such accounts. */
+  /** Native Memory Tracking's figures. It throws if that was off. */
   readonly nmt: readonly NmtCategory[];
 }
 

@@ -1,3 +1,5 @@
+// Opens an image file as a Vm.
+
 import * as nodeFs from 'node:fs';
 import { badInput, ImageError, isSystemError } from '../base/errors.js';
 import type { ProgressListener } from '../base/task.js';

@@ -1,3 +1,5 @@
+// The library's entry point: `open()`, and the object that it returns.
+
 import { findText } from '../analysis/heap/find-text.js';
 import { histogram, liveHistogram } from '../analysis/heap/histogram.js';
 import { classesNamed, instantiableClasses, objectAddress } from '../analysis/heap/look-up.js';
@@ -41,7 +43,7 @@ const ADDRESSES_LISTED = 5;
 
 export type TriageView = Omit<Triage, 'findings'> & { readonly findings: FindingRow[] };
 
-/** One JVM in one image. All that can be read hangs from it, and is read when it is asked for. */
+/** One JVM in one image. Everything that can be read is a member of this, and is read when it is first asked for. */
 export class JvmImage {
   readonly #reading: Reading;
   #threads?: ThreadViews;
@@ -254,7 +256,7 @@ export class JvmImage {
     return this.#read(name, () => structView(this.#reading, name, start));
   }
 
-  /** Its views cannot be read afterwards. */
+  /** Closes the image. Its views cannot be read afterwards. */
   close(): void {
     this.#reading.close();
   }

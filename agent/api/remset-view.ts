@@ -1,3 +1,5 @@
+// The library's view of G1's remembered sets: `vm.remsets`.
+
 import { measuredSets, type Pointers, pointersInto } from '../analysis/vm/remsets.js';
 import { badInput } from '../base/errors.js';
 import type { SetSummary } from '../hotspot/gc/g1/remsets/remembered-sets.js';

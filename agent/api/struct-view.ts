@@ -1,3 +1,5 @@
+// The library's view of the VM's C++ objects: `vm.struct()`.
+
 import { decodeValue, isEmbeddedStruct } from '../analysis/vm/struct-fields.js';
 import type { Address } from '../base/address.js';
 import { hex } from '../base/address.js';
@@ -31,7 +33,7 @@ function fieldValue(reading: Reading, field: VmField, address: Address): FieldVa
   if (typeof value !== 'string') return value;
   if (pointsTo) return structView(reading, pointsTo, Number(value));
   const isPointer = unqualified(field.type ?? '').endsWith('*');
-  // A C string has taken the place of its address.
+  // The value is the text of a C string here, and not the pointer.
   if (isPointer && value !== hex(vm.memory.u64(address))) return value;
   if (isPointer && Number(value) === 0) return null;
   return Number.isSafeInteger(Number(value)) ? Number(value) : BigInt(value);

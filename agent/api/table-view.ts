@@ -1,3 +1,5 @@
+// The library's view of the VM's hash tables: `vm.tables`.
+
 import type { HashTable } from '../hotspot/hashtables/hash-table.js';
 import type { TableEntry } from '../hotspot/tables/tables.js';
 import { allTables, entriesIn, findIn } from '../hotspot/tables/tables.js';

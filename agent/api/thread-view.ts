@@ -1,3 +1,5 @@
+// The library's views of threads, frames and local variables.
+
 import { mixedStackOf } from '../analysis/vm/threads/mixed-stack.js';
 import type { Stall } from '../analysis/vm/threads/stalls.js';
 import type { Address } from '../base/address.js';
@@ -16,11 +18,13 @@ import type { JavaObject } from './views.js';
 export interface LocalView {
   readonly name: string;
   readonly type: string;
-  /** As a field's would be. Undefined if it is missing, or scalar-replaced. */
+  /**
+   * In the same form as a field's value. Undefined if it is missing, or if the compiler replaced the object by its fields.
+   */
   readonly value?: FieldValue;
   /** Why it has no value. */
   readonly missing?: string;
-  /** Of an object that the compiler never allocated. */
+  /** The fields of an object that the compiler never allocated (scalar replacement). */
   readonly fields?: readonly LocalView[];
 }
 
@@ -32,14 +36,14 @@ export interface FrameView {
   readonly line?: number;
   /** The objects that it has locked. Null for one that cannot be read. */
   readonly locks: readonly (JavaObject | null)[];
-  /** For a gap, what is unknown. */
+  /** For a gap in the stack: what is unknown. */
   readonly gap?: string;
   /** `this`, the arguments and the locals of a Java frame. */
   readonly locals?: readonly LocalView[];
   readonly pc?: Address;
   readonly function?: string;
   readonly library?: string;
-  /** It was found without unwind tables. */
+  /** Set if the frame was found without unwind tables, and may be wrong. */
   readonly isGuessed?: boolean;
 }
 
@@ -49,9 +53,9 @@ export interface ThreadView {
   readonly state: ThreadState | 'UNKNOWN';
   readonly isDaemon: boolean | undefined;
   readonly isVirtual: boolean;
-  /** Since it started. Undefined for a virtual thread, and if the image does not have it. */
+  /** Its CPU time since it started. Undefined for a virtual thread, and if the image does not have it. */
   readonly cpuMs: number | undefined;
-  /** Of one core, in the second before a snapshot. */
+  /** Its share of one core, in the second before a snapshot. */
   readonly cpuPercent: number | undefined;
   /** Its java.lang.Thread. */
   readonly object: JavaObject | null;
@@ -61,10 +65,10 @@ export interface ThreadView {
   readonly mixedFrames: readonly FrameView[];
   /** The monitor or lock that it waits for. */
   readonly blocker: JavaObject | null;
-  /** The thread that holds that. */
+  /** The thread that holds the blocker. */
   readonly blockedBy: ThreadView | undefined;
   readonly waitsFor: (Omit<Wait, 'holders'> & { readonly holders: readonly ThreadView[] }) | undefined;
-  /** What the whole VM waits for it to reach, or to leave. */
+  /** Set if the whole VM waits for this thread: to reach a safepoint, or to leave a critical region. */
   readonly stalls: Stall['kind'] | undefined;
 }
 

@@ -1,3 +1,5 @@
+// The types of the library's views of objects and classes.
+
 import type { MethodReport } from '../analysis/vm/methods.js';
 import type { FieldValue } from './field-proxy.js';
 
@@ -31,7 +33,7 @@ export interface JavaObject extends Iterable<FieldValue> {
   readonly $via: string | undefined;
   /** An exception's stack trace and causes, as printStackTrace lays them out. Undefined for any other object. */
   readonly $trace: string | undefined;
-  /** A field that a subclass's field, or one of these members, hides. */
+  /** Reads a field whose name is hidden by a subclass's field, or by one of these members. */
   $field(name: string, declaringClass?: string | ClassView): FieldValue;
   /** In a map, the value of a key, which is a value or an object. Undefined if there is none. It searches from the start. */
   $get(key: unknown): FieldValue;
@@ -41,18 +43,18 @@ export interface JavaObject extends Iterable<FieldValue> {
 export interface ClassView {
   /** As Class.getName() gives it. */
   readonly name: string;
-  /** Of its Klass. It tells apart the classes of one name that several loaders have. */
+  /** The address of its Klass. It tells apart classes that have one name but different loaders. */
   readonly address: number;
   readonly superclass: ClassView | undefined;
   /** Null for the bootstrap loader. */
   readonly loader: JavaObject | null;
-  /** Those that it declares. */
+  /** The fields that it declares. */
   readonly fields: readonly { readonly name: string; readonly type: string; readonly isStatic: boolean }[];
   /** The static fields that it declares, as properties. */
   readonly statics: { readonly [field: string]: FieldValue };
-  /** Garbage too, and not those of its subclasses. */
+  /** Its instances, including garbage, but not those of its subclasses. */
   instances(): Generator<JavaObject>;
-  /** Those that it declares, with their compiled state, counters and code. */
+  /** The methods that it declares, with their compiled state, counters and code. */
   readonly methods: readonly MethodReport[];
   /** Its class file, as the class is in memory. */
   classFile(): Uint8Array;

@@ -1,3 +1,5 @@
+// A list of addresses that grows as it is filled.
+
 import type { Address } from './address.js';
 
 /** A list of addresses that grows in a typed array, and so outside the JavaScript heap and its size limit. */

@@ -7,13 +7,13 @@ import { EVERYWHERE, intersect, splitBy } from '../base/ranges.js';
 import type { Selection } from '../export/snapshot/selection.js';
 import { PF_R } from '../formats/elf/elf.js';
 import { PF_UNUSED, PF_ZERO_TAIL } from '../process/core-memory.js';
-import type { LiveMemory, Part, ProcessMapping } from './process/live-memory.js';
+import type { LiveMemory, MemoryPart, ProcessMapping } from './process/live-memory.js';
 
 /**
  * A range of the process, and what becomes of it. A piece with a `run` is stored, one with the flag PF_ZERO_TAIL is zeros,
  * and any other is left out.
  */
-export interface Piece extends Part {
+export interface Piece extends MemoryPart {
   readonly flags: number;
 }
 

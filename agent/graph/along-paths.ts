@@ -1,3 +1,5 @@
+// Computes a value for each node from that of its predecessor, lazily and without recursion.
+
 import type { Paths } from './graph.js';
 
 /**

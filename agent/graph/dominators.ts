@@ -1,3 +1,6 @@
+// The dominator tree and the retained sizes of a graph. A first pass sums sizes up the tree of shortest paths, and
+// Lengauer-Tarjan then corrects the nodes that have more than one holder.
+
 import { freeNow, selected } from '../base/column.js';
 import { type Graph, type NodeId, UNREACHED } from './graph.js';
 import { type SearchedNodes, searchDominators } from './lengauer-tarjan.js';

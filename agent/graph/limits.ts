@@ -1,7 +1,7 @@
+// Refuses a graph that is too large, before the work on it starts.
+
 import { ImageError } from '../base/errors.js';
 import { availableMemory } from '../io/resources.js';
-
-// Refuses a graph that is too large, before the work on it starts.
 
 /** Nodes are numbered with signed 32-bit integers, one of which the root takes, and edges with unsigned ones. */
 const MOST = { objects: 2 ** 31 - 2, references: 2 ** 32 - 2 } as const;

@@ -1,8 +1,8 @@
-import { freeNow } from '../base/column.js';
-import { type Graph, type NodeId, SLICE } from './graph.js';
-
 // The first pass for retained sizes. It sums sizes up the tree of shortest paths, as if that were the dominator tree, which it is
 // wherever a node has only one edge to it. It also marks the nodes for which that may be wrong, for the dominator search.
+
+import { freeNow } from '../base/column.js';
+import { type Graph, type NodeId, SLICE } from './graph.js';
 
 /** A size for each node, in words of 8 bytes. 32 bits are enough for a heap below 32 GB. */
 export type Sizes = Uint32Array | Float64Array;

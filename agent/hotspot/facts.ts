@@ -1,3 +1,5 @@
+// The list of all facts that coldspot works out about a VM, for `info`.
+
 import { type Fact, isFact } from '../typedb/fact.js';
 import * as classFiles from './classes/class-files/layout.js';
 import * as fields from './classes/fields/declared-fields.js';

@@ -1,3 +1,5 @@
+// Removes a half-written file even if this process is killed.
+
 import type { Socket } from 'node:net';
 
 const REMOVE = "process.stdin.on('close', () => require('fs').rmSync(process.argv[1], { force: true })).resume()";

@@ -1,3 +1,5 @@
+// A small wrapper for reading one Java object's fields by name, for the code that renders values and lists collections.
+
 import { type Address, hex } from '../base/address.js';
 import { ImageError } from '../base/errors.js';
 import type { JavaClass } from './classes.js';
@@ -112,7 +114,10 @@ export function staticReference(objects: ObjectReader, className: string, fieldN
   return type && field && type.mirror !== 0 ? objects.referenceIn(type.mirror, field.offset) : 0;
 }
 
-/** The nodes of a list. It finds a cycle by Brent's method, since a chain can be longer than a Set. */
+/**
+ * The nodes of a linked list. It detects a cycle by Brent's algorithm ("An improved Monte Carlo factorization algorithm",
+ * 1980), since a list can have more nodes than a Set can hold.
+ */
 export function* chain(first: Instance | undefined, field: string): Generator<Instance> {
   let landmark = 0;
   for (let node = first, count = 1; node; node = node.optional(field), count++) {

@@ -1,3 +1,5 @@
+// Reads single Java objects by their addresses, from any source of a heap.
+
 import { constants } from 'node:buffer';
 import { type Address, hex, type Range } from '../base/address.js';
 import { ImageError } from '../base/errors.js';

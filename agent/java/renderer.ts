@@ -1,3 +1,5 @@
+// What a renderer is: the reader that turns the instances of one class into a value or a list of entries.
+
 import type { Address } from '../base/address.js';
 import type { Instance } from './instance.js';
 
@@ -28,7 +30,10 @@ export interface Showing {
 export interface Renderer {
   readonly contents?: (self: Instance, open: Open) => Contents | undefined;
   readonly value?: (self: Instance, showing: Showing) => PlainValue;
-  /** Whether a value is also that of subclasses, which may otherwise extend the class only for its fields. */
+  /**
+   * Whether subclasses are shown in the same way. By default they are not, since one may extend the class only for its
+   * fields.
+   */
   readonly isInherited?: boolean;
 }
 

@@ -1,9 +1,9 @@
+// Reads a java.lang.Thread object.
+
 import type { Address } from '../base/address.js';
 import type { JavaClass } from './classes.js';
 import type { ObjectReader } from './object-reader.js';
 import type { ThreadFacts } from './threads.js';
-
-// Reads a java.lang.Thread object.
 
 type Status = Pick<ThreadFacts, 'state' | 'waitsIn'>;
 
@@ -61,7 +61,7 @@ function virtualStatus(objects: ObjectReader, thread: Address): Status {
   const state = Number(objects.primitive(thread, 'state')) & ~SUSPENDED;
   const status = virtualStates(objects, objects.classOf(thread)).get(state);
   if (status) return status;
-  // One that blocks while it is pinned shows that only on its carrier.
+  // A virtual thread that blocks while it is pinned shows that only in its carrier's status.
   const carrier = objects.reference(thread, 'carrierThread');
   return carrier === 0
     ? { state: 'RUNNABLE' }
@@ -94,5 +94,5 @@ export const isFieldOfThread = (objects: ObjectReader, thread: Address, name: st
   objects.classOf(thread).field(name)?.owner.internalName === 'java/lang/Thread';
 
 /** The object with a platform thread's status, priority and daemon flag. JEP 425 moved them to a Thread.FieldHolder. */
-export const fieldHolderOf = (objects: ObjectReader, thread: Address): Address =>
+const fieldHolderOf = (objects: ObjectReader, thread: Address): Address =>
   isFieldOfThread(objects, thread, 'holder') ? objects.reference(thread, 'holder') : thread;

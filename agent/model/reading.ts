@@ -1,3 +1,5 @@
+// The state that the library's views and the commands share while they read one image.
+
 import { badInput, ImageError } from '../base/errors.js';
 import { reportImageProblems } from '../base/resolver.js';
 import { Task } from '../base/task.js';
@@ -47,7 +49,10 @@ export class Reading {
     for (let step = this.read(what, next); !step.done; step = this.read(what, next)) yield step.value;
   }
 
-  /** For work that tells "absent" from "unreadable" by whether it met problems itself. */
+  /**
+   * Runs work with a task of its own, and then adds that task's problems. It is for work that tells "absent" from
+   * "unreadable" by whether it met a problem itself.
+   */
   apart<T>(what: string, work: (task: Task) => T): T {
     const own = new Task(this.task.progress);
     try {

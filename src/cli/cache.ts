@@ -1,3 +1,5 @@
+// The `cache` command, which lists or clears the indexes and unpacked images that are kept on disk.
+
 import { cacheEntries, cacheFolder, cacheLimit, clearCache } from '../../agent/io/cache.js';
 import type { ShownAnswer } from '../queries/query.js';
 import { sumOf } from '../queries/query.js';

@@ -1,3 +1,5 @@
+// Tab completion of commands and options.
+
 import { QUERIES } from '../queries/index.js';
 
 interface Extras {

@@ -1,7 +1,9 @@
+// The text of `coldspot --help`.
+
 import { QUERY_GROUPS } from '../queries/index.js';
 import { wrappedText } from '../queries/text.js';
 
-/** The commands that are no queries. */
+/** The commands that are not queries. */
 export const TOOLS = {
   batch: 'run commands from standard input, one a line and without the image, against one open image',
   repl: "give a JavaScript prompt, at which vm is the library's object for the image",

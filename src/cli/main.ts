@@ -1,3 +1,5 @@
+// Connects the command line to the real process: its arguments, streams and exit status.
+
 import { prepareToExit } from './exit.js';
 import { run } from './run.js';
 import { processTerminal, type Terminal } from './terminal.js';

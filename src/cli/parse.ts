@@ -1,3 +1,5 @@
+// Parses the command line with yargs, from the parameters that each query declares.
+
 import { parseArgsStringToArgv } from 'string-argv';
 import yargs, { type Argv, type Options } from 'yargs';
 import { badInput } from '../../agent/base/errors.js';
@@ -34,7 +36,10 @@ const COMMON: Record<string, Options> = {
   index: { type: 'boolean', describe: 'keep the object graph in the cache for next time; --no-index does not' },
 };
 
-/** No argument can hold this character. It hides operands that yargs would take for its own, such as "help". */
+/**
+ * A prefix that hides an operand such as "help" from yargs, which would take it for its own. No real argument can contain
+ * this character.
+ */
 const LITERAL = '\0';
 
 function shielded(words: readonly string[]): string[] {
@@ -42,7 +47,7 @@ function shielded(words: readonly string[]): string[] {
   return words.flatMap((word, index) => {
     if (index === divider) return [];
     if ((divider >= 0 && index > divider) || (index > 0 && /^(help|-|-XX:.*|)$/.test(word))) return LITERAL + word;
-    // yargs would take it for the negation of --stop.
+    // yargs would take --no-stop for the negation of an option --stop.
     return word === '--no-stop' ? `${word}=true` : word;
   });
 }
@@ -157,7 +162,7 @@ function addEveryCommand(parser: Argv, onCommand: OnCommand): void {
     (sub) => sub.option('clear', { type: 'boolean', describe: 'delete them' }).example('$0 cache --clear', ''),
     (parsed) => onCommand({ kind: 'cache', clear: parsed.clear === true, ...commonOf(parsed) }),
   );
-  // Registered as an ordinary command, or yargs would go on to take its name for an image.
+  // It is registered as an ordinary command. Otherwise yargs would take its name for the path of an image.
   parser.command(
     'completion',
     TOOLS.completion,
@@ -192,7 +197,8 @@ export function parseCommand(words: readonly string[]): Command {
   const onCommand: OnCommand = (parsed) => {
     command = parsed;
   };
-  // yargs lays out the help of each command that it runs, which takes longer than a lookup, unless it is the default one.
+  // yargs lays out the help of each command that it runs, and that takes longer than a lookup. It skips this for the
+  // default command, so the named query is made the default unless help was asked for.
   const named = words.some((word) => /^(-h|--help)$/.test(word))
     ? undefined
     : QUERIES.find(({ name }) => name === words[0]);
@@ -200,7 +206,7 @@ export function parseCommand(words: readonly string[]): Command {
   else addEveryCommand(parser, onCommand);
   parser.parse(shielded(words).slice(named ? 1 : 0), {}, (error: Error | undefined, _parsed: unknown, text: string) => {
     if (error) throw usageError(error, words);
-    // yargs has no groups of commands.
+    // yargs cannot group commands, so the overview is written by help.ts.
     const isOverview = /^Commands:$/m.test(text);
     command ??= textCommand(
       isOverview ? overviewHelp(text.slice(text.indexOf('Options:')).split('\n\n')[0], width) : text,

@@ -1,3 +1,5 @@
+// The `repl` command: a JavaScript prompt with the image open as `vm`.
+
 import { once } from 'node:events';
 import type { AsyncCompleter } from 'node:readline';
 import { fieldNamesOf } from '../../agent/api/field-proxy.js';
@@ -36,7 +38,7 @@ export function completeJava(
     const all = names && [...names, ...MEMBERS.filter((member) => member in (value as object))];
     return all && [all.filter((name) => name.startsWith(start) && name === visible(name)), start];
   } catch {
-    // What is being typed need not mean anything yet.
+    // Half-typed code may well throw, which only means that there is nothing to offer.
     return undefined;
   }
 }

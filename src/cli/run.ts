@@ -1,3 +1,5 @@
+// Runs a parsed command: one query, a batch of them, or the inspector.
+
 import { existsSync } from 'node:fs';
 import { badInput, ImageError, isSystemError } from '../../agent/base/errors.js';
 import { Task } from '../../agent/base/task.js';

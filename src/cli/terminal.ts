@@ -1,3 +1,5 @@
+// The input and output of a command, behind an interface so that tests can supply their own.
+
 import { isUtf8 } from 'node:buffer';
 import { badInput } from '../../agent/base/errors.js';
 import type { ProgressListener } from '../../agent/base/task.js';
@@ -33,7 +35,7 @@ export function processTerminal(inspect: Terminal['inspect']): Terminal {
   };
   process.on('exit', clearBar);
   let isClosed = false;
-  // A failed write is also told to its callback.
+  // The error event can be ignored, since a failed write also reports to its callback.
   for (const stream of [stdout, process.stderr]) stream.on('error', () => {});
   return {
     get isClosed() {
@@ -73,7 +75,7 @@ export function processTerminal(inspect: Terminal['inspect']): Terminal {
   };
 }
 
-/** For a command whose standard output is a file's bytes. */
+/** A terminal that sends answers to standard error, for a command that writes a file to standard output. */
 export const answeringOnStandardError = (terminal: Terminal): Terminal => ({
   ...terminal,
   colour: false,

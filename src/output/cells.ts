@@ -1,10 +1,12 @@
+// Turns a cell's value into the text that the inspector shows.
+
 import { formatBytes, grouped } from '../../agent/base/figures.js';
 import type { ColumnKind, Row } from '../queries/columns.js';
 import { cellText } from '../queries/text.js';
 
 export interface ShownColumn {
   readonly key: string;
-  /** By default the query's. */
+  /** By default, the kind that the query declares. */
   readonly kind?: ColumnKind;
   readonly format?: 'change' | 'byteChange' | 'plain';
 }

@@ -1,3 +1,5 @@
+// Writes an answer as a table, JSON or CSV.
+
 import { stringify } from 'csv-stringify/sync';
 import { hex } from '../../agent/base/address.js';
 import type { Problem, Task } from '../../agent/base/task.js';
@@ -8,11 +10,13 @@ import type { Presentation } from './presentation.js';
 import { reportLines, shortenedNote } from './table.js';
 
 const TABLE_ROWS = 100;
-/** Few, because one character beyond Latin-1 makes V8 widen the text of its whole batch. */
+/**
+ * Rows are joined in small batches, because one character beyond Latin-1 makes V8 store the whole batch's text as UTF-16.
+ */
 const BATCH_ROWS = 128;
 const BATCH_CHARACTERS = 1 << 20;
 
-/** JSON allows these raw, and a terminal acts on them. */
+/** Escapes the control characters that JSON allows raw, and that a terminal would act on. */
 const terminalSafe = (text: string): string => text.replace(/[\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, unicodeEscape);
 const json = (value: unknown): string => terminalSafe(JSON.stringify(value));
 
@@ -37,7 +41,8 @@ function* batches(rows: Iterable<Row>): Generator<Row[]> {
 
 function csv(rows: readonly Row[], columns: readonly string[], header: boolean): string {
   const cast = {
-    // A negative Java long is no formula, and stays a number. Options for a single cell are slow, so only it gets any.
+    // A cell that starts with "-" is escaped as a formula, but a negative Java long must stay a number. Options for a
+    // single cell are slow, so only such a cell gets them.
     string: (value: string) => (/^-[\d.]+$/.test(value) ? { value, escape_formulas: false } : visible(value)),
     boolean: String,
     object: json,

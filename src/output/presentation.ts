@@ -1,3 +1,5 @@
+// The output formats, and the options that say how an answer is shown.
+
 export const FORMATS = ['table', 'json', 'jsonl', 'csv'] as const;
 export type Format = (typeof FORMATS)[number];
 

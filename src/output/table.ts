@@ -1,3 +1,5 @@
+// Lays out an answer as text for people: a summary, and aligned tables.
+
 import stringWidth from 'string-width';
 import type { Row } from '../queries/columns.js';
 import { isNumeric } from '../queries/columns.js';

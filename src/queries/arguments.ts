@@ -1,3 +1,5 @@
+// The parameters and parsers that several queries share.
+
 import { type Address, hex, parseAddress } from '../../agent/base/address.js';
 import { badInput } from '../../agent/base/errors.js';
 import type { OutputOptions } from '../../agent/io/output-file.js';

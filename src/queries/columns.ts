@@ -1,3 +1,5 @@
+// The kinds of value that a column can hold, and the types of rows.
+
 export type Value = string | number | boolean | null | undefined | readonly Value[] | { readonly [key: string]: Value };
 export type Row = { readonly [column: string]: Value };
 
@@ -6,13 +8,13 @@ interface ValueByKind {
   /** In hex. */
   address: string;
   bytes: number;
-  /** The name of a class or type, which is known by its end. */
+  /** The name of a class or type. If it must be cut, its end is kept. */
   class: string;
   count: number;
   text: string;
   /** Anything else, such as a field's value. */
   value: Value;
-  /** The contents of memory, which may be an address. */
+  /** A word of memory, which may be an address. */
   word: Value;
 }
 
@@ -22,13 +24,13 @@ export type Kinds = { readonly [column: string]: ColumnKind };
 /** A row with these columns. It may leave some out, and may have more fields for JSON. */
 export type RowOf<K extends Kinds> = { readonly [C in keyof K]?: ValueByKind[K[C]] | null } & Row;
 
-/** Whether a column with these cells is aligned right. */
+/** Whether a column with these cells holds numbers, and so is aligned right. */
 export function isNumeric(kind: ColumnKind | undefined, cells: readonly Value[]): boolean {
   if (kind === 'value' || kind === 'word') return cells.every((cell) => typeof (cell ?? 0) === 'number');
   return kind === 'bytes' || kind === 'count';
 }
 
-/** Whether a cell leads somewhere. A small word is more likely a number. */
+/** Whether the inspector can follow a cell as an address. A small word is more likely a number. */
 export function isLink(kind: ColumnKind | undefined, cell: Value): cell is string {
   if (typeof cell !== 'string') return false;
   return kind === 'address' || (kind === 'word' && /^0x[0-9a-f]{5,}$/.test(cell));

@@ -1,3 +1,5 @@
+// The list of all queries, from which the command line, `batch` and the inspector get their commands.
+
 import { cards } from './cards-and-regions/cards.js';
 import { coarsening } from './cards-and-regions/coarsening.js';
 import { regions } from './cards-and-regions/regions.js';
@@ -33,7 +35,7 @@ import { retained } from './what-holds-the-memory/retained.js';
 import { waste } from './what-holds-the-memory/waste.js';
 import { referrers, why } from './what-holds-the-memory/why.js';
 
-/** By the question that they answer, as the help lists them. */
+/** Grouped by the question that they answer, as the help lists them. */
 export const QUERY_GROUPS: Readonly<Record<string, readonly Query[]>> = {
   'What is wrong?': [triageQuery],
   'Why did it die, or hang?': [crash, threads, files, events, processQuery, info],

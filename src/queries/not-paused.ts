@@ -1,6 +1,8 @@
+// The warning for a snapshot that was taken with --no-stop, while the JVM ran on.
+
 import { NOT_PAUSED, type Task } from '../../agent/base/task.js';
 
-/** What a copy of a running JVM means for an answer, by what the answer rests on. */
+/** What such a copy means for an answer, by the part of the image that the answer depends on. */
 const MEANINGS = {
   constants: { isPartial: false, effect: 'this answer rests on what does not change' },
   tables: { isPartial: false, effect: 'what was added or changed in that moment may be missing' },

@@ -1,3 +1,5 @@
+// What a query is: a question about an image, with its parameters, needs and effects, whose answer is a summary and rows.
+
 import { ImageError } from '../../agent/base/errors.js';
 import { reportImageProblems } from '../../agent/base/resolver.js';
 import type { Task } from '../../agent/base/task.js';
@@ -63,7 +65,7 @@ export interface HeapContext {
   readonly wantsWholeValues: boolean;
 }
 
-/** The same for any other query. */
+/** The context of a query that needs the threads or the VM. */
 export interface Context extends HeapContext {
   /** The JVM in the image that the first operand names. */
   readonly vm: Vm;
@@ -85,11 +87,14 @@ export interface Answer<S extends Summary = Summary, R extends Row = Row, C exte
   readonly groupBy?: string;
   /** Asked after the rows were read: whether the question was answered with no. */
   readonly isNo?: () => boolean;
-  /** A row as JSON, for an answer of millions. Undefined leaves it to the general way, as any text but plain ASCII must. */
+  /**
+   * A quicker way to write a row as JSON, for an answer of millions of rows. It returns undefined to use the general way,
+   * as it must for any text but plain ASCII.
+   */
   jsonOf?(row: R): string | undefined;
   /** Takes the place of the table, for an answer that people know in another layout. */
   readonly text?: (rows: Iterable<Row>) => Iterable<string>;
-  /** What `text` is given in place of `rows`, where a person cannot read as many as a program can. */
+  /** The rows for `text`, if they are fewer than `rows`: a person cannot read as many as a program can. */
   readonly textRows?: Iterable<R>;
 }
 
@@ -108,12 +113,12 @@ export interface Query<A = Arguments, S extends Summary = Summary, R extends Row
   /** The first operand, if it is not simply an image. */
   readonly target?: { readonly name: string; readonly describe: string };
   readonly parameters: Readonly<Record<string, Parameter>>;
-  /** Of every column that any of its answers shows. */
+  /** The kind of every column that any of its answers shows. */
   readonly kinds: Kinds;
   readonly needs: Need;
   /** What it does whatever its arguments are. A parameter can add an effect of its own. */
   readonly effects?: readonly Effect[];
-  /** Decides what an image that was not paused means for it. */
+  /** The part of the image that its answer depends on. That decides the warning for a snapshot that was not paused. */
   readonly restsOn: Basis;
   run(context: Context, args: A): Answer<S, R>;
 }

@@ -1,3 +1,5 @@
+// Opens images for queries, and closes them when the run ends.
+
 import { type OpenOptions, openImage } from '../../agent/api/open-image.js';
 import type { ProgressListener, Task } from '../../agent/base/task.js';
 import { heapSourceOf } from '../../agent/hotspot/heap/heap-source.js';

@@ -1,3 +1,5 @@
+// Makes text from an image safe to print.
+
 import type { Value } from './columns.js';
 import type { Summary } from './query.js';
 
@@ -13,7 +15,7 @@ export const visible = (text: string): string =>
 
 const PLAIN_LINE = /^[\t -~]*$/;
 
-/** The same for a line whose tabs are ours. */
+/** Like `visible`, but it keeps tabs, for a line whose tabs we wrote ourselves. */
 export const visibleLine = (line: string): string => (PLAIN_LINE.test(line) ? line : line.replace(/[^\t]+/g, visible));
 
 /** A value as one line for people. */

@@ -1,3 +1,5 @@
+// Holds one answer for the inspector, and filters, sorts and exports its rows.
+
 import { extname } from 'node:path';
 import type { Task } from '../../agent/base/task.js';
 import { writeOutput } from '../../agent/io/write-output.js';
@@ -14,7 +16,7 @@ const ROWS_BETWEEN_CHECKS = 512;
 const GZIP_LEVEL = 6;
 const FORMAT_BY_EXTENSION: Readonly<Record<string, Format>> = { '.csv': 'csv', '.json': 'json', '.jsonl': 'jsonl' };
 
-/** An answer whose rows are made only as far as they are looked at. */
+/** An answer whose rows are computed only as far as somebody has looked. */
 export class Listing {
   private readonly made: Row[] = [];
   private readonly indexed: ReturnType<NonNullable<ShownAnswer['index']>> | undefined;

@@ -1,3 +1,5 @@
+// Fetches answers for the inspector's screens, which ask for what they need each time that they update.
+
 import { CANCEL, type Engine, type Progress, questionKey, type Reply, type Request } from './protocol.js';
 
 const REPLIES_KEPT = 400;
@@ -11,7 +13,10 @@ const keyOf = (request: Request): string =>
     request.exportTo,
   ]);
 
-/** Gives screens what has arrived, fetches what the last frame lacked, and cancels what no frame wants any more. */
+/**
+ * It returns the replies that have arrived, fetches what the last update asked for and did not get, and cancels what is no
+ * longer asked for.
+ */
 export class Loader {
   progress: Progress | undefined;
   private readonly replies = new Map<string, Reply>();

@@ -1,3 +1,5 @@
+// Runs in the inspector's worker, and answers its requests.
+
 import { badInput, ImageError } from '../../agent/base/errors.js';
 import { Task } from '../../agent/base/task.js';
 import { withMemoryGuard } from '../../agent/io/resources.js';
@@ -30,7 +32,7 @@ function firstRows(answer: ShownAnswer, limit: number): ShownAnswer {
   return { summary, columns: answer.columns, kinds: answer.kinds, rows: rows() };
 }
 
-/** Runs the inspector's queries, keeps their answers and hands them out a page at a time. Errors leave as data. */
+/** Runs queries, keeps their answers and hands them out a page at a time. An error is returned as a reply, not thrown. */
 export class Pager {
   private readonly listings = new Map<string, Listing>();
 
@@ -51,7 +53,7 @@ export class Pager {
       const selection = { filter, shown, sort };
       return { page: exportTo ? listing.export(exportTo.path, selection) : listing.page({ ...selection, page }) };
     } catch (error) {
-      // A generator that was interrupted cannot go on.
+      // A generator that threw cannot be resumed, so its listing is dropped.
       if (!(error instanceof Cancelled) || this.cancelLevel() === CANCEL.all) this.listings.delete(key);
       if (error instanceof Cancelled) return { cancelled: true };
       return { error: error instanceof ImageError ? error.message : `internal error (${error})` };

@@ -1,3 +1,5 @@
+// The messages between the inspector and the worker that answers its questions.
+
 import type { Problem } from '../../agent/base/task.js';
 import type { ShownColumn } from '../output/cells.js';
 import type { Kinds, Row } from '../queries/columns.js';
@@ -46,7 +48,10 @@ export interface Page {
 export type Reply = { readonly page: Page } | { readonly error: string } | { readonly cancelled: true };
 export type Progress = { readonly label: string; readonly share: number };
 
-/** Held in shared memory, since a message never reaches a busy worker. `rows` keeps the work done so far. */
+/**
+ * The values of the cancel flag. It is in shared memory, since a busy worker receives no messages. `rows` stops reading
+ * rows but keeps those read so far.
+ */
 export const CANCEL = { no: 0, rows: 1, all: 2 } as const;
 
 /** Answers one request at a time. */

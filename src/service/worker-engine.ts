@@ -1,3 +1,5 @@
+// The inspector's end of the connection to its worker.
+
 import { Worker } from 'node:worker_threads';
 import type { ImageOptions } from '../queries/session.js';
 import { CANCEL, type Engine, type Progress, type Reply, type Request } from './protocol.js';

@@ -1,3 +1,5 @@
+// The program of the inspector's worker thread.
+
 import { constants, getPriority, setPriority } from 'node:os';
 import { parentPort, workerData } from 'node:worker_threads';
 import { type ImageOptions, Session } from '../queries/session.js';

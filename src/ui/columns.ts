@@ -1,3 +1,5 @@
+// Chooses and sizes the columns of a list in the inspector.
+
 import { type ShownColumn, shownText } from '../output/cells.js';
 import type { Kinds, Row } from '../queries/columns.js';
 import { isLink, isNumeric } from '../queries/columns.js';
@@ -76,7 +78,7 @@ export class ColumnLayout {
     return this.placed.flatMap(({ column }) => (column.draw ? [] : [column.key]));
   }
 
-  /** With those that only these rows leave empty. */
+  /** Those columns, and also the ones that were dropped only because the visible rows leave them empty. */
   get visibleColumns(): ShownColumn[] {
     return this.columns
       .filter((column) => !column.draw && !this.crowdedOut.includes(column))

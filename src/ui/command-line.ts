@@ -1,3 +1,5 @@
+// Connects the inspector with the command line: it opens a typed command as a screen, and gives the command for a screen.
+
 import { hex, parseAddress } from '../../agent/base/address.js';
 import { asOperand, shellLine } from '../../agent/base/shell.js';
 import { parseLine } from '../cli/parse.js';
@@ -14,7 +16,7 @@ export const looksLikeAddress = (text: string): boolean => /^[<[]?(0x[0-9a-f]+|[
 
 /** The screen for an address, or for any query of the command line. Throws what is wrong with the text. */
 export function screenFor(host: Host, text: string): Screen {
-  if (looksLikeAddress(text)) return host.places.address(hex(parseAddress(text)));
+  if (looksLikeAddress(text)) return host.destinations.address(hex(parseAddress(text)));
   const command = parseLine(text, host.images.current);
   if (command.kind !== 'query')
     return new TextScreen(text, () =>

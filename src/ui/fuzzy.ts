@@ -1,3 +1,5 @@
+// Fuzzy matching of names, for the palette.
+
 const SCORE = { whole: 0, start: 1, wordStart: 2, inside: 3, scattered: 4, none: Number.POSITIVE_INFINITY } as const;
 
 /** Lower is better, and Infinity is no match. Letter case does not count, and a slash is a dot. */
@@ -9,7 +11,7 @@ export function fuzzyScorer(typed: string): (name: string) => number {
     if (name === wanted) return SCORE.whole;
     if (name.startsWith(wanted)) return SCORE.start;
     if (at >= 0) return '.$ '.includes(name[at - 1]) ? SCORE.wordStart : SCORE.inside;
-    // From the end, since a class is known by that.
+    // It matches from the end, since that is the distinctive part of a class's name.
     let first = name.length;
     let last = -1;
     for (let index = wanted.length - 1; index >= 0; index--) {

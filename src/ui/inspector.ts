@@ -1,3 +1,5 @@
+// The inspector's state and its global keys, apart from any terminal.
+
 import { homedir } from 'node:os';
 import { STAGES } from '../../agent/analysis/triage/rule.js';
 import { ImageError } from '../../agent/base/errors.js';
@@ -8,13 +10,13 @@ import type { Engine, Page, Progress, Question, Reply, Request, Selection } from
 import { breadcrumbLine, footerLine, headerLine, helpLines, promptLine, sectionLine } from './chrome.js';
 import { commandFor, publicQuestion, screenFor } from './command-line.js';
 import { fitted, type Line, plain } from './lines.js';
-import { placesOf, SECTIONS, VIEWS } from './navigation.js';
+import { destinationsOf, SECTIONS, VIEWS } from './navigation.js';
 import { Navigator } from './navigator.js';
 import { Palette } from './palette.js';
 import { everythingToOpen, markEntries } from './palette-entries.js';
 import { progressLine } from './progress-line.js';
 import { Prompt } from './prompt.js';
-import { type Binding, type Host, type Places, pageOf, type Screen } from './screen.js';
+import { type Binding, type Destinations, type Host, pageOf, type Screen } from './screen.js';
 import { findScreen } from './screens/find.js';
 import { FindingsScreen, findingsQuestion } from './screens/findings.js';
 import { TextScreen } from './text-screen.js';
@@ -27,7 +29,7 @@ const HELP = 'Help';
 
 /** The inspector's whole state. Keys change it at once, and each change gives a new frame for Ink to draw. */
 export class Inspector implements Host {
-  readonly places: Places = placesOf(this);
+  readonly destinations: Destinations = destinationsOf(this);
   frame: readonly Line[] = [];
   private readonly loader: Loader;
   private readonly navigator = new Navigator(this);
@@ -185,7 +187,7 @@ export class Inspector implements Host {
   private showCommand(subject: Question & Selection): void {
     const command = commandFor(subject, this.images);
     const remark = subject.filter || subject.sort ? [' It lists every row, in its own order.'] : [];
-    // Unbroken where it fits, so that it can be copied.
+    // The command is kept on one line where it fits, so that it can be copied.
     const pieces = (width: number): string[] => command.match(new RegExp(`.{1,${width}}`, 'gu')) ?? [];
     this.open(
       new TextScreen('command', (width) => [
@@ -198,7 +200,7 @@ export class Inspector implements Host {
   }
 
   private askWhereToExport(subject: Question & Selection): void {
-    // A map has no rows of its own, and the hex view has no end.
+    // The card map has no rows of its own, and the hex view has no end, so each exports the command that stands for it.
     const question = ['card-map', 'words'].includes(subject.query) ? publicQuestion(subject, this.images) : subject;
     this.ask('export to (.csv, .json, .jsonl, .txt): ', `${question.query}.csv`, (typed) => {
       const path = typed.trim().replace(/^~(?=\/)/, homedir());

@@ -1,3 +1,5 @@
+// Turns Ink's keyboard input into the names of keys.
+
 import { type Key, useInput } from 'ink';
 import type { Inspector } from './inspector.js';
 
@@ -34,7 +36,7 @@ function keysOf(input: string, key: Key): string[] {
   return [...(key.meta ? ['escape'] : []), ...[...input].map((character) => CONTROLS[character] ?? character)];
 }
 
-/** It draws nothing: the painter does. */
+/** A component that only listens for keys. The drawing is done by painter.tsx. */
 export function Keys({ inspector }: { inspector: Inspector }): null {
   useInput((input, key) => {
     for (const name of keysOf(input, key)) inspector.press(name);

@@ -1,3 +1,5 @@
+// Styled lines of text, from which every screen is drawn, and the helpers that measure and cut them.
+
 import cliTruncate from 'cli-truncate';
 import stringWidth from 'string-width';
 import { wrappedText } from '../queries/text.js';
@@ -36,7 +38,7 @@ export function cut(whole: string, width: number, keepEnd: boolean = false): str
   if (widthOf(text) === text.length)
     return keepEnd ? `…${text.slice(text.length - width + 1)}` : `${text.slice(0, width - 1)}…`;
   const to = (columns: number): string => cliTruncate(text, columns, { position: keepEnd ? 'start' : 'end' });
-  // It keeps a wide character that straddles the cut.
+  // The library's cut keeps a wide character that straddles the limit, so the result is measured again.
   return widthOf(to(width)) > width ? to(width - 1) : to(width);
 }
 

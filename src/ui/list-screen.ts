@@ -1,3 +1,5 @@
+// The screen that most views are made of: a list with a cursor, a filter and a sort.
+
 import { grouped } from '../../agent/base/figures.js';
 import type { Row } from '../queries/columns.js';
 import { isLink } from '../queries/columns.js';
@@ -52,7 +54,7 @@ export class ListScreen implements Screen {
   /** The header, or a notice in place of the list. */
   private above: Line[] = [];
   private viewport: Viewport | undefined;
-  /** They outlast the viewport, so that a sort can be changed while its rows are on their way. */
+  /** These are kept while there is no viewport, so that a sort can be changed while its rows are loading. */
   private shownKeys: string[] = [];
   private first: Page | undefined;
   private seeksEnd = false;
@@ -88,14 +90,14 @@ export class ListScreen implements Screen {
     const links = this.links();
     const target = row && links.length > 0 ? (row[links[this.link % links.length]] as string) : undefined;
     const own = row && page && spec.enter && this.link === 0 ? spec.enter.open(row, page) : undefined;
-    const destination = own ?? (target === undefined ? undefined : host.places.address(target));
+    const destination = own ?? (target === undefined ? undefined : host.destinations.address(target));
     const object = row && page && spec.objectOf?.(row, page);
     const visit = (key: string, label: string, screen: Screen): Binding => ({
       keys: [key],
       label,
       run: () => host.open(screen),
     });
-    const { places } = host;
+    const { destinations } = host;
     return [
       ...(destination
         ? [visit('enter', own ? (spec.enter?.label ?? '') : `follow ${links[this.link % links.length]}`, destination)]
@@ -103,11 +105,11 @@ export class ListScreen implements Screen {
       ...(spec.keys?.(row, page) ?? []),
       ...(typeof object === 'string'
         ? [
-            visit('w', 'why', places.why(object)),
-            visit('r', 'referrers', places.referrers(object)),
-            visit('c', 'card', places.card(object)),
-            { ...visit('d', 'what it retains', places.retained(object)), isMinor: true },
-            { ...visit('x', 'hex', places.memory(object)), isMinor: true },
+            visit('w', 'why', destinations.why(object)),
+            visit('r', 'referrers', destinations.referrers(object)),
+            visit('c', 'card', destinations.card(object)),
+            { ...visit('d', 'what it retains', destinations.retained(object)), isMinor: true },
+            { ...visit('x', 'hex', destinations.memory(object)), isMinor: true },
           ]
         : []),
       {
@@ -210,7 +212,7 @@ export class ListScreen implements Screen {
       this.cursor = Number.POSITIVE_INFINITY;
     }
     this.cursor = Math.max(0, Math.min(this.cursor, this.rowCount() - 1));
-    // So that the next page down does not stop at the end of what is known.
+    // It fetches ahead, so that the next page down does not stop at the end of what has been loaded.
     const ahead = this.cursor + this.visibleRows;
     if (ahead >= this.rowCount() && this.extentOf(question, this.selection).hasMore)
       this.rowOf(question, this.selection, ahead);

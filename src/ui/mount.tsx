@@ -1,3 +1,5 @@
+// Puts the inspector on a real terminal, with Ink.
+
 import { render } from 'ink';
 import type { Engine } from '../service/protocol.js';
 import { Inspector } from './inspector.js';
@@ -33,7 +35,7 @@ export async function mount(images: Host['images'], engine: Engine): Promise<voi
   });
   const ink = render(<Keys inspector={inspector} />, { exitOnCtrlC: false, patchConsole: false });
   paint();
-  // The terminal rewraps what it shows.
+  // On a resize the terminal rewraps what it shows, so all is drawn again.
   stdout.on('resize', () => {
     stdout.write(CLEAR);
     painter.forget();

@@ -1,5 +1,7 @@
+// The inspector's sections and views, and the screen that each opens.
+
 import { ListScreen } from './list-screen.js';
-import type { Host, Places, Screen } from './screen.js';
+import type { Destinations, Host, Screen } from './screen.js';
 import { addressScreen } from './screens/address.js';
 import { cardScreen, youngHoldersScreen } from './screens/card.js';
 import { CardMapScreen } from './screens/card-map.js';
@@ -93,7 +95,7 @@ export const VIEWS: readonly View[] = Object.values(SECTIONS).flat();
 export const sectionOf = (wanted: View): string =>
   Object.keys(SECTIONS).find((name) => SECTIONS[name].includes(wanted)) as string;
 
-export function placesOf(host: Host): Places {
+export function destinationsOf(host: Host): Destinations {
   return {
     address: (address) => addressScreen(host, address),
     object: (address) => new ObjectScreen(host, address),

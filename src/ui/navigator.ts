@@ -1,3 +1,5 @@
+// Keeps track of where the user is in the inspector, and of the bookmarks.
+
 import { visible } from '../queries/text.js';
 import { SECTIONS, sectionOf, VIEWS, type View } from './navigation.js';
 import type { Host, Screen } from './screen.js';
@@ -42,7 +44,7 @@ export class Navigator {
     this.show(VIEWS[(VIEWS.indexOf(this.view) + step + VIEWS.length) % VIEWS.length]);
   }
 
-  /** False if the screen was marked already, and now is not. */
+  /** Marks the screen, or removes its mark. Returns whether it is now marked. */
   toggleMark(): boolean {
     const index = this.marks.findIndex(({ stack }) => stack.at(-1) === this.screen);
     if (index >= 0) this.marks.splice(index, 1);

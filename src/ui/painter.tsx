@@ -1,3 +1,5 @@
+// Draws frames on the terminal, writing only the lines that have changed.
+
 import { Box, renderToString, Text } from 'ink';
 import type { ReactElement } from 'react';
 import type { Line } from './lines.js';
@@ -31,7 +33,10 @@ const isPlain = (line: Line): boolean =>
       !inverse && !underline && (text.trim() === '' || !(colour || bold || dim)),
   );
 
-/** Ink styles every cell of what it is given, which for a whole frame is most of a key's time. So it gets only new lines that have a style. */
+/**
+ * Ink styles every cell of what it is given, and for a whole frame that is most of the time that a key takes. So it is
+ * given only the new lines that have a style.
+ */
 export class Painter {
   private readonly drawn = new Map<string, string>();
   private onScreen: string[] = [];
@@ -53,14 +58,14 @@ export class Painter {
     return keys.map((key, row) => drawn.get(key) ?? textOf(frame[row]).trimEnd());
   }
 
-  /** What turns the last frame into this one. */
+  /** The text and escape sequences that turn the last frame into this one. */
   changesTo(frame: readonly Line[], columns: number): string {
     const before = this.onScreen;
     this.onScreen = this.linesOf(frame, columns);
     return this.onScreen.map((text, row) => (text === before[row] ? '' : `\x1b[${row + 1};1H\x1b[2K${text}`)).join('');
   }
 
-  /** After the terminal was cleared. */
+  /** Call this after the terminal was cleared, so that the next frame is drawn in full. */
   forget(): void {
     this.onScreen = [];
   }

@@ -1,3 +1,5 @@
+// What the palette offers: views, commands and bookmarks.
+
 import { QUERIES } from '../queries/index.js';
 import { screenFor } from './command-line.js';
 import { VIEWS } from './navigation.js';
@@ -5,13 +7,13 @@ import type { Navigator } from './navigator.js';
 import type { Entry, PaletteSpec } from './palette.js';
 import { type Host, pageOf } from './screen.js';
 
-/** Any other command needs an argument to say something. */
+/** The commands that run at once when they are chosen. Any other needs an argument. */
 const RUNS_BARE = ['info', 'coarsening', 'interned'];
 
 export const markEntries = (navigator: Navigator): Entry[] =>
   navigator.marks.map((mark) => ({ kind: 'mark', name: mark.label, choose: () => navigator.returnTo(mark) }));
 
-/** A command that a view stands for is still there with its arguments. */
+/** The commands. One that also has a view is still listed, since it can take arguments. */
 function commandEntries(host: Host): Entry[] {
   const taken = new Set(VIEWS.flatMap(({ name, alias }) => [name.toLowerCase(), alias]));
   return QUERIES.filter(({ name }) => !taken.has(name)).map(({ name, describe }) => {
@@ -33,6 +35,6 @@ export function everythingToOpen(
   return {
     entries: [...markEntries(navigator), ...screens, ...commandEntries(host)],
     classNames: () => pageOf(host.load({ query: 'class-names' }))?.summary.names as string[] | undefined,
-    classEntry: (name) => ({ kind: 'class', name, choose: () => host.open(host.places.instances(name)) }),
+    classEntry: (name) => ({ kind: 'class', name, choose: () => host.open(host.destinations.instances(name)) }),
   };
 }

@@ -1,3 +1,5 @@
+// The palette: a prompt that offers matching views, commands and classes as the user types.
+
 import { completions } from '../cli/completions.js';
 import { QUERIES } from '../queries/index.js';
 import { visible } from '../queries/text.js';
@@ -11,7 +13,7 @@ export interface Entry {
   readonly name: string;
   readonly about?: string;
   readonly alias?: string;
-  /** Gives what to go on typing, if it needs more. */
+  /** Acts on the entry. If it needs an argument, it returns the text for the user to go on from. */
   choose(): unknown;
 }
 
@@ -29,7 +31,10 @@ export interface PaletteSpec {
 
 const MOST_CLASSES = 50;
 const SHORTEST_CLASS_SEARCH = 2;
-/** Words of a description count for less than a name that has them, and for more than letters that are only in order. */
+/**
+ * The score of a match in a description. It ranks below a name that has the words, and above one that only has their
+ * letters in order.
+ */
 const IN_DESCRIPTION = 3.5;
 
 /** A prompt with a list of what it could mean. */
@@ -45,7 +50,7 @@ export class Palette {
     this.prompt = new Prompt({ prefix: spec.prefix, initial: '', history: spec.history, complete });
   }
 
-  /** The text is to be taken as it is. */
+  /** Whether the text is a command or an address, to be run as typed and not matched against entries. */
   private get isLine(): boolean {
     const text = this.prompt.text.trimStart();
     const [first] = text.split(/\s/);
@@ -78,7 +83,7 @@ export class Palette {
     this.matches = this.isLine ? [] : this.search(text, classNames ?? []);
   }
 
-  /** Nothing, where the text is a line. */
+  /** No list is drawn while the text is a command or an address. */
   render(width: number, height: number): Line[] {
     if (this.isLine) return [];
     const room = Math.min(height - 1, Math.max(1, this.matches.length));

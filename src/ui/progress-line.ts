@@ -1,3 +1,5 @@
+// The line that shows how far a long query has got.
+
 import type { Progress } from '../service/protocol.js';
 import { bar, type Line, span } from './lines.js';
 

@@ -1,3 +1,5 @@
+// A one-line text input, with history and completion.
+
 export interface PromptSpec {
   readonly prefix: string;
   readonly initial: string;
@@ -21,7 +23,7 @@ export class Prompt {
     this.recalled = spec.history?.length ?? 0;
   }
 
-  /** It shows an earlier entry. */
+  /** Whether it is showing an entry from the history. */
   get isRecalling(): boolean {
     return this.recalled < (this.spec.history?.length ?? 0);
   }

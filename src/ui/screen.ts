@@ -1,3 +1,5 @@
+// What a screen of the inspector is, and what the inspector offers to it.
+
 import { visible } from '../queries/text.js';
 import type { Page, Progress, Question, Reply, Selection } from '../service/protocol.js';
 import { type Line, plain, wrapped } from './lines.js';
@@ -6,13 +8,13 @@ export interface Binding {
   /** Characters, or names such as `enter` and `pageDown`. */
   readonly keys: readonly string[];
   readonly label: string;
-  /** In the help, and not in the footer. */
+  /** Shown in the help, but not in the footer. */
   readonly isMinor?: boolean;
   run(): void;
 }
 
 /** Where a link can lead. Screens link to each other through this, and so do not import each other. */
-export interface Places {
+export interface Destinations {
   /** Whatever an address turns out to be. */
   address(address: string): Screen;
   object(address: string): Screen;
@@ -30,8 +32,8 @@ export interface Places {
 /** What the inspector offers to a screen. */
 export interface Host {
   readonly images: { readonly current: string; readonly before?: string };
-  readonly places: Places;
-  /** Of the question that is being answered. */
+  readonly destinations: Destinations;
+  /** The progress of the question that is being answered. */
   readonly progress?: Progress;
   /** Undefined while the reply is on its way; the screen is updated again when it comes. */
   load(question: Question, selection?: Selection): Reply | undefined;

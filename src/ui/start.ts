@@ -1,3 +1,5 @@
+// Starts the inspector, with its worker.
+
 import type { ImageOptions } from '../queries/session.js';
 import { WorkerEngine } from '../service/worker-engine.js';
 

@@ -1,3 +1,5 @@
+// A screen of fixed text, such as the help.
+
 import type { Question } from '../service/protocol.js';
 import type { Line } from './lines.js';
 import { ARROWS, type Binding, type Screen } from './screen.js';

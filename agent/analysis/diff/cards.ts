@@ -1,3 +1,5 @@
+// Compares the card tables of two images, card by card.
+
 import { firstEndingAfter } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
 import { cardTableOf } from '../../hotspot/gc/cards/card-table.js';

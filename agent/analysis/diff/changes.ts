@@ -1,3 +1,5 @@
+// The types and helpers that every section of a diff shares.
+
 import { Task } from '../../base/task.js';
 import type { Vm } from '../../typedb/vm.js';
 
@@ -11,7 +13,7 @@ export interface Change {
   /** In words: added, grown at its high end, and so on. */
   readonly change: string;
   readonly bytesDelta?: number;
-  /** The path of a collection among a holder's elements that has most of its bytes. */
+  /** If one collection among the holder's elements has most of its bytes: the path of that collection. */
   readonly mostly?: string;
   readonly usedDelta?: number | null;
   readonly kind?: string;
@@ -60,7 +62,10 @@ export function changesOf(before: ReadonlyMap<string, number>, after: ReadonlyMa
     .sort((a, b) => b.delta - a.delta);
 }
 
-/** For a section that rests on more than the others do. What it cannot read leaves it out, and the rest whole. */
+/**
+ * Runs a section that needs more of the image than the others do. If it cannot read something, that section is left out
+ * with the reason, and the rest of the diff still counts as complete.
+ */
 export function unlessPartial(
   { before, after, task }: Comparison,
   compare: (own: Task) => Change[] | string,

@@ -1,3 +1,5 @@
+// Compares two images by the instances and bytes of each class.
+
 import { heapSourceOf } from '../../hotspot/heap/heap-source.js';
 import { objectReader } from '../../hotspot/oops/readers.js';
 import type { JavaClass } from '../../java/classes.js';

@@ -1,3 +1,5 @@
+// Compares two images, section by section. Each section is in a file of its own, or below.
+
 import { ImageError } from '../../base/errors.js';
 import { reportImageProblems } from '../../base/resolver.js';
 import { Task } from '../../base/task.js';
@@ -55,7 +57,7 @@ const coarseningChanges: Section = ({ before, after, isSameProcess }) => {
     .filter(({ delta }) => delta !== 0);
 };
 
-/** In cards, bytes and containers of each kind. */
+/** Compares G1's remembered sets: their cards, their bytes, and their containers of each kind. */
 const remsetChanges: Section = (comparison) => {
   const { before, after, isSameProcess } = comparison;
   if (!isSameProcess) return OTHER_PROCESS;
@@ -106,7 +108,7 @@ const SECTIONS = {
 export type SectionName = keyof typeof SECTIONS;
 export const SECTION_NAMES = Object.keys(SECTIONS) as SectionName[];
 
-/** The holders take many times as long as all the rest. */
+/** The holders section takes many times as long as all the others, so it runs only when asked for. */
 const BY_DEFAULT = SECTION_NAMES.filter((name) => name !== 'holders');
 
 export interface DiffOptions {

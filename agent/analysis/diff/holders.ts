@@ -1,4 +1,5 @@
-// Which places in the program hold more than they did.
+// Finds which holders keep more memory in a later image than in an earlier one. A holder is a path in the program, such as
+// `Shop.sessions[*].cart`, and a holding is the objects at that path.
 
 import { hex } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
@@ -17,23 +18,26 @@ interface Holding {
   readonly parent: string | undefined;
   readonly lastStep: string | undefined;
   readonly formerly?: string;
-  /** One of the objects that its last field refers to. */
+  /** One of the objects that the path's last field refers to. */
   sample: number;
-  /** Those that its last field refers to. */
+  /** How many objects the path's last field refers to. */
   direct: number;
-  /** With their internals and elements. */
+  /** How many objects it has in all, counting the internals and the elements of collections. */
   objects: number;
-  /** The size of those objects alone. Each live byte is in one holding. */
+  /** The shallow size of those objects. Each live byte belongs to exactly one holding. */
   bytes: number;
   retained: number;
-  /** The collection among its elements that has most of that, if one has. */
+  /** If one collection among its elements has most of those bytes: the path of that collection. */
   mostly?: string;
 }
 
 type Holdings = ReadonlyMap<string, Holding>;
 
 const NOTHING = { direct: 0, objects: 0, bytes: 0, retained: 0 } as const;
-/** A count that changes by this share, or that explains this share of the bytes, is what changed. */
+/**
+ * A holding grew because it has more objects, rather than larger ones, if its count changed by this share, or if the change
+ * in count explains this share of the change in bytes.
+ */
 const PILING = { count: 0.25, bytes: 0.5 } as const;
 
 /** In bytes. A smaller collection inside another is not pointed out. */
@@ -47,7 +51,7 @@ function readHoldings(vm: Vm, task: Task): Holdings {
   const isOutermostCollection = (node: number): boolean =>
     isCollection(graph.typeOf(node)) && holders.internals.ownerOf(node) === NO_COLLECTION;
   const retainedBy = (node: number): number => retention.bytesOf(node);
-  /** By holding, the node of its largest collection in a collection. */
+  /** For each holding, the node of the largest collection that is nested in one of its collections. */
   const largestInner = new Map<number, number>();
   for (let node = 0; node < graph.root; node++) {
     if ((node & PROGRESS_MASK) === 0) task.progress('Naming holders', node, graph.root);
@@ -91,12 +95,13 @@ function sharedEnd(a: string, b: string): number {
   return length;
 }
 
-/** More rivals than this are not compared. */
+/** A path that has gone is compared with at most this many new ones, to find its new name. */
 const MOST_RIVALS = 64;
 
 /**
- * An object's shortest path can change while it stays as it was. So an earlier place that is gone takes the name of a new
- * one that ends in the same field of the same class. Gives the earlier holdings by their later names.
+ * The shortest path to an object can change between images while the object stays as it was. That would look like one
+ * holder shrinking and another growing. So a path that has gone takes the name of a new one that ends in the same field of
+ * the same class. Returns the earlier holdings under their later names.
  */
 function renamed(before: Holdings, after: Holdings): Holdings {
   const gone = new Map<string | undefined, string[]>();
@@ -124,7 +129,10 @@ function renamed(before: Holdings, after: Holdings): Holdings {
   );
 }
 
-/** Whether a place changed because its holder has more or fewer of such objects, and so is not the cause itself. */
+/**
+ * Whether a path changed only because its parent has more or fewer objects. If `sessions[*].cart` grew because there are
+ * more sessions, the cause is `sessions`.
+ */
 function pilesUp(name: string, before: Holdings, after: Holdings): boolean {
   const [earlier = NOTHING, later = NOTHING] = [before.get(name), after.get(name)];
   const parent = (after.get(name) ?? before.get(name))?.parent;
@@ -136,7 +144,7 @@ function pilesUp(name: string, before: Holdings, after: Holdings): boolean {
   return added >= PILING.count * fewer.direct || explained >= PILING.bytes * Math.abs(more.retained - fewer.retained);
 }
 
-/** By holder, the change in the bytes that are its own, with those of the places that pile up under it. */
+/** For each holder, the change in its own bytes, plus that of the paths below it which only followed its count. */
 function ownDeltas(before: Holdings, after: Holdings): Map<string, number> {
   const deltas = new Map<string, number>();
   const causes = new Map<string, string>();
@@ -159,7 +167,10 @@ function ownDeltas(before: Holdings, after: Holdings): Map<string, number> {
   return deltas;
 }
 
-/** In retained bytes. What only passes growth on, as a class does for its static field, has no row. */
+/**
+ * Compares the holders by retained bytes. One that only passes on the growth of a child, as a class does for its static
+ * field, gets no row.
+ */
 export const holderChanges: Section = ({ before, after, task }) => {
   const later = holdingsOf(after, task);
   const earlier = renamed(holdingsOf(before, task), later);

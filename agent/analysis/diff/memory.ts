@@ -1,3 +1,5 @@
+// Compares the memory outside the heap's objects: the process's footprint, and the class loaders.
+
 import type { Vm } from '../../typedb/vm.js';
 import { directBufferBytes } from '../memory/buffers.js';
 import { footprintOf } from '../memory/footprint.js';
@@ -5,7 +7,7 @@ import { loaderGroups, loaderUse } from '../memory/loaders.js';
 import type { Section } from './changes.js';
 import { changesOf, pairs, unlessPartial } from './changes.js';
 
-/** In resident bytes. */
+/** Compares the resident bytes of each category. */
 export const footprintChanges: Section = (comparison) =>
   unlessPartial(comparison, (task) => {
     const images = [comparison.before, comparison.after];
@@ -25,7 +27,7 @@ export const footprintChanges: Section = (comparison) =>
     ];
   });
 
-/** In loaders of each class. */
+/** Compares how many loaders there are of each class. */
 export const loaderChanges: Section = (comparison) =>
   unlessPartial(comparison, (task) => {
     const totalsOf = (vm: Vm): Map<string, { loaders: number; classes: number; metaspace: number }> =>

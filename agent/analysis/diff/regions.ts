@@ -1,8 +1,13 @@
+// Compares the heap's spaces and regions in two images.
+
 import { hex, sizeOf } from '../../base/address.js';
 import { type Region, regionsOf } from '../vm/regions.js';
 import { type Change, OTHER_PROCESS, type Section } from './changes.js';
 
-/** Tried in turn. A numbered region keeps its number when its role changes, and survivor spaces swap their names. */
+/**
+ * The ways to match a region with its earlier self, tried in order. A numbered region keeps its number when its role
+ * changes, and the two survivor spaces swap their names.
+ */
 const IDENTITIES: readonly ((region: Region) => string | number | undefined)[] = [
   ({ name }) => /#\d+$/.exec(name)?.[0],
   ({ start, name }) => (name.includes('#') ? undefined : start),

@@ -1,3 +1,5 @@
+// Finds what grew steadily over three or more images.
+
 import { badInput } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
 import type { Vm } from '../../typedb/vm.js';

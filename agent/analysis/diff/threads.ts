@@ -1,3 +1,5 @@
+// Compares two images by their threads.
+
 import type { ThreadInfo } from '../../hotspot/threads/thread-info.js';
 import type { Vm } from '../../typedb/vm.js';
 import { applicationFrame, frameName } from '../threads/frames.js';

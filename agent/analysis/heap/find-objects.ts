@@ -1,3 +1,5 @@
+// Finds the instances of given classes, with one walk of the heap.
+
 import type { Task } from '../../base/task.js';
 import type { JavaClass } from '../../java/classes.js';
 import type { FoundObject, HeapSource } from '../../java/heap-source.js';

@@ -1,3 +1,5 @@
+// Searches the heap's strings and arrays for a text or a pattern.
+
 import type { Address } from '../../base/address.js';
 import { AddressList } from '../../base/address-list.js';
 import { type AddressBits, AddressSet } from '../../base/address-set.js';
@@ -65,7 +67,7 @@ export const FIND_OWNERS: HeapJob<AddressBits, Float64Array> = {
   },
 };
 
-/** The text of a String or a builder. A builder's array goes on past that. */
+/** The text of a String or a StringBuilder. A builder's array can be longer than its text. */
 function textOfObject(objects: ObjectReader, object: Address, most: number = Number.POSITIVE_INFINITY): string {
   const isBuilder = objects.classOf(object).extends(BUILDER);
   return objects.string(object, Math.min(most, isBuilder ? Number(objects.primitive(object, 'count')) : most)).text;
@@ -79,7 +81,7 @@ export function hitText(objects: ObjectReader, hit: Address, search: Search, mos
   return text.length > most ? `${text.slice(0, most)}…` : text;
 }
 
-/** The Strings and builders that match, and the arrays that do and belong to none of those. Garbage too. */
+/** Finds the Strings and builders that match, and the matching arrays that belong to neither. Garbage is included. */
 export function findText(heap: HeapSource, wanted: string | RegExp, task: Task): AddressSet {
   const arrays = new AddressSet(heap.usedRanges, 'shared');
   for (const result of heap.walkInParallel(SEARCH_ARRAYS, wanted, task)) for (const array of result) arrays.add(array);
@@ -91,7 +93,8 @@ export function findText(heap: HeapSource, wanted: string | RegExp, task: Task):
   for (const result of heap.walkInParallel(FIND_OWNERS, arrays.data, task)) {
     for (const address of result) {
       const matches = task.attempt('a string', () => search.indexIn(textOfObject(objects, address)) >= 0);
-      // A String's array that matches only in another encoding is no hit. What a builder once held still is one.
+      // A String does not count if its array matches only in an encoding other than the String's own. A builder does, even
+      // if the match is in text that it has since dropped.
       if (matches || !objects.classOf(address).extends(BUILDER)) explained.add(objects.reference(address, 'value'));
       if (matches) hits.add(address);
     }

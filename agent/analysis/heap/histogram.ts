@@ -1,3 +1,5 @@
+// Counts the heap's objects and bytes by class.
+
 import { UNREACHED } from '../../graph/graph.js';
 import type { JavaClass, JavaClasses } from '../../java/classes.js';
 import { type HeapJob, heapResolver } from '../../java/heap-source.js';
@@ -15,7 +17,7 @@ export interface Histogram {
   /** The classes that have instances, most bytes first. */
   readonly classes: readonly ClassCount[];
   readonly unparsedBytes: number;
-  /** Taken for allocations that were under way, which are no objects yet. */
+  /** Memory that threads had taken for allocations under way, and that holds no objects yet. */
   readonly unfinishedBytes: number;
 }
 

@@ -7,7 +7,7 @@ import type { HeapSource } from '../../java/heap-source.js';
 
 export interface Built<A extends Arrays, Metadata> {
   readonly arrays: A;
-  /** What JSON can hold. */
+  /** Small values that are stored as JSON beside the arrays. */
   readonly metadata: Metadata;
 }
 
@@ -28,7 +28,7 @@ export function indexed<A extends Arrays, Metadata>(
   const buildAndSave = (own: Task): Built<A, Metadata> => {
     const built = build(own);
     const problems = own.everyProblem;
-    // The user may yet put that file in its place.
+    // A missing file is not cached as a result, since the user may still supply it.
     const mayImprove = problems.some(({ kind }) => kind === 'file-missing');
     if (location && !mayImprove)
       writeIndex(location, built.arrays, { metadata: built.metadata, problems }, own.progress);

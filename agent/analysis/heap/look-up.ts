@@ -1,4 +1,4 @@
-// Classes and objects by what a user typed. What is not there is an error that says what to try.
+// Looks up classes and objects from what a user typed. If there is none, the error says what to try.
 
 import { type Address, hex, parseAddress } from '../../base/address.js';
 import { badInput, ImageError } from '../../base/errors.js';
@@ -31,7 +31,7 @@ export function classesNamed({ heap, task }: Lookup, text: string): JavaClass[] 
   throw badInput(`no class named ${text} is loaded; ${hint}`);
 }
 
-/** The address of an object's first byte, as the user typed it or as ZGC coloured it. */
+/** Parses the address of an object, and checks that one starts there. A ZGC pointer may still have its colour bits. */
 export function objectAddress({ heap, task }: Lookup, text: string): Address {
   const objects = heap.objects(task);
   const typed = parseAddress(text);
@@ -46,7 +46,10 @@ export function objectAddress({ heap, task }: Lookup, text: string): Address {
   throw badInput(`no object is at ${hex(typed)}; objects move, so take the address from this image`);
 }
 
-/** Instances are matched by their exact class, so an empty answer for an interface or an abstract class would mislead. */
+/**
+ * The classes of this name. It refuses an interface or an abstract class: instances are matched by their exact class, so
+ * the answer would be a misleading "none".
+ */
 export function instantiableClasses(context: Lookup, text: string): JavaClass[] {
   const types = classesNamed(context, text);
   if (!types.every(({ isAbstract }) => isAbstract)) return types;

@@ -1,7 +1,9 @@
+// Matches a text or a pattern against the bytes of Java arrays, in each encoding that they may have.
+
 import type { Address } from '../../base/address.js';
 import type { ObjectReader } from '../../java/object-reader.js';
 
-// Text in an array, which does not say how it is encoded.
+// The encodings that are tried, since an array does not record its own.
 type Encoding = 'latin1' | 'utf16le' | 'utf16be' | 'utf8';
 
 const swapped = (bytes: Buffer): Buffer => Buffer.from(bytes.subarray(0, bytes.length & ~1)).swap16();
@@ -10,7 +12,10 @@ const encode = (text: string, encoding: Encoding): Buffer =>
 const decode = (bytes: Buffer, encoding: Encoding): string =>
   encoding === 'utf16be' ? swapped(bytes).toString('utf16le') : bytes.toString(encoding);
 
-/** By a byte order mark, as Java's UTF-16 writes one, or by a first character of ASCII. */
+/**
+ * Whether UTF-16 looks big-endian: it starts with a byte order mark, as Java's encoder writes one, or with an ASCII
+ * character.
+ */
 const looksBigEndian = (bytes: Buffer, start: number): boolean =>
   bytes[start] === 0xfe || (bytes[start] === 0 && bytes[start + 1] !== 0);
 
@@ -18,7 +23,10 @@ const looksBigEndian = (bytes: Buffer, start: number): boolean =>
 const PIECE = 1 << 24;
 const OVERLAP = 1 << 16;
 const FIRST_UTF8_LEAD = 0xc2;
-/** Far cheaper than each array alone, and short of the strings for which V8 maps pages of their own. */
+/**
+ * How many bytes are decoded at a time. That is far cheaper than decoding each array alone, and it stays below the size at
+ * which V8 gives a string pages of its own.
+ */
 const DECODED_AT_ONCE = 1 << 15;
 const CONTEXT = 40;
 
@@ -41,7 +49,9 @@ export class Search {
     return typeof this.wanted !== 'string' || this.needles.some((needle) => bytes.includes(needle.bytes));
   }
 
-  /** The same for stretches of one window, in order, each of which starts at an even offset. */
+  /**
+   * Like `mayBeIn`, for many ranges of one window. They must be asked for in order, and each must start at an even offset.
+   */
   within(window: Buffer): ((start: number, end: number) => boolean) | undefined {
     const { wanted } = this;
     if (typeof wanted === 'string')
@@ -72,7 +82,7 @@ export class Search {
     return typeof this.wanted === 'string' ? text.indexOf(this.wanted) : text.search(this.wanted);
   }
 
-  /** An array of bytes does not say how it is encoded. */
+  /** The text around the match, in the first encoding that has one. */
   excerptFrom(bytes: Buffer, encodings: readonly Encoding[]): string | undefined {
     if (!this.mayBeIn(bytes)) return undefined;
     for (const encoding of encodings) {

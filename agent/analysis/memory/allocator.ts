@@ -1,3 +1,5 @@
+// Finds out which malloc the process used, since only glibc's heap can be walked.
+
 import { rangeAt } from '../../base/address.js';
 import { probe } from '../../base/errors.js';
 import { Task } from '../../base/task.js';
@@ -10,8 +12,8 @@ import { resolver, type Vm } from '../../typedb/vm.js';
 const KNOWN_ALLOCATOR = /^lib(jemalloc|tcmalloc|mimalloc)/;
 
 /**
- * The library whose malloc libjvm calls, if that is not the C library. The dynamic linker has written its address into
- * libjvm's data. An allocator that is only a dependency of some JNI library is loaded too late to be that.
+ * The library that replaces the C library's malloc for libjvm, if any. The dynamic linker has written the address of that
+ * malloc into libjvm's data. An allocator that only a JNI library depends on is loaded too late to replace it.
  */
 function interposer(vm: Vm, libc: Library | undefined): Library | undefined {
   const { image } = vm;
@@ -20,7 +22,7 @@ function interposer(vm: Vm, libc: Library | undefined): Library | undefined {
   const libraries = [...paths].flatMap((path) => probe(() => image.library(path)) ?? []);
   return libraries.find((library) => {
     if (library === libc || library === vm.libjvm) return false;
-    // Where its symbols are in a file that is gone, any pointer into an allocator will do.
+    // If the library's file is gone its symbols are unknown. Then any pointer from libjvm into a known allocator counts.
     return probe(() => words.has(library.exportedAddress('malloc') ?? 0)) ?? KNOWN_ALLOCATOR.test(library.name);
   });
 }
@@ -31,7 +33,7 @@ export const allocatorOf = resolver((vm): string => {
   const own = libc?.name.includes('musl') ? 'musl' : 'glibc';
   const library = interposer(vm, libc);
   if (!library) return own;
-  // A profiler's malloc only calls the C library's, whose main arena then has memory.
+  // A profiler's malloc only forwards to the C library's. That shows as memory in glibc's main arena.
   const isPassedOn = (): boolean => libc !== undefined && arenasOf(vm.image, libc, Task.forGuess())[0].systemBytes > 0;
   return KNOWN_ALLOCATOR.exec(library.name)?.[1] ?? (probe(isPassedOn) ? own : library.name);
 });

@@ -16,7 +16,10 @@ export interface NativeBuffer extends Range {
   readonly object: Address;
   /** A `wrapped` buffer is over memory that native code or Unsafe allocated, and that nothing frees with it. */
   readonly kind: 'direct' | 'mapped' | 'wrapped' | 'segment';
-  /** The object is what will free the memory. That outlives the buffers and segments over it. */
+  /**
+   * Set if the object is the cleanup action that will free the memory. That outlives the buffers and segments over the
+   * memory.
+   */
   readonly isCleanup?: true;
 }
 
@@ -32,10 +35,13 @@ export const UNREACHABLE = '(unreachable: freed after the next collections)';
 const ARENA_CLEANUP = 'jdk/internal/foreign/MemorySessionImpl$ResourceList$ResourceCleanup';
 const DEALLOCATOR = 'java/nio/DirectByteBuffer$Deallocator';
 const SEGMENT = 'jdk/internal/foreign/NativeMemorySegmentImpl';
-/** Those that own their memory come before those that may be views of it. */
+/** Where ranges overlap, the kinds that own their memory come before those that may be views of it. */
 const PRECEDENCE: readonly NativeBuffer['kind'][] = ['direct', 'mapped', 'segment', 'wrapped'];
 
-/** A Cleaner that has run is its own successor. The BufferCleaner of 26 has then left its node. */
+/**
+ * Whether a Cleaner has run. sun.misc.Cleaner then points `next` at itself, and JDK 26's BufferCleaner has dropped its
+ * node.
+ */
 function hasRun(objects: ObjectReader, cleaner: Address): boolean {
   if (objects.has(cleaner, 'node')) return objects.reference(cleaner, 'node') === 0;
   return objects
@@ -54,7 +60,7 @@ function ofBuffer(objects: ObjectReader, object: Address): NativeBuffer | undefi
 
 function ofSegment(objects: ObjectReader, object: Address): NativeBuffer | undefined {
   const scope = objects.reference(object, 'scope');
-  // Its state is negative once its arena is closed.
+  // A segment's scope has a negative state once its arena is closed.
   if (scope !== 0 && objects.has(scope, 'state') && Number(objects.primitive(scope, 'state')) < 0) return undefined;
   const start = Number(objects.primitive(object, 'min'));
   return { object, start, end: start + Number(objects.primitive(object, 'length')), kind: 'segment' };
@@ -65,7 +71,10 @@ function ofDeallocator(objects: ObjectReader, object: Address): NativeBuffer {
   return { object, start, end: start + Number(objects.primitive(object, 'capacity')), kind: 'direct', isCleanup: true };
 }
 
-/** An anonymous class, which has captured the block's address and size. */
+/**
+ * Reads the cleanup action of an arena's block. It is of an anonymous class, which has captured the block's address and
+ * size.
+ */
 function ofArenaCleanup(objects: ObjectReader, object: Address): NativeBuffer | undefined {
   const longs = objects.classOf(object).fields.filter(({ signature, isStatic }) => signature === 'J' && !isStatic);
   const [start, size] = [/buf|addr|base/i, /size/i]
@@ -81,7 +90,7 @@ const READERS: Readonly<Record<string, (objects: ObjectReader, object: Address) 
   [ARENA_CLEANUP]: ofArenaCleanup,
 };
 
-/** Garbage too, and segments that are slices of others, but no slice of a buffer. */
+/** Every buffer and segment in the heap, including garbage and slices of segments. Slices of buffers are left out. */
 export const nativeBuffers = partialResolver((vm, task): NativeBuffer[] => {
   const objects: ObjectReader = objectReader(vm, task);
   const readers = new Map(
@@ -101,7 +110,7 @@ export const nativeBuffers = partialResolver((vm, task): NativeBuffer[] => {
   return buffers;
 });
 
-/** Each with the bytes that no other has counted. */
+/** Pairs each buffer with the number of its bytes that no earlier one has counted. */
 function withoutOverlaps(buffers: readonly NativeBuffer[]): [NativeBuffer, number][] {
   const counted: [NativeBuffer, number][] = [];
   let covered: Range[] = [];
@@ -120,16 +129,16 @@ function withoutOverlaps(buffers: readonly NativeBuffer[]): [NativeBuffer, numbe
   return counted;
 }
 
-/** By what holds them, the most bytes first. */
+/** The buffers grouped by what holds them, most bytes first. */
 export function bufferUse(vm: Vm, task: Task): BufferUse[] {
   const all = nativeBuffers(vm, task);
   if (all.length === 0) return [];
   const graph = objectGraph(heapSourceOf(vm), task);
   const names = new HolderPaths(graph, task);
-  // Nothing says that the memory of a dead view is still allocated.
+  // A view that is garbage is left out, since its memory may have been freed.
   const isPresent = ({ kind, object, isCleanup }: NativeBuffer): boolean => {
     if (!isCleanup) return kind === 'direct' || kind === 'mapped' || graph.isLive(object);
-    // A Deallocator that has run is held only by its buffer.
+    // A Deallocator that has already run is held only by its buffer.
     if (!graph.isLive(object)) return false;
     const holder = graph.previous[graph.nodeAt(object)];
     return kind === 'segment' || holder === graph.root || !hasRun(graph.objects, graph.addressOf(holder));
@@ -137,7 +146,7 @@ export function bufferUse(vm: Vm, task: Task): BufferUse[] {
   const present = all.filter(isPresent);
   const uses = new Map<string, BufferUse>();
   for (const [{ object, kind, isCleanup }, bytes] of withoutOverlaps(present)) {
-    // What is to free a block of an open arena is held by that arena.
+    // For a block of an open arena, the object is the cleanup action, which the arena holds in a linked list.
     const name = names.chainNameOf(graph.nodeAt(object));
     const isLeftToCleaner = isCleanup && (kind === 'direct' || /Cleaner/.test(name ?? ''));
     const owner = (!isLeftToCleaner && name) || UNREACHABLE;

@@ -1,4 +1,5 @@
-// A collector's bitmaps, tables and queues are not exported. They are the mappings that its objects lead to.
+// Finds the memory of a collector's bitmaps, tables and queues. vmStructs does not export them, so they are found by
+// following pointers from the collector's own objects to mappings that nothing else owns.
 
 import type { Address, Range } from '../../base/address.js';
 import { PAGE, rangeAt, WORD } from '../../base/address.js';
@@ -17,7 +18,10 @@ const MARK_CHUNK = 1 << 13;
 /** The classes whose static members belong to a collector. */
 const COLLECTOR_STATIC = /^_ZN\d+(PS|ParallelScav|ParCompact|G1|Z[A-Z]|X[A-Z]|Shenandoah|CMS|BarrierSet)/;
 
-/** A start counts only with an end or a size beside it. A guess could take a neighbour's memory. */
+/**
+ * Reads a range at a slot. A pointer counts as a range's start only if an end or a size lies beside it, since a guess could
+ * claim a neighbour's memory.
+ */
 function rangeFrom({ memory }: Vm, slot: Address, limit: Address): Range | undefined {
   const [before, start, after] = [-1, 0, 1].map((word) => memory.word(slot + WORD * word));
   const ends = [after, start + after, start + WORD * after, start + WORD * before, start + MARK_CHUNK * before];
@@ -25,7 +29,7 @@ function rangeFrom({ memory }: Vm, slot: Address, limit: Address): Range | undef
   return end === undefined ? undefined : { start, end };
 }
 
-/** Among ranges that have no owner yet. `isMalloced` tells where the collector's own objects can be. */
+/** The collector's mappings among the `unowned` ranges. `isMalloced` tells where the collector's own C++ objects can be. */
 export function collectorMemory(vm: Vm, unowned: readonly Range[], isMalloced: (address: Address) => boolean): Range[] {
   const { memory, libjvm } = vm;
   const claims: Range[] = [];

@@ -1,3 +1,5 @@
+// Divides all of the process's memory among its owners, with the reserved, committed and resident size of each.
+
 import { byStart, PAGE, type Range, rangeAt, sizeOf } from '../../base/address.js';
 import { intersect, pagesOf, splitBy, totalSize } from '../../base/ranges.js';
 import type { Task } from '../../base/task.js';
@@ -34,7 +36,10 @@ export interface Footprint {
 
 type Part = Range & { readonly category: Category };
 
-/** A core can hold all of a mapped file, whether the process had read it or not. Only these are mostly read. */
+/**
+ * A core can hold all of a mapped file, whether the process had read it or not. These are the files that a JVM reads most
+ * of, so only they count as resident.
+ */
 const MOSTLY_READ = /\.so[.\d]*$|\.(jsa|aot)$|hsperfdata/;
 
 function estimate(image: Image, { path }: Mapping, part: Part, allocated: readonly Range[]): number {
@@ -49,7 +54,10 @@ function estimate(image: Image, { path }: Mapping, part: Part, allocated: readon
   return part.category === 'thread-stacks' ? writtenStackBytes(image, part) : writtenBytes(image, part);
 }
 
-/** The kernel gives one figure for a mapping. Where that has several owners, each gets its written pages, and a share of the rest. */
+/**
+ * The kernel gives one resident size for a whole mapping. If the mapping has several owners, each gets its written pages,
+ * and a share of the rest.
+ */
 function shareOut(image: Image, resident: number, parts: readonly Part[]): number[] {
   if (parts.length === 1) return [resident];
   const sum = (values: readonly number[]): number => values.reduce((total, value) => total + value, 0);

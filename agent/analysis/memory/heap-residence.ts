@@ -1,4 +1,5 @@
-// The Java heap says more about its own pages than the kernel's figures or an image's zeros do.
+// Works out which pages of the Java heap were resident. The heap's own bookkeeping tells that better than the kernel's
+// figures, or than which pages of an image are zero.
 
 import { contains, type Range, rangeAt, sizeOf } from '../../base/address.js';
 import { mergeRanges, subtract } from '../../base/ranges.js';
@@ -22,8 +23,8 @@ export function allocatedRanges(vm: Vm, task: Task): Range[] {
 }
 
 /**
- * Single-generation ZGC maps its heap three times, and the kernel counts a page in each view that has touched it. This gives
- * the view in use the largest of the three figures, and makes the other two mere reservations.
+ * Single-generation ZGC maps its heap three times, and the kernel counts a page in each view that has touched it. To count
+ * it once, this gives the view in use the largest of the three figures, and treats the other two as reserved only.
  */
 export function withHeapOnce(vm: Vm, mappings: readonly Mapping[]): readonly Mapping[] {
   const { name, generational } = collectorOf(vm);

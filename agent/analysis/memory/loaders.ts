@@ -1,3 +1,5 @@
+// What each class loader uses: its classes and its metaspace.
+
 import type { Address } from '../../base/address.js';
 import { totalSize } from '../../base/ranges.js';
 import { metaspaceReader } from '../../hotspot/metaspace/chunks.js';
@@ -33,7 +35,7 @@ function describeLoader(objects: ObjectReader, object: Address): LoaderUse {
   };
 }
 
-/** Those that the VM knows, and their parents. */
+/** Every loader that the VM has data for, and their parents. */
 export const loaderUse = partialResolver((vm, task): LoaderUse[] => {
   const objects = objectReader(vm, task);
   const uses = new Map<Address, LoaderUse>();

@@ -1,4 +1,4 @@
-// Guesses at what blocks of malloc's are.
+// Guesses what the blocks that malloc handed out are for, and which Java objects own them.
 
 import { type Address, rangeAt, sizeOf, WORD } from '../../base/address.js';
 import { forHint, probe } from '../../base/errors.js';
@@ -15,7 +15,7 @@ import { ownershipOf } from './owners.js';
 
 const SHOWN_CHARACTERS = 40;
 const LEAST_CHARACTERS = 8;
-/** A z_stream's `state`, which starts with a pointer back to it. */
+/** The offset of `state` in zlib's z_stream. The state starts with a pointer back to its stream, which identifies it. */
 const ZLIB_STATE = 56;
 /** With NMT, the VM's blocks start after a header of this size. */
 const NMT_HEADER = 16;
@@ -34,7 +34,7 @@ function hintAt(vm: Vm, block: Address, size: number): string | undefined {
   return text.length >= LEAST_CHARACTERS ? `text: ${text}` : undefined;
 }
 
-/** What most of the later samples seem to be, and one of them. */
+/** Guesses what the chunks of one size are, by a majority of the later samples. Also returns one such chunk. */
 export function hintFor(vm: Vm, { samples, size }: SizeClass): { sample: Address; hint?: string } {
   const guesses = samples
     .slice(-5)
@@ -55,12 +55,15 @@ export function hintFor(vm: Vm, { samples, size }: SizeClass): { sample: Address
 
 /** The names that Java code gives to a long that holds a pointer. */
 const POINTER_FIELD = /addr|ptr|pointer|handle|peer|native|^(jzfile|ctx|context|ref)$/i;
-/** A structure's own pointers mostly come first. */
+/** How much of a block is searched for pointers. A structure mostly has them near its start. */
 const SCANNED_BYTES = 256;
 const DEEPEST = 2;
 const MOST_BLOCKS = 2_000_000;
 
-/** The paths from an instance to such longs. A Deflater or an Inflater has its own in a helper. */
+/**
+ * The field paths from an instance to the longs that may be pointers. A Deflater or an Inflater keeps its pointer in a
+ * helper object.
+ */
 function pointerPaths(type: JavaClass): string[][] {
   if (/ZStreamRef$/.test(type.name)) return [];
   if (type.name.startsWith('java.util.zip.') && type.field('zsRef')) return [['zsRef', 'address']];

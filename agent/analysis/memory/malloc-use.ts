@@ -1,3 +1,5 @@
+// Sums up glibc malloc's heap, by arena and by chunk size.
+
 import { type Address, contains, hex, type Range, rangeAt, sizeOf, WORD } from '../../base/address.js';
 import { totalSize } from '../../base/ranges.js';
 import type { Task } from '../../base/task.js';
@@ -10,7 +12,7 @@ import { ownershipOf } from './owners.js';
 export interface SizeClass {
   readonly size: number;
   count: number;
-  /** The first, second, fourth and so on, as malloc returned them. The last is the most typical. */
+  /** The 1st, 2nd, 4th, 8th and so on, as the addresses that malloc returned. The last is the most typical. */
   readonly samples: Address[];
 }
 
@@ -18,7 +20,7 @@ export interface ArenaUse {
   readonly address: Address;
   inUse: number;
   free: number;
-  /** What lies after a damaged chunk. */
+  /** The bytes after a damaged chunk, which cannot be walked. */
   unparsed: number;
 }
 

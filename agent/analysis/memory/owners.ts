@@ -42,14 +42,17 @@ export interface Ownership {
   readonly mmappedChunks: readonly Range[];
 }
 
-/** The C library keeps its record of a thread at the stack's end. On x86-64 that points to itself, twice. */
+/**
+ * Whether a mapping is a thread's stack. The C library keeps its thread descriptor at the stack's upper end, and on x86-64
+ * that has two pointers to itself.
+ */
 function isStack({ memory }: Vm, { end }: Range): boolean {
   for (let slot = end - PAGE; slot < end - 2 * WORD; slot += WORD)
     if (memory.word(slot) === slot && memory.word(slot + 2 * WORD) === slot) return true;
   return false;
 }
 
-/** With their guard pages, and with those of ended threads that the C library keeps for the next. */
+/** The stacks that have a guard page, including those of ended threads, which the C library keeps for reuse. */
 function guardedStacks(vm: Vm, mappings: readonly Mapping[], task: Task): Range[] {
   const ofJava = mergeRanges(
     javaThreads(vm, task).flatMap((thread) => task.attempt("a thread's stack", () => thread.stack) ?? []),
@@ -66,7 +69,10 @@ function guardedStacks(vm: Vm, mappings: readonly Mapping[], task: Task): Range[
   return [...ofJava, ...others];
 }
 
-/** Nothing marks where such a stack starts, as the first thread's, so it is taken to have the usual size at most. */
+/**
+ * The stacks without a guard page, such as the first thread's. Nothing marks where one starts, so it is assumed to be no
+ * larger than usual.
+ */
 const unguardedStacks = (vm: Vm, mappings: readonly Mapping[], unowned: readonly Range[]): Range[] =>
   stackPointers(vm).flatMap((sp) => {
     const mapping = rangeAt(unowned, sp) && rangeAt(mappings, sp);
@@ -92,7 +98,7 @@ function javaHeapRanges(vm: Vm): Range[] {
   return [collectorOf(vm).name === 'ZGC' ? zgcAddressSpace(vm) : reservedHeap(vm)];
 }
 
-/** A library's zeroed variables are in no file, and count with it. */
+/** The ranges of mapped files. A library's .bss is in no file, but counts with the library. */
 function fileRanges({ image }: Vm): Range[] {
   const paths = new Set(image.layout.mappings.map(({ path }) => path));
   const variables = [...paths].flatMap((path) => probe(() => image.library(path)?.writableRanges) ?? []);
@@ -101,7 +107,7 @@ function fileRanges({ image }: Vm): Range[] {
 
 const JIMAGE_MAGIC = 0xcafedada;
 
-/** In a core with no list of mapped files: those that the JVM itself knows of. */
+/** For a core that has no list of mapped files: the files that the JVM itself has a record of. */
 function unlistedFiles(vm: Vm, mappings: readonly Mapping[], task: Task): Range[] {
   const modules = mappings.filter(({ start }) => probe(() => vm.memory.u32(start)) === JIMAGE_MAGIC);
   const buffers = nativeBuffers(vm, task).filter(({ kind }) => kind === 'mapped');
@@ -139,7 +145,8 @@ export const ownershipOf = partialResolver((vm, task): Ownership => {
       : [];
   claim('malloc', () => chunks);
   claim('thread-stacks', () => unguardedStacks(vm, mappings, unowned));
-  // Under another malloc its blocks are unowned too, and would be taken for the collector's.
+  // If the process used another malloc, that one's blocks have no owner either, and would be mistaken for the collector's
+  // memory.
   const malloced = ranges.get('malloc') ?? [];
   if (arenas.length > 0)
     claim('gc', () => collectorMemory(vm, unowned, (address) => rangeAt(malloced, address) !== undefined));

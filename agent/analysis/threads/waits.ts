@@ -1,3 +1,5 @@
+// Works out which thread each thread waits for, from the fields of the locks and from what the VM knows.
+
 import type { Address } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
 import {
@@ -19,8 +21,6 @@ import {
   type VmLocks,
   type Wait,
 } from '../../java/threads.js';
-
-// Works out which thread each thread waits for, from the fields of the locks and from what the VM knows.
 
 const isIn = (thread: ThreadSnapshot, className: string, prefix: string): boolean =>
   callsOf(thread).some(

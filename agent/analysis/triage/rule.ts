@@ -1,8 +1,10 @@
+// What a triage rule is, and what it is given.
+
 import type { Task } from '../../base/task.js';
 import type { Vm } from '../../typedb/vm.js';
 import { SEVERITIES, type Severity, type TriageFinding } from './findings.js';
 
-/** What a rule must read, from the quickest on. */
+/** The stages of a triage, quickest first. Each rule belongs to the stage that reads what it needs. */
 export const STAGES = ['structures', 'graph', 'everything'] as const;
 export type Stage = (typeof STAGES)[number];
 
@@ -14,18 +16,18 @@ export interface TriageInput {
   readonly stage: Stage;
 }
 
-/** docs/triage.md has each one's thresholds, and the reasons for them. */
+/** One check. docs/triage.md gives the thresholds of each, and the reasons for them. */
 export interface Rule {
   /** What it checks, for the list in an all-clear. */
   readonly name: string;
   readonly stage: Stage;
-  /** It is not listed where there is only one image. */
+  /** Set if the rule needs an earlier image. With only one image it is not listed at all. */
   readonly compares?: true;
   /** Throws `cannotCheck` where the image does not say. */
   examine(input: TriageInput): TriageFinding[];
 }
 
-/** The rule does not apply to such a JVM or image. Any other error makes the triage partial. */
+/** Thrown by a rule that does not apply to this kind of JVM or image. Any other error makes the triage partial. */
 export class NotApplicable extends Error {}
 
 export const cannotCheck = (reason: string): NotApplicable => new NotApplicable(reason);

@@ -1,3 +1,5 @@
+// Runs every triage rule on an image, and ranks the findings.
+
 import { reportImageProblems } from '../../base/resolver.js';
 import { Task } from '../../base/task.js';
 import type { Vm } from '../../typedb/vm.js';
@@ -46,9 +48,12 @@ export interface Triage {
   /** Gravest first. */
   readonly findings: readonly TriageFinding[];
   readonly checked: readonly string[];
-  /** By the rule's name, the reason. A rule that read only a part is here, and may still have findings. */
+  /**
+   * For each rule that could not finish, by its name: the reason. A rule that read only a part is listed here, and may
+   * still have findings.
+   */
   readonly notChecked: Readonly<Record<string, string>>;
-  /** With an earlier image. */
+  /** Whether the earlier image, if one was given, is of the same process. */
   readonly sameProcess?: boolean;
 }
 

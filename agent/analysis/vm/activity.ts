@@ -44,14 +44,14 @@ export function openFilesOf(vm: Vm): OpenFile[] {
 export interface ProcessLimits {
   readonly openFiles?: number;
   readonly userProcesses?: number;
-  /** Of its control group, as are all that follow. */
+  /** The limit of its control group. The fields below are the group's too. */
   readonly memoryBytes?: number;
   readonly tasks?: number;
   readonly tasksInUse?: number;
   readonly cores?: number;
   /** The share of the scheduler's periods in which the quota ran out, between the two samples. */
   readonly throttledPercent?: number;
-  /** How long its threads were held back then, and since the group was made. */
+  /** How long its threads were held back between the samples, and since the group was made. */
   readonly throttledMs?: number;
   readonly totalThrottledMs?: number;
 }

@@ -1,3 +1,5 @@
+// Lists what can and cannot be read from an image, with the source or the reason, for `info`.
+
 import { ImageError } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
 import { declaredFacts } from '../../hotspot/facts.js';
@@ -53,7 +55,7 @@ const subjectOf = (known: Fact<unknown>): Subject => ({
   describe: (vm) => describeFact(vm, known),
 });
 
-/** What users ask after comes first, and then the other facts that those rest on. */
+/** The things to report on: first what users ask about, then the facts that those depend on. */
 function subjects(): Subject[] {
   const first: Subject[] = [
     { name: 'type database', describe: (vm) => `exported: ${vm.types.typeNames.size} types` },

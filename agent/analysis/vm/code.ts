@@ -1,3 +1,5 @@
+// Names the code at an address: a compiled Java method, a stub, or a native function.
+
 import { type Address, hex, rangeAt } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
 import { demangle } from '../../formats/elf/demangle.js';

@@ -1,3 +1,5 @@
+// Reports on a class's methods: their bytecode, their counters and their compiled code.
+
 import { type Address, sizeOf } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
 import { describeConstant, disassemble, type ShownInstruction } from '../../formats/classfile/disassemble.js';

@@ -1,3 +1,5 @@
+// Facts about the JVM's process: its system properties and its uptime.
+
 import type { Address } from '../../base/address.js';
 import { forHint, ImageError } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
@@ -21,7 +23,7 @@ export function systemProperties(vm: Vm, task: Task): [string, string][] {
     .sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
-/** The first way that the image allows. The last gives only a lower bound. */
+/** How long the JVM has run, from the best source that the image has. The last resort gives only a lower bound. */
 export function uptimeOf(vm: Vm, task: Task): { seconds: number; isAtLeast?: true } | undefined {
   const ifKept = <T>(read: (vm: Vm) => T): T | undefined =>
     task.disregarding('unsupported', (own) => own.attempt('the uptime', () => read(vm)));

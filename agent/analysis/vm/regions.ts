@@ -1,3 +1,5 @@
+// Lists the heap's spaces and the card table's regions.
+
 import { formatRange, hex, type Range } from '../../base/address.js';
 import { reportImageProblems } from '../../base/resolver.js';
 import type { Task } from '../../base/task.js';

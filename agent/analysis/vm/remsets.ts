@@ -1,3 +1,5 @@
+// Measures G1's remembered sets, and finds the references that fill one.
+
 import { type Address, contains, sizeOf } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
 import { cardTableOf } from '../../hotspot/gc/cards/card-table.js';
@@ -20,7 +22,7 @@ import type { Vm } from '../../typedb/vm.js';
 
 export type MeasuredSet = RememberedSet & SetSummary;
 
-/** Those that can be read. The task is told of the others. */
+/** The sets that can be read. The others are reported to the task. */
 export function measuredSets(vm: Vm, task: Task): MeasuredSet[] {
   const sets = rememberedSets(vm);
   const { collecting } = heapOf(vm);
@@ -58,7 +60,7 @@ export interface Pointers {
   bytes: number;
   /** The cards that those references are on. */
   cards: number;
-  /** Of the references, those whose card is in the set, and those others whose card is marked. */
+  /** How many of the references are on a card that is in the set, and how many of the rest are on a marked card. */
   remembered: number;
   marked: number;
 }

@@ -1,3 +1,5 @@
+// Decodes the fields of any C++ struct that the type database describes.
+
 import { type Address, hex } from '../../base/address.js';
 import { forHint } from '../../base/errors.js';
 import { reportImageProblems } from '../../base/resolver.js';

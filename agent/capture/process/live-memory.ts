@@ -21,7 +21,7 @@ export interface ProcessMapping extends Range {
 }
 
 /** A range of one mapping, and where its bytes can be read. */
-export interface Part extends Range {
+export interface MemoryPart extends Range {
   /** Absent for zeros. */
   readonly run?: Run;
   /** Its bytes are those of its file, and the process cannot change them. */
@@ -59,8 +59,8 @@ export class LiveMemory {
    * Splits a range of whole pages by where its bytes are. If the range `isInUse`, the pagemap is not consulted for
    * anonymous memory: an untouched page then reads as the kernel's shared page of zeros, which only costs time.
    */
-  partsOf(mapping: ProcessMapping, range: Range, isInUse: boolean = false): Part[] {
-    const inProcess = ({ start, end }: Range): Part => ({
+  partsOf(mapping: ProcessMapping, range: Range, isInUse: boolean = false): MemoryPart[] {
+    const inProcess = ({ start, end }: Range): MemoryPart => ({
       start,
       end,
       run: { fd: PROCESS_MEMORY, position: start, length: end - start },
@@ -73,7 +73,7 @@ export class LiveMemory {
       );
     const isAnonymous = mapping.path === undefined || mapping.path === '/dev/zero';
     if (!file && (!isAnonymous || mapping.isVdso || isInUse)) return [inProcess(range)];
-    const elsewhere = ({ start, end }: Range): Part => ({
+    const elsewhere = ({ start, end }: Range): MemoryPart => ({
       start,
       end,
       run: file && { fd: file.fd, position: mapping.fileOffset + start - mapping.start, length: end - start },
@@ -121,7 +121,7 @@ export class LiveMemory {
   }
 
   /** Reads a part from this address on. The last page of a file reads as zeros past its end. */
-  read({ start, run }: Part, address: Address, target: Uint8Array): void {
+  read({ start, run }: MemoryPart, address: Address, target: Uint8Array): void {
     let done = 0;
     while (run && done < target.length) {
       const position = run.position + address - start + done;

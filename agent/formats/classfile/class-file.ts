@@ -1,7 +1,7 @@
+// The structure of a class file, from chapter 4 of the JVM Specification.
+
 import { counted, int, shorts } from './big-endian.js';
 import type { ConstantPool } from './constant-pool.js';
-
-// The structure of a class file, from chapter 4 of the JVM Specification.
 
 const MAGIC = 0xcafebabe;
 

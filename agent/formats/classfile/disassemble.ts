@@ -1,11 +1,11 @@
+// Instructions as text, with the names of chapter 6 of the JVM Specification and the layout of javap.
+
 import { alignUp } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import type { Instruction } from './bytecodes.js';
 import { constantIndexAt, decodeInstruction, OPCODE } from './bytecodes.js';
 import { type ConstantPool, TAG } from './constant-pool.js';
 import { decodeName } from './modified-utf8.js';
-
-// Instructions as text, with the names of chapter 6 of the JVM Specification and the layout of javap.
 
 const typed = (kinds: string, ...stems: string[]): string[] =>
   stems.flatMap((stem) => [...kinds].map((kind) => kind + stem));
@@ -94,7 +94,7 @@ function operandsOf(code: Buffer, bci: number, instruction: Instruction): (strin
   if (opcode === OPCODE.tableswitch || opcode === OPCODE.lookupswitch) return [switchCases(code, bci, instruction)];
   if (targets.length > 0 || length === 1) return [...targets];
   const index = constantIndexAt(code, bci);
-  // invokeinterface, invokedynamic and multianewarray have a count after the index.
+  // invokeinterface and multianewarray have a count after the index, and invokedynamic a zero.
   if (index !== undefined) return length > 3 ? [`#${index}`, code[bci + 3]] : [`#${index}`];
   if (opcode === OPCODE.newarray) return [ARRAY_TYPES[code[bci + 1] - FIRST_ARRAY_TYPE]];
   if (opcode === OPCODE.bipush || opcode === OPCODE.sipush) return [code.readIntBE(bci + 1, length - 1)];

@@ -20,7 +20,7 @@ export interface Scope {
 }
 
 /** An nmethod, and the records that tell which Java frames each of its calls and safepoints stands for. */
-export class CompiledMethod {
+class CompiledMethod {
   readonly method: Address;
   /** A deoptimized frame returns to one of these, and keeps its true pc at `originalPcOffset`. */
   readonly deoptHandlers: readonly Address[];

@@ -1,3 +1,5 @@
+// Presents the heap of a core or a snapshot as a HeapSource, which is all that the heap analyses see of it.
+
 import { crc32 } from 'node:zlib';
 import { type Address, type Range, rangeAt } from '../../base/address.js';
 import { totalSize } from '../../base/ranges.js';

@@ -1,3 +1,5 @@
+// HotSpot's rules for what keeps an object alive: its roots, and the references that are not in fields.
+
 import { type Address, rangeAt } from '../../base/address.js';
 import { Task } from '../../base/task.js';
 import type { NumberedObjects } from '../../java/object-arrays.js';

@@ -1,3 +1,5 @@
+// Reads single Java objects from HotSpot's heap: their class, their size and their references.
+
 import { type Address, alignUp, hex, type Range, rangeAt, WORD } from '../../base/address.js';
 import { ImageError, probe } from '../../base/errors.js';
 import type { JavaClass, MethodInfo } from '../../java/classes.js';

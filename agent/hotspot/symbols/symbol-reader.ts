@@ -1,3 +1,5 @@
+// Reads a Symbol, the VM's interned form of a name or a signature (oops/symbol.hpp).
+
 import type { Address } from '../../base/address.js';
 import { decodeName } from '../../formats/classfile/modified-utf8.js';
 import type { AddressSpace } from '../../process/address-space.js';

@@ -1,3 +1,5 @@
+// The VM's tables of symbols: those in the class archives, and the one that is filled at run time.
+
 import type { Address } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
 import { decodeName, reusingEncoder } from '../../formats/classfile/modified-utf8.js';

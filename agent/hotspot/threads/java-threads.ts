@@ -18,8 +18,7 @@ import { monitorObjectSlot } from './monitors/layout.js';
 export const nativeThreads = resolver((vm) => new Map(vm.image.core.threads.map((thread) => [thread.tid, thread])));
 
 /** Whether a thread is in a JavaThreadState, or in the transition out of it, whose number is one higher. */
-export const isThreadState = (vm: Vm, value: number, state: string): boolean =>
-  (value & ~1) === vm.types.constant(state);
+const isThreadState = (vm: Vm, value: number, state: string): boolean => (value & ~1) === vm.types.constant(state);
 
 /** A view of the VM's JavaThread: a thread that can run Java code. */
 export class JavaThread {

@@ -1,3 +1,5 @@
+// What is known of one thread of a HotSpot VM, whether it is a platform thread or a virtual one.
+
 import type { Task } from '../../base/task.js';
 import { type Blocker, isFrame, type ThreadSnapshot } from '../../java/threads.js';
 import type { StackEntry } from './frames/frame-reader.js';

@@ -1,3 +1,5 @@
+// The waits that only the VM knows of, such as for a monitor or for a class's initialization.
+
 import type { Address } from '../../base/address.js';
 import { probe } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';

@@ -1,4 +1,4 @@
-// How full a collection is, without going through it.
+// Reads the size and the capacity of a collection without iterating over it, for `waste`.
 
 import type { Instance } from '../instance.js';
 import { contentsOf } from '../values/renderers.js';
@@ -21,7 +21,7 @@ const exactly = (size: number): number => size;
 const loadFactorOf = (self: Instance): number => (self.has('loadFactor') ? self.number('loadFactor') : LOAD_FACTOR);
 const hashed = (size: number, self: Instance): number => 2 ** Math.ceil(Math.log2(size / loadFactorOf(self)));
 
-/** For one that keeps no count: 0 or 1. */
+/** For a collection that keeps no count: 0 if it is empty, and otherwise 1. */
 function someOrNone({ objects, address }: Instance): number {
   const [first] = contentsOf(objects, address).entries;
   return first ? 1 : 0;
@@ -34,7 +34,7 @@ function concurrentSize(self: Instance): number {
   return size;
 }
 
-/** By exact class: a subclass has fields of its own, and is more than its contents. */
+/** Looked up by exact class. A subclass has fields of its own, so an empty one is not simply waste. */
 export const SIZINGS: Readonly<Record<string, Sizing>> = {
   'java/util/ArrayList': { size: counted('size'), array: 'elementData', needed: exactly },
   'java/util/Vector': { size: counted('elementCount'), array: 'elementData', needed: exactly },
@@ -59,7 +59,7 @@ export const SIZINGS: Readonly<Record<string, Sizing>> = {
     array: 'table',
     needed: hashed,
   },
-  // Its array is its bound, which is not for us to shorten.
+  // Its array's length is the queue's bound, so spare room in it is no waste.
   'java/util/concurrent/ArrayBlockingQueue': { size: counted('count'), array: 'items' },
   'java/util/concurrent/PriorityBlockingQueue': { size: counted('size'), array: 'queue', needed: exactly },
   'java/util/concurrent/LinkedBlockingQueue': { size: someOrNone },

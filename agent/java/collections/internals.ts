@@ -3,8 +3,11 @@
 import type { JavaClass, JavaField } from '../classes.js';
 import { rendererOf } from '../values/renderers.js';
 
-/** Where a reference leads from a collection, or from one of its internals. */
-export type Part = 'inside' | 'element' | 'field';
+/**
+ * What a reference from a collection, or from one of its internals, leads to: more internals, an element, or an ordinary
+ * field's value.
+ */
+export type FieldRole = 'inside' | 'element' | 'field';
 
 const NODE = /^\[?L?java\/(util\/|lang\/ThreadLocal).*\$(\w*Node|Entry|TreeBin|\w*Index);?$/;
 const OWN_CLASS = /^java\/(util\/|lang\/ThreadLocal\$)/;
@@ -15,15 +18,18 @@ export const isKeyField = (name: string): boolean => KEY_FIELDS.includes(name);
 
 export const isCollection = (type: JavaClass): boolean => rendererOf(type).contents !== undefined;
 
-/** A table, a node, or the collection behind a wrapper. */
+/** Whether an object of this class can be an internal: a table, a node, or the collection behind a wrapper. */
 export const canBeInside = (type: JavaClass): boolean =>
   type.kind === 'objectArray' || NODE.test(type.internalName) || isCollection(type);
 
-/** It is `inside` only if the target can be. An array has no field. */
-export function partThrough(holder: JavaClass, field: JavaField | undefined): Part {
+/**
+ * The role of a field. The caller must still check a result of `inside` against the target's class. `field` is undefined
+ * for an array.
+ */
+export function roleOfField(holder: JavaClass, field: JavaField | undefined): FieldRole {
   if (holder.isArray) return NODE.test(holder.internalName) ? 'inside' : 'element';
   if (field?.name === 'referent') return 'element';
-  // A Properties' defaults are another's.
+  // The `defaults` of a Properties are a separate collection, and not part of this one.
   if (!field || !OWN_CLASS.test(field.owner.internalName) || field.name === 'defaults') return 'field';
   return ELEMENT_FIELDS.has(field.name) ? 'element' : 'inside';
 }

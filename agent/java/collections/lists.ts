@@ -6,7 +6,7 @@ import { chain } from '../instance.js';
 import type { Entry, Renderer, Renderers } from '../renderer.js';
 import { list } from '../renderer.js';
 
-/** From `first` on, and round the array's end. */
+/** The elements of an array from index `first` on, wrapping round at its end. */
 function* elements(
   self: Instance,
   field: string,
@@ -29,7 +29,10 @@ function* linkedElements(self: Instance): Generator<Entry> {
   for (const node of chain(self.optional('first'), 'next')) yield { value: node.reference('item') };
 }
 
-/** A node that was taken has no item, or is its own. A LinkedTransferQueue also queues those who wait to take. */
+/**
+ * The elements of a linked queue. A node whose element was taken has no item, or is its own item. A LinkedTransferQueue
+ * also has nodes for the threads that wait to take.
+ */
 function* queuedElements(first: Instance | undefined): Generator<Entry> {
   for (const node of chain(first, 'next')) {
     const item = node.reference('item');
@@ -40,14 +43,14 @@ function* queuedElements(first: Instance | undefined): Generator<Entry> {
 
 const queuedFrom = (field: string): Renderer => list((self) => queuedElements(self.optional(field)));
 
-/** Its head may lag behind what was added in front. */
+/** A ConcurrentLinkedDeque's `head` may lag behind the elements that were added in front. */
 function* concurrentDequeElements(self: Instance): Generator<Entry> {
   let first: Instance | undefined;
   for (const node of chain(self.optional('head'), 'prev')) first = node;
   yield* queuedElements(first);
 }
 
-/** Of List.of and Set.of with one or two elements. A missing second one is null, or a marker. */
+/** The elements of a List.of or Set.of that has one or two. A missing second one is null, or a marker object. */
 function* oneOrTwo(self: Instance): Generator<Entry> {
   yield { value: self.reference('e0') };
   const second = self.reference('e1');

@@ -41,7 +41,7 @@ const valuesOf = (field: string): Renderer => over([field], (entries, self) => p
 const subList = over(['root', 'this$0', 'l'], stretch);
 
 const descending: Renderer = {
-  // A part of it would take its comparator to find.
+  // A sub-map cannot be listed, since finding its bounds would mean running its comparator.
   contents: (self, open) =>
     self.number('fromStart') && self.number('toEnd') ? over(['m'], reversed).contents?.(self, open) : undefined,
 };

@@ -30,7 +30,10 @@ function threadLocalValue(objects: ObjectReader, thread: Address, key: Address):
   return 0;
 }
 
-/** The lock itself names its first reader. Each other keeps its count in a ThreadLocal, which is lost when it ends. */
+/**
+ * The threads that hold a read lock. The lock itself names only its first reader. Each other reader keeps its count in a
+ * ThreadLocal, which is lost if the thread ends.
+ */
 export function readersOf(objects: ObjectReader, sync: Address, threads: readonly ThreadSnapshot[]): Address[] {
   const holds = objects.reference(sync, 'readHolds');
   const others = threads.filter(({ object }) => {

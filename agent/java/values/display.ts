@@ -1,3 +1,5 @@
+// Shows an object as a short value, such as the text of a string or the first entries of a map.
+
 import type { Address } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import { Instance, NoValue } from '../instance.js';
@@ -8,11 +10,11 @@ import { collectionOf, rendererOf } from './renderers.js';
 
 const PREVIEW_ENTRIES = 10;
 const PREVIEW_CHARACTERS = 200;
-/** Collections inside this many others are given by class and address, which also ends a cycle. */
+/** A collection that is nested deeper than this is shown by its class and address. That also ends a cycle. */
 const COLLECTION_DEPTH = 2;
-/** The same for any object that holds another, as an Optional does. */
+/** The same limit for any object that holds another, as an Optional does. */
 const DEEPEST = 6;
-/** Its escaped copies must fit the JavaScript heap too. */
+/** The longest value, in characters. Its escaped copies must fit in the JavaScript heap too. */
 const LONGEST_VALUE = 1 << 26;
 /** In characters. It allows 4,096 entries, or fewer with long strings. */
 const COLLECTION_BUDGET = 1 << 20;
@@ -21,9 +23,9 @@ const COST_OF_ENTRY = 256;
 /** How much of a value is shown. */
 interface Extent {
   readonly characters: number;
-  /** Of the strings inside a collection. */
+  /** The most characters of a string inside a collection. */
   readonly innerCharacters: number;
-  /** Of each collection. */
+  /** The most entries of each collection. */
   readonly entries: number;
   /** For all the collections' entries together, in characters. */
   readonly budget: number;
@@ -48,7 +50,7 @@ class Display {
     this.left = extent.budget;
   }
 
-  /** `collections` counts those around the object, and `depth` all that is around it. */
+  /** `collections` is how many collections the object is nested in, and `depth` how many objects of any kind. */
   valueOf(object: Address, collections: number, depth: number): PlainValue {
     if (object === 0) return null;
     const { objects } = this;
@@ -68,7 +70,7 @@ class Display {
       const contents = collections < COLLECTION_DEPTH ? collectionOf(objects, object) : undefined;
       return contents ? this.listing(contents, collections + 1) : self.label;
     } catch (error) {
-      // A JDK that has renamed a field loses that value, and no more.
+      // If a JDK has renamed a field, only this value is lost: the object is shown by its class and address.
       if (error instanceof NoValue || (value && error instanceof MissingField)) return self.label;
       throw error;
     }

@@ -7,7 +7,7 @@ import { hasUnambiguousSocketText } from './layout.js';
 
 const prefixed = (prefix: string, text: string | undefined): string => (text === undefined ? '' : prefix + text);
 
-/** One that was put together, as by resolve(), has no text until it is asked for it. */
+/** A URI that was built from parts, as by resolve(), has no cached text until Java asks for it. */
 function uri(self: Instance): string {
   const [string, scheme, path, host, userInfo] = ['string', 'scheme', 'path', 'host', 'userInfo'].map((field) =>
     self.text(field),

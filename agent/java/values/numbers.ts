@@ -7,7 +7,7 @@ import { list, type PlainValue, type Renderers, value } from '../renderer.js';
 export const BOX = /^java\/lang\/(Boolean|Byte|Character|Short|Integer|Long|Float|Double)$/;
 /** BigDecimal's mark for a value that does not fit a long. */
 const INFLATED = -(2n ** 63n);
-/** Below this exponent, BigDecimal writes one. */
+/** Below this exponent, BigDecimal.toString uses scientific notation. */
 const SMALLEST_PLAIN_EXPONENT = -6;
 
 /** A primitive as JSON can hold it. A float is given with the fewest digits that identify it. */

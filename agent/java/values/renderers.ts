@@ -1,3 +1,5 @@
+// The table of all renderers, and the lookup of the one for a class.
+
 import { type Address, hex } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import type { JavaClass } from '../classes.js';

@@ -16,7 +16,7 @@ function addNamesIn(objects: ObjectReader, { mirror }: JavaClass, names: Map<Add
     const target = objects.referenceIn(mirror, offset);
     if (target === 0 || !objects.tryClassOf(target)?.extends(THREAD_LOCAL)) continue;
     const name = objects.nameAtOffset(mirror, offset).replace(/^static /, '');
-    // Of several, one that does not depend on the order of the classes, so that two images agree.
+    // If several static fields hold it, the first by name is taken, so that two images agree.
     if (name <= (names.get(target) ?? name)) names.set(target, name);
   }
 }

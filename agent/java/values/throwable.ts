@@ -20,13 +20,16 @@ function frameText(className: string, method: string, file: string | undefined, 
   return `${className}.${method}(${line === NATIVE_LINE ? 'Native Method' : place})`;
 }
 
-/** A position has the bytecode's index in its high half, and the version of the class in the low one. */
+/**
+ * Decodes one frame of a backtrace. Its position has the bytecode index in the high half, and the class's version in the
+ * low half.
+ */
 function recordedFrame(mirror: Instance, methodId: number, position: number): string {
   const { objects } = mirror;
   const type = objects.mirrored(mirror.address);
   const method = type && objects.methodWithId(type, methodId);
   if (!method) return frameText(objects.mirroredName(mirror.address), '<unknown>', undefined);
-  // An archived class's version does not start at 0. The lines of an earlier version are not known.
+  // The line is known only if the class has not been redefined since. An archived class's version does not start at 0.
   const isCurrent = [0, position & 0xffff].includes(mirror.number('classRedefinedCount'));
   const line = isCurrent ? method.lineAt(position >>> 16) : undefined;
   return frameText(method.className, method.name, method.sourceFile, method.isNative ? NATIVE_LINE : line);
@@ -106,7 +109,10 @@ class Trace {
   }
 }
 
-/** Until a cause is set, an exception is its own. Those from before 1.4 keep it in a field of their own. */
+/**
+ * Until a cause is set, an exception's `cause` is the exception itself. Classes from before Java 1.4 keep theirs in a field
+ * of their own.
+ */
 function causeOf(throwable: Instance): Instance | undefined {
   const fields = throwable.type.instanceFields.filter(({ name }) => name === 'cause');
   const offsets = [

@@ -1,3 +1,5 @@
+// The columns of the `cards` command, which its several forms share.
+
 import type { RowOf } from '../columns.js';
 
 /** The columns of all the ways to ask `cards`. */

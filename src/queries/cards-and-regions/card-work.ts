@@ -1,3 +1,6 @@
+// `cards --stats` and `cards --workers`: how the marked cards are spread, and how evenly a collector's workers would share
+// them.
+
 import { forEachMarkedObject, oldCardSpans } from '../../../agent/analysis/vm/cards/marked-objects.js';
 import { measureRound, type Round, roundsOf } from '../../../agent/analysis/vm/cards/rounds.js';
 import {
@@ -33,7 +36,7 @@ function unitOf(metric: string): string {
 }
 
 function statisticsRows(round: Round['name'], { all, workers }: WorkerDistributions): CardRow[] {
-  // Scripts look a row up by its worker and metric, so the second round's have names of their own.
+  // Scripts look a row up by its worker and metric, so the metrics of the second round get a prefix.
   const prefix = round === 'remembered-set scan' ? 'scan_' : '';
   const rowsOf = (metrics: CardDistributions, worker: number | 'all'): CardRow[] =>
     CARD_METRICS.map((metric) => {

@@ -1,3 +1,5 @@
+// The `cards` command: the card table, by space, by card or by holder.
+
 import { cardAt, countCards } from '../../../agent/analysis/vm/cards/counts.js';
 import { youngHolders, youngReferences } from '../../../agent/analysis/vm/cards/young.js';
 import { contains, formatRange, hex, parseAddress, type Range } from '../../../agent/base/address.js';

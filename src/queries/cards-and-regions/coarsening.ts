@@ -1,3 +1,5 @@
+// The `coarsening` command: how often G1 has made its remembered sets less precise.
+
 import { measuredSets, totalOf } from '../../../agent/analysis/vm/remsets.js';
 import { badInput } from '../../../agent/base/errors.js';
 import { coarseningSince, readCoarsening } from '../../../agent/hotspot/gc/g1/card-sets/coarsening.js';

@@ -1,3 +1,5 @@
+// The `regions` command: the heap's spaces and the card table's regions.
+
 import { regionsOf } from '../../../agent/analysis/vm/regions.js';
 import { hex, sizeOf } from '../../../agent/base/address.js';
 import { hasCardTable } from '../../../agent/hotspot/gc/cards/layout.js';

@@ -1,3 +1,5 @@
+// The `remsets` command: G1's remembered sets.
+
 import { containersBySource, measuredSets, pointersInto, totalOf } from '../../../agent/analysis/vm/remsets.js';
 import { contains, formatRange, hex, parseAddress } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
@@ -27,7 +29,7 @@ const KINDS = {
   example: 'address',
 } as const;
 
-/** As "regions" and the JVM's log number it, or by an address in it. */
+/** Finds a region by the number that `regions` and the JVM's log give it, or by an address in it. */
 function regionNamed(vm: Vm, text: string): G1Region {
   const regions = g1Regions(vm);
   const number = /^(?:[a-z]+\s*)?#\s*(\d+)$|^(\d{1,7})$/i.exec(text.trim())?.slice(1).join('');

@@ -1,3 +1,5 @@
+// The `verify` command: checks the heap, the cards and the symbol table for damage.
+
 import { verify as verifyImage, verifyPrecisely } from '../../../agent/analysis/vm/verify/verify.js';
 import { hex } from '../../../agent/base/address.js';
 import { defineQuery } from '../query.js';

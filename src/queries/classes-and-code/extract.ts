@@ -1,3 +1,5 @@
+// The `extract` command: rebuilds class files from the image.
+
 import { hex } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
 import { extractClasses } from '../../../agent/export/class-files/extract-classes.js';

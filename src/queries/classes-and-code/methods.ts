@@ -1,3 +1,5 @@
+// The `methods` command: a class's methods, and their bytecode.
+
 import { classesNamed } from '../../../agent/analysis/heap/look-up.js';
 import { type MethodListing, type MethodReport, methodReports } from '../../../agent/analysis/vm/methods.js';
 import { hex } from '../../../agent/base/address.js';

@@ -1,16 +1,19 @@
-// The user's own JavaScript. Nothing from an image is ever compiled.
+// Compiles the JavaScript that a user passes to `eval`, `--where` and `--select`. Nothing from an image is ever compiled.
 
 import { badInput, ImageError } from '../../../agent/base/errors.js';
 import { OPERATORS, OPERATORS_NAME, withJavaOperators } from './java-operators.js';
 
-/** A string, which is left alone, or else an integer with what comes before and after it. */
+/** These match a string literal, which is left alone, or an integer literal with the text before and after it. */
 const STRING = /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`/g;
 const INTEGER = new RegExp(
   `${STRING.source}|([!=]==\\s*-?)?(?<![\\w$.])(0[xX][\\da-fA-F]+|\\d+)([nlL]?)(?![\\w$.])`,
   'g',
 );
 
-/** A long is a number, and a bigint only beyond 2^53. So each literal is given the type of the long that it could equal. */
+/**
+ * A Java long is read as a number, or as a bigint beyond 2^53. So each integer literal is rewritten to the same type, and
+ * `o.id === 9007199254740993` works.
+ */
 function withLongLiterals(code: string): string {
   return code.replace(INTEGER, (whole, comparison = '', digits?: string, suffix?: string) => {
     if (digits === undefined) return whole;
@@ -51,7 +54,7 @@ export function compileScript(code: string, parameters: readonly string[]): Comp
   try {
     new (process.getBuiltinModule('node:vm').Script)(statements);
   } catch {
-    // Only a `return` is allowed in a function and not in a script.
+    // The code compiles as a function's body but not as a script, so it has a `return`.
     return body;
   }
   return compileExpression(`eval(${JSON.stringify(statements)})`, parameters);

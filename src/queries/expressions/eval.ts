@@ -1,3 +1,5 @@
+// The `eval` command: runs a JavaScript expression on the image.
+
 import { readFileSync } from 'node:fs';
 import { JvmImage } from '../../../agent/api/open.js';
 import { badInput } from '../../../agent/base/errors.js';

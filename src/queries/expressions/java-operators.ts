@@ -1,4 +1,5 @@
-// JavaScript's operators cannot be taught what a view stands for, so the user's code is rewritten to ask.
+// Rewrites a user's expression so that `==`, `!`, `&&` and the like treat views as the Java values that they stand for.
+// JavaScript's operators cannot be overloaded, so each operand is wrapped in a call.
 
 import type { AnyNode } from 'acorn';
 import { parse } from 'acorn';
@@ -12,7 +13,9 @@ export const OPERATORS_NAME = '$java';
 const isObject = (value: unknown): value is object => typeof value === 'object' && value !== null;
 
 export const OPERATORS = {
-  /** Each read makes a new view, and a view of a text or a number stands for that. */
+  /**
+   * Each read makes a new view, so views are compared by address. A view of a text or a number is compared by its value.
+   */
   equal(a: unknown, b: unknown, isStrict: boolean): boolean {
     const [first, second] = [sourceOf(a), sourceOf(b)];
     if (first && second) return a === b || (first.equals?.(second) ?? false);
@@ -21,13 +24,16 @@ export const OPERATORS = {
     return isStrict && !first && !second ? a === b : a == b;
   },
 
-  /** An AtomicBoolean is as true as its value. */
+  /** An AtomicBoolean counts as its value. */
   truth(value: unknown): unknown {
     const scalar = sourceOf(value)?.scalar?.();
     return typeof scalar === 'boolean' ? scalar : value;
   },
 
-  /** A view refuses a name that it lacks by itself. Strings, numbers and classes would give undefined. */
+  /**
+   * Throws if a value has no such property. A view does that by itself, but a string, a number or a class would silently
+   * give undefined.
+   */
   having(value: unknown, name: string): unknown {
     const isChecked = isObject(value)
       ? isClassView(value)
@@ -48,7 +54,7 @@ function isInOptionalChain(node: AnyNode): boolean {
   return node.type === 'CallExpression' && (node.optional || isInOptionalChain(node.callee));
 }
 
-/** The call that a child of this node is to be wrapped in, without that argument. */
+/** The start of the call that a child of this node is to be wrapped in, if any. */
 function wrapperOf(parent: AnyNode, child: AnyNode): [name: string, rest: string] | undefined {
   const isCondition =
     ('test' in parent && parent.test === child && parent.type !== 'SwitchCase') ||

@@ -1,3 +1,5 @@
+// Runs the expressions of `objects --where` and `--select` on each object.
+
 import { NoSuchField } from '../../../agent/api/field-proxy.js';
 import { javaObject } from '../../../agent/api/java-object.js';
 import { JvmImage } from '../../../agent/api/open.js';
@@ -10,7 +12,7 @@ import type { HeapContext } from '../query.js';
 import { compileExpression, fieldsReadBy, userError } from './compile.js';
 import { OPERATORS } from './java-operators.js';
 
-/** V8's words for going on from a null, or from a key or an index that is not there. */
+/** V8's messages for reading a property of null, or of the undefined that a missing key or index gives. */
 const MET_NULL = /properties of (null|undefined)|object null is not iterable|is not iterable \(cannot read/;
 const ONLY_FIELDS = /^\s*o(\??\.[\w$]+|\[\d+\])+\s*$/;
 
@@ -36,7 +38,8 @@ export class ObjectExpressions {
   compile(code: string, isShown: boolean): (object: FoundObject) => unknown {
     const evaluate = compileExpression(code, ['o', 'vm']);
     const own = fieldsReadBy(code);
-    // Now, since an expression need never reach the field, and there may be no object to try it on.
+    // Field names are checked up front, since an expression may never reach the field, and there may be no object to try it
+    // on.
     const misspelt = own.find((name) => !this.known.has(name));
     if (misspelt !== undefined) throw new NoSuchField(misspelt, this.types[0].name, [...this.known]);
     const { reading } = this;
@@ -55,7 +58,7 @@ export class ObjectExpressions {
         else if (error instanceof NoSuchField && own.includes(error.field) && !type.field(error.field))
           this.skipped.lackingField++;
         else if (error instanceof NotListable && error.type === type && this.types.length > 1) this.skipped.unlisted++;
-        // The view has reported it.
+        // An ImageError has already been reported by the view that threw it.
         else if (!(error instanceof ImageError) || error.kind === 'bad-input') throw userError(`"${code}"`, error);
         return SKIPPED;
       }

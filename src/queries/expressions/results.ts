@@ -1,3 +1,5 @@
+// Turns the result of a user's expression into a value or a text.
+
 import { fieldNamesOf } from '../../../agent/api/field-proxy.js';
 import type { JavaObject } from '../../../agent/api/views.js';
 import { badInput } from '../../../agent/base/errors.js';

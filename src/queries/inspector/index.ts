@@ -1,3 +1,5 @@
+// The queries that only the inspector asks.
+
 import { STAGES, type Stage } from '../../../agent/analysis/triage/rule.js';
 import { triage } from '../../../agent/analysis/triage/triage.js';
 import { findingRow } from '../../../agent/analysis/triage/wording.js';
@@ -6,7 +8,7 @@ import { FINDING_KINDS, triageSummary } from '../triage/triage.js';
 import { cardMap, usage, words } from './drawings.js';
 import { locals, stack } from './stacks.js';
 
-/** The findings so far, so that the quick ones need not wait for the slow. */
+/** The findings up to one stage of the triage, so that the quick ones can be shown before the slow ones are done. */
 const findings = defineQuery({
   name: 'findings',
   describe: 'triage, up to one of its stages',

@@ -1,3 +1,5 @@
+// The `footprint` command: all of the process's memory, by what owns it.
+
 import { allocatorOf } from '../../../agent/analysis/memory/allocator.js';
 import { bufferUse, directBufferBytes, UNREACHABLE } from '../../../agent/analysis/memory/buffers.js';
 import { codeUse, footprintOf, nmtSummary, type OwnedMapping } from '../../../agent/analysis/memory/footprint.js';
@@ -85,7 +87,7 @@ const byMalloc: View = (context) => {
     return mappingsAnswer(context, ({ category }) => category === 'unknown');
   }
   const { sizes, arenas: uses, mmapped } = mallocUse(vm, task);
-  // A guess at the holders that misses some objects makes no figure wrong.
+  // The holders are only a hint. If some objects cannot be read, no figure becomes wrong.
   const holders = forHint(() => javaHolders(vm, Task.forHint(task.progress)));
   const arenas = uses.map(({ address, inUse, free, unparsed }) => ({
     address: hex(address),
@@ -158,7 +160,7 @@ const VIEWS: Readonly<Record<string, View>> = {
   code: byCode,
   mappings: (context) => mappingsAnswer(context, () => true),
 };
-export const FOOTPRINT_VIEWS = Object.keys(VIEWS);
+const FOOTPRINT_VIEWS = Object.keys(VIEWS);
 
 export const footprint = defineQuery({
   name: 'footprint',

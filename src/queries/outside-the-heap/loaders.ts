@@ -1,3 +1,5 @@
+// The `loaders` command: class loaders, with their classes and metaspace.
+
 import { objectGraph } from '../../../agent/analysis/heap/graph/build-graph.js';
 import { retainedByClass, retentionOf } from '../../../agent/analysis/heap/graph/retained.js';
 import { type LoaderUse, loaderGroups, loaderTree, loaderUse } from '../../../agent/analysis/memory/loaders.js';

@@ -1,3 +1,5 @@
+// The `diff` command: what changed between two or more images.
+
 import { diffImages, SECTION_NAMES } from '../../../agent/analysis/diff/diff.js';
 import { diffSeries } from '../../../agent/analysis/diff/series.js';
 import { badInput } from '../../../agent/base/errors.js';
@@ -7,7 +9,7 @@ import { parseSize, sectionsNamed } from '../arguments.js';
 import { defineQuery, sumOf } from '../query.js';
 import { LIVE } from '../the-heap/heap-arguments.js';
 
-/** A shell puts core.10 before core.2. */
+/** Checks that the images are given in the order of time. A shell's glob puts core.10 before core.2. */
 export function checkOrder(paths: readonly string[], images: readonly Vm[]): void {
   const times = images.map(({ image }) => Number(image.snapshot?.capture?.takenAt));
   const early = times.findIndex((time, index) => time < times[index - 1]);

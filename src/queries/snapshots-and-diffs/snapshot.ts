@@ -1,3 +1,5 @@
+// The `snapshot` command: copies a running JVM, or rewrites an image as a snapshot.
+
 import { existsSync } from 'node:fs';
 import { badInput } from '../../../agent/base/errors.js';
 import type { Capture } from '../../../agent/capture/capture.js';

@@ -1,3 +1,5 @@
+// The `flags` command: the JVM's -XX flags.
+
 import { flagNames, readFlag } from '../../../agent/hotspot/runtime/flags/flags.js';
 import { matcher, PATTERN } from '../arguments.js';
 import { defineQuery } from '../query.js';

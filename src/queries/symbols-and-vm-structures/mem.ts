@@ -1,3 +1,5 @@
+// The `mem` command: raw words of memory.
+
 import { hex, PAGE, WORD } from '../../../agent/base/address.js';
 import { ADDRESS, mappedAddress, parseSize } from '../arguments.js';
 import type { RowOf } from '../columns.js';

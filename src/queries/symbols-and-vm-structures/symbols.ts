@@ -1,3 +1,5 @@
+// The `symbol` and `symbols` commands: look names up in the VM's symbol tables, or list those.
+
 import { hex } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
 import type { Task } from '../../../agent/base/task.js';
@@ -42,7 +44,10 @@ type LookupRow = RowOf<typeof LOOKUP_KINDS>;
 
 const NEEDS_NO_ESCAPE = /^[ !#-[\]-~]*$/;
 
-/** JSON.stringify would take longer than the lookup. What matched differs from the name only by slashes and spaces. */
+/**
+ * Writes a lookup's row by hand, since JSON.stringify would take longer than the lookup. The matched text needs no check of
+ * its own: it differs from the name only by slashes and spaces.
+ */
 function lookupJson({ name, found, address, table, matched }: LookupRow): string | undefined {
   if (!found || !NEEDS_NO_ESCAPE.test(name as string)) return undefined;
   return `{"name":"${name}","found":true,"address":"${address}","table":"${table}","matched":"${matched}"}`;
@@ -96,7 +101,7 @@ export const symbol = defineQuery({
       summary,
       columns: ['name', 'found', 'address', 'table', 'matched', ...(args.explain ? (['probes'] as const) : [])],
       rows: rows(),
-      // A name may be in a table that could not be read.
+      // The answer is not "no" if a table could not be read, since the name may be in that one.
       isNo: () => summary.absent > 0 && task.problems.length === 0,
       text: args.explain ? explanationText : undefined,
       jsonOf: args.explain ? undefined : lookupJson,

@@ -1,3 +1,5 @@
+// The `tables` and `interned` commands: the VM's hash tables, and the strings in its string table.
+
 import { hex } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
 import type { Task } from '../../../agent/base/task.js';
@@ -107,7 +109,7 @@ function lookUp(tables: readonly KnownTable[], texts: readonly string[], explain
     summary: { found, absent: rows.length - found },
     columns: ['text', 'found', 'address', 'table', ...(explain ? (['probes'] as const) : [])],
     rows,
-    // A text may be in a table that could not be read.
+    // The answer is not "no" if a table could not be read, since the text may be in that one.
     isNo: () => found < rows.length && task.problems.length === 0,
     text: explain ? explanationText : undefined,
   };

@@ -1,3 +1,5 @@
+// The `types` and `print` commands: the VM's C++ types, and the fields of a struct at an address.
+
 import {
   decodeField,
   instanceFields,

@@ -1,3 +1,5 @@
+// The `histo` and `classes` commands: instances and bytes by class, and the loaded classes.
+
 import { histogram, liveHistogram } from '../../../agent/analysis/heap/histogram.js';
 import { hex } from '../../../agent/base/address.js';
 import type { Task } from '../../../agent/base/task.js';
@@ -68,7 +70,7 @@ export const classes = defineQuery({
       ...identity(objects, type, task),
       instanceBytes: type.isArray ? null : type.baseSize,
       ...task.attempt(type.name, () => {
-        // The name does without this where it cannot be read.
+        // A name leaves out a part that cannot be read. This call reports that.
         type.checkName();
         return {
           superclass: type.superclass?.name ?? null,

@@ -1,3 +1,5 @@
+// The `find` command: searches the heap's strings and arrays.
+
 import { findText, hitText } from '../../../agent/analysis/heap/find-text.js';
 import { objectGraph } from '../../../agent/analysis/heap/graph/build-graph.js';
 import { nearestHolders } from '../../../agent/analysis/heap/paths/nearest-holders.js';
@@ -10,7 +12,10 @@ import { defineQuery } from '../query.js';
 
 const KINDS = { address: 'address', class: 'class', value: 'text', via: 'text' } as const;
 const SHOWN_CHARACTERS = 200;
-/** Paths need the object graph, which takes six times as long as the search. */
+/**
+ * Above this heap size paths are given only on request. They need the object graph, which takes six times as long as the
+ * search.
+ */
 const LARGEST_WITH_PATHS = 256 * 2 ** 20;
 const LONGEST_VALUE = 1 << 20;
 
@@ -52,7 +57,7 @@ export const find = defineQuery({
       value: hitText(objects, object, search, wantsWholeValues ? LONGEST_VALUE : SHOWN_CHARACTERS),
       via,
     });
-    /** Those that are alive come first. */
+    /** The hits with their paths, the live ones first. */
     function* withPaths(): Generator<RowOf<typeof KINDS>> {
       const graph = objectGraph(heap, task);
       const readable = new ReadablePaths(graph, task);

@@ -1,3 +1,5 @@
+// The parameters that the queries about the heap share.
+
 import { comparableName } from '../../../agent/formats/classfile/class-names.js';
 import type { JavaClass } from '../../../agent/java/classes.js';
 import type { ObjectReader } from '../../../agent/java/object-reader.js';

@@ -1,3 +1,5 @@
+// The `object` and `statics` commands: the fields of one object, or of one class.
+
 import { classesNamed, objectAddress } from '../../../agent/analysis/heap/look-up.js';
 import { type Address, hex } from '../../../agent/base/address.js';
 import { isReferenceSignature, typeName } from '../../../agent/formats/classfile/class-names.js';

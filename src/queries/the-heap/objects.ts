@@ -1,3 +1,5 @@
+// The `objects` command: the instances of a class, with an optional filter and columns.
+
 import { instancesOf } from '../../../agent/analysis/heap/find-objects.js';
 import { objectGraph } from '../../../agent/analysis/heap/graph/build-graph.js';
 import { classesAndSubtypes, instantiableClasses } from '../../../agent/analysis/heap/look-up.js';

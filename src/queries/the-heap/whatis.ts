@@ -1,3 +1,5 @@
+// The `whatis` command: what an address lies in.
+
 import { whatIs } from '../../../agent/analysis/vm/whatis/whatis.js';
 import { hex, parseAddress } from '../../../agent/base/address.js';
 import { ADDRESS } from '../arguments.js';

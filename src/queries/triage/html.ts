@@ -1,6 +1,6 @@
-import { visible } from '../text.js';
+// A template tag for HTML that escapes every value put into it, so that text from an image cannot become markup.
 
-// HTML in which whatever is put in stays text.
+import { visible } from '../text.js';
 
 export class Html {
   constructor(readonly markup: string) {}

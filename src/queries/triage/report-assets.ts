@@ -45,7 +45,9 @@ i.none { background: none; }
 summary { cursor: pointer; }
 `;
 
-/** A click gives a part the whole width, by opening it and all above it. */
+/**
+ * A click on a part of the heap's picture zooms in: it opens that part and its ancestors, which gives it the whole width.
+ */
 export const SCRIPT = `
 const picture = document.querySelector('#picture');
 picture?.addEventListener('click', ({ target }) => {

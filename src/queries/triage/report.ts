@@ -1,3 +1,5 @@
+// The page that `triage --html` writes.
+
 import { basename } from 'node:path';
 import { type Outline, outlineOf } from '../../../agent/analysis/heap/paths/outline.js';
 import { footprintOf } from '../../../agent/analysis/memory/footprint.js';
@@ -19,8 +21,6 @@ import { threads } from '../what-happened/threads.js';
 import { type Content, Html, html } from './html.js';
 import { SCRIPT, STYLE } from './report-assets.js';
 import { notCheckedLines, verdictOf } from './verdict.js';
-
-// The page that `triage --html` writes.
 
 const CARD_CELLS = 128 * 16;
 const MOST_STACKS = 60;
@@ -67,7 +67,7 @@ function memory({ vm, task }: Context): Content {
 
 function cardCell({ cards, marked, young, isOld, space }: MapCell): Html {
   if (cards === 0) return html`<i class="none"></i>`;
-  // Nothing reads a mark outside the old generation.
+  // Collectors ignore marks outside the old generation, so those are not drawn as hot.
   if (!isOld)
     return young > 0 || space !== 'free' ? html`<i class="young" title="${space}"></i>` : html`<i class="none"></i>`;
   if (marked === 0) return html`<i></i>`;
@@ -122,7 +122,7 @@ function orReason(title: string, draw: () => Content, task: Task): Content {
   }
 }
 
-/** Without contents, it has names from the image, and none of its strings' text. */
+/** Unless contents are asked for, the page has names from the image, but no text of its strings. */
 export function reportPage(context: Context, result: Triage, images: readonly string[], withContents: boolean): string {
   const { vm, task } = context;
   const parts: Record<string, () => Content> = {

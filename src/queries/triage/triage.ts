@@ -1,3 +1,5 @@
+// The `triage` command: what is wrong with this JVM, gravest first.
+
 import { type Triage, triage } from '../../../agent/analysis/triage/triage.js';
 import { findingRow } from '../../../agent/analysis/triage/wording.js';
 import { badInput } from '../../../agent/base/errors.js';
@@ -11,7 +13,7 @@ import { checkOrder } from '../snapshots-and-diffs/diff.js';
 import { reportPage } from './report.js';
 import { notCheckedLines, verdictOf } from './verdict.js';
 
-/** Of 24 lines by 80 columns, with room for the prompt. */
+/** The text aims to fit a terminal of 24 lines by 80 columns, with room for the prompt. */
 const SCREEN = { lines: 22, columns: 80 } as const;
 const BEST_GZIP = 9;
 const INDENT = ' '.repeat('medium  '.length);

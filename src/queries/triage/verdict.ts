@@ -1,8 +1,8 @@
+// The sentences that sum up a triage, shared by the command, the report and the inspector.
+
 import type { Triage } from '../../../agent/analysis/triage/triage.js';
 import { plural } from '../../../agent/base/figures.js';
 import { groupsOf } from '../../../agent/base/groups.js';
-
-// How a triage is summed up, in every view of it.
 
 /** Rules that lack the same thing are listed together. */
 export const notCheckedLines = (notChecked: Triage['notChecked']): string[] =>

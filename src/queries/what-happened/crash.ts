@@ -1,3 +1,5 @@
+// The `crash` command: why the JVM died.
+
 import { crashOf, crashStack } from '../../../agent/analysis/vm/crash/crash.js';
 import { describeRegisters } from '../../../agent/analysis/vm/crash/registers.js';
 import { hex } from '../../../agent/base/address.js';
@@ -71,7 +73,8 @@ export const crash = defineQuery({
       collection: task.attempt('the heap', () => (hasHeap(vm) && heapOf(vm).collecting) || 'none') ?? 'unknown',
       outOfMemoryErrors: outOfMemoryErrors ?? 'unknown',
     };
-    // People get the machine frames unasked. Where those end early they say so, and the answer is partial only if they were asked for.
+    // The text for people always has the machine frames. If those end early they say so, but the answer counts as partial
+    // only if --mixed asked for them.
     const isMixed = mixed ?? !context.wantsWholeValues;
     const stack = isMixed
       ? task.attempt('the stack', () => crashStack(vm, found, mixed ? task : Task.reportedElsewhere()))

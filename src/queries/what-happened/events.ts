@@ -1,3 +1,5 @@
+// The `events` command: the VM's logs of recent events.
+
 import { hex } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
 import { eventLogs } from '../../../agent/hotspot/runtime/events/event-logs.js';

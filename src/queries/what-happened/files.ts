@@ -1,3 +1,5 @@
+// The `files` command: the process's open descriptors.
+
 import { limitsOf, openFilesOf } from '../../../agent/analysis/vm/activity.js';
 import { matcher, PATTERN } from '../arguments.js';
 import { defineQuery } from '../query.js';

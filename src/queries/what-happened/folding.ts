@@ -1,3 +1,5 @@
+// Shortens a deep recursion in a stack to one round, with a count.
+
 /** The fields of a frame's row that folding reads and writes. */
 interface Foldable {
   readonly class: string | null;

@@ -1,4 +1,4 @@
-// Frames as rows.
+// Turns stack frames into the rows of `threads` and `crash`.
 
 import { type Address, hex } from '../../../agent/base/address.js';
 import type { Task } from '../../../agent/base/task.js';
@@ -26,7 +26,7 @@ export type FrameRow = {
   function?: string | null;
   library?: string | null;
   pc?: string;
-  /** From the start of the function, or without one from that of the library. */
+  /** The pc's offset from the start of the function or, if that is unknown, of the library. */
   offset?: string;
   guessed?: true;
   /** A signal interrupted it, and the frames above are its handler's. */
@@ -82,7 +82,7 @@ function javaRow({ heap, task }: Context, frame: JavaFrameModel, awaited: Blocke
   };
 }
 
-/** `awaited` is shown at the innermost Java frame. */
+/** The rows of one stack. `awaited`, the lock that the thread waits for, is shown at the innermost Java frame. */
 export function frameRows(
   context: Context,
   stack: readonly MixedEntry[],
@@ -98,7 +98,7 @@ export function frameRows(
     if (locals) row.locals = localRows(context, frame.frame);
     return row;
   });
-  // A program can count on every Java frame being there, unless machine frames take turns with them.
+  // Only a mixed stack is folded. Otherwise a program can count on every Java frame being there.
   return mixed ? folded(rows, (cycle) => cycle.some(({ kind }) => kind === 'machine')) : rows;
 }
 

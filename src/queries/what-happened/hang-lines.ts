@@ -1,4 +1,4 @@
-// What follows the stacks in a thread dump.
+// The lines that follow the stacks in a thread dump: deadlocks, stalls and abandoned locks.
 
 import type { Stall } from '../../../agent/analysis/vm/threads/stalls.js';
 import { type Address, hex } from '../../../agent/base/address.js';

@@ -1,3 +1,5 @@
+// The `info` command: what the image is, and what can be read from it.
+
 import { capabilitiesOf } from '../../../agent/analysis/vm/capabilities.js';
 import { crashOf } from '../../../agent/analysis/vm/crash/crash.js';
 import { reportedElsewhere } from '../../../agent/base/errors.js';
@@ -49,7 +51,7 @@ export const info = defineQuery({
         pid: core.pid,
         nativeThreads: core.threads.length,
         ...(snapshot?.capture && captureSummary(snapshot.capture)),
-        // The rows say why the heap cannot be read.
+        // If the heap cannot be read, the rows of capabilities say why.
         ...reportedElsewhere(() => heapSummary(vm)),
       },
       columns: ['name', 'available', 'source', 'reason'],

@@ -29,7 +29,10 @@ function activityOf(platform: JavaThread | undefined, facts: ThreadFacts | undef
   return facts?.waitsIn ? 'waiting on condition' : 'runnable';
 }
 
-/** Under the default policy the VM gives 0 without asking the kernel. Under another, the image does not have it. */
+/**
+ * Under the default ThreadPriorityPolicy the VM prints os_prio=0 without asking the kernel. Under another policy, the image
+ * does not have the value.
+ */
 const osPriority = resolver((vm) => (numericFlag(vm, 'ThreadPriorityPolicy') === 0 ? 'os_prio=0' : undefined));
 
 const cpuWord = (cpu: CpuUse | undefined): string | undefined => cpu && `cpu=${cpu.cpuMs.toFixed(2)}ms`;
@@ -37,7 +40,7 @@ const cpuWord = (cpu: CpuUse | undefined): string | undefined => cpu && `cpu=${c
 export const otherThreadHeader = ({ name, nativeId }: ThreadInfo, cpu: CpuUse | undefined): string =>
   [`"${name}"`, cpuWord(cpu), `nid=${nativeId}`].filter(Boolean).join(' ');
 
-/** It lacks `elapsed`, which no image has. */
+/** A thread's first line. It lacks jstack's `elapsed`, which no image has. */
 export function threadHeader(vm: Vm, { name, facts, isVirtual, platform, object }: ThreadInfo, cpu?: CpuUse): string {
   const style = jstackStyle(vm);
   const tid = platform?.tid ?? 0;

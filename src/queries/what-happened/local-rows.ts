@@ -1,3 +1,5 @@
+// Turns the local variables of a frame into rows and text.
+
 import { hex } from '../../../agent/base/address.js';
 import { typeName } from '../../../agent/formats/classfile/class-names.js';
 import type { JavaFrame } from '../../../agent/hotspot/threads/frames/frame-reader.js';
@@ -12,7 +14,7 @@ export type LocalRow = {
   name: string;
   type: string;
   value: PlainValue;
-  /** Of a reference. */
+  /** Set for a reference. */
   address?: string | null;
   class?: string | null;
   /** Why it has no value. */

@@ -1,3 +1,5 @@
+// The `process` command: arguments, properties, environment, counters and limits.
+
 import { limitsOf } from '../../../agent/analysis/vm/activity.js';
 import { systemProperties, uptimeOf } from '../../../agent/analysis/vm/process.js';
 import { ImageError } from '../../../agent/base/errors.js';
@@ -46,7 +48,8 @@ export const processQuery = defineQuery({
       try {
         return SECTIONS[section](context).map(([name, value]) => ({ section, name, value }));
       } catch (error) {
-        // A JVM can do without counters, and a core has no limits.
+        // A section that the image simply lacks is an error only if it was asked for: a JVM can run without counters, and a
+        // core has no limits.
         if (only || !(error instanceof ImageError) || error.kind !== 'unsupported')
           task.recover(`the ${section}`, error);
         leftOut[section] = (error as ImageError).message;

@@ -103,7 +103,10 @@ export function threadRow(context: Context, thread: ThreadInfo, options: FrameOp
   };
 }
 
-/** What jstack does not say. It leaves out the owners of monitors and plain locks, which their own stacks show. */
+/**
+ * The lines about waits that jstack does not print. They leave out the owners of monitors and plain locks, whose own stacks
+ * show that.
+ */
 export function* remarkLines({
   waitsFor,
   holdsUp,

@@ -1,3 +1,5 @@
+// The `threads` command: every thread with its stack, as jstack prints them.
+
 import { mixedStackOf } from '../../../agent/analysis/vm/threads/mixed-stack.js';
 import { StackGroups } from '../../../agent/analysis/vm/threads/stack-groups.js';
 import type { ThreadWait } from '../../../agent/analysis/vm/threads/thread-dump.js';
@@ -85,7 +87,7 @@ export const threads = defineQuery({
     const rowOf = (thread: ThreadInfo): ThreadRow => {
       const others = [...(contended.get(thread) ?? [])].filter((lock) => !lockedInFrames(thread).includes(lock));
       const wait = waits.get(thread);
-      // Spreading a row into a new one takes longer than making it.
+      // Object.assign is used because spreading a row into a new one takes longer than making it.
       return Object.assign(threadRow(context, thread, options), {
         otherMonitors: others.length > 0 ? others.map(locked) : undefined,
         synchronizers: model.synchronizersOf(thread)?.map(locked),

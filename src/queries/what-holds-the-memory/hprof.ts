@@ -1,3 +1,5 @@
+// The `hprof` command: writes a heap dump.
+
 import { writeHprof } from '../../../agent/export/hprof/write-hprof.js';
 import { checkOutput } from '../../../agent/io/output-file.js';
 import { OUTPUT_PARAMETERS, outputOf } from '../arguments.js';

@@ -1,3 +1,5 @@
+// The `retained` command: what holds the memory, by object or by class.
+
 import type { ObjectGraph } from '../../../agent/analysis/heap/graph/object-graph.js';
 import { type Retention, retainedByClass, retentionOf } from '../../../agent/analysis/heap/graph/retained.js';
 import { LIVE_STRENGTHS } from '../../../agent/analysis/heap/graph/weak-paths.js';
@@ -66,7 +68,10 @@ function holderCells(
   return { via: null, holder: `several: ${paths.join(', ')}`, name, holders };
 }
 
-/** An array's own index, which for a collection's array need not be the element's. */
+/**
+ * The name of the edge from a parent to a child. For an array it is the array's own index, which need not be the element's
+ * index in its collection.
+ */
 const viaOf = (graph: ObjectGraph, parent: number, node: number, readable: ReadablePaths): string =>
   graph.typeOf(parent).isArray ? readable.indexIn(parent, node) : graph.edgeName(parent, node);
 

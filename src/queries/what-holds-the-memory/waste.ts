@@ -1,3 +1,5 @@
+// The `waste` command: duplicates, empty and sparse collections, and objects that await finalization.
+
 import { WASTE_KINDS, type Waste } from '../../../agent/analysis/heap/waste/finding.js';
 import { wasteOf } from '../../../agent/analysis/heap/waste/waste.js';
 import { hex } from '../../../agent/base/address.js';

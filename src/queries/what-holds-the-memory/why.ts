@@ -1,3 +1,5 @@
+// The `why` and `referrers` commands: what keeps an object or a class's instances alive, and what points at an object.
+
 import { objectGraph } from '../../../agent/analysis/heap/graph/build-graph.js';
 import { mergedPaths } from '../../../agent/analysis/heap/graph/merged-paths.js';
 import { referrersOf } from '../../../agent/analysis/heap/graph/referrers.js';
@@ -73,7 +75,7 @@ function pathAnswer(context: HeapContext, text: string, folds: boolean): AnswerO
     },
     columns: folds ? ['address', 'class', 'step', 'name', 'reference'] : ['address', 'class', 'via', 'reference'],
     ...indexedRows(stops.length, rowOf),
-    // In a damaged image the path may be what is missing.
+    // The answer is not "no" if the image is damaged, since the path may be in the part that is missing.
     isNo: () => !isLive && task.problems.length === 0,
   };
 }

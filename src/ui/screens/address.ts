@@ -1,17 +1,19 @@
+// The screen for an address whose kind is not yet known.
+
 import type { Row } from '../../queries/columns.js';
 import { plain } from '../lines.js';
 import { type Host, notice, pageOf, type Screen } from '../screen.js';
 import { TextScreen } from '../text-screen.js';
 
-function screenOfPlaces({ places }: Host, address: string, rows: readonly Row[]): Screen {
+function screenOfPlaces({ destinations }: Host, address: string, rows: readonly Row[]): Screen {
   const find = (kind: string): Row | undefined => rows.find((row) => row.kind === kind);
   const object = find('object');
   const symbol = find('symbol');
   const struct = rows.find((row) => row.type);
-  if (object) return places.object(`${object.address}`);
-  if (symbol) return places.symbol(`${symbol.name}`);
-  if (struct) return places.struct(`${struct.type}`, `${struct.address}`);
-  return find('card') && !find('space') ? places.card(address) : places.memory(address);
+  if (object) return destinations.object(`${object.address}`);
+  if (symbol) return destinations.symbol(`${symbol.name}`);
+  if (struct) return destinations.struct(`${struct.type}`, `${struct.address}`);
+  return find('card') && !find('space') ? destinations.card(address) : destinations.memory(address);
 }
 
 /** Finds out what an address is, and then gives way to that thing's screen. */

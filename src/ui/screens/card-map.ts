@@ -1,3 +1,5 @@
+// The card table as a heat map.
+
 import { hex } from '../../../agent/base/address.js';
 import { formatBytes, grouped } from '../../../agent/base/figures.js';
 import type { MapCell } from '../../queries/inspector/drawings.js';
@@ -22,7 +24,7 @@ const SHADES = '░▒▓█';
 const LABELS_WIDTH = 16;
 
 function glyphOf({ cards, marked, young, isOld }: MapCell): Span {
-  // Nothing reads a mark outside the old generation, so those must not look hot.
+  // Collectors ignore marks outside the old generation, so those must not look hot.
   if (marked > 0 && !isOld) return span('~', { dim: true });
   if (marked > 0) return span(SHADES[marked === cards ? 3 : Math.floor((3 * marked) / cards)], { colour: 'red' });
   return young > 0 ? span('y', { colour: 'green' }) : span(cards > 0 ? '·' : ' ', { dim: true });
@@ -78,7 +80,7 @@ export class CardMapScreen implements Screen {
       {
         keys: ['enter'],
         label: isOneCard ? 'objects' : 'zoom in',
-        run: () => host.open(isOneCard ? host.places.card(hex(cursor)) : new CardMapScreen(host, zoomed)),
+        run: () => host.open(isOneCard ? host.destinations.card(hex(cursor)) : new CardMapScreen(host, zoomed)),
       },
       ...(next < 0 ? [] : [{ ...move('next marked', ['n'], next - at), isMinor: false }]),
       ...(spec.before === undefined ? cardAnalysisKeys(host) : []),

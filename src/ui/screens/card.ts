@@ -1,3 +1,5 @@
+// The screens for one card's objects, for the holders of young objects, and for card statistics.
+
 import { formatBytes } from '../../../agent/base/figures.js';
 import type { Row } from '../../queries/columns.js';
 import { barColumn } from '../columns.js';
@@ -20,7 +22,7 @@ export function cardScreen(host: Host, address: string): Screen {
       { key: 'target', title: 'young target' },
       { key: 'targetClass', title: 'of class' },
     ],
-    enter: { label: 'open', open: (row) => host.places.object(`${row.address}`) },
+    enter: { label: 'open', open: (row) => host.destinations.object(`${row.address}`) },
     objectOf: (row) => row.address,
     empty: 'No object lies on it.',
   });
@@ -87,7 +89,7 @@ function balanceScreen(host: Host, workers: number = 0): Screen {
     ],
     enter: {
       label: 'largest object',
-      open: ({ largestObject }) => (largestObject ? host.places.object(`${largestObject}`) : undefined),
+      open: ({ largestObject }) => (largestObject ? host.destinations.object(`${largestObject}`) : undefined),
     },
     keys: (_, page) =>
       page ? [resize('+', 'more workers', page.count + 1), resize('-', 'fewer', page.count - 1)] : [],
@@ -105,7 +107,7 @@ export function youngHoldersScreen(host: Host): Screen {
       'field',
       barColumn('references', () => largestOf(page, 'references')),
     ],
-    enter: { label: 'an example', open: ({ example }) => host.places.object(`${example}`) },
+    enter: { label: 'an example', open: ({ example }) => host.destinations.object(`${example}`) },
     empty: 'No old object refers to a young one.',
   });
 }

@@ -1,3 +1,5 @@
+// The screens that list classes, and a class's methods.
+
 import { listingLines } from '../../queries/classes-and-code/methods.js';
 import type { Row } from '../../queries/columns.js';
 import { visible } from '../../queries/text.js';
@@ -26,7 +28,7 @@ function bytecodeScreen(host: Host, { klass, method, signature }: Row): Screen {
 }
 
 /** `klass` is an address, since several loaders may have a class of one name. */
-export function methodsScreen(host: Host, name: string, klass: string): Screen {
+function methodsScreen(host: Host, name: string, klass: string): Screen {
   return new ListScreen(host, {
     title: `methods of ${name}`,
     question: { query: 'methods', args: { class: klass } },
@@ -51,7 +53,7 @@ export function classesScreen(host: Host): Screen {
     keys: (row) =>
       row
         ? [
-            opens(host, 'i', 'instances', () => host.places.instances(`${row.class}`)),
+            opens(host, 'i', 'instances', () => host.destinations.instances(`${row.class}`)),
             ...classKeys(host, `${row.class}`, `${row.klass}`),
           ]
         : [],
@@ -67,7 +69,7 @@ function staticsScreen(host: Host, className: string, klass: string): Screen {
   });
 }
 
-/** Without the Klass's address, they show every class of that name. */
+/** The keys that act on a class. Without the Klass's address, they act on every class of that name. */
 export const classKeys = (host: Host, name: string, klass: string = name): Binding[] => [
   opens(host, 'f', 'static fields', () => staticsScreen(host, name, klass)),
   opens(host, 'M', 'methods', () => methodsScreen(host, name, klass)),

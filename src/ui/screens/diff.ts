@@ -1,3 +1,5 @@
+// The screen that shows what changed between two images.
+
 import { cellText } from '../../queries/text.js';
 import type { Page } from '../../service/protocol.js';
 import { barColumn, type Column } from '../columns.js';
@@ -14,7 +16,7 @@ function sections(
   host: Host,
   before: string,
 ): Record<string, Pick<ListSpec, 'columns' | 'detail' | 'enter' | 'keys' | 'objectOf'>> {
-  const { places } = host;
+  const { destinations } = host;
   return {
     classes: {
       columns: (page) => [
@@ -26,8 +28,8 @@ function sections(
         HOW,
         'copies',
       ],
-      enter: { label: 'instances', open: ({ name }) => places.instances(`${name}`) },
-      keys: (row) => (row ? [opens(host, 'w', 'why alive', () => places.whyClass(`${row.name}`))] : []),
+      enter: { label: 'instances', open: ({ name }) => destinations.instances(`${name}`) },
+      keys: (row) => (row ? [opens(host, 'w', 'why alive', () => destinations.whyClass(`${row.name}`))] : []),
     },
     holders: {
       columns: (page) => [
@@ -37,10 +39,16 @@ function sections(
         barColumn('ownDelta', () => largestOf(page, 'ownDelta'), true),
       ],
       detail: ({ mostly }) => [plain(mostly ? ` Mostly ${cellText(mostly)}` : '', { dim: true })],
-      enter: { label: 'what it retains', open: ({ address }) => (address ? places.retained(`${address}`) : undefined) },
+      enter: {
+        label: 'what it retains',
+        open: ({ address }) => (address ? destinations.retained(`${address}`) : undefined),
+      },
       objectOf: ({ address }) => address,
     },
-    symbols: { columns: () => [HOW, 'name'], enter: { label: 'probe', open: ({ name }) => places.symbol(`${name}`) } },
+    symbols: {
+      columns: () => [HOW, 'name'],
+      enter: { label: 'probe', open: ({ name }) => destinations.symbol(`${name}`) },
+    },
     regions: {
       columns: () => [
         'kind',

@@ -1,3 +1,5 @@
+// The screen that lists the hits of a text search.
+
 import { cellText, visible } from '../../queries/text.js';
 import { wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
@@ -9,7 +11,7 @@ export function findScreen(host: Host, text: string, regex: boolean = false): Sc
     question: { query: 'find', args: { text, regex, paths: true } },
     columns: () => ['value', { key: 'via', title: 'held as' }, 'class'],
     detail: ({ via }, width) => wrapped(cellText(via), width, { dim: true }).slice(0, 2),
-    enter: { label: 'open', open: ({ address }) => host.places.object(`${address}`) },
+    enter: { label: 'open', open: ({ address }) => host.destinations.object(`${address}`) },
     objectOf: ({ address }) => address,
     keys: () => [
       { keys: ['v'], label: regex ? 'as text' : 'as regex', run: () => host.replace(findScreen(host, text, !regex)) },

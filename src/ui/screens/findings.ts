@@ -1,3 +1,5 @@
+// The inspector's first screen: the findings of the triage.
+
 import type { Severity } from '../../../agent/analysis/triage/findings.js';
 import { STAGES, type Stage } from '../../../agent/analysis/triage/rule.js';
 import type { Row } from '../../queries/columns.js';
@@ -41,7 +43,7 @@ function evidenceScreen(host: Host, words: readonly string[]): Screen {
         pattern: first.startsWith('-') ? undefined : first,
       }),
     retained: () => retainedScreen(host, first),
-    why: () => (has('class') ? host.places.whyClass(second) : host.places.why(first)),
+    why: () => (has('class') ? host.destinations.whyClass(second) : host.destinations.why(first)),
     diff: () => diffScreen(host, second),
     footprint: () => footprintScreen(host, second ?? 'category'),
     loaders: () => loadersScreen(host),
@@ -130,7 +132,7 @@ export class FindingsScreen implements Screen {
     return this.lines;
   }
 
-  /** The last stage that has come. `reply` is that of the one after it. */
+  /** The page of the last stage that has finished. `reply` is that of the next stage. */
   private latest(): { page?: Page; pending: boolean; reply?: Reply } {
     let page: Page | undefined;
     for (const stage of STAGES) {

@@ -1,3 +1,5 @@
+// The screens for the process's memory, and for its class loaders.
+
 import { formatBytes, grouped } from '../../../agent/base/figures.js';
 import { cellText } from '../../queries/text.js';
 import { barColumn } from '../columns.js';
@@ -44,12 +46,12 @@ export function footprintScreen(host: Host, view: string): Screen {
     columns: (page) => [...COLUMNS_OF_VIEW[view], barColumn(size, () => largestOf(page, size))],
     enter: {
       label: 'open',
-      open: ({ sample, start }) => ((sample ?? start) ? host.places.address(`${sample ?? start}`) : undefined),
+      open: ({ sample, start }) => ((sample ?? start) ? host.destinations.address(`${sample ?? start}`) : undefined),
     },
     detail: ({ owner, hint, path }, width) =>
       wrapped(cellText(owner ?? hint ?? path), width, { dim: true }).slice(0, 2),
     keys: (row) =>
-      row?.heldBy ? [opens(host, 'w', 'why its holders live', () => host.places.whyClass(`${row.heldBy}`))] : [],
+      row?.heldBy ? [opens(host, 'w', 'why its holders live', () => host.destinations.whyClass(`${row.heldBy}`))] : [],
     objectOf: ({ sample }) => (view === 'buffers' ? sample : undefined),
     empty: 'There are none.',
   });
@@ -72,7 +74,7 @@ export function loadersScreen(host: Host, group: boolean = true): Screen {
       group ? 'class' : { key: 'tree', title: 'loader' },
       barColumn('metaspace', () => largestOf(page, 'metaspace')),
     ],
-    enter: { label: 'open', open: ({ address }) => (address ? host.places.object(`${address}`) : undefined) },
+    enter: { label: 'open', open: ({ address }) => (address ? host.destinations.object(`${address}`) : undefined) },
     objectOf: (row) => row.address,
     keys: () => [
       { keys: ['v'], label: group ? 'tree' : 'by class', run: () => host.replace(loadersScreen(host, !group)) },

@@ -1,3 +1,5 @@
+// The screen that lists instances and bytes by class.
+
 import { formatBytes, grouped } from '../../../agent/base/figures.js';
 import { barColumn } from '../columns.js';
 import { plain } from '../lines.js';
@@ -20,15 +22,15 @@ export function histogramScreen(host: Host, live: boolean = false): Screen {
       largest = Math.max(largest, largestOf(page, 'bytes'));
       return ['instances', 'bytes', 'class', barColumn('bytes', () => largest)];
     },
-    enter: { label: 'instances', open: (row) => host.places.instances(`${row.class}`) },
+    enter: { label: 'instances', open: (row) => host.destinations.instances(`${row.class}`) },
     keys: (row) => [
       { keys: ['v'], label: live ? 'all objects' : 'live only', run: () => host.replace(histogramScreen(host, !live)) },
 
       ...(row
         ? [
-            opens(host, 'w', 'why alive', () => host.places.whyClass(`${row.class}`)),
+            opens(host, 'w', 'why alive', () => host.destinations.whyClass(`${row.class}`)),
             ...classKeys(host, `${row.class}`, `${row.klass}`).map((key) => ({ ...key, isMinor: true })),
-            { ...opens(host, 'K', 'Klass struct', () => host.places.address(`${row.klass}`)), isMinor: true },
+            { ...opens(host, 'K', 'Klass struct', () => host.destinations.address(`${row.klass}`)), isMinor: true },
           ]
         : []),
     ],

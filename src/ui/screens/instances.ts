@@ -1,3 +1,5 @@
+// The screen that lists the instances of a class.
+
 import { grouped } from '../../../agent/base/figures.js';
 import { cellText } from '../../queries/text.js';
 import { wrapped } from '../lines.js';
@@ -58,7 +60,7 @@ export function instancesScreen(host: Host, className: string, asked: Asked = {}
     },
     columns: () =>
       isGrouped ? ['instances', 'bytes', 'key'] : ['address', 'bytes', ...(select ?? ['class', 'value'])],
-    enter: { label: 'open', open: ({ address }) => (address ? host.places.object(`${address}`) : undefined) },
+    enter: { label: 'open', open: ({ address }) => (address ? host.destinations.object(`${address}`) : undefined) },
     objectOf: (row) => row.address,
     keys: (row) => [...classKeys(host, className).map((key) => ({ ...key, isMinor: row !== undefined })), ...keys],
     empty: asked.where

@@ -1,3 +1,5 @@
+// The hex view of raw memory.
+
 import { WORDS_BEFORE } from '../../queries/inspector/drawings.js';
 import { cellText } from '../../queries/text.js';
 import { plain } from '../lines.js';

@@ -1,3 +1,5 @@
+// The screen that shows one object.
+
 import { formatBytes, grouped } from '../../../agent/base/figures.js';
 import type { Row } from '../../queries/columns.js';
 import { cellText, visible } from '../../queries/text.js';
@@ -38,7 +40,7 @@ export class ObjectScreen extends ListScreen {
         return [title, ...(value.endsWith(`@${summary.address}`) || summary.length !== undefined ? [] : lines)];
       },
       columns: () => [{ key: 'field', format: 'plain' }, 'type', { key: 'value', format: 'plain' }],
-      enter: { label: 'open', open: (row) => (row.address ? host.places.object(`${row.address}`) : undefined) },
+      enter: { label: 'open', open: (row) => (row.address ? host.destinations.object(`${row.address}`) : undefined) },
       objectOf: (_, { summary }) => summary.address,
     });
     this.root = { address, children: new Map() };

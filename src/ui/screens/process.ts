@@ -1,3 +1,5 @@
+// The screens for the process's settings, its open files and the VM's event logs.
+
 import { visible } from '../../queries/text.js';
 import type { Line } from '../lines.js';
 import { plain, wrapped } from '../lines.js';
@@ -6,7 +8,7 @@ import type { Host, Screen } from '../screen.js';
 
 const DETAIL_LINES = 6;
 
-/** Of one height, so that the list above it stays still. */
+/** The detail always has the same height, so that the list above it does not move. */
 function detailOf(text: string, width: number): Line[] {
   const lines = text.split('\n').flatMap((line) => wrapped(visible(line), width));
   return [

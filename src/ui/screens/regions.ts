@@ -1,3 +1,5 @@
+// The screen that draws the heap's spaces and regions to scale.
+
 import type { Row } from '../../queries/columns.js';
 import { cellText } from '../../queries/text.js';
 import type { Style } from '../lines.js';

@@ -1,3 +1,5 @@
+// The screen that lists G1's remembered sets.
+
 import { formatBytes, grouped } from '../../../agent/base/figures.js';
 import { cellText } from '../../queries/text.js';
 import { barColumn } from '../columns.js';
@@ -13,7 +15,7 @@ function pointersScreen(host: Host, region: string): Screen {
       plain(` ${cellText(summary.kind)} ${summary.range}: ${summary.references} references lead into it`),
     ],
     columns: () => ['region', 'container', 'references', 'remembered', 'marked', 'class'],
-    enter: { label: 'example', open: ({ example }) => host.places.object(`${example}`) },
+    enter: { label: 'example', open: ({ example }) => host.destinations.object(`${example}`) },
     empty: 'Nothing points into it.',
   });
 }

@@ -1,3 +1,5 @@
+// The screen that browses the dominator tree.
+
 import { formatBytes } from '../../../agent/base/figures.js';
 import { cellText } from '../../queries/text.js';
 import { barColumn, type Column } from '../columns.js';
@@ -17,8 +19,8 @@ function byClassScreen(host: Host): Screen {
       plain(' What the instances of each class keep alive. One object can count for several.', { dim: true }),
     ],
     columns: () => [RETAINED, { key: 'bytes', title: 'own' }, 'instances', 'class', SHARE],
-    enter: { label: 'instances', open: (row) => host.places.instances(`${row.class}`) },
-    keys: (row) => (row ? [opens(host, 'w', 'why alive', () => host.places.whyClass(`${row.class}`))] : []),
+    enter: { label: 'instances', open: (row) => host.destinations.instances(`${row.class}`) },
+    keys: (row) => (row ? [opens(host, 'w', 'why alive', () => host.destinations.whyClass(`${row.class}`))] : []),
   });
 }
 
@@ -44,7 +46,7 @@ export function retainedScreen(host: Host, address?: string, title: string = add
     },
     objectOf: (row) => row.address,
     keys: (row) => [
-      ...(row ? [opens(host, 'o', 'open', () => host.places.object(`${row.address}`))] : []),
+      ...(row ? [opens(host, 'o', 'open', () => host.destinations.object(`${row.address}`))] : []),
       ...(address ? [] : [opens(host, 'b', 'by class', () => byClassScreen(host))]),
     ],
     empty: 'It alone keeps nothing else alive.',

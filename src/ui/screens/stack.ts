@@ -1,3 +1,5 @@
+// The screens for one thread's stack, and one frame's locals.
+
 import type { Row } from '../../queries/columns.js';
 import { visible } from '../../queries/text.js';
 import type { ThreadRow } from '../../queries/what-happened/thread-rows.js';
@@ -16,7 +18,7 @@ function localsScreen(host: Host, thread: string, name: string, depth: number, f
     question: { query: 'locals', args: { thread, name, depth } },
     header: (_, width) => wrapped(visible(frame), width, { bold: true }),
     empty: 'It has no variables here.',
-    enter: { label: 'open', open: (row) => (row.address ? host.places.object(`${row.address}`) : undefined) },
+    enter: { label: 'open', open: (row) => (row.address ? host.destinations.object(`${row.address}`) : undefined) },
     objectOf: (row) => row.address,
   });
 }
@@ -39,7 +41,7 @@ export function stackScreen(host: Host, thread: ThreadLink, mixed: boolean = tru
       ...remarks.flatMap((remark) => (remark ? wrapped(visible(remark.trim()), width) : [])),
     ],
     empty: 'It has no Java frames.',
-    // The frames above are a signal's handler.
+    // The cursor starts at the frame that a signal interrupted, since the frames above it are the handler's.
     startOf: ({ rows }) =>
       Math.max(
         0,
@@ -49,7 +51,7 @@ export function stackScreen(host: Host, thread: ThreadLink, mixed: boolean = tru
       label: 'locals',
       open(row) {
         const depth = depthIn(row);
-        if (row.lock) return host.places.object(`${row.lock}`);
+        if (row.lock) return host.destinations.object(`${row.lock}`);
         return depth === undefined ? undefined : localsScreen(host, key, name, depth, `${row.frame}`);
       },
     },
@@ -59,8 +61,8 @@ export function stackScreen(host: Host, thread: ThreadLink, mixed: boolean = tru
         label: mixed ? 'Java only' : 'machine frames',
         run: () => host.replace(stackScreen(host, thread, !mixed)),
       },
-      ...(object ? [opens(host, 'o', 'thread object', () => host.places.object(object))] : []),
-      ...(lock ? [opens(host, 'L', 'first lock', () => host.places.object(lock))] : []),
+      ...(object ? [opens(host, 'o', 'thread object', () => host.destinations.object(object))] : []),
+      ...(lock ? [opens(host, 'L', 'first lock', () => host.destinations.object(lock))] : []),
     ],
   });
 }

@@ -1,3 +1,5 @@
+// The screen that sums up the image, as `info` does.
+
 import { formatBytes, grouped } from '../../../agent/base/figures.js';
 import { cellText } from '../../queries/text.js';
 import type { Page } from '../../service/protocol.js';
@@ -79,7 +81,7 @@ export function summaryScreen(host: Host): Screen {
         },
       },
     ],
-    enter: { label: 'first object', open: ({ start }) => host.places.address(`${start}`) },
+    enter: { label: 'first object', open: ({ start }) => host.destinations.address(`${start}`) },
     keys: () => [opens(host, 'i', 'what can be read', capabilities)],
   });
 }

@@ -1,3 +1,5 @@
+// The screens that list symbols, and that explain a lookup.
+
 import { grouped } from '../../../agent/base/figures.js';
 import type { Value } from '../../queries/columns.js';
 import type { ProbeRow } from '../../queries/symbols-and-vm-structures/probes.js';
@@ -12,7 +14,7 @@ export function symbolsScreen(host: Host, bucket?: { table: string; bucket: numb
     title: bucket ? `${bucket.table} bucket ${bucket.bucket}` : 'Symbols',
     question: { query: 'symbols', args: bucket },
     columns: () => ['address', 'table', 'bucket', { key: 'refcount', title: 'refs' }, 'name'],
-    enter: { label: 'probe', open: ({ name }) => host.places.symbol(`${name}`) },
+    enter: { label: 'probe', open: ({ name }) => host.destinations.symbol(`${name}`) },
     keys: (row) => [
       ...(row && !bucket
         ? [opens(host, 'b', 'bucket', () => symbolsScreen(host, { table: `${row.table}`, bucket: Number(row.bucket) }))]
@@ -51,7 +53,7 @@ export function probeScreen(host: Host, name: string): Screen {
     if (!last || !row.found) return [];
     return [
       opens(host, 'b', 'bucket', () => symbolsScreen(host, { table: last.table, bucket: last.bucket })),
-      opens(host, 'enter', 'Symbol struct', () => host.places.struct('Symbol', `${row.address}`)),
+      opens(host, 'enter', 'Symbol struct', () => host.destinations.struct('Symbol', `${row.address}`)),
     ];
   };
   const lines = (width: number): Line[] => {

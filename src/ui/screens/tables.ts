@@ -1,3 +1,5 @@
+// The screen that lists the VM's hash tables.
+
 import { ListScreen } from '../list-screen.js';
 import type { Host, Screen } from '../screen.js';
 

@@ -1,3 +1,5 @@
+// The screens for the list of threads, and for a crash.
+
 import { grouped } from '../../../agent/base/figures.js';
 import { isRuntimeLibrary } from '../../../agent/process/libc.js';
 import { cellText, visible } from '../../queries/text.js';
@@ -21,7 +23,7 @@ const PREVIEW_FRAMES = 8;
 const stackLine = (text: string): Line =>
   plain(` ${visible(text.replace(/^(\t| +)/, '  '))}`, text.startsWith('\t-') ? { colour: 'magenta' } : {});
 
-/** Without modules, which take a third of a narrow line. */
+/** Frames without their modules, which take a third of a narrow line. */
 const compact = (frames: readonly FrameRow[]): FrameRow[] => frames.map((frame) => ({ ...frame, module: undefined }));
 
 export function crashScreen(host: Host): Screen {

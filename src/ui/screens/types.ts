@@ -1,3 +1,5 @@
+// The screens for the VM's C++ types and structs.
+
 import { cellText } from '../../queries/text.js';
 import { plain } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
@@ -19,7 +21,7 @@ export function typesScreen(host: Host): Screen {
     ],
     enter: {
       label: 'read',
-      open: ({ type, field, address }) => (address ? host.places.struct(`${type}::${field}`) : undefined),
+      open: ({ type, field, address }) => (address ? host.destinations.struct(`${type}::${field}`) : undefined),
     },
     keys: () => [opens(host, 'n', 'constants', constants)],
   });
@@ -34,11 +36,11 @@ export function structScreen(host: Host, type: string, address?: string): Screen
     enter: {
       label: 'follow pointer',
       open({ pointsTo, value, note }) {
-        if (pointsTo === 'Symbol' && note !== undefined) return host.places.symbol(`${note}`);
-        // What the address turns out to be tells which kind of Klass it is.
-        return pointsTo && pointsTo !== 'Klass' ? host.places.struct(`${pointsTo}`, `${value}`) : undefined;
+        if (pointsTo === 'Symbol' && note !== undefined) return host.destinations.symbol(`${note}`);
+        // A pointer to a Klass is opened as a plain address, which finds out what kind of Klass it is.
+        return pointsTo && pointsTo !== 'Klass' ? host.destinations.struct(`${pointsTo}`, `${value}`) : undefined;
       },
     },
-    keys: (row) => (row ? [opens(host, 'x', 'hex', () => host.places.memory(`${row.address}`))] : []),
+    keys: (row) => (row ? [opens(host, 'x', 'hex', () => host.destinations.memory(`${row.address}`))] : []),
   });
 }

@@ -1,3 +1,5 @@
+// The screen that shows what `verify` found.
+
 import { grouped } from '../../../agent/base/figures.js';
 import { cellLines, cellText } from '../../queries/text.js';
 import { plain, wrapped } from '../lines.js';

@@ -1,3 +1,5 @@
+// The screen that lists wasted memory.
+
 import { formatBytes } from '../../../agent/base/figures.js';
 import { cellText } from '../../queries/text.js';
 import { plain, wrapped } from '../lines.js';
@@ -11,6 +13,6 @@ export const wasteScreen = (host: Host): Screen =>
     header: ({ summary }) => [plain(` ${formatBytes(Number(summary.wasted ?? 0))} of the live heap could be saved.`)],
     columns: () => ['wasted', 'instances', 'kind', 'example'],
     detail: ({ holder }, width) => wrapped(`Held mostly by ${cellText(holder)}`, width, { dim: true }).slice(0, 2),
-    enter: { label: 'open one', open: ({ address }) => (address ? host.places.object(`${address}`) : undefined) },
+    enter: { label: 'open one', open: ({ address }) => (address ? host.destinations.object(`${address}`) : undefined) },
     objectOf: ({ address }) => address,
   });

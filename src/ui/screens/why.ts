@@ -1,3 +1,5 @@
+// The screens that show what keeps an object alive, and what refers to it.
+
 import { formatBytes, grouped } from '../../../agent/base/figures.js';
 import type { Row } from '../../queries/columns.js';
 import { cellText } from '../../queries/text.js';
@@ -8,7 +10,7 @@ import type { Host, Screen } from '../screen.js';
 /** A list in which each row is about an object, and says what leads to it. */
 function holdersScreen(host: Host, spec: ListSpec): Screen {
   return new ListScreen(host, {
-    enter: { label: 'open', open: ({ address }) => (address ? host.places.object(`${address}`) : undefined) },
+    enter: { label: 'open', open: ({ address }) => (address ? host.destinations.object(`${address}`) : undefined) },
     objectOf: ({ address }) => address,
     detail: ({ via, class: name }: Row, width): Line[] =>
       wrapped(`${cellText(via)}${name ? `: ${cellText(name)}` : ''}`, width, { dim: true }).slice(0, 2),

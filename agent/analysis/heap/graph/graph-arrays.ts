@@ -1,3 +1,5 @@
+// The layout of the object graph in typed arrays.
+
 import type { LeftOut } from '../../../java/heap-walk.js';
 import type { ObjectArrays } from '../../../java/object-arrays.js';
 import type { RootArrays, RootReason } from './root-table.js';
@@ -10,7 +12,10 @@ export type GraphArrays = ObjectArrays &
   RootArrays & {
     /** The bitmap of an AddressSet that has the address of each object. */
     readonly starts: Int32Array;
-    /** For each node, the one before it on the shortest of its strongest paths from a root, or UNREACHED for garbage. */
+    /**
+     * For each node, its predecessor on the shortest path from a root, among the paths of the greatest strength. UNREACHED
+     * for garbage.
+     */
     readonly previous: Int32Array;
     /** For each live node, how strongly it is held, as an index into LIVE_STRENGTHS. */
     readonly strengths: Uint8Array;

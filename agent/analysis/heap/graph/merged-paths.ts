@@ -1,3 +1,5 @@
+// Merges the paths from the GC roots to all the instances of a class into one tree, which answers "who holds these?".
+
 import type { Task } from '../../../base/task.js';
 import { PROGRESS_MASK, UNREACHED } from '../../../graph/graph.js';
 import type { JavaClass } from '../../../java/classes.js';
@@ -7,12 +9,15 @@ import type { ObjectGraph } from './object-graph.js';
 import { LIVE_STRENGTHS, type LiveStrength } from './weak-paths.js';
 import { type PathStep, stepTo } from './why.js';
 
-/** One way from an object to another. Steps with one key are merged, so it names classes and never their loaders. */
+/**
+ * A kind of step from one object to another: a field and the class that it leads to. Steps with the same key are merged, so
+ * a key names classes but not their loaders.
+ */
 interface Step {
   readonly key: string;
   readonly via: string;
   readonly reference?: PathStep['reference'];
-  /** For a field that leads to more of its own class's kind, as in a tree or a list, that class. */
+  /** Set for a field that leads to another object of its own class, as in a tree or a linked list. */
   readonly recursesIn?: JavaClass;
 }
 
@@ -22,19 +27,22 @@ export class Branch {
   /** The instances whose path goes through here. */
   instances = 0;
   bytes = 0;
-  /** The objects that it stands for. */
+  /** How many objects this branch stands for. */
   objects = 0;
-  /** Paths come back to it, as along a linked list, and the rounds are folded. */
+  /** Whether paths come back to this branch, as they do along a linked list. The repeats are folded into it. */
   repeats = false;
   readonly depth: number;
   /** Where each next step leads: to a child, or back to an ancestor. */
   readonly next = new Map<Step, Branch>();
 
   constructor(
-    /** The first of its objects. Where it stands for several fields or subclasses, it names them all, or their superclass. */
+    /**
+     * The first of its objects. If the branch stands for several fields, this names them all; for several classes, their
+     * common superclass.
+     */
     public sample: PathStep | undefined,
     readonly key: string,
-    /** By which the tree's list finds it. */
+    /** Its index in the tree's list of branches. */
     readonly number: number,
     readonly strength: LiveStrength = 'strong',
     readonly parent?: Branch,
@@ -52,12 +60,12 @@ export interface MergedPaths {
   readonly foldedBelow?: number;
 }
 
-/** The first depth at which the tree stays within its bound is taken. */
+/** The depths to which paths are told apart. The first one at which the tree stays within its size limit is used. */
 const DEPTHS = [200, 32, 16, 10, 7, 5, 3, 1];
 const MOST_STEPS = 150_000;
 const FURTHER: Step = { key: '…', via: '… (further steps)' };
 
-/** Knows each kind of step once, so that the millions of objects that take it cost two lookups each. */
+/** Interns steps, so that each of the millions of objects that take the same step costs only two lookups. */
 class Steps {
   private readonly byField = new Map<number, Map<number, Step>>();
   private readonly ofRoots = new Map<string, Step>();
@@ -117,12 +125,12 @@ class Steps {
   }
 }
 
-/** A step that a path has taken this often is folded, even if the rounds differ. */
+/** Once a path has taken a step this often it is folded as a loop, even if what lies between the repeats differs. */
 const MOST_ROUNDS = 3;
 
 /**
- * The earlier branch into which a step folds, if any. One return to a step is no cycle: a map inside a map's value has
- * the steps of the outer one, and another holder.
+ * Finds the ancestor branch at which a loop began, if this step closes one. A step that occurs twice is not enough: a map
+ * inside a map's value repeats the outer map's steps, but has a different holder.
  */
 function roundStart(parent: Branch, step: Step): Branch | undefined {
   if (parent.key === step.key) return parent;

@@ -1,3 +1,5 @@
+// The heap's object graph, with the methods that turn its nodes and edges back into objects and fields.
+
 import { type Address, hex, WORD } from '../../../base/address.js';
 import type { AddressSet } from '../../../base/address-set.js';
 import { type ColumnsOf, lowerBound } from '../../../base/column.js';
@@ -13,13 +15,13 @@ import type { GraphArrays, GraphMetadata } from './graph-arrays.js';
 import { rootIn } from './root-table.js';
 
 /**
- * Reads a graph's arrays as objects, classes and fields. Where they are in an index on disk, a getter of an array reads all
- * of it, and a method that is given a node reads only the part that it needs.
+ * The arrays may be in an index on disk. Then a getter that returns an array reads all of it, while a method that takes a
+ * node reads only the page that it needs.
  */
 export class ObjectGraph implements Graph {
   readonly root: number;
   readonly leftOut: LeftOut;
-  /** The same as `previous`, for following a few paths. */
+  /** Gives the same nodes as `previous`, without loading that array. Use it to follow a few paths. */
   readonly paths: Paths;
 
   constructor(
@@ -92,7 +94,10 @@ export class ObjectGraph implements Graph {
     return this.columns.targets.between(start, end).subarray(start, end);
   }
 
-  /** How a node that is a Reference holds its referent. A class that cannot be read was reported with the graph. */
+  /**
+   * If the node is a java.lang.ref.Reference, the field and the strength with which it holds its referent. A class that
+   * cannot be read was reported when the graph was built.
+   */
   referenceAt(node: number): Referent | undefined {
     return reportedElsewhere(() => this.typeOf(node)?.referent);
   }
@@ -112,7 +117,10 @@ export class ObjectGraph implements Graph {
     return LABEL_UNIT * this.columns.labels.around(edge)[edge] === this.referenceAt(node)?.offset;
   }
 
-  /** Tells apart the fields of one class, and is the same for all the elements of an array. Undefined if there is no such edge. */
+  /**
+   * A number that identifies the edge's field within its class. All the elements of an array share one. Undefined if there
+   * is no such edge.
+   */
   labelOf(from: number, to: number): number | undefined {
     const { targets, labels } = this.columns;
     for (let edge = this.firstEdgeOf(from), end = this.firstEdgeOf(from + 1); edge < end; edge++)

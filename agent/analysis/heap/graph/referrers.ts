@@ -1,3 +1,5 @@
+// Finds everything that refers to one object.
+
 import { type Address, hex } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';
 import type { Task } from '../../../base/task.js';
@@ -16,7 +18,10 @@ export interface Referrer {
   readonly strength?: Referent['strength'];
 }
 
-/** Adds the stack chunks in a batch whose frames hold an object, and the roots by which their code does. */
+/**
+ * Virtual threads keep their frames in stack chunks on the heap. This finds the chunks whose frames refer to the object,
+ * directly or through the constants of their compiled code.
+ */
 function chunkSearch(heap: HeapSource, object: Address, task: Task): (batch: ObjectBatch, found: Referrer[]) => void {
   const { reachability } = heap;
   const chunkId = heap.classes(task).byId.find(({ kind }) => kind === 'stackChunk')?.id;

@@ -1,3 +1,5 @@
+// Retained sizes: how much memory would be freed with each object, from the graph's dominator tree.
+
 import { WORD } from '../../../base/address.js';
 import { type ColumnsOf, freeNow, lowerBound, selected } from '../../../base/column.js';
 import type { Task } from '../../../base/task.js';
@@ -11,7 +13,7 @@ import { indexed } from '../indexed.js';
 import { objectGraph } from './build-graph.js';
 import type { ObjectGraph } from './object-graph.js';
 
-/** What each object alone keeps alive. The root stands for the whole heap. */
+/** The dominator tree with its sizes. The root node stands for the whole heap. */
 export class Retention {
   private everyDominator?: Int32Array;
 
@@ -32,7 +34,7 @@ export class Retention {
     return index < 0 ? this.graph.paths.before(node) : this.columns.sharedDominators.around(index)[index];
   }
 
-  /** The same for every node. */
+  /** The immediate dominator of every node. */
   get dominators(): Int32Array {
     if (!this.everyDominator) {
       const dominators = this.graph.previous.slice();
@@ -45,7 +47,7 @@ export class Retention {
     return this.everyDominator;
   }
 
-  /** The first live nodes that refer to it and that it does not dominate. */
+  /** The first few live nodes that refer to a node, leaving out those that it dominates. */
   holdersOf(node: number): Int32Array {
     const index = this.sharedIndexOf(node);
     if (index < 0) return Int32Array.of(this.graph.paths.before(node));
@@ -78,11 +80,11 @@ export class Retention {
     return nodes.sort((a, b) => this.bytesOf(b) - this.bytesOf(a) || a - b);
   }
 
-  /** Goes through the live objects, each before all that it dominates, and leaves each after those. */
+  /** Walks the dominator tree depth first. `enter` is called before a node's children, and `leave` after them. */
   walk(enter: (node: number) => void, leave: (node: number) => void = () => {}): void {
     const { dominators } = this;
     const { root } = this.graph;
-    // These hold one more than the node, so that they start empty.
+    // These store node + 1, so that 0 means none and a new array starts empty.
     const firstChild = new Int32Array(root + 1);
     const nextSibling = new Int32Array(root);
     for (let node = root - 1; node >= 0; node--) {
@@ -102,10 +104,13 @@ export class Retention {
     freeNow(firstChild, nextSibling);
   }
 
-  /** By group, what its members retain. A member that another of its group dominates is counted once. */
+  /**
+   * The retained size of each group of objects, such as a class. A member that another member dominates is not counted
+   * twice.
+   */
   byGroup(groupCount: number, groupOf: (node: number) => number): Float64Array {
     const totals = new Float64Array(groupCount);
-    // By group: how many of the present object's dominators are in it.
+    // For each group, how many of its members are above the current node in the tree.
     const open = new Int32Array(groupCount);
     const enter = (node: number): void => {
       const group = groupOf(node);
@@ -146,7 +151,7 @@ export interface ClassRetention {
   readonly type: JavaClass;
   instances: number;
   bytes: number;
-  /** An instance that another of its class dominates is counted once. */
+  /** An instance that is dominated by another instance of its class is not counted twice. */
   retained: number;
 }
 

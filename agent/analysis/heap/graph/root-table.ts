@@ -1,14 +1,15 @@
+// Records why each root of the graph is one, in arrays that can be saved to the index. A node that is a root several times
+// keeps its first reason.
+
 import type { Address } from '../../../base/address.js';
 import { type ColumnsOf, lowerBound } from '../../../base/column.js';
 import type { Root } from '../../../java/roots.js';
 
-// The first reason for which each node is a root, as plain data.
-
-/** What many roots have in common. */
+/** The part of a root's description that many roots share, and that is stored once. */
 export type RootReason = Pick<Root, 'kind' | 'store' | 'isExact' | 'thread'>;
 
 export type RootArrays = {
-  /** In order. */
+  /** In ascending order. */
   readonly rootNodes: Int32Array;
   /** Indexes into the reasons. */
   readonly rootReasonIds: Int32Array;

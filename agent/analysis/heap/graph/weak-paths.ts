@@ -1,4 +1,4 @@
-// Paths that go through a java.lang.ref.Reference.
+// Extends the graph's paths through java.lang.ref.Reference objects, which the first search from the roots does not follow.
 
 import { Task } from '../../../base/task.js';
 import { UNREACHED } from '../../../graph/graph.js';
@@ -12,8 +12,8 @@ export type LiveStrength = (typeof LIVE_STRENGTHS)[number];
 const levelOf = ({ strength }: Referent): number => LIVE_STRENGTHS.indexOf(strength === 'soft' ? 'soft' : 'finalizer');
 
 /**
- * Extends the paths in `previous` through the references that `follows` accepts, and onward from the `seeds`. Those
- * that are `cleared` are not followed. Gives the nodes that were reached in this way.
+ * Continues the search in `previous`: through each Reference that `follows` accepts and that is not in `cleared`, and from
+ * the nodes in `seeds`. Returns the nodes that were newly reached.
  */
 export function extendThroughReferences(
   graph: ObjectGraph,
@@ -59,9 +59,12 @@ function expiredReferences(graph: ObjectGraph, task: Task): Set<number> {
 }
 
 /**
- * Adds what only soft references and finalizers keep alive. An edge is then left only where it is as strong as the best
- * path to its target, so that nothing that the application holds is shared with, or blamed on, a weaker holder.
- * `newRoots` gives the roots that follow from what has been reached since it was last called.
+ * Adds the objects that only soft references and finalizers keep alive.
+ *
+ * It then removes each edge that is weaker than the best path to its target. Otherwise a cache that holds an object softly
+ * would share in, or be blamed for, what the application holds strongly.
+ *
+ * `newRoots` returns the roots that appear because of what has been reached since its last call.
  */
 export function addWeaklyHeld(graph: ObjectGraph, task: Task, newRoots: () => number[]): void {
   const { previous, strengths, firstEdge, targets } = graph;

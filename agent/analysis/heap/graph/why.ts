@@ -1,3 +1,5 @@
+// Finds the path from a GC root that keeps one object alive.
+
 import type { Address } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
 import { Paths, UNREACHED } from '../../../graph/graph.js';
@@ -9,7 +11,7 @@ import { objectGraph } from './build-graph.js';
 import type { ObjectGraph } from './object-graph.js';
 import { extendThroughReferences, LIVE_STRENGTHS } from './weak-paths.js';
 
-/** From the strongest. A phantom reference counts as weak. */
+/** Strongest first. A phantom reference counts as weak. */
 export type Strength = 'strong' | 'soft' | 'weak' | 'finalizer' | 'none';
 
 export interface PathStep {
@@ -61,7 +63,7 @@ export function pathTo(heap: HeapSource, object: Address, task: Task): Path {
   return pathIn(graph, graph.paths, graph.nodeAt(object), task);
 }
 
-/** The strongest paths of all, whether they keep anything alive or not. */
+/** The paths to every object that can be reached at all, including through weak references, which keep nothing alive. */
 const anyPaths = heapResolver(
   (heap, task) =>
     indexed(heap, 'weak-paths', task, (own) => ({ arrays: findAnyPaths(heap, own), metadata: null })).columns,
@@ -79,7 +81,7 @@ function findAnyPaths(heap: HeapSource, task: Task): { previous: Int32Array; isF
   through('soft', 'weak');
   const isFinalizerOnly = new Uint8Array(graph.root);
   for (const node of through('soft', 'weak', 'finalizer')) isFinalizerOnly[node] = 1;
-  // The collector clears the VM's weak handles as late as it does phantom references.
+  // The collector clears the VM's weak handles in the same late phase as phantom references, so they come last.
   function* weaklyHeld(): Generator<number> {
     for (const { kind, object } of heap.reachability.roots(task))
       if (kind === 'weak handle') yield graph.nodeAt(object);

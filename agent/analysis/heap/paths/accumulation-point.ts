@@ -1,16 +1,20 @@
+// Finds where memory accumulates: the object, below a large holder in the dominator tree, at which one large child gives
+// way to many small ones.
+
 import { UNREACHED } from '../../../graph/graph.js';
 import type { Retention } from '../graph/retained.js';
 import { type ClassCount, ranked } from '../histogram.js';
 import type { CollectionInternals } from './collection-internals.js';
 
-// From what holds most of the heap down to where its objects pile up.
-
-/** A child that has this much of its parent is the holder in its place. */
+/** The descent goes on into a child that retains at least this share of its parent. */
 const MOST_OF = 0.6;
-/** A class that comes this often on the way down is the link of a chain. */
+/** A class that occurs this often during the descent is taken for the node of a linked structure. */
 const CHAIN = 4;
 
-/** Never a part of a collection, and never a link of a chain but its first. */
+/**
+ * Follows the largest dominated child. Returns a collection rather than its table or nodes, and a linked list's head rather
+ * than a link in its middle.
+ */
 export function accumulationPoint(retention: Retention, internals: CollectionInternals, top: number): number {
   const { graph } = retention;
   const path = [top];

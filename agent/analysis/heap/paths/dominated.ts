@@ -1,14 +1,19 @@
+// Lists what a collection dominates as its elements, rather than as its table and nodes.
+
 import { Column } from '../../../base/column.js';
 import { alongPaths } from '../../../graph/along-paths.js';
 import { Paths, UNREACHED } from '../../../graph/graph.js';
 import type { Retention } from '../graph/retained.js';
 import type { CollectionInternals } from './collection-internals.js';
 
-/** Whether what a node dominates is listed in its place. */
+/** Marks a node that is not listed itself: its children are listed instead. */
 const OPENED = 1;
 const CLOSED = 2;
 
-/** What a collection dominates, with its internals taken apart, as people want to read it. `insideBytes` is their own size. */
+/**
+ * The objects that a collection dominates, skipping its internals. `insideBytes` is the size of the internals that were
+ * skipped.
+ */
 export function dominatedElements(
   retention: Retention,
   internals: CollectionInternals,

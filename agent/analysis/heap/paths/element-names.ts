@@ -1,3 +1,5 @@
+// Names an element by its index or key, such as `[7]` or `["k17"]`.
+
 import type { Address } from '../../../base/address.js';
 import { entryIn } from '../../../java/collections/maps.js';
 import { Instance } from '../../../java/instance.js';
@@ -8,7 +10,7 @@ import { threadLocalName } from '../../../java/values/thread-locals.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
 
 const KEY_CHARACTERS = 60;
-/** The places of a smaller container are not worth keeping. */
+/** A container with fewer elements than this is searched again each time, and not indexed. */
 const FEW = 32;
 /** In place of a key's node, for a key that is null or is the element itself. */
 const KEY = { null: -1, itself: -2 } as const;
@@ -27,8 +29,11 @@ export function entryName(objects: ObjectReader, holder: Address, target: Addres
   return entry?.value === target ? `[${keyText(objects, entry.key)}]` : undefined;
 }
 
-/** Each element's index, or the node of its key, in the order of the elements' nodes. */
-class Places {
+/**
+ * An index of one container: for each element's node, its position or the node of its key. It is sorted by the elements'
+ * nodes.
+ */
+class ElementIndex {
   private pairs = new Int32Array(2 * FEW);
   count = 0;
 
@@ -63,11 +68,13 @@ class Places {
 
 /** Says where in an array or collection an object is. A large one is gone through only once. */
 export class ElementNames {
-  private readonly known = new Map<number, Places>();
+  private readonly known = new Map<number, ElementIndex>();
 
   constructor(private readonly graph: ObjectGraph) {}
 
-  /** `holder` is the container, or that one of its internals which refers to the node. */
+  /**
+   * The name of `node` within `container`. `holder` is what refers to it directly: the container, or one of its internals.
+   */
   of(container: number, holder: number, node: number): string {
     const { graph } = this;
     const { objects } = graph;
@@ -77,20 +84,20 @@ export class ElementNames {
     const places = this.known.get(container) ?? this.placesIn(container);
     if (places.count > FEW) this.known.set(container, places);
     const place = places.of(node);
-    // A view shows only a part of what it keeps alive.
+    // A view such as a subList lists only a part of what it keeps alive, so the element may have no position.
     if (place === undefined) return '[…]';
     if (!places.isMap) return `[${place}]`;
     if (place === KEY.itself) return `{${keyText(objects, target)}}`;
     return `[${keyText(objects, place === KEY.null ? 0 : graph.addressOf(place))}]`;
   }
 
-  private placesIn(container: number): Places {
+  private placesIn(container: number): ElementIndex {
     const { graph } = this;
     const { objects } = graph;
     const address = graph.addressOf(container);
     const type = graph.typeOf(container);
     const contents = type.isArray ? undefined : collectionOf(objects, address);
-    const places = new Places(contents?.isMap ?? false);
+    const places = new ElementIndex(contents?.isMap ?? false);
     const { start = 0, end = 0 } = objects.trailingOffsets(address, type) ?? {};
     let index = 0;
     for (let offset = start; offset < end; offset += objects.layout.referenceSize)

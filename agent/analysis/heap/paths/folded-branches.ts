@@ -1,4 +1,12 @@
-import { canBeInside, isCollection, isKeyField, type Part, partThrough } from '../../../java/collections/internals.js';
+// Turns the tree of merged paths into the lines that are shown.
+
+import {
+  canBeInside,
+  type FieldRole,
+  isCollection,
+  isKeyField,
+  roleOfField,
+} from '../../../java/collections/internals.js';
 import type { ObjectReader } from '../../../java/object-reader.js';
 import type { Branch } from '../graph/merged-paths.js';
 import type { PathStep } from '../graph/why.js';
@@ -15,7 +23,7 @@ export interface BranchLine extends Pick<Branch, 'instances' | 'bytes' | 'object
 interface Reached {
   readonly branch: Branch;
   readonly sample: PathStep;
-  readonly part: Part;
+  readonly role: FieldRole;
 }
 
 function* childrenOf(objects: ObjectReader, parent: Branch, isInside: boolean, folds: boolean): Generator<Reached> {
@@ -25,29 +33,30 @@ function* childrenOf(objects: ObjectReader, parent: Branch, isInside: boolean, f
     const { sample } = branch;
     if (!sample) continue;
     const field = holder?.instanceFields.findLast(({ name }) => name === sample.via.split('|')[0]);
-    const through = isWithin ? partThrough(holder, field) : 'field';
-    const part = through === 'inside' && !canBeInside(sample.type) ? 'field' : through;
-    // The instances that were asked about may be internals themselves.
+    const through = isWithin ? roleOfField(holder, field) : 'field';
+    const role = through === 'inside' && !canBeInside(sample.type) ? 'field' : through;
+    // An internal is skipped only if all its paths go on through it: the instances that were asked about may be internals
+    // themselves.
     const isOnTheWay = branch.instances === branch.children.reduce((sum, { instances }) => sum + instances, 0);
-    if (folds && part === 'inside' && isOnTheWay) yield* childrenOf(objects, branch, true, folds);
-    else yield { branch, sample, part };
+    if (folds && role === 'inside' && isOnTheWay) yield* childrenOf(objects, branch, true, folds);
+    else yield { branch, sample, role };
   }
 }
 
-function stepOf({ sample: { via }, part }: Reached): string {
-  if (part !== 'element') return via;
+function stepOf({ sample: { via }, role }: Reached): string {
+  if (role !== 'element') return via;
   return isKeyField(via) ? '{*}' : '[*]';
 }
 
 function* linesBelow(
   objects: ObjectReader,
-  parents: readonly Pick<Reached, 'branch' | 'part'>[],
+  parents: readonly Pick<Reached, 'branch' | 'role'>[],
   folds: boolean,
   depth: number,
 ): Generator<BranchLine> {
   const groups = new Map<unknown, Reached[]>();
-  for (const { branch, part } of parents) {
-    for (const child of childrenOf(objects, branch, part === 'inside', folds)) {
+  for (const { branch, role } of parents) {
+    for (const child of childrenOf(objects, branch, role === 'inside', folds)) {
       const key =
         folds && depth > 0 && child.sample.type.kind !== 'mirror'
           ? `${stepOf(child)} ${child.sample.type.name} ${child.branch.strength}`
@@ -63,7 +72,7 @@ function* linesBelow(
       depth,
       sample: first.sample,
       step: stepOf(first),
-      isInside: first.part === 'inside',
+      isInside: first.role === 'inside',
       instances: total(group, 'instances'),
       bytes: total(group, 'bytes'),
       objects: total(group, 'objects'),
@@ -76,4 +85,4 @@ function* linesBelow(
 
 /** Depth first, with the most instances first. Folding leaves out the internals of collections. */
 export const branchLines = (objects: ObjectReader, tree: Branch, folds: boolean): Generator<BranchLine> =>
-  linesBelow(objects, [{ branch: tree, part: 'field' }], folds, 0);
+  linesBelow(objects, [{ branch: tree, role: 'field' }], folds, 0);

@@ -1,3 +1,6 @@
+// Gives every live object a holder path such as `Shop.sessions[*].cart`. Unlike an address, such a path means the same in
+// another image, so diffs and reports group by it.
+
 import type { Task } from '../../../base/task.js';
 import { alongPaths } from '../../../graph/along-paths.js';
 import { type Paths, UNREACHED } from '../../../graph/graph.js';
@@ -7,7 +10,7 @@ import type { ObjectGraph } from '../graph/object-graph.js';
 import { CollectionInternals } from './collection-internals.js';
 import { fieldStep, objectName, rootStep } from './step-text.js';
 
-/** A place in the program, such as `Shop.sessions[*].cart`. It stands for the objects there, with their internals and elements. */
+/** One holder path. It stands for the objects at that path, together with their internals and elements. */
 export interface HolderPath {
   readonly id: number;
   readonly name: string;
@@ -16,30 +19,35 @@ export interface HolderPath {
   readonly lastStep?: string;
 }
 
-interface Place extends HolderPath {
-  readonly parent: Place | undefined;
-  /** The same as a number. */
+interface InternedPath extends HolderPath {
+  readonly parent: InternedPath | undefined;
+  /** `lastStep` as a number, which is quicker to compare. */
   readonly field: number;
   /** Steps since the last root or static field. */
   readonly depth: number;
-  readonly next: Map<number, Place>;
+  readonly next: Map<number, InternedPath>;
 }
 
-/** How an object belongs to its place. Each node keeps this beside the place's id. */
+/** How an object belongs to its path. Each node stores this in the low bits, beside the path's id. */
 const ROLE = { itself: 1, inside: 2, element: 3 } as const;
 const ROLE_BITS = 2;
 const ROLE_MASK = (1 << ROLE_BITS) - 1;
-/** Past these, an object counts for the place that holds it. */
+/**
+ * An object that is deeper than this, or that would need a path when there are too many, counts towards its holder's path.
+ */
 const DEEPEST = 24;
-const MOST_PLACES = 300_000;
+const MOST_PATHS = 300_000;
 const NO_FIELD = -1;
 
-/** Names the places that hold objects, in words that mean the same in another image. */
+/** Works out the holder path of each node, on demand. */
 export class HolderPaths {
-  private readonly places: Place[] = [];
-  private readonly starts = new Map<string, Place>();
+  private readonly interned: InternedPath[] = [];
+  private readonly starts = new Map<string, InternedPath>();
   readonly internals: CollectionInternals;
-  /** By class id. Classes and loaders have many ways to them, and which is the shortest changes from one image to the next. */
+  /**
+   * By class id: whether its instances start a path afresh. A class or a loader can be reached in many ways, and the
+   * shortest changes from one image to the next.
+   */
   private readonly isAnchor: Uint8Array;
   private readonly valueFor: (node: number) => number;
 
@@ -58,26 +66,26 @@ export class HolderPaths {
     this.valueFor = alongPaths(search, (from, node, ofFrom) => this.derive(from, node, ofFrom));
   }
 
-  /** Those that were met so far, by id. */
+  /** The paths that have been met so far, by id. */
   get paths(): readonly HolderPath[] {
-    return this.places;
+    return this.interned;
   }
 
-  /** For a reachable node. */
+  /** The id of a reachable node's path. */
   idOf(node: number): number {
     return this.valueFor(node) >> ROLE_BITS;
   }
 
   pathOf(node: number): HolderPath {
-    return this.places[this.idOf(node)];
+    return this.interned[this.idOf(node)];
   }
 
-  /** Undefined for garbage. */
+  /** The node's path. Undefined for garbage. */
   nameOf(node: number): string | undefined {
     return node < 0 || this.search.before(node) === UNREACHED ? undefined : this.pathOf(node).name;
   }
 
-  /** The same, but all the links of a chain count for the place of its first. */
+  /** Like `nameOf`, but every link of a linked chain gets the path of the chain's head. */
   chainNameOf(node: number): string | undefined {
     const name = this.nameOf(node);
     if (name === undefined) return undefined;
@@ -85,28 +93,31 @@ export class HolderPaths {
     return lastStep?.startsWith(`${this.graph.typeOf(node).name}.`) && parent ? parent.name : name;
   }
 
-  /** Whether the place's last field refers to the node itself. */
+  /** Whether the last field of the node's path refers to the node itself, and not to a collection that has it. */
   isHeldDirectly(node: number): boolean {
     return (this.valueFor(node) & ROLE_MASK) === ROLE.itself;
   }
 
   private derive(from: number, node: number, ofFrom: number): number {
     const { graph, internals } = this;
-    const value = ({ id }: Place, role: number = ROLE.itself): number => (id << ROLE_BITS) | role;
-    const place = from === graph.root ? undefined : this.places[ofFrom >> ROLE_BITS];
-    if (this.isAnchor[graph.classIdOf(node)]) return value(this.start(this.anchorName(node), place));
-    if (!place) return value(this.start(this.rootName(node), undefined));
+    const value = ({ id }: InternedPath, role: number = ROLE.itself): number => (id << ROLE_BITS) | role;
+    const path = from === graph.root ? undefined : this.interned[ofFrom >> ROLE_BITS];
+    if (this.isAnchor[graph.classIdOf(node)]) return value(this.start(this.anchorName(node), path));
+    if (!path) return value(this.start(this.rootName(node), undefined));
     const role = ofFrom & ROLE_MASK;
     const isWithin = role === ROLE.inside || internals.isCollection(from);
-    if (!isWithin && graph.typeOf(from).isArray) return value(place, ROLE.element);
-    const part = isWithin ? internals.partBetween(from, node) : 'field';
-    if (part === 'field') return value(this.through(place, role, from, node));
-    const variable = part === 'element' ? this.threadLocalPlace(place, from, node) : undefined;
-    return variable ? value(variable) : value(place, ROLE[part]);
+    if (!isWithin && graph.typeOf(from).isArray) return value(path, ROLE.element);
+    const fieldRole = isWithin ? internals.roleBetween(from, node) : 'field';
+    if (fieldRole === 'field') return value(this.through(path, role, from, node));
+    const variable = fieldRole === 'element' ? this.threadLocalPath(path, from, node) : undefined;
+    return variable ? value(variable) : value(path, ROLE[fieldRole]);
   }
 
-  /** A thread's map is no collection of like things: each ThreadLocal is a variable of its own. */
-  private threadLocalPlace(map: Place, entry: number, node: number): Place | undefined {
+  /**
+   * A thread's ThreadLocalMap is not treated as one collection: each ThreadLocal is a separate variable, and gets a path of
+   * its own.
+   */
+  private threadLocalPath(map: InternedPath, entry: number, node: number): InternedPath | undefined {
     const { graph } = this;
     const { objects } = graph;
     if (graph.typeOf(entry).internalName !== THREAD_LOCAL_ENTRY || !this.canExtend(map)) return undefined;
@@ -122,59 +133,68 @@ export class HolderPaths {
     return (type.kind === 'mirror' && objectName(this.graph, node, this.task)) || `loader (a ${type.name})`;
   }
 
-  /** Without line numbers, and with the threads of a pool as one. */
+  /** Names a root without line numbers or thread numbers, so that the threads of a pool count as one holder. */
   private rootName(node: number): string {
     return rootStep(this.graph, node, this.task)
       .replace(/thread "[^"]*"/, (thread) => thread.replace(/\d+"$/, '*"'))
       .replace(/(, frame \S+?):\d+/, '$1');
   }
 
-  private start(name: string, parent: Place | undefined, depth: number = 0): Place {
-    const place = this.starts.get(name) ?? this.add(name, parent, NO_FIELD, depth);
-    this.starts.set(name, place);
-    return place;
+  private start(name: string, parent: InternedPath | undefined, depth: number = 0): InternedPath {
+    const path = this.starts.get(name) ?? this.add(name, parent, NO_FIELD, depth);
+    this.starts.set(name, path);
+    return path;
   }
 
-  private through(place: Place, role: number, from: number, node: number): Place {
+  private through(path: InternedPath, role: number, from: number, node: number): InternedPath {
     const { graph } = this;
     const field = graph.classIdOf(from) * (LABEL.largest + 1) + (graph.labelOf(from, node) ?? 0);
     const key = 2 * field + Number(role === ROLE.element);
-    const known = place.next.get(key);
+    const known = path.next.get(key);
     if (known) return known;
     const next =
-      this.earlierRound(place, field) ??
-      this.extended(place, role, field, graph.typeOf(from).name, graph.edgeName(from, node));
-    place.next.set(key, next);
+      this.earlierRound(path, field) ??
+      this.extended(path, role, field, graph.typeOf(from).name, graph.edgeName(from, node));
+    path.next.set(key, next);
     return next;
   }
 
-  /** A list or a tree comes back to a field again and again. */
-  private earlierRound(place: Place, field: number): Place | undefined {
-    for (let each: Place | undefined = place; each && each.depth > 0; each = each.parent)
+  /**
+   * A linked list or a tree repeats a field. This finds the ancestor path that already ends in the field, so that the path
+   * does not grow with each link.
+   */
+  private earlierRound(path: InternedPath, field: number): InternedPath | undefined {
+    for (let each: InternedPath | undefined = path; each && each.depth > 0; each = each.parent)
       if (each.field === field) return each;
     return undefined;
   }
 
-  private extended(place: Place, role: number, field: number, holder: string, via: string): Place {
+  private extended(path: InternedPath, role: number, field: number, holder: string, via: string): InternedPath {
     const { text, isStart } = fieldStep(via);
-    if (isStart) return this.start(text, place);
-    if (!this.canExtend(place)) return place;
+    if (isStart) return this.start(text, path);
+    if (!this.canExtend(path)) return path;
     return this.add(
-      place.name + (role === ROLE.element ? '[*]' : '') + text,
-      place,
+      path.name + (role === ROLE.element ? '[*]' : '') + text,
+      path,
       field,
-      place.depth + 1,
+      path.depth + 1,
       holder + text,
     );
   }
 
-  private canExtend({ depth }: Place): boolean {
-    return depth < DEEPEST && this.places.length < MOST_PLACES;
+  private canExtend({ depth }: InternedPath): boolean {
+    return depth < DEEPEST && this.interned.length < MOST_PATHS;
   }
 
-  private add(name: string, parent: Place | undefined, field: number, depth: number, lastStep?: string): Place {
-    const place = { id: this.places.length, name, parent, field, depth, lastStep, next: new Map() };
-    this.places.push(place);
-    return place;
+  private add(
+    name: string,
+    parent: InternedPath | undefined,
+    field: number,
+    depth: number,
+    lastStep?: string,
+  ): InternedPath {
+    const path = { id: this.interned.length, name, parent, field, depth, lastStep, next: new Map() };
+    this.interned.push(path);
+    return path;
   }
 }

@@ -1,3 +1,5 @@
+// Finds one object that refers to each of a set of objects, without building the graph.
+
 import type { Address } from '../../../base/address.js';
 import { AddressList } from '../../../base/address-list.js';
 import { type AddressBits, AddressSet } from '../../../base/address-set.js';

@@ -1,3 +1,6 @@
+// The large parts of the dominator tree, for the report's picture of the heap. Their names contain no keys or other
+// application data.
+
 import type { Address } from '../../../base/address.js';
 import { grouped } from '../../../base/figures.js';
 import type { Task } from '../../../base/task.js';
@@ -7,13 +10,11 @@ import type { ObjectGraph } from '../graph/object-graph.js';
 import { type Retention, retentionOf } from '../graph/retained.js';
 import { objectName } from './step-text.js';
 
-// The large parts of the dominator tree. Their names have no keys or other data of the application.
-
 /** One object, or all the small children of one class. */
 export interface Share {
   readonly bytes: number;
   readonly count: number;
-  /** The one that retains most. */
+  /** In a group, the child that retains most. */
   readonly node: number;
 }
 
@@ -51,7 +52,7 @@ export interface Outline {
 
 const OUTLINE = { leastShare: 0.001, deepest: 12, mostOpened: 400, mostChildren: 30 } as const;
 
-/** For a picture. Its parts are opened largest first. */
+/** Builds the outline by expanding the largest part again and again, up to a limit. */
 export function outlineOf(heap: HeapSource, task: Task): Outline {
   const retention = retentionOf(heap, task);
   const { graph } = retention;

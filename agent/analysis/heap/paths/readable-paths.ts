@@ -9,14 +9,14 @@ import { HolderPaths } from './holder-paths.js';
 import { fieldStep, objectName, rootStep } from './step-text.js';
 
 export interface ReadableStep {
-  /** The node that it leaves, which for an element is the collection. */
+  /** The node from which the step starts. For an element, that is its collection. */
   readonly from: number;
   readonly text: string;
-  /** A root or a static field, from which a path can be told without what comes before. */
+  /** Whether the step is a root or a static field. A path can be shown from there, without the steps before it. */
   readonly isStart: boolean;
 }
 
-/** From this many on, steps through one field are folded. */
+/** This many steps through the same field, or more, are shown as one step with a count. */
 const SHORTEST_RUN = 3;
 const MOST_STEPS = 24;
 
@@ -44,7 +44,9 @@ export class ReadablePaths {
     return { from: container, text, isStart: false };
   }
 
-  /** The same, with a run of steps through one field as one. Undefined if the run is longer than `longest`. */
+  /**
+   * Like `stepInto`, but a run of steps through one field becomes one step. Undefined if the run is longer than `longest`.
+   */
   foldedStepInto(node: number, longest: number = Number.POSITIVE_INFINITY): ReadableStep | undefined {
     const { from, length } = this.runTo(node, longest);
     if (length > longest) return undefined;
@@ -65,14 +67,17 @@ export class ReadablePaths {
       const { from, length } = this.runTo(node, Number.POSITIVE_INFINITY);
       return length < SHORTEST_RUN ? this.search.before(node) : from;
     };
-    // Pages that are never written cost nothing.
+    // The array is as long as the graph, but the pages that are never written take no memory.
     const stops = new Int32Array(this.graph.root);
     let count = 0;
     for (let node = last; node !== this.graph.root; node = before(node)) stops[count++] = node;
     return stops.slice(0, count).reverse();
   }
 
-  /** From the nearest static field, or else from the root. What is too long to tell exactly is told in general. */
+  /**
+   * The path to a node as text, from the nearest static field, or else from the root. A path that is too long to spell out
+   * is given as its holder path.
+   */
   textOf(node: number, options: { holder?: number; longestRun?: number } = {}): string {
     const { holder, longestRun = 1000 } = options;
     let text = '';
@@ -98,7 +103,7 @@ export class ReadablePaths {
     const { graph, internals } = this;
     if (holder === graph.root) return NO_COLLECTION;
     const collection = internals.collectionAt(holder);
-    if (collection !== NO_COLLECTION && internals.partBetween(holder, node) === 'element') return collection;
+    if (collection !== NO_COLLECTION && internals.roleBetween(holder, node) === 'element') return collection;
     return graph.typeOf(holder).isArray ? holder : NO_COLLECTION;
   }
 

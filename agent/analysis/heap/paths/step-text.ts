@@ -1,3 +1,5 @@
+// The text of the single steps of a path: roots, fields, and objects that have a name.
+
 import type { Task } from '../../../base/task.js';
 import { typeName } from '../../../formats/classfile/class-names.js';
 import { Instance } from '../../../java/instance.js';
@@ -16,7 +18,7 @@ export function objectName(graph: ObjectGraph, node: number, task: Task): string
   });
 }
 
-/** A root that has no name, and is in no variable, is told apart by what it holds. */
+/** The first step of a path. A root that has no name and is in no variable is described by the object that it holds. */
 export function rootStep(graph: ObjectGraph, node: number, task: Task): string {
   const { via, type, root } = stepTo(graph, graph.root, node, task);
   if (via.includes(', variable ')) return via;
@@ -24,7 +26,7 @@ export function rootStep(graph: ObjectGraph, node: number, task: Task): string {
   return name ?? `${via} (a ${type.isArray ? typeName(type.internalName) : type.name})`;
 }
 
-/** From the name of an edge. */
+/** Turns an edge's name into a step, and says whether it is a static field, from which a path can start. */
 export function fieldStep(via: string): { text: string; isStart: boolean } {
   if (via.startsWith('static ')) return { text: via.slice('static '.length), isStart: true };
   return { text: via.startsWith('[') ? via : `.${via}`, isStart: false };

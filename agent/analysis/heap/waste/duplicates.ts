@@ -1,3 +1,5 @@
+// Finds duplicate strings and arrays, and what they waste.
+
 import type { Task } from '../../../base/task.js';
 import { LABEL_UNIT } from '../../../java/object-arrays.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
@@ -5,9 +7,12 @@ import type { HolderPaths } from '../paths/holder-paths.js';
 import { numberEqualArrays } from './equal-arrays.js';
 import { MOST_LISTED, type Waste, type WasteKind } from './finding.js';
 
-/** A string's bytes mean other text under another coder. */
+/**
+ * What an array is used for. Arrays are compared only within a role, since equal bytes are different text in Latin-1 and in
+ * UTF-16.
+ */
 const ROLE = { none: 0, array: 1, string: 2, wideString: 3 } as const;
-/** The main holder is that of most among this many members, spread over the group. */
+/** A group's main holder is the commonest one in a sample of this many members, spread over the group. */
 const SAMPLED = 200;
 
 /** Calls back with each string that is in use, and the node of its array. */
@@ -47,7 +52,7 @@ function rolesOf(graph: ObjectGraph, isInUse: (node: number) => boolean, wideStr
   return roles;
 }
 
-/** The groups that waste most, with no sort of them all. */
+/** Selects the groups that waste most, without sorting them all. */
 function largestGroups(wasted: Float64Array, isOfKind: (group: number) => boolean): number[] {
   let largest: number[] = [];
   let floor = 0;
@@ -66,7 +71,7 @@ function commonest(names: readonly string[]): string | undefined {
   return [...counts].sort(([, a], [, b]) => b - a)[0]?.[0];
 }
 
-/** All but one of each group could go. Strings that already share an array waste only themselves. */
+/** The waste of a group is all its members but one. Strings that already share an array waste only their String objects. */
 export function duplicates(
   graph: ObjectGraph,
   holders: HolderPaths,
@@ -98,7 +103,7 @@ export function duplicates(
     const group = groupOf[node];
     if (untilNext[group] === 0 || roles[node] > ROLE.array || --untilNext[group] > 0) continue;
     samples.get(group)?.push(node);
-    // Odd, so that members which take turns between two holders are not all sampled from one.
+    // The stride is odd, so that members which alternate between two holders are not all sampled from one.
     untilNext[group] = Math.floor(instancesOf(group) / SAMPLED) | 1;
   }
 

@@ -10,7 +10,7 @@ const PIECE = 1 << 18;
 
 const viewOf = ({ buffer, byteOffset, length }: Buffer): DataView => new DataView(buffer, byteOffset, length);
 
-/** 64 bits, so that among 100 million arrays two unequal ones agree about once in 4,000 heaps. */
+/** A 64-bit hash. Among 100 million arrays, two unequal ones collide in about one heap of 4,000. */
 class ContentHash {
   low = 0;
   high = 0;
@@ -31,7 +31,7 @@ class ContentHash {
     this.mix(last);
   }
 
-  /** Each step can be undone, so arrays that differ in one word never agree. */
+  /** Each step is invertible, so arrays that differ in just one word never collide. */
   private mix(word: number): void {
     let low = Math.imul(this.low ^ word, 0x9e3779b1);
     low ^= low >>> 15;
@@ -45,7 +45,7 @@ class ContentHash {
 /** Numbers hashes in the order in which they are first met, from 1. */
 class HashNumbers {
   count = 0;
-  /** Two halves of a hash and its number, in turn. */
+  /** Three numbers for each slot: the two halves of a hash, and its number. */
   private readonly slots: Int32Array;
   private readonly size: number;
 
@@ -69,8 +69,8 @@ class HashNumbers {
 }
 
 /**
- * Gives each array that has a role a number from 1, which it shares with those of its class, role and contents. `roles` is
- * by node, and 0 leaves an array out.
+ * Numbers arrays from 1, so that those of equal class, role and contents get the same number. `roles` has an entry for each
+ * node, and 0 leaves an array out.
  */
 export function numberEqualArrays(
   graph: ObjectGraph,

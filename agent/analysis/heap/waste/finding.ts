@@ -1,3 +1,5 @@
+// What a finding of `waste` is, and how many are listed.
+
 import type { Address } from '../../../base/address.js';
 
 export const WASTE_KINDS = [
@@ -21,7 +23,7 @@ export interface Waste {
   readonly holder?: string;
 }
 
-/** Of each kind. */
+/** The most findings that are listed of each kind. */
 export const MOST_LISTED = 200;
 
 /** The largest findings, and one for all the others. */

@@ -1,3 +1,6 @@
+// Finds wasted memory among the live objects: duplicates, empty and sparse collections, and objects that await
+// finalization.
+
 import { type Address, alignUp } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
 import { alongPaths } from '../../../graph/along-paths.js';
@@ -15,7 +18,10 @@ import { largestOf, WASTE_KINDS, type Waste, type WasteKind } from './finding.js
 
 const FINALIZER = LIVE_STRENGTHS.indexOf('finalizer');
 
-/** Which of its lists has an object says nothing. */
+/**
+ * Objects that await finalization are all put under this one holder. Which of Finalizer's lists has them tells the user
+ * nothing.
+ */
 const FINALIZERS = { id: 0, name: 'java.lang.ref.Finalizer' } as const;
 
 /** Sums up findings by kind, class and holder. */
@@ -43,7 +49,10 @@ class Tally {
   }
 }
 
-/** An empty one could be null or a shared constant, and a sparse one could have an array half as long or less. */
+/**
+ * Records a collection that is empty or sparse. An empty one could be null or a shared constant. A sparse one would fit an
+ * array half as long.
+ */
 function tallyCollection(
   graph: ObjectGraph,
   tally: Tally,
@@ -56,7 +65,7 @@ function tallyCollection(
   const size = sizeOf(self);
   const array = field === undefined ? 0 : self.reference(field);
   const arrayNode = graph.nodeAt(array);
-  // The JDK shares its arrays of no length.
+  // An array of length 0 is not counted, since the JDK shares those.
   const capacity = arrayNode < 0 ? 0 : objects.lengthOf(array);
   const arrayBytes = capacity > 0 ? graph.sizeOf(arrayNode) : 0;
   if (size !== 0 && !(needed && size > 0 && 2 * needed(size, self) <= capacity)) return;
@@ -101,7 +110,7 @@ function readInstances(graph: ObjectGraph, tally: Tally, isInUse: (node: number)
   return wideStrings;
 }
 
-/** Each object that only its finalizer keeps counts with what only it keeps. */
+/** Counts each object that is alive only for its finalizer, together with what it retains. */
 function tallyFinalizable(graph: ObjectGraph, tally: Tally): void {
   const { strengths, previous } = graph;
   const isFirst = (node: number): boolean => strengths[previous[node]] !== FINALIZER;

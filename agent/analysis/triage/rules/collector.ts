@@ -1,3 +1,5 @@
+// Triage rules about the garbage collector: time spent collecting, old-to-young references, and a corrupt heap.
+
 import { sourceName } from '../../../formats/classfile/class-names.js';
 import { hasCardTable } from '../../../hotspot/gc/cards/layout.js';
 import { collectorOf } from '../../../hotspot/runtime/layout.js';
@@ -11,11 +13,11 @@ import { findingIf } from '../findings.js';
 import { cannotCheck, type Rule, severityOf } from '../rule.js';
 
 const PAUSED_SHARE = { high: 0.5, medium: 0.2, low: 0.05 } as const;
-/** In seconds. Any JVM collects often while it starts. */
+/** Total pause time below this many seconds is ignored, since any JVM collects often while it starts. */
 const LEAST_PAUSED = 5;
 const MEAN_YOUNG_PAUSE = { medium: 0.5, low: 0.1 } as const;
 const OLD_TO_YOUNG = { medium: 500_000, low: 2000 } as const;
-/** Of those references, in one field. */
+/** A field is a hot spot if it holds this share of the old-to-young references. */
 const HOT_SHARE = 0.5;
 
 export const COLLECTION_TIME: Rule = {

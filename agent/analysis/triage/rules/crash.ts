@@ -1,3 +1,5 @@
+// Triage rules about a crash, and about the OutOfMemoryErrors that were thrown.
+
 import { forHint } from '../../../base/errors.js';
 import { Task } from '../../../base/task.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
@@ -31,7 +33,7 @@ export const CRASH: Rule = {
   examine({ vm, task }) {
     const crash = crashOf(vm, task);
     const { reason, signal, thread, description } = crash;
-    // That is how people take a core.
+    // An abort from outside is how people take a core, so it is no finding.
     if (reason === 'no crash' || reason === 'abort from outside') return [];
     const isFromOutside = signal?.sender !== undefined && signal.sender !== vm.image.core.pid && !thread;
     const collecting = forHint(() => (hasHeap(vm) ? heapOf(vm).collecting : undefined));

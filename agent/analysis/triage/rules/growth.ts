@@ -1,3 +1,5 @@
+// Triage rules that compare with an earlier image: what grew, in the heap and outside it.
+
 import { MIB } from '../../../base/figures.js';
 import { heapSourceOf } from '../../../hotspot/heap/heap-source.js';
 import { runningThreads } from '../../../hotspot/threads/running-threads.js';
@@ -66,7 +68,7 @@ export const OTHER_GROWTH: Rule = {
           evidence: evidenceIn('loaders'),
         })),
       );
-    // A heap touches its pages in time, whatever is live.
+    // The heap is left out: its pages become resident over time, whether the live data grows or not.
     const memory = changesIn(input, 'footprint')
       .filter(({ name }) => name !== 'java-heap')
       .sort((a, b) => Number(b.delta) - Number(a.delta))

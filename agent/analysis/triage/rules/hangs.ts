@@ -1,3 +1,5 @@
+// Triage rules about hangs: deadlocks, stalled safepoints, locks that were never released, and crowds at one lock.
+
 import { reportedElsewhere } from '../../../base/errors.js';
 import { groupsOf } from '../../../base/groups.js';
 import { Task } from '../../../base/task.js';
@@ -121,7 +123,7 @@ function vmStalls(input: TriageInput): TriageFinding[] {
     if (!earlier) return finding('medium', 'one image');
     if (!before.some((stall) => stall.kind === kind)) return finding('medium', 'not in the earlier image');
     if (isSameStall(earlier, vm, kind)) return finding('high', 'in both images');
-    // It got through the earlier wait, so it is one that often waits, unless this wait is a long one.
+    // The thread got past the wait of the earlier image. So it is only often slow, unless this wait is itself a long one.
     const seconds = kind === 'safepoint' ? secondsOfStall(vm, task) : undefined;
     if (seconds === undefined) return finding('low', 'not in the earlier image');
     return seconds < LONG_STALL_SECONDS ? [] : finding('medium', { seconds });
@@ -140,14 +142,14 @@ const AWAITS_RESULT =
 
 /** Whether a holder that waits is in the middle of the work for which it took the lock, and so means to release it. */
 const isAtWork = (holder: ThreadInfo, { kind }: Wait, waiter: ThreadInfo): boolean =>
-  // A frame releases these two when it returns.
+  // A monitor and a class's initialization lock are released when their frame returns, so they cannot leak.
   kind === 'monitor' ||
   kind === 'class initialization' ||
   holder.facts?.state === 'TIMED_WAITING' ||
   isInSameSection(holder, waiter) ||
   holder.stack.some((entry) => isFrame(entry) && AWAITS_RESULT.test(frameName(entry)));
 
-/** A lock whose holder has ended, or rests and waits for nobody. */
+/** Finds the locks whose holder has ended, or is idle without waiting for any other thread. */
 function idleHolders(input: TriageInput): TriageFinding[] {
   const waits = waitsIn(input);
   const earlier = earlierOfProcess(input);

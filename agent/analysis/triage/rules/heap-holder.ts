@@ -1,3 +1,5 @@
+// Triage rules about the heap: what holds most of it, and whether it is nearly full.
+
 import { hex } from '../../../base/address.js';
 import { MIB } from '../../../base/figures.js';
 import type { Task } from '../../../base/task.js';
@@ -16,19 +18,22 @@ import { crashOf } from '../../vm/crash/crash.js';
 import { findingIf, type Severity, type TriageFinding } from '../findings.js';
 import { type Rule, severityOf } from '../rule.js';
 
-/** Of the live heap. */
+/** A holder's share of the live heap. */
 const SHARE = { notable: 0.25, most: 0.5 } as const;
 const LEAST_BYTES = 4 * MIB;
-/** From either of these on, a holder of most of the heap is worth a look. */
+/** A holder of most of the heap is worth a look once it reaches either of these sizes. */
 const LARGE = { bytes: 16 * MIB, ofLimit: 0.1 } as const;
-/** Of the heap's limit, in live bytes. */
+/** The live bytes as a share of the heap's limit. */
 const FULL = { high: 0.8, medium: 0.7 } as const;
-/** An application's class stands for a pile if it has at least this many instances for each of the commonest class's. */
+/**
+ * A holder's contents are named after an application class, if that has at least this many instances for each one of the
+ * commonest class.
+ */
 const TYPICAL = 0.1;
 
 const maxHeap = (vm: Vm): number => numericFlag(vm, 'MaxHeapSize');
 
-/** The collector frees these before it gives up. */
+/** The bytes that only soft references hold. The collector frees these before it throws an OutOfMemoryError. */
 function softlyHeldBytes(graph: ObjectGraph): number {
   const { strengths } = graph;
   const soft = LIVE_STRENGTHS.indexOf('soft');

@@ -1,3 +1,5 @@
+// Triage rules about leaked class loaders and threads, which cost more than their bytes in the heap.
+
 import { type Address, hex } from '../../../base/address.js';
 import { MIB } from '../../../base/figures.js';
 import { groupsOf } from '../../../base/groups.js';
@@ -18,21 +20,25 @@ import { applicationFrame, frameName } from '../../threads/frames.js';
 import { bySeverity, type FindingDetails, findingIf } from '../findings.js';
 import { type Rule, severityOf } from '../rule.js';
 
-// Things that pile up, and cost more than their bytes in the heap.
-
-/** Live loaders that each define a class of one name. */
+/** How many live loaders must each define a class of the same name. */
 const COPIES = { medium: 20, low: 8 } as const;
 /** Code generators keep up to a hundred small loaders by design, so copies that cost less than LIGHT need to be more. */
 const LIGHT_COPIES = { medium: 200, low: 8 } as const;
-/** In metaspace and heap together. */
+/** In bytes of metaspace and heap together. */
 const LIGHT = 16 * MIB;
-/** Live loaders of one class, as script engines and proxies make. Reflection alone can make a thousand. */
+/**
+ * How many live loaders of one class there must be. Script engines and proxies make many, and reflection alone can make a
+ * thousand.
+ */
 const ALIKE_LOADERS = { medium: 5000, low: 1000 } as const;
-/** Threads whose names differ only in their numbers. */
+/** How many threads there must be whose names differ only in their numbers. */
 const NAMESAKES = { medium: 500, low: 250 } as const;
 const QUEUED_FINALIZERS = { medium: 10_000, low: 1000 } as const;
 
-/** Where its path first comes to something of the loader's own: an instance, a class, or the loader itself. */
+/**
+ * What keeps a loader alive: its path, up to the first thing that is the loader's own, be that an instance, a class or the
+ * loader itself.
+ */
 function holderOfLoader(graph: ObjectGraph, loader: Address, task: Task): string | undefined {
   const { objects } = graph;
   const isOwn = (type: JavaClass | undefined): boolean =>

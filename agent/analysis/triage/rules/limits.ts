@@ -1,3 +1,5 @@
+// Triage rules about limits that are nearly reached: metaspace, class space, the code cache and the container's memory.
+
 import { contains, sizeOf } from '../../../base/address.js';
 import { totalSize } from '../../../base/ranges.js';
 import { codeHeaps } from '../../../hotspot/code/code-cache.js';
@@ -20,12 +22,13 @@ export const METASPACE_LIMIT: Rule = {
   stage: 'structures',
   examine({ vm, task }) {
     const limit = numericFlag(vm, 'MaxMetaspaceSize');
-    // That is how the JVM says that there is none.
+    // The JVM writes "no limit" as the largest size_t.
     if (limit > Number.MAX_SAFE_INTEGER) return [];
     const uses = loaderUse(vm, task);
     const inChunks = uses.reduce((sum, { metaspace }) => sum + metaspace, 0);
     const { committed } = sizesOf(vm, 'metaspace', task);
-    // The limit is on what is committed. A large chunk may be so only in part, and a free one can be used again.
+    // The limit is on committed memory. A large chunk may be committed only in part, and a free one can be used again, so
+    // the smaller figure counts.
     const used = Math.min(inChunks, committed);
     return findingIf(severityOf(used / limit, NEAR_LIMIT), 'metaspace-limit', () => ({
       figures: { used, limit, loaders: uses.length },
@@ -56,7 +59,7 @@ export const CODE_CACHE_LIMIT: Rule = {
   examine({ vm, task }) {
     const heaps = codeHeaps(vm);
     const limit = totalSize(heaps.map(({ reserved }) => reserved[0]));
-    // Counting the blobs takes longer than seeing that there is room.
+    // Counting the blobs is slow, so it is skipped if the heaps themselves are well below the limit.
     if (!severityOf(totalSize(heaps) / limit, CODE_NEAR_LIMIT)) return [];
     const used = codeUse(vm, task).reduce((sum, { bytes }) => sum + bytes, 0);
     // Compilers that stop free their buffers, so the cache may look less than full.
@@ -76,7 +79,7 @@ export const CONTAINER_LIMIT: Rule = {
     if (!capture) throw cannotCheck('only a snapshot of a running JVM records it');
     const { memoryLimit: limit } = capture;
     if (limit === undefined) return [];
-    // The kernel drops the pages of files before it kills.
+    // Mapped files are left out, since the kernel drops their pages before it kills a process.
     const categories = footprintOf(vm, task).categories.filter(({ category }) => category !== 'files');
     const used = categories.reduce((sum, { resident }) => sum + resident, 0);
     const largest = categories.slice(0, LARGEST_NAMED).map(({ category, resident }) => ({ category, resident }));

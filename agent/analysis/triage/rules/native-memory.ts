@@ -1,3 +1,5 @@
+// Triage rules about memory outside the heap: direct buffers and malloc.
+
 import { forHint } from '../../../base/errors.js';
 import { MIB } from '../../../base/figures.js';
 import { groupsOf } from '../../../base/groups.js';
@@ -17,14 +19,14 @@ import { type Cause, findingIf, type Severity, type TriageFinding } from '../fin
 import { cannotCheck, type Rule, severityOf, type TriageInput } from '../rule.js';
 
 const LEAST_BUFFERS = 64 * MIB;
-/** Of -XX:MaxDirectMemorySize. */
+/** As shares of -XX:MaxDirectMemorySize. */
 const BUFFERS_OF_LIMIT = { high: 0.9, medium: 0.75 } as const;
-/** A JVM's own compilers and collector can take nearly this much. */
+/** Less than this in malloc is no finding, since a JVM's own compilers and collector can take nearly as much. */
 const LEAST_MALLOC = 128 * MIB;
-/** Of the resident memory. */
+/** The share of the resident memory from which a category is worth a finding. */
 const LARGE_SHARE = 1 / 3;
 
-export const residentBytes = (vm: Vm, task: Task): number =>
+const residentBytes = (vm: Vm, task: Task): number =>
   footprintOf(vm, task).categories.reduce((sum, { resident }) => sum + resident, 0);
 
 function severityOfSize({ vm, task }: TriageInput, bytes: number, least: number): Severity | undefined {
@@ -60,7 +62,7 @@ function javaOwners(
   bytes: number,
 ): { cause: Cause; bytes: number; count: number } | undefined {
   const totals = new Map<string, number>();
-  // A guess at the holders that misses some objects makes no figure wrong.
+  // The holders are only a hint. If some objects cannot be read, no figure becomes wrong.
   for (const [size, counts] of forHint(() => javaHolders(vm, Task.forHint(task.progress))) ?? [])
     for (const [name, count] of counts)
       if (!name.startsWith('java.nio.')) totals.set(name, (totals.get(name) ?? 0) + size * count);

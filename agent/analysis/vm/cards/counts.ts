@@ -1,3 +1,5 @@
+// Counts the cards of the card table, by space and by value.
+
 import { rangeAt } from '../../../base/address.js';
 import { reportImageProblems } from '../../../base/resolver.js';
 import type { Task } from '../../../base/task.js';
@@ -22,7 +24,10 @@ export function* cardsBySpace(vm: Vm, task: Task): Generator<{ space: Space; val
   }
 }
 
-/** The value is null where the heap is not committed: a core may have that card, but the collector does not keep it. */
+/**
+ * Reads one card. Its value is null where the heap is not committed: a core may have a byte there, but the collector does
+ * not maintain it.
+ */
 export function cardAt(vm: Vm, index: number): { value: number | null; state: string; space: Space | undefined } {
   const table = cardTableOf(vm);
   const space = rangeAt(heapOf(vm).spaces, table.heapRangeOf(index).start);

@@ -1,3 +1,5 @@
+// Finds the old objects that lie on marked cards, which are the ones that a young collection scans.
+
 import type { Address, Range } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
 import { type CardTable, cardTableOf } from '../../../hotspot/gc/cards/card-table.js';

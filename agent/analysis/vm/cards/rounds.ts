@@ -1,3 +1,5 @@
+// Models the passes that a collector makes over the old generation's cards.
+
 import type { Task } from '../../../base/task.js';
 import { CardTable, cardTableOf } from '../../../hotspot/gc/cards/card-table.js';
 import { shenandoahReadTable } from '../../../hotspot/gc/cards/layout.js';
@@ -13,7 +15,7 @@ export interface Round {
   readonly table: CardTable;
 }
 
-/** The first is of the table that stores mark. */
+/** The passes of this collector. The first is over the table that the application's stores mark. */
 export function roundsOf(vm: Vm, task: Task): Round[] {
   const table = cardTableOf(vm);
   if (collectorOf(vm).name !== 'Shenandoah') return [{ name: 'young collection', table }];

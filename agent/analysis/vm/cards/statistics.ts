@@ -1,10 +1,12 @@
+// Statistics of how marked cards are spread over the old generation, like those that -XX:+ShenandoahEnableCardStats prints.
+
 import type { Address } from '../../../base/address.js';
 import { CLEAN_CARD } from '../../../hotspot/gc/cards/layout.js';
 import type { CardSpan } from './marked-objects.js';
 
 /**
- * Named as ShenandoahCardStats has them. Its runs are percentages of a chunk, and its alternations count runs: here those are
- * the last three, since the first two are in cards.
+ * The names are those of HotSpot's ShenandoahCardStats. HotSpot gives runs as percentages of a chunk, and counts runs as
+ * alternations: those are the last three here. The first two are in cards.
  */
 export const CARD_METRICS = [
   'dirty_run',

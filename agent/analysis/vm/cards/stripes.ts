@@ -1,3 +1,5 @@
+// Models how a Parallel scavenge divides the old generation among its workers, in stripes of cards.
+
 import { type Address, alignUp } from '../../../base/address.js';
 
 export const STRIPE_CARDS = 128;
@@ -15,7 +17,7 @@ export interface WorkerLoad {
 export class StripeModel {
   readonly workers: readonly WorkerLoad[];
   private stripe = -1;
-  /** The end of the cards that the present stripe's worker has been through. */
+  /** How far the worker of the current stripe has scanned. */
   private covered: Address = 0;
 
   constructor(

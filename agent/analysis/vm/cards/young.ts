@@ -1,3 +1,5 @@
+// Finds the references from old objects to young ones, and who holds them.
+
 import { type Address, contains, type Range } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
@@ -72,7 +74,8 @@ export function youngReferences(
   const start = type.isArray ? Math.max(trailing.start, card.start) : trailing.start;
   const end = type.isArray ? Math.min(trailing.end, card.end) : trailing.end;
   for (let slot = start; slot < end; slot += objects.references.size) slots.push(slot);
-  // A store into an instance may mark the card of its header, so that card answers for all of its fields.
+  // A store into an instance may mark the card of the object's header, not of the field. So that card stands for all its
+  // fields.
   return slots
     .filter((slot) => contains(card, slot) || (!type.isArray && contains(card, address)))
     .map((slot) => ({ slot, target: objects.references.inHeap(slot) }))

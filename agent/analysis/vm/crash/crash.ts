@@ -1,3 +1,5 @@
+// Works out why a JVM died, from the signal, the VM's error record and the stack.
+
 import { type Address, hex } from '../../../base/address.js';
 import { forHint, probe } from '../../../base/errors.js';
 import { Task } from '../../../base/task.js';
@@ -41,15 +43,15 @@ export interface Crash {
   readonly reason: CrashReason;
   /** The reason in one line. */
   readonly description: string;
-  /** The one that began the crash, and not the VM's final abort. */
+  /** The signal that began the crash, and not the SIGABRT with which the VM ended it. */
   readonly signal?: SignalInfo & { readonly name: string };
   readonly pc?: Address;
   /** The native function or Java method at that pc. */
   readonly function?: string;
   readonly message?: string;
-  /** At the fault, or where there was none at the abort. */
+  /** The registers at the fault, or at the abort if there was no fault. */
   readonly registers?: RegisterState;
-  /** The file's name of the library at fault. */
+  /** The file name of the library at fault. */
   readonly library?: string;
   readonly requestedBytes?: number;
   readonly isStackOverflow?: boolean;
@@ -137,7 +139,7 @@ function reasonForSignal(info: SignalInfo | undefined, isFromOutside: boolean): 
   return isFromOutside ? 'abort from outside' : 'abort';
 }
 
-/** With its machine frames, from the fault on. */
+/** The crashing thread's stack with its machine frames, starting at the fault. */
 export function crashStack(
   vm: Vm,
   { thread, registers }: Pick<Crash, 'thread' | 'registers'>,
@@ -190,7 +192,8 @@ export const crashOf = partialResolver((vm, task): Crash => {
       message: `an internal error of the VM cannot be told from an abort by native code: ${NEEDS_SYMBOLS}`,
     });
 
-  // Where the machine frames end early they say so themselves, and all else here is still right.
+  // A stack that ends early says so in its last entry, and the rest of this report is still right. So that is no problem of
+  // the whole answer.
   const stack = forHint(() => crashStack(vm, { thread, registers }, Task.forHint())) ?? [];
   const platform = thread?.java?.platform;
   const pc = signal && registers?.pc;

@@ -1,4 +1,5 @@
-// Causes of which the VM keeps no record, and which only the machine frames and registers show.
+// Recognises the causes of a crash that the VM does not record, and that only machine frames and registers show: a native
+// stack overflow, a signal that another runtime raised again, and JNI's FatalError.
 
 import type { Address, Range } from '../../../base/address.js';
 import { alignUp, PAGE } from '../../../base/address.js';
@@ -14,7 +15,7 @@ import type { Vm } from '../../../typedb/vm.js';
 
 const SIGSEGV = 11;
 export const SI_KERNEL = 0x80;
-/** How far from the stack pointer, or from the stack's end, a fault can be that comes of a full stack. */
+/** A fault counts as a stack overflow if it is within this many bytes of the stack pointer, or of the stack's end. */
 const OVERFLOW_REACH = 1 << 16;
 /** The guard pages that the VM puts at the end of a Java thread's stack, with room for a signal's frame. */
 const GUARD_ZONE = 1 << 15;
@@ -23,7 +24,10 @@ const FATAL_PREFIX = 'FATAL ERROR in native method: ';
 const SEARCHED_STACK = 1 << 16;
 const LONGEST_MESSAGE = 2000;
 
-/** `stack` is known for a Java thread. The kernel gives no address where it had no room for the handler's frame. */
+/**
+ * Whether a fault is a stack overflow. `stack` is known only for a Java thread. If the kernel had no room for the handler's
+ * frame, the signal has no address.
+ */
 export function isStackOverflow(
   { image }: Vm,
   { signal, code, address }: SignalInfo,
@@ -65,7 +69,10 @@ function printableAt({ memory, image }: Vm, address: Address | undefined): strin
   return text && text.length < LONGEST_MESSAGE && /^[^\p{Cc}\ufffd]{4,}\n?$/u.test(text) ? text.trim() : undefined;
 }
 
-/** The VM only prints it. What it formatted may be left on the stack, or the argument in a register that callees preserve. */
+/**
+ * The message that was passed to JNI's FatalError. The VM prints it and keeps no copy, so this looks for the formatted text
+ * on the stack, and for the argument in a callee-saved register.
+ */
 export function jniFatalMessage(vm: Vm, { native }: MachineEntry): string | undefined {
   const { memory, image } = vm;
   for (let page = alignUp(native.sp, PAGE); page > native.sp - SEARCHED_STACK; page -= PAGE) {
@@ -81,7 +88,10 @@ export function jniFatalMessage(vm: Vm, { native }: MachineEntry): string | unde
     .find(Boolean);
 }
 
-/** The first library that is not on the way out through the C library or JNI's FatalError. */
+/**
+ * The innermost library on the stack, skipping the frames that only end the process: the C library's abort, and JNI's
+ * FatalError.
+ */
 export function libraryAtFault(stack: readonly MixedEntry[]): string | undefined {
   const end = stack.findIndex((entry) => !isMachine(entry));
   const frames = stack.slice(0, end < 0 ? undefined : end).filter(isMachine);

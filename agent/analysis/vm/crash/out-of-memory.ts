@@ -1,3 +1,5 @@
+// Counts the OutOfMemoryErrors that the VM has thrown, by kind.
+
 import { forHint } from '../../../base/errors.js';
 import { Task } from '../../../base/task.js';
 import { objectReader } from '../../../hotspot/oops/readers.js';
@@ -9,7 +11,10 @@ import type { Vm } from '../../../typedb/vm.js';
 const KIND = { heap: 'Java heap space', metaspace: 'Metaspace', classSpace: 'Compressed class space' } as const;
 const LOGGED_ERROR = /^Exception <a 'java\/lang\/OutOfMemoryError'.*?\((0x[\da-f]+)\)/s;
 
-/** An event has the place in HotSpot that threw. Only the error's own message tells the class space from other metaspace. */
+/**
+ * An event in the VM's log names the HotSpot source file that threw. Only the error's own message tells the class space
+ * from the rest of metaspace.
+ */
 function kindOfEvent(vm: Vm, message: string): string {
   if (!/metaspace\.cpp/.test(message)) return KIND.heap;
   const error = Number(LOGGED_ERROR.exec(message)?.[1]);

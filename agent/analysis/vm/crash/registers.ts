@@ -1,3 +1,5 @@
+// Says what each register of a crashed thread points at.
+
 import { posix } from 'node:path';
 import { type Address, hex, rangeAt } from '../../../base/address.js';
 import { forHint } from '../../../base/errors.js';

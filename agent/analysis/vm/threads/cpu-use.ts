@@ -1,3 +1,5 @@
+// How much CPU each thread has used, from a snapshot's two samples or from a core's notes.
+
 import type { Task } from '../../../base/task.js';
 import type { Activity } from '../../../formats/elf/activity-note.js';
 import type { ThreadInfo } from '../../../hotspot/threads/thread-info.js';

@@ -1,3 +1,5 @@
+// Interleaves a thread's Java frames with its machine frames.
+
 import type { Task } from '../../../base/task.js';
 import { objectReader } from '../../../hotspot/oops/readers.js';
 import type { StackEntry } from '../../../hotspot/threads/frames/frame-reader.js';
@@ -15,11 +17,17 @@ import { isFrame } from '../../../java/threads.js';
 import { RegisterState } from '../../../process/registers.js';
 import type { Vm } from '../../../typedb/vm.js';
 
-/** What stays the same when a frame is copied, and is shared by those that are inlined into one. */
+/**
+ * An object that identifies a physical frame. It survives when an entry is copied, and the methods that were inlined into
+ * one frame share it.
+ */
 const identityOf = (entry: StackEntry | undefined): object | undefined =>
   entry && isFrame(entry) ? entry.machine : entry;
 
-/** The machine frames of a platform thread, by the Java frame that called them. Those under undefined come last. */
+/**
+ * The machine frames of a platform thread, grouped by the Java frame that called them. Those under the key undefined are
+ * the outermost.
+ */
 function runsOf(
   vm: Vm,
   thread: ThreadInfo,
@@ -36,7 +44,10 @@ function runsOf(
   return runs;
 }
 
-/** Its Java and machine frames, innermost first. `from` takes the place of the registers that the thread had last. */
+/**
+ * A thread's Java and machine frames, innermost first. If `from` is given, the walk starts at those registers and not at
+ * the thread's last.
+ */
 export function mixedStackOf(vm: Vm, thread: ThreadInfo, task: Task, from?: RegisterState): readonly MixedEntry[] {
   const tid = thread.platform?.tid ?? thread.nativeId;
   if (tid === undefined || hasExited(vm, tid)) return thread.stack;

@@ -1,3 +1,5 @@
+// Lists and names the threads that run no Java code.
+
 import type { Address } from '../../../base/address.js';
 import { forHint } from '../../../base/errors.js';
 import type { NativeThread } from '../../../formats/elf/core-notes.js';

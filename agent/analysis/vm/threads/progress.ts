@@ -1,4 +1,4 @@
-// Whether a wait that two images of one process show is one and the same, with no progress between them.
+// Decides whether a thread made progress between two images of one process, or is still in the very same wait.
 
 import type { Address } from '../../../base/address.js';
 import { forHint } from '../../../base/errors.js';
@@ -29,8 +29,9 @@ export const isSameStall = (earlier: Vm, later: Vm, kind: Stall['kind']): boolea
     : heapOf(earlier).collections === heapOf(later).collections;
 
 /**
- * For how many seconds the VM has been reaching its safepoint, to within a few tenths. Its counters of the time between
- * safepoints and in them stand still meanwhile. Undefined without those, or without a clock.
+ * For how many seconds the VM has been trying to reach a safepoint, to within a few tenths. Its counters of the time in and
+ * between safepoints both stand still meanwhile, so this is the uptime less their sum. Undefined without those counters, or
+ * without a clock.
  */
 export function secondsOfStall(vm: Vm, task: Task): number | undefined {
   const uptime = uptimeOf(vm, task);
@@ -48,7 +49,10 @@ function allocatedBytes(vm: Vm, { fields }: JavaThread): number {
   return fields.number('_allocated_bytes') + top - start;
 }
 
-/** Among them is the node with which it queued for a lock, and each wait has a new one. */
+/**
+ * The addresses that a thread's frames hold. They include the node with which it queued for a lock, and each wait allocates
+ * a new node.
+ */
 function referencesInFrames(vm: Vm, thread: ThreadInfo, task: Task): Address[] {
   const reader = FrameReader.of(objectReader(vm, task));
   const references: Address[] = [];
@@ -60,10 +64,13 @@ function referencesInFrames(vm: Vm, thread: ThreadInfo, task: Task): Address[] {
 const placeOf = (vm: Vm, thread: ThreadInfo, task: Task): string =>
   [
     ...callsOf(thread).map((entry) => isFrame(entry) && `${entry.method.address}@${entry.bci}`),
-    // What a virtual thread allocates is counted with its carrier's.
+    // A virtual thread's allocations are counted as its carrier's, so its frames are compared instead.
     thread.isVirtual ? referencesInFrames(vm, thread, task) : thread.platform && allocatedBytes(vm, thread.platform),
   ].join();
 
-/** It is at the same instruction of each frame, and has allocated nothing or, if it is virtual, holds the same addresses. */
+/**
+ * Whether a thread is at the same instruction in each frame, and has allocated nothing. A virtual thread must hold the same
+ * addresses instead.
+ */
 export const hasNotMoved = (earlier: Vm, before: ThreadInfo, later: Vm, now: ThreadInfo, task: Task): boolean =>
   isSameThread(before, now) && placeOf(earlier, before, task) === placeOf(later, now, task);

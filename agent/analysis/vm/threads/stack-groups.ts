@@ -1,3 +1,5 @@
+// Groups the threads that have the same state and stack.
+
 import type { JavaMethod } from '../../../hotspot/classes/methods/java-method.js';
 import { isMachine, type MixedEntry } from '../../../hotspot/threads/frames/machine-frames.js';
 import type { ThreadInfo } from '../../../hotspot/threads/thread-info.js';
@@ -10,7 +12,7 @@ export class StackGroups {
   private readonly methodIds = new Map<JavaMethod, number>();
   private readonly nameIds = new Map<string, number>();
 
-  /** Without `stack`, by its Java frames. */
+  /** Adds a thread by the given stack, or else by its Java frames. */
   add(thread: ThreadInfo, stack?: readonly MixedEntry[]): void {
     const model = stack ? undefined : thread.model;
     const digest = (model && this.digests.get(model)) ?? this.digestOf(stack ?? callsOf(thread));
@@ -31,7 +33,7 @@ export class StackGroups {
       places[2 * index] = this.methodIds.get(entry.method) ?? this.identify(entry.method);
       places[2 * index + 1] = entry.line ?? -1;
     });
-    // The stacks themselves, as keys, could fill the memory.
+    // The key is a hash, since the text of every stack could fill the memory.
     return process.getBuiltinModule('node:crypto').hash('sha256', places, 'base64');
   }
 

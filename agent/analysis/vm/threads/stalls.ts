@@ -1,3 +1,6 @@
+// Finds the threads for which the whole VM waits: one that has not reached a safepoint, or that is in a JNI critical
+// region.
+
 import type { Task } from '../../../base/task.js';
 import { safepointState } from '../../../hotspot/runtime/safepoints/layout.js';
 import { firstFrameOf, isMachine, machineRun } from '../../../hotspot/threads/frames/machine-frames.js';
@@ -19,7 +22,9 @@ function hasArrived(vm: Vm, { isInVm, registerState }: JavaThread): boolean {
   return entries.some((entry) => isMachine(entry) && entry.place.function?.startsWith('SafepointSynchronize::block'));
 }
 
-/** Undefined without libjvm's symbols. An image of a busy JVM can catch one that would have lasted a millisecond. */
+/**
+ * Undefined without libjvm's symbols. An image of a busy JVM can catch a stall that would have lasted only a millisecond.
+ */
 export function stallsOf(vm: Vm, threads: readonly ThreadInfo[], task: Task): Stall[] | undefined {
   const safepoint = task.attempt('the safepoint', () => safepointState(vm));
   const isLockerWaiting = task.attempt('the GC locker', () => isGcLockerWaiting(vm));

@@ -1,3 +1,5 @@
+// Puts together the list of all threads, platform and virtual, with their locks and waits.
+
 import { type Address, hex } from '../../../base/address.js';
 import { reportedElsewhere } from '../../../base/errors.js';
 import { Task } from '../../../base/task.js';
@@ -25,7 +27,7 @@ export interface ThreadDump {
 
 /** Every thread. Unmounted virtual threads, and the locks that a thread owns, are known only to the heap. */
 export const threadDump = partialResolver((vm, task) =>
-  // No thread or lock that matters is held by a register alone.
+  // Missing registers do not make this partial: no thread or lock that matters is held only in a register.
   task.disregarding(REGISTERS_MISSING, (own) => dumpThreads(vm, own)),
 );
 
@@ -58,9 +60,7 @@ function dumpThreads(vm: Vm, task: Task): ThreadDump {
   return { threads, synchronizers };
 }
 
-// Which threads there are, and where each is, in a few words.
-
-/** The VM loads the class as it starts, but initializes it only for the first virtual thread. */
+/** The VM loads the class VirtualThread as it starts, but initializes it only for the first virtual thread. */
 const usesVirtualThreads = (vm: Vm, task: Task): boolean =>
   classTable(vm, task).loaded.some(
     ({ internalName, address }) => internalName === 'java/lang/VirtualThread' && hasBegunInitialization(vm, address),

@@ -1,3 +1,6 @@
+// Verifies the card table: every reference that the collector must know of has to be on a marked card, or in a remembered
+// set.
+
 import { type Address, contains, hex, rangeAt } from '../../../base/address.js';
 import { AddressSet } from '../../../base/address-set.js';
 import type { Task } from '../../../base/task.js';
@@ -17,7 +20,7 @@ export type ReferenceDescriber = (object: Address, slot: Address, target: Addres
 /** Checks references from old objects against the cards and G1's remembered sets, and then the cards themselves. */
 export class CardCheck {
   readonly counts = { oldToYoung: 0, precise: 0, imprecise: 0, missing: 0, refined: 0, markedWithoutYoung: 0 };
-  /** Of the references that G1 tracks, into young regions or others. */
+  /** Counts of the references that G1 tracks, whether into young regions or into others. */
   readonly tracked = { references: 0, marked: 0, remembered: 0, deferred: 0, missing: 0 };
   /** Absent outside G1, and where its sets cannot be read. */
   readonly remsets?: RemsetCheck;
@@ -37,7 +40,7 @@ export class CardCheck {
     private readonly findings: Findings,
     private readonly describe: ReferenceDescriber,
     private readonly task: Task,
-    /** Each card must be as a scavenge of Parallel leaves it. */
+    /** Whether to demand that the cards are exactly as a Parallel scavenge leaves them, with no needless mark. */
     private readonly isPrecise: boolean,
   ) {
     this.isYoung = youngTest(vm);
@@ -53,7 +56,7 @@ export class CardCheck {
     if (space?.generation === 'young') this.fillers.set(space, array);
   }
 
-  /** For a reference that the collector must know of. */
+  /** Checks one reference that the collector must know of. */
 
   check(object: Address, slot: Address, target: Address, isArray: boolean): void {
     const { table, counts, tracked, remsets } = this;

@@ -1,3 +1,5 @@
+// The heap walk of `verify`, which runs on several threads and passes on only the references that need a closer look.
+
 import type { Address } from '../../../base/address.js';
 import { AddressList } from '../../../base/address-list.js';
 import { AddressSet } from '../../../base/address-set.js';
@@ -15,12 +17,15 @@ import { RemsetCheck } from './remsets.js';
 
 export interface CheckedReferences {
   readonly count: number;
-  /** Those that lead to no object, and those that the collector must know of. Each has REFERENCE.numbers. */
+  /**
+   * `bad` has the references that lead to no object, and the other array those that the collector must know of. Each
+   * reference takes REFERENCE.numbers entries.
+   */
   readonly bad: Float64Array;
   readonly tracked: Float64Array;
 }
 
-/** The places of a reference's numbers. */
+/** The index of each of a reference's numbers in those arrays. */
 export const REFERENCE = { object: 0, slot: 1, target: 2, classId: 3, numbers: 4 } as const;
 
 /** Whether the collector must know of a reference from an old object. */

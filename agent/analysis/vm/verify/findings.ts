@@ -1,8 +1,10 @@
+// Collects what `verify` finds, and tells violations from changes that were under way.
+
 import type { Address } from '../../../base/address.js';
 
 export interface Finding {
   readonly kind: string;
-  /** `in-flight` is what a running thread may have been about to put right. */
+  /** `in-flight` means that a running thread may have been about to put it right. */
   readonly severity: 'violation' | 'in-flight';
   readonly message: string;
   readonly object?: Address;
@@ -27,7 +29,7 @@ export class Findings {
   readonly othersRunning = new Set<string>();
   private readonly countByKind = new Map<string, number>();
 
-  /** An image of a JVM that ran while it was copied proves nothing. */
+  /** If the JVM ran while it was copied, nothing counts as a violation, since such an image proves nothing. */
   constructor(
     readonly runningThreads: readonly string[],
     private readonly wasRunning: boolean = false,
@@ -37,7 +39,7 @@ export class Findings {
     this.add(kind, this.wasRunning ? 'in-flight' : 'violation', details);
   }
 
-  /** For a state that a healthy JVM passes through while a thread is running. */
+  /** Records a state that a healthy JVM passes through. It is a violation only if no running thread can explain it. */
   unlessInFlight(kind: string, details: () => Details, alsoRunning: readonly string[] = []): void {
     for (const name of alsoRunning) this.othersRunning.add(name);
     if (this.runningThreads.length > 0 || alsoRunning.length > 0) this.add(kind, 'in-flight', details);

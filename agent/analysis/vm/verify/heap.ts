@@ -1,3 +1,5 @@
+// Verifies that every reference in the heap leads to an object.
+
 import { type Address, rangeAt, sizeOf } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
@@ -86,7 +88,7 @@ export function verifyHeap(
     }
   }
 
-  // Judging can need the graph, for which the other threads are now free.
+  // Judging comes after the walk, since it can need the object graph, whose building uses the same worker threads.
   let unchecked = 0;
   const describe = describer(objects, task);
   for (const bad of badLots) {

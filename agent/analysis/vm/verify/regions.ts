@@ -1,3 +1,5 @@
+// Verifies that the heap's spaces and the card table's regions agree.
+
 import { byStart, formatRange, hex, type Range } from '../../../base/address.js';
 import { cardTableOf } from '../../../hotspot/gc/cards/card-table.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';

@@ -1,3 +1,5 @@
+// Verifies G1's remembered sets.
+
 import { type Address, sizeOf } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
 import { cardTableOf } from '../../../hotspot/gc/cards/card-table.js';
@@ -78,7 +80,10 @@ export class RemsetCheck {
   }
 }
 
-/** A thread that refines cards cleans them first, and adds them to the sets afterwards. One that has no name may be such. */
+/**
+ * The threads that may be refining cards. Refinement cleans a card first and adds it to a set afterwards, so in between the
+ * card is in neither. A thread without a name may be one of these.
+ */
 export function refiningThreads(vm: Vm, task: Task): string[] {
   const { cpu, threads } = vm.image.core;
   const running = new Set(

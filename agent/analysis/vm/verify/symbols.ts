@@ -1,3 +1,5 @@
+// Verifies the symbol table: each symbol must be in the bucket of its hash.
+
 import { hex } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
 import { decodeName } from '../../../formats/classfile/modified-utf8.js';

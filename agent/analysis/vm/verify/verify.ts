@@ -1,3 +1,5 @@
+// Runs the checks of `verify`: symbols, regions, references, cards and remembered sets.
+
 import { hex } from '../../../base/address.js';
 import { badInput } from '../../../base/errors.js';
 import type { Task } from '../../../base/task.js';

@@ -1,3 +1,5 @@
+// The type of one line of what `whatis` answers.
+
 import type { Address } from '../../../base/address.js';
 
 /** One thing that an address lies in. */

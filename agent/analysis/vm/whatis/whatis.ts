@@ -1,3 +1,5 @@
+// Says what any address is: an object, a class, code, a stack, a block of malloc's, and so on.
+
 import { type Address, contains, formatRange, hex, rangeAt } from '../../../base/address.js';
 import { forHint } from '../../../base/errors.js';
 import { reportImageProblems } from '../../../base/resolver.js';
@@ -175,7 +177,10 @@ export function whatIsQuickly(vm: Vm, address: Address, task: Task): Place {
   return inMapping(vm, address, task)[0];
 }
 
-/** Bytes are a symbol if looking them up leads back to them. */
+/**
+ * The symbol that starts at an address, if any. The bytes count as one if a lookup of their text leads back to this
+ * address.
+ */
 function symbolStartingAt(vm: Vm, address: Address, task: Task): string | undefined {
   const table = symbolTables(vm, task).find((each) => each.find(each.reader.bytes(address)) === address);
   return table?.reader.text(address);

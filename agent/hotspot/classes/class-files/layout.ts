@@ -1,3 +1,6 @@
+// Where each release keeps the parts of a class file that running the class does not need, such as annotations and
+// bootstrap methods. See oops/constantPool.hpp and oops/instanceKlass.hpp.
+
 import type { Address } from '../../../base/address.js';
 import { WORD } from '../../../base/address.js';
 import { bounded } from '../../../base/errors.js';
@@ -7,9 +10,6 @@ import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
 import { klassLayout } from '../layout.js';
 import { arrayElements, shortsOf } from '../metadata-arrays.js';
-
-// Where each release keeps the parts of a class file that running the class does not need, such as annotations and
-// bootstrap methods. See oops/constantPool.hpp and oops/instanceKlass.hpp.
 
 /** The Symbol that names a class in a pool. Before JDK-8171392 the slot has the Klass, or the Symbol with its lowest bit set. */
 export function classEntryName(vm: Vm, slot: Address, firstSlot: Address): Address {

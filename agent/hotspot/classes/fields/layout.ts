@@ -1,3 +1,5 @@
+// The differences between JDK releases in how a class's fields are recorded.
+
 import type { Address } from '../../../base/address.js';
 import { optionalField } from '../../../typedb/layout.js';
 import type { Vm } from '../../../typedb/vm.js';

@@ -1,3 +1,5 @@
+// Where each JDK release keeps the young and old generations of Serial and CMS.
+
 import type { Address } from '../../../base/address.js';
 import { WORD } from '../../../base/address.js';
 import { optionalField } from '../../../typedb/layout.js';

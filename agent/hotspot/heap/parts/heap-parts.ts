@@ -1,3 +1,6 @@
+// Cuts a heap into parts that threads can walk at the same time. The cuts depend only on the heap, so answers are the same
+// for any number of threads.
+
 import { type Address, firstEndingAfter, type Range, rangeAt } from '../../../base/address.js';
 import { probe } from '../../../base/errors.js';
 import type { Task } from '../../../base/task.js';
@@ -7,9 +10,6 @@ import { startsRun } from '../walk/resynchronise.js';
 import { HeapScanner } from '../walk/scanner.js';
 import type { WalkRange } from '../walk/walk-range.js';
 import { walkRanges } from '../walk/walk-ranges.js';
-
-// Cuts a heap into parts that threads can walk at the same time. The cuts depend only on the heap, so answers are the same
-// for any number of threads.
 
 /**
  * Large enough that the message about a part costs little beside its walk, and small enough that its results stay small.

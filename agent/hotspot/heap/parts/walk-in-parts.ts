@@ -21,7 +21,7 @@ const MOST_THREADS = 16;
 const MEMORY_PER_THREAD = 1 << 26;
 
 /** Starts the helper threads that this heap is worth. Undefined if this thread should work alone. */
-export function startHelpers(vm: Vm): SharedWork | undefined {
+function startHelpers(vm: Vm): SharedWork | undefined {
   const { file } = vm.image;
   const { spaces, pause } = heapOf(vm);
   // In a pause, each thread would have to work out anew where every object has gone.

@@ -95,6 +95,6 @@ function variableHolding(
 }
 
 /** Building the graph has already reported any thread that cannot be read. */
-export const threadsByAddress = resolver(
+const threadsByAddress = resolver(
   (vm) => new Map(javaThreads(vm, Task.reportedElsewhere()).map((thread) => [thread.address, thread])),
 );

@@ -1,3 +1,5 @@
+// Walks the objects of HotSpot's heap in batches, from one header to the next.
+
 import type { Range } from '../../../base/address.js';
 import { EVERYWHERE } from '../../../base/ranges.js';
 import type { Task } from '../../../base/task.js';

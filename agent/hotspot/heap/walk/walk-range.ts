@@ -1,3 +1,5 @@
+// The ranges that a heap walk covers, and the gaps in them that hold no objects.
+
 import type { Address, Range } from '../../../base/address.js';
 import type { Liveness, Space } from '../../gc/heap-model.js';
 

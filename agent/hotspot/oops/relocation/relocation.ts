@@ -43,7 +43,7 @@ function hasReferencesOf({ vm, references }: OopReader, copy: Address, original:
   });
 }
 
-export function whileCopying(objects: OopReader): Relocation {
+function whileCopying(objects: OopReader): Relocation {
   const { vm } = objects;
   const { spaces, collector } = heapOf(vm);
   const copies = new AddressSet(spaces);
@@ -82,7 +82,7 @@ function liveObjectsOf(objects: OopReader, { stage, records }: Pause, task: Task
   return (heapOf(objects.vm).collector.name === 'G1' ? g1LiveObjects : parallelLiveObjects)(objects, isMoving, task);
 }
 
-export function whileCompacting(objects: OopReader, pause: Pause, task: Task): Relocation {
+function whileCompacting(objects: OopReader, pause: Pause, task: Task): Relocation {
   const { vm } = objects;
   const { spaces, collector } = heapOf(vm);
   const live = liveObjectsOf(objects, pause, task);

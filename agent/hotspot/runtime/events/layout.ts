@@ -1,3 +1,5 @@
+// The differences between JDK releases in how the VM's event logs are laid out.
+
 import { type Address, WORD } from '../../../base/address.js';
 import { isAmong, localVariables, staticMember } from '../../../typedb/layout.js';
 import type { Vm } from '../../../typedb/vm.js';

@@ -1,3 +1,5 @@
+// How each JDK release lists its Java threads.
+
 import { optionalField } from '../../../typedb/layout.js';
 import type { Vm } from '../../../typedb/vm.js';
 

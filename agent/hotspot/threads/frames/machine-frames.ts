@@ -24,7 +24,7 @@ export interface MachineEntry {
 export type MixedEntry = StackEntry | MachineEntry;
 export const isMachine = (entry: MixedEntry): entry is MachineEntry => 'native' in entry;
 
-export const unwinderOf = resolver(({ image }) => new Unwinder(image));
+const unwinderOf = resolver(({ image }) => new Unwinder(image));
 const knownPlaces = resolver(() => new Map<Address, CodePlace>());
 
 function placeOf(vm: Vm, frame: NativeFrame): CodePlace {

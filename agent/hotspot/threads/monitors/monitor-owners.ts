@@ -1,3 +1,5 @@
+// Finds which thread owns an object's monitor.
+
 import { type Address, contains } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
 import { isFrame } from '../../../java/threads.js';

@@ -1,3 +1,5 @@
+// Where each JDK release counts the coarsenings of G1's remembered sets.
+
 import type { Address } from '../../../../base/address.js';
 import { staticMember, staticMemberSize } from '../../../../typedb/layout.js';
 import type { Vm } from '../../../../typedb/vm.js';

@@ -15,7 +15,7 @@ import { type OtherRegionsLayout, readOtherRegions } from './other-regions-table
 import type { SetVisitor } from './visitor.js';
 
 /** HeapRegionRemSet::RemSetState. */
-export const REMSET_STATES = ['untracked', 'updating', 'complete'] as const;
+const REMSET_STATES = ['untracked', 'updating', 'complete'] as const;
 export type RemsetState = (typeof REMSET_STATES)[number];
 
 export interface RemsetLayout {

@@ -1,10 +1,12 @@
+// Which OopStorages, the VM's tables of handles to Java objects, each JDK release has.
+
 import { type Address, WORD } from '../../../../base/address.js';
 import { ImageError } from '../../../../base/errors.js';
 import { isAmong, staticMember, staticMemberSize } from '../../../../typedb/layout.js';
 import type { Vm } from '../../../../typedb/vm.js';
 
 /** The strong stores that a JVM always has, each with a release that is known to have it. */
-export const EXPECTED: readonly [string, number][] = [
+const EXPECTED: readonly [string, number][] = [
   ['JNI Global', 11],
   ['VM Global', 14],
   ['Thread OopStorage', 17],
