@@ -1,5 +1,5 @@
-// Writes a heap as an hprof file, for the `hprof` command. It walks the heap twice: once to find the objects, so that no
-// reference is written that leads nowhere, and once to write them.
+// Writes a heap as an hprof file, for the `hprof` command. It walks the heap three times: to find where objects start, so
+// that no reference is written that leads nowhere; to find the virtual threads; and to write the objects.
 
 import { objectGraph } from '../../analysis/heap/graph/build-graph.js';
 import { threadDump } from '../../analysis/vm/threads/thread-dump.js';

@@ -1,4 +1,4 @@
-// The first of the two walks that the graph, `verify` and `hprof` take. It finds the address of every object.
+// The first walk that the graph, `verify` and `hprof` take. It finds the address of every object.
 
 import { type Address, alignDown, rangeAt, WORD } from '../../../base/address.js';
 import { type AddressBits, AddressSet, BYTES_PER_BIT_WORD } from '../../../base/address-set.js';
