@@ -19,6 +19,7 @@ export const PAGE = 4096;
 
 const HALF = 2 ** 24;
 
+/** An address as coldspot prints it: `0x` and lower-case digits. */
 export function hex(value: number | bigint): string {
   if (typeof value === 'bigint' || !(value >= HALF && Number.isSafeInteger(value))) return `0x${value.toString(16)}`;
   // Small integers convert several times faster than doubles do.

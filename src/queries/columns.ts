@@ -3,7 +3,7 @@
 export type Value = string | number | boolean | null | undefined | readonly Value[] | { readonly [key: string]: Value };
 export type Row = { readonly [column: string]: Value };
 
-/** What a column holds. Alignment, units, the inspector's links and the manual's list of columns all follow from it. */
+/** What a column holds. Its alignment, its units and the inspector's links all follow from it. */
 interface ValueByKind {
   /** In hex. */
   address: string;

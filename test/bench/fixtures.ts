@@ -32,10 +32,10 @@ export const coreWithObjects = (millions, collector = 'G1', ...steps) =>
   coreOf(flagsFor(millions, collector), [...stepsFor(millions), ...steps]);
 
 /** Gives a function that makes a jcmd command line for a running JVM with the same heap. */
-export async function jcmdWithObjects(millions) {
-  const key = `running ${millions}`;
+export async function jcmdWithObjects(millions, collector = 'G1') {
+  const key = `running ${millions} ${collector}`;
   if (!made.has(key)) {
-    const jvm = new Jvm(jdk, flagsFor(millions, 'G1'));
+    const jvm = new Jvm(jdk, flagsFor(millions, collector));
     made.set(key, { jvm });
     await jvm.run('populate', ...stepsFor(millions));
   }

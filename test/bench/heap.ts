@@ -22,7 +22,7 @@ const readingMs = (core) =>
     return performance.now() - began;
   });
 
-const peerHistogram = async (millions) => (await jcmdWithObjects(millions))('GC.class_histogram', '-all');
+const peerHistogram = async (...heap) => (await jcmdWithObjects(...heap))('GC.class_histogram', '-all');
 const forgetIndexes = () => rmSync(join(process.env.XDG_CACHE_HOME, 'coldspot'), { recursive: true, force: true });
 
 /** Writes so many bytes, and waits for the disk if asked. */
@@ -59,11 +59,16 @@ export async function histo() {
 
 export async function traced() {
   for (const collector of ['Z', 'Shenandoah']) {
-    const [walk, ours] = compare(
-      [histoOf(await coreWithObjects(20)), histoOf(await coreWithObjects(20, collector))],
+    const [walk, ours, peer] = compare(
+      [
+        histoOf(await coreWithObjects(20)),
+        histoOf(await coreWithObjects(20, collector)),
+        await peerHistogram(20, collector),
+      ],
       3,
     );
     reportRun(`histo, 20 million, ${collector}`, expectOutput(ours, /"instances":20\d{6}/));
+    report('jcmd GC.class_histogram -all', duration(expectOutput(peer, /Total +20\d{6}/).ms));
     reportTarget("  in G1's", ours.ms / walk.ms, { atMost: 4 });
   }
 }

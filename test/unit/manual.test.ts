@@ -6,6 +6,7 @@ import { expect, test } from 'vitest';
 import { QUERIES } from '../../src/queries/index.ts';
 import { program } from '../support/cli.ts';
 import { ROOT } from '../support/jdks.ts';
+import { libraryReference } from '../support/reference.ts';
 import { pasted } from '../support/triage.ts';
 
 const read = (path) => readFileSync(join(ROOT, path), 'utf8');
@@ -58,19 +59,17 @@ test('the recipes pass the type checker against the built types', () => {
   expect(errors.trim().split('\n')).toEqual([expect.stringMatching(/3\.mts.*Did you mean 'threads'/)]);
 });
 
-const COLUMNS_HEAD = `# Columns
-
-What the tables and CSV of each command can show, by kind. This page is generated from the queries. An _address_ is a hex string,
-_bytes_ and a _count_ are numbers, a _class_ is a name, a _word_ may be an address, and a _value_ can be anything.
-`;
-
-test("the list of columns is the queries'", async () => {
-  const sections = QUERIES.filter(({ kinds }) => Object.keys(kinds).length > 0).map(({ name, kinds }) => {
-    const columnsOf = (kind) => Object.keys(kinds).filter((column) => kinds[column] === kind);
-    const lines = [...new Set(Object.values(kinds))]
-      .sort()
-      .map((kind) => `  - ${kind}: \`${columnsOf(kind).join('`, `')}\`\n`);
-    return `- **${name}**\n${lines.join('')}`;
+test('the list of commands names every column of each query', () => {
+  const lines = read('docs/commands.md').split('\n');
+  const missing = QUERIES.flatMap(({ name, kinds }) => {
+    const own = lines.filter((line) => line.startsWith('| `') && line.split(' | ')[0].includes(`\`${name} `)).join('');
+    return Object.keys(kinds)
+      .filter((column) => !own.includes(`\`${column}\``))
+      .map((column) => `${name}: ${column}`);
   });
-  await expect(`${COLUMNS_HEAD}\n${sections.join('')}`).toMatchFileSnapshot(join(ROOT, 'docs/columns.md'));
+  expect(missing).toEqual([]);
+});
+
+test("the library's reference is that of its exports", async () => {
+  await expect(libraryReference()).toMatchFileSnapshot(join(ROOT, 'docs/reference.md'));
 });

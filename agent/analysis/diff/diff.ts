@@ -112,7 +112,7 @@ export const SECTION_NAMES = Object.keys(SECTIONS) as SectionName[];
 const BY_DEFAULT = SECTION_NAMES.filter((name) => name !== 'holders');
 
 export interface DiffOptions {
-  /** The sections to compare, as `--only` names them. By default all are. */
+  /** The sections to compare, as `--only` names them. By default, all but `holders`. */
   readonly only?: readonly SectionName[];
   /** Count only live objects. */
   readonly live?: boolean;

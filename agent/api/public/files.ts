@@ -18,7 +18,7 @@ export function diffImages(before: Vm, after: Vm, task: Task, options?: DiffOpti
   return diffs.diffImages(internal(before), internal(after), task, options);
 }
 
-/** The same for three or more images, the earliest first. */
+/** What grew in every interval of three or more images, which are given earliest first. */
 export function diffSeries(images: readonly Vm[], task: Task, options?: DiffOptions): Diff {
   return series.diffSeries(images.map(internal), task, options);
 }

@@ -2,7 +2,6 @@
 // and may change in any release.
 
 import type { ObjectGraph as InternalGraph } from '../../analysis/heap/graph/object-graph.js';
-import type { ClassTable as InternalClassTable } from '../../hotspot/classes/class-table.js';
 import type { CardTable as InternalCardTable } from '../../hotspot/gc/cards/card-table.js';
 import type { Heap as InternalHeap } from '../../hotspot/gc/heap.js';
 import type { SymbolTable as InternalSymbolTable } from '../../hotspot/symbols/symbol-table.js';
@@ -93,7 +92,14 @@ export type JavaClass = Pick<
 >;
 
 /** All the classes of a VM. */
-export type ClassTable = Pick<InternalClassTable, 'loaded' | 'byId' | 'at'>;
+export interface ClassTable {
+  /** The classes that Java code can see. */
+  readonly loaded: readonly JavaClass[];
+  /** Every class, at the index of its id. It grows when a walk meets an archived class that was never loaded. */
+  readonly byId: readonly JavaClass[];
+  /** The class whose Klass is at an address, or undefined if there is none. */
+  at(address: number): JavaClass | undefined;
+}
 
 /** Reads single Java objects by their addresses. */
 export type ObjectReader = Pick<

@@ -83,7 +83,7 @@ export function symbolTables(vm: Vm, task: Task): SymbolTable[] {
   return symbols.symbolTables(internal(vm), task);
 }
 
-/** Looks a name up in those tables, as it is written and with slashes for its dots. Undefined if it is in none. */
+/** Looks a name up in symbol tables, as it is written and with slashes for its dots. Undefined if it is in none. */
 export function findSymbol(tables: readonly SymbolTable[], name: string, task: Task): SymbolMatch | undefined {
   return symbols.findSymbol(tables as readonly symbols.SymbolTable[], name, task);
 }

@@ -22,6 +22,9 @@ export function memoryScreen(host: Host, address: string): Screen {
         ),
       ];
     },
-    enter: { label: 'follow pointer', open: ({ target }) => (target ? host.places.address(`${target}`) : undefined) },
+    enter: {
+      label: 'follow pointer',
+      open: ({ target }) => (target ? host.destinations.address(`${target}`) : undefined),
+    },
   });
 }
