@@ -85,7 +85,7 @@ export const LIMITS = {
   'heap bytes': 2 ** 45,
   classes: 5_000_000,
   'members of one class': 1 << 20,
-
+  'blocks of handles': 1 << 26,
   monitors: 1 << 26,
   threads: 1_000_000,
   'frames of one stack': 1_000_000,

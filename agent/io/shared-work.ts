@@ -10,7 +10,10 @@ import { WorkerPool } from './worker-pool.js';
 /** The places in a run's shared counters. */
 const COUNTER = { nextItem: 0, isStopped: 1 } as const;
 const TICKETS_PER_THREAD = 3;
-/** Smaller buffers are copied. Once a thread has transferred a buffer, V8 checks each use of a typed array for that. */
+/**
+ * A result whose buffers are all smaller than this is copied, not transferred. Once a thread has transferred any
+ * buffer, V8 checks at each use of a typed array whether it is detached, which is slower.
+ */
 const WORTH_TRANSFERRING = 1 << 16;
 
 /** One call of `share`. */
@@ -63,8 +66,8 @@ export class SharedWork {
   }
 
   /**
-   * Gives the results of `count` items, in order. `work` does one item in this thread, and `order` tells a helper how to do the
-   * same. `onWait` may throw to cancel.
+   * Gives the results of `count` items, first to last. `work` does one item in this thread. `order` is the instruction from
+   * which a helper prepares to do the same. `onWait` may throw to cancel.
    */
   *share<Result>(
     order: unknown,
@@ -149,7 +152,7 @@ export function helperJob<Setup, Order>(
           runs.delete(runId);
           return { runId };
         }
-        // Before an item is claimed, since the other threads would have to wait for that item meanwhile.
+        // A helper prepares before it claims an item, so that the other threads do not have to wait for that item meanwhile.
         run.work ??= takeOrder(run.order, () => {
           if (isStopped()) throw new Error('the run has stopped');
         });

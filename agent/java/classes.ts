@@ -8,7 +8,7 @@ export interface JavaField {
   readonly name: string;
   /** Its type as a class file spells it, such as `I` or `Ljava/lang/String;`. */
   readonly signature: string;
-  /** Its place in an instance or, for a static field, in the class's mirror. An ObjectReader takes this to read it. */
+  /** Its place in an instance or, for a static field, in the class's mirror. */
   readonly offset: number;
   readonly isStatic: boolean;
   /** Whether the VM added it, so that it is not in the class file. */

@@ -63,8 +63,8 @@ export class CoreMemory implements MemorySource {
   }
 
   private readSome(address: Address, target: Uint8Array): number {
-    const following: Segment | undefined = this.segments[firstEndingAfter(this.segments, address)];
-    const segment = following && following.start <= address ? following : undefined;
+    const nearest: Segment | undefined = this.segments[firstEndingAfter(this.segments, address)];
+    const segment = nearest && nearest.start <= address ? nearest : undefined;
     const upTo = (end: Address): Uint8Array => target.subarray(0, Math.min(target.length, end - address));
     if (segment && address < segment.storedEnd) {
       const end = this.presentEnd(segment);
@@ -76,13 +76,13 @@ export class CoreMemory implements MemorySource {
     }
     if (segment && segment.flags & PF_ZERO_TAIL) return upTo(segment.end).fill(0).length;
     if (segment && segment.flags & PF_UNUSED) {
-      const remedy = 'no object was there, so the snapshot left it out; "snapshot --full" keeps it';
-      throw new ImageError('not-dumped', `the memory at ${hex(address)} is not in the image: ${remedy}`, address);
+      const cause = 'no object was there, so the snapshot left it out; "snapshot --full" keeps it';
+      throw new ImageError('not-dumped', `the memory at ${hex(address)} is not in the image: ${cause}`, address);
     }
     // gcore writes no segment at all for a mapping that it leaves out.
     const mapping = rangeAt(this.mappings, address);
     if (mapping && this.files) {
-      const part = upTo(Math.min(mapping.end, segment?.end ?? following?.start ?? mapping.end));
+      const part = upTo(Math.min(mapping.end, segment?.end ?? nearest?.start ?? mapping.end));
       this.files.read(mapping, address, part);
       return part.length;
     }
@@ -95,6 +95,6 @@ const NOT_IN_CORES = 'the process never used it, or its coredump_filter left it 
 const NOT_IN_SNAPSHOTS =
   'the process never used it, or it is the code or the contents of a file, which a snapshot leaves out';
 
-export function notDumped(address: Address, remedy: string = NOT_IN_CORES): ImageError {
-  return new ImageError('not-dumped', `the memory at ${hex(address)} is not in the image: ${remedy}`, address);
+export function notDumped(address: Address, cause: string = NOT_IN_CORES): ImageError {
+  return new ImageError('not-dumped', `the memory at ${hex(address)} is not in the image: ${cause}`, address);
 }

@@ -129,11 +129,11 @@ export class Inspector implements Host {
     const minor = (keys: string[], label: string, run: () => void): Binding => ({ keys, label, run, isMinor: true });
     return [
       { keys: ['escape', 'backspace'], label: 'back', run: () => this.goBack(), isMinor: isFirst },
-      { keys: ['tab', ']'], label: 'next view', run: () => navigator.turn(1), isMinor: !isFirst },
+      { keys: ['tab', ']'], label: 'next view', run: () => navigator.nextView(1), isMinor: !isFirst },
       { keys: [':'], label: 'go to', run: () => this.openPalette() },
       { keys: ['?'], label: 'help', run: () => this.showHelp() },
       { keys: ['q', 'ctrl-c'], label: 'quit', run: this.quit },
-      minor(['shift-tab', '['], 'previous view', () => navigator.turn(-1)),
+      minor(['shift-tab', '['], 'previous view', () => navigator.nextView(-1)),
       minor(['F'], 'find heap text', () =>
         this.ask('find: ', '', (text) => text !== '' && this.open(findScreen(this, text))),
       ),

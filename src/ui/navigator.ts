@@ -4,7 +4,7 @@ import { visible } from '../queries/text.js';
 import { SECTIONS, sectionOf, VIEWS, type View } from './navigation.js';
 import type { Host, Screen } from './screen.js';
 
-export interface Mark {
+export interface Bookmark {
   readonly label: string;
   readonly view: View;
   readonly stack: readonly Screen[];
@@ -13,7 +13,7 @@ export interface Mark {
 /** Where the user is. Each view keeps its own stack of screens, and each section the view that was last shown. */
 export class Navigator {
   view: View = VIEWS[0];
-  readonly marks: Mark[] = [];
+  readonly marks: Bookmark[] = [];
   private readonly stacks = new Map<View, Screen[]>();
   private readonly lastViews = new Map<string, View>();
 
@@ -40,7 +40,7 @@ export class Navigator {
   }
 
   /** Past a section's last view comes the next section's first. */
-  turn(step: number): void {
+  nextView(step: number): void {
     this.show(VIEWS[(VIEWS.indexOf(this.view) + step + VIEWS.length) % VIEWS.length]);
   }
 
@@ -52,7 +52,7 @@ export class Navigator {
     return index < 0;
   }
 
-  returnTo({ view, stack }: Mark): void {
+  returnTo({ view, stack }: Bookmark): void {
     this.show(view);
     this.stacks.set(view, [...stack]);
   }

@@ -146,7 +146,7 @@ export const describeHangs = (jdks) =>
           ]);
           expect(threads['early-reader'].waitsFor.holders).toEqual(['hasty-writer']);
           expect(threads.writer.waitsFor.holders).toEqual(['first-reader', 'second-reader']);
-          expect(threads.input.blockedBy).toBe('main');
+          expect(threads.patient.blockedBy).toBe('main');
           expect(summary.abandonedLocks).toMatchObject([{ holder: 'quitter', waiters: ['heir'] }]);
           expect(text).toMatch(/Abandoned: "quitter" has ended/);
         },

@@ -1,5 +1,6 @@
 // Writes docs/reference.md from what agent/api/index.ts exports, with the compiler's own signatures and the source's comments.
 
+import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import ts from 'typescript';
 import { ROOT } from './jdks.ts';
@@ -11,8 +12,14 @@ its type's entry leaves out is internal, and may change in any release. A type w
 where an editor finds it.
 `;
 const FLAGS = ts.TypeFormatFlags.NoTruncation | ts.TypeFormatFlags.UseSingleQuotesForStringLiteralType;
-/** A program only makes a Task and reads its problems. The other members are for coldspot's own code. */
-const ONLY = { Task: ['problems'] };
+/** The other members of these are for coldspot's own code. */
+const ONLY = {
+  Task: ['problems'],
+  Branch: ['children', 'instances', 'bytes', 'objects', 'repeats', 'depth', 'sample', 'strength'],
+  Findings: ['listed', 'counts', 'notChecked'],
+  JavaMethod: ['name', 'className', 'signature', 'sourceFile', 'module', 'isNative', 'lineAt'],
+  JavaFrame: ['method', 'kind', 'bci', 'line', 'monitors', 'pc', 'sp', 'fp'],
+};
 
 const isHidden = ({ name, valueDeclaration }) =>
   name.startsWith('#') ||
@@ -75,5 +82,8 @@ export function libraryReference() {
     '\n\n',
   );
   // Type arguments that only repeat their defaults.
-  return `${page.replaceAll('<ArrayBufferLike>', '').replaceAll(', any, any>', '>')}\n`;
+  const input = page.replaceAll('<ArrayBufferLike>', '').replaceAll(', any, any>', '>');
+  // The linter holds the manual to its format, code included.
+  const words = ['format', '--stdin-file-path=docs/reference.md'];
+  return execFileSync(join(ROOT, 'node_modules/.bin/biome'), words, { cwd: ROOT, input, encoding: 'utf8' });
 }

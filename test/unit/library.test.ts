@@ -3,13 +3,27 @@ import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { gunzipSync } from 'node:zlib';
 import { afterAll, expect, test } from 'vitest';
-import { heapOf, hex, objectGraph, open, Task } from '../../agent/api/index.ts';
+import {
+  classTable,
+  diffImages,
+  heapOf,
+  hex,
+  histogram,
+  instancesOf,
+  objectGraph,
+  objectReader,
+  open,
+  pathTo,
+  Task,
+} from '../../agent/api/index.ts';
 import { ask, json, scratchFolder, VERSION_1 } from '../support/cli.ts';
 import { withDamage, wordBytes } from '../support/damage.ts';
 
 const vm = open(VERSION_1.after);
 afterAll(() => vm.close());
 const [session] = vm.instances('Shop$Session');
+const objects = objectReader(vm.raw, new Task());
+const { catalog } = vm.class('Shop').statics;
 
 test('an object agrees with the commands', async () => {
   const { summary } = await json('retained', VERSION_1.after, hex(vm.class('Shop').statics.sessions.$address));
@@ -23,7 +37,7 @@ test('an object agrees with the commands', async () => {
   expect(vm.instances(session.$class).next().value.$field('id', session.$class)).toBe(0);
   expect(vm.histogram()[0]).toEqual({ class: session.$class, instances: 62_000, bytes: 62_000 * session.$size });
   expect([...session.$class.instances()].length).toBe(62_000);
-  expect(vm.cards.counts()).toEqual((await ask('cards', VERSION_1.after)).rows.map(({ value, ...row }) => row));
+  expect(vm.cards.counts()).toEqual((await ask('cards', VERSION_1.after)).rows);
   expect(vm.cards.at(session).objects.map((each) => each.$address)).toContain(session.$address);
   expect([...vm.symbols()].length).toBe((await ask('symbols', VERSION_1.after, '--stats')).summary.symbols);
   expect([vm.symbol('no such name'), vm.flag('UseParallelGC'), vm.release.major]).toEqual([undefined, true, 25]);
@@ -61,10 +75,34 @@ test.each([
   [() => vm.object(session.$address + 8), /is inside the Shop\$Session/],
   [() => vm.struct('Universe')._heap, /Universe has no field named _heap/],
   [() => Object.assign(session, { id: 1 }), /read-only/],
+  [() => objects.primitive(session.$address, 'product'), /product is a reference/],
+  [() => objects.reference(session.$address, 'id'), /id is a primitive/],
+  [() => objects.reference(session.$address, 'prodcut'), /no instance field named prodcut; it has .*product/],
+  [() => objects.lengthOf(session.$address), /is not an array/],
+  [() => objects.element(catalog.$address, catalog.length), /has 20000 elements, and none at 20000/],
+  [() => objects.element(catalog.$address, -1), /none at -1/],
+  [() => objects.string(session.$address), /is not a string/],
+  [() => objects.mirrored(session.$address), /is not a java.lang.Class/],
+  [() => histogram(vm, new Task()), /the `raw` of/],
+  [() => histogram(vm.raw), /give a Task/],
+  [() => instancesOf(vm.raw, [session.$class], new Task()), /classTable's classes/],
+  [() => diffImages(vm.raw, vm.raw, new Task(), { only: ['holder'] }), /no section named holder/],
+  [() => pathTo(vm.raw, session.$address, new Task()).at(99), /none at 99/],
 ])('a mistake is named, and is no problem of the image: %s', (mistake, message) => {
   const { problems } = vm;
   expect(mistake).toThrow(message);
   expect(vm.problems).toEqual(problems);
+});
+
+test('the functions read what the views do', () => {
+  const task = new Task();
+  const product = objects.reference(session.$address, 'product');
+  expect(objects.primitive(session.$address, 'id')).toBe(session.id);
+  expect(objects.string(objects.reference(product, 'name')).text).toBe(session.product.name);
+  expect(objects.element(catalog.$address, catalog.length - 1)).toBe(catalog[catalog.length - 1].$address);
+  expect(pathTo(vm.raw, product, task).at(-1).address).toBe(product);
+  const [first] = instancesOf(vm.raw, [classTable(vm.raw, task).at(session.$class.address)], task);
+  expect(first.address).toBe(session.$address);
 });
 
 test('what cannot be read throws and is among the problems, and nothing is read after close', async () => {

@@ -28,7 +28,7 @@ const recipes = [...read('docs/library.md').matchAll(/## (.*)\n\n```js\n([^`]*)`
   code,
 }));
 
-test('the library has three recipes', () => expect(recipes.length).toBe(3));
+test('the library has four recipes', () => expect(recipes.length).toBe(4));
 
 test.each(recipes)('the recipe $title prints what its comments say', ({ code }) => {
   const output = execFileSync(process.execPath, ['--input-type=module'], { cwd: ROOT, input: code, encoding: 'utf8' });
@@ -56,7 +56,7 @@ test('the recipes pass the type checker against the built types', () => {
     'node',
     ...files,
   );
-  expect(errors.trim().split('\n')).toEqual([expect.stringMatching(/3\.mts.*Did you mean 'threads'/)]);
+  expect(errors.trim().split('\n')).toEqual([expect.stringMatching(/4\.mts.*Did you mean 'threads'/)]);
 });
 
 test('the list of commands names every column of each query', () => {

@@ -1,6 +1,6 @@
 // Compares two images, section by section. Each section is in a file of its own, or below.
 
-import { ImageError } from '../../base/errors.js';
+import { badInput, ImageError } from '../../base/errors.js';
 import { reportImageProblems } from '../../base/resolver.js';
 import { Task } from '../../base/task.js';
 import { coarseningSince, readCoarsening } from '../../hotspot/gc/g1/card-sets/coarsening.js';
@@ -126,6 +126,8 @@ export interface Diff {
 }
 
 export function diffImages(before: Vm, after: Vm, task: Task, options: DiffOptions = {}): Diff {
+  const unknown = options.only?.find((name) => !SECTION_NAMES.includes(name));
+  if (unknown !== undefined) throw badInput(`a diff has no section named ${unknown}; use ${SECTION_NAMES.join(', ')}`);
   for (const vm of [before, after]) reportImageProblems(vm, task);
   const comparison = {
     before,

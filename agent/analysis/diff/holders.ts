@@ -17,6 +17,7 @@ import { type Change, changeBetween, type Section } from './changes.js';
 interface Holding {
   readonly parent: string | undefined;
   readonly lastStep: string | undefined;
+  /** Its path in the earlier image, if that was another. */
   readonly formerly?: string;
   /** One of the objects that the path's last field refers to. */
   sample: number;
@@ -27,7 +28,7 @@ interface Holding {
   /** The shallow size of those objects. Each live byte belongs to exactly one holding. */
   bytes: number;
   retained: number;
-  /** If one collection among its elements has most of those bytes: the path of that collection. */
+  /** If one collection among its elements has most of `retained`: the path of that collection. */
   mostly?: string;
 }
 
@@ -38,7 +39,7 @@ const NOTHING = { direct: 0, objects: 0, bytes: 0, retained: 0 } as const;
  * A holding grew because it has more objects, rather than larger ones, if its count changed by this share, or if the change
  * in count explains this share of the change in bytes.
  */
-const PILING = { count: 0.25, bytes: 0.5 } as const;
+const COUNT_EXPLAINS = { count: 0.25, bytes: 0.5 } as const;
 
 /** In bytes. A smaller collection inside another is not pointed out. */
 const LEAST_NAMED = 1 << 14;
@@ -96,7 +97,7 @@ function sharedEnd(a: string, b: string): number {
 }
 
 /** A path that has gone is compared with at most this many new ones, to find its new name. */
-const MOST_RIVALS = 64;
+const MOST_CANDIDATES = 64;
 
 /**
  * The shortest path to an object can change between images while the object stays as it was. That would look like one
@@ -112,13 +113,13 @@ function renamed(before: Holdings, after: Holdings): Holdings {
   }
   const names = new Map<string | undefined, string>();
   for (const [name, { lastStep, retained }] of after) {
-    const rivals = before.has(name) ? [] : (gone.get(lastStep) ?? []);
+    const candidates = before.has(name) ? [] : (gone.get(lastStep) ?? []);
     const distance = (rival: string): number => Math.abs((before.get(rival)?.retained ?? 0) - retained);
-    const [best] = rivals
-      .slice(0, MOST_RIVALS)
+    const [best] = candidates
+      .slice(0, MOST_CANDIDATES)
       .sort((a, b) => sharedEnd(b, name) - sharedEnd(a, name) || distance(a) - distance(b));
     if (best === undefined) continue;
-    rivals.splice(rivals.indexOf(best), 1);
+    candidates.splice(candidates.indexOf(best), 1);
     names.set(best, name);
   }
   return new Map(
@@ -133,7 +134,7 @@ function renamed(before: Holdings, after: Holdings): Holdings {
  * Whether a path changed only because its parent has more or fewer objects. If `sessions[*].cart` grew because there are
  * more sessions, the cause is `sessions`.
  */
-function pilesUp(name: string, before: Holdings, after: Holdings): boolean {
+function followsParentCount(name: string, before: Holdings, after: Holdings): boolean {
   const [earlier = NOTHING, later = NOTHING] = [before.get(name), after.get(name)];
   const parent = (after.get(name) ?? before.get(name))?.parent;
   if (parent === undefined || before.get(parent)?.objects === after.get(parent)?.objects) return false;
@@ -141,7 +142,10 @@ function pilesUp(name: string, before: Holdings, after: Holdings): boolean {
   const added = more.direct - fewer.direct;
   if (added === 0 || (more.direct === 1 && !name.includes('[*]'))) return false;
   const explained = (added * fewer.retained) / fewer.direct;
-  return added >= PILING.count * fewer.direct || explained >= PILING.bytes * Math.abs(more.retained - fewer.retained);
+  return (
+    added >= COUNT_EXPLAINS.count * fewer.direct ||
+    explained >= COUNT_EXPLAINS.bytes * Math.abs(more.retained - fewer.retained)
+  );
 }
 
 /** For each holder, the change in its own bytes, plus that of the paths below it which only followed its count. */
@@ -151,8 +155,8 @@ function ownDeltas(before: Holdings, after: Holdings): Map<string, number> {
   const causeOf = (name: string): string => {
     const passed = new Set<string>();
     let each = name;
-    // The two images can disagree on which of two classes leads to the other.
-    while (!causes.has(each) && !passed.has(each) && pilesUp(each, before, after)) {
+    // The parents come from two images, so they can form a cycle.
+    while (!causes.has(each) && !passed.has(each) && followsParentCount(each, before, after)) {
       passed.add(each);
       each = (after.get(each) ?? before.get(each))?.parent ?? each;
     }

@@ -14,9 +14,10 @@ import type { Vm } from '../../typedb/vm.js';
 
 /** Where objects have been allocated. The VM cleared each, so their pages were resident even if they hold only zeros. */
 export function allocatedRanges(vm: Vm, task: Task): Range[] {
-  // ZGC has the kernel allocate all of a page before it uses any. The kernel's own figures count only what was touched.
+  // ZGC has the kernel allocate all of a page before it uses any, so whole pages count. A snapshot of a process is different: it
+  // has the kernel's own figures, which count only what was touched.
   if (collectorOf(vm).name === 'ZGC' && !vm.image.snapshot?.capture) return mergeRanges(heapOf(vm).spaces);
-  // A space with a free list counts as used to its end.
+  // A space with a free list always looks used to its end. That tells nothing, so it is left out.
   const spaces = heapOf(vm).spaces.filter(({ freeList }) => !freeList);
   const used = mergeRanges(spaces.map((space) => ({ start: space.start, end: space.start + usedBytes(space) })));
   return subtract(used, mergeRanges(tlabGaps(vm, task)));
@@ -32,7 +33,8 @@ export function withHeapOnce(vm: Vm, mappings: readonly Mapping[]): readonly Map
   const { good, others } = zgcViews(vm);
   return mappings.map((mapping) => {
     const { start, resident } = mapping;
-    if (rangeAt(others, start)) return { ...mapping, isCommitted: false, resident: resident && 0 };
+    if (rangeAt(others, start))
+      return { ...mapping, isCommitted: false, resident: resident === undefined ? undefined : 0 };
     if (resident === undefined || !contains(good, start)) return mapping;
     const twins = others.map((view) => rangeAt(mappings, view.start + start - good.start)?.resident ?? 0);
     return { ...mapping, resident: Math.min(sizeOf(mapping), Math.max(resident, ...twins)) };

@@ -10,27 +10,27 @@ import type { HprofOptions, HprofSummary } from '../../export/hprof/write-hprof.
 import * as hprof from '../../export/hprof/write-hprof.js';
 import * as snapshots from '../../export/snapshot/write-snapshot.js';
 import type { OutputOptions } from '../../io/output-file.js';
-import type { JavaClass as InternalClass } from '../../java/classes.js';
-import { internal, type JavaClass, type Vm } from './types.js';
+import { classesOf, internal, taskOf } from './checks.js';
+import type { JavaClass, Vm } from './types.js';
 
 /** What changed between two images, as `coldspot diff` shows it. */
 export function diffImages(before: Vm, after: Vm, task: Task, options?: DiffOptions): Diff {
-  return diffs.diffImages(internal(before), internal(after), task, options);
+  return diffs.diffImages(internal(before), internal(after), taskOf(task), options);
 }
 
-/** What grew in every interval of three or more images, which are given earliest first. */
+/** What grew in every interval of a series of images, which are given earliest first. */
 export function diffSeries(images: readonly Vm[], task: Task, options?: DiffOptions): Diff {
-  return series.diffSeries(images.map(internal), task, options);
+  return series.diffSeries(images.map(internal), taskOf(task), options);
 }
 
 /** Writes an image again as a snapshot, without what no answer needs. It gives the number of bytes written. */
 export function writeSnapshot(vm: Vm, output: OutputOptions, task: Task): number {
-  return snapshots.writeSnapshot(internal(vm), output, task);
+  return snapshots.writeSnapshot(internal(vm), output, taskOf(task));
 }
 
 /** Writes a heap dump that Eclipse MAT and VisualVM open. */
 export function writeHprof(vm: Vm, output: OutputOptions, task: Task, options?: HprofOptions): HprofSummary {
-  return hprof.writeHprof(internal(vm), output, task, options);
+  return hprof.writeHprof(internal(vm), output, taskOf(task), options);
 }
 
 /** Rebuilds the class files of some classes, and writes them into the folder that `output` names. */
@@ -40,5 +40,5 @@ export function extractClasses(
   output: OutputOptions,
   task: Task,
 ): ExtractedClass[] {
-  return classFiles.extractClasses(internal(vm), types as readonly InternalClass[], output, task);
+  return classFiles.extractClasses(internal(vm), classesOf(types), output, taskOf(task));
 }

@@ -6,10 +6,8 @@ import type { CardTable as InternalCardTable } from '../../hotspot/gc/cards/card
 import type { Heap as InternalHeap } from '../../hotspot/gc/heap.js';
 import type { SymbolTable as InternalSymbolTable } from '../../hotspot/symbols/symbol-table.js';
 import type { JavaClass as InternalClass } from '../../java/classes.js';
-import type { ObjectReader as InternalReader } from '../../java/object-reader.js';
 import type { AddressSpace as InternalMemory } from '../../process/address-space.js';
 import type { TypeDatabase as InternalTypes } from '../../typedb/type-database.js';
-import type { Vm as InternalVm } from '../../typedb/vm.js';
 import type { VMObject as InternalObject } from '../../typedb/vm-object.js';
 
 /** One HotSpot VM in one image. `openImage` gives one, and so does `vm.raw`. */
@@ -25,9 +23,6 @@ export interface Vm {
   /** Closes the image's files and ends its threads. */
   close(): void;
 }
-
-/** Every Vm that the library hands out is an instance of the internal class. */
-export const internal = (vm: Vm): InternalVm => vm as InternalVm;
 
 /** Reads the memory of the process, in little-endian order. A read of memory that the image lacks throws an ImageError. */
 export type AddressSpace = Pick<
@@ -101,11 +96,26 @@ export interface ClassTable {
   at(address: number): JavaClass | undefined;
 }
 
-/** Reads single Java objects by their addresses. */
-export type ObjectReader = Pick<
-  InternalReader,
-  'classOf' | 'sizeOf' | 'lengthOf' | 'has' | 'primitive' | 'reference' | 'element' | 'string' | 'mirrored'
->;
+/** Reads single Java objects by their addresses. For static fields, use the `statics` of a class's view. */
+export interface ObjectReader {
+  /** The class of an object. It throws if no object is there. */
+  classOf(object: number): JavaClass;
+  /** The size of an object in bytes. */
+  sizeOf(object: number): number;
+  lengthOf(array: number): number;
+  /** Whether an object has an instance field of this name. */
+  has(object: number, name: string): boolean;
+  /** The value of a primitive instance field. A char is a string, and a long is a bigint. */
+  primitive(object: number, name: string): boolean | number | bigint | string;
+  /** The object in an instance field, or 0 for null. */
+  reference(object: number, name: string): number;
+  /** One element of an array of references, or 0 for null. */
+  element(array: number, index: number): number;
+  /** The text of a String, a builder or a char[], up to `limit` characters, and the length of all of it. */
+  string(object: number, limit?: number): { text: string; length: number };
+  /** The class that a java.lang.Class object stands for. Undefined for a primitive type, such as int.class. */
+  mirrored(mirror: number): JavaClass | undefined;
+}
 
 /** The Java heap as the collector divides it. */
 export type Heap = Pick<InternalHeap, 'collector' | 'spaces' | 'collections' | 'collecting'>;

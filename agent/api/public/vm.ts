@@ -31,7 +31,8 @@ import type { Release } from '../../typedb/layout.js';
 import * as releases from '../../typedb/layout.js';
 import type { OpenOptions } from '../open-image.js';
 import * as images from '../open-image.js';
-import { type CardTable, type Heap, internal, type SymbolTable, type Vm } from './types.js';
+import { internal, taskOf } from './checks.js';
+import type { CardTable, Heap, SymbolTable, Vm } from './types.js';
 
 /** Opens an ELF core or a snapshot, read-only, for the functions of this package. It throws an ImageError for any other file. */
 export function openImage(path: string, options?: OpenOptions): Vm {
@@ -60,32 +61,32 @@ export function readFlag(vm: Vm, name: string): Flag | undefined {
 
 /** Why the JVM died, as `coldspot crash` shows it. */
 export function crashOf(vm: Vm, task: Task): Crash {
-  return crashes.crashOf(internal(vm), task);
+  return crashes.crashOf(internal(vm), taskOf(task));
 }
 
 /** Every platform and virtual thread with its stack, and the locks that each owns. It walks the heap. */
 export function threadDump(vm: Vm, task: Task): ThreadDump {
-  return dumps.threadDump(internal(vm), task);
+  return dumps.threadDump(internal(vm), taskOf(task));
 }
 
 /** The fields of the C++ object at an address, as `coldspot print` shows them. `path` leads into embedded structs. */
 export function structFields(vm: Vm, type: string, address: Address, task: Task, path?: string[]): StructField[] {
-  return structs.structFields(internal(vm), type, address, task, path);
+  return structs.structFields(internal(vm), type, address, taskOf(task), path);
 }
 
 /** All that an address lies in, such as a mapping, a space, an object and a field. */
 export function whatIs(vm: Vm, address: Address, task: Task): Place[] {
-  return places.whatIs(internal(vm), address, task);
+  return places.whatIs(internal(vm), address, taskOf(task));
 }
 
 /** The VM's tables of symbols: those of the archives, and the one that is filled at run time. */
 export function symbolTables(vm: Vm, task: Task): SymbolTable[] {
-  return symbols.symbolTables(internal(vm), task);
+  return symbols.symbolTables(internal(vm), taskOf(task));
 }
 
 /** Looks a name up in symbol tables, as it is written and with slashes for its dots. Undefined if it is in none. */
 export function findSymbol(tables: readonly SymbolTable[], name: string, task: Task): SymbolMatch | undefined {
-  return symbols.findSymbol(tables as readonly symbols.SymbolTable[], name, task);
+  return symbols.findSymbol(tables as readonly symbols.SymbolTable[], name, taskOf(task));
 }
 
 /** The collector's spaces, and whether it was in a collection. */
@@ -95,7 +96,7 @@ export function heapOf(vm: Vm): Heap {
 
 /** The heap's spaces and the card table's covered regions, as `coldspot regions` lists them. */
 export function regionsOf(vm: Vm, task: Task): Region[] {
-  return regions.regionsOf(internal(vm), task);
+  return regions.regionsOf(internal(vm), taskOf(task));
 }
 
 /** The card table. It throws for a collector that has none. */
@@ -105,12 +106,12 @@ export function cardTableOf(vm: Vm): CardTable {
 
 /** For each space, by its name, how many of its cards have each value. The value is the index into the array. */
 export function countCards(vm: Vm, task: Task): Map<string, Float64Array> {
-  return cardCounts.countCards(internal(vm), task);
+  return cardCounts.countCards(internal(vm), taskOf(task));
 }
 
 /** The fields of old objects that refer to young ones, the field with the most references first. */
 export function youngHolders(vm: Vm, task: Task): YoungHolder[] {
-  return young.youngHolders(internal(vm), task);
+  return young.youngHolders(internal(vm), taskOf(task));
 }
 
 /** How often G1 has made its remembered sets coarser. It throws for another collector, and without libjvm's symbols. */
@@ -120,5 +121,5 @@ export function readCoarsening(vm: Vm): CoarseningCounters {
 
 /** Checks the heap, the cards and the symbol tables for damage, as `coldspot verify` does. */
 export function verify(vm: Vm, task: Task): Verification {
-  return verification.verify(internal(vm), task);
+  return verification.verify(internal(vm), taskOf(task));
 }

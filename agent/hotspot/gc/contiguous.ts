@@ -1,4 +1,5 @@
-// Reads a ContiguousSpace, in which objects lie one after another. Serial, Parallel, CMS and Epsilon all use them.
+// Reads a ContiguousSpace, in which objects lie one after another. Serial, Parallel, CMS and Epsilon all use them. See
+// HotSpot's gc/shared/space.hpp.
 
 import type { VMObject } from '../../typedb/vm-object.js';
 import type { Space } from './heap-model.js';

@@ -1,4 +1,4 @@
-// Reads the bitmap in which a collector marks live objects.
+// Reads the bitmap in which a collector marks live objects. See HotSpot's gc/shared/markBitMap.hpp.
 
 import { reportedElsewhere } from '../../base/errors.js';
 import type { AddressSpace } from '../../process/address-space.js';

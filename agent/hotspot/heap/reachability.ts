@@ -24,7 +24,10 @@ import { tracedObjects } from './walk/trace.js';
 
 const chunkFramesStep = (vm: Vm): string => `<stack frames>${areChunksExact(vm) ? '' : ' (conservative)'}`;
 
-/** What keeps objects alive in a HotSpot VM. The interface says what each method gives. */
+/**
+ * What keeps objects alive in a HotSpot VM. Beside roots and hidden links, it supplies the edges from a virtual
+ * thread's stack chunk to what its frames hold, and says which unreadable references are damage.
+ */
 export class HotSpotReachability implements ReachabilitySource {
   constructor(private readonly vm: Vm) {}
 
@@ -92,7 +95,8 @@ export class HotSpotReachability implements ReachabilitySource {
     const { spaces, pause } = heapOf(vm);
     // A free slot in a block of JNI handles points to the next free slot.
     if (kind === 'JNI global' && !rangeAt(spaces, object)) return false;
-    // A thread's slots may be out of date if it is running, or if a concurrent collector has yet to visit it.
+    // Null is no damage. A thread's roots are judged where they are read, in roots.ts, which knows whether they are exact. In a
+    // pause, any root may be half updated.
     if (object === 0 || thread || pause) return false;
     return !mayBeLeftOut(objectReader(vm, task), objectStarts(vm, task).gaps, object);
   }

@@ -1,4 +1,5 @@
-// The objects that compiled code names: in its table of constants and, on x86-64, inside its instructions.
+// The objects that compiled code names: in its table of constants and, on x86-64, inside its instructions. See
+// HotSpot's code/nmethod.cpp and code/relocInfo.hpp.
 
 import { type Address, hex, sizeOf, WORD } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';

@@ -1,4 +1,5 @@
-// Reads single Java objects from HotSpot's heap: their class, their size and their references.
+// Reads single Java objects from HotSpot's heap: their class, their size and their references. See HotSpot's
+// oops/oop.inline.hpp.
 
 import { type Address, alignUp, hex, type Range, rangeAt, WORD } from '../../base/address.js';
 import { ImageError, probe } from '../../base/errors.js';

@@ -1,4 +1,5 @@
-// Decodes references: compressed or not, with ZGC's colours, and through forwarding pointers if objects were being moved.
+// Decodes references: compressed or not, with ZGC's colours, and through forwarding pointers if objects were being
+// moved. See HotSpot's oops/compressedOops.inline.hpp and gc/z/zAddress.hpp.
 
 import type { Address } from '../../base/address.js';
 import type { AddressSpace } from '../../process/address-space.js';

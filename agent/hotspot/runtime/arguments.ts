@@ -1,4 +1,4 @@
-// The command line that the JVM was started with.
+// The command line that the JVM was started with. See HotSpot's runtime/arguments.hpp.
 
 import { WORD } from '../../base/address.js';
 import { bounded } from '../../base/errors.js';

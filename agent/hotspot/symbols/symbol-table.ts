@@ -1,4 +1,5 @@
-// The VM's tables of symbols: those in the class archives, and the one that is filled at run time.
+// The VM's tables of symbols: those in the class archives, and the one that is filled at run time. See HotSpot's
+// classfile/symbolTable.cpp.
 
 import type { Address } from '../../base/address.js';
 import type { Task } from '../../base/task.js';

@@ -1,4 +1,5 @@
 // Finds the object that a thread is waiting for: a monitor, a class that is being initialized, or what it is parked on.
+// See HotSpot's services/threadService.cpp.
 
 import type { Address } from '../../base/address.js';
 import { type Blocker, CLASS_INITIALIZATION, callsOf, isFrame } from '../../java/threads.js';

@@ -1,4 +1,4 @@
-// Finds the method that a JIT compiler thread was compiling.
+// Finds the method that a JIT compiler thread was compiling. See HotSpot's compiler/compileTask.hpp.
 
 import { sizeOf } from '../../base/address.js';
 import { type JavaMethod, javaMethod } from '../classes/methods/java-method.js';

@@ -1,4 +1,5 @@
-// A continuation is the object that holds a virtual thread's frames. This goes from a thread to its continuation, and back.
+// A continuation is the object that holds a virtual thread's frames. This goes from a thread to its continuation, and
+// back. See HotSpot's runtime/continuationEntry.hpp.
 
 import type { Address } from '../../base/address.js';
 import { bounded, ImageError } from '../../base/errors.js';

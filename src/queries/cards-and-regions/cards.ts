@@ -1,12 +1,12 @@
 // The `cards` command: the card table, by space, by card or by holder.
 
-import { cardAt, countCards } from '../../../agent/analysis/vm/cards/counts.js';
 import { youngHolders, youngReferences } from '../../../agent/analysis/vm/cards/young.js';
-import { contains, formatRange, hex, parseAddress, type Range } from '../../../agent/base/address.js';
+import { formatRange, hex, parseAddress, type Range } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
 import { cardTableOf } from '../../../agent/hotspot/gc/cards/card-table.js';
 import { objectsIn } from '../../../agent/hotspot/heap/walk/heap-walker.js';
 import { objectReader } from '../../../agent/hotspot/oops/readers.js';
+import { cardCounts, cardFor } from '../../../agent/model/cards.js';
 import { OPTIONAL_ADDRESS } from '../arguments.js';
 import { type AnswerOf, type Context, defineQuery, sumOf } from '../query.js';
 import { CARD_KINDS, type CardRow } from './card-columns.js';
@@ -14,13 +14,10 @@ import { cardStatistics, workerBalance, workerCount } from './card-work.js';
 
 function counts({ vm, task }: Context): AnswerOf<typeof CARD_KINDS> {
   const table = cardTableOf(vm);
-  const rows = [...countCards(vm, task)].flatMap(([space, byValue]) =>
-    [...byValue].flatMap((cards, value) => (cards > 0 ? [{ space, state: table.stateName(value), value, cards }] : [])),
-  );
   return {
     summary: { cardTable: formatRange(table.storage), heap: formatRange(table.layout.heap) },
     columns: ['space', 'state', 'value', 'cards'],
-    rows,
+    rows: cardCounts(vm, task),
   };
 }
 
@@ -57,29 +54,11 @@ function contents({ vm, task }: Context, card: Range): CardRow[] {
 
 function oneCard(context: Context, text: string): AnswerOf<typeof CARD_KINDS> {
   const { vm, task } = context;
-  const table = cardTableOf(vm);
-  const address = parseAddress(text);
-  const { heap } = table.layout;
-  if (!contains(heap, address) && !contains(table.storage, address)) {
-    throw badInput(
-      `${hex(address)} is neither in the heap (${formatRange(heap)}) nor in the card table (${formatRange(table.storage)})`,
-    );
-  }
-  const index = contains(heap, address) ? table.indexOf(address) : address - table.storage.start;
-  const range = table.heapRangeOf(index);
-  const { value, state, space } = cardAt(vm, index);
+  const { address, index, value, state, start, end, space } = cardFor(vm, parseAddress(text));
   return {
-    summary: {
-      card: hex(table.addressOf(index)),
-      index,
-      value,
-      state,
-      start: hex(range.start),
-      end: hex(range.end),
-      space: space?.name ?? null,
-    },
+    summary: { card: hex(address), index, value, state, start: hex(start), end: hex(end), space: space ?? null },
     columns: ['address', 'class', 'bytes', 'field', 'slot', 'target', 'targetClass'],
-    rows: task.attempt('the objects on the card', () => contents(context, range)) ?? [],
+    rows: task.attempt('the objects on the card', () => contents(context, { start, end })) ?? [],
   };
 }
 

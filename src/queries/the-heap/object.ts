@@ -36,8 +36,11 @@ const shownValue = (context: HeapContext, object: Address, characters?: number):
     ? wholeValue(readerOf(context), object)
     : displayValue(readerOf(context), object, characters);
 
-/** Cells that are read through an object's references. Undefined if that fails, which is then reported. */
-function cellsThrough(
+/**
+ * Reads cells that follow an object's references. If the object is dead and they dangle, the value is "stale". Any
+ * other failure is reported, and gives undefined.
+ */
+function attemptCells(
   { heap, task }: HeapContext,
   holder: Address,
   what: string,
@@ -59,7 +62,7 @@ export function objectCells(context: HeapContext, address: Address): ObjectRow {
   const objects = readerOf(context);
   const { name } = objects.classOf(address);
   const { value, stale } =
-    cellsThrough(context, address, `the object at ${hex(address)}`, () => ({
+    attemptCells(context, address, `the object at ${hex(address)}`, () => ({
       value: shownValue(context, address),
     })) ?? {};
   const label = `${name}@${hex(address)}`;
@@ -87,9 +90,9 @@ export function referenceCells(
 function slotRow(context: HeapContext, holder: Address, field: string, signature: string, offset: number): FieldRow {
   const slot = holder + offset;
   const objects = readerOf(context);
-  // A reference keeps its address where its value cannot be read.
+  // This is set before the value is read, so that the row has the address even if that fails.
   let address: string | undefined;
-  const cells = cellsThrough(context, holder, `${field} at ${hex(slot)}`, () => {
+  const cells = attemptCells(context, holder, `${field} at ${hex(slot)}`, () => {
     if (!isReferenceSignature(signature))
       return { value: plainPrimitive(objects.primitiveIn(holder, offset, signature), signature) };
     const target = objects.referenceIn(holder, offset);
@@ -144,7 +147,7 @@ export const object = defineQuery({
       length: type.isArray ? objects.lengthOf(address) : undefined,
       ...(type.isArray
         ? {}
-        : cellsThrough(context, address, 'its value', () => ({
+        : attemptCells(context, address, 'its value', () => ({
             value: shownValue(context, address, LONGEST_STRING),
             trace: traceOf(objects, address),
           }))),

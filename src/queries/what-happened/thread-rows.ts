@@ -38,7 +38,7 @@ export type ThreadRow = {
   carries?: string;
   /** Its first line in a thread dump. */
   header: string;
-  /** The innermost frame, as a stack trace shows it. */
+  /** The innermost Java frame. Without one, the innermost that is outside the C and C++ runtimes. */
   top: string;
   frames: FrameRow[];
   synchronizers?: LockRow[];
@@ -96,6 +96,7 @@ export function threadRow(context: Context, thread: ThreadInfo, options: FrameOp
     carries: carries?.facts && `${carries.facts.id}`,
     header: native?.header ?? `"${name}"`,
     top: top ? frameText({ ...top, module: undefined }) : '',
+    // Only a thread that runs no Java code has a `nativeId` of its own. A Java thread's is read from its JavaThread.
     java: nativeId === undefined ? undefined : false,
     compiling: compiling && describeCompilation(compiling),
     exited: (platform && native?.id && hasExited(vm, native.id)) || undefined,

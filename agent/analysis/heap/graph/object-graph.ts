@@ -19,6 +19,7 @@ import { rootIn } from './root-table.js';
  * node reads only the page that it needs.
  */
 export class ObjectGraph implements Graph {
+  /** The last node. It is no object, and has an edge to each GC root. */
   readonly root: number;
   readonly leftOut: LeftOut;
   /** Gives the same nodes as `previous`, without loading that array. Use it to follow a few paths. */
@@ -44,6 +45,7 @@ export class ObjectGraph implements Graph {
     return this.columns.targets.all;
   }
 
+  /** For each node, the one before it on its path from the root, or -1 for garbage. */
   get previous(): Int32Array {
     return this.columns.previous.all;
   }

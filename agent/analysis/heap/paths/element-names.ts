@@ -10,7 +10,7 @@ import { threadLocalName } from '../../../java/values/thread-locals.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
 
 const KEY_CHARACTERS = 60;
-/** A container with fewer elements than this is searched again each time, and not indexed. */
+/** The index of a container with at most this many elements is quick to make again, so it is not kept. */
 const FEW = 32;
 /** In place of a key's node, for a key that is null or is the element itself. */
 const KEY = { null: -1, itself: -2 } as const;
@@ -51,6 +51,7 @@ class ElementIndex {
   }
 
   sorted(): this {
+    // Each pair is one 64-bit word with the node in its high half, so this sorts them by node.
     new BigUint64Array(this.pairs.buffer, 0, this.count).sort();
     return this;
   }

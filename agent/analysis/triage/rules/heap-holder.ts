@@ -21,14 +21,11 @@ import { type Rule, severityOf } from '../rule.js';
 /** A holder's share of the live heap. */
 const SHARE = { notable: 0.25, most: 0.5 } as const;
 const LEAST_BYTES = 4 * MIB;
-/** A holder of most of the heap is worth a look once it reaches either of these sizes. */
+/** A holder of most of the heap is medium, and not low, once it reaches either of these sizes. */
 const LARGE = { bytes: 16 * MIB, ofLimit: 0.1 } as const;
 /** The live bytes as a share of the heap's limit. */
 const FULL = { high: 0.8, medium: 0.7 } as const;
-/**
- * A holder's contents are named after an application class, if that has at least this many instances for each one of the
- * commonest class.
- */
+/** A class can stand for a holder's contents if it has at least this share of the commonest class's instances. */
 const TYPICAL = 0.1;
 
 const maxHeap = (vm: Vm): number => numericFlag(vm, 'MaxHeapSize');
@@ -94,7 +91,7 @@ export const HEAP_HOLDER: Rule = {
     const softly = softlyHeldBytes(graph);
     const isOutOfHeap = live - softly >= FULL.high * maxHeap(vm) || crashOf(vm, task).reason === 'OutOfMemoryError';
     const severityOfShare = ({ bytes, node, count }: Share): Severity | undefined => {
-      // Every JVM has thousands of classes.
+      // Class objects as a group are large in any JVM, so they are not reported.
       const isOrdinary = count > 1 && graph.typeOf(node).kind === 'mirror';
       if (isOrdinary || bytes < Math.max(LEAST_BYTES, SHARE.notable * live)) return undefined;
       if (isOutOfHeap) return 'high';

@@ -13,8 +13,8 @@ import type { Place } from './place.js';
 export function inMetaspace(vm: Vm, address: Address, task: Task): Place[] {
   if (!metaspaceReservations(vm).some((range) => contains(range, address))) return [];
   const objects = objectReader(vm, task);
-  for (const { address: data, object } of objects.classes.loaders) {
-    const chunk = metaspaceReader(vm)(data).chunks.find((each) => contains(each, address));
+  for (const { address: loaderData, object } of objects.classes.loaders) {
+    const chunk = metaspaceReader(vm)(loaderData).chunks.find((each) => contains(each, address));
     const name = object === 0 ? 'the bootstrap loader' : `${objects.classOf(object).name}@${hex(object)}`;
     if (chunk) return [{ kind: 'metaspace', name, start: chunk.start, detail: `a chunk of ${sizeOf(chunk)} bytes` }];
   }
@@ -24,6 +24,7 @@ export function inMetaspace(vm: Vm, address: Address, task: Task): Place[] {
 export function inNativeMemory(vm: Vm, address: Address, task: Task): Place[] {
   if (vm.image.libraryAt(address)) return [];
   const chunk = chunkAt(vm, address, task);
+  // The answer should name the buffer or segment, and not the cleanup action that covers the same memory.
   const buffer = nativeBuffers(vm, task).find((each) => !each.isCleanup && contains(each, address));
   const places: Place[] = [];
   if (chunk)

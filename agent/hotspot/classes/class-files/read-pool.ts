@@ -1,4 +1,4 @@
-// Reads a class's ConstantPool back into the form that a class file has.
+// Reads a class's ConstantPool back into the form that a class file has. See HotSpot's oops/constantPool.hpp.
 
 import { type Address, hex, WORD } from '../../../base/address.js';
 import { bounded, ImageError } from '../../../base/errors.js';

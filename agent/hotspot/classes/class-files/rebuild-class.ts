@@ -1,4 +1,5 @@
-// Rebuilds the class file of a loaded class from the VM's metadata.
+// Rebuilds the class file of a loaded class from the VM's metadata. See HotSpot's
+// prims/jvmtiClassFileReconstituter.cpp, which does the same for agents.
 
 import { type Address, WORD } from '../../../base/address.js';
 import { counted, shorts } from '../../../formats/classfile/big-endian.js';

@@ -1,4 +1,5 @@
-// Whether a method is compiled, at which tier, and how often it has run.
+// Whether a method is compiled, at which tier, and how often it has run. See HotSpot's oops/methodCounters.hpp and
+// interpreter/invocationCounter.hpp.
 
 import type { Address } from '../../../base/address.js';
 import { bounded } from '../../../base/errors.js';

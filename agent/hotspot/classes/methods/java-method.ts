@@ -1,4 +1,5 @@
-// Reads HotSpot's Method and ConstMethod: a method's name, modifiers, bytecode and line numbers.
+// Reads HotSpot's Method and ConstMethod: a method's name, modifiers, bytecode and line numbers. See HotSpot's
+// oops/method.hpp and oops/constMethod.hpp.
 
 import { type Address, hex, type Range } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';

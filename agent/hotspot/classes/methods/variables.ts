@@ -1,4 +1,4 @@
-// The names and types of a method's arguments and local variables.
+// The names and types of a method's arguments and local variables. See HotSpot's oops/constMethod.hpp.
 
 import { parameterSignatures, slotsOf } from '../../../formats/classfile/class-names.js';
 import type { Vm } from '../../../typedb/vm.js';

@@ -1,4 +1,5 @@
-// The spaces of the CMS collector, whose old generation has free chunks between its objects.
+// The spaces of the CMS collector, whose old generation has free chunks between its objects. See HotSpot's
+// gc/cms/compactibleFreeListSpace.hpp, through JDK 13.
 
 import { type Address, alignUp, WORD } from '../../../base/address.js';
 import type { Vm } from '../../../typedb/vm.js';

@@ -1,4 +1,4 @@
-// The one space of Epsilon, the collector that never collects.
+// The one space of Epsilon, the collector that never collects. See HotSpot's gc/epsilon/epsilonHeap.hpp.
 
 import type { Address } from '../../../base/address.js';
 import type { Vm } from '../../../typedb/vm.js';

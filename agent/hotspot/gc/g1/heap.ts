@@ -1,4 +1,4 @@
-// Describes G1's regions as spaces of the heap.
+// Describes G1's regions as spaces of the heap. See HotSpot's gc/g1/g1HeapRegionType.hpp.
 
 import type { Address } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';

@@ -1,4 +1,4 @@
-// The spaces of the Parallel collector.
+// The spaces of the Parallel collector. See HotSpot's gc/parallel/parallelScavengeHeap.hpp.
 
 import type { Address } from '../../../base/address.js';
 import type { Vm } from '../../../typedb/vm.js';

@@ -1,4 +1,5 @@
 // A collector times its phases in a GCTimer, which is the only record of how far it has come. None of it is exported.
+// See HotSpot's gc/shared/gcTimer.hpp.
 
 import { type Address, alignDown, rangeAt, WORD } from '../../../base/address.js';
 import { probe } from '../../../base/errors.js';

@@ -1,4 +1,4 @@
-// The spaces of the Serial collector.
+// The spaces of the Serial collector. See HotSpot's gc/serial/defNewGeneration.hpp and tenuredGeneration.hpp.
 
 import type { Address } from '../../../base/address.js';
 import type { Vm } from '../../../typedb/vm.js';

@@ -1,4 +1,4 @@
-// Describes Shenandoah's regions as spaces of the heap.
+// Describes Shenandoah's regions as spaces of the heap. See HotSpot's gc/shenandoah/shenandoahHeapRegion.hpp.
 
 import { type Address, rangeAt, WORD } from '../../../base/address.js';
 import { bounded } from '../../../base/errors.js';

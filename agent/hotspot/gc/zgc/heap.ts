@@ -1,4 +1,4 @@
-// Describes ZGC's pages as spaces of the heap.
+// Describes ZGC's pages as spaces of the heap. See HotSpot's gc/z/zPage.hpp.
 
 import { type Address, WORD } from '../../../base/address.js';
 import { wordAt } from '../../../io/byte-source.js';

@@ -1,5 +1,5 @@
-// Finds the references among classes and loaders that no Java field holds, and the classes that are GC roots because they
-// are never unloaded.
+// Finds the references among classes and loaders that no Java field holds, and the classes that are GC roots because
+// they are never unloaded. See HotSpot's classfile/classLoaderData.cpp.
 
 import type { Address } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';

@@ -1,4 +1,5 @@
-// The places, other than OopStorage, in which the VM keeps references for native code. Little of their layout is exported.
+// The places, other than OopStorage, in which the VM keeps references for native code. Little of their layout is
+// exported. See HotSpot's runtime/jniHandles.hpp and runtime/handles.hpp.
 
 import { type Address, contains, hex, type Range, WORD } from '../../../base/address.js';
 import { bounded, ImageError, probe } from '../../../base/errors.js';

@@ -1,4 +1,4 @@
-// Finds the objects that a thread's Java frames and registers hold.
+// Finds the objects that a thread's Java frames and registers hold. See HotSpot's runtime/frame.cpp.
 
 import { alignDown, contains, type Range, WORD } from '../../../base/address.js';
 import type { Root } from '../../../java/roots.js';

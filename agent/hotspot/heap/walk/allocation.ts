@@ -1,5 +1,5 @@
-// A thread can be stopped after it has taken memory for an object, and before it has written the header. This tells such an
-// unfinished allocation from damage.
+// A thread can be stopped after it has taken memory for an object, and before it has written the header. This tells
+// such an unfinished allocation from damage. See HotSpot's gc/shared/memAllocator.cpp.
 
 import { type Range, sizeOf } from '../../../base/address.js';
 import { totalSize } from '../../../base/ranges.js';

@@ -1,4 +1,5 @@
-// The live objects of the full collections that mark in a bitmap: G1's and Parallel's.
+// The live objects of the full collections that mark in a bitmap: G1's and Parallel's. See HotSpot's
+// gc/g1/g1FullCollector.cpp and gc/parallel/psParallelCompact.cpp.
 
 import { type Address, WORD } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
@@ -13,7 +14,7 @@ import { LiveObjects } from './live-objects.js';
 
 const PROGRESS_EVERY = 1 << 16;
 
-/** Gives how many there were. */
+/** Visits each marked object, and returns their count. */
 function forEachMarked(
   { vm }: OopReader,
   bitmap: MarkBitmapLayout,
@@ -33,7 +34,10 @@ function forEachMarked(
   return count;
 }
 
-/** Once objects move, a marked address with a plain header may hold another object by now, or the middle of one. */
+/**
+ * The live objects of G1's full collection. Once objects move, a marked address with a plain header may hold another
+ * object by now, or the middle of one.
+ */
 export function g1LiveObjects(objects: OopReader, isMoving: boolean, task: Task): LiveObjects {
   const { vm } = objects;
   const live = new LiveObjects();
@@ -47,7 +51,10 @@ export function g1LiveObjects(objects: OopReader, isMoving: boolean, task: Task)
   return live;
 }
 
-/** Where the bytes for an address are, if they were copied to a shadow region. */
+/**
+ * Where the bytes for an address are. While a region is still occupied, Parallel fills a spare "shadow" region in its
+ * place.
+ */
 export function inShadow(region: SummaryRegion, address: Address): Address {
   return region.shadow === undefined ? address : region.shadow + (address - region.start);
 }
@@ -69,7 +76,10 @@ function placeOf(objects: OopReader, origin: Address, destination: Address, size
   return (to.isClaimed || to.shadow !== undefined) && fits(copy) ? copy : undefined;
 }
 
-/** From 23. An object whose old header is gone is found by the references to its new address. */
+/**
+ * The live objects of Parallel's full collection, from JDK 23 on. An object whose old header is gone is found by the
+ * references to its new address.
+ */
 export function parallelLiveObjects(objects: OopReader, isMoving: boolean, task: Task): LiveObjects {
   const { vm } = objects;
   const live = new LiveObjects();
@@ -82,16 +92,19 @@ export function parallelLiveObjects(objects: OopReader, isMoving: boolean, task:
     }
     const destination = forwardeeOf(object);
     // The bytes that have overwritten a header can look like a forwarding pointer. But they will hardly also have an
-    // address that fits the region's plan.
-    const pastPlan = destination - summaryRegionAt(vm)(object).destination;
-    if (isMoving && !(pastPlan >= 0 && pastPlan < SUMMARY_REGION)) return;
+    // address that fits the destination which the collector has worked out for that region.
+    const pastDestination = destination - summaryRegionAt(vm)(object).destination;
+    if (isMoving && !(pastDestination >= 0 && pastDestination < SUMMARY_REGION)) return;
     const place = isMoving ? placeOf(objects, object, destination, objects.sizeOf(object)) : object;
     if (place !== undefined) live.add(object, destination, place);
   });
   return live;
 }
 
-/** Through 22 no object records where it goes. That follows from its region's plan, and the live words before it there. */
+/**
+ * The live objects of Parallel's full collection through JDK 22, where no object records where it goes. That follows
+ * from its region's destination, and from the live words before it in the region.
+ */
 export function summarizedLiveObjects(objects: OopReader, isMoving: boolean, task: Task): LiveObjects {
   const { vm } = objects;
   const live = new LiveObjects();

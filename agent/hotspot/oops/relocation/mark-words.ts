@@ -1,4 +1,5 @@
 // The live objects of a collection that keeps its marks in the objects themselves, and slides them in address order.
+// See HotSpot's gc/serial/serialFullGC.cpp.
 
 import { type Address, hex, rangeAt, WORD } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';

@@ -21,6 +21,7 @@ export interface Relocation {
   forward(address: Address, slot: Address): Address;
   /** Objects that the collector had found to be live, whether a path to them can still be read or not. */
   readonly marked?: AddressSet;
+  /** How many objects the collector had marked, including those that cannot be found any more. */
   readonly markedCount?: number;
   /** How many references could mean either of two objects. */
   readonly doubtful?: number;
@@ -47,7 +48,8 @@ function whileCopying(objects: OopReader): Relocation {
   const { vm } = objects;
   const { spaces, collector } = heapOf(vm);
   const copies = new AddressSet(spaces);
-  // CMS links the objects that it has promoted through the same bits.
+  // Only the spaces that are being emptied have forwarding pointers. In its old space, CMS sets the same bits of the mark word
+  // to link the objects that it has promoted.
   const emptied = spaces.filter(({ generation }) => generation === 'young' || collector.name === 'G1');
   const forward = (object: Address): Address => {
     if (object >= (rangeAt(emptied, object)?.top ?? 0) || !isForwarded(vm, object)) return object;
@@ -62,7 +64,7 @@ function whileCopying(objects: OopReader): Relocation {
   return { forward, copies };
 }
 
-/** Looks live objects up by one of their addresses. */
+/** Makes a lookup from a live object's old address, or from its new one, to the address at which it can be read now. */
 function placesBy(
   objects: OopReader,
   keys: LiveObjects['origins'],
@@ -99,14 +101,14 @@ function whileCompacting(objects: OopReader, pause: Pause, task: Task): Relocati
     return { ...known, forward: (address) => byNew(address) ?? arrived(address) };
   }
   const byOld = placesBy(objects, live.origins, live);
-  const readingOf = (address: Address): Interpretation => {
+  const interpretationOf = (address: Address): Interpretation => {
     const asOld = byOld(address);
     const asNew = byNew(address);
     if (asOld === asNew) return undefined;
     if (asOld === undefined) return 'new';
     return asNew === undefined ? 'old' : 'either';
   };
-  const adjusted = new AdjustedSlots(objects, marked, readingOf, task);
+  const adjusted = new AdjustedSlots(objects, marked, interpretationOf, task);
   const areRootsNew = pause.stage === 'moving' || adjusted.hasBegun;
   const forward = (address: Address, slot: Address): Address => {
     const asOld = byOld(address);

@@ -1,4 +1,5 @@
-// Reads the VM's own record of the fatal error that it died of, which has what an hs_err file would start with.
+// Reads the VM's own record of the fatal error that it died of, which has what an hs_err file would start with. See
+// HotSpot's utilities/vmError.hpp.
 
 import { type Address, contains, type Range, rangeAt, sizeOf, WORD } from '../../../base/address.js';
 import { probe } from '../../../base/errors.js';

@@ -1,4 +1,4 @@
-// The differences between JDK releases in how the VM's event logs are laid out.
+// The differences between JDK releases in how the VM's event logs are laid out. See HotSpot's utilities/events.hpp.
 
 import { type Address, WORD } from '../../../base/address.js';
 import { isAmong, localVariables, staticMember } from '../../../typedb/layout.js';

@@ -1,4 +1,4 @@
-// Reads the values of the JVM's -XX flags.
+// Reads the values of the JVM's -XX flags. See HotSpot's runtime/flags/jvmFlag.hpp.
 
 import type { Address } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';

@@ -1,4 +1,5 @@
 // Native Memory Tracking's summary. Its arrays are found by libjvm's symbols, and their shapes follow from their sizes.
+// See HotSpot's nmt/mallocTracker.hpp.
 
 import { alignDown } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';

@@ -1,4 +1,4 @@
-// Finds which operation, such as a collection, the VM thread was running.
+// Finds which operation, such as a collection, the VM thread was running. See HotSpot's runtime/vmThread.hpp.
 
 import { WORD } from '../../../base/address.js';
 import { demangle } from '../../../formats/elf/demangle.js';

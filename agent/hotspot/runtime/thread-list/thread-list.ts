@@ -1,4 +1,4 @@
-// Lists the VM's JavaThreads by address, without reading any Java object.
+// Lists the VM's JavaThreads by address, without reading any Java object. See HotSpot's runtime/threadSMR.hpp.
 
 import { type Address, WORD } from '../../../base/address.js';
 import { bounded, ImageError } from '../../../base/errors.js';

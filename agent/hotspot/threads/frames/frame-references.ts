@@ -1,4 +1,5 @@
-// The references of a frame that is at a call or a safepoint, as the collector finds them.
+// The references of a frame that is at a call or a safepoint, as the collector finds them. See HotSpot's
+// compiler/oopMap.hpp and interpreter/oopMapCache.hpp.
 
 import { type Address, WORD } from '../../../base/address.js';
 import { frameKindsAt } from '../../classes/methods/local-kinds.js';

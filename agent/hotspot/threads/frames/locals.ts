@@ -1,4 +1,5 @@
-// Reads the values of a frame's arguments and local variables, in interpreted and in compiled code.
+// Reads the values of a frame's arguments and local variables, in interpreted and in compiled code. See HotSpot's
+// code/debugInfo.hpp and runtime/vframe_hp.cpp.
 
 import { type Address, WORD } from '../../../base/address.js';
 import { isReferenceSignature, slotsOf } from '../../../formats/classfile/class-names.js';

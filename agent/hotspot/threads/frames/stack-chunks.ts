@@ -1,4 +1,5 @@
-// The frames that virtual threads have frozen into the heap, and what those keep alive.
+// The frames that virtual threads have frozen into the heap, and what those keep alive. See HotSpot's
+// oops/instanceStackChunkKlass.hpp.
 
 import { type Address, hex, WORD } from '../../../base/address.js';
 import { bounded, ImageError } from '../../../base/errors.js';

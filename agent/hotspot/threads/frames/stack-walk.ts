@@ -1,4 +1,4 @@
-// Walks the Java frames of a thread, from the innermost to the first.
+// Walks the Java frames of a thread, from the innermost to the first. See HotSpot's cpu/x86/frame_x86.inline.hpp.
 
 import { type Address, contains, hex, PAGE, type Range, WORD } from '../../../base/address.js';
 import { bounded, ImageError, isUnknownLayout, probe } from '../../../base/errors.js';

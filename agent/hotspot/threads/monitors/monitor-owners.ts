@@ -1,4 +1,4 @@
-// Finds which thread owns an object's monitor.
+// Finds which thread owns an object's monitor. See HotSpot's runtime/objectMonitor.hpp and runtime/lockStack.hpp.
 
 import { type Address, contains } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';

@@ -1,4 +1,5 @@
-// Goes from an object to its ObjectMonitor, and from a waiting virtual thread to that object.
+// Goes from an object to its ObjectMonitor, and from a waiting virtual thread to that object. See HotSpot's
+// runtime/synchronizer.cpp.
 
 import { type Address, contains } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';

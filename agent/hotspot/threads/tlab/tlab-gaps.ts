@@ -1,5 +1,5 @@
 // Finds the unused end of each thread's allocation buffer, which has no objects and which a walk of the heap must step
-// over.
+// over. See HotSpot's gc/shared/threadLocalAllocBuffer.hpp.
 
 import { type Address, hex, type Range, rangeAt } from '../../../base/address.js';
 import { ImageError } from '../../../base/errors.js';

@@ -1,4 +1,4 @@
-// Where each JDK release counts the coarsenings of G1's remembered sets.
+// Where each JDK release counts the coarsenings of G1's remembered sets. See HotSpot's gc/g1/g1CardSet.hpp.
 
 import type { Address } from '../../../../base/address.js';
 import { staticMember, staticMemberSize } from '../../../../typedb/layout.js';

@@ -1,4 +1,5 @@
-// G1CardSet, from JDK 18: a hash table from each part of the heap to a container of its cards.
+// G1CardSet, from JDK 18: a hash table from each part of the heap to a container of its cards. See HotSpot's
+// gc/g1/g1CardSet.hpp and g1CardSetContainers.hpp.
 
 import type { Address } from '../../../../base/address.js';
 import { alignUp, hex, WORD } from '../../../../base/address.js';

@@ -1,5 +1,6 @@
-// Reads OtherRegionsTable, G1's remembered set through JDK 17. The cards of each source region are first kept in a sparse
-// table. If there are too many they get a bitmap, and in the end just one bit stands for the whole region.
+// Reads OtherRegionsTable, G1's remembered set through JDK 17. The cards of each source region are first kept in a
+// sparse table. If there are too many they get a bitmap, and in the end just one bit stands for the whole region. See
+// HotSpot's gc/g1/heapRegionRemSet.hpp.
 
 import type { Address } from '../../../../base/address.js';
 import { hex, WORD } from '../../../../base/address.js';

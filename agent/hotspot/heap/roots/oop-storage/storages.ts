@@ -10,7 +10,9 @@ import { expectedStorages, hasOopStorage, listedStorages } from './layout.js';
 
 const STORAGE = { name: 0, activeArray: 8 } as const;
 const ACTIVE_ARRAY = { capacity: 0, blockCount: 8, blocks: 24 } as const;
-const BLOCK = { slots: 64, allocated: 512, owner: 520 } as const;
+const BLOCK = { allocated: 512, owner: 520 } as const;
+/** A block starts with its slots. `allocated` has a bit for each. */
+const SLOTS_PER_BLOCK = 64;
 
 export interface OopStorage {
   readonly address: Address;
@@ -41,11 +43,12 @@ function searchStorages(vm: Vm): { found: OopStorage[]; missing: string[] } {
     .filter((name) => !found.some((storage) => storage.name === name))
     .map((name) => `"${name}"`);
   const lostAddresses = listedStorages(vm).filter((address) => !found.some((storage) => storage.address === address));
+  // Both lists describe the same stores. Names tell the user more, so addresses are used only if they show more to be lost.
   const missing = lostAddresses.length > lostNames.length ? lostAddresses.map((at) => `at ${hex(at)}`) : lostNames;
   return { found, missing };
 }
 
-/** The VM's stores of handles, and a description of each that it must have and that was not recognised. */
+/** The VM's stores of handles that were found, and the names or addresses of the expected ones that were not. */
 export const oopStorages = fact({
   name: 'stores of handles',
   appliesTo: hasOopStorage,
@@ -57,11 +60,11 @@ export const oopStorages = fact({
 
 function* slotsOf({ memory }: Vm, storage: Address): Generator<Address> {
   const array = memory.word(storage + STORAGE.activeArray);
-  for (let index = bounded(memory.word(array + ACTIVE_ARRAY.blockCount), 'hash buckets'); index-- > 0; ) {
+  for (let index = bounded(memory.word(array + ACTIVE_ARRAY.blockCount), 'blocks of handles'); index-- > 0; ) {
     const block = memory.word(array + ACTIVE_ARRAY.blocks + WORD * index);
     if (memory.word(block + BLOCK.owner) !== storage)
       throw new ImageError('corrupt', `the block of handles at ${hex(block)} is not one of this store`, block);
-    for (let slot = 0; slot < BLOCK.slots; slot++) {
+    for (let slot = 0; slot < SLOTS_PER_BLOCK; slot++) {
       if (memory.u8(block + BLOCK.allocated + (slot >> 3)) & (1 << (slot & 7))) yield block + WORD * slot;
     }
   }
