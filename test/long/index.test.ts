@@ -95,7 +95,7 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
       const classIds = Int32Array.from({ length: root }, (_, node) => graph.classIdOf(node));
       const arrays = [firstEdge, targets.subarray(0, firstEdge.at(-1)), classIds, previous];
       const named = Array.from(graph.targetsOf(root), (node) => graph.rootAt(node));
-      expect(named.map(({ kind }) => kind)).toContain('thread');
+      expect(named.some(({ kind, thread }) => kind === 'stack' && thread > 0)).toBe(true);
       vm.close();
       return [named, arrays.map((array) => createHash('sha1').update(array).digest('hex'))];
     };
