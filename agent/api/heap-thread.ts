@@ -13,22 +13,35 @@ import { type JobOrder, type PartJob, takeOrder } from '../hotspot/heap/parts/pa
 import { READ_EDGES } from '../hotspot/heap/read-edges.js';
 import { objectReader } from '../hotspot/oops/readers.js';
 import { attach } from '../hotspot/runtime/attach.js';
+import type { DumpFile } from '../hprof/dump-files.js';
+import { FIND_INT_ARRAYS } from '../hprof/fillers.js';
+import { asDumpJob } from '../hprof/heap-source.js';
+import { dumpHelper } from '../hprof/helper.js';
+import { READ_DUMP_EDGES } from '../hprof/numbered-objects.js';
+import { MARK_STARTS } from '../hprof/object-starts.js';
+import type { DumpJob } from '../hprof/walk.js';
+import { DUMP_HELPER, HEAP_HELPER, unpackedBytes } from '../io/image-file.js';
 import { serveInPool } from '../io/pool-job.js';
 import { helperJob } from '../io/shared-work.js';
 import type { HeapJob } from '../java/heap-source.js';
 import { readCore } from '../process/core-file.js';
 import { Image } from '../process/image.js';
-import { coreBytesOf, HEAP_HELPER, type OpenedImage } from '../process/image-file.js';
+import { type OpenedCore, sizeInHeaders } from './open-image.js';
 
 const HEAP_JOBS = [COUNT_OBJECTS, SEARCH_ARRAYS, FIND_OWNERS, FIND_HOLDERS] as readonly HeapJob<unknown, unknown>[];
 const HOTSPOT_JOBS = [FIND_STARTS, READ_EDGES, CHECK_REFERENCES, DUMP_OBJECTS] as readonly PartJob<unknown, unknown>[];
 const JOBS = [...HEAP_JOBS.map(asPartJob), ...HOTSPOT_JOBS];
+const DUMP_JOBS = [...HEAP_JOBS.map(asDumpJob), MARK_STARTS, READ_DUMP_EDGES, FIND_INT_ARRAYS] as readonly DumpJob<
+  unknown,
+  unknown
+>[];
 
 void serveInPool([
-  helperJob(HEAP_HELPER, (open: OpenedImage) => {
-    const vm = attach(new Image(readCore(coreBytesOf(open)), nodeFs, open.locations));
+  helperJob(HEAP_HELPER, (open: OpenedCore) => {
+    const vm = attach(new Image(readCore(unpackedBytes(open, sizeInHeaders)), nodeFs, open.locations));
     // The classes are read at once, while the main thread is still reading its own. That thread reports the problems.
     objectReader(vm, Task.reportedElsewhere());
     return (order: JobOrder, checkStopped) => takeOrder(vm, JOBS, order, checkStopped);
   }),
+  helperJob(DUMP_HELPER, (files: readonly DumpFile[]) => dumpHelper(files, DUMP_JOBS)),
 ]);

@@ -12,7 +12,7 @@ import type { Reading } from '../model/reading.js';
 import { javaObject } from './java-object.js';
 import type { JavaObject } from './views.js';
 
-/** Each member is worked out when it is first read. */
+/** Each member is worked out when it is first read. A heap dump has only `buffers`. */
 export interface FootprintView extends Footprint {
   readonly malloc: MallocUse;
   readonly buffers: readonly BufferUse[];
@@ -22,24 +22,33 @@ export interface FootprintView extends Footprint {
 }
 
 export function footprintView(reading: Reading): FootprintView {
-  const { vm, task } = reading;
+  const { image, task } = reading;
+  const footprint = (): Footprint => reading.read('the footprint', () => footprintOf(reading.vm, task));
   return {
-    ...footprintOf(vm, task),
+    get categories() {
+      return footprint().categories;
+    },
+    get mappings() {
+      return footprint().mappings;
+    },
+    get isEstimated() {
+      return footprint().isEstimated;
+    },
     get malloc() {
       return reading.read("malloc's arenas", () => {
-        const allocator = allocatorOf(vm);
-        if (allocator === 'glibc') return mallocUse(vm, task);
+        const allocator = allocatorOf(reading.vm);
+        if (allocator === 'glibc') return mallocUse(reading.vm, task);
         throw new ImageError('unsupported', `this process used ${allocator}, whose blocks are not read`);
       });
     },
     get buffers() {
-      return reading.read('the buffers', () => bufferUse(vm, task));
+      return reading.read('the buffers', () => bufferUse(image, task));
     },
     get code() {
-      return reading.read('the code cache', () => codeUse(vm, task));
+      return reading.read('the code cache', () => codeUse(reading.vm, task));
     },
     get nmt() {
-      return reading.read("the VM's accounts", () => nmtSummary(vm, task));
+      return reading.read("the VM's accounts", () => nmtSummary(reading.vm, task));
     },
   };
 }
@@ -52,7 +61,7 @@ export interface LoaderView extends Omit<LoaderUse, 'object' | 'parent'> {
 
 export function loaderViews(reading: Reading): LoaderView[] {
   const views = new Map<Address | undefined, LoaderView>();
-  for (const { object, parent, depth: _, ...rest } of loaderTree(loaderUse(reading.vm, reading.task))) {
+  for (const { object, parent, depth: _, ...rest } of loaderTree(loaderUse(reading.image, reading.task))) {
     const view = object === 0 ? null : javaObject(reading, object, reading.objects.classOf(object));
     views.set(object, { ...rest, object: view, parent: views.get(parent) });
   }

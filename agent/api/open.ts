@@ -1,22 +1,22 @@
 // The library's entry point: `open()`, and the object that it returns.
 
+import { dumpCapabilities, dumpRelease } from '../analysis/dump-facts.js';
 import { findText } from '../analysis/heap/find-text.js';
 import { histogram, liveHistogram } from '../analysis/heap/histogram.js';
 import { classesNamed, instantiableClasses, objectAddress } from '../analysis/heap/look-up.js';
 import type { Waste } from '../analysis/heap/waste/finding.js';
 import { wasteOf } from '../analysis/heap/waste/waste.js';
+import { isDump, type JavaImage, pathOf, vmOf } from '../analysis/image.js';
 import { type Triage, triage } from '../analysis/triage/triage.js';
 import { type FindingRow, findingRow } from '../analysis/triage/wording.js';
 import { limitsOf, type OpenFile, openFilesOf, type ProcessLimits } from '../analysis/vm/activity.js';
 import { type Capability, capabilitiesOf } from '../analysis/vm/capabilities.js';
 import { type Crash, crashOf } from '../analysis/vm/crash/crash.js';
-import { systemProperties } from '../analysis/vm/process.js';
 import { type Region, regionsOf } from '../analysis/vm/regions.js';
 import { hex } from '../base/address.js';
 import { badInput } from '../base/errors.js';
 import { type Problem, Task } from '../base/task.js';
 import { hasCardTable } from '../hotspot/gc/cards/layout.js';
-import { classTable } from '../hotspot/oops/readers.js';
 import { type EventLog, eventLogs } from '../hotspot/runtime/events/event-logs.js';
 import { type FlagValue, readFlag } from '../hotspot/runtime/flags/flags.js';
 import { type Collector, collectorOf } from '../hotspot/runtime/layout.js';
@@ -24,6 +24,7 @@ import { perfCounters } from '../hotspot/runtime/perf-data.js';
 import { findSymbol, type SymbolMatch, symbolTables, type VmSymbol } from '../hotspot/symbols/symbol-table.js';
 import { findIn, stringTables } from '../hotspot/tables/tables.js';
 import { withMemoryGuard } from '../io/resources.js';
+import { systemProperties } from '../java/system.js';
 import { Reading } from '../model/reading.js';
 import { type Release, releaseSummary } from '../typedb/layout.js';
 import type { Vm } from '../typedb/vm.js';
@@ -31,7 +32,8 @@ import { type AddressLike, addressOf, type ClassLike, classText, optionsOf, text
 import { type CardsView, cardsView } from './cards-view.js';
 import { classView, instanceViews, javaObject } from './java-object.js';
 import { type FootprintView, footprintView, type LoaderView, loaderViews } from './memory-views.js';
-import { type OpenOptions, openImage } from './open-image.js';
+import { type OpenOptions, openJavaImage } from './open-image.js';
+import { publicImage } from './public/checks.js';
 import type { Vm as PublicVm } from './public/types.js';
 import { type RemsetView, remsetViews } from './remset-view.js';
 import { type StructView, structView } from './struct-view.js';
@@ -54,7 +56,12 @@ export class JvmImage {
 
   /** What the package's functions take as their `vm`. */
   get raw(): PublicVm {
-    return this.#reading.vm;
+    return publicImage(this.#reading.image);
+  }
+
+  /** Whether it is a heap dump. Then a member that needs the VM's own memory, such as `flag`, throws. */
+  get isHeapDump(): boolean {
+    return isDump(this.#reading.image);
   }
 
   /** All that could not be read so far. What you have read is whole only while this is empty. */
@@ -63,7 +70,7 @@ export class JvmImage {
   }
 
   get release(): Release & { readonly tested: boolean } {
-    return this.#read('the release', releaseSummary);
+    return this.#readAny('the release', (image) => (isDump(image) ? dumpRelease(image) : releaseSummary(image)));
   }
 
   get collector(): Collector {
@@ -72,7 +79,9 @@ export class JvmImage {
 
   /** What can and cannot be read, as "coldspot info" lists it. */
   get capabilities(): Capability[] {
-    return this.#read('the capabilities', capabilitiesOf);
+    return this.#readAny('the capabilities', (image, task) =>
+      isDump(image) ? dumpCapabilities(image, task) : capabilitiesOf(image, task),
+    );
   }
 
   /** Why the JVM died. */
@@ -83,9 +92,9 @@ export class JvmImage {
   /** What is wrong, gravest first, as "coldspot triage" finds it. With an earlier image, also what grew. */
   triage(options: { earlier?: JvmImage } = {}): TriageView {
     const other = optionsOf(options, '{ earlier: open("before.core") }').earlier;
-    const earlier = other ? other.#reading.vm : undefined;
-    const { findings, ...rest } = this.#read('the triage', (vm, task) => triage(vm, task, { earlier }));
-    const images = [earlier ?? [], this.#reading.vm].flat().map(({ image }) => image.file?.path ?? 'IMAGE');
+    const earlier = other ? other.#reading.image : undefined;
+    const { findings, ...rest } = this.#readAny('the triage', (image, task) => triage(image, task, { earlier }));
+    const images = [earlier ?? [], this.#reading.image].flat().map((image) => pathOf(image) ?? 'IMAGE');
     return { ...rest, findings: findings.map((each) => findingRow(each, images)) };
   }
 
@@ -96,8 +105,8 @@ export class JvmImage {
 
   /** Every loaded class. */
   get classes(): ClassView[] {
-    return this.#read('the classes', (vm, task) =>
-      classTable(vm, task).loaded.map((type) => classView(this.#reading, type)),
+    return this.#readAny('the classes', (_, task) =>
+      this.#reading.heap.classes(task).loaded.map((type) => classView(this.#reading, type)),
     );
   }
 
@@ -133,7 +142,7 @@ export class JvmImage {
   /** Objects and bytes by class, most bytes first. */
   histogram(options: { live?: boolean } = {}): { class: ClassView; instances: number; bytes: number }[] {
     const { live } = optionsOf(options, '{ live: true }');
-    const { classes } = this.#read('the histogram', (_, task) =>
+    const { classes } = this.#readAny('the histogram', (_, task) =>
       (live ? liveHistogram : histogram)(this.#reading.heap, task),
     );
     return classes.map(({ type, ...counts }) => ({ class: classView(this.#reading, type), ...counts }));
@@ -152,7 +161,7 @@ export class JvmImage {
   /** Duplicates, empty and sparse collections, and what awaits finalization, largest first. */
   waste(): (Omit<Waste, 'sample'> & { sample?: JavaObject })[] {
     const reading = this.#reading;
-    return this.#read('the waste', (_, task) => wasteOf(reading.heap, task)).map(({ sample, ...finding }) => ({
+    return this.#readAny('the waste', (_, task) => wasteOf(reading.heap, task)).map(({ sample, ...finding }) => ({
       ...finding,
       sample: sample === undefined ? undefined : javaObject(reading, sample, reading.objects.classOf(sample)),
     }));
@@ -214,17 +223,17 @@ export class JvmImage {
 
   /** All of the process's memory, by what owns it. */
   get footprint(): FootprintView {
-    return this.#read('the footprint', () => footprintView(this.#reading));
+    return this.#readAny('the footprint', () => footprintView(this.#reading));
   }
 
   /** Each parent comes before its children. */
   get loaders(): LoaderView[] {
-    return this.#read('the loaders', () => loaderViews(this.#reading));
+    return this.#readAny('the loaders', () => loaderViews(this.#reading));
   }
 
   /** The system properties. */
   get properties(): Map<string, string> {
-    return new Map(this.#read('the properties', systemProperties));
+    return new Map(this.#readAny('the properties', () => systemProperties(this.#reading.objects)));
   }
 
   /** The open descriptors. Only a snapshot of a running JVM has them. */
@@ -262,20 +271,24 @@ export class JvmImage {
   }
 
   #allThreads(): ThreadViews {
-    this.#threads = this.#read('the threads', () => this.#threads ?? threadViews(this.#reading));
+    this.#threads = this.#readAny('the threads', () => this.#threads ?? threadViews(this.#reading));
     return this.#threads;
   }
 
+  #readAny<T>(what: string, step: (image: JavaImage, task: Task) => T): T {
+    const { image, task } = this.#reading;
+    return this.#reading.read(what, () => step(image, task));
+  }
+
   #read<T>(what: string, step: (vm: Vm, task: Task) => T): T {
-    const { vm, task } = this.#reading;
-    return this.#reading.read(what, () => step(vm, task));
+    return this.#readAny(what, (image, task) => step(vmOf(image), task));
   }
 }
 
-/** Opens an ELF core or a snapshot, plain or compressed, read-only. */
+/** Opens an ELF core, a snapshot or a heap dump, plain or compressed, read-only. */
 export function open(path: string, options: OpenOptions = {}): JvmImage {
   const checked = optionsOf(options, '{ javaHome }');
   return new JvmImage(
-    new Reading(openImage(textOf(path, "a file's path"), checked), new Task(withMemoryGuard(checked.progress))),
+    new Reading(openJavaImage(textOf(path, "a file's path"), checked), new Task(withMemoryGuard(checked.progress))),
   );
 }

@@ -1,14 +1,12 @@
 // The library's views of threads, frames and local variables.
 
-import { mixedStackOf } from '../analysis/vm/threads/mixed-stack.js';
+import type { ImageThread } from '../analysis/image-threads.js';
 import type { Stall } from '../analysis/vm/threads/stalls.js';
 import type { Address } from '../base/address.js';
 import { typeName } from '../formats/classfile/class-names.js';
 import type { Local } from '../hotspot/threads/frames/locals.js';
-import type { MixedEntry } from '../hotspot/threads/frames/machine-frames.js';
-import type { ThreadInfo } from '../hotspot/threads/thread-info.js';
 import type { ThreadState, Wait } from '../java/threads.js';
-import { frameLocals, frameModel } from '../model/frames.js';
+import { frameLocals, frameModel, type ImageEntry, mixedEntriesOf } from '../model/frames.js';
 import type { Reading } from '../model/reading.js';
 import { ThreadModel } from '../model/threads.js';
 import type { FieldValue } from './field-proxy.js';
@@ -29,7 +27,8 @@ export interface LocalView {
 }
 
 export interface FrameView {
-  readonly kind: 'interpreted' | 'compiled' | 'inlined' | 'native' | 'machine' | 'gap';
+  /** A Java frame of a heap dump is `java`, since that does not say how it was running. */
+  readonly kind: 'interpreted' | 'compiled' | 'inlined' | 'native' | 'java' | 'machine' | 'gap';
   readonly class?: string;
   readonly method?: string;
   readonly file?: string;
@@ -38,7 +37,7 @@ export interface FrameView {
   readonly locks: readonly (JavaObject | null)[];
   /** For a gap in the stack: what is unknown. */
   readonly gap?: string;
-  /** `this`, the arguments and the locals of a Java frame. */
+  /** `this`, the arguments and the locals of a Java frame. A heap dump has only the objects among them, with no names. */
   readonly locals?: readonly LocalView[];
   readonly pc?: Address;
   readonly function?: string;
@@ -88,13 +87,13 @@ export interface ThreadViews {
 }
 
 export function threadViews(reading: Reading): ThreadViews {
-  const { vm, task, objects } = reading;
-  const model = new ThreadModel(vm, task);
-  const viewsOf = (some: readonly ThreadInfo[]): ThreadView[] => some.flatMap((thread) => views.get(thread) ?? []);
-  const views = new Map<ThreadInfo | undefined, ThreadView>();
+  const { image, task, objects } = reading;
+  const model = new ThreadModel(image, task);
+  const viewsOf = (some: readonly ImageThread[]): ThreadView[] => some.flatMap((thread) => views.get(thread) ?? []);
+  const views = new Map<ImageThread | undefined, ThreadView>();
   const objectAt = (address: Address = 0): JavaObject | null =>
     address === 0 ? null : javaObject(reading, address, objects.classOf(address));
-  const frameView = (entry: MixedEntry): FrameView => {
+  const frameView = (entry: ImageEntry): FrameView => {
     const frame = frameModel(entry);
     if (frame.kind === 'gap') return { ...frame, locks: [] };
     if (frame.kind === 'machine') {
@@ -111,7 +110,7 @@ export function threadViews(reading: Reading): ThreadViews {
       locks: locks.map((monitor) => objectAt(monitor)),
       get locals() {
         return reading.read('the locals', () =>
-          frameLocals(vm, frame.frame, task).map((local) => localView(reading, local)),
+          frameLocals(image, frame.frame, task).map((local) => localView(reading, local)),
         );
       },
     };
@@ -135,7 +134,7 @@ export function threadViews(reading: Reading): ThreadViews {
         return read(() => thread.stack.map(frameView));
       },
       get mixedFrames() {
-        return read(() => mixedStackOf(vm, thread, task).map(frameView));
+        return read(() => mixedEntriesOf(image, thread, task).map(frameView));
       },
       get waitsFor() {
         const wait = model.waits.get(thread);

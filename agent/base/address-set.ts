@@ -2,7 +2,7 @@
 
 import { type Address, WORD } from './address.js';
 
-const CHUNK_BYTES = 2 ** 20;
+export const CHUNK_BYTES = 2 ** 20;
 const CHUNK_BITS = CHUNK_BYTES / WORD;
 const CHUNK_WORDS = CHUNK_BITS / 32;
 export const BYTES_PER_BIT_WORD = 32 * WORD;
@@ -75,6 +75,13 @@ export class AddressSet {
     this.ranks = data.ranks;
   }
 
+  /** A sealed set, from the `bits` of one that was made for the same spaces. */
+  static sealed(spaces: UsedParts, bits: Int32Array): AddressSet {
+    const set = new AddressSet({ ...emptyBits(spaces, false), bits });
+    set.seal();
+    return set;
+  }
+
   get data(): AddressBits {
     const { start, wordOfChunk, chunkOfSlot, bits, ranks } = this;
     return { start, wordOfChunk, chunkOfSlot, bits, ranks };
@@ -105,6 +112,23 @@ export class AddressSet {
     const offset = address - this.start;
     const word = this.wordOf(offset);
     if (word >= 0) this.bits[word] |= 1 << (offset >>> 3);
+  }
+
+  /** Adds the first `count` addresses. Several threads may do this to a shared set at once. */
+  addShared(addresses: Float64Array, count: number): void {
+    let word = -1;
+    let pending = 0;
+    for (let index = 0; index < count; index++) {
+      const offset = addresses[index] - this.start;
+      const next = this.wordOf(offset);
+      if (next !== word) {
+        if (word >= 0) Atomics.or(this.bits, word, pending);
+        word = next;
+        pending = 0;
+      }
+      pending |= 1 << (offset >>> 3);
+    }
+    if (word >= 0) Atomics.or(this.bits, word, pending);
   }
 
   /** Adds every word from `start` up to `end`. */

@@ -57,6 +57,20 @@ export type ColumnsOf<A extends Arrays> = { readonly [Name in keyof A]: Column<A
 export const columnsOf = <A extends Arrays>(arrays: A): ColumnsOf<A> =>
   Object.fromEntries(Object.entries(arrays).map(([name, array]) => [name, new Column(array)])) as ColumnsOf<A>;
 
+export const wholeArrays = <A extends Arrays>(columns: ColumnsOf<A>): A =>
+  Object.fromEntries(Object.entries(columns).map(([name, column]) => [name, column.all])) as A;
+
+/** Arrays of one type, end to end. */
+export function concatenated<T extends NumberArray>(Type: new (length: number) => T, parts: readonly T[]): T {
+  const whole = new Type(parts.reduce((sum, { length }) => sum + length, 0));
+  let at = 0;
+  for (const part of parts) {
+    whole.set(part, at);
+    at += part.length;
+  }
+  return whole;
+}
+
 /** The first index of a sorted array whose entry is not below the value. */
 export function lowerBound(sorted: ArrayLike<number>, value: number): number {
   let low = 0;

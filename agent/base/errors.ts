@@ -87,6 +87,7 @@ export const LIMITS = {
   'members of one class': 1 << 20,
   'blocks of handles': 1 << 26,
   monitors: 1 << 26,
+  'dumps in one file': 10_000,
   threads: 1_000_000,
   'frames of one stack': 1_000_000,
 } as const;

@@ -3,7 +3,7 @@
 import { ImageError } from './errors.js';
 import { type Problem, Task } from './task.js';
 
-/** What resolvers take as their argument: a Vm, or a HeapSource. */
+/** What resolvers take as their argument: a Vm, a Dump, or a HeapSource. */
 export interface Resolvable {
   /** The results so far, by the function that computed each. */
   readonly resolved: Map<object, unknown>;
@@ -27,6 +27,16 @@ export function resolveOnce<Owner extends Resolvable, T>(resolve: (owner: Owner)
     if (result instanceof ImageError) throw result;
     return result as T;
   };
+}
+
+/** Runs some work, and then forgets all that resolvers computed during it, so that their memory is free again. */
+export function forgetting<T>({ resolved }: Resolvable, work: () => T): T {
+  const kept = new Set(resolved.keys());
+  try {
+    return work();
+  } finally {
+    for (const resolve of resolved.keys()) if (!kept.has(resolve)) resolved.delete(resolve);
+  }
 }
 
 /** A truncated or damaged image makes every answer partial, even one that did not read the damaged part. */

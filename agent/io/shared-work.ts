@@ -120,6 +120,18 @@ export class SharedWork {
   }
 }
 
+/** Like `share`, but without helpers it does all the work in this thread. */
+export function* eachResult<Result>(
+  helpers: SharedWork | undefined,
+  order: unknown,
+  count: number,
+  work: (index: number) => Result,
+  onWait: () => void,
+): Generator<Result> {
+  if (helpers) yield* helpers.share(order, count, work, onWait);
+  else for (let index = 0; index < count; index++) yield work(index);
+}
+
 /** The buffers of the typed arrays in a result. */
 function buffersIn(value: unknown): ArrayBuffer[] {
   if (ArrayBuffer.isView(value)) return value.buffer instanceof ArrayBuffer ? [value.buffer] : [];

@@ -18,12 +18,15 @@ const BLOCK = 1 << 14;
 const MOST_BLOCKS_AT_ONCE = 32;
 const SIZE_FIELD = Float64Array.BYTES_PER_ELEMENT;
 /**
- * After this many bytes we check that the file is a core, and read from its headers how large it should be. It may exceed
- * that size by as much, for the tables that follow the last segment.
+ * After this many bytes we check that the file is an image, and read from its headers how large it should be. It may exceed
+ * that size by as much, for the tables that follow a core's last segment.
  */
 const HEADROOM = 1 << 28;
 
-/** Gives the size that the start of an unpacked file promises, or throws if that is not of the kind wanted. */
+/**
+ * Gives the size that the start of an unpacked file promises, or throws if that is no image. It is asked again when the file
+ * outgrows that, since a heap dump states the size of only one record at a time.
+ */
 export type SizeInHeaders = (start: ByteSource) => number;
 
 interface BlockTable {
@@ -75,7 +78,7 @@ function writeBlocks(writer: SealedWriter, pieces: Iterable<Uint8Array>, sizeInH
   const numbers: number[] = [];
   const checksums: number[] = [];
   let size = 0;
-  let expected: number | undefined;
+  let expected = 0;
   const table = (): BlockTable => ({ size, numbers: Int32Array.from(numbers), checksums: Uint32Array.from(checksums) });
   const promisedSize = (): number => {
     const known = table();
@@ -99,17 +102,17 @@ function writeBlocks(writer: SealedWriter, pieces: Iterable<Uint8Array>, sizeInH
     size += piece.length;
     if (writer.size > cacheLimit())
       throw refuse(`the cache's limit of ${cacheLimit()} bytes; raise COLDSPOT_CACHE_GIB, or unpack it yourself`);
-    if (size < HEADROOM) return;
-    expected ??= promisedSize();
+    if (size < expected + HEADROOM) return;
+    expected = promisedSize();
     if (expected > LIMITS['unpacked bytes'])
       throw refuse(`the limit of ${LIMITS['unpacked bytes']} bytes; unpack it yourself`);
-    if (size > expected + HEADROOM)
-      throw refuse(`the ${expected} bytes that its headers describe, so it is not a core`);
+    if (size >= expected + HEADROOM)
+      throw refuse(`the ${expected} bytes that its headers describe, so it is not a core or a heap dump`);
   };
   inPieces((sink) => {
     for (const piece of pieces) sink(piece);
   }, addPiece);
-  // This throws if the file is no core, so that no other file is kept.
+  // This throws if the file is no image, so that no other file is kept.
   promisedSize();
   const whole = table();
   const parts = [Float64Array.of(size), whole.numbers, whole.checksums];
@@ -122,7 +125,7 @@ export interface PackedImage {
   readonly identity: string;
 }
 
-/** The unpacked bytes of a compressed core. A copy that is missing, damaged or another file's is made again. It closes `source`. */
+/** The unpacked bytes of a compressed image. A copy that is missing, damaged or another file's is made again. It closes `source`. */
 export function unpackedCopy(
   { source, compression, identity }: PackedImage,
   progress: ProgressListener,

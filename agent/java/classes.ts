@@ -69,7 +69,7 @@ export abstract class JavaClass {
   constructor(
     /** Classes are numbered from 0 without gaps, so that a typed array can hold a value for each. */
     readonly id: number,
-    /** Tells apart the classes of one name that different loaders have. In HotSpot it is the address of the Klass. */
+    /** Tells apart the classes of one name that different loaders have. It is the address of the Klass or, in a heap dump, of the mirror. */
     readonly address: Address,
     /** Its name as the VM spells it, with slashes: `java/lang/String`. */
     readonly internalName: string,
@@ -114,6 +114,11 @@ export abstract class JavaClass {
 
   /** Whether the collector of this JVM clears a PhantomReference by itself. */
   protected abstract get clearsPhantomReferences(): boolean;
+
+  /** Whether it may be an interface whose implementations the image does not record, as a heap dump does not. */
+  get hasUnknownSubtypes(): boolean {
+    return false;
+  }
 
   /** The signature of an array's elements. The VM's filler arrays hold ints, whatever their name says. */
   get elementSignature(): string {
@@ -181,12 +186,18 @@ export interface JavaLoader {
   readonly classes: readonly JavaClass[];
 }
 
+/** Whether the loaders of this class are the platform or the application loader, whose classes are never unloaded. */
+export const isBuiltInLoader = (type: JavaClass | undefined): boolean =>
+  /^(jdk\/internal\/loader\/ClassLoaders|sun\/misc\/Launcher)\$/.test(type?.internalName ?? '');
+
 /** All the classes of one heap. */
 export interface JavaClasses {
   /** Every class, at the index of its id. It can grow during a walk, which may meet a class that was never loaded. */
   readonly byId: readonly JavaClass[];
   readonly loaded: readonly JavaClass[];
   readonly loaders: readonly JavaLoader[];
+  /** The class that has this `address`, if any. */
+  at(address: Address): JavaClass | undefined;
   /** Undefined if no loader lists the class. */
   loaderOf(type: JavaClass): JavaLoader | undefined;
 }

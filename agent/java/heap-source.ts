@@ -3,7 +3,7 @@
 import type { Address, Range } from '../base/address.js';
 import { type Resolvable, resolveOnceWithProblems } from '../base/resolver.js';
 import type { Task } from '../base/task.js';
-import type { IndexFile, IndexLocation } from '../io/index-file.js';
+import type { IndexStore } from '../io/indexed.js';
 import type { JavaClass, JavaClasses } from './classes.js';
 import type { HeapWalk, LeftOut } from './heap-walk.js';
 import type { ObjectReader } from './object-reader.js';
@@ -16,6 +16,13 @@ export interface FoundObject {
   readonly size: number;
 }
 
+/** The first two are by class id. */
+export interface ClassTotals {
+  readonly instances: Float64Array;
+  readonly bytes: Float64Array;
+  readonly unparsedBytes: number;
+}
+
 /** Work that is done on each part of a heap, in any thread. Its input and results cross threads, so they are plain data. */
 export interface HeapJob<Input, Result> {
   /** A worker thread finds the job by this, in the list in api/heap-thread.ts. */
@@ -26,21 +33,18 @@ export interface HeapJob<Input, Result> {
   prepare(heap: HeapSource, input: Input, task: Task): (walk: HeapWalk, task: Task) => Result;
 }
 
-/** Where the results about one image are kept between runs. */
-export interface IndexStore {
-  locationOf(name: string): IndexLocation;
-  /** An index is read on demand, so it stays open until the image is closed. */
-  closeWithImage(index: IndexFile): void;
-}
-
 /** A Java heap, wherever it is read from. Each method reports what it could not read to its task. */
 export interface HeapSource extends Resolvable {
   /** The ranges of addresses that objects lie in, from `start` up to `top`, in order. An AddressSet is made from them. */
   readonly usedRanges: readonly { readonly start: Address; readonly top: Address }[];
-  /** The total size of those ranges. */
+  /** About how many bytes the objects take. */
   readonly usedBytes: number;
-  /** False if a walk finds only the objects that some reference leads to, as on ZGC. */
-  readonly hasGarbage: boolean;
+  /** Which objects a walk finds, in words. On ZGC it is only those that some reference leads to. */
+  readonly coverage: string;
+  /** Why an object that no root leads to may be live all the same. Absent if it cannot be. */
+  readonly unreachedNote?: string;
+  /** Set if the source has counted its objects already, so that a histogram needs no walk. */
+  readonly classTotals?: ClassTotals;
   /** Undefined if nothing is to be kept for this image. */
   readonly indexStore: IndexStore | undefined;
   readonly reachability: ReachabilitySource;
@@ -75,8 +79,11 @@ export interface HeapSource extends Resolvable {
   /** The name of the collector's space that an object is in, such as "eden". */
   spaceOf(object: Address): string | undefined;
 
-  /** Whether an error, from reading what `holder` refers to, shows only that the holder is dead, and is no sign of damage. */
-  isStaleRead(holder: Address, error: unknown, task: Task): boolean;
+  /**
+   * For an error from reading what `holder` refers to, a text to show in place of the value. Undefined if the error is a sign of
+   * damage. It is none if the holder is dead, for example.
+   */
+  explainFailedRead(holder: Address, error: unknown, task: Task): string | undefined;
 }
 
 /** Makes a function whose result may be partial compute once for each heap: see `resolveOnceWithProblems`. */

@@ -74,6 +74,11 @@ export abstract class ObjectReader {
   /** The method with this id in its class. An exception's backtrace records its frames by such ids. */
   abstract methodWithId(type: JavaClass, id: number): MethodInfo | undefined;
 
+  /** The instance fields whose values the image has for this object. */
+  instanceFieldsOf(object: Address): readonly JavaField[] {
+    return this.classOf(object).instanceFields;
+  }
+
   /** Whether an object has an instance field of this name. */
   has(object: Address, name: string): boolean {
     return this.classOf(object).field(name) !== undefined;
@@ -105,12 +110,17 @@ export abstract class ObjectReader {
       throw new ImageError('corrupt', `the text at ${hex(array)} is a ${type.name}, not bytes or chars`, array);
     // Since JEP 254 the characters are in a byte[], and `coder` says whether they are Latin-1 (0) or UTF-16.
     const width = type.elementShift === 1 || (!isBare && this.primitive(object, 'coder') !== 0) ? 2 : 1;
-    const length = (this.lengthOf(array) * 2 ** type.elementShift) / width;
+    // Until JDK 7u6, several Strings could each have a part of one array.
+    const isSlice = !isBare && this.classOf(object).field('offset')?.owner.internalName === 'java/lang/String';
+    const start = isSlice ? Number(this.primitive(object, 'offset')) : 0;
+    const length = isSlice
+      ? Number(this.primitive(object, 'count'))
+      : (this.lengthOf(array) * 2 ** type.elementShift) / width;
     if (Math.min(limit, length) > constants.MAX_STRING_LENGTH)
       throw new ImageError('corrupt', `the text at ${hex(array)} claims ${length} characters`, array);
     if (length === 0) return { text: '', length };
-    const bytes = this.arrayBytes(array, 0, width * Math.min(limit, length));
-    return { text: bytes.toString(width === 2 ? 'utf16le' : 'latin1'), length };
+    const bytes = this.arrayBytes(array, width * start, width * Math.min(limit, length));
+    return { text: width === 2 ? this.wideText(bytes, type) : bytes.toString('latin1'), length };
   }
 
   /** What is at an offset of an object, such as `next`, `[7]`, `static Shop.sessions` or `header`. */
@@ -136,6 +146,11 @@ export abstract class ObjectReader {
       return loader === 0 ? 'bootstrap' : loader && this.classOf(loader).name;
     });
     return name || 'unknown';
+  }
+
+  /** Decodes UTF-16 that `arrayBytes` has given for an array of this class. */
+  protected wideText(bytes: Buffer, _array: JavaClass): string {
+    return bytes.toString('utf16le');
   }
 
   private field(object: Address, name: string): JavaField {

@@ -25,6 +25,12 @@ export interface FrozenFrames {
 
 /** The part of a HeapSource from which the object graph is built. */
 export interface ReachabilitySource {
+  /**
+   * True if the image has lost some holders, as a truncated heap dump has. An object that no root reaches may then be live, so
+   * the graph keeps it, under a root of the kind `lost holder`.
+   */
+  readonly hasLostHolders: boolean;
+
   /** Numbers all objects, and reads their references. This is the hot loop of the graph, so each source has its own. */
   readObjects(task: Task): NumberedObjects;
 

@@ -20,7 +20,9 @@ export type RootKind =
   | 'compiled code'
   | 'monitor'
   | 'pending reference'
-  | 'marked object';
+  | 'marked object'
+  | 'unknown'
+  | 'lost holder';
 
 export interface Root {
   readonly object: Address;
@@ -47,6 +49,7 @@ const TRANSIENT_KINDS: readonly RootKind[] = [
   'compiled code',
   'monitor',
   'pending reference',
+  'unknown',
 ];
 
 /**

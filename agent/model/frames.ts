@@ -1,16 +1,20 @@
 // The frames of a stack, as the commands and the library both show them.
 
+import { type JavaImage, javaHeapOf, vmOf } from '../analysis/image.js';
+import { type ImageThread, isVmThread } from '../analysis/image-threads.js';
+import { mixedStackOf } from '../analysis/vm/threads/mixed-stack.js';
 import type { Address } from '../base/address.js';
 import type { Task } from '../base/task.js';
 import { objectReader } from '../hotspot/oops/readers.js';
 import { FrameReader, type JavaFrame } from '../hotspot/threads/frames/frame-reader.js';
 import { type Local, localsOf } from '../hotspot/threads/frames/locals.js';
-import { isMachine, type MixedEntry } from '../hotspot/threads/frames/machine-frames.js';
+import type { MixedEntry } from '../hotspot/threads/frames/machine-frames.js';
+import type { DumpFrame } from '../hprof/threads.js';
 import { type Gap, isFrame } from '../java/threads.js';
-import type { Vm } from '../typedb/vm.js';
 
 export interface JavaFrameModel {
-  readonly kind: 'interpreted' | 'compiled' | 'inlined' | 'native';
+  /** It is `java` in a heap dump, which does not say how the method was running. */
+  readonly kind: 'interpreted' | 'compiled' | 'inlined' | 'native' | 'java';
   readonly class: string;
   readonly method: string;
   readonly file: string | undefined;
@@ -21,7 +25,7 @@ export interface JavaFrameModel {
   /** The objects that it has locked. 0 stands for one that cannot be read. */
   readonly locks: readonly Address[];
   /** What `frameLocals` takes. */
-  readonly frame: JavaFrame;
+  readonly frame: JavaFrame | DumpFrame;
 }
 
 /** A frame of C, C++ or one of the VM's stubs. */
@@ -40,8 +44,11 @@ export interface MachineFrameModel {
 
 export type FrameModel = JavaFrameModel | MachineFrameModel | ({ readonly kind: 'gap' } & Gap);
 
-export function frameModel(entry: MixedEntry): FrameModel {
-  if (isMachine(entry)) {
+/** An entry of a stack, from any image. */
+export type ImageEntry = MixedEntry | DumpFrame;
+
+export function frameModel(entry: ImageEntry): FrameModel {
+  if ('native' in entry) {
     const { native, place } = entry;
     return {
       kind: 'machine',
@@ -62,12 +69,23 @@ export function frameModel(entry: MixedEntry): FrameModel {
     file: method.sourceFile,
     line,
     module: method.module,
-    isObsolete: method.isObsolete,
+    isObsolete: entry.kind !== 'java' && entry.method.isObsolete,
     locks: monitors,
     frame: entry,
   };
 }
 
-/** `this`, the arguments and the local variables of a Java frame. */
-export const frameLocals = (vm: Vm, frame: JavaFrame, task: Task): Local[] =>
-  localsOf(FrameReader.of(objectReader(vm, task)), frame);
+/** `this`, the arguments and the local variables of a Java frame. A heap dump has only the objects among them, with no names. */
+export function frameLocals(image: JavaImage, frame: JavaFrame | DumpFrame, task: Task): Local[] {
+  if (frame.kind !== 'java') return localsOf(FrameReader.of(objectReader(vmOf(image), task)), frame);
+  const objects = javaHeapOf(image).objects(task);
+  return frame.references.map((address, index) => ({
+    name: `reference ${index + 1}`,
+    signature: `L${objects.tryClassOf(address)?.name ?? 'java.lang.Object'};`,
+    value: { kind: 'reference', address },
+  }));
+}
+
+/** A thread's Java frames, with those of C, C++ and the VM among them. A heap dump has none of those. */
+export const mixedEntriesOf = (image: JavaImage, thread: ImageThread, task: Task): readonly ImageEntry[] =>
+  isVmThread(thread) ? mixedStackOf(vmOf(image), thread, task) : thread.stack;

@@ -1,14 +1,15 @@
 // The state that the library's views and the commands share while they read one image.
 
+import { type JavaImage, javaHeapOf, vmOf } from '../analysis/image.js';
 import { badInput, ImageError } from '../base/errors.js';
 import { reportImageProblems } from '../base/resolver.js';
 import { Task } from '../base/task.js';
-import { heapSourceOf } from '../hotspot/heap/heap-source.js';
+import { NeedsVm } from '../hprof/dump-files.js';
 import type { HeapSource } from '../java/heap-source.js';
 import type { ObjectReader } from '../java/object-reader.js';
 import type { Vm } from '../typedb/vm.js';
 
-/** What all the views of one open image share: its VM, and the record of what could not be read. */
+/** What all the views of one open image share: the image, and the record of what could not be read. */
 export class Reading {
   /** Whether the last field that was read is a Java long, which its value does not show. */
   lastWasLong = false;
@@ -16,14 +17,19 @@ export class Reading {
   private reader?: ObjectReader;
 
   constructor(
-    readonly vm: Vm,
+    readonly image: JavaImage,
     readonly task: Task,
   ) {
-    reportImageProblems(vm, this.task);
+    reportImageProblems(image, this.task);
+  }
+
+  /** Throws for a heap dump. */
+  get vm(): Vm {
+    return vmOf(this.image);
   }
 
   get heap(): HeapSource {
-    return heapSourceOf(this.vm);
+    return javaHeapOf(this.image);
   }
 
   get objects(): ObjectReader {
@@ -37,7 +43,8 @@ export class Reading {
     try {
       return step();
     } catch (error) {
-      if (error instanceof ImageError && error.kind !== 'bad-input') this.task.recover(what, error);
+      if (error instanceof ImageError && error.kind !== 'bad-input' && !(error instanceof NeedsVm))
+        this.task.recover(what, error);
       throw error;
     }
   }
@@ -63,7 +70,7 @@ export class Reading {
   }
 
   close(): void {
-    if (!this.isClosed) this.vm.close();
+    if (!this.isClosed) this.image.close();
     this.isClosed = true;
   }
 }

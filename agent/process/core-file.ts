@@ -12,6 +12,7 @@ import {
   PT_NOTE,
   parseNotes,
 } from '../formats/elf/elf.js';
+import { RECORD } from '../formats/hprof/records.js';
 import { type ByteSource, readBytes } from '../io/byte-source.js';
 import type { Arch } from './arch/arch.js';
 import { ARCHES } from './arch/arches.js';
@@ -31,7 +32,14 @@ const MAKE_ONE = 'make one with "coldspot snapshot PID -o FILE" or gcore';
 /** What people mistake for a core, by how the file starts. */
 const LOOKALIKES: readonly [RegExp, string][] = [
   [/^$/, `the file is empty; check "ulimit -c" and free disk space, or ${MAKE_ONE}`],
-  [/^JAVA PROFILE/, `this is an hprof heap dump, not a core; open it in Eclipse MAT or VisualVM, or ${MAKE_ONE}`],
+  [
+    /^(..portable heap dump|\/\/ Version: |0SECTION )/,
+    "this is an OpenJ9 heap dump or javacore, and coldspot reads only HotSpot's; open it in Eclipse MAT with DTFJ",
+  ],
+  [
+    new RegExp(`^${String.fromCharCode(RECORD.segment)}\0{4}`),
+    'this is one part of a parallel heap dump, and has no names; put it beside the main file, and give that',
+  ],
   [
     /^#\s+# (A fatal error|There is insufficient memory)/,
     'this is an hs_err crash log, not a core; its "Core dump" line says where the core went',

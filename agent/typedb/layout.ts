@@ -26,10 +26,10 @@ export const releaseOf = resolver((vm): Release => {
 /** These are not tested, but each lies between two releases that are. */
 const UNTESTED_MAJORS = [12, 13, 14, 15, 16, 18, 19];
 
-export function isTestedRelease(vm: Vm): boolean {
-  const { major } = releaseOf(vm);
-  return major <= NEWEST_TESTED_MAJOR && !UNTESTED_MAJORS.includes(major);
-}
+export const isTestedMajor = (major: number): boolean =>
+  major >= 8 && major <= NEWEST_TESTED_MAJOR && !UNTESTED_MAJORS.includes(major);
+
+export const isTestedRelease = (vm: Vm): boolean => isTestedMajor(releaseOf(vm).major);
 
 /** What to tell the user of a JDK that is not tested. */
 export function untestedNote(vm: Vm): string | undefined {

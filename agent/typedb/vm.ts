@@ -46,16 +46,6 @@ export class Vm implements Resolvable {
     return later;
   }
 
-  /** Runs some work, and then forgets all that resolvers computed during it, so that their memory is free again. */
-  forgetting<T>(work: () => T): T {
-    const kept = new Set(this.resolved.keys());
-    try {
-      return work();
-    } finally {
-      for (const resolve of this.resolved.keys()) if (!kept.has(resolve)) this.resolved.delete(resolve);
-    }
-  }
-
   object(type: Names, address: Address): VMObject {
     return new VMObject(this, this.types.type(type).name, address);
   }

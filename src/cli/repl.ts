@@ -2,11 +2,11 @@
 
 import { once } from 'node:events';
 import type { AsyncCompleter } from 'node:readline';
+import type { JavaImage } from '../../agent/analysis/image.js';
 import { fieldNamesOf } from '../../agent/api/field-proxy.js';
 import { JvmImage } from '../../agent/api/open.js';
 import type { Task } from '../../agent/base/task.js';
 import { Reading } from '../../agent/model/reading.js';
-import type { Vm } from '../../agent/typedb/vm.js';
 import { translated } from '../queries/expressions/compile.js';
 import { OPERATORS, OPERATORS_NAME } from '../queries/expressions/java-operators.js';
 import { resultText } from '../queries/expressions/results.js';
@@ -46,7 +46,7 @@ export function completeJava(
 const safe = (text: string): string => text.split('\n').map(visible).join('\n');
 
 /** A prompt on the process's own terminal. Problems are told as they are met. */
-export async function runRepl(image: Vm, task: Task, warn: (message: string) => void): Promise<void> {
+export async function runRepl(image: JavaImage, task: Task, warn: (message: string) => void): Promise<void> {
   const vm = new JvmImage(new Reading(image, task));
   const told = new Set<string>();
   const writer = (result: unknown): string => {

@@ -111,6 +111,8 @@ async function present(
     if (terminal.isClosed) break;
   }
   await terminal.write(pending);
+  // A layout of its own has no summary, and the reader must still learn which dump it is about.
+  if (answer.text && isTable(presentation) && answer.summary.dump) terminal.warn(`this is dump ${answer.summary.dump}`);
   const { problems } = task;
   for (const { kind, message } of problems) terminal.warn(`partial answer (${kind}): ${message}`);
   if (answer.isNo?.()) return EXIT.no;

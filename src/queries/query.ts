@@ -1,8 +1,11 @@
 // What a query is: a question about an image, with its parameters, needs and effects, whose answer is a summary and rows.
 
+import { choiceOf } from '../../agent/analysis/dump-facts.js';
+import { isDump, type JavaImage, wasRunning } from '../../agent/analysis/image.js';
 import { ImageError } from '../../agent/base/errors.js';
 import { reportImageProblems } from '../../agent/base/resolver.js';
 import type { Task } from '../../agent/base/task.js';
+import { NeedsVm } from '../../agent/hprof/dump-files.js';
 import type { HeapSource } from '../../agent/java/heap-source.js';
 import type { Reading } from '../../agent/model/reading.js';
 import type { Vm } from '../../agent/typedb/vm.js';
@@ -41,9 +44,10 @@ export type Arguments = { readonly [name: string]: ValueTypes[keyof ValueTypes] 
 
 /**
  * What a query reads of an image: the Java heap alone, the threads too, or the VM's own structures and the process. A query that
- * needs only the heap is given no `vm`, so it works on any HeapSource.
+ * needs only the heap is given no `vm`, so it works on any HeapSource. One that takes `any` image reads what that has. Only one that
+ * needs the VM refuses a heap dump.
  */
-export type Need = 'heap' | 'threads' | 'vm';
+export type Need = 'heap' | 'threads' | 'any' | 'vm';
 
 /** What a query does beside reading its images and answering. */
 export type Effect = 'writes files' | 'runs JavaScript' | 'pauses a process';
@@ -65,12 +69,14 @@ export interface HeapContext {
   readonly wantsWholeValues: boolean;
 }
 
-/** The context of a query that needs the threads or the VM. */
+/** The context of any other query. */
 export interface Context extends HeapContext {
-  /** The JVM in the image that the first operand names. */
+  /** The image that the first operand names. */
+  readonly image: JavaImage;
+  /** The same, for a query that needs the VM. It throws NeedsVm for a heap dump. */
   readonly vm: Vm;
   /** Opens another image, or gives it again if it is open. */
-  open(path: string): Vm;
+  open(path: string): JavaImage;
   /** This context, with another image in the place of the first operand. */
   withTarget(path: string): Context;
 }
@@ -161,22 +167,31 @@ export function indexedRows<R extends Row>(
 export const sumOf = (rows: readonly Row[], column: string): number =>
   rows.reduce((sum, row) => sum + Number(row[column] ?? 0), 0);
 
+function imageFor({ name, needs }: Query, context: Context): JavaImage {
+  try {
+    return needs === 'vm' ? context.vm : context.image;
+  } catch (error) {
+    throw error instanceof NeedsVm ? new NeedsVm(`the VM's own memory, which "${name}" reads`) : error;
+  }
+}
+
 /** Runs a query. What the image lacks becomes a problem beside a partial answer; a bad question throws. */
 export function runQuery(query: Query, context: Context, args: Arguments): ShownAnswer {
   const { task } = context;
   // An image that does not open is unusable input, and not a partial answer.
-  const vm = query.target ? undefined : context.vm;
+  const image = query.target ? undefined : imageFor(query, context);
   const notPaused = explainNotPaused(query.restsOn, task);
-  if (vm) reportImageProblems(vm, task);
+  if (image) reportImageProblems(image, task);
   let answer: Answer;
   try {
     answer = query.run(context, args);
   } catch (error) {
-    if (!vm || (error instanceof ImageError && ['bad-input', 'unsupported'].includes(error.kind))) throw error;
+    if (!image || (error instanceof ImageError && ['bad-input', 'unsupported'].includes(error.kind))) throw error;
     task.recover(query.name, error);
     return { summary: {}, columns: [], kinds: {}, rows: [] };
   }
-  if (vm?.image.wasRunning) answer.summary.notPaused = notPaused;
+  if (image && wasRunning(image)) answer.summary.notPaused = notPaused;
+  if (image && isDump(image)) answer.summary.dump = choiceOf(image);
   function* guarded(rows: Iterable<Row>): Generator<Row> {
     try {
       yield* rows;

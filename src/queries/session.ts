@@ -1,8 +1,8 @@
 // Opens images for queries, and closes them when the run ends.
 
-import { type OpenOptions, openImage } from '../../agent/api/open-image.js';
+import { type JavaImage, javaHeapOf, vmOf } from '../../agent/analysis/image.js';
+import { type OpenOptions, openImage, openJavaImage } from '../../agent/api/open-image.js';
 import type { ProgressListener, Task } from '../../agent/base/task.js';
-import { heapSourceOf } from '../../agent/hotspot/heap/heap-source.js';
 import { Reading } from '../../agent/model/reading.js';
 import type { Vm } from '../../agent/typedb/vm.js';
 import type { Context } from './query.js';
@@ -12,21 +12,23 @@ export type ImageOptions = Omit<OpenOptions, 'fs' | 'progress'>;
 
 /** Keeps images open from one query to the next. */
 export class Session {
-  private readonly images = new Map<string, Vm>();
+  private readonly images = new Map<string, JavaImage>();
 
   constructor(
     private readonly imageOptions: ImageOptions,
     private readonly streams: Pick<Context, 'input' | 'output'> = {},
   ) {}
 
-  open(path: string, progress: ProgressListener): Vm {
-    const vm = this.images.get(path) ?? openImage(path, { ...this.imageOptions, progress });
-    this.images.set(path, vm);
-    return vm;
+  /** `openFile` is used if the image is not open yet. */
+  open(path: string, progress: ProgressListener, openFile: typeof openJavaImage = openJavaImage): JavaImage {
+    const image = this.images.get(path) ?? openFile(path, { ...this.imageOptions, progress });
+    this.images.set(path, image);
+    return image;
   }
 
   context(target: string, task: Task, wantsWholeValues: boolean = false): Context {
-    const open = (path: string): Vm => this.open(path, task.progress);
+    const open = (path: string): JavaImage => this.open(path, task.progress);
+    const openVm = (): Vm => vmOf(this.open(target, task.progress, openImage));
     return {
       target,
       task,
@@ -36,16 +38,19 @@ export class Session {
       wantsWholeValues,
       ...this.streams,
       get heap() {
-        return heapSourceOf(open(target));
+        return javaHeapOf(open(target));
+      },
+      get image() {
+        return open(target);
       },
       get vm() {
-        return open(target);
+        return openVm();
       },
     };
   }
 
   close(): void {
-    for (const vm of this.images.values()) vm.close();
+    for (const image of this.images.values()) image.close();
     this.images.clear();
   }
 }

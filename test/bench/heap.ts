@@ -1,12 +1,21 @@
 import { execFileSync } from 'node:child_process';
 import { closeSync, fsyncSync, openSync, rmSync, writeSync } from 'node:fs';
-import { join } from 'node:path';
 import { Task } from '../../agent/api/index.ts';
 import { walkRanges } from '../../agent/hotspot/heap/walk/walk-ranges.ts';
 import { buildCases, withCase } from '../support/cases.ts';
 import { withVm } from '../support/damage.ts';
 import { coreWithObjects, jcmdWithObjects, jdk } from './fixtures.ts';
-import { coldspot, compare, duration, expectOutput, measure, report, reportRun, reportTarget } from './measure.ts';
+import {
+  coldspot,
+  compare,
+  duration,
+  expectOutput,
+  forgetIndexes,
+  measure,
+  report,
+  reportRun,
+  reportTarget,
+} from './measure.ts';
 
 const summaryOf = ({ output }) => JSON.parse(output).summary;
 const histoOf = (core) => coldspot('histo', core, '--json');
@@ -23,7 +32,6 @@ const readingMs = (core) =>
   });
 
 const peerHistogram = async (...heap) => (await jcmdWithObjects(...heap))('GC.class_histogram', '-all');
-const forgetIndexes = () => rmSync(join(process.env.XDG_CACHE_HOME, 'coldspot'), { recursive: true, force: true });
 
 /** Writes so many bytes, and waits for the disk if asked. */
 function writingMs(path, bytes, waits) {

@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buildWorkload } from '../support/jdks.ts';
+import { dumps, largeDumps } from './dumps.ts';
 import { deleteCores, jdk } from './fixtures.ts';
 
 import { histo, hits, hprof, malloc, questions, retained, scale, traced, triage, verify } from './heap.ts';
@@ -22,11 +23,13 @@ const SECTIONS = {
   questions,
   hits,
   hprof,
+  dumps,
   malloc,
   threads,
   snapshot,
   inspector,
   scale,
+  'large-dumps': largeDumps,
 };
 
 export default async function main(chosen) {

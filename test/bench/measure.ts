@@ -1,8 +1,12 @@
 import { spawnSync } from 'node:child_process';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { PROGRAM } from '../support/cli.ts';
 
 export const coldspot = (...words) => [process.execPath, PROGRAM, ...words.map(String)];
 export const BARE_NODE = [process.execPath, '-e', '0'];
+export const forgetIndexes = () =>
+  rmSync(join(process.env.XDG_CACHE_HOME, 'coldspot'), { recursive: true, force: true });
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 function runOnce(command, input) {

@@ -5,17 +5,16 @@ import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { openImage, Task, writeHprof } from '../../agent/api/index.ts';
 import { ask, cli } from '../support/cli.ts';
+import { VISUALVM_READER } from '../support/hprof.ts';
 import { collectorCases, jdks, jdksOf, RECENT, REQUIRED_MAJORS, ROOT, sample } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
-
-const READER = '/usr/share/visualvm/visualvm/modules/org-graalvm-visualvm-lib-jfluid-heap.jar';
 
 function readWithVisualVm(file) {
   const words = [
     '-Dstdout.encoding=UTF-8',
     '-XX:TieredStopAtLevel=1',
     '-cp',
-    READER,
+    VISUALVM_READER,
     join(ROOT, 'test/support/ReadHprof.java'),
     file,
   ];
@@ -23,7 +22,7 @@ function readWithVisualVm(file) {
   return Object.fromEntries(lines.map((line) => line.split('\t')));
 }
 
-describe.runIf(process.env.CI === 'true' || existsSync(READER))("VisualVM's reader", () => {
+describe.runIf(process.env.CI === 'true' || existsSync(VISUALVM_READER))("VisualVM's reader", () => {
   test.each(
     sample([
       ...collectorCases(['G1'], jdksOf(...REQUIRED_MAJORS)),

@@ -1,5 +1,7 @@
 import { readFileSync } from 'node:fs';
 
+export const VISUALVM_READER = '/usr/share/visualvm/visualvm/modules/org-graalvm-visualvm-lib-jfluid-heap.jar';
+
 const WIDTHS = { 2: 8, 4: 1, 5: 2, 6: 4, 7: 8, 8: 1, 9: 2, 10: 4, 11: 8 };
 const OBJECT = 2;
 /** What follows the id, for each kind of root. */

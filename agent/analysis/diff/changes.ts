@@ -2,6 +2,7 @@
 
 import { Task } from '../../base/task.js';
 import type { Vm } from '../../typedb/vm.js';
+import { type JavaImage, vmOf } from '../image.js';
 
 type Cell = string | number | boolean | null;
 
@@ -22,9 +23,9 @@ export interface Change {
   readonly [detail: string]: Cell | readonly number[] | undefined;
 }
 
-export interface Comparison {
-  readonly before: Vm;
-  readonly after: Vm;
+export interface Comparison<Image extends JavaImage = Vm> {
+  readonly before: Image;
+  readonly after: Image;
   readonly isSameProcess: boolean;
   /** Count only reachable objects. */
   readonly live: boolean;
@@ -32,7 +33,13 @@ export interface Comparison {
 }
 
 /** Gives the changes in one section, or the reason why the two images cannot be compared in it. */
-export type Section = (comparison: Comparison) => Change[] | string;
+export type Section<Image extends JavaImage = Vm> = (comparison: Comparison<Image>) => Change[] | string;
+
+/** A section that needs the VM of both images. With a heap dump it throws NeedsVm. */
+export const ofVms =
+  (section: Section): Section<JavaImage> =>
+  (comparison) =>
+    section({ ...comparison, before: vmOf(comparison.before), after: vmOf(comparison.after) });
 
 export const OTHER_PROCESS = 'the images are of different processes';
 
@@ -67,11 +74,11 @@ export function changesOf(before: ReadonlyMap<string, number>, after: ReadonlyMa
  * with the reason, and the rest of the diff still counts as complete.
  */
 export function unlessPartial(
-  { before, after, task }: Comparison,
+  { before, after, task }: Comparison<JavaImage>,
   compare: (own: Task) => Change[] | string,
 ): Change[] | string {
   const own = new Task(task.progress);
-  const ofImages = new Set([before, after].flatMap(({ image }) => image.problems.map(({ message }) => message)));
+  const ofImages = new Set([before, after].flatMap(({ problems }) => problems.map(({ message }) => message)));
   const changes = own.attempt('it cannot be read', () => compare(own));
   return own.problems.find(({ message }) => !ofImages.has(message))?.message ?? changes ?? [];
 }

@@ -1,10 +1,8 @@
 // Compares two images by the instances and bytes of each class.
 
-import { heapSourceOf } from '../../hotspot/heap/heap-source.js';
-import { objectReader } from '../../hotspot/oops/readers.js';
 import type { JavaClass } from '../../java/classes.js';
-import type { Vm } from '../../typedb/vm.js';
 import { histogram, liveHistogram } from '../heap/histogram.js';
+import { isDump, type JavaImage, javaHeapOf } from '../image.js';
 import { type Change, type Comparison, pairs, type Section } from './changes.js';
 
 interface Totals {
@@ -16,12 +14,16 @@ interface Totals {
 }
 
 /** Classes are matched by their name and their loader's class, since nothing else about them survives a collection. */
-function totalsOf(vm: Vm, { task, isSameProcess, live }: Comparison): Map<string, Totals> {
-  const objects = objectReader(vm, task);
+function totalsOf(
+  image: JavaImage,
+  { before, after, task, isSameProcess, live }: Comparison<JavaImage>,
+): Map<string, Totals> {
+  const objects = javaHeapOf(image).objects(task);
+  const keepsSuffixes = isSameProcess && isDump(before) === isDump(after);
   const totals = new Map<string, Totals>();
   const entryOf = (type: JavaClass): Totals => {
-    // A lambda's name ends in an address, which means nothing in another process.
-    const name = isSameProcess ? type.name : type.name.replace(/(\$\d+)?\/(0x)?[0-9a-f]+(?=;?$)/, '');
+    // A lambda's name ends in an address, which means nothing in another process, and which a dump may not have.
+    const name = keepsSuffixes ? type.name : type.name.replace(/(\$\d+)?\/(0x)?[0-9a-f]+(?=;?$)/, '');
     const loader = objects.loaderName(type, task);
     // The built-in loaders were renamed after 8.
     const key = `${name} ${loader.replace(/^sun\.misc\.Launcher/, 'jdk.internal.loader.ClassLoaders').replace('$ExtClass', '$PlatformClass')}`;
@@ -30,7 +32,7 @@ function totalsOf(vm: Vm, { task, isSameProcess, live }: Comparison): Map<string
     return entry;
   };
   for (const type of objects.classes.loaded) entryOf(type).copies++;
-  for (const { type, instances, bytes } of (live ? liveHistogram : histogram)(heapSourceOf(vm), task).classes) {
+  for (const { type, instances, bytes } of (live ? liveHistogram : histogram)(javaHeapOf(image), task).classes) {
     const entry = entryOf(type);
     entry.instances += instances;
     entry.bytes += bytes;
@@ -45,7 +47,7 @@ function changeOf(loadedDelta: number, growth: number): string {
 
 const NONE = { copies: 0, instances: 0, bytes: 0 };
 
-export const classChanges: Section = (comparison) =>
+export const classChanges: Section<JavaImage> = (comparison) =>
   pairs(totalsOf(comparison.before, comparison), totalsOf(comparison.after, comparison))
     .flatMap(([, earlier, later]): (Change & { bytesDelta: number })[] => {
       const before = earlier ?? NONE;

@@ -7,10 +7,21 @@ import { coarseningSince, readCoarsening } from '../../hotspot/gc/g1/card-sets/c
 import { flagNames, readFlag } from '../../hotspot/runtime/flags/flags.js';
 import { collectorOf } from '../../hotspot/runtime/layout.js';
 import { symbolTables } from '../../hotspot/symbols/symbol-table.js';
+import { NeedsVm } from '../../hprof/dump-files.js';
 import type { Vm } from '../../typedb/vm.js';
+import { areOfOneProcess, type JavaImage } from '../image.js';
 import { measuredSets, totalOf } from '../vm/remsets.js';
 import { cardChanges } from './cards.js';
-import { type Change, changeBetween, changesOf, OTHER_PROCESS, pairs, type Section, unlessPartial } from './changes.js';
+import {
+  type Change,
+  changeBetween,
+  changesOf,
+  OTHER_PROCESS,
+  ofVms,
+  pairs,
+  type Section,
+  unlessPartial,
+} from './changes.js';
 import { classChanges } from './classes.js';
 import { holderChanges } from './holders.js';
 import { footprintChanges, loaderChanges } from './memory.js';
@@ -94,14 +105,14 @@ const flagChanges: Section = ({ before, after }) => {
 const SECTIONS = {
   holders: holderChanges,
   classes: classChanges,
-  symbols: symbolChanges,
-  regions: regionChanges,
-  cards: cardChanges,
-  coarsening: coarseningChanges,
-  remsets: remsetChanges,
+  symbols: ofVms(symbolChanges),
+  regions: ofVms(regionChanges),
+  cards: ofVms(cardChanges),
+  coarsening: ofVms(coarseningChanges),
+  remsets: ofVms(remsetChanges),
   threads: threadChanges,
-  flags: flagChanges,
-  footprint: footprintChanges,
+  flags: ofVms(flagChanges),
+  footprint: ofVms(footprintChanges),
   loaders: loaderChanges,
 } as const;
 
@@ -110,6 +121,9 @@ export const SECTION_NAMES = Object.keys(SECTIONS) as SectionName[];
 
 /** The holders section takes many times as long as all the others, so it runs only when asked for. */
 const BY_DEFAULT = SECTION_NAMES.filter((name) => name !== 'holders');
+
+const OF_ANY_IMAGE: readonly SectionName[] = ['holders', 'classes', 'threads', 'loaders'];
+const NOT_IN_DUMPS = 'not in a heap dump';
 
 export interface DiffOptions {
   /** The sections to compare, as `--only` names them. By default, all but `holders`. */
@@ -125,16 +139,16 @@ export interface Diff {
   readonly leftOut: Partial<Record<SectionName, string>>;
 }
 
-export function diffImages(before: Vm, after: Vm, task: Task, options: DiffOptions = {}): Diff {
+export function diffImages(before: JavaImage, after: JavaImage, task: Task, options: DiffOptions = {}): Diff {
   const unknown = options.only?.find((name) => !SECTION_NAMES.includes(name));
   if (unknown !== undefined) throw badInput(`a diff has no section named ${unknown}; use ${SECTION_NAMES.join(', ')}`);
-  for (const vm of [before, after]) reportImageProblems(vm, task);
+  for (const image of [before, after]) reportImageProblems(image, task);
   const comparison = {
     before,
     after,
     task,
     live: options.live ?? false,
-    isSameProcess: before.image.isSameProcess(after.image),
+    isSameProcess: areOfOneProcess(before, after),
   };
   const leftOut: Diff['leftOut'] = {};
   const changes = SECTION_NAMES.filter((name) => (options.only ?? BY_DEFAULT).includes(name)).flatMap((section) => {
@@ -144,6 +158,12 @@ export function diffImages(before: Vm, after: Vm, task: Task, options: DiffOptio
       leftOut[section] = result;
     } catch (error) {
       if (!(error instanceof ImageError)) throw error;
+      if (error instanceof NeedsVm) {
+        if (options.only?.every((name) => !OF_ANY_IMAGE.includes(name)))
+          throw new NeedsVm(`what the ${section} section compares`);
+        leftOut[section] = NOT_IN_DUMPS;
+        return [];
+      }
       // Most collectors have no such counters.
       if (error.kind !== 'unsupported' || section !== 'coarsening') task.recover(`the ${section} section`, error);
       leftOut[section] = error.message;

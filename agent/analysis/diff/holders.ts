@@ -2,16 +2,17 @@
 // `Shop.sessions[*].cart`, and a holding is the objects at that path.
 
 import { hex } from '../../base/address.js';
+import { forgetting } from '../../base/resolver.js';
 import type { Task } from '../../base/task.js';
 import { PROGRESS_MASK, UNREACHED } from '../../graph/graph.js';
-import { heapSourceOf } from '../../hotspot/heap/heap-source.js';
 import { isCollection } from '../../java/collections/internals.js';
-import { partialResolver, type Vm } from '../../typedb/vm.js';
+import { type HeapSource, heapResolver } from '../../java/heap-source.js';
 import { objectGraph } from '../heap/graph/build-graph.js';
 import { retentionOf } from '../heap/graph/retained.js';
 import { NO_COLLECTION } from '../heap/paths/collection-internals.js';
 import { HolderPaths } from '../heap/paths/holder-paths.js';
 import { ReadablePaths } from '../heap/paths/readable-paths.js';
+import { type JavaImage, javaHeapOf } from '../image.js';
 import { type Change, changeBetween, type Section } from './changes.js';
 
 interface Holding {
@@ -44,9 +45,9 @@ const COUNT_EXPLAINS = { count: 0.25, bytes: 0.5 } as const;
 /** In bytes. A smaller collection inside another is not pointed out. */
 const LEAST_NAMED = 1 << 14;
 
-function readHoldings(vm: Vm, task: Task): Holdings {
-  const graph = objectGraph(heapSourceOf(vm), task);
-  const retention = retentionOf(heapSourceOf(vm), task);
+function readHoldings(heap: HeapSource, task: Task): Holdings {
+  const graph = objectGraph(heap, task);
+  const retention = retentionOf(heap, task);
   const holders = new HolderPaths(graph, task);
   const byId: Holding[] = [];
   const isOutermostCollection = (node: number): boolean =>
@@ -88,7 +89,7 @@ function readHoldings(vm: Vm, task: Task): Holdings {
 }
 
 /** One image's graph is in memory at a time. */
-const holdingsOf = partialResolver((vm, task) => vm.forgetting(() => readHoldings(vm, task)));
+const holdingsOf = heapResolver((heap, task) => forgetting(heap, () => readHoldings(heap, task)));
 
 function sharedEnd(a: string, b: string): number {
   let length = 0;
@@ -175,9 +176,9 @@ function ownDeltas(before: Holdings, after: Holdings): Map<string, number> {
  * Compares the holders by retained bytes. One that only passes on the growth of a child, as a class does for its static
  * field, gets no row.
  */
-export const holderChanges: Section = ({ before, after, task }) => {
-  const later = holdingsOf(after, task);
-  const earlier = renamed(holdingsOf(before, task), later);
+export const holderChanges: Section<JavaImage> = ({ before, after, task }) => {
+  const later = holdingsOf(javaHeapOf(after), task);
+  const earlier = renamed(holdingsOf(javaHeapOf(before), task), later);
   return [...ownDeltas(earlier, later)]
     .filter(([, ownDelta]) => ownDelta !== 0)
     .sort(([, a], [, b]) => b - a)

@@ -1,11 +1,10 @@
 // Compares the memory outside the heap's objects: the process's footprint, and the class loaders.
 
-import type { Vm } from '../../typedb/vm.js';
+import { isDump, type JavaImage } from '../image.js';
 import { directBufferBytes } from '../memory/buffers.js';
 import { footprintOf } from '../memory/footprint.js';
-import { loaderGroups, loaderUse } from '../memory/loaders.js';
-import type { Section } from './changes.js';
-import { changesOf, pairs, unlessPartial } from './changes.js';
+import { loaderGroups, loaderUse, totalOfLoaders } from '../memory/loaders.js';
+import { changesOf, pairs, type Section, unlessPartial } from './changes.js';
 
 /** Compares the resident bytes of each category. */
 export const footprintChanges: Section = (comparison) =>
@@ -28,13 +27,15 @@ export const footprintChanges: Section = (comparison) =>
   });
 
 /** Compares how many loaders there are of each class. */
-export const loaderChanges: Section = (comparison) =>
+export const loaderChanges: Section<JavaImage> = (comparison) =>
   unlessPartial(comparison, (task) => {
-    const totalsOf = (vm: Vm): Map<string, { loaders: number; classes: number; metaspace: number }> =>
+    const hasMetaspace = !isDump(comparison.before) && !isDump(comparison.after);
+    const totalsOf = (image: JavaImage): Map<string, { loaders: number; classes: number; metaspace: number }> =>
       new Map(
-        loaderGroups(loaderUse(vm, task)).map(({ className, members }) => {
-          const total = (field: 'classes' | 'metaspace'): number => members.reduce((sum, use) => sum + use[field], 0);
-          return [className, { loaders: members.length, classes: total('classes'), metaspace: total('metaspace') }];
+        loaderGroups(loaderUse(image, task)).map(({ className, members }) => {
+          const classes = members.reduce((sum, use) => sum + use.classes, 0);
+          const metaspace = hasMetaspace ? Number(totalOfLoaders(members, 'metaspace')) : 0;
+          return [className, { loaders: members.length, classes, metaspace }];
         }),
       );
     const none = { loaders: 0, classes: 0, metaspace: 0 };
@@ -45,12 +46,12 @@ export const loaderChanges: Section = (comparison) =>
         after: later.loaders,
         delta: later.loaders - earlier.loaders,
         classesDelta: later.classes - earlier.classes,
-        metaspaceDelta: later.metaspace - earlier.metaspace,
+        metaspaceDelta: hasMetaspace ? later.metaspace - earlier.metaspace : null,
         change:
           later.loaders > earlier.loaders || later.metaspace > earlier.metaspace || later.classes > earlier.classes
             ? 'grown'
             : 'shrunk',
       }))
-      .filter(({ delta, classesDelta, metaspaceDelta }) => delta !== 0 || classesDelta !== 0 || metaspaceDelta !== 0)
-      .sort((a, b) => b.delta - a.delta || b.metaspaceDelta - a.metaspaceDelta);
+      .filter(({ delta, classesDelta, metaspaceDelta }) => delta !== 0 || classesDelta !== 0 || metaspaceDelta)
+      .sort((a, b) => b.delta - a.delta || Number(b.metaspaceDelta) - Number(a.metaspaceDelta));
   });

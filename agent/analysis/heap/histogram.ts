@@ -1,11 +1,11 @@
 // Counts the heap's objects and bytes by class.
 
 import { UNREACHED } from '../../graph/graph.js';
+import { indexed } from '../../io/indexed.js';
 import type { JavaClass, JavaClasses } from '../../java/classes.js';
 import { type HeapJob, heapResolver } from '../../java/heap-source.js';
 import type { ObjectBatch } from '../../java/heap-walk.js';
 import { objectGraph } from './graph/build-graph.js';
-import { indexed } from './indexed.js';
 
 export interface ClassCount {
   readonly type: JavaClass;
@@ -60,6 +60,10 @@ export function ranked({ byId }: JavaClasses, instances: ArrayLike<number>, byte
 }
 
 export const histogram = heapResolver((heap, task): Histogram => {
+  if (heap.classTotals) {
+    const { instances, bytes, unparsedBytes } = heap.classTotals;
+    return { classes: ranked(heap.classes(task), instances, bytes), unparsedBytes, unfinishedBytes: 0 };
+  }
   const instances: number[] = [];
   const bytes: number[] = [];
   const leftOut = { unparsedBytes: 0, unfinishedBytes: 0 };

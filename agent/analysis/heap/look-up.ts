@@ -62,6 +62,10 @@ export function instantiableClasses(context: Lookup, text: string): JavaClass[] 
 export function classesAndSubtypes(context: Lookup, text: string): JavaClass[] {
   const { heap, task } = context;
   const named = classesNamed(context, text);
+  if (named.some(({ hasUnknownSubtypes }) => hasUnknownSubtypes)) {
+    const message = `if ${named[0].name} is an interface, the classes that implement it are missing, since a heap dump does not record them; name those classes`;
+    task.report({ kind: 'not-dumped', message });
+  }
   const wanted = new Set(named.map(({ address }) => address));
   const isSubtype = (type: JavaClass): boolean => type.supertypeAddresses.some((address) => wanted.has(address));
   const others = heap

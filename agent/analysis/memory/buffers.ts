@@ -3,14 +3,13 @@
 import { type Address, hex, type Range } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import { mergeRanges, subtract, totalSize } from '../../base/ranges.js';
+import { resolveOnceWithProblems } from '../../base/resolver.js';
 import type { Task } from '../../base/task.js';
-import { heapSourceOf } from '../../hotspot/heap/heap-source.js';
-import { objectReader } from '../../hotspot/oops/readers.js';
 import type { ObjectReader } from '../../java/object-reader.js';
-import { partialResolver, type Vm } from '../../typedb/vm.js';
 import { instancesOf } from '../heap/find-objects.js';
 import { objectGraph } from '../heap/graph/build-graph.js';
 import { HolderPaths } from '../heap/paths/holder-paths.js';
+import { isDump, type JavaImage, javaHeapOf } from '../image.js';
 
 export interface NativeBuffer extends Range {
   readonly object: Address;
@@ -32,6 +31,7 @@ export interface BufferUse {
 }
 
 export const UNREACHABLE = '(unreachable: freed after the next collections)';
+const USER_ADDRESSES = 2 ** 48;
 const ARENA_CLEANUP = 'jdk/internal/foreign/MemorySessionImpl$ResourceList$ResourceCleanup';
 const DEALLOCATOR = 'java/nio/DirectByteBuffer$Deallocator';
 const SEGMENT = 'jdk/internal/foreign/NativeMemorySegmentImpl';
@@ -91,8 +91,12 @@ const READERS: Readonly<Record<string, (objects: ObjectReader, object: Address) 
 };
 
 /** Every buffer and segment in the heap, including garbage and slices of segments. Slices of buffers are left out. */
-export const nativeBuffers = partialResolver((vm, task): NativeBuffer[] => {
-  const objects: ObjectReader = objectReader(vm, task);
+export const nativeBuffers = resolveOnceWithProblems((image: JavaImage, task): NativeBuffer[] => {
+  const heap = javaHeapOf(image);
+  const objects = heap.objects(task);
+  // A segment can be declared to span all addresses.
+  const isMapped = (address: Address): boolean =>
+    isDump(image) ? address > 0 && address < USER_ADDRESSES : image.image.isMapped(address);
   const readers = new Map(
     objects.classes.loaded.flatMap((type) =>
       Object.entries(READERS).flatMap(([name, read]) =>
@@ -101,11 +105,9 @@ export const nativeBuffers = partialResolver((vm, task): NativeBuffer[] => {
     ),
   );
   const buffers: NativeBuffer[] = [];
-  for (const { address, type } of instancesOf(heapSourceOf(vm), [...readers.keys()], task)) {
+  for (const { address, type } of instancesOf(heap, [...readers.keys()], task)) {
     const buffer = task.attempt(`the ${type.name} at ${hex(address)}`, () => readers.get(type)?.(objects, address));
-    // A segment can be declared to span all addresses.
-    if (buffer && buffer.end > buffer.start && vm.image.isMapped(buffer.start) && vm.image.isMapped(buffer.end - 1))
-      buffers.push(buffer);
+    if (buffer && buffer.end > buffer.start && isMapped(buffer.start) && isMapped(buffer.end - 1)) buffers.push(buffer);
   }
   return buffers;
 });
@@ -130,10 +132,10 @@ function withoutOverlaps(buffers: readonly NativeBuffer[]): [NativeBuffer, numbe
 }
 
 /** The buffers grouped by what holds them, most bytes first. */
-export function bufferUse(vm: Vm, task: Task): BufferUse[] {
-  const all = nativeBuffers(vm, task);
+export function bufferUse(image: JavaImage, task: Task): BufferUse[] {
+  const all = nativeBuffers(image, task);
   if (all.length === 0) return [];
-  const graph = objectGraph(heapSourceOf(vm), task);
+  const graph = objectGraph(javaHeapOf(image), task);
   const names = new HolderPaths(graph, task);
   // A view that is garbage is left out, since its memory may have been freed.
   const isPresent = ({ kind, object, isCleanup }: NativeBuffer): boolean => {
@@ -159,8 +161,8 @@ export function bufferUse(vm: Vm, task: Task): BufferUse[] {
 }
 
 /** The JDK's own count of the bytes in direct buffers, which -XX:MaxDirectMemorySize bounds. It needs no walk of the heap. */
-export function directBufferBytes(vm: Vm, task: Task): number {
-  const objects = objectReader(vm, task);
+export function directBufferBytes(image: JavaImage, task: Task): number {
+  const objects = javaHeapOf(image).objects(task);
   const bits = objects.classes.loaded.find(({ internalName }) => internalName === 'java/nio/Bits');
   if (!bits) return 0;
   const field = bits.fields.find(({ name }) => name === 'TOTAL_CAPACITY' || name === 'totalCapacity');

@@ -28,8 +28,10 @@ export function mainHolders<T extends ThreadSnapshot>(waits: Waits<T>): Map<T, T
 }
 
 /** The cycles in which no thread waits with a timeout. */
-export const deadlocksAmong = <T extends ThreadSnapshot>(waits: Waits<T>): T[][] =>
-  deadlocks(mainHolders(waits)).filter((cycle) => !cycle.some((thread) => waits.get(thread)?.isTimed));
+export const deadlocksAmong = <T extends ThreadSnapshot>(
+  waits: Waits<T>,
+  holders: ReadonlyMap<T, T> = mainHolders(waits),
+): T[][] => deadlocks(holders).filter((cycle) => !cycle.some((thread) => waits.get(thread)?.isTimed));
 
 /** The cycles in a map from each waiting thread to the thread that it waits for. */
 export function deadlocks<T>(holders: ReadonlyMap<T, T>): T[][] {

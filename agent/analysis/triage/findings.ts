@@ -31,6 +31,9 @@ export interface Waiters {
 /** Whether a wait lasts. One image cannot tell, since it can catch a wait of a millisecond. */
 export type Persistence = 'one image' | 'not in the earlier image' | 'in both images';
 
+/** Where a truncated heap dump has lost the holder of some objects: the paths that may have led to them. */
+export type LikelyHolders = readonly string[];
+
 export interface Usage {
   readonly used: number;
   readonly limit: number;
@@ -40,6 +43,17 @@ export interface Usage {
 export interface Figures {
   /** `collecting` says what the collector was doing. */
   crash: { description: string; collecting: string | undefined; mayHideEarlierFault: boolean };
+  /**
+   * The JVM wrote this heap dump for an OutOfMemoryError. `place` is the file and line of the cause's frame. The last two are absent
+   * until the graph has been read, and `holder` is about the cause's holder and class.
+   */
+  'out-of-memory': {
+    place?: string;
+    heap?: { live: number; limit?: number };
+    holder?: { retained: number; instances?: number; isGuess: boolean };
+  };
+  /** No root in a heap dump leads to this much, most of which is of the cause's class. */
+  'unreached-objects': { bytes: number; dumped: number };
   /** How many of each kind the VM threw and survived. */
   'thrown-errors': { counts: Readonly<Record<string, number>> };
   /** Each thread of the cycle waits for the next. */
@@ -55,13 +69,18 @@ export interface Figures {
   'loader-growth': { growth: number; after: number };
   'native-growth': { category: string; growth: number; after: number };
   /** Many objects of the cause's class retain the heap together. The holder is that of the largest. */
-  'class-retains-heap': { instances: number; retained: number; live: number };
+  'class-retains-heap': { instances: number; retained: number; live: number; likelyHolders?: LikelyHolders };
   /** One object does. The cause has a class if the object is not the holder itself, but somewhere in it. */
-  'object-retains-heap': { retained: number; live: number; typical?: { class: string; instances: number } };
+  'object-retains-heap': {
+    retained: number;
+    live: number;
+    typical?: { class: string; instances: number };
+    likelyHolders?: LikelyHolders;
+  };
   'heap-limit': Usage;
   /** Loaders of the cause's class that each define `copiedClass`. */
-  'loader-copies': { loaders: number; metaspace: number; copiedClass: string };
-  'alike-loaders': { loaders: number; metaspace: number; classes: number };
+  'loader-copies': { loaders: number; metaspace: number | null; copiedClass: string };
+  'alike-loaders': { loaders: number; metaspace: number | null; classes: number };
   /** `inFrame` of the threads are in the cause's frame. */
   'thread-leak': { threads: number; allThreads: number; namePattern: string; inFrame: number };
   'finalizer-backlog': { queued: number };
@@ -91,6 +110,8 @@ export type FindingType = keyof Figures;
 /** The `kind` that users and scripts see. Several types share one. docs/triage.md lists them. */
 const KINDS: Readonly<Record<FindingType, string>> = {
   crash: 'crash',
+  'out-of-memory': 'out-of-memory',
+  'unreached-objects': 'heap-holder',
   'thrown-errors': 'out-of-memory',
   deadlock: 'deadlock',
   'vm-stall': 'stall',

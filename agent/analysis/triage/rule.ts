@@ -2,6 +2,7 @@
 
 import type { Task } from '../../base/task.js';
 import type { Vm } from '../../typedb/vm.js';
+import type { JavaImage } from '../image.js';
 import { SEVERITIES, type Severity, type TriageFinding } from './findings.js';
 
 /** The stages of a triage, quickest first. Each rule belongs to the stage that reads what it needs. */
@@ -9,8 +10,10 @@ export const STAGES = ['structures', 'graph', 'everything'] as const;
 export type Stage = (typeof STAGES)[number];
 
 export interface TriageInput {
+  readonly image: JavaImage;
+  /** The same image, for a rule that needs the VM. With a heap dump, reading this ends the rule as one that does not apply. */
   readonly vm: Vm;
-  readonly earlier?: Vm;
+  readonly earlier?: JavaImage;
   readonly task: Task;
   /** The last stage that will be done. */
   readonly stage: Stage;
@@ -23,6 +26,8 @@ export interface Rule {
   readonly stage: Stage;
   /** Set if the rule needs an earlier image. With only one image it is not listed at all. */
   readonly compares?: true;
+  /** Set if the rule is only about heap dumps. For another image it is not listed at all. */
+  readonly isOfDumps?: true;
   /** Throws `cannotCheck` where the image does not say. */
   examine(input: TriageInput): TriageFinding[];
 }

@@ -1,8 +1,11 @@
 // Runs every triage rule on an image, and ranks the findings.
 
+import { plural } from '../../base/figures.js';
 import { reportImageProblems } from '../../base/resolver.js';
 import { Task } from '../../base/task.js';
-import type { Vm } from '../../typedb/vm.js';
+import { NeedsVm } from '../../hprof/dump-files.js';
+import { areOfOneProcess, isDump, type JavaImage, vmOf } from '../image.js';
+import { quickThreadsOf, waitsForUnknownMonitor } from '../image-threads.js';
 import { mayHaveVirtualThreads } from '../vm/threads/thread-dump.js';
 import { bySeverity, type TriageFinding } from './findings.js';
 import { cannotCheck, NotApplicable, type Rule, STAGES, type Stage } from './rule.js';
@@ -14,10 +17,12 @@ import { HEAP_HOLDER, HEAP_LIMIT } from './rules/heap-holder.js';
 import { FINALIZER_BACKLOG, LOADER_LEAKS, THREAD_LEAKS } from './rules/leaks.js';
 import { CLASS_SPACE_LIMIT, CODE_CACHE_LIMIT, CONTAINER_LIMIT, METASPACE_LIMIT } from './rules/limits.js';
 import { DIRECT_BUFFERS, NATIVE_MEMORY } from './rules/native-memory.js';
+import { OUT_OF_MEMORY } from './rules/out-of-memory.js';
 
 /** Among findings of one severity, this order puts a cause before its effects. */
 const RULES: readonly Rule[] = [
   CRASH,
+  OUT_OF_MEMORY,
   DEADLOCKS,
   STALLS,
   IDLE_HOLDERS,
@@ -42,6 +47,7 @@ const RULES: readonly Rule[] = [
 ];
 
 const NEEDS_WALK = 'it needs a walk of the heap';
+const NOT_FOR_DUMPS = 'does not apply to a heap dump';
 const UNREADABLE = 'not all that it needs can be read; the problems say why';
 
 export interface Triage {
@@ -59,31 +65,47 @@ export interface Triage {
 
 export interface TriageOptions {
   /** An earlier image of the same program, to tell what grew. */
-  readonly earlier?: Vm;
+  readonly earlier?: JavaImage;
   /** Stop after this stage. */
   readonly stage?: Stage;
 }
 
 /** Looks for all that is commonly wrong. What a rule cannot read is a problem of the task, and stops no other rule. */
-export function triage(vm: Vm, task: Task, { earlier, stage = 'everything' }: TriageOptions = {}): Triage {
+export function triage(image: JavaImage, task: Task, { earlier, stage = 'everything' }: TriageOptions = {}): Triage {
   const findings: TriageFinding[] = [];
   const checked: string[] = [];
   const notChecked: Record<string, string> = {};
-  for (const each of earlier ? [earlier, vm] : [vm]) reportImageProblems(each, task);
-  for (const rule of RULES.filter(({ compares }) => earlier || !compares)) {
+  for (const each of earlier ? [earlier, image] : [image]) reportImageProblems(each, task);
+  for (const rule of RULES.filter(
+    ({ compares, isOfDumps }) => (earlier || !compares) && (isDump(image) || !isOfDumps),
+  )) {
     const own = new Task(task.progress);
     try {
       if (STAGES.indexOf(rule.stage) > STAGES.indexOf(stage)) throw cannotCheck(NEEDS_WALK);
-      findings.push(...rule.examine({ vm, earlier, task: own, stage }));
+      const input = {
+        image,
+        get vm() {
+          return vmOf(image);
+        },
+        earlier,
+        task: own,
+        stage,
+      };
+      findings.push(...rule.examine(input));
     } catch (error) {
       if (error instanceof NotApplicable) notChecked[rule.name] = error.message;
+      else if (error instanceof NeedsVm) notChecked[rule.name] = NOT_FOR_DUMPS;
       else own.recover(rule.name, error);
     }
-    if (own.problems.length > 0) notChecked[rule.name] = UNREADABLE;
+    if (own.problems.length > 0 && notChecked[rule.name] !== NOT_FOR_DUMPS) notChecked[rule.name] = UNREADABLE;
     if (!(rule.name in notChecked)) checked.push(rule.name);
     task.absorb(own);
   }
-  if (stage === 'structures' && mayHaveVirtualThreads(vm)) notChecked['parked virtual threads'] = NEEDS_WALK;
+  if (isDump(image)) {
+    const blocked = quickThreadsOf(image, task).filter(waitsForUnknownMonitor).length;
+    if (blocked > 0)
+      notChecked.monitors = `${plural(blocked, 'thread')} ${blocked === 1 ? 'is' : 'are'} BLOCKED, and a heap dump does not say by whom`;
+  } else if (stage === 'structures' && mayHaveVirtualThreads(image)) notChecked['parked virtual threads'] = NEEDS_WALK;
   findings.sort(bySeverity);
-  return { findings, checked, notChecked, sameProcess: earlier?.image.isSameProcess(vm.image) };
+  return { findings, checked, notChecked, sameProcess: earlier && areOfOneProcess(earlier, image) };
 }

@@ -33,16 +33,18 @@ const fullness = ({ used, limit }: Usage): string =>
   `${percent(used, limit)} full: ${formatBytes(used)} of ${formatBytes(limit)}`;
 const shareOfHeap = ({ retained, live }: { retained: number; live: number }): string =>
   `${formatBytes(retained)}, ${percent(retained, live)} of the live heap`;
+const lostHolder = ({ likelyHolders = [] }: { likelyHolders?: readonly string[] }): string =>
+  `the dump has lost the holder, which is probably ${likelyHolders.join(' or ')}`;
 const someThreads = ({ first, count, frame }: Waiters): string =>
   `"${first}"${count > 1 ? ` and ${grouped(count - 1)} more` : ''}${inFrame(frame)}`;
 const waitingFor = (waiters: Waiters, lock: Wait['kind']): string =>
   `${someThreads(waiters)} ${waiters.count === 1 ? 'waits' : 'wait'} for ${WAITS_FOR[lock]}`;
 const leakedLoaders = (
-  { loaders, metaspace }: { loaders: number; metaspace: number },
+  { loaders, metaspace }: { loaders: number; metaspace: number | null },
   cause: Cause,
   fault: string,
 ): string =>
-  `${grouped(loaders)} live ${cause.class} loaders ${fault}, with ${formatBytes(metaspace)} of metaspace; one is held by ${cause.holder}`;
+  `${grouped(loaders)} live ${cause.class} loaders ${fault}${metaspace === null ? '' : `, with ${formatBytes(metaspace)} of metaspace`}; one is held by ${cause.holder}`;
 
 type Sentences = { readonly [Type in FindingType]: (figures: Figures[Type], cause: Cause) => string };
 
@@ -61,6 +63,26 @@ const SENTENCES: Sentences = {
     ];
     return parts.filter(Boolean).join('; ');
   },
+  'out-of-memory'({ place, heap, holder }, cause) {
+    const thrown = `Thread "${cause.thread}" threw OutOfMemoryError${inFrame(cause.frame)}${place ? ` (${place})` : ''}`;
+    if (!heap) return thrown;
+    const { live, limit } = heap;
+    const contents =
+      holder?.instances === undefined ? '' : `, with ${plural(holder.instances, `${cause.class} object`)}`;
+    return [
+      thrown,
+      holder
+        ? `${holder.isGuess ? 'probably ' : ''}${cause.holder} retains ${shareOfHeap({ retained: holder.retained, live })}${contents}`
+        : `nothing stands out in the live heap of ${formatBytes(live)}`,
+      limit &&
+        live < limit / 2 &&
+        `the heap was only ${percent(live, limit)} full, so the request was large, or was for metaspace`,
+    ]
+      .filter(Boolean)
+      .join('; ');
+  },
+  'unreached-objects': ({ bytes, dumped }, cause) =>
+    `No root in the dump leads to ${formatBytes(bytes)}, ${percent(bytes, dumped)} of it, mostly ${cause.class}; that is garbage, or is held by what a dump lacks, such as a ClassValue`,
   'thrown-errors'({ counts }) {
     const kinds = Object.entries(counts).map(([kind, count]) => `${ERROR_NAMES[kind] ?? kind}: ${grouped(count)}`);
     return `The JVM has thrown OutOfMemoryError (${kinds.join(', ')})`;
@@ -96,11 +118,11 @@ const SENTENCES: Sentences = {
   'native-growth': ({ category, growth, after }) =>
     `Memory outside the heap (${category}) grew by ${formatBytes(growth)}, to ${formatBytes(after)}`,
   'class-retains-heap': (figures, cause) =>
-    `${grouped(figures.instances)} ${cause.class} objects retain ${shareOfHeap(figures)}; the largest is under ${cause.holder}`,
+    `${grouped(figures.instances)} ${cause.class} objects retain ${shareOfHeap(figures)}; ${figures.likelyHolders?.length ? lostHolder(figures) : `the largest is under ${cause.holder}`}`,
   'object-retains-heap'(figures, cause) {
     const { typical } = figures;
     const contents = typical && `, with ${plural(typical.instances, `${typical.class} object`)}`;
-    return `${cause.class ? `A ${cause.class} in ` : ''}${cause.holder} retains ${shareOfHeap(figures)}${contents ?? ''}`;
+    return `${cause.class ? `A ${cause.class} in ` : ''}${cause.holder} retains ${shareOfHeap(figures)}${contents ?? ''}${figures.likelyHolders?.length ? `; ${lostHolder(figures)}` : ''}`;
   },
   'heap-limit': ({ used, limit }) =>
     `Live objects fill ${percent(used, limit)} of the heap: ${formatBytes(used)} of ${formatBytes(limit)} (-Xmx)`,

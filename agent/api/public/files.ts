@@ -10,17 +10,17 @@ import type { HprofOptions, HprofSummary } from '../../export/hprof/write-hprof.
 import * as hprof from '../../export/hprof/write-hprof.js';
 import * as snapshots from '../../export/snapshot/write-snapshot.js';
 import type { OutputOptions } from '../../io/output-file.js';
-import { classesOf, internal, taskOf } from './checks.js';
+import { classesOf, imageIn, internal, taskOf } from './checks.js';
 import type { JavaClass, Vm } from './types.js';
 
 /** What changed between two images, as `coldspot diff` shows it. */
 export function diffImages(before: Vm, after: Vm, task: Task, options?: DiffOptions): Diff {
-  return diffs.diffImages(internal(before), internal(after), taskOf(task), options);
+  return diffs.diffImages(imageIn(before), imageIn(after), taskOf(task), options);
 }
 
 /** What grew in every interval of a series of images, which are given earliest first. */
 export function diffSeries(images: readonly Vm[], task: Task, options?: DiffOptions): Diff {
-  return series.diffSeries(images.map(internal), taskOf(task), options);
+  return series.diffSeries(images.map(imageIn), taskOf(task), options);
 }
 
 /** Writes an image again as a snapshot, without what no answer needs. It gives the number of bytes written. */

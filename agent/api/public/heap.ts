@@ -12,19 +12,18 @@ import type { Path, PathStep, Strength } from '../../analysis/heap/graph/why.js'
 import * as why from '../../analysis/heap/graph/why.js';
 import type { Histogram } from '../../analysis/heap/histogram.js';
 import * as histograms from '../../analysis/heap/histogram.js';
+import { javaHeapOf } from '../../analysis/image.js';
 import type { Address, Range } from '../../base/address.js';
 import { badInput } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
-import { heapSourceOf } from '../../hotspot/heap/heap-source.js';
-import * as readers from '../../hotspot/oops/readers.js';
 import type { FoundObject, HeapSource } from '../../java/heap-source.js';
 import type { PlainValue } from '../../java/renderer.js';
 import * as display from '../../java/values/display.js';
-import { classesOf, internal, taskOf } from './checks.js';
+import { classesOf, imageIn, taskOf } from './checks.js';
 import { CheckedReader } from './object-reader.js';
 import type { ClassTable, JavaClass, ObjectGraph, ObjectReader, Vm } from './types.js';
 
-const heapIn = (vm: Vm): HeapSource => heapSourceOf(internal(vm));
+const heapIn = (vm: Vm): HeapSource => javaHeapOf(imageIn(vm));
 
 /** Makes a path's `at` behave as an array's does: a negative index counts from the end. One outside the path throws. */
 function withCheckedIndex<P extends Path>(path: P): P {
@@ -38,12 +37,12 @@ function withCheckedIndex<P extends Path>(path: P): P {
 
 /** All the classes that the VM has. */
 export function classTable(vm: Vm, task: Task): ClassTable {
-  return readers.classTable(internal(vm), taskOf(task));
+  return heapIn(vm).classes(taskOf(task));
 }
 
 /** A reader of single objects. */
 export function objectReader(vm: Vm, task: Task): ObjectReader {
-  return new CheckedReader(readers.objectReader(internal(vm), taskOf(task)));
+  return new CheckedReader(heapIn(vm).objects(taskOf(task)));
 }
 
 /** An object as `coldspot object` shows it: the text of a string, cut after `characters`, or the first entries of a collection. */
@@ -52,7 +51,7 @@ export function displayValue(objects: ObjectReader, object: Address, characters?
   return display.displayValue(objects.unchecked, object, characters);
 }
 
-/** The instances of exactly these classes, garbage too, in address order. */
+/** The instances of exactly these classes, garbage too, in address order or that of a heap dump's records. */
 export function instancesOf(vm: Vm, types: readonly JavaClass[], task: Task): Generator<FoundObject> {
   return instances.instancesOf(heapIn(vm), classesOf(types), taskOf(task));
 }

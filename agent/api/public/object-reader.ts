@@ -3,8 +3,9 @@
 
 import { type Address, hex } from '../../base/address.js';
 import { badInput } from '../../base/errors.js';
+import { isReferenceSignature } from '../../formats/classfile/class-names.js';
 import type { JavaClass, JavaField } from '../../java/classes.js';
-import { type ObjectReader as InternalReader, PRIMITIVE_WIDTHS, type Primitive } from '../../java/object-reader.js';
+import type { ObjectReader as InternalReader, Primitive } from '../../java/object-reader.js';
 import type { ObjectReader } from './types.js';
 
 const TEXT_HOLDERS = ['java/lang/String', 'java/lang/AbstractStringBuilder', '[C', '[B'];
@@ -31,13 +32,13 @@ export class CheckedReader implements ObjectReader {
 
   primitive(object: Address, name: string): Primitive {
     const { offset, signature } = this.field(object, name);
-    if (!(signature in PRIMITIVE_WIDTHS)) throw badInput(`the field ${name} is a reference; read it with reference()`);
+    if (isReferenceSignature(signature)) throw badInput(`the field ${name} is a reference; read it with reference()`);
     return this.unchecked.primitiveIn(object, offset, signature);
   }
 
   reference(object: Address, name: string): Address {
     const { offset, signature } = this.field(object, name);
-    if (signature in PRIMITIVE_WIDTHS) throw badInput(`the field ${name} is a primitive; read it with primitive()`);
+    if (!isReferenceSignature(signature)) throw badInput(`the field ${name} is a primitive; read it with primitive()`);
     return this.unchecked.referenceIn(object, offset);
   }
 

@@ -92,7 +92,7 @@ export interface ClassTable {
   readonly loaded: readonly JavaClass[];
   /** Every class, at the index of its id. It grows when a walk meets an archived class that was never loaded. */
   readonly byId: readonly JavaClass[];
-  /** The class whose Klass is at an address, or undefined if there is none. */
+  /** The class that has this `address`, or undefined if there is none. */
   at(address: number): JavaClass | undefined;
 }
 

@@ -31,12 +31,15 @@ import type { Release } from '../../typedb/layout.js';
 import * as releases from '../../typedb/layout.js';
 import type { OpenOptions } from '../open-image.js';
 import * as images from '../open-image.js';
-import { internal, taskOf } from './checks.js';
+import { internal, publicImage, taskOf } from './checks.js';
 import type { CardTable, Heap, SymbolTable, Vm } from './types.js';
 
-/** Opens an ELF core or a snapshot, read-only, for the functions of this package. It throws an ImageError for any other file. */
+/**
+ * Opens an ELF core, a snapshot or a heap dump, read-only, for the functions of this package. It throws an ImageError for any other
+ * file. A heap dump serves only the functions about classes, objects and diffs.
+ */
 export function openImage(path: string, options?: OpenOptions): Vm {
-  return images.openImage(path, options);
+  return publicImage(images.openJavaImage(path, options));
 }
 
 /** The JDK's version and build. */

@@ -3,15 +3,8 @@
 import { type Address, hex } from '../../base/address.js';
 import type { AddressSet } from '../../base/address-set.js';
 import { Task } from '../../base/task.js';
-import {
-  DUMP,
-  type HprofWriter,
-  ID_SIZE,
-  LONGEST_RECORD,
-  NO_TRACE,
-  putId,
-  typeCodeOf,
-} from '../../formats/hprof/hprof-writer.js';
+import { type HprofWriter, ID_SIZE, NO_TRACE, putId } from '../../formats/hprof/hprof-writer.js';
+import { DUMP, LONGEST_RECORD, typeCodeOf } from '../../formats/hprof/records.js';
 import { type Batch, type OopWalk, WINDOW } from '../../hotspot/heap/walk/batch.js';
 import type { OopReader } from '../../hotspot/oops/oop-reader.js';
 import type { JavaClass } from '../../java/classes.js';

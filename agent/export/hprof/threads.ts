@@ -2,7 +2,8 @@
 
 import { type Address, firstEndingAfter } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
-import { DUMP, type HprofWriter, ID_SIZE, NO_TRACE, RECORD } from '../../formats/hprof/hprof-writer.js';
+import { type HprofWriter, ID_SIZE, NO_TRACE } from '../../formats/hprof/hprof-writer.js';
+import { DUMP, LINE, NO_FRAME, RECORD } from '../../formats/hprof/records.js';
 import type { JavaMethod } from '../../hotspot/classes/methods/java-method.js';
 import { classLinks } from '../../hotspot/heap/roots/class-links.js';
 import { frameOfSlot } from '../../hotspot/heap/roots/root-names.js';
@@ -14,9 +15,6 @@ import type { ThreadInfo } from '../../hotspot/threads/thread-info.js';
 import type { JavaClass } from '../../java/classes.js';
 import type { Root } from '../../java/roots.js';
 import { isFrame } from '../../java/threads.js';
-
-const LINE = { unknown: -1, native: -3 } as const;
-const NO_FRAME = -1;
 
 /** Threads in an hprof file: their stack traces, and the roots that belong to them. */
 export class ThreadDumper {

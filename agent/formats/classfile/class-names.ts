@@ -17,6 +17,10 @@ export function typeName(signature: string): string {
   return PRIMITIVES[signature] ?? (signature.startsWith('L') ? signature.slice(1, -1) : signature).replaceAll('/', '.');
 }
 
+/** A class's name as Class.getName() gives it. The VM names a hidden class Name+0x1234, and Java shows that as Name/0x1234. */
+export const externalName = (internalName: string): string =>
+  internalName.replaceAll('/', '.').replace(/\+(0x[0-9a-f]+;?)$/, '/$1');
+
 /** `[B` as `byte[]`, for a sentence. */
 export const sourceName = (name: string): string => (name.startsWith('[') ? `${elementName(name.slice(1))}[]` : name);
 const elementName = (signature: string): string => sourceName(typeName(signature));

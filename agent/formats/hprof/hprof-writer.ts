@@ -2,34 +2,12 @@
 
 import type { ByteSink } from '../../io/gzip-sink.js';
 import { encodeName } from '../classfile/modified-utf8.js';
-
-export const RECORD = { string: 0x01, loadClass: 0x02, frame: 0x04, trace: 0x05, segment: 0x1c, end: 0x2c } as const;
-
-/** The records inside a heap dump segment. */
-export const DUMP = {
-  unknownRoot: 0xff,
-  jniGlobal: 0x01,
-  jniLocal: 0x02,
-  frameRoot: 0x03,
-  classRoot: 0x05,
-  threadRoot: 0x08,
-  class: 0x20,
-  instance: 0x21,
-  objectArray: 0x22,
-  primitiveArray: 0x23,
-} as const;
-
-const TYPE_CODES: Readonly<Record<string, number>> = { Z: 4, C: 5, F: 6, D: 7, B: 8, S: 9, I: 10, J: 11 };
-const OBJECT_TYPE = 2;
-export const typeCodeOf = (signature: string): number => TYPE_CODES[signature] ?? OBJECT_TYPE;
+import { RECORD, RECORD_HEADER_SIZE } from './records.js';
 
 export const ID_SIZE = 8;
 /** The serial number of the empty stack trace, which stands for every allocation site. */
 export const NO_TRACE = 1;
-/** A record's length has 32 bits. */
-export const LONGEST_RECORD = 2 ** 32 - 1;
 
-const HEADER_SIZE = 9;
 const BUFFER_SIZE = 1 << 21;
 
 export function putId(view: DataView, at: number, id: number): void {
@@ -78,7 +56,7 @@ export class HprofWriter {
   /** Starts a top-level record. If it is longer than the buffer, call `room` between its parts. */
   record(tag: number, length: number): this {
     this.closeSegment();
-    return this.room(HEADER_SIZE + Math.min(length, BUFFER_SIZE / 2))
+    return this.room(RECORD_HEADER_SIZE + Math.min(length, BUFFER_SIZE / 2))
       .u8(tag)
       .u32(0)
       .u32(length);

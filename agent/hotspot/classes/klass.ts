@@ -2,6 +2,7 @@
 
 import { type Address, hex, WORD } from '../../base/address.js';
 import { bounded, ImageError, reportedElsewhere } from '../../base/errors.js';
+import { externalName } from '../../formats/classfile/class-names.js';
 import { JavaClass, type JavaField } from '../../java/classes.js';
 import type { Vm } from '../../typedb/vm.js';
 import { archiveOf } from '../runtime/archive/layout.js';
@@ -58,10 +59,7 @@ export class Klass extends JavaClass {
   }
 
   get name(): string {
-    // The VM names a hidden class Name+0x1234, and Java shows that as Name/0x1234.
-    this.lazyName ??=
-      this.internalName.replaceAll('/', '.').replace(/\+(0x[0-9a-f]+;?)$/, '/$1') +
-      (reportedElsewhere(() => this.anonymousSuffix()) ?? '');
+    this.lazyName ??= externalName(this.internalName) + (reportedElsewhere(() => this.anonymousSuffix()) ?? '');
     return this.lazyName;
   }
 

@@ -4,9 +4,9 @@ import { crc32 } from 'node:zlib';
 import { type Address, type Range, rangeAt } from '../../base/address.js';
 import { totalSize } from '../../base/ranges.js';
 import { type Problem, Task } from '../../base/task.js';
-import { entryPath } from '../../io/cache.js';
+import type { IndexStore } from '../../io/indexed.js';
 import type { JavaClasses } from '../../java/classes.js';
-import type { FoundObject, HeapJob, HeapSource, IndexStore } from '../../java/heap-source.js';
+import type { FoundObject, HeapJob, HeapSource } from '../../java/heap-source.js';
 import type { HeapWalk, LeftOut } from '../../java/heap-walk.js';
 import type { ObjectReader } from '../../java/object-reader.js';
 import type { ReachabilitySource } from '../../java/reachability.js';
@@ -21,21 +21,14 @@ import { isStaleRead } from './stale.js';
 import { awaitedBytes } from './walk/allocation.js';
 import { heapWalker, objectsIn } from './walk/heap-walker.js';
 
-/** For a smaller heap, computing a result again is as quick as reading it from an index. */
-const LEAST_INDEXED_BYTES = 1 << 25;
-
 const indexStoreOf = resolver((vm): IndexStore | undefined => {
   const { file, files } = vm.image;
-  if (!file || file.options.index === false || usedHeapBytes(heapOf(vm).spaces) < LEAST_INDEXED_BYTES) return undefined;
+  if (!file?.isWorthIndexing(usedHeapBytes(heapOf(vm).spaces))) return undefined;
   const classes = classTable(vm, Task.reportedElsewhere());
   // An index stores class ids. If the list of classes is damaged, a class's id depends on what was read before it.
   if (!classes.isWhole) return undefined;
   const classOrder = crc32(Float64Array.from(classes.loaded, ({ address }) => address));
-  const key = JSON.stringify([process.env.COLDSPOT_BUILD, files.locations, classOrder]);
-  return {
-    locationOf: (name) => ({ path: entryPath(file.identity, 'index', name), secret: file.secret, key }),
-    closeWithImage: (index) => file.closeLater(index),
-  };
+  return file.indexStore([files.locations, classOrder]);
 });
 
 /** The heap of a core or a snapshot. The interface says what each member gives. */
@@ -44,7 +37,7 @@ class HotSpotHeap implements HeapSource {
   readonly reachability: ReachabilitySource;
 
   constructor(private readonly vm: Vm) {
-    // One map for both, so that `vm.forgetting` also frees what analyses have kept on the heap.
+    // One map for both, so that `forgetting` also frees what analyses have kept on the heap.
     this.resolved = vm.resolved;
     this.reachability = new HotSpotReachability(vm);
   }
@@ -61,8 +54,8 @@ class HotSpotHeap implements HeapSource {
     return usedHeapBytes(this.usedRanges);
   }
 
-  get hasGarbage(): boolean {
-    return !heapOf(this.vm).mustBeTraced;
+  get coverage(): string {
+    return heapOf(this.vm).mustBeTraced ? 'reachable objects, also weakly' : 'all objects, garbage too';
   }
 
   get indexStore(): IndexStore | undefined {
@@ -116,8 +109,8 @@ class HotSpotHeap implements HeapSource {
     return rangeAt(this.usedRanges, object)?.name;
   }
 
-  isStaleRead(holder: Address, error: unknown, task: Task): boolean {
-    return isStaleRead(this.vm, holder, error, task);
+  explainFailedRead(holder: Address, error: unknown, task: Task): string | undefined {
+    return isStaleRead(this.vm, holder, error, task) ? '<stale: refers to freed memory, so probably dead>' : undefined;
   }
 }
 

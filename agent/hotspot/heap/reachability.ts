@@ -29,6 +29,8 @@ const chunkFramesStep = (vm: Vm): string => `<stack frames>${areChunksExact(vm) 
  * thread's stack chunk to what its frames hold, and says which unreadable references are damage.
  */
 export class HotSpotReachability implements ReachabilitySource {
+  readonly hasLostHolders = false;
+
   constructor(private readonly vm: Vm) {}
 
   readObjects(task: Task): NumberedObjects {

@@ -1,6 +1,7 @@
 // `cards --stats` and `cards --workers`: how the marked cards are spread, and how evenly a collector's workers would share
 // them.
 
+import { vmOf } from '../../../agent/analysis/image.js';
 import { forEachMarkedObject, oldCardSpans } from '../../../agent/analysis/vm/cards/marked-objects.js';
 import { measureRound, type Round, roundsOf } from '../../../agent/analysis/vm/cards/rounds.js';
 import {
@@ -54,7 +55,7 @@ export function cardStatistics(
   otherPaths: readonly string[] = [],
 ): AnswerOf<typeof CARD_KINDS> {
   const others = otherPaths.map((path) => {
-    const other = open(path);
+    const other = vmOf(open(path));
     if (collectorOf(other).name !== collectorOf(vm).name || cardTableOf(other).cardSize !== cardTableOf(vm).cardSize)
       throw badInput(`${path} has another collector or card size, so its figures cannot be added; leave it out`);
     reportImageProblems(other, task);

@@ -1,5 +1,6 @@
 // The `coarsening` command: how often G1 has made its remembered sets less precise.
 
+import { vmOf } from '../../../agent/analysis/image.js';
 import { measuredSets, totalOf } from '../../../agent/analysis/vm/remsets.js';
 import { badInput } from '../../../agent/base/errors.js';
 import { coarseningSince, readCoarsening } from '../../../agent/hotspot/gc/g1/card-sets/coarsening.js';
@@ -25,7 +26,7 @@ export const coarsening = defineQuery({
   restsOn: 'tables',
   run({ vm, open, task }, { since }) {
     const { totals, lastLogged } = readCoarsening(vm);
-    const earlier = since === undefined ? undefined : open(since);
+    const earlier = since === undefined ? undefined : vmOf(open(since));
     if (earlier && !earlier.image.isSameProcess(vm.image))
       throw badInput(`${since} is of another process, so its totals cannot be subtracted`);
     const previous = earlier ? readCoarsening(earlier).totals : lastLogged;

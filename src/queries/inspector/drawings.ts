@@ -2,6 +2,7 @@
 
 import { cardPairs, NO_CARD } from '../../../agent/analysis/diff/cards.js';
 import { OTHER_PROCESS } from '../../../agent/analysis/diff/changes.js';
+import { heapLimitOf, isDump, vmOf } from '../../../agent/analysis/image.js';
 import { cardsBySpace } from '../../../agent/analysis/vm/cards/counts.js';
 import { describePointer } from '../../../agent/analysis/vm/whatis/whatis.js';
 import { hex, parseAddress, sizeOf, WORD } from '../../../agent/base/address.js';
@@ -19,9 +20,14 @@ export const usage = defineQuery({
   example: '',
   parameters: {},
   kinds: { space: 'text', regions: 'count', used: 'bytes', bytes: 'bytes' },
-  needs: 'vm',
+  needs: 'any',
   restsOn: 'tables',
-  run({ vm }) {
+  run({ image: vm, heap }) {
+    if (isDump(vm)) {
+      const used = heap.usedBytes;
+      const row = { space: 'heap', used, bytes: Math.max(used, heapLimitOf(vm) ?? 0) };
+      return { summary: {}, columns: ['space', 'used', 'bytes'], rows: [row] };
+    }
     const byRole = new Map<string, { space: string; regions: number; used: number; bytes: number; start: string }>();
     for (const space of heapOf(vm).spaces) {
       const row = byRole.get(space.role) ?? {
@@ -69,7 +75,7 @@ export const cardMap = defineQuery({
   restsOn: 'cards',
   run({ vm, task, open }, args) {
     const table = cardTableOf(vm);
-    const earlierVm = args.before === undefined ? undefined : open(args.before);
+    const earlierVm = args.before === undefined ? undefined : vmOf(open(args.before));
     if (earlierVm && !earlierVm.image.isSameProcess(vm.image))
       throw badInput(`cards cannot be compared: ${OTHER_PROCESS}`);
     const spans = earlierVm

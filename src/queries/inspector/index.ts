@@ -18,10 +18,10 @@ const findings = defineQuery({
     before: { type: 'string', describe: 'an earlier image' },
   },
   kinds: FINDING_KINDS,
-  needs: 'vm',
+  needs: 'any',
   restsOn: 'paths',
-  run({ vm, task, open, target }, { stage, before }) {
-    const result = triage(vm, task, {
+  run({ image, task, open, target }, { stage, before }) {
+    const result = triage(image, task, {
       earlier: before === undefined ? undefined : open(before),
       stage: stage as Stage,
     });

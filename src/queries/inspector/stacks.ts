@@ -1,31 +1,36 @@
 // One thread's stack, and one frame's locals, for the inspector.
 
-import { mixedStackOf } from '../../../agent/analysis/vm/threads/mixed-stack.js';
-import { otherThreads } from '../../../agent/analysis/vm/threads/other-threads.js';
-import { threadDump } from '../../../agent/analysis/vm/threads/thread-dump.js';
+import {
+  type ImageThread,
+  otherThreadsOf,
+  quickThreadsOf,
+  threadsAndLocksOf,
+} from '../../../agent/analysis/image-threads.js';
 import { hex } from '../../../agent/base/address.js';
 import { badInput } from '../../../agent/base/errors.js';
 import { Task } from '../../../agent/base/task.js';
-import type { MixedEntry } from '../../../agent/hotspot/threads/frames/machine-frames.js';
-import { runningThreads } from '../../../agent/hotspot/threads/running-threads.js';
-import type { ThreadInfo } from '../../../agent/hotspot/threads/thread-info.js';
 import { isFrame } from '../../../agent/java/threads.js';
+import { type ImageEntry, mixedEntriesOf } from '../../../agent/model/frames.js';
 import { type Context, defineQuery } from '../query.js';
 import { folded } from '../what-happened/folding.js';
 import { FRAME_PARAMETERS, frameRows } from '../what-happened/frame-rows.js';
 import { type LocalRow, localRows, localText } from '../what-happened/local-rows.js';
 import { stackLines } from '../what-happened/stack-lines.js';
 
-const THREAD = { type: 'string', required: true, describe: "its object's address, or else its native id" } as const;
+const THREAD = {
+  type: 'string',
+  required: true,
+  describe: "its object's address, or else its native id or its name",
+} as const;
 
 const NAME = { type: 'string', describe: 'its name, by which the command line knows it' } as const;
 
-function threadNamed({ vm, task }: Context, key: string): ThreadInfo {
-  const matches = ({ object, platform, nativeId }: ThreadInfo): boolean =>
-    key === hex(object) || key === `${platform?.tid ?? nativeId}`;
+function threadNamed({ image, task }: Context, key: string): ImageThread {
+  const matches = ({ object, platform, nativeId, name }: ImageThread): boolean =>
+    key === hex(object) || key === `${platform?.tid ?? nativeId ?? name}`;
   const thread =
-    [...runningThreads(vm, task), ...otherThreads(vm, task)].findLast(matches) ??
-    threadDump(vm, task).threads.find(matches);
+    [...quickThreadsOf(image, task), ...otherThreadsOf(image, task)].findLast(matches) ??
+    threadsAndLocksOf(image, task).threads.find(matches);
   if (thread) return thread;
   throw badInput(`this image has no thread ${key}`);
 }
@@ -42,9 +47,9 @@ export const stack = defineQuery({
   run(context, { thread: key, mixed }) {
     const thread = threadNamed(context, key);
     // Machine frames that end early say so in a row of their own.
-    const kept = { ...thread, stack: thread.stack };
-    const entries = mixed ? mixedStackOf(context.vm, kept, Task.reportedElsewhere()) : kept.stack;
-    const depths = new Map<MixedEntry, number>(kept.stack.map((entry, depth) => [entry, depth]));
+    const kept = { ...thread, stack: thread.stack } as ImageThread;
+    const entries = mixed ? mixedEntriesOf(context.image, kept, Task.reportedElsewhere()) : kept.stack;
+    const depths = new Map<ImageEntry, number>(kept.stack.map((entry, depth) => [entry, depth]));
     const frames = frameRows(context, entries, thread.awaited, {}).map((row, index) => ({
       ...row,
       module: undefined,

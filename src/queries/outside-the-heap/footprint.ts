@@ -1,5 +1,6 @@
 // The `footprint` command: all of the process's memory, by what owns it.
 
+import { vmOf } from '../../../agent/analysis/image.js';
 import { allocatorOf } from '../../../agent/analysis/memory/allocator.js';
 import { bufferUse, directBufferBytes, UNREACHABLE } from '../../../agent/analysis/memory/buffers.js';
 import { codeUse, footprintOf, nmtSummary, type OwnedMapping } from '../../../agent/analysis/memory/footprint.js';
@@ -121,8 +122,8 @@ const byMalloc: View = (context) => {
   };
 };
 
-const byBuffers: View = ({ vm, task }) => {
-  const rows = bufferUse(vm, task).map(({ sample, ...use }) => ({ ...use, sample: hex(sample) }));
+const byBuffers: View = ({ image, task }) => {
+  const rows = bufferUse(image, task).map(({ sample, ...use }) => ({ ...use, sample: hex(sample) }));
   return {
     summary: {
       bytes: sumOf(rows, 'bytes'),
@@ -130,7 +131,7 @@ const byBuffers: View = ({ vm, task }) => {
         rows.filter(({ owner }) => owner === UNREACHABLE),
         'bytes',
       ),
-      directBuffers: task.attempt('direct buffers', () => directBufferBytes(vm, task)) ?? null,
+      directBuffers: task.attempt('direct buffers', () => directBufferBytes(image, task)) ?? null,
     },
     columns: ['bytes', 'count', 'kind', 'sample', 'owner'],
     rows,
@@ -168,12 +169,13 @@ export const footprint = defineQuery({
   example: 'core --by malloc',
   parameters: { by: { type: 'string', describe: `how to divide it: ${FOOTPRINT_VIEWS.join(', ')}` } },
   kinds: KINDS,
-  needs: 'vm',
+  needs: 'any',
   restsOn: 'memory',
   run(context, { by = 'category' }) {
     const name = by.trim().toLowerCase();
     if (!FOOTPRINT_VIEWS.includes(name))
       throw badInput(`"${by}" is no way to divide memory; use ${FOOTPRINT_VIEWS.join(', ')}`);
+    if (name !== 'buffers') vmOf(context.image, 'the memory outside the heap, except for "--by buffers"');
     return VIEWS[name](context);
   },
 });

@@ -2,9 +2,14 @@
 
 import { objectGraph } from '../../../agent/analysis/heap/graph/build-graph.js';
 import { retainedByClass, retentionOf } from '../../../agent/analysis/heap/graph/retained.js';
-import { type LoaderUse, loaderGroups, loaderTree, loaderUse } from '../../../agent/analysis/memory/loaders.js';
+import {
+  type LoaderUse,
+  loaderGroups,
+  loaderTree,
+  loaderUse,
+  totalOfLoaders,
+} from '../../../agent/analysis/memory/loaders.js';
 import { hex } from '../../../agent/base/address.js';
-import { heapSourceOf } from '../../../agent/hotspot/heap/heap-source.js';
 import { type AnswerOf, defineQuery, sumOf } from '../query.js';
 
 const KINDS = {
@@ -26,7 +31,7 @@ const sizesOf = ({
   classes,
   metaspace,
   metaspaceUsed,
-}: LoaderUse): { classes: number; metaspace: number; metaspaceUsed: number } => ({ classes, metaspace, metaspaceUsed });
+}: LoaderUse): Pick<LoaderUse, 'classes' | 'metaspace' | 'metaspaceUsed'> => ({ classes, metaspace, metaspaceUsed });
 
 export const loaders = defineQuery({
   name: 'loaders',
@@ -34,23 +39,20 @@ export const loaders = defineQuery({
   example: 'core --group',
   parameters: { group: { type: 'boolean', describe: 'fold the loaders of each class into one row' } },
   kinds: KINDS,
-  needs: 'vm',
+  needs: 'any',
   restsOn: 'paths',
-  run({ vm, task }, { group }): AnswerOf<typeof KINDS> {
-    const uses = loaderUse(vm, task);
-    const totalsOf = (some: readonly LoaderUse[]): { [key: string]: number } => {
-      const rows = some.map(sizesOf);
-      return {
-        loaders: some.length,
-        classes: sumOf(rows, 'classes'),
-        metaspace: sumOf(rows, 'metaspace'),
-        metaspaceUsed: sumOf(rows, 'metaspaceUsed'),
-      };
-    };
-    const graph = task.attempt('liveness', () => objectGraph(heapSourceOf(vm), task));
+  run({ image, heap, task }, { group }): AnswerOf<typeof KINDS> {
+    const uses = loaderUse(image, task);
+    const totalsOf = (some: readonly LoaderUse[]): { [key: string]: number | null } => ({
+      loaders: some.length,
+      classes: sumOf(some.map(sizesOf), 'classes'),
+      metaspace: totalOfLoaders(some, 'metaspace'),
+      metaspaceUsed: totalOfLoaders(some, 'metaspaceUsed'),
+    });
+    const graph = task.attempt('liveness', () => objectGraph(heap, task));
     const isLive = ({ object }: LoaderUse): boolean | undefined => object === 0 || graph?.isLive(object);
     if (group) {
-      const byClass = graph ? retainedByClass(heapSourceOf(vm), task) : [];
+      const byClass = graph ? retainedByClass(heap, task) : [];
       const rows = loaderGroups(uses).map(({ className, members }) => {
         const { object } = members.find(isLive) ?? members[0];
         const retained = byClass
@@ -71,7 +73,7 @@ export const loaders = defineQuery({
         rows,
       };
     }
-    const retention = graph && retentionOf(heapSourceOf(vm), task);
+    const retention = graph && retentionOf(heap, task);
     const rows = loaderTree(uses).map((use) => ({
       address: use.object === 0 ? null : hex(use.object),
       class: use.className,

@@ -2,16 +2,16 @@
 
 import { diffImages, SECTION_NAMES } from '../../../agent/analysis/diff/diff.js';
 import { diffSeries } from '../../../agent/analysis/diff/series.js';
+import { isDump, type JavaImage, takenAtOf, wasRunning } from '../../../agent/analysis/image.js';
 import { badInput } from '../../../agent/base/errors.js';
 import { Task } from '../../../agent/base/task.js';
-import type { Vm } from '../../../agent/typedb/vm.js';
 import { parseSize, sectionsNamed } from '../arguments.js';
 import { defineQuery, sumOf } from '../query.js';
 import { LIVE } from '../the-heap/heap-arguments.js';
 
 /** Checks that the images are given in the order of time. A shell's glob puts core.10 before core.2. */
-export function checkOrder(paths: readonly string[], images: readonly Vm[]): void {
-  const times = images.map(({ image }) => Number(image.snapshot?.capture?.takenAt));
+export function checkOrder(paths: readonly string[], images: readonly JavaImage[]): void {
+  const times = images.map((image) => Number(takenAtOf(image)));
   const early = times.findIndex((time, index) => time < times[index - 1]);
   if (early > 0) throw badInput(`${paths[early]} was taken before ${paths[early - 1]}; give the images oldest first`);
 }
@@ -46,7 +46,7 @@ export const diff = defineQuery({
     before: 'value',
     after: 'value',
   },
-  needs: 'vm',
+  needs: 'any',
   restsOn: 'heap',
   run({ target, open, task }, args) {
     const only = sectionsNamed(args.only, SECTION_NAMES);
@@ -57,15 +57,15 @@ export const diff = defineQuery({
     const paths = [target, args.after, ...(args.later ?? [])];
     const isSeries = paths.length > 2;
     const images = paths.map((path) => {
-      const vm = open(path);
-      for (const problem of vm.image.problems) {
+      const image = open(path);
+      for (const problem of image.problems) {
         task.report({ ...problem, message: `${path}: ${problem.message}` });
         named.add(problem.message);
       }
-      return vm;
+      return image;
     });
     if (isSeries) checkOrder(paths, images);
-    const notPaused = paths.filter((path) => open(path).image.wasRunning);
+    const notPaused = paths.filter((path) => wasRunning(open(path)));
     const own = new Task(task.progress);
     const options = { only, live: args.live };
     const { isSameProcess, changes, leftOut } = isSeries
@@ -83,6 +83,10 @@ export const diff = defineQuery({
         changes: changes.length,
         bytesDelta: sumOf(changes, only?.includes('holders') && !only.includes('classes') ? 'ownDelta' : 'bytesDelta'),
         leftOut,
+        note:
+          !args.live && images.some(isDump) && !images.every(isDump)
+            ? 'a core has garbage, and most heap dumps have none; --live compares like with like'
+            : undefined,
         next: only ? undefined : '"--only holders" names the paths that hold more',
         overLimit: over,
         notPaused:

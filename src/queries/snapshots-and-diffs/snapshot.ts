@@ -1,15 +1,14 @@
 // The `snapshot` command: copies a running JVM, or rewrites an image as a snapshot.
 
 import { existsSync } from 'node:fs';
+import { vmOf } from '../../../agent/analysis/image.js';
 import { badInput } from '../../../agent/base/errors.js';
-import type { Capture } from '../../../agent/capture/capture.js';
-import { captureProcess } from '../../../agent/capture/capture.js';
+import { type Capture, captureProcess } from '../../../agent/capture/capture.js';
 import { captureSeries } from '../../../agent/capture/series.js';
 import { writeSnapshot } from '../../../agent/export/snapshot/write-snapshot.js';
 import { checkOutput } from '../../../agent/io/output-file.js';
 import { OUTPUT_PARAMETERS, outputOf } from '../arguments.js';
-import type { AnswerOf } from '../query.js';
-import { defineQuery, sumOf } from '../query.js';
+import { type AnswerOf, defineQuery, sumOf } from '../query.js';
 
 const KINDS = { file: 'text', takenAt: 'text', bytes: 'bytes', pauseMs: 'count', attempts: 'count' } as const;
 const OF_A_PROCESS = {
@@ -77,7 +76,7 @@ export const snapshot = defineQuery({
       const misplaced = Object.entries(args).find(([name, value]) => name in OF_A_PROCESS && value !== undefined);
       if (misplaced) throw badInput(`--${misplaced[0]} is for a running JVM, and ${target} is not a process id`);
       checkOutput(output, target);
-      const vm = open(target);
+      const vm = vmOf(open(target));
       const summary = { file: path, bytes: writeSnapshot(vm, output, task), sourceBytes: vm.image.core.source.size };
       return { summary, columns: [], rows: [] };
     }

@@ -33,7 +33,6 @@ export const histo = defineQuery({
     const { classes, unparsedBytes, unfinishedBytes } = (live ? liveHistogram : histogram)(heap, task);
     const objects = heap.objects(task);
     const rows = classes.map(({ type, instances, bytes }) => ({ ...identity(objects, type, task), instances, bytes }));
-    const counted = heap.hasGarbage ? 'all objects, garbage too' : 'reachable objects, also weakly';
     return {
       summary: {
         instances: sumOf(rows, 'instances'),
@@ -41,7 +40,7 @@ export const histo = defineQuery({
         classes: rows.length,
         unparsedBytes,
         unfinishedBytes: unfinishedBytes || undefined,
-        counted: live ? 'live objects' : counted,
+        counted: live ? 'live objects' : heap.coverage,
       },
       columns: ['instances', 'bytes', 'class', 'loader'],
       rows,

@@ -27,7 +27,6 @@ type FieldRow = RowOf<typeof FIELD_KINDS>;
 
 const COLUMNS = ['field', 'type', 'value', 'address'] as const;
 const LONGEST_STRING = 1 << 20;
-const STALE = '<stale: refers to freed memory, so probably dead>';
 
 const readerOf = ({ heap, task }: HeapContext): ObjectReader => heap.objects(task);
 
@@ -37,7 +36,7 @@ const shownValue = (context: HeapContext, object: Address, characters?: number):
     : displayValue(readerOf(context), object, characters);
 
 /**
- * Reads cells that follow an object's references. If the object is dead and they dangle, the value is "stale". Any
+ * Reads cells that follow an object's references. If the source knows why they dangle, the value says that. Any
  * other failure is reported, and gives undefined.
  */
 function attemptCells(
@@ -49,7 +48,8 @@ function attemptCells(
   try {
     return read();
   } catch (error) {
-    if (heap.isStaleRead(holder, error, task)) return { value: STALE, stale: true };
+    const value = heap.explainFailedRead(holder, error, task);
+    if (value) return { value, stale: true };
     task.recover(what, error);
     return undefined;
   }
@@ -167,12 +167,13 @@ export const object = defineQuery({
     }
     function* rows(): Generator<FieldRow> {
       const statics = type.kind === 'mirror' ? staticsOf(objects.mirrored(address)) : [];
-      if (offset === 0) yield* fieldRows(context, address, [...statics, ...type.instanceFields]);
+      if (offset === 0) yield* fieldRows(context, address, [...statics, ...objects.instanceFieldsOf(address)]);
       try {
         yield* entryRows(context, address, offset);
       } catch (error) {
-        if (!heap.isStaleRead(address, error, task)) throw error;
-        yield { field: '[…]', value: STALE, stale: true, kind: 'element' };
+        const value = heap.explainFailedRead(address, error, task);
+        if (!value) throw error;
+        yield { field: '[…]', value, stale: true, kind: 'element' };
       }
     }
     return { summary, columns: COLUMNS, rows: rows() };

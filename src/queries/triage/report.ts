@@ -1,7 +1,9 @@
 // The page that `triage --html` writes.
 
 import { basename } from 'node:path';
+import { dumpRelease } from '../../../agent/analysis/dump-facts.js';
 import { type Outline, outlineOf } from '../../../agent/analysis/heap/paths/outline.js';
+import { isDump, takenAtOf } from '../../../agent/analysis/image.js';
 import { footprintOf } from '../../../agent/analysis/memory/footprint.js';
 import type { Triage } from '../../../agent/analysis/triage/triage.js';
 import { findingRow } from '../../../agent/analysis/triage/wording.js';
@@ -10,7 +12,6 @@ import { forHint, ImageError } from '../../../agent/base/errors.js';
 import { formatBytes, grouped, percent, plural } from '../../../agent/base/figures.js';
 import { groupsOf } from '../../../agent/base/groups.js';
 import type { Task } from '../../../agent/base/task.js';
-import { heapSourceOf } from '../../../agent/hotspot/heap/heap-source.js';
 import { collectorOf } from '../../../agent/hotspot/runtime/layout.js';
 import { releaseSummary } from '../../../agent/typedb/layout.js';
 import { cardMap, type MapCell } from '../inspector/drawings.js';
@@ -46,8 +47,8 @@ function findings(
   ];
 }
 
-function heapPicture({ vm, task }: Context): Content {
-  const whole = outlineOf(heapSourceOf(vm), task);
+function heapPicture({ heap, task }: Context): Content {
+  const whole = outlineOf(heap, task);
   const part = ({ name, bytes, address, children }: Outline, parentBytes: number): Html => {
     const title = `${name} retains ${formatBytes(bytes)}, ${percent(bytes, whole.bytes)}${address === undefined ? '' : `, at ${hex(address)}`}`;
     const below = children.map((child) => part(child, bytes));
@@ -104,7 +105,9 @@ function stacks(context: Context): Content {
 }
 
 function settings(context: Context): Content {
-  const { rows } = processQuery.run(context, { only: ['arguments', 'properties', 'environment'] });
+  const { rows } = processQuery.run(context, {
+    only: isDump(context.image) ? ['properties'] : ['arguments', 'properties', 'environment'],
+  });
   return groupsOf(rows, ({ section }) => section).map(
     ([section, own]) =>
       html`<details><summary>${section}</summary><table>${own.map(({ name, value }) => html`<tr><td>${name}</td><td>${value}</td></tr>`)}</table></details>`,
@@ -124,12 +127,11 @@ function orReason(title: string, draw: () => Content, task: Task): Content {
 
 /** Unless contents are asked for, the page has names from the image, but no text of its strings. */
 export function reportPage(context: Context, result: Triage, images: readonly string[], withContents: boolean): string {
-  const { vm, task } = context;
+  const { image, task } = context;
   const parts: Record<string, () => Content> = {
     Findings: () => findings(result, images, withContents),
     'What retains the heap': () => heapPicture(context),
-    Footprint: () => memory(context),
-    'Card map': () => cardPicture(context),
+    ...(!isDump(image) && { Footprint: () => memory(context), 'Card map': () => cardPicture(context) }),
     Threads: () => stacks(context),
     ...(withContents && { Process: () => settings(context) }),
   };
@@ -137,11 +139,15 @@ export function reportPage(context: Context, result: Triage, images: readonly st
     ([title, draw], index) => html`<h2 id="part${index}">${title}</h2>${orReason(title, draw, task)}\n`,
   );
   const links = Object.keys(parts).map((title, index) => html`<a href="#part${index}">${title}</a> `);
-  const takenAt = vm.image.snapshot?.capture?.takenAt;
+  const takenAt = takenAtOf(image);
   const facts = [
-    forHint(() => `JDK ${releaseSummary(vm).release}`),
-    forHint(() => collectorOf(vm).name),
-    `process ${vm.image.core.pid}`,
+    ...(isDump(image)
+      ? [`JDK ${dumpRelease(image).release}`, 'heap dump']
+      : [
+          forHint(() => `JDK ${releaseSummary(image).release}`),
+          forHint(() => collectorOf(image).name),
+          `process ${image.image.core.pid}`,
+        ]),
     takenAt && `taken at ${new Date(takenAt).toJSON()}`,
   ];
   const title = images.map((path) => basename(path)).join(' → ');

@@ -82,7 +82,7 @@ export const triageQuery = defineQuery({
     force: OUTPUT_PARAMETERS.force,
   },
   kinds: FINDING_KINDS,
-  needs: 'vm',
+  needs: 'any',
   restsOn: 'paths',
   run(context, { later, quick, all = false, html, force, 'with-contents': withContents = false }) {
     const { task, target, open } = context;
@@ -92,9 +92,8 @@ export const triageQuery = defineQuery({
     const images = later === undefined ? [target] : [target, later];
     if (html !== undefined) for (const image of images) checkOutput({ path: html, force }, image);
     checkOrder(images, images.map(open));
-    const vm = open(later ?? target);
-    const result = triage(vm, task, {
-      earlier: later === undefined ? undefined : context.vm,
+    const result = triage(open(later ?? target), task, {
+      earlier: later === undefined ? undefined : context.image,
       stage: quick ? 'structures' : undefined,
     });
     if (html !== undefined) {

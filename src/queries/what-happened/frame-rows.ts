@@ -2,10 +2,14 @@
 
 import { type Address, hex } from '../../../agent/base/address.js';
 import type { Task } from '../../../agent/base/task.js';
-import type { MixedEntry } from '../../../agent/hotspot/threads/frames/machine-frames.js';
 import type { ObjectReader } from '../../../agent/java/object-reader.js';
 import type { Blocker } from '../../../agent/java/threads.js';
-import { frameModel, type JavaFrameModel, type MachineFrameModel } from '../../../agent/model/frames.js';
+import {
+  frameModel,
+  type ImageEntry,
+  type JavaFrameModel,
+  type MachineFrameModel,
+} from '../../../agent/model/frames.js';
 import type { Context } from '../query.js';
 import { folded } from './folding.js';
 import { type LocalRow, localRows } from './local-rows.js';
@@ -18,7 +22,7 @@ export type FrameRow = {
   line: number | null;
   file?: string;
   module?: string;
-  kind: 'interpreted' | 'compiled' | 'inlined' | 'native' | 'machine' | 'gap';
+  kind: 'interpreted' | 'compiled' | 'inlined' | 'native' | 'java' | 'machine' | 'gap';
   obsolete?: true;
   gap?: string;
   locks?: LockRow[];
@@ -85,7 +89,7 @@ function javaRow({ heap, task }: Context, frame: JavaFrameModel, awaited: Blocke
 /** The rows of one stack. `awaited`, the lock that the thread waits for, is shown at the innermost Java frame. */
 export function frameRows(
   context: Context,
-  stack: readonly MixedEntry[],
+  stack: readonly ImageEntry[],
   awaited: Blocker | undefined,
   { mixed, locals }: FrameOptions,
 ): FrameRow[] {

@@ -1,12 +1,14 @@
 // The lines that follow the stacks in a thread dump: deadlocks, stalls and abandoned locks.
 
+import { type JavaImage, vmOf } from '../../../agent/analysis/image.js';
+import { waitsForUnknownMonitor } from '../../../agent/analysis/image-threads.js';
 import type { Stall } from '../../../agent/analysis/vm/threads/stalls.js';
 import { type Address, hex } from '../../../agent/base/address.js';
 import { reportedElsewhere } from '../../../agent/base/errors.js';
+import { plural } from '../../../agent/base/figures.js';
 import { hasExited } from '../../../agent/hotspot/threads/java-threads.js';
 import type { Wait } from '../../../agent/java/threads.js';
 import type { ThreadModel } from '../../../agent/model/threads.js';
-import type { Vm } from '../../../agent/typedb/vm.js';
 import { paddedAddress } from './jstack-headers.js';
 import { stackLines } from './stack-lines.js';
 import type { ThreadRow } from './thread-rows.js';
@@ -51,9 +53,11 @@ export type Hangs = {
   /** Locks that threads wait for, and whose holder has ended. */
   abandonedLocks: { kind: Wait['kind']; address: string; holder: string; waiters: string[] }[];
   exitedWithoutDetaching: string[];
+  /** In a heap dump: how many threads wait for a monitor, whose holder that does not have. */
+  blockedByUnknown?: number;
 };
 
-export function hangsOf(vm: Vm, { java: threads, waits, stalls }: ThreadModel): Hangs {
+export function hangsOf(image: JavaImage, { java: threads, waits, stalls }: ThreadModel): Hangs {
   const abandoned = new Map<Address, Hangs['abandonedLocks'][number]>();
   for (const [{ name }, { kind, address, endedHolder }] of [...waits].filter(
     ([, wait]) => wait.endedHolder !== undefined,
@@ -63,12 +67,14 @@ export function hangsOf(vm: Vm, { java: threads, waits, stalls }: ThreadModel): 
     lock.waiters.push(name);
   }
   const exited = threads.filter(
-    ({ platform, isVirtual }) => platform && !isVirtual && reportedElsewhere(() => hasExited(vm, platform.tid)),
+    ({ platform, isVirtual }) =>
+      platform && !isVirtual && reportedElsewhere(() => hasExited(vmOf(image), platform.tid)),
   );
   return {
     stalls: stalls?.map(({ kind, thread }) => ({ kind, thread: thread.name })) ?? null,
     abandonedLocks: [...abandoned.values()],
     exitedWithoutDetaching: exited.map(({ name }) => name),
+    blockedByUnknown: threads.filter(waitsForUnknownMonitor).length || undefined,
   };
 }
 
@@ -76,7 +82,10 @@ export function* hangLines({
   stalls,
   abandonedLocks = [],
   exitedWithoutDetaching = [],
+  blockedByUnknown,
 }: Partial<Hangs>): Generator<string> {
+  if (blockedByUnknown)
+    yield `BLOCKED: ${plural(blockedByUnknown, 'thread')}. A heap dump does not say who holds a monitor, so it may hide a deadlock.`;
   for (const { kind, thread } of stalls ?? []) {
     yield kind === 'safepoint'
       ? `Stall: the VM waits for "${thread}" to reach a safepoint.`

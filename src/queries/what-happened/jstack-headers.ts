@@ -1,5 +1,7 @@
 // The heading lines of a thread dump, as the jstack of the image's own release prints them.
 
+import { dumpRelease } from '../../../agent/analysis/dump-facts.js';
+import { isDump, type JavaImage } from '../../../agent/analysis/image.js';
 import type { CpuUse } from '../../../agent/analysis/vm/threads/cpu-use.js';
 import { alignDown, hex, PAGE } from '../../../agent/base/address.js';
 import { isArchiveMapped } from '../../../agent/hotspot/runtime/archive/layout.js';
@@ -7,12 +9,15 @@ import { flagIsOn, numericFlag } from '../../../agent/hotspot/runtime/flags/flag
 import type { JavaThread } from '../../../agent/hotspot/threads/java-threads.js';
 import { jstackStyle } from '../../../agent/hotspot/threads/layout.js';
 import type { ThreadInfo } from '../../../agent/hotspot/threads/thread-info.js';
+import type { DumpThread } from '../../../agent/hprof/threads.js';
 import type { ThreadFacts } from '../../../agent/java/threads.js';
 import { resolver, type Vm } from '../../../agent/typedb/vm.js';
 
 export const paddedAddress = (address: string | null): string => `0x${(address ?? '').slice(2).padStart(16, '0')}`;
 
-export function dumpHeader(vm: Vm): string {
+export function dumpHeader(vm: JavaImage): string {
+  if (isDump(vm))
+    return `Full thread dump of a heap dump (${dumpRelease(vm).release}), which has no monitors or machine frames:`;
   const version = vm.statics('Abstract_VM_Version').cString('_s_vm_release');
   const withCompiler = flagIsOn(vm, 'UseInterpreter') ? 'mixed' : 'compiled';
   const mode = flagIsOn(vm, 'UseCompiler') ? withCompiler : 'interpreted';
@@ -39,6 +44,19 @@ const cpuWord = (cpu: CpuUse | undefined): string | undefined => cpu && `cpu=${c
 
 export const otherThreadHeader = ({ name, nativeId }: ThreadInfo, cpu: CpuUse | undefined): string =>
   [`"${name}"`, cpuWord(cpu), `nid=${nativeId}`].filter(Boolean).join(' ');
+
+/** A heap dump has only what the Thread object knows. */
+export const dumpThreadHeader = ({ name, facts, isVirtual }: DumpThread): string =>
+  [
+    `"${name}"`,
+    facts && `#${facts.id}`,
+    isVirtual && 'virtual',
+    facts?.isDaemon && 'daemon',
+    facts && `prio=${facts.priority}`,
+    facts && activityOf(undefined, facts),
+  ]
+    .filter(Boolean)
+    .join(' ');
 
 /** A thread's first line. It lacks jstack's `elapsed`, which no image has. */
 export function threadHeader(vm: Vm, { name, facts, isVirtual, platform, object }: ThreadInfo, cpu?: CpuUse): string {

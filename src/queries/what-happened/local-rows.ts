@@ -2,11 +2,10 @@
 
 import { hex } from '../../../agent/base/address.js';
 import { typeName } from '../../../agent/formats/classfile/class-names.js';
-import type { JavaFrame } from '../../../agent/hotspot/threads/frames/frame-reader.js';
 import type { Local, LocalValue } from '../../../agent/hotspot/threads/frames/locals.js';
 import type { PlainValue } from '../../../agent/java/renderer.js';
 import { BOX, plainPrimitive } from '../../../agent/java/values/numbers.js';
-import { frameLocals } from '../../../agent/model/frames.js';
+import { frameLocals, type JavaFrameModel } from '../../../agent/model/frames.js';
 import type { Context } from '../query.js';
 import { referenceCells } from '../the-heap/object.js';
 
@@ -52,9 +51,9 @@ function localRow(context: Context, { name, signature, value }: Local): LocalRow
   return { ...cells, value: '<unreadable>', address: hex(value.address), ...shown };
 }
 
-export function localRows(context: Context, frame: JavaFrame): LocalRow[] | undefined {
-  const { vm, task } = context;
+export function localRows(context: Context, frame: JavaFrameModel['frame']): LocalRow[] | undefined {
+  const { image, task } = context;
   const { className, name } = frame.method;
-  const locals = task.attempt(`the locals of ${className}.${name}`, () => frameLocals(vm, frame, task));
+  const locals = task.attempt(`the locals of ${className}.${name}`, () => frameLocals(image, frame, task));
   return locals?.map((local) => localRow(context, local));
 }

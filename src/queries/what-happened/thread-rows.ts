@@ -1,18 +1,19 @@
 // Threads as rows, and those rows in jstack's layout.
 
+import { vmOf } from '../../../agent/analysis/image.js';
+import { type ImageThread, isVmThread } from '../../../agent/analysis/image-threads.js';
 import { cpuUseOfThread } from '../../../agent/analysis/vm/threads/cpu-use.js';
-import { mixedStackOf } from '../../../agent/analysis/vm/threads/mixed-stack.js';
 import { hex } from '../../../agent/base/address.js';
 import { objectReader } from '../../../agent/hotspot/oops/readers.js';
 import { compilationOf, describeCompilation } from '../../../agent/hotspot/threads/compilation.js';
 import { hasExited } from '../../../agent/hotspot/threads/java-threads.js';
-import type { ThreadInfo } from '../../../agent/hotspot/threads/thread-info.js';
 import type { Wait } from '../../../agent/java/threads.js';
+import { mixedEntriesOf } from '../../../agent/model/frames.js';
 import { isRuntimeLibrary } from '../../../agent/process/libc.js';
 import type { Context } from '../query.js';
 import { folded } from './folding.js';
 import { type FrameOptions, type FrameRow, frameRows, type LockRow } from './frame-rows.js';
-import { otherThreadHeader, paddedAddress, threadHeader } from './jstack-headers.js';
+import { dumpThreadHeader, otherThreadHeader, paddedAddress, threadHeader } from './jstack-headers.js';
 import { frameText, objectText, stackLines } from './stack-lines.js';
 
 export type WaitRow = { kind: Wait['kind']; address: string; holders: string[]; endedHolder?: string };
@@ -60,17 +61,16 @@ export type ThreadRow = {
   names?: string[];
 };
 
-export function threadRow(context: Context, thread: ThreadInfo, options: FrameOptions): ThreadRow {
-  const { vm, task } = context;
-  const { name, facts, isVirtual, platform, object, carries, awaited, nativeId } = thread;
-  const mixed = options.mixed
-    ? task.attempt(`the stack of "${name}"`, () => mixedStackOf(vm, thread, task))
-    : undefined;
-  const frames = frameRows(context, mixed ?? thread.stack, awaited, options);
-  const top =
-    frames.find(({ method }) => method !== null) ??
-    frames.find(({ library }) => library && !isRuntimeLibrary(library)) ??
-    frames.find(({ gap }) => !gap);
+type NativeCells = Pick<
+  ThreadRow,
+  'nativeId' | 'cpuMs' | 'cpuPercent' | 'contextSwitches' | 'kernelState' | 'header' | 'compiling' | 'exited'
+>;
+
+/** What only the VM and the kernel know of a thread. */
+function nativeCells({ image, task }: Context, thread: ImageThread): NativeCells {
+  if (!isVmThread(thread)) return { nativeId: null, cpuMs: null, cpuPercent: null, header: dumpThreadHeader(thread) };
+  const vm = vmOf(image);
+  const { name, platform, nativeId } = thread;
   const compiling =
     platform && task.attempt(`the thread "${name}"`, () => compilationOf(objectReader(vm, task), platform, name));
   const cpu = cpuUseOfThread(vm, thread, task);
@@ -79,6 +79,30 @@ export function threadRow(context: Context, thread: ThreadInfo, options: FrameOp
     header: nativeId === undefined ? threadHeader(vm, thread, cpu) : otherThreadHeader(thread, cpu),
   }));
   return {
+    nativeId: native?.id ?? null,
+    cpuMs: cpu?.cpuMs ?? null,
+    cpuPercent: cpu?.cpuPercent ?? null,
+    contextSwitches: cpu?.contextSwitches,
+    kernelState: cpu?.kernelState,
+    header: native?.header ?? `"${name}"`,
+    compiling: compiling && describeCompilation(compiling),
+    exited: (platform && native?.id && hasExited(vm, native.id)) || undefined,
+  };
+}
+
+export function threadRow(context: Context, thread: ImageThread, options: FrameOptions): ThreadRow {
+  const { image, task } = context;
+  const { name, facts, isVirtual, platform, object, carries, awaited, nativeId } = thread;
+  const mixed = options.mixed
+    ? task.attempt(`the stack of "${name}"`, () => mixedEntriesOf(image, thread, task))
+    : undefined;
+  const frames = frameRows(context, mixed ?? thread.stack, awaited, options);
+  const top =
+    frames.find(({ method }) => method !== null) ??
+    frames.find(({ library }) => library && !isRuntimeLibrary(library)) ??
+    frames.find(({ gap }) => !gap);
+  const native = nativeCells(context, thread);
+  return {
     name,
     state: facts?.state ?? 'UNKNOWN',
     waitsIn: facts?.waitsIn,
@@ -86,20 +110,20 @@ export function threadRow(context: Context, thread: ThreadInfo, options: FrameOp
     daemon: facts?.isDaemon ?? null,
     priority: facts?.priority,
     virtual: isVirtual,
-    nativeId: native?.id ?? null,
-    cpuMs: cpu?.cpuMs ?? null,
-    cpuPercent: cpu?.cpuPercent ?? null,
-    contextSwitches: cpu?.contextSwitches,
-    kernelState: cpu?.kernelState,
+    nativeId: native.nativeId,
+    cpuMs: native.cpuMs,
+    cpuPercent: native.cpuPercent,
+    contextSwitches: native.contextSwitches,
+    kernelState: native.kernelState,
     address: platform ? hex(platform.address) : null,
     object: object === 0 ? null : hex(object),
     carries: carries?.facts && `${carries.facts.id}`,
-    header: native?.header ?? `"${name}"`,
+    header: native.header,
     top: top ? frameText({ ...top, module: undefined }) : '',
     // Only a thread that runs no Java code has a `nativeId` of its own. A Java thread's is read from its JavaThread.
     java: nativeId === undefined ? undefined : false,
-    compiling: compiling && describeCompilation(compiling),
-    exited: (platform && native?.id && hasExited(vm, native.id)) || undefined,
+    compiling: native.compiling,
+    exited: native.exited,
     frames,
   };
 }

@@ -1,14 +1,13 @@
 // The `threads` command: every thread with its stack, as jstack prints them.
 
-import { mixedStackOf } from '../../../agent/analysis/vm/threads/mixed-stack.js';
-import { StackGroups } from '../../../agent/analysis/vm/threads/stack-groups.js';
-import type { ThreadWait } from '../../../agent/analysis/vm/threads/thread-dump.js';
+import { type ImageThread, isVmThread, waitsForUnknownMonitor } from '../../../agent/analysis/image-threads.js';
+import { StackGroups } from '../../../agent/analysis/stack-groups.js';
 import { type Address, hex } from '../../../agent/base/address.js';
 import { reportedElsewhere } from '../../../agent/base/errors.js';
 import { Task } from '../../../agent/base/task.js';
 import { lockedInFrames } from '../../../agent/hotspot/threads/monitors/monitor-owners.js';
-import type { ThreadInfo } from '../../../agent/hotspot/threads/thread-info.js';
 import { callsOf, isFrame, type Wait } from '../../../agent/java/threads.js';
+import { mixedEntriesOf } from '../../../agent/model/frames.js';
 import { ThreadModel } from '../../../agent/model/threads.js';
 import { matcher, PATTERN } from '../arguments.js';
 import { defineQuery, indexedRows } from '../query.js';
@@ -18,8 +17,8 @@ import { dumpHeader } from './jstack-headers.js';
 import { type ThreadRow, threadLines, threadRow, type WaitRow } from './thread-rows.js';
 
 /** For each thread, the monitors that others wait to get from it. */
-function contendedMonitors(waits: ReadonlyMap<ThreadInfo, ThreadWait>): Map<ThreadInfo, Set<Address>> {
-  const monitors = new Map<ThreadInfo, Set<Address>>();
+function contendedMonitors(waits: ReadonlyMap<ImageThread, Wait<ImageThread>>): Map<ImageThread, Set<Address>> {
+  const monitors = new Map<ImageThread, Set<Address>>();
   for (const {
     kind,
     address,
@@ -70,11 +69,11 @@ export const threads = defineQuery({
   needs: 'threads',
   restsOn: 'stacks',
   run(context, { pattern, group, blocked, quick, ...options }) {
-    const { vm, task } = context;
+    const { image, task } = context;
     const objects = context.heap.objects(task);
-    const model = new ThreadModel(vm, task, { quick });
+    const model = new ThreadModel(image, task, { quick });
     const { waits, deadlocks: cycles } = model;
-    const hangs = hangsOf(vm, model);
+    const hangs = hangsOf(image, model);
     const contended = contendedMonitors(waits);
     const locked = (lock: Address): LockRow => lockRow(objects, 'locked', lock, task);
     const heldUp = new Map(
@@ -84,8 +83,10 @@ export const threads = defineQuery({
           holders.map((holder) => [holder, { kind, address: hex(address), waiter: name }] as const),
         ),
     );
-    const rowOf = (thread: ThreadInfo): ThreadRow => {
-      const others = [...(contended.get(thread) ?? [])].filter((lock) => !lockedInFrames(thread).includes(lock));
+    const rowOf = (thread: ImageThread): ThreadRow => {
+      const others = [...(contended.get(thread) ?? [])].filter(
+        (lock) => isVmThread(thread) && !lockedInFrames(thread).includes(lock),
+      );
       const wait = waits.get(thread);
       // Object.assign is used because spreading a row into a new one takes longer than making it.
       return Object.assign(threadRow(context, thread, options), {
@@ -98,13 +99,16 @@ export const threads = defineQuery({
       });
     };
     const matches = matcher(pattern);
-    const isInvolved = (thread: ThreadInfo): boolean =>
-      waits.has(thread) || model.isHolder(thread) || model.stallOf(thread) !== undefined;
+    const isInvolved = (thread: ImageThread): boolean =>
+      waits.has(thread) ||
+      model.isHolder(thread) ||
+      model.stallOf(thread) !== undefined ||
+      waitsForUnknownMonitor(thread);
     const listed = (options.mixed ? model.all : model.java).filter(
       (thread) => matches(thread.name) && (!blocked || isInvolved(thread)),
     );
     const withGaps = listed.filter((thread) => !callsOf(thread).every(isFrame)).length;
-    const groupsOf = (mayFold: (thread: ThreadInfo) => boolean): ThreadInfo[][] => {
+    const groupsOf = (mayFold: (thread: ImageThread) => boolean): ImageThread[][] => {
       const stacks = new StackGroups();
       listed.forEach((thread, index) => {
         task.progress('Comparing stacks', index, listed.length);
@@ -112,27 +116,28 @@ export const threads = defineQuery({
         if (mayFold(thread))
           stacks.add(
             thread,
-            isOnStack ? reportedElsewhere(() => mixedStackOf(vm, thread, Task.reportedElsewhere())) : undefined,
+            isOnStack ? reportedElsewhere(() => mixedEntriesOf(image, thread, Task.reportedElsewhere())) : undefined,
           );
       });
       return stacks.sorted;
     };
     const groups = group ? groupsOf(() => true) : [];
-    const totalOf = (members: readonly ThreadInfo[], key: 'cpuMs' | 'cpuPercent'): number | null => {
+    const totalOf = (members: readonly ImageThread[], key: 'cpuMs' | 'cpuPercent'): number | null => {
       const known = members.flatMap((thread) => model.cpuOf(thread)?.[key] ?? []);
       return known.length > 0 ? known.reduce((sum, each) => sum + each) : null;
     };
     // A group shows the locks of its first thread.
-    const groupRow = (members: readonly ThreadInfo[]): ThreadRow => ({
+    const groupRow = (members: readonly ImageThread[]): ThreadRow => ({
       ...rowOf(members[0]),
       cpuMs: totalOf(members, 'cpuMs'),
       cpuPercent: totalOf(members, 'cpuPercent'),
       count: members.length,
       names: members.map(({ name }) => name),
     });
+    const mounted = new Set(model.java.flatMap(({ carries }) => carries ?? []));
     // A thread that another waits for is always shown by itself.
-    const isOneOfMany = (thread: ThreadInfo): boolean =>
-      thread.isVirtual && !thread.platform && !model.isHolder(thread);
+    const isOneOfMany = (thread: ImageThread): boolean =>
+      thread.isVirtual && !thread.platform && !mounted.has(thread) && !model.isHolder(thread);
     function* withVirtualGrouped(): Generator<ThreadRow> {
       for (const thread of listed) if (!isOneOfMany(thread)) yield rowOf(thread);
       for (const members of groupsOf(isOneOfMany)) yield groupRow(members);
@@ -163,7 +168,7 @@ export const threads = defineQuery({
         : indexedRows(listed.length, (index) => rowOf(listed[index]))),
       textRows: group === undefined && !options.locals ? withVirtualGrouped() : undefined,
       *text(shown) {
-        yield* [task.attempt("the VM's name", () => dumpHeader(vm)) ?? 'Full thread dump:', ''];
+        yield* [task.attempt("the VM's name", () => dumpHeader(image)) ?? 'Full thread dump:', ''];
         if (listed.length === 0 && pattern !== undefined)
           yield* [`No ${blocked ? 'such ' : ''}thread's name matches "${pattern}".`, ''];
         else if (listed.length === 0 && blocked) yield* ['No thread waits for another.', ''];

@@ -20,6 +20,9 @@ function screenOfPlaces({ destinations }: Host, address: string, rows: readonly 
 export function addressScreen(host: Host, address: string): Screen {
   return new TextScreen(address, (width) => {
     const reply = host.load({ query: 'whatis', args: { address } });
+    // A heap dump has nothing but objects.
+    if (reply && 'error' in reply && pageOf(host.load({ query: 'info' }))?.summary.format)
+      host.replace(host.destinations.object(address));
     const page = pageOf(reply);
     if (!page) return notice(reply, width);
     if (page.rows.length > 0) host.replace(screenOfPlaces(host, address, page.rows));

@@ -25,7 +25,7 @@ function localsScreen(host: Host, thread: string, name: string, depth: number, f
 
 export function stackScreen(host: Host, thread: ThreadLink, mixed: boolean = true): Screen {
   const { name, id, header, object, nativeId, frames, state, waitsIn } = thread;
-  const key = object ?? `${nativeId}`;
+  const key = object ?? `${nativeId ?? name}`;
   const lock = frames.flatMap(({ locks }) => locks ?? []).find(({ address }) => address)?.address;
   const remarks = [
     state && object && `${state}${waitsIn ? ` (${waitsIn})` : ''}`,

@@ -22,6 +22,38 @@ function growth(host: Host): Line[] {
   return [fact('Grew most', text, { colour: 'red', bold: true })];
 }
 
+const vmFacts = (summary: Page['summary']): Line[] => [
+  fact(
+    'JVM',
+    cellText(summary.release) &&
+      `${cellText(summary.release)} on ${summary.cpu}, pid ${summary.pid}, ${summary.nativeThreads} native threads`,
+  ),
+  fact(
+    'Heap',
+    summary.heapSize
+      ? `${formatBytes(Number(summary.heapUsed))} used of ${formatBytes(Number(summary.heapSize))}, ${summary.collections} collections by ${summary.collector}`
+      : '',
+  ),
+];
+
+const dumpFacts = ({
+  release,
+  format,
+  takenAt,
+  dump,
+  headerSize,
+  referenceSize,
+  heapUsed,
+}: Page['summary']): Line[] => [
+  fact('JVM', cellText(release)),
+  fact('Dump', `${cellText(format)}, of ${cellText(takenAt)}`),
+  ...(dump ? [fact('', cellText(dump))] : []),
+  fact(
+    'Heap',
+    `${formatBytes(Number(heapUsed))}, with ${headerSize}-byte headers and ${referenceSize}-byte references`,
+  ),
+];
+
 function facts(host: Host, { summary, rows, problems }: Page, width: number): Line[] {
   const lacking = rows.filter(({ available, reason }) => !available && reason !== 'not in use').map(({ name }) => name);
   return [
@@ -29,17 +61,7 @@ function facts(host: Host, { summary, rows, problems }: Page, width: number): Li
       fact(index === 0 ? 'Ending' : '', text.slice(1), { bold: true }),
     ),
     fact('Command', cellText(summary.command)),
-    fact(
-      'JVM',
-      cellText(summary.release) &&
-        `${cellText(summary.release)} on ${summary.cpu}, pid ${summary.pid}, ${summary.nativeThreads} native threads`,
-    ),
-    fact(
-      'Heap',
-      summary.heapSize
-        ? `${formatBytes(Number(summary.heapUsed))} used of ${formatBytes(Number(summary.heapSize))}, ${summary.collections} collections by ${summary.collector}`
-        : '',
-    ),
+    ...(summary.format ? dumpFacts(summary) : vmFacts(summary)),
     ...(summary.untested ? wrapped(`! ${cellText(summary.untested)}`, width, { colour: 'red' }) : []),
     ...(lacking.length > 0 ? [fact('Lacks', `${lacking.join(', ')} (i says why)`)] : []),
     ...growth(host),
@@ -81,7 +103,7 @@ export function summaryScreen(host: Host): Screen {
         },
       },
     ],
-    enter: { label: 'first object', open: ({ start }) => host.destinations.address(`${start}`) },
+    enter: { label: 'first object', open: ({ start }) => (start ? host.destinations.address(`${start}`) : undefined) },
     keys: () => [opens(host, 'i', 'what can be read', capabilities)],
   });
 }

@@ -6,11 +6,12 @@ import { columnsOf } from '../../../base/column.js';
 import type { Task } from '../../../base/task.js';
 import { extendPaths, type NodeId, UNREACHED } from '../../../graph/graph.js';
 import { checkNumbering } from '../../../graph/limits.js';
+import { sourcesOfUnreached } from '../../../graph/sources.js';
+import { type Built, indexed } from '../../../io/indexed.js';
 import { type HeapSource, heapResolver } from '../../../java/heap-source.js';
 import { LABEL, type NumberedObjects } from '../../../java/object-arrays.js';
 import type { ReachabilitySource } from '../../../java/reachability.js';
 import { isLastResort, type Root } from '../../../java/roots.js';
-import { type Built, indexed } from '../indexed.js';
 import type { GraphArrays, GraphMetadata } from './graph-arrays.js';
 import { ObjectGraph } from './object-graph.js';
 import { type RootReason, rootTable } from './root-table.js';
@@ -41,6 +42,7 @@ class GraphBuilder {
       starts: starts.data.bits,
       previous: new Int32Array(count + 1).fill(UNREACHED),
       strengths: new Uint8Array(count),
+      brokenNodes: this.source.hasLostHolders ? this.found.badNodes : new Int32Array(0),
     };
     this.graph = new ObjectGraph(heap, heap.objects(task), starts, columnsOf(this.arrays), this.metadata([]));
   }
@@ -59,6 +61,7 @@ class GraphBuilder {
     addWeaklyHeld(graph, this.task, addFrozenCode);
     this.reportBadReferences((node) => arrays.strengths[node] > 0);
     this.addMarked();
+    if (this.source.hasLostHolders) this.addLostHolders();
     const roots = rootTable(this.roots);
     const edges = {
       targets: arrays.targets.subarray(0, this.edgeCount),
@@ -145,6 +148,13 @@ class GraphBuilder {
     this.followRoots();
   }
 
+  /** Whatever is still unreached may have been held by what the image has lost, so it counts as live. */
+  private addLostHolders(): void {
+    const { graph } = this;
+    for (const node of sourcesOfUnreached(graph, graph.previous)) this.addRootEdge(node);
+    this.followRoots();
+  }
+
   private followRoots(): void {
     const { graph, task } = this;
     graph.firstEdge[graph.root + 1] = this.edgeCount;
@@ -176,9 +186,6 @@ export const objectGraph = heapResolver((heap, task): ObjectGraph => {
     ({ starts } = builder);
     return builder.build();
   });
-  if (!starts) {
-    starts = new AddressSet({ ...new AddressSet(heap.usedRanges).data, bits: columns.starts.all });
-    starts.seal();
-  }
+  starts ??= AddressSet.sealed(heap.usedRanges, columns.starts.all);
   return new ObjectGraph(heap, heap.objects(task), starts, columns, metadata);
 });

@@ -19,6 +19,8 @@ export type GraphArrays = ObjectArrays &
     readonly previous: Int32Array;
     /** For each live node, how strongly it is held, as an index into LIVE_STRENGTHS. */
     readonly strengths: Uint8Array;
+    /** In an image that has lost some objects, the nodes that refer to those. */
+    readonly brokenNodes: Int32Array;
   };
 
 /** The small parts of a graph, which its index holds as JSON. */

@@ -150,6 +150,7 @@ export class ObjectGraph implements Graph {
     if (node < 0 || node >= this.root) return undefined;
     const object = this.addressOf(node);
     const root = rootIn(this.columns, this.metadata.rootReasons, node, object);
-    return root ?? (this.paths.before(node) === this.root ? { object, kind: 'marked object' } : undefined);
+    if (root || this.paths.before(node) !== this.root) return root;
+    return { object, kind: this.heap.reachability.hasLostHolders ? 'lost holder' : 'marked object' };
   }
 }

@@ -5,11 +5,11 @@ import { type ColumnsOf, freeNow, lowerBound, selected } from '../../../base/col
 import type { Task } from '../../../base/task.js';
 import { type DominatorArrays, findRetained, HOLDERS_STORED } from '../../../graph/dominators.js';
 import { UNREACHED } from '../../../graph/graph.js';
+import { indexed } from '../../../io/indexed.js';
 import type { JavaClass } from '../../../java/classes.js';
 import { type HeapSource, heapResolver } from '../../../java/heap-source.js';
 import { LARGE_WORDS } from '../../../java/object-arrays.js';
 import { liveHistogram } from '../histogram.js';
-import { indexed } from '../indexed.js';
 import { objectGraph } from './build-graph.js';
 import type { ObjectGraph } from './object-graph.js';
 

@@ -3,10 +3,10 @@
 import type { Address } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
 import { Paths, UNREACHED } from '../../../graph/graph.js';
+import { indexed } from '../../../io/indexed.js';
 import type { JavaClass, Referent } from '../../../java/classes.js';
 import { type HeapSource, heapResolver } from '../../../java/heap-source.js';
 import type { Root } from '../../../java/roots.js';
-import { indexed } from '../indexed.js';
 import { objectGraph } from './build-graph.js';
 import type { ObjectGraph } from './object-graph.js';
 import { extendThroughReferences, LIVE_STRENGTHS } from './weak-paths.js';

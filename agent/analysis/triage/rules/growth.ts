@@ -1,12 +1,11 @@
 // Triage rules that compare with an earlier image: what grew, in the heap and outside it.
 
 import { MIB } from '../../../base/figures.js';
-import { heapSourceOf } from '../../../hotspot/heap/heap-source.js';
-import { runningThreads } from '../../../hotspot/threads/running-threads.js';
-import type { Vm } from '../../../typedb/vm.js';
 import type { Change } from '../../diff/changes.js';
 import { diffImages, type SectionName } from '../../diff/diff.js';
 import { retentionOf } from '../../heap/graph/retained.js';
+import { isDump, type JavaImage, javaHeapOf } from '../../image.js';
+import { quickThreadsOf } from '../../image-threads.js';
 import { findingIf } from '../findings.js';
 import { cannotCheck, type Rule, severityOf, type TriageInput } from '../rule.js';
 
@@ -16,8 +15,8 @@ const LOADERS = { medium: 100, low: 20 } as const;
 const THREADS = { medium: 200, low: 50 } as const;
 const MOST_HOLDERS = 2;
 
-function changesIn({ vm, earlier, task }: TriageInput, section: SectionName): readonly Change[] {
-  const { changes, leftOut } = diffImages(earlier as Vm, vm, task, { only: [section] });
+function changesIn({ image, earlier, task }: TriageInput, section: SectionName): readonly Change[] {
+  const { changes, leftOut } = diffImages(earlier as JavaImage, image, task, { only: [section] });
   if (leftOut[section]) throw cannotCheck(leftOut[section]);
   return changes;
 }
@@ -29,7 +28,7 @@ export const HEAP_GROWTH: Rule = {
   stage: 'everything',
   compares: true,
   examine(input) {
-    const retention = retentionOf(heapSourceOf(input.vm), input.task);
+    const retention = retentionOf(javaHeapOf(input.image), input.task);
     const live = retention.bytesOf(retention.graph.root);
     return changesIn(input, 'holders')
       .slice(0, MOST_HOLDERS)
@@ -53,8 +52,9 @@ export const OTHER_GROWTH: Rule = {
   stage: 'everything',
   compares: true,
   examine(input) {
-    const { vm, earlier, task } = input;
-    const [was, is] = [earlier as Vm, vm].map((image) => runningThreads(image, task).length);
+    const { image, earlier, task } = input;
+    const images = [earlier as JavaImage, image];
+    const [was, is] = images.map((each) => quickThreadsOf(each, task).filter(({ isVirtual }) => !isVirtual).length);
     const threads = findingIf(severityOf(is - was, THREADS), 'thread-growth', () => ({
       figures: { before: was, after: is },
       evidence: evidenceIn('threads'),
@@ -69,7 +69,7 @@ export const OTHER_GROWTH: Rule = {
         })),
       );
     // The heap is left out: its pages become resident over time, whether the live data grows or not.
-    const memory = changesIn(input, 'footprint')
+    const memory = (images.some(isDump) ? [] : changesIn(input, 'footprint'))
       .filter(({ name }) => name !== 'java-heap')
       .sort((a, b) => Number(b.delta) - Number(a.delta))
       .slice(0, 1)

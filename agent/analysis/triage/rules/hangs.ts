@@ -2,20 +2,27 @@
 
 import { reportedElsewhere } from '../../../base/errors.js';
 import { groupsOf } from '../../../base/groups.js';
+import { resolveOnceWithProblems } from '../../../base/resolver.js';
 import { Task } from '../../../base/task.js';
 import { readFlag } from '../../../hotspot/runtime/flags/flags.js';
 import { runningThreads } from '../../../hotspot/threads/running-threads.js';
-import type { ThreadInfo } from '../../../hotspot/threads/thread-info.js';
 import { isFrame, type Wait } from '../../../java/threads.js';
 import { NEEDS_SYMBOLS } from '../../../typedb/libjvm-data.js';
-import { partialResolver, type Vm } from '../../../typedb/vm.js';
+import type { Vm } from '../../../typedb/vm.js';
+import { areOfOneProcess, isDump, type JavaImage } from '../../image.js';
+import {
+  everyThreadOf,
+  type ImageThread,
+  isVmThread,
+  otherThreadsOf,
+  quickThreadsOf,
+  waitsAmong,
+} from '../../image-threads.js';
 import { deadlocksAmong } from '../../threads/deadlocks.js';
 import { applicationFrame, frameName } from '../../threads/frames.js';
 import { crashOf } from '../../vm/crash/crash.js';
-import { otherThreads } from '../../vm/threads/other-threads.js';
 import { hasNotMoved, isSameStall, isSameThread, secondsOfStall } from '../../vm/threads/progress.js';
 import { type Stall, stallsOf } from '../../vm/threads/stalls.js';
-import { everyThread, type ThreadWait, waitsOf } from '../../vm/threads/thread-dump.js';
 import {
   bySeverity,
   type Cause,
@@ -33,47 +40,47 @@ const MOST_OF_A_KIND = 2;
 const LONG_STALL_SECONDS = 2;
 const BLOCKED = ['threads', '--blocked', '--mixed'];
 
-const nameOf = ({ name, facts }: ThreadInfo): string => name || `#${facts?.id}`;
+const nameOf = ({ name, facts }: ImageThread): string => name || `#${facts?.id}`;
 
-function frameOf(thread: ThreadInfo): string | undefined {
+function frameOf(thread: ImageThread): string | undefined {
   const frame = applicationFrame(thread);
   return frame && frameName(frame);
 }
 
-const blame = (thread: ThreadInfo): Cause => ({ thread: nameOf(thread), frame: frameOf(thread) });
-const waitersOf = (queue: readonly ThreadInfo[]): Waiters => ({
+const blame = (thread: ImageThread): Cause => ({ thread: nameOf(thread), frame: frameOf(thread) });
+const waitersOf = (queue: readonly ImageThread[]): Waiters => ({
   count: queue.length,
   first: nameOf(queue[0]),
   frame: frameOf(queue[0]),
 });
 
-type Waits = ReadonlyMap<ThreadInfo, ThreadWait>;
+type Waits = ReadonlyMap<ImageThread, Wait<ImageThread>>;
 
 /** The thread that is writing the report of a fatal error. Whatever waits for it is an effect of the crash. */
-function isCrashing(vm: Vm, { platform, nativeId }: ThreadInfo, task: Task): boolean {
+function isCrashing(vm: Vm, { platform, nativeId }: ImageThread, task: Task): boolean {
   // A crash that cannot be read is the crash rule's to report.
   const tid = reportedElsewhere(() => crashOf(vm, Task.reportedElsewhere(task.progress)).thread?.tid);
   return tid !== undefined && tid === (platform?.tid ?? nativeId);
 }
 
-const waitsAmong = (find: (vm: Vm, task: Task) => readonly ThreadInfo[]): ((vm: Vm, task: Task) => Waits) =>
-  partialResolver((vm, task) => {
-    const waits = waitsOf(vm, [...find(vm, task), ...otherThreads(vm, task)], task);
-    const crashing = [...new Set([...waits.values()].flatMap(({ holders }) => holders))].find((holder) =>
-      isCrashing(vm, holder, task),
+const waitsFinder = (find: typeof everyThreadOf): ((image: JavaImage, task: Task) => Waits) =>
+  resolveOnceWithProblems((image: JavaImage, task) => {
+    const waits = waitsAmong(image, [...find(image, task), ...otherThreadsOf(image, task)], task);
+    const crashing = [...new Set([...waits.values()].flatMap(({ holders }) => holders))].find(
+      (holder) => !isDump(image) && isCrashing(image, holder, task),
     );
     for (const [thread, { holders }] of waits) if (crashing && holders.includes(crashing)) waits.delete(thread);
     return waits;
   });
-const runningWaits = waitsAmong(runningThreads);
-const everyWait = waitsAmong(everyThread);
+const runningWaits = waitsFinder(quickThreadsOf);
+const everyWait = waitsFinder(everyThreadOf);
 
 /** Parked virtual threads are found only in the heap. */
-const waitsIn = ({ vm, task, stage }: TriageInput): Waits =>
-  (stage === 'structures' ? runningWaits : everyWait)(vm, task);
+const waitsIn = ({ image, task, stage }: Pick<TriageInput, 'image' | 'task' | 'stage'>): Waits =>
+  (stage === 'structures' ? runningWaits : everyWait)(image, task);
 
 /** The threads that wait for each lock, the longest queue first. */
-const queuesOf = (waits: Waits): [ThreadWait, ThreadInfo[]][] =>
+const queuesOf = (waits: Waits): [Wait<ImageThread>, ImageThread[]][] =>
   groupsOf(
     [...waits].filter(([, { kind }]) => kind !== 'join'),
     ([, { address }]) => address,
@@ -98,9 +105,12 @@ export const DEADLOCKS: Rule = {
   },
 };
 
-/** The earlier image, if it is of the same process. Another process's waits say nothing of this one's. */
-const earlierOfProcess = ({ vm, earlier }: TriageInput): Vm | undefined =>
-  earlier?.image.isSameProcess(vm.image) ? earlier : undefined;
+/**
+ * The earlier image, if it is of the same process. Another process's waits say nothing of this one's, and a heap dump cannot show
+ * that a wait is the same one.
+ */
+const earlierOfProcess = ({ image, earlier }: TriageInput): Vm | undefined =>
+  earlier && !isDump(earlier) && !isDump(image) && areOfOneProcess(earlier, image) ? earlier : undefined;
 
 function vmStalls(input: TriageInput): TriageFinding[] {
   const { vm, task } = input;
@@ -131,7 +141,7 @@ function vmStalls(input: TriageInput): TriageFinding[] {
 }
 
 /** The holder is still in the method in which the other asks for the lock, so it has not leaked it. */
-function isInSameSection(holder: ThreadInfo, waiter: ThreadInfo): boolean {
+function isInSameSection(holder: ImageThread, waiter: ImageThread): boolean {
   const asking = applicationFrame(waiter);
   return asking !== undefined && holder.stack.filter(isFrame).some((frame) => frameName(frame) === frameName(asking));
 }
@@ -141,7 +151,7 @@ const AWAITS_RESULT =
   /^java\.util\.concurrent\.(FutureTask|CompletableFuture|ForkJoinTask|CountDownLatch)\.(get|join|await)$/;
 
 /** Whether a holder that waits is in the middle of the work for which it took the lock, and so means to release it. */
-const isAtWork = (holder: ThreadInfo, { kind }: Wait, waiter: ThreadInfo): boolean =>
+const isAtWork = (holder: ImageThread, { kind }: Wait, waiter: ImageThread): boolean =>
   // A monitor and a class's initialization lock are released when their frame returns, so they cannot leak.
   kind === 'monitor' ||
   kind === 'class initialization' ||
@@ -153,16 +163,17 @@ const isAtWork = (holder: ThreadInfo, { kind }: Wait, waiter: ThreadInfo): boole
 function idleHolders(input: TriageInput): TriageFinding[] {
   const waits = waitsIn(input);
   const earlier = earlierOfProcess(input);
-  const before = earlier ? waitsIn({ ...input, vm: earlier }) : [];
+  const before = earlier ? waitsIn({ image: earlier, task: input.task, stage: input.stage }) : [];
   const waitersBefore = new Map(
     [...before].map(([thread, wait]) => [thread.facts?.id ?? thread.nativeId, { thread, wait }]),
   );
-  const hasLasted = (waiter: ThreadInfo, holder: ThreadInfo): boolean => {
+  const hasLasted = (waiter: ImageThread, holder: ImageThread): boolean => {
     const was = waitersBefore.get(waiter.facts?.id ?? waiter.nativeId);
     const hadHolder = was?.wait.holders.some((each) => isSameThread(each, holder));
-    return Boolean(earlier && was && hadHolder && hasNotMoved(earlier, was.thread, input.vm, waiter, input.task));
+    if (!earlier || !was || !hadHolder || !isVmThread(was.thread) || !isVmThread(waiter)) return false;
+    return hasNotMoved(earlier, was.thread, input.vm, waiter, input.task);
   };
-  const isIdle = (holder: ThreadInfo): boolean => !waits.has(holder) && /WAITING/.test(holder.facts?.state ?? '');
+  const isIdle = (holder: ImageThread): boolean => !waits.has(holder) && /WAITING/.test(holder.facts?.state ?? '');
   return queuesOf(new Map([...waits].filter(([, { isTimed }]) => !isTimed))).flatMap(([wait, queue]) => {
     const { kind, holders, endedHolder } = wait;
     const idle = holders.find(isIdle);

@@ -2,21 +2,22 @@
 
 import { hex } from '../../../base/address.js';
 import { MIB } from '../../../base/figures.js';
+import { resolveOnceWithProblems } from '../../../base/resolver.js';
 import type { Task } from '../../../base/task.js';
 import { sourceName } from '../../../formats/classfile/class-names.js';
-import { heapSourceOf } from '../../../hotspot/heap/heap-source.js';
-import { numericFlag } from '../../../hotspot/runtime/flags/flags.js';
-import type { Vm } from '../../../typedb/vm.js';
+import { threadOutOfMemory } from '../../../hprof/threads.js';
 import type { ObjectGraph } from '../../heap/graph/object-graph.js';
 import { type Retention, retentionOf } from '../../heap/graph/retained.js';
 import { LIVE_STRENGTHS } from '../../heap/graph/weak-paths.js';
 import { accumulationPoint, dominatedByClass } from '../../heap/paths/accumulation-point.js';
 import { HolderPaths } from '../../heap/paths/holder-paths.js';
+import { hasLostHolder, likelyHolders } from '../../heap/paths/likely-holder.js';
 import { classNameAt, type Share, sharesOf } from '../../heap/paths/outline.js';
+import { heapLimitOf, isDump, type JavaImage, javaHeapOf } from '../../image.js';
 import { isJdkName } from '../../threads/frames.js';
 import { crashOf } from '../../vm/crash/crash.js';
-import { findingIf, type Severity, type TriageFinding } from '../findings.js';
-import { type Rule, severityOf } from '../rule.js';
+import { findingIf, type LikelyHolders, type Severity, type TriageFinding } from '../findings.js';
+import { cannotCheck, type Rule, severityOf } from '../rule.js';
 
 /** A holder's share of the live heap. */
 const SHARE = { notable: 0.25, most: 0.5 } as const;
@@ -28,7 +29,8 @@ const FULL = { high: 0.8, medium: 0.7 } as const;
 /** A class can stand for a holder's contents if it has at least this share of the commonest class's instances. */
 const TYPICAL = 0.1;
 
-const maxHeap = (vm: Vm): number => numericFlag(vm, 'MaxHeapSize');
+const hasRunOut = (image: JavaImage, task: Task): boolean =>
+  isDump(image) ? threadOutOfMemory(image, task) !== undefined : crashOf(image, task).reason === 'OutOfMemoryError';
 
 /** The bytes that only soft references hold. The collector frees these before it throws an OutOfMemoryError. */
 function softlyHeldBytes(graph: ObjectGraph): number {
@@ -61,9 +63,13 @@ function holderFinding(
 ): TriageFinding[] {
   const { graph } = retention;
   const live = retention.bytesOf(graph.root);
+  const likely = (): LikelyHolders | undefined =>
+    graph.heap.reachability.hasLostHolders && hasLostHolder(graph, node)
+      ? likelyHolders(graph, count, task)
+      : undefined;
   if (count > 1)
     return findingIf(severity, 'class-retains-heap', () => ({
-      figures: { instances: count, retained: bytes, live },
+      figures: { instances: count, retained: bytes, live, likelyHolders: likely() },
       cause: { class: sourceName(classNameAt(graph, node)), holder: new HolderPaths(graph, task).nameOf(node) },
       evidence: ['why', '--class', graph.typeOf(node).name],
     }));
@@ -71,7 +77,12 @@ function holderFinding(
     const names = new HolderPaths(graph, task);
     const point = accumulationPoint(retention, names.internals, node);
     return {
-      figures: { retained: retention.bytesOf(point), live, typical: typicalContents(retention, point) },
+      figures: {
+        retained: retention.bytesOf(point),
+        live,
+        typical: typicalContents(retention, point),
+        likelyHolders: likely(),
+      },
       cause: {
         holder: names.nameOf(point),
         class: names.isHeldDirectly(point) ? undefined : sourceName(classNameAt(graph, point)),
@@ -81,39 +92,45 @@ function holderFinding(
   });
 }
 
+/** The findings about the largest holders, largest first. */
+export const holderFindings = resolveOnceWithProblems((image: JavaImage, task): TriageFinding[] => {
+  const retention = retentionOf(javaHeapOf(image), task);
+  const { graph } = retention;
+  const live = retention.bytesOf(graph.root);
+  const softly = softlyHeldBytes(graph);
+  const limit = heapLimitOf(image) ?? Number.POSITIVE_INFINITY;
+  const isOutOfHeap = live - softly >= FULL.high * limit || hasRunOut(image, task);
+  const severityOfShare = ({ bytes, node, count }: Share): Severity | undefined => {
+    // Class objects as a group are large in any JVM, so they are not reported.
+    const isOrdinary = count > 1 && graph.typeOf(node).kind === 'mirror';
+    if (isOrdinary || bytes < Math.max(LEAST_BYTES, SHARE.notable * live)) return undefined;
+    if (isOutOfHeap) return 'high';
+    return bytes - softly >= SHARE.most * live && bytes >= Math.min(LARGE.bytes, LARGE.ofLimit * limit)
+      ? 'medium'
+      : 'low';
+  };
+  return sharesOf(retention, graph.root, SHARE.notable * live).flatMap((share) =>
+    holderFinding(severityOfShare(share), retention, share, task),
+  );
+});
+
 export const HEAP_HOLDER: Rule = {
   name: 'heap holders',
   stage: 'graph',
-  examine({ vm, task }) {
-    const retention = retentionOf(heapSourceOf(vm), task);
-    const { graph } = retention;
-    const live = retention.bytesOf(graph.root);
-    const softly = softlyHeldBytes(graph);
-    const isOutOfHeap = live - softly >= FULL.high * maxHeap(vm) || crashOf(vm, task).reason === 'OutOfMemoryError';
-    const severityOfShare = ({ bytes, node, count }: Share): Severity | undefined => {
-      // Class objects as a group are large in any JVM, so they are not reported.
-      const isOrdinary = count > 1 && graph.typeOf(node).kind === 'mirror';
-      if (isOrdinary || bytes < Math.max(LEAST_BYTES, SHARE.notable * live)) return undefined;
-      if (isOutOfHeap) return 'high';
-      return bytes - softly >= SHARE.most * live && bytes >= Math.min(LARGE.bytes, LARGE.ofLimit * maxHeap(vm))
-        ? 'medium'
-        : 'low';
-    };
-    return sharesOf(retention, graph.root, SHARE.notable * live).flatMap((share) =>
-      holderFinding(severityOfShare(share), retention, share, task),
-    );
-  },
+  examine: ({ image, task }) => holderFindings(image, task),
 };
 
 export const HEAP_LIMIT: Rule = {
   name: 'heap limit',
   stage: 'graph',
-  examine({ vm, task }) {
-    const retention = retentionOf(heapSourceOf(vm), task);
+  examine({ image, task }) {
+    const limit = heapLimitOf(image);
+    if (limit === undefined) throw cannotCheck('this dump does not have it');
+    const retention = retentionOf(javaHeapOf(image), task);
     const { graph } = retention;
     const live = retention.bytesOf(graph.root) - softlyHeldBytes(graph);
-    return findingIf(severityOf(live / maxHeap(vm), FULL), 'heap-limit', () => ({
-      figures: { used: live, limit: maxHeap(vm) },
+    return findingIf(severityOf(live / limit, FULL), 'heap-limit', () => ({
+      figures: { used: live, limit },
       evidence: ['retained'],
     }));
   },

@@ -4,9 +4,6 @@ import { type Address, hex } from '../../../base/address.js';
 import { MIB } from '../../../base/figures.js';
 import { groupsOf } from '../../../base/groups.js';
 import type { Task } from '../../../base/task.js';
-import { heapSourceOf } from '../../../hotspot/heap/heap-source.js';
-import { objectReader } from '../../../hotspot/oops/readers.js';
-import { runningThreads } from '../../../hotspot/threads/running-threads.js';
 import type { JavaClass } from '../../../java/classes.js';
 import { staticReference } from '../../../java/instance.js';
 import { objectGraph } from '../../heap/graph/build-graph.js';
@@ -15,7 +12,9 @@ import { retentionOf } from '../../heap/graph/retained.js';
 import { strongestPath } from '../../heap/graph/why.js';
 import { HolderPaths } from '../../heap/paths/holder-paths.js';
 import { rootStep } from '../../heap/paths/step-text.js';
-import { type LoaderUse, loaderUse } from '../../memory/loaders.js';
+import { javaHeapOf } from '../../image.js';
+import { quickThreadsOf } from '../../image-threads.js';
+import { type LoaderUse, loaderUse, totalOfLoaders } from '../../memory/loaders.js';
 import { applicationFrame, frameName } from '../../threads/frames.js';
 import { bySeverity, type FindingDetails, findingIf } from '../findings.js';
 import { type Rule, severityOf } from '../rule.js';
@@ -26,6 +25,8 @@ const COPIES = { medium: 20, low: 8 } as const;
 const LIGHT_COPIES = { medium: 200, low: 8 } as const;
 /** In bytes of metaspace and heap together. */
 const LIGHT = 16 * MIB;
+/** A heap dump does not have the metaspace, so a class is taken to use about as much as one of a server does. */
+const TYPICAL_METASPACE = 5000;
 /**
  * How many live loaders of one class there must be. Script engines and proxies make many, and reflection alone can make a
  * thousand.
@@ -58,19 +59,19 @@ function holderOfLoader(graph: ObjectGraph, loader: Address, task: Task): string
 export const LOADER_LEAKS: Rule = {
   name: 'loader leaks',
   stage: 'graph',
-  examine({ vm, task }) {
-    const graph = objectGraph(heapSourceOf(vm), task);
+  examine({ image, task }) {
+    const graph = objectGraph(javaHeapOf(image), task);
     const leakOf = (uses: readonly LoaderUse[]): FindingDetails<'alike-loaders'> => {
-      const sum = (figure: 'metaspace' | 'classes'): number => uses.reduce((total, use) => total + use[figure], 0);
+      const classes = uses.reduce((total, use) => total + use.classes, 0);
       // The newest may be the one that is in use, so the example is taken from the middle.
       const { object, className } = uses[uses.length >> 1];
       return {
-        figures: { loaders: uses.length, metaspace: sum('metaspace'), classes: sum('classes') },
+        figures: { loaders: uses.length, metaspace: totalOfLoaders(uses, 'metaspace'), classes },
         cause: { class: className, holder: holderOfLoader(graph, object, task) },
         evidence: ['why', hex(object)],
       };
     };
-    const live = loaderUse(vm, task).filter(({ object }) => graph.isLive(object));
+    const live = loaderUse(image, task).filter(({ object }) => graph.isLive(object));
     const defined = graph.objects.classes.loaders.flatMap(({ object, classes }) =>
       graph.isLive(object) ? classes.filter(({ isArray }) => !isArray).map(({ name }) => ({ name, object })) : [],
     );
@@ -78,8 +79,8 @@ export const LOADER_LEAKS: Rule = {
     const withCopy = new Set(copies.map(({ object }) => object));
     const [, alike] = groupsOf(live, ({ className }) => className).at(0) ?? ['', []];
     const copying = live.filter(({ object }) => withCopy.has(object));
-    const costOf = ({ object, metaspace }: LoaderUse): number =>
-      metaspace + retentionOf(heapSourceOf(vm), task).bytesOf(graph.nodeAt(object));
+    const costOf = ({ object, metaspace, classes }: LoaderUse): number =>
+      (metaspace ?? TYPICAL_METASPACE * classes) + retentionOf(javaHeapOf(image), task).bytesOf(graph.nodeAt(object));
     const isLight = copying.reduce((sum, use) => sum + costOf(use), 0) < LIGHT;
     return [
       ...findingIf(severityOf(copying.length, isLight ? LIGHT_COPIES : COPIES), 'loader-copies', () => {
@@ -96,8 +97,8 @@ export const LOADER_LEAKS: Rule = {
 export const THREAD_LEAKS: Rule = {
   name: 'thread leaks',
   stage: 'structures',
-  examine({ vm, task }) {
-    const platform = runningThreads(vm, task).filter(({ isVirtual }) => !isVirtual);
+  examine({ image, task }) {
+    const platform = quickThreadsOf(image, task).filter(({ isVirtual }) => !isVirtual);
     const [pattern, threads] = groupsOf(platform, ({ name }) => name.replace(/[\da-f]{8}-[\da-f-]{27}|\d+/g, '*')).at(
       0,
     ) ?? ['', []];
@@ -115,12 +116,13 @@ export const THREAD_LEAKS: Rule = {
 export const FINALIZER_BACKLOG: Rule = {
   name: 'finalizer backlog',
   stage: 'structures',
-  examine({ vm, task }) {
-    const objects = objectReader(vm, task);
+  examine({ image, task }) {
+    const objects = javaHeapOf(image).objects(task);
     const queue = staticReference(objects, 'java/lang/ref/Finalizer', 'queue');
-    const length = queue && Number(objects.primitive(queue, 'queueLength'));
+    // JDK 5 did not count them.
+    const length = queue && objects.has(queue, 'queueLength') ? Number(objects.primitive(queue, 'queueLength')) : 0;
     return findingIf(severityOf(length, QUEUED_FINALIZERS), 'finalizer-backlog', () => {
-      const thread = runningThreads(vm, task).find(({ name }) => name === 'Finalizer');
+      const thread = quickThreadsOf(image, task).find(({ name }) => name === 'Finalizer');
       const frame = thread && applicationFrame(thread);
       return {
         figures: { queued: length },

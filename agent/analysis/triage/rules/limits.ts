@@ -25,7 +25,7 @@ export const METASPACE_LIMIT: Rule = {
     // The JVM writes "no limit" as the largest size_t.
     if (limit > Number.MAX_SAFE_INTEGER) return [];
     const uses = loaderUse(vm, task);
-    const inChunks = uses.reduce((sum, { metaspace }) => sum + metaspace, 0);
+    const inChunks = uses.reduce((sum, { metaspace }) => sum + Number(metaspace), 0);
     const { committed } = sizesOf(vm, 'metaspace', task);
     // The limit is on committed memory. A large chunk may be committed only in part, and a free one can be used again, so
     // the smaller figure counts.

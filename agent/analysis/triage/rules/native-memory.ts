@@ -6,10 +6,11 @@ import { groupsOf } from '../../../base/groups.js';
 import { Task } from '../../../base/task.js';
 import { heapSourceOf } from '../../../hotspot/heap/heap-source.js';
 import { numericFlag } from '../../../hotspot/runtime/flags/flags.js';
-import type { Vm } from '../../../typedb/vm.js';
+import { directMemoryLimit } from '../../../java/system.js';
 import { instancesOf } from '../../heap/find-objects.js';
 import { objectGraph } from '../../heap/graph/build-graph.js';
 import { HolderPaths } from '../../heap/paths/holder-paths.js';
+import { isDump, type JavaImage, javaHeapOf } from '../../image.js';
 import { allocatorOf } from '../../memory/allocator.js';
 import { bufferUse, directBufferBytes, UNREACHABLE } from '../../memory/buffers.js';
 import { footprintOf, sizesOf } from '../../memory/footprint.js';
@@ -26,26 +27,35 @@ const LEAST_MALLOC = 128 * MIB;
 /** The share of the resident memory from which a category is worth a finding. */
 const LARGE_SHARE = 1 / 3;
 
-const residentBytes = (vm: Vm, task: Task): number =>
-  footprintOf(vm, task).categories.reduce((sum, { resident }) => sum + resident, 0);
+/** A heap dump knows only of the objects and the direct buffers. */
+const residentBytes = (image: JavaImage, task: Task): number =>
+  isDump(image)
+    ? javaHeapOf(image).usedBytes + directBufferBytes(image, task)
+    : footprintOf(image, task).categories.reduce((sum, { resident }) => sum + resident, 0);
 
-function severityOfSize({ vm, task }: TriageInput, bytes: number, least: number): Severity | undefined {
+const bufferLimitOf = (image: JavaImage, task: Task): number | undefined =>
+  isDump(image)
+    ? directMemoryLimit(javaHeapOf(image).objects(task))
+    : numericFlag(image, 'MaxDirectMemorySize') || numericFlag(image, 'MaxHeapSize');
+
+function severityOfSize({ image, task }: TriageInput, bytes: number, least: number): Severity | undefined {
   if (bytes < least) return undefined;
-  return bytes >= LARGE_SHARE * residentBytes(vm, task) ? 'medium' : 'low';
+  return bytes >= LARGE_SHARE * residentBytes(image, task) ? 'medium' : 'low';
 }
 
 export const DIRECT_BUFFERS: Rule = {
   name: 'direct buffers',
   stage: 'graph',
   examine(input) {
-    const { vm, task } = input;
-    const bytes = directBufferBytes(vm, task);
-    const limit = numericFlag(vm, 'MaxDirectMemorySize') || numericFlag(vm, 'MaxHeapSize');
+    const { image, task } = input;
+    const bytes = directBufferBytes(image, task);
+    const limit = bufferLimitOf(image, task);
+    if (limit === undefined) throw cannotCheck('this dump does not have their limit');
     return findingIf(
       severityOf(bytes / limit, BUFFERS_OF_LIMIT) ?? severityOfSize(input, bytes, LEAST_BUFFERS),
       'direct-buffers',
       () => {
-        const top = bufferUse(vm, task).find(({ kind }) => kind === 'direct');
+        const top = bufferUse(image, task).find(({ kind }) => kind === 'direct');
         return {
           figures: { used: bytes, limit, largestGroup: top && { count: top.count, bytes: top.bytes } },
           cause: { holder: top?.owner === UNREACHABLE ? undefined : top?.owner },

@@ -19,7 +19,7 @@ import { uptimeOf } from '../process.js';
 import type { Stall } from './stalls.js';
 
 /** Names can be shared, and ids cannot. */
-export const isSameThread = (a: ThreadInfo, b: ThreadInfo): boolean =>
+export const isSameThread = (a: Omit<ThreadInfo, 'stack' | 'carries'>, b: typeof a): boolean =>
   a.facts ? a.facts.id === b.facts?.id : (a.platform?.tid ?? a.nativeId) === (b.platform?.tid ?? b.nativeId);
 
 /** A stall ends when its safepoint is reached, or its collection has run. */

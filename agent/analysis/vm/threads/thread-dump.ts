@@ -1,6 +1,6 @@
 // Puts together the list of all threads, platform and virtual, with their locks and waits.
 
-import { type Address, hex } from '../../../base/address.js';
+import type { Address } from '../../../base/address.js';
 import { reportedElsewhere } from '../../../base/errors.js';
 import { Task } from '../../../base/task.js';
 import { hasBegunInitialization } from '../../../hotspot/classes/layout.js';
@@ -12,11 +12,9 @@ import { runningThreads } from '../../../hotspot/threads/running-threads.js';
 import type { ThreadInfo } from '../../../hotspot/threads/thread-info.js';
 import { UnmountedThreads } from '../../../hotspot/threads/unmounted-threads.js';
 import { HotSpotLocks } from '../../../hotspot/threads/vm-locks.js';
-import { OWNABLE } from '../../../java/concurrent/locks.js';
-import { isVirtualThread } from '../../../java/thread-objects.js';
 import type { Wait } from '../../../java/threads.js';
 import { partialResolver, type Vm } from '../../../typedb/vm.js';
-import { instancesOf } from '../../heap/find-objects.js';
+import { withThreadsInHeap } from '../../threads/in-heap.js';
 import { findWaits } from '../../threads/waits.js';
 
 export interface ThreadDump {
@@ -32,32 +30,11 @@ export const threadDump = partialResolver((vm, task) =>
 );
 
 function dumpThreads(vm: Vm, task: Task): ThreadDump {
-  const threads = [...runningThreads(vm, task)];
-  const synchronizers = new Map<Address, Address[]>();
-  task.attempt('virtual threads and locks', () => {
-    const objects = objectReader(vm, task);
-    const unmounted = new UnmountedThreads(FrameReader.of(objects), task);
-    const known = new Set(threads.map(({ object }) => object));
-    const wanted = objects.classes.loaded.filter(
-      (type) =>
-        type.internalName === 'java/lang/VirtualThread' ||
-        task.attempt(`the class ${type.name}`, () => type.extends(OWNABLE)),
-    );
-    for (const { address, type } of instancesOf(heapSourceOf(vm), wanted, task)) {
-      try {
-        if (isVirtualThread(objects, address)) {
-          const thread = known.has(address) ? undefined : unmounted.read(address);
-          if (thread) threads.push(thread);
-        } else {
-          const owner = objects.reference(address, 'exclusiveOwnerThread');
-          if (owner !== 0 && !synchronizers.get(owner)?.push(address)) synchronizers.set(owner, [address]);
-        }
-      } catch (error) {
-        task.recover(`the ${type.name} at ${hex(address)}`, error);
-      }
-    }
-  });
-  return { threads, synchronizers };
+  const newReader = (): ((thread: Address) => ThreadInfo | undefined) => {
+    const unmounted = new UnmountedThreads(FrameReader.of(objectReader(vm, task)), task);
+    return (thread) => unmounted.read(thread);
+  };
+  return withThreadsInHeap(heapSourceOf(vm), runningThreads(vm, task), newReader, task);
 }
 
 /** The VM loads the class VirtualThread as it starts, but initializes it only for the first virtual thread. */

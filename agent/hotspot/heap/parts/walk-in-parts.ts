@@ -2,8 +2,7 @@
 
 import type { Address } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
-import { threadsFor } from '../../../io/resources.js';
-import type { SharedWork } from '../../../io/shared-work.js';
+import { eachResult, type SharedWork } from '../../../io/shared-work.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { heapOf } from '../../gc/heap.js';
 import { usedHeapBytes } from '../../gc/heap-model.js';
@@ -13,24 +12,12 @@ import type { HeapGap } from '../walk/walk-range.js';
 import { type HeapPart, heapParts } from './heap-parts.js';
 import { type JobOrder, type PartJob, type PartOutcome, partWorker } from './part-job.js';
 
-/** A thread takes as long to start as walking about this much does. */
-const BYTES_PER_HELPER = 1 << 27;
-/** More threads would only wait for the main one, which takes all their results. */
-const MOST_THREADS = 16;
-/** A helper reads the type database and the classes for itself. */
-const MEMORY_PER_THREAD = 1 << 26;
-
 /** Starts the helper threads that this heap is worth. Undefined if this thread should work alone. */
 function startHelpers(vm: Vm): SharedWork | undefined {
   const { file } = vm.image;
   const { spaces, pause } = heapOf(vm);
   // In a pause, each thread would have to work out anew where every object has gone.
-  if (!file || pause) return undefined;
-  const worthwhile = Math.floor(usedHeapBytes(spaces) / BYTES_PER_HELPER);
-  const jobs =
-    file.options.jobs ?? (worthwhile === 0 ? 1 : threadsFor(MEMORY_PER_THREAD, Math.min(worthwhile + 1, MOST_THREADS)));
-  file.helpers.start(jobs - 1);
-  return jobs > 1 ? file.helpers : undefined;
+  return pause ? undefined : file?.startHelpers(usedHeapBytes(spaces));
 }
 
 export interface WalkedPart<Result, Part = HeapPart> {
@@ -67,9 +54,7 @@ export function* walkInParts<Input, Result, Part extends HeapPart>(
   const order: JobOrder = { id: job.id, input, parts, traced };
   let stoppedAt = 0;
   let allocations = 0;
-  for (const outcome of isShared
-    ? helpers.share(order, parts.length, workOn, progress)
-    : lazily(parts.length, workOn)) {
+  for (const outcome of eachResult(isShared ? helpers : undefined, order, parts.length, workOn, progress)) {
     progress();
     const planned = parts[index++];
     const part = {
@@ -88,8 +73,4 @@ export function* walkInParts<Input, Result, Part extends HeapPart>(
     allocations += walked.allocationsInFlight;
     yield { ...walked, part };
   }
-}
-
-function* lazily<T>(count: number, make: (index: number) => T): Generator<T> {
-  for (let index = 0; index < count; index++) yield make(index);
 }

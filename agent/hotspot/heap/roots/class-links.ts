@@ -3,7 +3,7 @@
 
 import type { Address } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
-import type { JavaClass } from '../../../java/classes.js';
+import { isBuiltInLoader, type JavaClass } from '../../../java/classes.js';
 import type { HiddenLink } from '../../../java/reachability.js';
 import type { Root } from '../../../java/roots.js';
 import { partialResolver } from '../../../typedb/vm.js';
@@ -29,8 +29,6 @@ export interface ClassLinks {
   readonly unloadableMirrors: Address[];
 }
 
-const BUILT_IN_LOADER = /^(jdk\/internal\/loader\/ClassLoaders|sun\/misc\/Launcher)\$/;
-
 /** A hidden or anonymous class with data of its own lives as long as its mirror, and not as long as its loader. */
 function ownerMirror({ vm }: OopReader, loader: Loader): Address | undefined {
   const type = loader.classes.find(({ isArray }) => !isArray);
@@ -50,8 +48,7 @@ function addLoader(objects: OopReader, loader: Loader, result: ClassLinks, task:
   };
   const { object } = loader;
   const owner = ownerMirror(objects, loader);
-  const isPermanent =
-    owner === undefined && (object === 0 || BUILT_IN_LOADER.test(objects.tryClassOf(object)?.internalName ?? ''));
+  const isPermanent = owner === undefined && (object === 0 || isBuiltInLoader(objects.tryClassOf(object)));
   if (isPermanent && object !== 0) result.roots.push({ object, kind: 'class loader' });
   if (!isPermanent && !flagIsOn(vm, 'ClassUnloading'))
     result.roots.push({ object: owner ?? object, kind: 'class loader', store: 'class unloading is off' });

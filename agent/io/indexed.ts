@@ -1,9 +1,15 @@
 // Results that are slow to work out are kept in the cache, for the next question about the same image.
 
-import { type Arrays, type ColumnsOf, columnsOf } from '../../base/column.js';
-import { type Problem, Task } from '../../base/task.js';
-import { IndexFile, writeIndex } from '../../io/index-file.js';
-import type { HeapSource } from '../../java/heap-source.js';
+import { type Arrays, type ColumnsOf, columnsOf } from '../base/column.js';
+import { type Problem, Task } from '../base/task.js';
+import { IndexFile, type IndexLocation, writeIndex } from './index-file.js';
+
+/** Where the results about one image are kept between runs. */
+export interface IndexStore {
+  locationOf(name: string): IndexLocation;
+  /** An index is read on demand, so it stays open until the image is closed. */
+  closeWithImage(index: IndexFile): void;
+}
 
 export interface Built<A extends Arrays, Metadata> {
   readonly arrays: A;
@@ -18,12 +24,11 @@ export interface Indexed<A extends Arrays, Metadata> {
 
 /** Reads a result and its problems from the index of this name, or builds it. `build` must give the same each time. */
 export function indexed<A extends Arrays, Metadata>(
-  heap: HeapSource,
+  { indexStore: store }: { readonly indexStore?: IndexStore },
   name: string,
   task: Task,
   build: (task: Task) => Built<A, Metadata>,
 ): Indexed<A, Metadata> {
-  const store = heap.indexStore;
   const location = store?.locationOf(name);
   const buildAndSave = (own: Task): Built<A, Metadata> => {
     const built = build(own);

@@ -1,19 +1,19 @@
 // Groups the threads that have the same state and stack.
 
-import type { JavaMethod } from '../../../hotspot/classes/methods/java-method.js';
-import { isMachine, type MixedEntry } from '../../../hotspot/threads/frames/machine-frames.js';
-import type { ThreadInfo } from '../../../hotspot/threads/thread-info.js';
-import { callsOf } from '../../../java/threads.js';
+import type { MixedEntry } from '../hotspot/threads/frames/machine-frames.js';
+import type { MethodInfo } from '../java/classes.js';
+import { callsOf, type StackFrame } from '../java/threads.js';
+import type { ImageThread } from './image-threads.js';
 
 /** The threads of each state and stack, the commonest first. */
 export class StackGroups {
-  private readonly byDigest = new Map<string, ThreadInfo[]>();
-  private readonly digests = new Map<ThreadInfo, string>();
-  private readonly methodIds = new Map<JavaMethod, number>();
+  private readonly byDigest = new Map<string, ImageThread[]>();
+  private readonly digests = new Map<ImageThread, string>();
+  private readonly methodIds = new Map<MethodInfo, number>();
   private readonly nameIds = new Map<string, number>();
 
   /** Adds a thread by the given stack, or else by its Java frames. */
-  add(thread: ThreadInfo, stack?: readonly MixedEntry[]): void {
+  add(thread: ImageThread, stack?: readonly (MixedEntry | StackFrame)[]): void {
     const model = stack ? undefined : thread.model;
     const digest = (model && this.digests.get(model)) ?? this.digestOf(stack ?? callsOf(thread));
     if (model) this.digests.set(model, digest);
@@ -21,14 +21,14 @@ export class StackGroups {
     if (!this.byDigest.get(key)?.push(thread)) this.byDigest.set(key, [thread]);
   }
 
-  get sorted(): ThreadInfo[][] {
+  get sorted(): ImageThread[][] {
     return [...this.byDigest.values()].sort((a, b) => b.length - a.length);
   }
 
-  private digestOf(stack: readonly MixedEntry[]): string {
+  private digestOf(stack: readonly (MixedEntry | StackFrame)[]): string {
     const places = new Float64Array(2 * stack.length);
     stack.forEach((entry, index) => {
-      if (isMachine(entry)) places[2 * index] = -entry.native.pc;
+      if ('native' in entry) places[2 * index] = -entry.native.pc;
       if (!('method' in entry)) return;
       places[2 * index] = this.methodIds.get(entry.method) ?? this.identify(entry.method);
       places[2 * index + 1] = entry.line ?? -1;
@@ -37,7 +37,7 @@ export class StackGroups {
     return process.getBuiltinModule('node:crypto').hash('sha256', places, 'base64');
   }
 
-  private identify(method: JavaMethod): number {
+  private identify(method: MethodInfo): number {
     const name = `${method.className}.${method.name}`;
     const id = this.nameIds.get(name) ?? this.nameIds.size + 1;
     this.nameIds.set(name, id);

@@ -1,0 +1,77 @@
+// The triage rule about the OutOfMemoryError for which a JVM wrote a heap dump.
+
+import type { Task } from '../../../base/task.js';
+import { sourceName } from '../../../formats/classfile/class-names.js';
+import type { Dump } from '../../../hprof/dump.js';
+import { threadOutOfMemory } from '../../../hprof/threads.js';
+import type { HeapSource } from '../../../java/heap-source.js';
+import { retentionOf } from '../../heap/graph/retained.js';
+import { histogram, liveHistogram } from '../../heap/histogram.js';
+import { heapLimitOf, javaHeapOf } from '../../image.js';
+import { applicationFrame, frameName } from '../../threads/frames.js';
+import { type Cause, type Figures, findingIf, type TriageFinding } from '../findings.js';
+import type { Rule } from '../rule.js';
+import { holderFindings } from './heap-holder.js';
+
+/** The JVM collects before it throws, so it is odd if no root leads to this share of the dump. */
+const UNREACHED_SHARE = 0.25;
+
+function aboutHeap(dump: Dump, task: Task): { figures: Figures['out-of-memory']; cause: Cause } {
+  const retention = retentionOf(javaHeapOf(dump), task);
+  // A truncated dump has only a part of the heap, so how full that was is unknown.
+  const heap = {
+    live: retention.bytesOf(retention.graph.root),
+    limit: dump.problems.length > 0 ? undefined : heapLimitOf(dump),
+  };
+  const [largest] = holderFindings(dump, task) as (
+    | TriageFinding<'class-retains-heap' | 'object-retains-heap'>
+    | undefined
+  )[];
+  if (!largest) return { figures: { heap }, cause: {} };
+  const { figures, cause } = largest;
+  const contents = 'instances' in figures ? { class: cause?.class, instances: figures.instances } : figures.typical;
+  const likely = figures.likelyHolders?.join(' or ');
+  return {
+    figures: { heap, holder: { retained: figures.retained, instances: contents?.instances, isGuess: Boolean(likely) } },
+    cause: { holder: likely || cause?.holder, class: contents?.class },
+  };
+}
+
+function unreachedObjects(heap: HeapSource, task: Task): TriageFinding[] {
+  const live = new Map(liveHistogram(heap, task).classes.map(({ type, bytes }) => [type, bytes]));
+  const unreached = histogram(heap, task)
+    // Arrays of ints may be the collector's fillers.
+    .classes.filter(({ type }) => type.kind !== 'primitiveArray' || type.elementSignature !== 'I')
+    .map(({ type, bytes }) => ({ type, bytes: bytes - (live.get(type) ?? 0) }))
+    .sort((a, b) => b.bytes - a.bytes);
+  const bytes = unreached.reduce((sum, each) => sum + each.bytes, 0);
+  return findingIf(bytes > UNREACHED_SHARE * heap.usedBytes ? 'medium' : undefined, 'unreached-objects', () => ({
+    figures: { bytes, dumped: heap.usedBytes },
+    cause: { class: sourceName(unreached[0].type.name) },
+    evidence: ['histo'],
+  }));
+}
+
+export const OUT_OF_MEMORY: Rule = {
+  name: 'OutOfMemoryError',
+  stage: 'structures',
+  isOfDumps: true,
+  examine({ image, task, stage }) {
+    const dump = image as Dump;
+    const thread = threadOutOfMemory(dump, task);
+    if (!thread) return [];
+    // The top frame is only the JVM's mark.
+    const frame = applicationFrame({ ...thread, stack: thread.stack.slice(1) });
+    const file = frame?.method.sourceFile;
+    const heap = stage === 'structures' ? undefined : task.attempt('the holders', () => aboutHeap(dump, task));
+    const name = thread.name || `#${thread.facts?.id}`;
+    return [
+      ...findingIf('high', 'out-of-memory', () => ({
+        figures: { place: file && frame.line ? `${file}:${frame.line}` : undefined, ...heap?.figures },
+        cause: { thread: name, frame: frame && frameName(frame), ...heap?.cause },
+        evidence: ['threads', ...(thread.name ? [thread.name] : []), '--locals'],
+      })),
+      ...(heap ? unreachedObjects(javaHeapOf(dump), task) : []),
+    ];
+  },
+};
