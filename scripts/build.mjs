@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { build } from 'esbuild';
+import { buildKernels } from './build-kernels.mjs';
 import { notices } from './notices.mjs';
 
 // Ink imports this optional package only in its development mode.
@@ -82,7 +83,7 @@ const commands = await build({
 });
 await build({
   ...common,
-  entryPoints: ['agent/api/heap-thread.ts', 'agent/api/pool-thread.ts'],
+  entryPoints: ['agent/api/heap-thread.ts', 'agent/api/dump-thread.ts', 'agent/api/pool-thread.ts'],
   outdir: 'dist',
   outExtension: { '.js': '.cjs' },
   format: 'cjs',
@@ -98,6 +99,7 @@ await build({
 });
 chmodSync('dist/coldspot.cjs', 0o755);
 copyFileSync('node_modules/gecko-profiler-demangle/index_bg.wasm', 'dist/demangler.wasm');
+await buildKernels('dist/kernels.wasm');
 writeFileSync('dist/NOTICES.txt', notices([modules.metafile, commands.metafile]));
 
 execFileSync(process.execPath, ['scripts/code-cache.mjs']);

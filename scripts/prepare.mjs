@@ -7,6 +7,6 @@ const LOCAL = ['--global=false', '--location=project', '--prefix=.'];
 const npm = (...words) =>
   execFileSync(process.execPath, [process.env.npm_execpath, ...words, ...LOCAL], { stdio: 'inherit' });
 
-if (!['esbuild', 'typescript'].every((tool) => existsSync(`node_modules/${tool}`)))
+if (!['assemblyscript', 'esbuild', 'typescript'].every((tool) => existsSync(`node_modules/${tool}`)))
   npm('ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund', '--dry-run=false');
 npm('run', 'build');

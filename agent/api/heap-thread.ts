@@ -1,9 +1,6 @@
-// The program of a thread that helps to walk the heap. It opens the image again, and does its share of each job.
+// The program of a thread that helps to walk the heap of a core. It opens the image again, and does its share of each job.
 
 import * as nodeFs from 'node:fs';
-import { FIND_OWNERS, SEARCH_ARRAYS } from '../analysis/heap/find-text.js';
-import { COUNT_OBJECTS } from '../analysis/heap/histogram.js';
-import { FIND_HOLDERS } from '../analysis/heap/paths/nearest-holders.js';
 import { CHECK_REFERENCES } from '../analysis/vm/verify/check-references.js';
 import { Task } from '../base/task.js';
 import { DUMP_OBJECTS } from '../export/hprof/dump-objects.js';
@@ -13,28 +10,16 @@ import { type JobOrder, type PartJob, takeOrder } from '../hotspot/heap/parts/pa
 import { READ_EDGES } from '../hotspot/heap/read-edges.js';
 import { objectReader } from '../hotspot/oops/readers.js';
 import { attach } from '../hotspot/runtime/attach.js';
-import type { DumpFile } from '../hprof/dump-files.js';
-import { FIND_INT_ARRAYS } from '../hprof/fillers.js';
-import { asDumpJob } from '../hprof/heap-source.js';
-import { dumpHelper } from '../hprof/helper.js';
-import { READ_DUMP_EDGES } from '../hprof/numbered-objects.js';
-import { MARK_STARTS } from '../hprof/object-starts.js';
-import type { DumpJob } from '../hprof/walk.js';
-import { DUMP_HELPER, HEAP_HELPER, unpackedBytes } from '../io/image-file.js';
+import { HEAP_HELPER, unpackedBytes } from '../io/image-file.js';
 import { serveInPool } from '../io/pool-job.js';
 import { helperJob } from '../io/shared-work.js';
-import type { HeapJob } from '../java/heap-source.js';
 import { readCore } from '../process/core-file.js';
 import { Image } from '../process/image.js';
+import { HEAP_JOBS } from './heap-jobs.js';
 import { type OpenedCore, sizeInHeaders } from './open-image.js';
 
-const HEAP_JOBS = [COUNT_OBJECTS, SEARCH_ARRAYS, FIND_OWNERS, FIND_HOLDERS] as readonly HeapJob<unknown, unknown>[];
 const HOTSPOT_JOBS = [FIND_STARTS, READ_EDGES, CHECK_REFERENCES, DUMP_OBJECTS] as readonly PartJob<unknown, unknown>[];
 const JOBS = [...HEAP_JOBS.map(asPartJob), ...HOTSPOT_JOBS];
-const DUMP_JOBS = [...HEAP_JOBS.map(asDumpJob), MARK_STARTS, READ_DUMP_EDGES, FIND_INT_ARRAYS] as readonly DumpJob<
-  unknown,
-  unknown
->[];
 
 void serveInPool([
   helperJob(HEAP_HELPER, (open: OpenedCore) => {
@@ -43,5 +28,4 @@ void serveInPool([
     objectReader(vm, Task.reportedElsewhere());
     return (order: JobOrder, checkStopped) => takeOrder(vm, JOBS, order, checkStopped);
   }),
-  helperJob(DUMP_HELPER, (files: readonly DumpFile[]) => dumpHelper(files, DUMP_JOBS)),
 ]);

@@ -4,6 +4,7 @@ import { TRACE } from '../capture/process/tracer.js';
 import { COPY_BLOCKS } from '../capture/spool-copy.js';
 import { UNPACK } from '../io/compressed.js';
 import { GZIP_PIECE } from '../io/gzip-sink.js';
+import { WRITE_INDEX } from '../io/index-store.js';
 import { serveInPool } from '../io/pool-job.js';
 
-void serveInPool([GZIP_PIECE, UNPACK, COPY_BLOCKS, TRACE]);
+void serveInPool([GZIP_PIECE, UNPACK, COPY_BLOCKS, TRACE, WRITE_INDEX]);

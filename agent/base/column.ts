@@ -60,6 +60,12 @@ export const columnsOf = <A extends Arrays>(arrays: A): ColumnsOf<A> =>
 export const wholeArrays = <A extends Arrays>(columns: ColumnsOf<A>): A =>
   Object.fromEntries(Object.entries(columns).map(([name, column]) => [name, column.all])) as A;
 
+/** An array of zeros that other threads can read without a copy. */
+export const sharedArray = <T extends NumberArray>(
+  Type: { new (buffer: ArrayBufferLike): T; readonly BYTES_PER_ELEMENT: number },
+  length: number,
+): T => new Type(new SharedArrayBuffer(length * Type.BYTES_PER_ELEMENT));
+
 /** Arrays of one type, end to end. */
 export function concatenated<T extends NumberArray>(Type: new (length: number) => T, parts: readonly T[]): T {
   const whole = new Type(parts.reduce((sum, { length }) => sum + length, 0));

@@ -1,12 +1,15 @@
 // A hash table in typed arrays. A Map ends at 2^24 entries, and allocates for each key that is no small integer.
 
-const FIRST_SLOTS = 1 << 10;
-
 /** Maps whole numbers, from 0 up to 2^53, to numbers. */
 export class NumberTable {
   size = 0;
   /** Each slot has a key plus 1, and then its value. An empty one has 0. */
-  private slots = new Float64Array(2 * FIRST_SLOTS);
+  private slots: Float64Array;
+
+  /** It has room for `expected` entries before it must grow. That is a power of two. */
+  constructor(expected: number = 1 << 7) {
+    this.slots = new Float64Array(4 * expected);
+  }
 
   get(key: number): number | undefined {
     const at = this.find(key);
@@ -36,7 +39,7 @@ export class NumberTable {
 
   private grow(): void {
     const old = this.slots;
-    this.slots = new Float64Array(4 * old.length);
+    this.slots = new Float64Array(2 * old.length);
     this.size = 0;
     for (let at = 0; at < old.length; at += 2) if (old[at] !== 0) this.set(old[at] - 1, old[at + 1]);
   }

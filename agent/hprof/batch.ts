@@ -22,6 +22,7 @@ export function swapElements(bytes: Buffer, width: number): Buffer {
 
 /** Each reference takes at least 4 bytes of a window. */
 const MOST_REFERENCES = WINDOW_SIZE / 4;
+const ELEMENTS_AT_ONCE = WINDOW_SIZE / 8;
 
 const referenceLists = (length: number): { -readonly [Name in keyof ReferenceBatch]: ReferenceBatch[Name] } => ({
   count: 0,
@@ -151,8 +152,7 @@ export class RecordBatch implements DumpBatch {
     for (let index = 0; index < count; index++) {
       const id = classIds[index];
       const start = starts[index];
-      const width = widths[id];
-      if (width === 0) {
+      if (widths[id] === 0) {
         // A record that does not fit its class was reported when the dump was opened.
         if (lengths[index] !== recordBytes[id]) continue;
         const places = referencePlaces[id] ?? this.placesOf(id);
@@ -163,18 +163,33 @@ export class RecordBatch implements DumpBatch {
           offsets[found] = places[each + 1];
           targets[found++] = scale * target;
         }
-      } else if (isObjectArray[id]) {
-        for (let each = 0, length = lengths[index] | 0; each < length; each++) {
-          const target = idAt(view, start + each * idSize, idSize);
-          if (target === 0) continue;
-          holders[found] = index;
-          offsets[found] = baseSizes[id] + each * width;
-          targets[found++] = scale * target;
-        }
-      }
+      } else if (isObjectArray[id]) found = this.addElements(view, start, lengths[index], index, baseSizes[id], found);
     }
     references.count = found;
     return references;
+  }
+
+  /** Adds `count` elements of the array `holder`, the first of which has this offset in it. Gives the new number of references. */
+  private addElements(
+    view: DataView,
+    start: number,
+    count: number,
+    holder: number,
+    offset: number,
+    before: number,
+  ): number {
+    const { holders, offsets, targets } = this.references;
+    const { idSize, scale } = this.records.format;
+    const { referenceSize } = this.classes.sizes.geometry;
+    let found = before;
+    for (let each = 0; each < count; each++) {
+      const target = idAt(view, start + each * idSize, idSize);
+      if (target === 0) continue;
+      holders[found] = holder;
+      offsets[found] = offset + each * referenceSize;
+      targets[found++] = scale * target;
+    }
+    return found;
   }
 
   /** Reads the references of the batch's only object, as far as the file has them. */
@@ -183,22 +198,28 @@ export class RecordBatch implements DumpBatch {
     const { cursor, start, next, offsets, lengths, format } = this.records;
     const { kind, referenceSlots, baseSize, elementShift, recordBytes } = this.classes.byId[this.classIds[0]];
     const first = start + offsets[0];
-    const add = (offset: number, id: number): void => {
-      if (id === 0) return;
+    if (kind === 'objectArray') {
+      const { idSize } = format;
+      const length = Math.floor((next - first) / idSize);
+      for (let done = 0; done < length; done += ELEMENTS_AT_ONCE) {
+        const count = Math.min(ELEMENTS_AT_ONCE, length - done);
+        const at = cursor.moveTo(first + done * idSize).take(count * idSize);
+        references.count = this.addElements(cursor.view, at, count, 0, baseSize + done * 2 ** elementShift, 0);
+        take(references);
+      }
+      return;
+    }
+    references.count = 0;
+    for (const { offset, position } of lengths[0] === recordBytes ? referenceSlots : []) {
+      const target = format.scale * cursor.moveTo(first + position).id();
+      if (target === 0) continue;
       references.holders[references.count] = 0;
       references.offsets[references.count] = offset;
-      references.targets[references.count++] = format.scale * id;
-      if (references.count < MOST_REFERENCES) return;
+      references.targets[references.count++] = target;
+      if (references.count < MOST_REFERENCES) continue;
       take(references);
       references.count = 0;
-    };
-    references.count = 0;
-    if (kind === 'objectArray') {
-      cursor.moveTo(first);
-      for (let offset = baseSize; cursor.position + format.idSize <= next; offset += 1 << elementShift)
-        add(offset, cursor.id());
-    } else if (lengths[0] === recordBytes)
-      for (const { offset, position } of referenceSlots) add(offset, cursor.moveTo(first + position).id());
+    }
     take(references);
   }
 

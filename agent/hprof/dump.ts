@@ -6,7 +6,7 @@ import { Cursor, type DumpBytes } from '../formats/hprof/cursor.js';
 import type { Directory } from '../formats/hprof/directory.js';
 import { readString } from '../formats/hprof/heap-records.js';
 import type { ImageFile } from '../io/image-file.js';
-import type { IndexStore } from '../io/indexed.js';
+import type { IndexStore } from '../io/index-store.js';
 import type { ClassList } from './class-list.js';
 import type { Survey } from './survey.js';
 

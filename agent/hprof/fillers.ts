@@ -1,6 +1,7 @@
 // Tells the collector's fillers from the application's int[]. A collector fills dead space with arrays of ints, such as the rest
 // of a G1 region after a humongous object, and a dump writes those as int[]. Nothing ever refers to one.
 
+import { alignUp, WORD } from '../base/address.js';
 import { AddressList } from '../base/address-list.js';
 import { type AddressBits, AddressSet } from '../base/address-set.js';
 import { concatenated } from '../base/column.js';

@@ -4,7 +4,7 @@ import type { Address, Range } from '../base/address.js';
 import { formatBytes } from '../base/figures.js';
 import { reportImageProblems } from '../base/resolver.js';
 import type { Problem, Task } from '../base/task.js';
-import type { IndexStore } from '../io/indexed.js';
+import type { IndexStore } from '../io/index-store.js';
 import type { JavaClasses } from '../java/classes.js';
 import type { ClassTotals, FoundObject, HeapJob, HeapSource } from '../java/heap-source.js';
 import type { HeapWalk, LeftOut } from '../java/heap-walk.js';

@@ -64,6 +64,9 @@ const INJECTED: readonly [className: string, fields: string, since?: number, unt
   ['jdk/internal/vm/StackChunk', 'atKlassInit:Z hasArgsAtTop:Z', 26],
 ];
 
+const CALL_SITE = 'java/lang/invoke/CallSite';
+const INJECTED_CLASSES = new Set([CALL_SITE, ...INJECTED.map(([className]) => className)]);
+
 /** Before JDK 15 the VM knew the offsets of these classes' fields by heart. */
 const FIXED_OFFSETS =
   /^java\/lang\/(AssertionStatusDirectives|Class|ClassLoader|StackTraceElement|String|Throwable|ref\/(Soft)?Reference|Boolean|Character|Float|Double|Byte|Short|Integer|Long)$/;
@@ -116,12 +119,13 @@ export class JdkLayout {
   /** The signatures of the fields that the VM adds to a class of the bootstrap loader. */
   injectedFields(className: string): string[] {
     const { release, classes } = this;
+    if (!INJECTED_CLASSES.has(className)) return [];
     const fields = INJECTED.filter(
       ([name, , since = 0, until = release]) => name === className && release >= since && release <= until,
     ).flatMap(([, list]) => list.split(' '));
     if (className === 'java/lang/Class' && release >= 21 && this.hasInitLocks) fields.push('<init_lock>:L');
     // Where a CallSite has no context object, it has that object's fields itself.
-    if (className === 'java/lang/invoke/CallSite' && release >= 9 && !classes.fieldsOf(className).includes('context'))
+    if (className === CALL_SITE && release >= 9 && !classes.fieldsOf(className).includes('context'))
       fields.push('vmdependencies:P', 'last_cleanup:J');
     // A later release may declare such a field in Java, and coldspot's own dumps have the injected references.
     return fields

@@ -4,6 +4,7 @@ import { alignUp, WORD } from '../base/address.js';
 import { plural } from '../base/figures.js';
 import type { Task } from '../base/task.js';
 import type { FieldRecord } from '../formats/hprof/heap-records.js';
+import type { TALLY } from '../formats/hprof/object-records.js';
 import { OBJECT_TYPE, TYPE_WIDTHS } from '../formats/hprof/records.js';
 import { type ObjectFormat, PRIMITIVE_WIDTHS } from '../java/object-reader.js';
 import type { StatedClass, StatedClasses } from './class-records.js';
@@ -11,7 +12,6 @@ import type { Dump } from './dump.js';
 import { CONTENDED_PADDING, type FieldShape, type Packing, type PackingRules, packInstance } from './field-packing.js';
 import { FILLER_ARRAYS } from './layout.js';
 import { tallyOf } from './survey.js';
-import type { TALLY } from './survey-part.js';
 
 export interface Geometry extends ObjectFormat {
   /** 4 in a 32-bit JVM. */
@@ -92,13 +92,20 @@ function packAll(classes: StatedClasses, geometry: Geometry): Packing[] {
     // The VM injects fields, and heeds @Contended, only in the JDK's own classes.
     const bootName = record?.loader ? '' : internalName;
     const contention = jdk.contention(bootName);
+    const injected = jdk.injectedFields(bootName);
+    const parent = superclass && packings[superclass.id];
+    // Most classes add no field.
+    if (parent && !record?.fields.length && injected.length === 0 && !contention && !parent.isPadded) {
+      packings[id] = parent;
+      continue;
+    }
     const declared = inDeclarationOrder(classes, record?.fields).map((field) => ({
       ...shapeOf(field, geometry),
       isContended: contention?.fields.includes(classes.nameOf(field)),
     }));
-    const fields = [...declared, ...jdk.injectedFields(bootName).map(injectedShape)];
+    const fields = [...declared, ...injected.map(injectedShape)];
     const rules = { ...rulesFor(classes, bootName, geometry), isContended: contention?.isContended };
-    packings[id] = packInstance(fields, superclass && packings[superclass.id], rules);
+    packings[id] = packInstance(fields, parent, rules);
   }
   return packings;
 }

@@ -12,7 +12,8 @@ import type { ByteSource } from '../io/byte-source.js';
 import { compressionOf } from '../io/compressed.js';
 import { findMembers, type MemberTable, membersSource } from '../io/gzip-members.js';
 import { DUMP_HELPER, ImageFile, type OpenedFile, sourceOf, type WorkOptions } from '../io/image-file.js';
-import { type IndexStore, indexed } from '../io/indexed.js';
+import type { IndexStore } from '../io/index-store.js';
+import { indexed } from '../io/indexed.js';
 import { SharedWork } from '../io/shared-work.js';
 import { type ClassList, listClasses } from './class-list.js';
 import { readClasses } from './classes.js';
@@ -131,6 +132,9 @@ class DumpOpener {
       return members ? membersSource(source, members) : source;
     });
     this.bytes = joinedBytes(sources);
+    // The helpers start while the names are read. Any earlier ones have an outdated list of files.
+    this.file?.helpers.close();
+    if (!this.file?.hasIndex('survey')) this.file?.startHelpers(totalSize(this.bytes.files));
     return readDirectories(this.bytes, progress);
   }
 

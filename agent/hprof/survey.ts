@@ -6,10 +6,11 @@ import { totalSize } from '../base/ranges.js';
 import type { Task } from '../base/task.js';
 import type { DumpBytes } from '../formats/hprof/cursor.js';
 import type { Segment } from '../formats/hprof/directory.js';
+import { TALLY } from '../formats/hprof/object-records.js';
 import type { Built } from '../io/indexed.js';
 import { eachResult, type SharedWork } from '../io/shared-work.js';
 import type { ClassList } from './class-list.js';
-import { type PartSurvey, PartSurveyor, TALLY } from './survey-part.js';
+import { type PartSurvey, PartSurveyor } from './survey-part.js';
 
 /** PartSurvey says what the lists hold. */
 export type SurveyArrays = Pick<PartSurvey, 'blocks' | 'roots' | 'classPositions' | 'chunks' | 'cutArrays'> & {

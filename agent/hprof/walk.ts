@@ -20,7 +20,7 @@ export interface DumpPart {
 
 /** Like a HeapJob, but it is given the dump and the part. */
 export interface DumpJob<Input, Result> {
-  /** A helper thread finds the job by this, in the list in api/heap-thread.ts. */
+  /** A helper thread finds the job by this, in the list in api/dump-thread.ts. */
   readonly id: string;
   /** For the progress line. */
   readonly label: string;

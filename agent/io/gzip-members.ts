@@ -14,21 +14,22 @@ export type MemberTable = {
   readonly unpacked: Float64Array;
 };
 
-const HEADER = { size: 10, flags: 3, hasComment: 0x10 } as const;
+const MAGIC = Buffer.from('1f8b08', 'hex');
+const HEADER = { size: 10, flags: 3, time: 4, hasComment: 0x10 } as const;
 /** A member ends with its checksum and its unpacked size. */
 const TRAILER_SIZE = 8;
-const LARGEST_MEMBER = 1 << 26;
+const LARGEST_MEMBER = 1 << 24;
 const SEARCH_STEP = 1 << 20;
 /** For a read this close to a member's start, only the start is unpacked. */
 const PEEK = { unpacked: 1 << 10, packed: 1 << 11 } as const;
-const MOST_KEPT_BYTES = 1 << 25;
+const MEMBERS_KEPT = 16;
 
 const zlib = (): typeof import('node:zlib') => process.getBuiltinModule('node:zlib');
 
 /** The most that a member unpacks to, if the comment in the first one promises that. */
 export function promisedMemberSize(source: ByteSource): number | undefined {
   const start = readBytes(source, 0, Math.min(64, source.size));
-  if (start.toString('hex', 0, 3) !== '1f8b08' || start[HEADER.flags] !== HEADER.hasComment) return undefined;
+  if (!MAGIC.equals(start.subarray(0, MAGIC.length)) || start[HEADER.flags] !== HEADER.hasComment) return undefined;
   const size = Number(/^HPROF BLOCKSIZE=(\d+)\0/.exec(start.toString('latin1', HEADER.size))?.[1]);
   return size > 0 && size <= LARGEST_MEMBER ? size : undefined;
 }
@@ -66,15 +67,19 @@ function unpackMember(
 
 /** The places that look like the start of a member, each with the size that the trailer before it states. */
 function findHeaders(source: ByteSource, memberSize: number, progress: ProgressListener): Map<number, number> {
-  const header = readBytes(source, 0, Math.min(HEADER.size, source.size));
-  header[HEADER.flags] = 0;
   const found = new Map<number, number>();
   const buffer = Buffer.allocUnsafeSlow(SEARCH_STEP + HEADER.size + TRAILER_SIZE);
   for (let start = 0; start < source.size; start += SEARCH_STEP) {
     progress('Finding the gzip members', start, source.size);
     const bytes = buffer.subarray(0, source.size - start);
     source.readInto(start, bytes);
-    for (let at = bytes.indexOf(header, TRAILER_SIZE); at >= 0; at = bytes.indexOf(header, at + 1)) {
+    for (
+      let at = bytes.indexOf(MAGIC, TRAILER_SIZE);
+      at >= 0 && at + HEADER.size <= bytes.length;
+      at = bytes.indexOf(MAGIC, at + 1)
+    ) {
+      // HotSpot's members have no time, and the first of each part of a parallel dump has the comment.
+      if ((bytes[at + HEADER.flags] & ~HEADER.hasComment) !== 0 || bytes.readUInt32LE(at + HEADER.time) !== 0) continue;
       const size = bytes.readUInt32LE(at - 4);
       if (size > 0 && size <= memberSize) found.set(start + at, size);
     }
@@ -123,16 +128,12 @@ export function membersSource(source: ByteSource, { packed, unpacked }: MemberTa
     const bytes = readBytes(source, packed[index], Math.min(length, most, packedBound(memberSize)));
     return unpackMember(bytes, memberSize, mayBeCut)?.bytes;
   };
-  let misses = 0;
   const wholeMember = (index: number): Buffer => {
     const memberSize = unpacked[index + 1] - unpacked[index];
-    // A pass in order needs few members at a time. More are kept only while reads keep jumping about.
-    if (!kept.has(index)) misses = kept.has(index - 1) ? Math.max(0, misses - 1) : misses + 1;
     const bytes = kept.has(index) ? kept.get(index) : unpack(index, Number.POSITIVE_INFINITY);
     kept.delete(index);
     kept.set(index, bytes);
-    while (kept.size > Math.max(2, Math.min(misses, MOST_KEPT_BYTES / memberSize)))
-      kept.delete(kept.keys().next().value as number);
+    if (kept.size > MEMBERS_KEPT) kept.delete(kept.keys().next().value as number);
     if (bytes?.length === memberSize) return bytes;
     throw new ImageError('corrupt', `the gzip member at byte ${packed[index]} is damaged; copy the file again`);
   };

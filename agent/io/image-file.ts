@@ -5,8 +5,7 @@ import { NO_PROGRESS, type ProgressListener } from '../base/task.js';
 import { type ByteSource, descriptorSource } from './byte-source.js';
 import { entryPath } from './cache.js';
 import { compressionOf } from './compressed.js';
-import type { IndexFile } from './index-file.js';
-import type { IndexStore } from './indexed.js';
+import { IndexStore } from './index-store.js';
 import type { PoolJobName } from './pool-job.js';
 import { threadsFor } from './resources.js';
 import { secretOf } from './sealed-file.js';
@@ -30,10 +29,10 @@ export interface OpenedFile {
   readonly identity: string;
 }
 
-const HELPER = { program: '#heap-thread', remedy: '--jobs 1 does without them' } as const;
-/** The jobs of the threads that help to walk the heap of a core, and that of a heap dump. api/heap-thread.ts is their program. */
-export const HEAP_HELPER: PoolJobName = { id: 'heap', ...HELPER };
-export const DUMP_HELPER: PoolJobName = { id: 'dump', ...HELPER };
+const remedy = '--jobs 1 does without them';
+/** The jobs of the threads that help to walk the heap of a core, and that of a heap dump. Their programs are in api/. */
+export const HEAP_HELPER: PoolJobName = { id: 'heap', program: '#heap-thread', remedy };
+export const DUMP_HELPER: PoolJobName = { id: 'dump', program: '#dump-thread', remedy };
 
 /** A thread takes as long to start as walking about this much does. */
 const BYTES_PER_HELPER = 1 << 27;
@@ -59,7 +58,7 @@ export function unpackedBytes(
 
 /** The file on disk that an image is, with the threads and the indexes that go with it. */
 export class ImageFile {
-  private readonly indexes: IndexFile[] = [];
+  private readonly stores: IndexStore[] = [];
   private knownSecret?: Buffer;
 
   constructor(
@@ -82,6 +81,11 @@ export class ImageFile {
     return jobs > 1 ? this.helpers : undefined;
   }
 
+  /** Whether an index of this name seems to be there. It may yet turn out to be of no use. */
+  hasIndex(name: string): boolean {
+    return this.options.index !== false && nodeFs.existsSync(entryPath(this.open.identity, 'index', name));
+  }
+
   isWorthIndexing(heapBytes: number): boolean {
     return this.options.index !== false && heapBytes >= LEAST_INDEXED_BYTES;
   }
@@ -92,14 +96,16 @@ export class ImageFile {
     // The secret depends on the contents, so it also tells two files apart if their times are the same.
     this.knownSecret ??= secretOf(sourceOf(this.open));
     const secret = this.knownSecret;
-    return {
-      locationOf: (name) => ({ path: entryPath(this.open.identity, 'index', prefix + name), secret, key }),
-      closeWithImage: (index) => void this.indexes.push(index),
-    };
+    const store = new IndexStore(
+      (name) => ({ path: entryPath(this.open.identity, 'index', prefix + name), secret, key }),
+      (this.options.jobs ?? threadsFor(MEMORY_PER_THREAD, MOST_THREADS)) > 1,
+    );
+    this.stores.push(store);
+    return store;
   }
 
   close(): void {
     this.helpers.close();
-    for (const index of this.indexes.splice(0)) index.close();
+    for (const store of this.stores.splice(0)) store.close();
   }
 }

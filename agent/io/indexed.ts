@@ -2,14 +2,7 @@
 
 import { type Arrays, type ColumnsOf, columnsOf } from '../base/column.js';
 import { type Problem, Task } from '../base/task.js';
-import { IndexFile, type IndexLocation, writeIndex } from './index-file.js';
-
-/** Where the results about one image are kept between runs. */
-export interface IndexStore {
-  locationOf(name: string): IndexLocation;
-  /** An index is read on demand, so it stays open until the image is closed. */
-  closeWithImage(index: IndexFile): void;
-}
+import type { IndexStore } from './index-store.js';
 
 export interface Built<A extends Arrays, Metadata> {
   readonly arrays: A;
@@ -29,24 +22,21 @@ export function indexed<A extends Arrays, Metadata>(
   task: Task,
   build: (task: Task) => Built<A, Metadata>,
 ): Indexed<A, Metadata> {
-  const location = store?.locationOf(name);
   const buildAndSave = (own: Task): Built<A, Metadata> => {
     const built = build(own);
     const problems = own.everyProblem;
     // A missing file is not cached as a result, since the user may still supply it.
     const mayImprove = problems.some(({ kind }) => kind === 'file-missing');
-    if (location && !mayImprove)
-      writeIndex(location, built.arrays, { metadata: built.metadata, problems }, own.progress);
+    if (!mayImprove) store?.save(name, built.arrays, { metadata: built.metadata, problems }, own.progress);
     return built;
   };
-  const index = location && IndexFile.open(location);
+  const index = store?.open(name);
   if (!index) {
     const own = new Task(task.progress);
     const { arrays, metadata } = buildAndSave(own);
     task.absorb(own);
     return { columns: columnsOf(arrays), metadata };
   }
-  store?.closeWithImage(index);
   const { metadata, problems } = index.metadata as { metadata: Metadata; problems: Problem[] };
   for (const problem of problems) task.report(problem);
   let rebuilt: A | undefined;

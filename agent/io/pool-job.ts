@@ -7,7 +7,7 @@ export interface PoolJobName {
   /** The thread finds the job by this, in the list that its program gives to `serveInPool`. */
   readonly id: string;
   /** The bundle that has the job, as package.json names it. The default one is small, and starts quickly. */
-  readonly program?: '#heap-thread';
+  readonly program?: '#heap-thread' | '#dump-thread';
   /** Set if the thread must not be ended in the middle of the job, as when it is calling native code. */
   readonly mustFinish?: boolean;
   /** What the user can do if a thread dies. */

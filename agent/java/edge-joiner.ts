@@ -1,10 +1,10 @@
 // Joins the edges of a heap's parts into the arrays of one graph, in which the nodes are in address order.
 
-import { concatenated, freeNow } from '../base/column.js';
+import { concatenated, freeNow, sharedArray } from '../base/column.js';
 import { BYTES_FOR, checkMemory, checkNumbering } from '../graph/limits.js';
 import { availableMemory } from '../io/resources.js';
 import type { PartEdges } from './edge-reader.js';
-import { type ClassIds, classIdArray, type NumberedObjects } from './object-arrays.js';
+import { type ClassIds, classIdType, type NumberedObjects } from './object-arrays.js';
 
 type Edges = Pick<PartEdges, 'targets' | 'labels'>;
 type NodeLists = Pick<PartEdges, 'largeNodes' | 'largeWords' | 'referenceNodes' | 'badNodes'>;
@@ -59,12 +59,12 @@ export class EdgeJoiner {
     this.checkRoom(count);
     // An object can also have an edge to its class, and one from the root.
     const room = Math.min(mostReferences + 2 * count, 2 ** 32 - 1, Math.floor(this.available / BYTES_FOR.reference));
-    this.firstEdge = new Uint32Array(count + 2);
-    this.edges = { targets: new Int32Array(room), labels: new Uint16Array(room) };
+    this.firstEdge = sharedArray(Uint32Array, count + 2);
+    this.edges = { targets: sharedArray(Int32Array, room), labels: sharedArray(Uint16Array, room) };
     this.waiting = { targets: new Int32Array(room), labels: new Uint16Array(room) };
     this.waitsAt = new Uint32Array(count + 1);
-    this.classIds = classIdArray(classCount, count);
-    this.words = new Uint8Array(count);
+    this.classIds = sharedArray<ClassIds>(classIdType(classCount), count);
+    this.words = sharedArray(Uint8Array, count);
   }
 
   /** Adds a part, and frees its arrays. `runs` says which nodes its objects are, in pairs of a first node and a length. */

@@ -7,7 +7,7 @@ import { ImageError } from '../base/errors.js';
 import type { Task } from '../base/task.js';
 import { type JavaClasses, type Referent, referentsOf } from './classes.js';
 import type { HeapWalk, ObjectBatch, ReferenceBatch } from './heap-walk.js';
-import { classIdArray, LABEL, LABEL_UNIT, LARGE_WORDS, type ObjectArrays } from './object-arrays.js';
+import { classIdType, LABEL, LABEL_UNIT, LARGE_WORDS, type ObjectArrays } from './object-arrays.js';
 
 /** The objects are in the order of the walk, and the edges are counted from the part's first. */
 export type PartEdges = ObjectArrays & {
@@ -71,7 +71,7 @@ export class EdgeReader {
   /** `onBatch` sees each batch of the walk too. */
   read(walk: HeapWalk, objectCount: number, onBatch?: (batch: ObjectBatch) => void): PartEdges {
     const firstEdge = new Uint32Array(objectCount);
-    const classIds = classIdArray(this.isArray.length, objectCount);
+    const classIds = new (classIdType(this.isArray.length))(objectCount);
     const words = new Uint8Array(objectCount);
     const large: number[] = [];
     const largeWords: number[] = [];

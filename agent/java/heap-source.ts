@@ -3,7 +3,7 @@
 import type { Address, Range } from '../base/address.js';
 import { type Resolvable, resolveOnceWithProblems } from '../base/resolver.js';
 import type { Task } from '../base/task.js';
-import type { IndexStore } from '../io/indexed.js';
+import type { IndexStore } from '../io/index-store.js';
 import type { JavaClass, JavaClasses } from './classes.js';
 import type { HeapWalk, LeftOut } from './heap-walk.js';
 import type { ObjectReader } from './object-reader.js';
@@ -25,7 +25,7 @@ export interface ClassTotals {
 
 /** Work that is done on each part of a heap, in any thread. Its input and results cross threads, so they are plain data. */
 export interface HeapJob<Input, Result> {
-  /** A worker thread finds the job by this, in the list in api/heap-thread.ts. */
+  /** A worker thread finds the job by this, in the list in api/heap-jobs.ts. */
   readonly id: string;
   /** For the progress line. */
   readonly label: string;

@@ -16,8 +16,8 @@ export const LARGE_WORDS = 0xff;
 
 /** There is a class id for each object, so they take 16 bits wherever that is enough. */
 export type ClassIds = Uint16Array | Int32Array;
-export const classIdArray = (classCount: number, length: number): ClassIds =>
-  new (classCount <= 1 << 16 ? Uint16Array : Int32Array)(length);
+export const classIdType = (classCount: number): Uint16ArrayConstructor | Int32ArrayConstructor =>
+  classCount <= 1 << 16 ? Uint16Array : Int32Array;
 
 export type ObjectArrays = {
   /** The edges of node `n` are those from `firstEdge[n]` up to `firstEdge[n + 1]`. */

@@ -44,9 +44,15 @@ export class Cursor {
   /** Moves past the next bytes, and gives their offset in `view`. */
   take(length: number): number {
     const { position } = this;
-    if (position < this.start || position + length > this.start + this.length) this.fill(length);
+    if (this.offsetIfRead(length) < 0) this.fill(length);
     this.position += length;
     return position - this.start;
+  }
+
+  /** The offset in `view` of the next bytes, or -1 if they would have to be read first. It does not move. */
+  offsetIfRead(length: number): number {
+    const at = this.position - this.start;
+    return at >= 0 && at + length <= this.length ? at : -1;
   }
 
   u8(): number {

@@ -8,7 +8,7 @@ import { NumberTable } from '../../base/number-table.js';
 import type { Problem, ProgressListener } from '../../base/task.js';
 import { Cursor, type DumpBytes } from './cursor.js';
 import { HEADER_SIZE, type Header, MAGIC, readHeader } from './header.js';
-import { DUMP, type IdSize, RECORD, RECORD_HEADER_SIZE } from './records.js';
+import { DUMP, type IdSize, idAt, RECORD, RECORD_HEADER_SIZE } from './records.js';
 
 /** The contents of one record that has objects. */
 export interface Segment extends Range {
@@ -18,8 +18,8 @@ export interface Segment extends Range {
 
 /** What the records outside the segments say. Each position is that of a record's tag. */
 export class Names {
-  /** By id. */
-  readonly stringPositions = new NumberTable();
+  /** These two are by id. Even the smallest program has tens of thousands of strings. */
+  readonly stringPositions = new NumberTable(1 << 16);
   readonly framePositions = new NumberTable();
   /** By serial number. */
   readonly tracePositions = new NumberTable();
@@ -102,6 +102,7 @@ class DirectoryReader {
     for (let count = 0; position < file.end; count++) {
       if (count % 1024 === 0) this.progress('Reading the dump', position - file.start, file.end - file.start);
       try {
+        position = this.readStrings(position, file);
         const tag = cursor.moveTo(position).u8();
         if (tag === MAGIC.charCodeAt(0) && file.start === 0 && this.isHeaderAt(position)) return position;
         const length = cursor.skip(4).u32();
@@ -116,6 +117,23 @@ class DirectoryReader {
     }
     if (position > file.end && this.current.isFinished) this.startDump(this.current.header, this.current.names);
     return file.end;
+  }
+
+  /** Most records are strings, so a run of them has a loop of its own. Gives the position after those that it has read. */
+  private readStrings(start: number, { end }: Range): number {
+    const { cursor } = this;
+    const { view, idSize } = cursor;
+    const { stringPositions } = this.current.names;
+    let position = start;
+    while (position + RECORD_HEADER_SIZE + idSize + LONGEST_STRING < end) {
+      const at = cursor.moveTo(position).offsetIfRead(RECORD_HEADER_SIZE + idSize);
+      if (at < 0 || view.getUint8(at) !== RECORD.string) break;
+      const length = view.getUint32(at + RECORD_HEADER_SIZE - 4);
+      if (length < idSize || length > idSize + LONGEST_STRING) break;
+      stringPositions.set(idAt(view, at + RECORD_HEADER_SIZE, idSize), position);
+      position += RECORD_HEADER_SIZE + length;
+    }
+    return position;
   }
 
   private isHeaderAt(position: number): boolean {

@@ -2,10 +2,10 @@
 
 import type { Range } from '../../base/address.js';
 import { ImageError, probe } from '../../base/errors.js';
-import { NumberTable } from '../../base/number-table.js';
+import { type Kernels, withKernels } from '../../io/kernels.js';
 import { Cursor, type DumpBytes } from './cursor.js';
 import { readClass, readRoot } from './heap-records.js';
-import { DUMP, type IdSize, idAt, objectHeaderSize, TYPE_WIDTHS } from './records.js';
+import { DUMP, type IdSize, idAt, objectHeaderSize } from './records.js';
 
 /** What the parser must know of a dump, as plain data. A class is known by its index in `classIds`. */
 export interface RecordFormat {
@@ -31,24 +31,51 @@ export const skipOther: OtherRecord = (cursor, tag) => {
 
 /** It stays in the processor's cache. */
 export const WINDOW_SIZE = 1 << 18;
-export const MOST_RECORDS = Math.ceil(WINDOW_SIZE / objectHeaderSize(DUMP.primitiveArray, 4));
-/** The hot loop finds a slot from the top 12 bits of a hash. */
-const RECENT_BITS = 12;
-
-/** Why the hot loop has stopped. */
+/** The shortest record of an object has 14 bytes. */
+export const MOST_RECORDS = 20_480;
+/** Why the kernel has stopped. */
 const STOP = { windowEnds: 0, otherRecord: 1, damage: 2 } as const;
 
+/** The places in the kernel's state. A record must end by `limit` or, if it is an array, by `arrayLimit`. */
+const STATE = {
+  next: 0,
+  count: 1,
+  badIds: 2,
+  limit: 3,
+  arrayLimit: 4,
+  lowestAllowed: 5,
+  highestAllowed: 6,
+  lowest: 7,
+  highest: 8,
+  chunkCount: 9,
+} as const;
+/** The size of an entry in the kernel's table of classes. */
+const ENTRY_SIZE = 16;
+
+/**
+ * What is counted for each class. An object's room is the distance from its address to that of the next record, less the bytes
+ * of a primitive array's elements. The least room is an upper bound on the size of an instance, or of an array's header.
+ */
+export const TALLY = { objects: 0, lengths: 1, leastRoom: 2, withLeastRoom: 3, size: 4 } as const;
+
+/** Makes the parser count the objects, in place of listing them. */
+export interface Counting {
+  /** The array classes are the first so many. */
+  readonly arrayCount: number;
+  readonly alignment: number;
+}
+
 export class ObjectRecords {
-  /** How many objects the window has. Each of the lists has that many entries. */
+  /** How many objects the window has. Unless it is counting, each of the lists has that many entries. */
   count = 0;
-  readonly classes = new Int32Array(MOST_RECORDS);
-  readonly addresses = new Float64Array(MOST_RECORDS);
+  readonly classes: Int32Array;
+  readonly addresses: Float64Array;
   /** An array's number of elements, or the bytes of an instance's fields. */
-  readonly lengths = new Uint32Array(MOST_RECORDS);
+  readonly lengths: Uint32Array;
   /** Where each record's fields or elements start in the window. */
-  readonly offsets = new Int32Array(MOST_RECORDS);
-  readonly window = Buffer.allocUnsafeSlow(WINDOW_SIZE);
-  readonly view = new DataView(this.window.buffer);
+  readonly offsets: Int32Array;
+  readonly window: Buffer;
+  readonly view: DataView;
   /** The position of the window in the file, and how many bytes it has. */
   start = 0;
   length = 0;
@@ -57,22 +84,62 @@ export class ObjectRecords {
   /** How many records were left out because their ids cannot be addresses. */
   badIds = 0;
   readonly cursor: Cursor;
-  private readonly classIndexes = new NumberTable();
-  /** A small cache before that table, which the hot loop reads without a call. */
-  private readonly recentIds = new Float64Array(1 << RECENT_BITS).fill(-1);
-  private readonly recentIndexes = new Int32Array(1 << RECENT_BITS);
+  /** Only for counting: a TALLY for each class. */
+  readonly tallies: BigInt64Array;
+  /** For each array class, and each remainder of a length divided by the alignment, how many arrays have it. */
+  readonly remainders: BigInt64Array;
+  private readonly kernels: Kernels;
+  private readonly state: Float64Array;
+  /** The offset of the last entry in the kernel's table of classes. */
+  private readonly mask: number;
 
   constructor(
     private readonly source: DumpBytes,
     readonly format: RecordFormat,
+    private readonly counting?: Counting,
   ) {
+    const { length: classCount } = format.classIds;
+    const slots = 2 ** Math.ceil(Math.log2(4 * classCount));
+    const { kernels, arrays } = withKernels({
+      state: [Float64Array, 16],
+      primitiveClasses: [Int32Array, 256],
+      window: [Uint8Array, WINDOW_SIZE],
+      classes: [Int32Array, MOST_RECORDS],
+      lengths: [Uint32Array, MOST_RECORDS],
+      offsets: [Int32Array, MOST_RECORDS],
+      addresses: [Float64Array, MOST_RECORDS],
+      table: [Uint8Array, ENTRY_SIZE * slots],
+      tallies: [BigInt64Array, counting ? TALLY.size * classCount : 0],
+      remainders: [BigInt64Array, counting ? counting.arrayCount * counting.alignment : 0],
+    } as const);
+    if (kernels.tableAddress() !== arrays.table.byteOffset) throw new Error("the kernel's arrays are elsewhere");
+    this.kernels = kernels;
+    this.window = Buffer.from(arrays.window.buffer, arrays.window.byteOffset, WINDOW_SIZE);
+    this.view = new DataView(arrays.window.buffer, arrays.window.byteOffset, WINDOW_SIZE);
+    ({ classes: this.classes, addresses: this.addresses, lengths: this.lengths, offsets: this.offsets } = arrays);
+    ({ state: this.state, tallies: this.tallies, remainders: this.remainders } = arrays);
+    this.state.set([format.addresses.start, format.addresses.end], STATE.lowestAllowed);
+    arrays.primitiveClasses.set(format.primitiveClasses);
+    this.mask = ENTRY_SIZE * (slots - 1);
     this.cursor = new Cursor(source, format.idSize);
-    for (const [index, id] of format.classIds.entries()) if (id !== 0) this.classIndexes.set(id, index);
+    format.classIds.forEach((id, index) => {
+      if (id !== 0) kernels.addClass(this.mask, id, index, format.classTags[index]);
+    });
+  }
+
+  /** After counting a window: its lowest and highest address, and the numbers of the chunks of 1 MiB that its objects start in. */
+  get extent(): { lowest: number; highest: number; chunks: Float64Array } {
+    const { state } = this;
+    return {
+      lowest: state[STATE.lowest],
+      highest: state[STATE.highest],
+      chunks: this.addresses.subarray(0, state[STATE.chunkCount]),
+    };
   }
 
   /** -1 if no class has this id. */
   classIndexOf(id: number): number {
-    return this.classIndexes.get(id) ?? -1;
+    return this.kernels.findClass(this.mask, id);
   }
 
   /**
@@ -85,6 +152,7 @@ export class ObjectRecords {
     this.start = start;
     this.next = start;
     this.length = 0;
+    this.state.set([Number.MAX_SAFE_INTEGER, 0, 0], STATE.lowest);
     this.source.readInto(start, this.window.subarray(0, Math.min(WINDOW_SIZE, end - start)));
     this.length = Math.min(WINDOW_SIZE, end - start);
     for (;;) {
@@ -115,76 +183,26 @@ export class ObjectRecords {
     return { position: from + length === end ? end : from + last + 1, isFound: false };
   }
 
-  /**
-   * The hot loop. It has the tags of DUMP as numbers, and `idAt` written out, since the bundler leaves a named constant as a
-   * variable. `limit` is where the records must end, counted from the start of the window.
-   */
+  /** `limit` is where the records must end, counted from the start of the window. */
   private parseObjects(limit: number, isCut: boolean): number {
-    const { view, length: windowLength, classes, addresses, lengths, offsets, recentIds, recentIndexes } = this;
-    const { idSize, scale, classTags, primitiveClasses } = this.format;
-    const { start: lowest, end: highest } = this.format.addresses;
-    const alignmentMask = scale === 1 ? 7 : 0;
-    let { count } = this;
-    let stop: number = STOP.windowEnds;
-    let next = this.next - this.start;
-    while (next < windowLength) {
-      const at = next | 0;
-      const tag = view.getUint8(at);
-      let index: number;
-      let length: number;
-      let offset: number;
-      let bytes: number;
-      if (tag === 0x21 || tag === 0x22) {
-        const classAt = at + idSize + (tag === 0x21 ? 5 : 9);
-        offset = at + 9 + 2 * idSize;
-        if (offset > windowLength) break;
-        length = view.getUint32(tag === 0x21 ? offset - 4 : classAt - 4);
-        bytes = tag === 0x21 ? length : length * idSize;
-        const low = view.getInt32(classAt + idSize - 4);
-        const id = idSize === 8 ? view.getUint16(classAt + 2) * 0x1_0000_0000 + (low >>> 0) : low >>> 0;
-        const slot = Math.imul(low, 0x9e3779b1) >>> 20;
-        if (recentIds[slot] !== id) {
-          recentIds[slot] = id;
-          recentIndexes[slot] = this.classIndexOf(id);
-        }
-        index = recentIndexes[slot];
-      } else if (tag === 0x23) {
-        offset = at + 10 + idSize;
-        if (offset > windowLength) break;
-        length = view.getUint32(offset - 5);
-        const type = view.getUint8(offset - 1);
-        bytes = length * TYPE_WIDTHS[type];
-        index = primitiveClasses[type];
-      } else {
-        stop = STOP.otherRecord;
-        break;
-      }
-      if (index < 0 || classTags[index] !== tag) {
-        stop = STOP.damage;
-        break;
-      }
-      if (offset + bytes > windowLength) {
-        // Only a record that starts a window may run past it.
-        if (at > 0) break;
-        if (tag === 0x21 ? offset + bytes > limit : length > 0x7fffffff || (offset + bytes > limit && !isCut)) {
-          stop = STOP.damage;
-          break;
-        }
-      }
-      next = offset + bytes;
-      const low = view.getUint32(at + idSize - 3);
-      const address = (idSize === 8 ? view.getUint16(at + 3) * 0x1_0000_0000 + low : low) * scale;
-      if (address < lowest || address >= highest || (low & alignmentMask) !== 0) {
-        this.badIds++;
-        continue;
-      }
-      classes[count] = index;
-      addresses[count] = address;
-      lengths[count] = length;
-      offsets[count++] = offset;
-    }
-    this.count = count;
-    this.next = this.start + Math.min(next, limit);
+    const { state, format, kernels, counting, length, mask } = this;
+    if (this.next >= this.start + length) return STOP.windowEnds;
+    state.set([this.next - this.start, this.count, this.badIds, limit, isCut ? Number.POSITIVE_INFINITY : limit]);
+    const shift = Math.log2(format.scale);
+    const stop = counting
+      ? kernels.countObjects(
+          format.idSize,
+          length,
+          shift,
+          mask,
+          this.tallies.byteOffset,
+          this.remainders.byteOffset,
+          counting.alignment,
+        )
+      : kernels.listObjects(format.idSize, length, shift, mask);
+    this.count = state[STATE.count];
+    this.badIds = state[STATE.badIds];
+    this.next = this.start + Math.min(state[STATE.next], limit);
     return stop;
   }
 }

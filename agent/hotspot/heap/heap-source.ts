@@ -4,7 +4,7 @@ import { crc32 } from 'node:zlib';
 import { type Address, type Range, rangeAt } from '../../base/address.js';
 import { totalSize } from '../../base/ranges.js';
 import { type Problem, Task } from '../../base/task.js';
-import type { IndexStore } from '../../io/indexed.js';
+import type { IndexStore } from '../../io/index-store.js';
 import type { JavaClasses } from '../../java/classes.js';
 import type { FoundObject, HeapJob, HeapSource } from '../../java/heap-source.js';
 import type { HeapWalk, LeftOut } from '../../java/heap-walk.js';

@@ -2,7 +2,7 @@
 
 import { type Address, hex } from '../../../base/address.js';
 import { AddressSet } from '../../../base/address-set.js';
-import { columnsOf } from '../../../base/column.js';
+import { columnsOf, sharedArray } from '../../../base/column.js';
 import type { Task } from '../../../base/task.js';
 import { extendPaths, type NodeId, UNREACHED } from '../../../graph/graph.js';
 import { checkNumbering } from '../../../graph/limits.js';
@@ -40,8 +40,8 @@ class GraphBuilder {
       ...arrays,
       ...rootTable(this.roots).arrays,
       starts: starts.data.bits,
-      previous: new Int32Array(count + 1).fill(UNREACHED),
-      strengths: new Uint8Array(count),
+      previous: sharedArray(Int32Array, count + 1).fill(UNREACHED),
+      strengths: sharedArray(Uint8Array, count),
       brokenNodes: this.source.hasLostHolders ? this.found.badNodes : new Int32Array(0),
     };
     this.graph = new ObjectGraph(heap, heap.objects(task), starts, columnsOf(this.arrays), this.metadata([]));

@@ -1,10 +1,11 @@
 // Retained sizes: how much memory would be freed with each object, from the graph's dominator tree.
 
 import { WORD } from '../../../base/address.js';
-import { type ColumnsOf, freeNow, lowerBound, selected } from '../../../base/column.js';
+import { type ColumnsOf, freeNow, lowerBound, selected, sharedArray } from '../../../base/column.js';
 import type { Task } from '../../../base/task.js';
 import { type DominatorArrays, findRetained, HOLDERS_STORED } from '../../../graph/dominators.js';
 import { UNREACHED } from '../../../graph/graph.js';
+import type { Sizes } from '../../../graph/tree-sums.js';
 import { indexed } from '../../../io/indexed.js';
 import type { JavaClass } from '../../../java/classes.js';
 import { type HeapSource, heapResolver } from '../../../java/heap-source.js';
@@ -132,7 +133,7 @@ export const retentionOf = heapResolver((heap, task): Retention => {
   const { columns, metadata } = indexed(heap, 'dominators', task, (own) => {
     const { root, firstEdge, targets, previous } = graph;
     const isNarrow = heap.usedBytes < WORD * 2 ** 32;
-    const retained = new (isNarrow ? Uint32Array : Float64Array)(root + 1);
+    const retained = sharedArray<Sizes>(isNarrow ? Uint32Array : Float64Array, root + 1);
     const words = graph.columns.words.all;
     const wordsOf = (node: number): number => (words[node] < LARGE_WORDS ? words[node] : graph.sizeOf(node) / WORD);
     const { arrays, reachableCount } = findRetained(
