@@ -1,6 +1,6 @@
 // Presents a heap dump as a HeapSource, which is all that the heap analyses see of it.
 
-import type { Address, Range } from '../base/address.js';
+import { type Address, hex, type Range } from '../base/address.js';
 import { formatBytes } from '../base/figures.js';
 import { reportImageProblems } from '../base/resolver.js';
 import type { Problem, Task } from '../base/task.js';
@@ -132,7 +132,7 @@ class DumpHeap implements HeapSource {
   }
 
   explainFailedRead(_holder: Address, error: unknown): string | undefined {
-    return error instanceof NotInDump ? '<not in the dump>' : undefined;
+    return error instanceof NotInDump ? `<the dump lacks ${hex(Number(error.address))}>` : undefined;
   }
 }
 

@@ -2,7 +2,7 @@
 
 import { hex } from '../base/address.js';
 import { wholeArrays } from '../base/column.js';
-import { badInput } from '../base/errors.js';
+import { badInput, probe } from '../base/errors.js';
 import { formatBytes, grouped, plural } from '../base/figures.js';
 import { totalSize } from '../base/ranges.js';
 import { type ProgressListener, Task } from '../base/task.js';
@@ -111,12 +111,16 @@ class DumpOpener {
   }
 
   private readDumps(): Directory[] {
-    let dumps = this.readRecords(false);
-    const isUnfinished = (): boolean => !dumps[dumps.length - 1].isFinished;
-    if (isUnfinished() && this.inputs.push(...this.request.openParts()) > 1) dumps = this.readRecords(false);
-    // If a false start of a gzip member was taken for a true one, all later bytes are misplaced, and the records do not line up.
-    if (this.request.memberSize && (isUnfinished() || dumps.some(({ problems }) => problems.length > 0)))
-      dumps = this.readRecords(true);
+    const isSound = (dumps?: Directory[]): boolean =>
+      dumps?.at(-1)?.isFinished === true && dumps.every(({ problems }) => problems.length === 0);
+    const { memberSize, openParts } = this.request;
+    // If a false start of a gzip member is taken for a true one, all later bytes are misplaced, and the records do not line up.
+    const read = (): Directory[] => {
+      const quick = memberSize ? probe(() => this.readRecords(false)) : this.readRecords(false);
+      return quick && (!memberSize || isSound(quick)) ? quick : this.readRecords(true);
+    };
+    let dumps = read();
+    if (!dumps[dumps.length - 1].isFinished && this.inputs.push(...openParts()) > 1) dumps = read();
     const withHeap = dumps.filter(({ segments }) => segments.length > 0);
     const last = dumps[dumps.length - 1];
     if (withHeap.length === 0 && last.header.version === '1.0.1' && last.problems.length === 0)

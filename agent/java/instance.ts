@@ -114,6 +114,14 @@ export function staticReference(objects: ObjectReader, className: string, fieldN
   return type && field && type.mirror !== 0 ? objects.referenceIn(type.mirror, field.offset) : 0;
 }
 
+/** The nodes of a circular list, after its `header` and until they come back to that. The JDK's lists were so until JDK 7 or 8. */
+export function* ring(header: Instance, field: string): Generator<Instance> {
+  for (const node of chain(header.optional(field), field)) {
+    if (node.address === header.address) return;
+    yield node;
+  }
+}
+
 /**
  * The nodes of a linked list. It detects a cycle by Brent's algorithm ("An improved Monte Carlo factorization algorithm",
  * 1980), since a list can have more nodes than a Set can hold.

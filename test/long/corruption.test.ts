@@ -1,8 +1,14 @@
 import { expect, test } from 'vitest';
-import { corruptAndQuery, leaveHoles } from '../support/corrupt.ts';
+import { corruptAndQuery, corruptDumpAndQuery, leaveHoles } from '../support/corrupt.ts';
 
 test('damage to a real image gives an answer, a partial answer or a refusal', { timeout: 600_000 }, async () => {
   const { statuses, failures } = await corruptAndQuery(40, 2);
+  expect(failures).toEqual([]);
+  expect(statuses[1] + statuses[2] + statuses[3]).toBeGreaterThan(10);
+});
+
+test('so does damage to a heap dump', { timeout: 600_000 }, async () => {
+  const { statuses, failures } = await corruptDumpAndQuery(30, 2);
   expect(failures).toEqual([]);
   expect(statuses[1] + statuses[2] + statuses[3]).toBeGreaterThan(10);
 });

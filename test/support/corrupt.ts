@@ -9,6 +9,7 @@ import { Task } from '../../agent/base/task.ts';
 import { cardTableOf } from '../../agent/hotspot/gc/cards/card-table.ts';
 import { heapOf } from '../../agent/hotspot/gc/heap.ts';
 import { symbolTables } from '../../agent/hotspot/symbols/symbol-table.ts';
+import { QUERIES } from '../../src/queries/index.ts';
 import { cli, DEMO, scratchFolder } from './cli.ts';
 import { fileOffsetOf, withPatchedFile, withVm } from './damage.ts';
 import { everyQuery } from './every-query.ts';
@@ -103,6 +104,56 @@ export async function corruptAndQuery(count, seed, onMutation = () => {}) {
   return result;
 }
 
+/** The same for the demo as a heap dump. Most of its bytes are names and values, so half of the damage is aimed at its classes. */
+export async function corruptDumpAndQuery(count, seed) {
+  const dump = join(scratchFolder(), 'demo.hprof');
+  await cli(['hprof', DEMO.before, '-o', dump]);
+  const needsNoVm = ([name, ...rest]) =>
+    QUERIES.find((query) => query.name === name).needs !== 'vm' &&
+    !rest.includes('code') &&
+    !rest.includes('arguments');
+  const queries = [
+    ...(await everyQuery(DEMO.before, 'Shop', 'limits')).filter(needsNoVm),
+    ['triage'],
+    ['process'],
+    ['threads', '--locals'],
+  ];
+  const askAll = () =>
+    cli(['batch', dump, '--format', 'jsonl', '--limit', 50], queries.map((words) => words.join(' ')).join('\n'));
+  expect(await askAll()).toMatchObject({ status: 0, err: '' });
+  const counts = async () => answersIn(await cli(['histo', dump, '--json']))[0];
+  const known = await counts();
+  const bytes = readFileSync(dump);
+  let firstSegment = bytes.indexOf(0) + 13;
+  while (bytes[firstSegment] !== 0x1c) firstSegment += 9 + bytes.readUInt32BE(firstSegment + 5);
+  const random = randomNumbers(seed);
+  const result = { statuses: [0, 0, 0, 0], failures: [], slowestMs: 0 };
+  for (let mutation = 0; mutation < count; mutation++) {
+    const position = mutation % 2 === 0 ? random(bytes.length - 32) : firstSegment - 30_000 + random(150_000);
+    const damage = Array.from(
+      { length: [1, 2, 8, 32][random(4)] },
+      () => [random(256), random(256), 0, 0xff][random(4)],
+    );
+    const label = `mutation ${mutation} of seed ${seed} (dump): [${damage}] at ${position}`;
+    const began = performance.now();
+    const [{ status, err }, counted] = await withPatchedFile(dump, position, damage, async () => [
+      await askAll(),
+      await counts(),
+    ]);
+    result.slowestMs = Math.max(result.slowestMs, performance.now() - began);
+    result.statuses[status]++;
+    const fault =
+      /.*internal error.*/.exec(err)?.[0] ??
+      (counted?.complete &&
+        counted.summary.instances !== known.summary.instances &&
+        'objects are lost, and the answer is complete');
+    if (fault) result.failures.push(`${label}: ${fault}`);
+    if (process.memoryUsage.rss() > MOST_MEMORY) result.failures.push(`${label}: more than 1 GiB in use`);
+  }
+  rmSync(dirname(dump), { recursive: true });
+  return result;
+}
+
 export async function leaveHoles(count, seed) {
   const queries = await everyQuery(DEMO.before, 'Shop', 'limits');
   return queryAroundHoles(
@@ -120,6 +171,7 @@ export default async function main([count = 10_000, seed = 1]) {
     console.log(`${label}; slowest so far ${Math.round(slowestMs)} ms`);
   });
   const holes = await leaveHoles(Math.ceil(count / 5), Number(seed));
-  console.log(result, holes);
-  process.exitCode = result.failures.length + holes.failures.length > 0 ? 1 : 0;
+  const dumps = await corruptDumpAndQuery(Math.ceil(count / 5), Number(seed));
+  console.log(result, holes, dumps);
+  process.exitCode = [result, holes, dumps].some(({ failures }) => failures.length > 0) ? 1 : 0;
 }

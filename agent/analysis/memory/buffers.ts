@@ -165,7 +165,9 @@ export function directBufferBytes(image: JavaImage, task: Task): number {
   const objects = javaHeapOf(image).objects(task);
   const bits = objects.classes.loaded.find(({ internalName }) => internalName === 'java/nio/Bits');
   if (!bits) return 0;
-  const field = bits.fields.find(({ name }) => name === 'TOTAL_CAPACITY' || name === 'totalCapacity');
+  const [field] = ['TOTAL_CAPACITY', 'totalCapacity', 'reservedMemory'].flatMap((wanted) =>
+    bits.fields.filter(({ name }) => name === wanted),
+  );
   if (!field) throw new ImageError('unsupported', 'java.nio.Bits has no known count of direct buffers');
   if (field.signature === 'J') return Number(objects.primitiveIn(bits.mirror, field.offset, 'J'));
   const counter = objects.referenceIn(bits.mirror, field.offset);

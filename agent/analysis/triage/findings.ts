@@ -49,7 +49,7 @@ export interface Figures {
    */
   'out-of-memory': {
     place?: string;
-    heap?: { live: number; limit?: number };
+    heap?: { live: number; dumped: number; limit?: number };
     holder?: { retained: number; instances?: number; isGuess: boolean };
   };
   /** No root in a heap dump leads to this much, most of which is of the cause's class. */

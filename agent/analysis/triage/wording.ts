@@ -66,7 +66,7 @@ const SENTENCES: Sentences = {
   'out-of-memory'({ place, heap, holder }, cause) {
     const thrown = `Thread "${cause.thread}" threw OutOfMemoryError${inFrame(cause.frame)}${place ? ` (${place})` : ''}`;
     if (!heap) return thrown;
-    const { live, limit } = heap;
+    const { live, dumped, limit } = heap;
     const contents =
       holder?.instances === undefined ? '' : `, with ${plural(holder.instances, `${cause.class} object`)}`;
     return [
@@ -75,8 +75,8 @@ const SENTENCES: Sentences = {
         ? `${holder.isGuess ? 'probably ' : ''}${cause.holder} retains ${shareOfHeap({ retained: holder.retained, live })}${contents}`
         : `nothing stands out in the live heap of ${formatBytes(live)}`,
       limit &&
-        live < limit / 2 &&
-        `the heap was only ${percent(live, limit)} full, so the request was large, or was for metaspace`,
+        dumped < limit / 2 &&
+        `the heap was only ${percent(dumped, limit)} full, so the request was large, or was for metaspace`,
     ]
       .filter(Boolean)
       .join('; ');

@@ -205,9 +205,14 @@ class DirectoryReader {
   }
 
   private findChain(from: number, file: Range): number {
-    for (let start = from; start < file.end; start += SEARCH_STEP) {
+    for (let start = from, step = SEARCH_STEP; start < file.end; start += step) {
       this.progress('Searching past damage', start - file.start, file.end - file.start);
-      const bytes = probe(() => this.cursor.moveTo(start).bytes(Math.min(SEARCH_STEP + 4, file.end - start)));
+      const read = (length: number): Buffer | undefined =>
+        probe(() => this.cursor.moveTo(start).bytes(Math.min(length + 4, file.end - start)));
+      // Near a gzip member that cannot be read, small steps lose less.
+      const long = read(SEARCH_STEP);
+      step = long ? SEARCH_STEP : SEARCH_STEP >> 8;
+      const bytes = long ?? read(step);
       for (let at = 0; bytes && at + 4 < bytes.length; at++) {
         const mayStart = bytes[at] !== 0 && bytes.readUInt32BE(at + 1) === 0;
         if (mayStart && this.isChainAt(start + at, file, CONVINCING_CHAIN)) return start + at;

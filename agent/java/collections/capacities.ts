@@ -3,6 +3,7 @@
 import type { Instance } from '../instance.js';
 import { contentsOf } from '../values/renderers.js';
 import { dequeSize } from './lists.js';
+import { segmentsOf } from './maps.js';
 
 export interface Sizing {
   size(self: Instance): number;
@@ -28,6 +29,7 @@ function someOrNone({ objects, address }: Instance): number {
 }
 
 function concurrentSize(self: Instance): number {
+  if (!self.has('counterCells')) return segmentsOf(self).reduce((sum, segment) => sum + segment.number('count'), 0);
   const { length, at } = self.array('counterCells');
   let size = self.number('baseCount');
   for (let index = 0; index < length; index++) size += self.at(at(index))?.number('value') ?? 0;

@@ -9,7 +9,7 @@ import { rendererOf } from '../values/renderers.js';
  */
 export type FieldRole = 'inside' | 'element' | 'field';
 
-const NODE = /^\[?L?java\/(util\/|lang\/ThreadLocal).*\$(\w*Node|Entry|TreeBin|\w*Index);?$/;
+const NODE = /^\[?L?java\/(util\/|lang\/ThreadLocal).*\$(\w*Node|(Hash)?Entry|Segment|TreeBin|\w*Index);?$/;
 const OWN_CLASS = /^java\/(util\/|lang\/ThreadLocal\$)/;
 const KEY_FIELDS = ['key', 'referent', 'k', 'k0'];
 const ELEMENT_FIELDS = new Set([...KEY_FIELDS, 'value', 'val', 'item', 'element', 'e0', 'e1', 'v', 'v0']);

@@ -1,10 +1,8 @@
 // The lists, sets and queues that hold their own elements.
 
 import type { Address } from '../../base/address.js';
-import type { Instance } from '../instance.js';
-import { chain } from '../instance.js';
-import type { Entry, Renderer, Renderers } from '../renderer.js';
-import { list } from '../renderer.js';
+import { chain, type Instance, ring } from '../instance.js';
+import { type Entry, list, type Renderer, type Renderers } from '../renderer.js';
 
 /** The elements of an array from index `first` on, wrapping round at its end. */
 function* elements(
@@ -26,7 +24,9 @@ export function dequeSize(deque: Instance): number {
 }
 
 function* linkedElements(self: Instance): Generator<Entry> {
-  for (const node of chain(self.optional('first'), 'next')) yield { value: node.reference('item') };
+  if (self.has('first'))
+    for (const node of chain(self.optional('first'), 'next')) yield { value: node.reference('item') };
+  else for (const node of ring(self.follow('header'), 'next')) yield { value: node.reference('element') };
 }
 
 /**
@@ -113,7 +113,10 @@ export const LISTS: Renderers = {
     elements(self, 'items', self.number('count'), self.number('takeIndex')),
   ),
   'java/util/concurrent/PriorityBlockingQueue': inArray('queue', 'size'),
-  'java/util/concurrent/ScheduledThreadPoolExecutor$DelayedWorkQueue': inArray('queue', 'size'),
+  'java/util/concurrent/ScheduledThreadPoolExecutor$DelayedWorkQueue': {
+    // Before JDK 7 it wrapped a DelayQueue.
+    contents: (self, open) => (self.has('size') ? inArray('queue', 'size').contents?.(self, open) : undefined),
+  },
   'java/util/concurrent/LinkedBlockingQueue': queuedFrom('head'),
   'java/util/concurrent/LinkedBlockingDeque': queuedFrom('first'),
   'java/util/concurrent/LinkedTransferQueue': queuedFrom('head'),

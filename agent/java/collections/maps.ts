@@ -1,11 +1,9 @@
 // The maps that hold their own entries.
 
 import type { Address } from '../../base/address.js';
-import { ImageError } from '../../base/errors.js';
-import type { Instance } from '../instance.js';
-import { chain } from '../instance.js';
-import type { Entry, Renderer, Renderers } from '../renderer.js';
-import { map } from '../renderer.js';
+import { bounded, ImageError } from '../../base/errors.js';
+import { chain, type Instance, ring } from '../instance.js';
+import { type Entry, map, type Renderer, type Renderers } from '../renderer.js';
 
 /** The hashes that mark ConcurrentHashMap's special nodes. */
 const NODE = { moved: -1, tree: -2 } as const;
@@ -56,7 +54,22 @@ function* concurrentBin(self: Instance, table: ReturnType<Instance['array']>, bi
   }
 }
 
+/** Before JDK 8 a ConcurrentHashMap was a number of hash tables. */
+export function segmentsOf(self: Instance): Instance[] {
+  const { length, at } = self.array('segments');
+  return Array.from({ length: bounded(length, 'members of one class') }, (_, index) => self.at(at(index)) ?? []).flat();
+}
+
+function* linkedEntries(self: Instance): Generator<Entry> {
+  if (self.has('head')) yield* chained(self.optional('head'), 'after');
+  else for (const node of ring(self.follow('header'), 'after')) yield pairIn(node);
+}
+
 function* concurrentEntries(self: Instance): Generator<Entry> {
+  if (!self.has('table')) {
+    for (const segment of segmentsOf(self)) yield* hashed(segment);
+    return;
+  }
   const table = self.array('table');
   for (let bin = 0; bin < table.length; bin++) if (table.at(bin) !== 0) yield* concurrentBin(self, table, bin);
 }
@@ -122,7 +135,7 @@ const inFields = (key: string, value: string): Renderer =>
 
 export const MAPS: Renderers = {
   'java/util/HashMap': map(hashed),
-  'java/util/LinkedHashMap': map((self) => chained(self.optional('head'), 'after')),
+  'java/util/LinkedHashMap': map(linkedEntries),
   'java/util/Hashtable': map(hashedFromEnd),
   // From 9 it keeps its entries in a map of its own, and not in the Hashtable that it extends.
   'java/util/Properties': {

@@ -39,11 +39,17 @@ function recordedFrame(mirror: Instance, methodId: number, position: number): st
 function recordedFrames(throwable: Instance): string[] {
   const { objects } = throwable;
   const frames: string[] = [];
-  for (let chunk = throwable.optional('backtrace'); chunk?.type.kind === 'objectArray'; ) {
+  // The hprof agent leaves the field out.
+  for (
+    let chunk = throwable.has('backtrace') ? throwable.optional('backtrace') : undefined;
+    chunk?.type.kind === 'objectArray';
+  ) {
     const { address } = chunk;
     const parts = Array.from({ length: bounded(objects.lengthOf(address), 'members of one class') }, (_, index) =>
       throwable.at(objects.element(address, index)),
     );
+    // Before JDK 8 the methods were objects, which a dump does not have.
+    if (parts[CHUNK.methods]?.type.kind === 'objectArray') return frames;
     const [methods, positions] = [CHUNK.methods, CHUNK.bcis].map((index) => parts[index]?.bytes() ?? Buffer.alloc(0));
     const mirrors = parts[CHUNK.mirrors];
     const count = mirrors ? Math.min(objects.lengthOf(mirrors.address), methods.length / 2, positions.length / 4) : 0;
@@ -101,7 +107,7 @@ class Trace {
     this.lines.push(indent + caption + title);
     for (const frame of frames.slice(0, frames.length - shared)) this.lines.push(`${indent}    at ${frame}`);
     if (shared > 0) this.lines.push(`${indent}    ... ${shared} more`);
-    const suppressed = throwable.reference('suppressedExceptions');
+    const suppressed = throwable.has('suppressedExceptions') ? throwable.reference('suppressedExceptions') : 0;
     for (const { value } of (suppressed !== 0 && collectionOf(objects, suppressed)?.entries) || [])
       if (value !== 0) this.add(new Instance(objects, value), 'Suppressed: ', `${indent}    `, frames);
     const cause = causeOf(throwable);

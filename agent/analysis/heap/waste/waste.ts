@@ -63,7 +63,7 @@ function tallyCollection(
   const { objects } = graph;
   const self = new Instance(objects, address);
   const size = sizeOf(self);
-  const array = field === undefined ? 0 : self.reference(field);
+  const array = field === undefined || !self.has(field) ? 0 : self.reference(field);
   const arrayNode = graph.nodeAt(array);
   // An array of length 0 is not counted, since the JDK shares those.
   const capacity = arrayNode < 0 ? 0 : objects.lengthOf(array);

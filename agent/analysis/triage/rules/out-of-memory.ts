@@ -21,6 +21,7 @@ function aboutHeap(dump: Dump, task: Task): { figures: Figures['out-of-memory'];
   // A truncated dump has only a part of the heap, so how full that was is unknown.
   const heap = {
     live: retention.bytesOf(retention.graph.root),
+    dumped: javaHeapOf(dump).usedBytes,
     limit: dump.problems.length > 0 ? undefined : heapLimitOf(dump),
   };
   const [largest] = holderFindings(dump, task) as (
