@@ -11,7 +11,7 @@ import { classesOf, type DumpClass } from './classes.js';
 import type { Dump } from './dump.js';
 import { readerOf } from './reader.js';
 import { rootsIn } from './root-records.js';
-import { listedThreads } from './threads.js';
+import { type DumpThread, listedThreads } from './threads.js';
 
 export interface DumpLinks {
   /** A root's `thread` is that thread's serial number, and its `slot` is the depth of its frame plus 1. */
@@ -74,6 +74,14 @@ export const dumpLinks = resolveOnceWithProblems((dump: Dump, task): DumpLinks =
   addClasses(dump, result);
   const threads = listedThreads(dump, task);
   const mounted = new Set([...threads.values()].map(({ carries }) => carries));
+  // The roots of one thread follow each other, so its stack is read once.
+  let last: { thread: DumpThread; stack: DumpThread['stack'] } | undefined;
+  const isInJdk = (thread: DumpThread | undefined, depth: number): boolean => {
+    if (!thread || (thread.isVirtual && !mounted.has(thread))) return false;
+    if (last?.thread !== thread) last = { thread, stack: thread.stack };
+    const frame = last.stack[depth];
+    return frame !== undefined && isFrame(frame) && isJdkName(frame.method.className);
+  };
   for (const { tag, object, thread: serial, detail } of rootsIn(dump)) {
     const thread = threads.get(serial);
     const isThread = tag === DUMP.threadRoot;
@@ -83,6 +91,7 @@ export const dumpLinks = resolveOnceWithProblems((dump: Dump, task): DumpLinks =
       thread: serial || undefined,
       slot: isThread ? undefined : detail + 1,
       isExact: true,
+      isBorrowed: tag === DUMP.frameRoot ? isInJdk(thread, detail) : undefined,
     };
     // A virtual thread that is not running is an ordinary object, which has its frames in the heap. A dump makes roots of both.
     if (!thread?.isVirtual || mounted.has(thread)) result.roots.push(root);

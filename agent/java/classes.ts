@@ -217,3 +217,5 @@ export interface MethodInfo {
 /** How each class holds its referent, at the index of its id. A class that cannot be read counts as no Reference. */
 export const referentsOf = ({ byId }: JavaClasses, task: Task): readonly (Referent | undefined)[] =>
   byId.map((type) => task.attempt(`the class ${type.name}`, () => type.referent));
+
+export const isJdkName = (className: string): boolean => /^(java|jdk|sun)\./.test(className);

@@ -35,6 +35,11 @@ export interface Root {
   readonly slot?: Address;
   /** For a root in a frame, true if the compiler's oop map or the method's bytecode says that the word is a reference. */
   readonly isExact?: boolean;
+  /**
+   * True if the frame is one of the JDK's, which most often works on what its caller owns, as `LinkedList.add` does on a node. Such a
+   * root counts only for what no other reaches.
+   */
+  readonly isBorrowed?: boolean;
 }
 
 /** A conservative root is a word that only looks like a reference. It counts if an object starts where it points. */

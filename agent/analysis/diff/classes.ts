@@ -23,7 +23,9 @@ function totalsOf(
   const totals = new Map<string, Totals>();
   const entryOf = (type: JavaClass): Totals => {
     // A lambda's name ends in an address, which means nothing in another process, and which a dump may not have.
-    const name = keepsSuffixes ? type.name : type.name.replace(/(\$\d+)?\/(0x)?[0-9a-f]+(?=;?$)/, '');
+    const name = keepsSuffixes
+      ? type.name
+      : type.name.replace(/(\$\d+)?\/(0x)?[0-9a-f]+(?=;?$)|(?<=\$\$Lambda)\$\d+$/, '');
     const loader = objects.loaderName(type, task);
     // The built-in loaders were renamed after 8.
     const key = `${name} ${loader.replace(/^sun\.misc\.Launcher/, 'jdk.internal.loader.ClassLoaders').replace('$ExtClass', '$PlatformClass')}`;

@@ -1,8 +1,7 @@
 // Says in a few words where a thread is.
 
+import { isJdkName } from '../../java/classes.js';
 import { callsOf, isFrame, type StackFrame, type ThreadSnapshot } from '../../java/threads.js';
-
-export const isJdkName = (className: string): boolean => /^(java|jdk|sun)\./.test(className);
 
 /** The innermost frame outside the JDK, which says more than the JDK's own park or wait. Without one, the innermost of all. */
 export function applicationFrame(thread: ThreadSnapshot): StackFrame | undefined {

@@ -53,8 +53,11 @@ class GraphBuilder {
     const lastResorts = this.addExactRoots();
     this.followRoots();
     this.reportBadReferences((node) => arrays.previous[node] !== UNREACHED);
-    for (const root of lastResorts) this.addRoot(root);
-    this.followRoots();
+    for (const isBorrowed of [false, true]) {
+      const added = lastResorts.filter((root) => (root.isBorrowed ?? false) === isBorrowed);
+      for (const root of added) this.addRoot(root);
+      if (added.length > 0) this.followRoots();
+    }
     const addFrozenCode = this.frozenCodeAdder();
     // The code in a live stack chunk can keep a class alive, and that class more chunks.
     while (addFrozenCode().length > 0) this.followRoots();
@@ -82,14 +85,14 @@ class GraphBuilder {
   }
 
   /** Adds the roots that say who owns an object. Gives the others, which count only for what these do not reach. */
-  private addExactRoots(): Iterable<Root> {
+  private addExactRoots(): Root[] {
     const lastResorts = new Map<Address, Root>();
     for (const root of this.source.roots(this.task)) {
       if (root.kind === 'weak handle') continue;
       if (!isLastResort(root)) this.addExactRoot(root);
       else if (isBetter(root, lastResorts.get(root.object))) lastResorts.set(root.object, root);
     }
-    return lastResorts.values();
+    return [...lastResorts.values()];
   }
 
   private addExactRoot(root: Root): void {
@@ -174,8 +177,9 @@ class GraphBuilder {
   }
 }
 
-/** Of several roots of one object, the first exact one names it, or else the first of all. */
-const isBetter = (root: Root, known: Root | undefined): boolean => !known || (root.isExact === true && !known.isExact);
+/** Of several roots of one object, the first that is exact and not borrowed names it, or else the first of all. */
+const isBetter = (root: Root, known: Root | undefined): boolean =>
+  !known || (root.isExact === true && !known.isExact) || (known.isBorrowed === true && root.isBorrowed === false);
 
 /** The object graph of a heap, from its index if it has one. */
 export const objectGraph = heapResolver((heap, task): ObjectGraph => {

@@ -3,9 +3,9 @@
 import { probe } from '../../../base/errors.js';
 import type { Task } from '../../../base/task.js';
 import { isReferenceSignature } from '../../../formats/classfile/class-names.js';
+import { isJdkName } from '../../../java/classes.js';
 import { SIZINGS } from '../../../java/collections/capacities.js';
 import { Instance } from '../../../java/instance.js';
-import { isJdkName } from '../../threads/frames.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
 import { HolderPaths } from './holder-paths.js';
 
