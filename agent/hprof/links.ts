@@ -4,9 +4,10 @@
 import type { Address } from '../base/address.js';
 import { resolveOnceWithProblems } from '../base/resolver.js';
 import { DUMP } from '../formats/hprof/records.js';
-import { isBuiltInLoader } from '../java/classes.js';
+import { isBuiltInLoader, isJdkName } from '../java/classes.js';
 import type { HiddenLink } from '../java/reachability.js';
 import type { Root, RootKind } from '../java/roots.js';
+import { isFrame } from '../java/threads.js';
 import { classesOf, type DumpClass } from './classes.js';
 import type { Dump } from './dump.js';
 import { readerOf } from './reader.js';
