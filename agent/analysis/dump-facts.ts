@@ -20,7 +20,7 @@ export function dumpRelease(dump: Dump): Release & { tested: boolean } {
 
 /** For a file that has several dumps, which one is read. */
 export function choiceOf({ origin: { number, count } }: Dump): string | undefined {
-  return count > 1 ? `${number} of the ${count} in this file; add #1 to #${count} to its name to choose` : undefined;
+  return count > 1 ? `${number} of the ${count} in this file; end its name with #N to read another` : undefined;
 }
 
 /** How many records of each kind it has, which is what other readers of the format count. */
@@ -100,7 +100,7 @@ export function dumpCapabilities(dump: Dump, task: Task): Capability[] {
           available: true,
           source: `${plural(threads.length, 'thread')}, with the objects that their frames hold`,
         }
-      : { name: 'Java stacks', available: false, reason: 'this dump has none' },
+      : { name: 'Java stacks', available: false, reason: 'this dump has none, or does not say whose they are' },
     ...['monitors', 'methods and interfaces', 'metaspace and native memory', "the VM's flags and structures"].map(
       lacking,
     ),

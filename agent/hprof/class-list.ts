@@ -46,14 +46,26 @@ function commonAlignment(ids: readonly number[]): number {
   return alignment;
 }
 
-/** `areIdsSerial` says that the ids are no addresses, even if those of the classes look like some. */
-export function listClasses(cursor: Cursor, names: Names, areIdsSerial: boolean): ClassList {
+const placeholderFor = (id: number): string => `unnamed-class-${hex(id)}`;
+
+/**
+ * `nameless` has further classes, each with whether it is an array class. `areIdsSerial` says that the ids are no addresses, even
+ * if those of the classes look like some.
+ */
+export function listClasses(
+  cursor: Cursor,
+  names: Names,
+  nameless: ReadonlyMap<number, boolean>,
+  areIdsSerial: boolean,
+): ClassList {
   let unnamed = 0;
   const classes = [...names.classNames].map(([id, nameId]) => {
     const name = readString(cursor, names, nameId);
     if (!name) unnamed++;
-    return { id, name: name ? internalNameOf(name) : `unnamed-class-${hex(id)}` };
+    return { id, name: name ? internalNameOf(name) : placeholderFor(id) };
   });
+  for (const [id, isArray] of nameless)
+    classes.push({ id, name: isArray ? `[L${placeholderFor(id)};` : placeholderFor(id) });
   const ids = classes.map(({ id }) => id).sort((a, b) => a - b);
   const alignment = commonAlignment(ids);
   const scale = areIdsSerial || alignment < WORD ? WORD : 1;

@@ -102,6 +102,11 @@ export class JdkLayout {
     return this.release >= 7;
   }
 
+  /** JDK 14 removed it. */
+  get mayHaveCms(): boolean {
+    return this.release < 14;
+  }
+
   get clearsPhantomReferences(): boolean {
     return this.release >= 9;
   }

@@ -172,7 +172,9 @@ function withMeasurements(
     if (isArray || excess === 0 || room < leastSize(type, geometry) || VARYING.includes(type.internalName)) continue;
     // The VM injects nothing into the application's classes, but with -XX:-RestrictContended it pads them.
     const isExplained = type.record?.loader === 0 || Math.abs(excess - 2 * CONTENDED_PADDING) <= WORD;
-    if (excess > 0 && !(isDense && hasAgreement(type) && isExplained)) continue;
+    // CMS gives a smaller object the three words that a free chunk needs.
+    const isLeastChunk = classes.jdk.mayHaveCms && room <= alignUp(3 * WORD, geometry.alignment);
+    if (excess > 0 && (isLeastChunk || !(isDense && hasAgreement(type) && isExplained))) continue;
     baseSizes[type.id] = room;
     measuredClasses.push(type.internalName);
   }

@@ -20,6 +20,7 @@ import { readClasses } from './classes.js';
 import { Dump } from './dump.js';
 import { type DumpFile, joinedBytes } from './dump-files.js';
 import { findFillers } from './fillers.js';
+import { namelessClasses } from './nameless-classes.js';
 import { type Survey, surveyOf } from './survey.js';
 import { BLOCK } from './survey-part.js';
 
@@ -160,7 +161,13 @@ class DumpOpener {
     const { bytes } = this;
     const { segments, names, header } = directory;
     const own = new Task(this.task.progress);
-    const classList = listClasses(new Cursor(bytes, header.idSize), names, areIdsSerial);
+    const cursor = new Cursor(bytes, header.idSize);
+    const nameless = this.inputs.length > 1 ? namelessClasses(cursor, directory, own.progress) : new Map();
+    if (nameless.size > 0) {
+      const message = `the JVM had not yet written the names of ${grouped(nameless.size)} of the classes, so those are called by their ids, and sizes are estimates`;
+      own.report({ kind: 'truncated', message });
+    }
+    const classList = listClasses(cursor, names, nameless, areIdsSerial);
     const { columns, metadata } = indexed({ indexStore }, areIdsSerial ? 'serial-survey' : 'survey', own, (task) =>
       surveyOf(bytes, segments, classList, this.file?.startHelpers(totalSize(segments)), task),
     );

@@ -2,6 +2,7 @@
 
 import type { Address } from '../base/address.js';
 import { Task } from '../base/task.js';
+import { DUMP } from '../formats/hprof/records.js';
 import type { NumberedObjects } from '../java/object-arrays.js';
 import type { FrozenFrames, HiddenLink, ReachabilitySource } from '../java/reachability.js';
 import type { Root } from '../java/roots.js';
@@ -11,6 +12,7 @@ import { type Dump, dumpResolver } from './dump.js';
 import { dumpLinks, FRAMES_STEP } from './links.js';
 import { numberDumpObjects } from './numbered-objects.js';
 import { readerOf } from './reader.js';
+import { rootsIn } from './root-records.js';
 import { listedThreads } from './threads.js';
 
 /** The graph that has these links has reported their problems. */
@@ -30,6 +32,15 @@ const lacksVirtualFrames = dumpResolver(
     ![...listedThreads(dump, Task.reportedElsewhere()).values()].some(({ isVirtual }) => isVirtual) &&
     readerOf(dump).javaVersion < 22,
 );
+
+/** jhsdb writes a root for each thread, and none for a frame or a class. */
+const lacksFrameRoots = dumpResolver((dump) => {
+  const tags = new Set<number>();
+  for (const { tag } of rootsIn(dump)) tags.add(tag);
+  return (
+    dump.directory.isFinished && tags.has(DUMP.threadRoot) && !tags.has(DUMP.frameRoot) && !tags.has(DUMP.classRoot)
+  );
+});
 
 export class DumpReachability implements ReachabilitySource {
   constructor(private readonly dump: Dump) {}
@@ -58,6 +69,11 @@ export class DumpReachability implements ReachabilitySource {
   }
 
   reportMissingRoots(task: Task): void {
+    if (lacksFrameRoots(this.dump)) {
+      const message =
+        'this dump has no roots for stacks, as is usual with jhsdb, so what only a frame holds counts as garbage; open the core itself, or use "jcmd PID GC.heap_dump"';
+      task.report({ kind: 'not-dumped', message });
+    }
     if (!lacksVirtualFrames(this.dump)) return;
     const message =
       "this JDK's dumps lack the frames of virtual threads, so what only those hold has a lost holder; a core or a snapshot has them";

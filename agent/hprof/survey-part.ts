@@ -77,7 +77,7 @@ export class PartSurveyor {
         unparsedBytes += next - stopped;
         // The last record of a file that is cut is no damage.
         if (!isParsed && !(isCut && next === end) && problems.length < MOST_PROBLEMS) {
-          const message = `the dump is damaged at byte ${stopped}, and ${grouped(next - stopped)} bytes of objects are skipped; copy it again`;
+          const message = `the dump is damaged at ${this.placeOf(stopped)}, and ${grouped(next - stopped)} bytes of objects are skipped; copy it again`;
           problems.push({ kind: 'corrupt', message });
         }
         position = next;
@@ -94,6 +94,12 @@ export class PartSurveyor {
       unparsedBytes,
       problems,
     };
+  }
+
+  private placeOf(position: number): string {
+    const { files } = this.bytes;
+    const index = files.findLastIndex(({ start }) => start <= position);
+    return `byte ${position - files[index].start}${index > 0 ? ' of one of its parts' : ''}`;
   }
 
   private otherRecords(end: number, roots: AddressList, classPositions: AddressList): OtherRecord {

@@ -82,7 +82,10 @@ function readStack(dump: Dump, serial: number, trace: number): DumpThread['stack
   const position = tracePositions.get(trace);
   if (position === undefined || framePositions.size === 0) return [{ gap: 'the dump does not have this stack' }];
   const byDepth = new Map(groupsOf(frameRoots(dump).get(serial) ?? [], ({ detail }) => detail));
-  return readTrace(dump.cursor, position).frames.map((id, depth) => {
+  const { thread, frames } = readTrace(dump.cursor, position);
+  // jhsdb gives each thread the same empty trace, and numbers the threads of the real traces in another way.
+  if (thread !== serial && frames.length === 0) return [{ gap: "the dump does not say which stack is this thread's" }];
+  return frames.map((id, depth) => {
     const frame = frameReader(dump)(id);
     const references = [...new Set(byDepth.get(depth)?.map(({ object }) => object))];
     return frame

@@ -25,8 +25,8 @@ describe('unusable input gets one line with the remedy, and status 2', () => {
     ['a folder', scratchFolder, 'is a folder; name the core file'],
     ['a device', () => '/dev/zero', 'not a regular file'],
     ['an empty file', () => file(''), 'is empty; check "ulimit -c"'],
-    ['an hprof file', () => file('JAVA PROFILE 1.0.2\0'), 'hprof heap dump, not a core'],
-    ['a gzipped hprof file', () => file(gzipSync('JAVA PROFILE 1.0.2\0')), 'hprof heap dump, not a core'],
+    ['the first bytes of an hprof file', () => file('JAVA PROFILE 1.0.2\0'), 'truncated within its header'],
+    ['those bytes gzipped', () => file(gzipSync('JAVA PROFILE 1.0.2\0')), 'truncated within its header'],
     ['damaged gzip data', () => file(gzipSync(coreBytes([])).fill(0xff, 20, 40)), 'gzip data is damaged'],
     [
       'an hs_err file',

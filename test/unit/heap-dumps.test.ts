@@ -130,7 +130,7 @@ describe('dumps as they come', () => {
     for (const file of [joined, fileOf(plainParts(first), segment(second.classes, second.objects), END)]) {
       await expectShop(file, { count: 5 });
       await expectShop(`${file}#1`);
-      expect((await ask('histo', file)).summary.dump).toMatch(/^2 of the 2 .* #1/);
+      expect((await ask('histo', file)).summary.dump).toMatch(/^2 of the 2 .* #N/);
     }
     expect((await cli(['triage', joined])).err).toMatch(/this is dump 2 of the 2/);
     expect(rowsBy((await ask('diff', `${joined}#1`, `${joined}#2`)).rows, 'name').Shop$Node.delta).toBe(2);
@@ -139,6 +139,27 @@ describe('dumps as they come', () => {
         status: 2,
         err: expect.stringContaining('it has 2 heap dumps'),
       });
+  });
+
+  test('parts are read even if the JVM died before it wrote the names of the classes', async () => {
+    const { header, names, classes, objects, nodeAt } = shopDump();
+    const file = fileOf(header, names[0]);
+    const array = [u(1, 0x22), u(8, 0x20000), u(4, 1), u(4, 1), u(8, 0x1420), u(8, nodeAt(0))];
+    writeFileSync(`${file}.p0`, whole([segment(classes), segment(objects, array)]));
+    const answer = await json('histo', file);
+    expect(answer.problems.map(({ kind }) => kind)).toEqual(['truncated', 'truncated']);
+    expect(countsOf(answer)).toMatchObject({ 'unnamed-class-0x1318': [3, 72], '[Lunnamed-class-0x1420;': [1, 24] });
+  });
+
+  test("jhsdb's dump, which has no roots for stacks, makes liveness partial", async () => {
+    const { header, names, classes, objects, nodeAt } = shopDump();
+    const threadRoot = [u(1, 0x08), u(8, nodeAt(9)), u(4, 1), u(4, 1)];
+    const file = fileOf(header, names, segment(classes, objects, threadRoot), END);
+    expect((await json('histo', file)).status).toBe(0);
+    expect(await json('retained', file)).toMatchObject({
+      status: 3,
+      problems: [{ message: expect.stringContaining('no roots for stacks') }],
+    });
   });
 
   test('a segment whose length was never filled in goes on to the end of the file', async () => {

@@ -89,7 +89,11 @@ function readHoldings(heap: HeapSource, task: Task): Holdings {
 }
 
 /** One image's graph is in memory at a time. */
-const holdingsOf = heapResolver((heap, task) => forgetting(heap, () => readHoldings(heap, task)));
+const holdingsOf = heapResolver((heap, task) => {
+  const holdings = forgetting(heap, () => readHoldings(heap, task));
+  heap.indexStore?.finishWriting();
+  return holdings;
+});
 
 function sharedEnd(a: string, b: string): number {
   let length = 0;

@@ -2,6 +2,7 @@
 
 import { objectGraph } from '../../../agent/analysis/heap/graph/build-graph.js';
 import { retainedByClass, retentionOf } from '../../../agent/analysis/heap/graph/retained.js';
+import { isDump } from '../../../agent/analysis/image.js';
 import {
   type LoaderUse,
   loaderGroups,
@@ -49,6 +50,8 @@ export const loaders = defineQuery({
       metaspace: totalOfLoaders(some, 'metaspace'),
       metaspaceUsed: totalOfLoaders(some, 'metaspaceUsed'),
     });
+    const note = isDump(image) ? 'a heap dump shows only the loaders that have defined a class' : undefined;
+    const summary = { ...totalsOf(uses), note };
     const graph = task.attempt('liveness', () => objectGraph(heap, task));
     const isLive = ({ object }: LoaderUse): boolean | undefined => object === 0 || graph?.isLive(object);
     if (group) {
@@ -68,7 +71,7 @@ export const loaders = defineQuery({
         };
       });
       return {
-        summary: totalsOf(uses),
+        summary,
         columns: ['loaders', 'live', 'classes', 'metaspace', 'retained', 'class', 'next'],
         rows,
       };
@@ -86,7 +89,7 @@ export const loaders = defineQuery({
       tree: '  '.repeat(Math.min(DEEPEST_INDENT, use.depth)) + use.className,
     }));
     return {
-      summary: totalsOf(uses),
+      summary,
       columns: ['address', 'classes', 'metaspace', 'retained', 'live', 'name', 'tree'],
       rows,
     };

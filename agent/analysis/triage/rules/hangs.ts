@@ -38,7 +38,7 @@ const CROWD = { medium: 10 } as const;
 const MOST_OF_A_KIND = 2;
 /** A busy machine can keep a thread from its processor for a good part of a second. */
 const LONG_STALL_SECONDS = 2;
-const BLOCKED = ['threads', '--blocked', '--mixed'];
+const blockedIn = (image: JavaImage): string[] => ['threads', '--blocked', ...(isDump(image) ? [] : ['--mixed'])];
 
 const nameOf = ({ name, facts }: ImageThread): string => name || `#${facts?.id}`;
 
@@ -99,7 +99,7 @@ export const DEADLOCKS: Rule = {
           unlistedDeadlocks: index === MOST_OF_A_KIND - 1 ? cycles.length - MOST_OF_A_KIND : 0,
         },
         cause: blame(cycle[0]),
-        evidence: BLOCKED,
+        evidence: blockedIn(input.image),
       })),
     );
   },
@@ -127,7 +127,7 @@ function vmStalls(input: TriageInput): TriageFinding[] {
       findingIf(severity, 'vm-stall', () => ({
         figures: { stall: kind, threads: stalls.length, lasted },
         cause: blame(stalls[0].thread),
-        evidence: BLOCKED,
+        evidence: blockedIn(input.image),
       }));
     // One image can catch a wait of a millisecond.
     if (!earlier) return finding('medium', 'one image');
@@ -181,7 +181,7 @@ function idleHolders(input: TriageInput): TriageFinding[] {
       return findingIf('high', 'abandoned-lock', () => ({
         figures: { lock: kind, waiters: waitersOf(queue) },
         cause: { thread: endedHolder },
-        evidence: BLOCKED,
+        evidence: blockedIn(input.image),
       }));
     if (!idle) return [];
     const mayGoOn = isAtWork(idle, wait, queue[0]);
@@ -196,7 +196,7 @@ function idleHolders(input: TriageInput): TriageFinding[] {
         doubt: isDoubtful ? doubt : undefined,
       },
       cause: blame(idle),
-      evidence: BLOCKED,
+      evidence: blockedIn(input.image),
     }));
   });
 }
