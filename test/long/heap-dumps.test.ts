@@ -113,8 +113,8 @@ test.each(sample(collectorCases(['G1', 'Parallel', 'ZGC', 'generational ZGC', 'S
         '--class',
         'Workload$Node',
       );
-      // JDK 9's dumps lack the constants of classes, so the sample seems to be the only holder of its string.
-      for (const field of ['map', 'wide', ...(jdk.major === 9 ? [] : ['sample'])]) {
+      // JDK 9's dumps lack the constants of classes, so the map and the sample seem to be the only holders of their strings.
+      for (const field of ['wide', ...(jdk.major === 9 ? [] : ['map', 'sample'])]) {
         const object = `vm.class('Workload').statics.${field}`;
         await same(
           ({ rows, summary }) => [rows, summary],
