@@ -3,15 +3,22 @@
 import type { Address } from '../base/address.js';
 import { resolveOnceWithProblems } from '../base/resolver.js';
 import type { Task } from '../base/task.js';
+import { objectReader } from '../hotspot/oops/readers.js';
+import type { JavaFrame } from '../hotspot/threads/frames/frame-reader.js';
 import { runningThreads } from '../hotspot/threads/running-threads.js';
 import type { ThreadInfo } from '../hotspot/threads/thread-info.js';
 import { classesOf } from '../hprof/classes.js';
 import type { Dump } from '../hprof/dump.js';
-import { type DumpThread, describeDumpThread, listedThreads } from '../hprof/threads.js';
+import { type DumpFrame, type DumpThread, describeDumpThread, listedThreads } from '../hprof/threads.js';
 import type { VmLocks, Wait } from '../java/threads.js';
 import { isDump, type JavaImage, javaHeapOf } from './image.js';
+import { findHandOffs, type HandOffs } from './threads/hand-offs.js';
 import { type ThreadsAndLocks, withThreadsInHeap } from './threads/in-heap.js';
+import { PoolFinder, type PoolUse } from './threads/pool-use.js';
+import type { Stacks } from './threads/stacks.js';
 import { findWaits } from './threads/waits.js';
+import { callsOfMethod } from './vm/calls.js';
+import { frameObjects } from './vm/threads/frame-objects.js';
 import { otherThreads } from './vm/threads/other-threads.js';
 import { everyThread, threadDump, waitsOf } from './vm/threads/thread-dump.js';
 
@@ -56,15 +63,34 @@ const UNKNOWN_LOCKS: VmLocks<ImageThread> = {
   hasExited: () => false,
 };
 
+/** Some threads of an image, with the means to look into their frames. */
+export function stacksOf(image: JavaImage, threads: readonly ImageThread[], task: Task): Stacks<ImageThread> {
+  const stacks = { objects: javaHeapOf(image).objects(task), threads, task };
+  if (isDump(image))
+    return { ...stacks, referencesIn: (_, frame) => (frame as DumpFrame).references, callsIn: () => undefined };
+  return {
+    ...stacks,
+    referencesIn: (thread, frame) => frameObjects(objectReader(image, task), thread as ThreadInfo, frame as JavaFrame),
+    callsIn: (frame) => callsOfMethod(image, (frame as JavaFrame).method),
+  };
+}
+
+export interface ThreadWaits extends HandOffs<ImageThread> {
+  /** The pools that the threads work for, or wait for. */
+  readonly pools: readonly PoolUse<ImageThread>[];
+}
+
 /** For each of these threads that waits for another, what it waits for. */
-export const waitsAmong = (
-  image: JavaImage,
-  threads: readonly ImageThread[],
-  task: Task,
-): Map<ImageThread, Wait<ImageThread>> =>
-  isDump(image)
-    ? findWaits(javaHeapOf(image).objects(task), threads, UNKNOWN_LOCKS, task)
+export function waitsAmong(image: JavaImage, threads: readonly ImageThread[], task: Task): ThreadWaits {
+  const stacks = stacksOf(image, threads, task);
+  const locks: Map<ImageThread, Wait<ImageThread>> = isDump(image)
+    ? findWaits(stacks.objects, threads, UNKNOWN_LOCKS, task)
     : waitsOf(image, threads.filter(isVmThread), task);
+  const pools = new PoolFinder(stacks).ofThreads();
+  const { waits, resting } = findHandOffs(stacks, pools, locks);
+  for (const [thread, wait] of waits) locks.set(thread, wait);
+  return { waits: locks, resting, pools };
+}
 
 /** Whether a thread waits for a monitor, and the image does not say for which, or who has it. */
 export const waitsForUnknownMonitor = (thread: ImageThread): boolean =>

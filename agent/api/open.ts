@@ -25,6 +25,7 @@ import { findSymbol, type SymbolMatch, symbolTables, type VmSymbol } from '../ho
 import { findIn, stringTables } from '../hotspot/tables/tables.js';
 import { withMemoryGuard } from '../io/resources.js';
 import { systemProperties } from '../java/system.js';
+import { type Pool, poolsOf } from '../model/pools.js';
 import { Reading } from '../model/reading.js';
 import { type Release, releaseSummary } from '../typedb/layout.js';
 import type { Vm } from '../typedb/vm.js';
@@ -175,6 +176,11 @@ export class JvmImage {
   /** Those that run no Java code: the collector's, the VM's own, and those of native libraries. */
   get otherThreads(): readonly ThreadView[] {
     return this.#allThreads().others;
+  }
+
+  /** The executors and the pools of connections, those under most pressure first. */
+  get pools(): Pool[] {
+    return this.#readAny('the pools', poolsOf);
   }
 
   /** Undefined if absent. If a table could not be read, `problems` says so. */

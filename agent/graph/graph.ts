@@ -56,14 +56,20 @@ function searchSlice(
 /**
  * A breadth-first search from the root. For each node that it reaches, it sets `previous` to the node before it on a shortest
  * path; of two such paths, the one with the earlier edge wins. A node whose entry is not UNREACHED is not entered again, so a
- * caller can give the root more edges and search once more.
+ * caller can give the root more edges and search once more. It also goes on from the nodes in `reached`, whose entries are set.
  */
-export function extendPaths(graph: Graph, previous: Int32Array, onProgress: (done: number) => void): void {
+export function extendPaths(
+  graph: Graph,
+  previous: Int32Array,
+  onProgress: (done: number) => void,
+  reached: readonly NodeId[] = [],
+): void {
   const { root } = graph;
   const queue = new Int32Array(root + 1);
   previous[root] = root;
   queue[0] = root;
-  for (let head = 0, tail = 1; head < tail; ) {
+  queue.set(reached, 1);
+  for (let head = 0, tail = 1 + reached.length; head < tail; ) {
     onProgress(head);
     ({ head, tail } = searchSlice(graph, previous, queue, head, tail));
   }

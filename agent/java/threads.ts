@@ -67,17 +67,31 @@ export interface ThreadSnapshot {
 /** The methods and lines of a thread's stack. It is cheaper than `stack`, but its monitors and locals may be another thread's. */
 export const callsOf = <T extends ThreadSnapshot>(thread: T): T['stack'] => (thread.model ?? thread).stack;
 
-/** A wait for something that other threads hold. */
+const LOCK_KINDS = ['monitor', 'lock', 'write lock', 'read lock', 'class initialization', 'join', 'mutex'] as const;
+
+/** The waits for something that has no owner, and that another thread must give, complete or signal. */
+export type HandOff = 'future' | 'latch' | 'semaphore' | 'full queue' | 'empty queue' | 'condition' | 'connection';
+
+/** Whether a wait is for something that a thread owns. */
+export const isLockWait = ({ kind }: Pick<Wait, 'kind'>): boolean => LOCK_KINDS.some((each) => each === kind);
+
+/** A wait for other threads. */
 export interface Wait<T extends ThreadSnapshot = ThreadSnapshot> {
-  readonly kind: 'monitor' | 'lock' | 'write lock' | 'read lock' | 'class initialization' | 'join' | 'mutex';
+  readonly kind: (typeof LOCK_KINDS)[number] | HandOff;
   /** The Java object, or the pthread mutex, that is waited for. */
   readonly address: Address;
-  /** The waiter cannot go on until each of these threads has. */
+  /** For a lock, the threads that must each release it. For any other wait, those of which one must act, if any are known. */
   readonly holders: readonly T[];
+  /** The executor in whose queue the awaited task is. Its workers are then the holders. */
+  readonly queuedIn?: Address;
+  /** Nothing records who must act, so the holders are the threads that seem to use the object. They prove no deadlock. */
+  readonly isInferred?: boolean;
   /** The name of a holder that ended without releasing it. */
   readonly endedHolder?: string;
   /** The waiter gives up after a timeout, and so is in no deadlock. */
   readonly isTimed?: boolean;
+  /** That executor can still start another worker, so the wait is in no deadlock. */
+  readonly mayGetWorker?: boolean;
 }
 
 /** The holders that only the VM knows, since no Java field records them. */

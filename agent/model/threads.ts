@@ -29,6 +29,8 @@ export class ThreadModel {
   /** The threads that run no Java code: the collector's, the VM's own, and those of native libraries. */
   readonly others: readonly ImageThread[];
   readonly waits: ReadonlyMap<ImageThread, Wait<ImageThread>>;
+  /** The threads that wait for work or for a signal, from no known thread. */
+  readonly resting: readonly ImageThread[];
   /** Cycles in which each thread waits for the next. */
   readonly deadlocks: readonly ImageThread[][];
   /** The threads for which the whole VM waits. Undefined without libjvm's symbols, and for a heap dump. */
@@ -47,9 +49,9 @@ export class ThreadModel {
     this.java = dump?.threads ?? quickThreadsOf(image, task);
     this.synchronizers = dump?.synchronizers;
     this.others = otherThreadsOf(image, task);
-    this.waits = waitsAmong(image, this.all, task);
+    ({ waits: this.waits, resting: this.resting } = waitsAmong(image, this.all, task));
     this.holders = mainHolders(this.waits);
-    this.holding = new Set([...this.waits.values()].flatMap(({ holders }) => holders));
+    this.holding = new Set([...new Set(Array.from(this.waits.values(), ({ holders }) => holders))].flat());
     this.deadlocks = deadlocksAmong(this.waits, this.holders);
     this.deadlocked = new Set(this.deadlocks.flat());
     this.stalls = isDump(image) ? undefined : stallsOf(image, this.java.filter(isVmThread), task);

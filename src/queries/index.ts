@@ -28,6 +28,7 @@ import { crash } from './what-happened/crash.js';
 import { events } from './what-happened/events.js';
 import { files } from './what-happened/files.js';
 import { info } from './what-happened/info.js';
+import { pools } from './what-happened/pools.js';
 import { processQuery } from './what-happened/process.js';
 import { threads } from './what-happened/threads.js';
 import { hprof } from './what-holds-the-memory/hprof.js';
@@ -38,7 +39,7 @@ import { referrers, why } from './what-holds-the-memory/why.js';
 /** Grouped by the question that they answer, as the help lists them. */
 export const QUERY_GROUPS: Readonly<Record<string, readonly Query[]>> = {
   'What is wrong?': [triageQuery],
-  'Why did it die, or hang?': [crash, threads, files, events, processQuery, info],
+  'Why did it die, or hang?': [crash, threads, pools, files, events, processQuery, info],
   'What holds the heap?': [retained, why, histo, referrers, waste, hprof],
   'What is in the heap?': [objects, object, statics, find, evalQuery],
   'Where is the rest of the memory?': [footprint, loaders],

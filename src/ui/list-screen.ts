@@ -23,7 +23,7 @@ export interface ListSpec {
   /** The Java object that a row is about, which gives the row the keys that every object has. */
   readonly objectOf?: (row: Row, page: Page) => unknown;
   readonly keys?: (row: Row | undefined, page: Page | undefined) => Binding[];
-  readonly empty?: string;
+  readonly empty?: string | ((page: Page) => string);
   readonly cursor?: number;
   /** Where the cursor starts, if that depends on the answer. */
   readonly startOf?: (page: Page) => number;
@@ -163,7 +163,8 @@ export class ListScreen implements Screen {
     const rows = this.scrollToCursor(room - detail.length - 1);
     const { filter, sort } = this.selection;
     if (rows.length === 0) {
-      const text = filter ? `Nothing matches "${visible(filter)}". Esc clears the filter.` : (spec.empty ?? 'No rows.');
+      const empty = typeof spec.empty === 'function' ? spec.empty(page) : spec.empty;
+      const text = filter ? `Nothing matches "${visible(filter)}". Esc clears the filter.` : (empty ?? 'No rows.');
       this.above = [...this.above, ...wrapped(text, width, { dim: true })];
       return;
     }

@@ -13,6 +13,7 @@ import { histogramScreen } from './screens/histogram.js';
 import { instancesScreen } from './screens/instances.js';
 import { memoryScreen } from './screens/memory.js';
 import { ObjectScreen } from './screens/object.js';
+import { poolsScreen } from './screens/pools.js';
 import { eventsScreen, filesScreen, processScreen } from './screens/process.js';
 import { regionsScreen } from './screens/regions.js';
 import { remsetsScreen } from './screens/remsets.js';
@@ -56,7 +57,8 @@ export const SECTIONS: Readonly<Record<string, readonly View[]>> = {
     ),
     view('Stacks', 'threads folded by their stacks', (host) => threadsScreen(host, { group: true })),
     view('Native', "all threads, the VM's own too", (host) => threadsScreen(host, { mixed: true })),
-    view('Files', 'the open files, sockets and pipes', filesScreen),
+    view('Files', 'the open files, sockets and pipes', (host) => filesScreen(host)),
+    view('Pools', 'executors and connection pools', (host) => poolsScreen(host)),
   ],
   Heap: [
     view('Retained', 'what holds the memory: the dominator tree', (host) => retainedScreen(host)),

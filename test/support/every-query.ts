@@ -27,6 +27,7 @@ export async function everyQuery(core, mainClass = 'Workload', mapField = 'map')
     ['interned', 'main', '--explain'],
     ['methods', 'java.util.HashMap', '--bytecode'],
     ['threads'],
+    ['pools'],
     ['triage', '--quick'],
     ['loaders'],
     ['events'],

@@ -1,15 +1,55 @@
 // Real servers, each on loopback, in a folder of its own. scripts/install-servers installs them.
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { homedir } from 'node:os';
+import { homedir, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { jdksOf, ROOT } from './jdks.ts';
 
 const HOST = '127.0.0.1';
 const TOMCAT = '/usr/share/tomcat10';
 const ZOOKEEPER = '/usr/share/java/zookeeper.jar';
 const OPENSEARCH = join(homedir(), '.cache/coldspot-servers/opensearch/libexec/opensearch');
+
+const jars = (names) => names.split(' ').map((name) => `/usr/share/java/${name}.jar`);
+const POOL_JARS = jars(
+  'HikariCP commons-dbcp2 commons-pool2 commons-dbcp commons-pool commons-logging h2 slf4j-api slf4j-nop',
+);
+const TOMCAT_POOL_JARS = ['lib/tomcat-jdbc', 'lib/tomcat-dbcp', 'bin/tomcat-juli'].map(
+  (name) => `${TOMCAT}/${name}.jar`,
+);
+const JETTY_JARS = jars(
+  'servlet-api jetty9-server jetty9-servlet jetty9-security jetty9-http jetty9-io jetty9-util jetty9-util-ajax',
+);
+const ACTIVEMQ_JARS = jars(
+  'activemq-broker activemq-client activemq-kahadb-store activemq-protobuf activemq-openwire-legacy hawtbuf geronimo-jms_1.1_spec geronimo-j2ee-management-1.1-spec jackson-core jackson-databind jackson-annotations slf4j-api slf4j-nop',
+);
+const SHOP_JARS = [...POOL_JARS, ...TOMCAT_POOL_JARS, ...JETTY_JARS, ...ACTIVEMQ_JARS];
+export const hasShop = process.env.CI === 'true' || SHOP_JARS.every((jar) => existsSync(jar));
+
+let compiledShop: string | undefined;
+
+/** The folder with the classes of test/support/shop. */
+function shopClasses() {
+  if (compiledShop) return compiledShop;
+  compiledShop = mkdtempSync(join(tmpdir(), 'shop-'));
+  const folder = join(ROOT, 'test/support/shop');
+  const sources = readdirSync(folder).map((name) => join(folder, name));
+  execFileSync(jdksOf(11)[0].tool('javac'), ['-nowarn', '-cp', SHOP_JARS.join(':'), '-d', compiledShop, ...sources], {
+    stdio: 'pipe',
+  });
+  return compiledShop;
+}
+
+async function runClient(jdk, words, input = '') {
+  const client = spawn(jdk.tool('java'), ['-XX:TieredStopAtLevel=1', ...words], {
+    stdio: ['pipe', 'ignore', 'ignore'],
+    timeout: 120_000,
+  });
+  client.stdin.on('error', () => {}).end(input);
+  await once(client, 'exit');
+}
 
 export async function freePort() {
   const server = createServer().listen(0, HOST);
@@ -26,7 +66,7 @@ function writeFiles(folder, files) {
   }
 }
 
-async function request(port, path, options) {
+export async function request(port, path, options) {
   const response = await fetch(`http://${HOST}:${port}${path}`, { ...options, signal: AbortSignal.timeout(120_000) });
   const text = await response.text();
   if (!response.ok) throw new Error(`${path} gave ${response.status}: ${text.slice(0, 500)}`);
@@ -38,13 +78,17 @@ export const SERVERS = {
     home: TOMCAT,
     main: 'org.apache.catalina.startup.Bootstrap',
     ready: /Server startup in/,
-    async prepare(folder, port, jdk) {
-      const connector = `<Connector address="${HOST}" port="${port}" useVirtualThreads="${jdk.major >= 21}"/>`;
+    /** With `shop`, /shop.jsp is the shop's, and the pool has that many platform threads. */
+    async prepare(folder, port, jdk, shop) {
+      const threads = shop ? `maxThreads="${shop.threads}"` : `useVirtualThreads="${jdk.major >= 21}"`;
+      const ofShop = shop ? [`${shopClasses()}/`, ...POOL_JARS].map((path) => `,"${path}"`).join('') : '';
+      const connector = `<Connector address="${HOST}" port="${port}" ${threads}/>`;
       const jsp = '<servlet-name>jsp</servlet-name>';
       writeFiles(folder, {
         'conf/server.xml': `<Server port="-1"><Service name="s">${connector}<Engine name="e" defaultHost="h"><Host name="h"/></Engine></Service></Server>`,
         'conf/web.xml': `<web-app><servlet>${jsp}<servlet-class>org.apache.jasper.servlet.JspServlet</servlet-class></servlet><servlet-mapping>${jsp}<url-pattern>*.jsp</url-pattern></servlet-mapping></web-app>`,
-        'conf/catalina.properties': `common.loader="${TOMCAT}/lib/*.jar"`,
+        'conf/catalina.properties': `common.loader="${TOMCAT}/lib/*.jar"${ofShop}`,
+        'webapps/ROOT/shop.jsp': '<%@ page session="false" %><% shop.Orders.serve(request.getQueryString()); %>',
         'webapps/ROOT/index.jsp':
           '<% session.setAttribute("user", "user-" + (request.getQueryString().hashCode() & 3)); session.setAttribute("order", "order-" + request.getQueryString()); session.setAttribute("cart", new java.util.ArrayList<>(java.util.Collections.nCopies(20, request.getQueryString()))); %><%= session.getId() %>',
       });
@@ -55,6 +99,31 @@ export const SERVERS = {
     },
     async work(port, round) {
       for (let index = 0; index < 50; index++) await request(port, `/index.jsp?${round}-${index}`);
+    },
+  },
+
+  Jetty: {
+    home: JETTY_JARS[1],
+    main: 'shop.JettyShop',
+    ready: /^ready/,
+    async prepare(_folder, port, _jdk, shop = { threads: 24 }) {
+      const classPath = [shopClasses(), ...POOL_JARS, ...JETTY_JARS, ...TOMCAT_POOL_JARS].join(':');
+      return { program: ['-cp', classPath, this.main, `${port}`, `${shop.threads}`] };
+    },
+    async work(port) {
+      for (let index = 0; index < 20; index++) await request(port, '/?list');
+    },
+  },
+
+  ActiveMQ: {
+    home: ACTIVEMQ_JARS[0],
+    main: 'shop.Broker',
+    ready: /^ready/,
+    async prepare(_folder, port) {
+      return { program: ['-cp', [shopClasses(), ...ACTIVEMQ_JARS].join(':'), this.main, `${port}`] };
+    },
+    async work(port, _round, jdk) {
+      await runClient(jdk, [...(await this.prepare('', port)).program, 'clients']);
     },
   },
 
@@ -75,20 +144,13 @@ export const SERVERS = {
       return { program: ['-cp', `${ZOOKEEPER}:/usr/share/java/slf4j-simple.jar`, this.main, 'zoo.cfg'] };
     },
     async work(port, round, jdk) {
-      const words = [
-        '-XX:TieredStopAtLevel=1',
-        '-cp',
-        ZOOKEEPER,
-        'org.apache.zookeeper.ZooKeeperMain',
-        '-server',
-        `${HOST}:${port}`,
-      ];
-      const client = spawn(jdk.tool('java'), words, { stdio: ['pipe', 'ignore', 'ignore'], timeout: 120_000 });
       const paths = Array.from({ length: 300 }, (_, index) => `/n${round}-${index}`);
-      client.stdin
-        .on('error', () => {})
-        .end(`${paths.map((path) => `create ${path} a\nget -w ${path}\nset ${path} b\n`).join('')}quit\n`);
-      await once(client, 'exit');
+      const commands = paths.map((path) => `create ${path} a\nget -w ${path}\nset ${path} b\n`).join('');
+      await runClient(
+        jdk,
+        ['-cp', ZOOKEEPER, 'org.apache.zookeeper.ZooKeeperMain', '-server', `${HOST}:${port}`],
+        `${commands}quit\n`,
+      );
     },
   },
 

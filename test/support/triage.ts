@@ -47,3 +47,9 @@ export function expectTranscript(page, cwd) {
     for (const line of shown.trimEnd().split('\n')) expect(printed, command).toContain(withoutFigures(line));
   }
 }
+
+/** A snapshot with the two samples of the threads' CPU. */
+export async function sampledSnapshot(jvm, name = 'image') {
+  await json('snapshot', jvm.pid, '-o', jvm.path(name), '--force', '--sample', 1000);
+  return jvm.path(name);
+}

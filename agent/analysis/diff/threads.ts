@@ -3,11 +3,11 @@
 import { callsOf } from '../../java/threads.js';
 import { isDump, type JavaImage } from '../image.js';
 import { everyThreadOf, type ImageThread } from '../image-threads.js';
-import { applicationFrame, frameName } from '../threads/frames.js';
+import { callerFrame, frameName } from '../threads/frames.js';
 import { type Change, changeBetween, pairs, type Section } from './changes.js';
 
 function placeOf(thread: ImageThread): string | null {
-  const frame = applicationFrame(thread);
+  const frame = callerFrame(thread);
   return frame ? frameName(frame) : null;
 }
 

@@ -64,7 +64,7 @@ const MOST_BLOCKS = 2_000_000;
  * The field paths from an instance to the longs that may be pointers. A Deflater or an Inflater keeps its pointer in a
  * helper object.
  */
-function pointerPaths(type: JavaClass): string[][] {
+export function pointerPaths(type: JavaClass): string[][] {
   if (/ZStreamRef$/.test(type.name)) return [];
   if (type.name.startsWith('java.util.zip.') && type.field('zsRef')) return [['zsRef', 'address']];
   return type.instanceFields

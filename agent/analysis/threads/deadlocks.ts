@@ -1,37 +1,55 @@
 // Finds the cycles among the waits of threads.
 
-import type { ThreadSnapshot, Wait } from '../../java/threads.js';
+import { isLockWait, type ThreadSnapshot, type Wait } from '../../java/threads.js';
 
 type Waits<T extends ThreadSnapshot> = ReadonlyMap<T, Wait<T>>;
 
+const canBeEndless = ({ isTimed, isInferred, mayGetWorker, holders }: Wait): boolean =>
+  !isTimed && !isInferred && !mayGetWorker && holders.length > 0;
+
 /** The threads that will wait for ever, because their waits lead into a cycle. */
-function stuckThreads<T extends ThreadSnapshot>(waits: Waits<T>): Set<T> {
-  const stuck = new Set([...waits].filter(([, { isTimed }]) => !isTimed).map(([thread]) => thread));
-  // A thread can go on once none of its holders is stuck. That may free others, so this repeats until nothing changes.
-  for (let size = -1; size !== stuck.size; ) {
-    size = stuck.size;
-    for (const thread of stuck)
-      if (!waits.get(thread)?.holders.some((holder) => stuck.has(holder))) stuck.delete(thread);
+export function doomedThreads<T extends ThreadSnapshot>(waits: Waits<T>): Set<T> {
+  const doomed = new Set<T>();
+  for (const [thread, wait] of waits) if (canBeEndless(wait)) doomed.add(thread);
+  const isDoomed = (holder: T): boolean => doomed.has(holder);
+  // Each thread that can go on may free others, so this repeats until nothing changes.
+  for (let size = -1; size !== doomed.size; ) {
+    size = doomed.size;
+    for (const thread of doomed) {
+      const wait = waits.get(thread) as Wait<T>;
+      // One holder that never lets go is enough to block a lock. Any one worker can run a task.
+      if (!(isLockWait(wait) ? wait.holders.some(isDoomed) : wait.holders.every(isDoomed))) doomed.delete(thread);
+    }
   }
-  return stuck;
+  return doomed;
 }
 
-/** Picks one holder for each thread that waits. Of several, such as the readers of a lock, it is one that is stuck itself. */
+/**
+ * Picks one holder for each thread that waits. Of several, such as the readers of a lock, it is one that is doomed itself. A worker
+ * that waits for its own pool gets the next worker, so that a cycle goes through all of them.
+ */
 export function mainHolders<T extends ThreadSnapshot>(waits: Waits<T>): Map<T, T> {
-  const stuck = stuckThreads(waits);
-  const holders = new Map<T, T>();
+  const doomed = doomedThreads(waits);
+  const main = new Map<T, T>();
   for (const [thread, wait] of waits) {
-    const holder = wait.holders.find((each) => stuck.has(each)) ?? wait.holders.at(0);
-    if (holder) holders.set(thread, holder);
+    const { holders } = wait;
+    const own = isLockWait(wait) || thread.isVirtual ? -1 : holders.indexOf(thread);
+    const holder =
+      own >= 0 ? holders[(own + 1) % holders.length] : (holders.find((each) => doomed.has(each)) ?? holders.at(0));
+    if (holder) main.set(thread, holder);
   }
-  return holders;
+  return main;
 }
 
-/** The cycles in which no thread waits with a timeout. */
-export const deadlocksAmong = <T extends ThreadSnapshot>(
+/** The cycles that nothing can end. */
+export function deadlocksAmong<T extends ThreadSnapshot>(
   waits: Waits<T>,
   holders: ReadonlyMap<T, T> = mainHolders(waits),
-): T[][] => deadlocks(holders).filter((cycle) => !cycle.some((thread) => waits.get(thread)?.isTimed));
+): T[][] {
+  const cycles = deadlocks(holders);
+  const doomed = cycles.length > 0 ? doomedThreads(waits) : undefined;
+  return cycles.filter((cycle) => cycle.every((thread) => doomed?.has(thread)));
+}
 
 /** The cycles in a map from each waiting thread to the thread that it waits for. */
 export function deadlocks<T>(holders: ReadonlyMap<T, T>): T[][] {

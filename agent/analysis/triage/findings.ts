@@ -1,7 +1,10 @@
 // What triage can find, as plain data. The rules in rules/ detect findings and write no English, and wording.ts turns a finding
 // into its sentence. Sizes are in bytes, and times in seconds.
 
+import type { Address } from '../../base/address.js';
 import type { Wait } from '../../java/threads.js';
+import type { DescriptorGroup } from '../descriptors.js';
+import type { IoCall } from '../threads/input-output.js';
 import type { Finding } from '../vm/verify/findings.js';
 
 export const SEVERITIES = ['high', 'medium', 'low'] as const;
@@ -15,7 +18,11 @@ export interface Cause {
   readonly frame?: string;
   /** A path to objects, such as `Shop.sessions[*].cart`. */
   readonly holder?: string;
+  /** The class and field that a long path ends in. */
+  readonly owner?: string;
   readonly class?: string;
+  /** The application's method that probably made the objects, by its bytecode and its count of calls. */
+  readonly maker?: string;
   /** A native library, and a function in it. */
   readonly library?: string;
   readonly function?: string;
@@ -31,6 +38,54 @@ export interface Waiters {
 /** Whether a wait lasts. One image cannot tell, since it can catch a wait of a millisecond. */
 export type Persistence = 'one image' | 'not in the earlier image' | 'in both images';
 
+/** What is known of the progress of some threads. It is `slow` if they did not run between the samples, but did between the images. */
+export interface Progress {
+  readonly is: 'none in both images' | 'none in the samples' | 'slow' | 'moving' | 'unmeasured';
+  /** For how long there was none. */
+  readonly seconds?: number;
+}
+
+/** What a thread is doing, or waiting on. */
+export type Activity =
+  | (Pick<Wait, 'isInferred' | 'endedHolder'> & {
+      readonly on: Wait['kind'];
+      /** The path to the latch, semaphore or queue. */
+      readonly object?: string;
+      /** The pool that has the connections, or the awaited task in its queue. */
+      readonly pool?: string;
+      readonly isOwnQueue?: boolean;
+      readonly holders: number;
+    })
+  | (IoCall & {
+      readonly on: 'io';
+      /** Such as socket, pipe or file. */
+      readonly kind?: string;
+      readonly target?: string;
+      /** The process has accepted this connection, so the peer is its client. */
+      readonly isInbound?: boolean;
+      readonly timeoutMs?: number;
+    })
+  | { readonly on: 'sleep' | 'signal' | 'work' | 'unknown monitor' }
+  | { readonly on: 'cpu' | 'native'; readonly method?: string; readonly cpuPercent?: number };
+
+/** One link of a chain of waits, in which each thread waits for the next. */
+export interface Step {
+  readonly thread: string;
+  readonly frame: string | undefined;
+  readonly activity: Activity;
+}
+
+/** The tasks that wait in an executor's queue. */
+export interface Backlog {
+  readonly queued: number;
+  readonly isBounded: boolean;
+  /** The method that the commonest is written in, or else its class. */
+  readonly madeIn?: string;
+  readonly class?: string;
+  /** Set if the queue has a notable share of the heap. */
+  readonly memory?: { readonly retained: number; readonly live: number };
+}
+
 /** Where a truncated heap dump has lost the holder of some objects: the paths that may have led to them. */
 export type LikelyHolders = readonly string[];
 
@@ -39,10 +94,29 @@ export interface Usage {
   readonly limit: number;
 }
 
+/** `largest` is the cause's loader, if that has most of the classes that the application has loaded. */
+export interface ClassSpace extends Usage {
+  readonly loaders: number;
+  readonly largest?: LoaderClasses;
+}
+
+/** How many classes one loader has, and how many of them have names that differ only in numbers. */
+export interface LoaderClasses {
+  readonly classes: number;
+  readonly alike: number;
+  readonly namePattern: string;
+}
+
 /** The figures of each type of finding. */
 export interface Figures {
   /** `collecting` says what the collector was doing. */
-  crash: { description: string; collecting: string | undefined; mayHideEarlierFault: boolean };
+  crash: {
+    description: string;
+    collecting: string | undefined;
+    mayHideEarlierFault: boolean;
+    /** For a SIGBUS in a mapped file. */
+    mappedFile?: { path: string; offset: number };
+  };
   /**
    * The JVM wrote this heap dump for an OutOfMemoryError. `place` is the file and line of the cause's frame. The last two are absent
    * until the graph has been read, and `holder` is about the cause's holder and class.
@@ -56,14 +130,89 @@ export interface Figures {
   'unreached-objects': { bytes: number; dumped: number };
   /** How many of each kind the VM threw and survived. */
   'thrown-errors': { counts: Readonly<Record<string, number>> };
+  /** Java code threw OutOfMemoryErrors, of which `count` are still in the heap. */
+  'errors-in-heap': { resource: 'direct buffers' | 'threads'; count: number };
   /** Each thread of the cycle waits for the next. */
   deadlock: { cycle: readonly { thread: string; waitsFor: Wait['kind'] }[]; unlistedDeadlocks: number };
+  /** Every worker of a pool waits for a task in that pool's queue, or for another worker that does. */
+  'pool-deadlock': { pool: string; workers: number; waitingForTasks: number; queued: number };
+  /** A pool has no connection to give. `chain` starts at one of the threads that have one. */
+  'pool-exhausted': {
+    pool: string;
+    library: string;
+    lent: number;
+    max: number | undefined;
+    waiters: Waiters | undefined;
+    leaked: number;
+    /** How many of the threads that have a connection wait for another. */
+    nested: number;
+    oldest?: { ms: number; isAtMost?: boolean };
+    lastFailure?: string;
+    chain?: readonly Step[];
+    progress: Progress;
+  };
+  /** `inFrame` of the threads are in the cause's frame, and `chain` starts at one of those. */
+  'stuck-threads': {
+    threads: number;
+    inFrame: number;
+    isVirtual: boolean;
+    /** The application's frame under the cause's. */
+    caller?: string;
+    /** Set if they are all the workers of this executor. */
+    pool?: string;
+    pinned?: number;
+    backlog?: Backlog;
+    /** The objects of a pool that coldspot has no reader for, none of which is with a thread. */
+    lost?: { count: number; class: string; holder?: string };
+    chain: readonly Step[];
+    progress: Progress;
+  };
+  /** `method` is the innermost of the stack. The quote is the pattern of a `regex`. */
+  'busy-thread': {
+    threads: number;
+    method: string | undefined;
+    /** The share of all of them between the samples, and the first one's time since it started. */
+    cpuPercent?: number;
+    cpuMs?: number;
+    spinsOn?: { is: 'cycle'; class: string } | { is: 'regex'; characters?: number };
+    seen: 'in both images' | 'in the samples' | 'over its life' | 'one image';
+    throttledPercent?: number;
+  };
+  'busy-collector': { threads: number; cpuPercent: number; ofProcess: number };
+  'busy-compiler': { threads: number; cpuPercent: number; compiling?: string };
+  'cpu-throttling': { throttledPercent: number; cores: number | undefined };
+  /** Without `open`, the image has only the exceptions. `largest` is the group that is largest, or that grew most. */
+  'descriptor-leak': {
+    open?: number;
+    limit?: number;
+    growth?: number;
+    largest?: DescriptorGroup;
+    /** Whether the graph was searched for that group's holder. */
+    isHolderKnown?: boolean;
+    errors?: number;
+    highest?: number;
+  };
+  /** Objects that each take whole regions of the heap, and the bytes that are lost after their ends. */
+  'humongous-waste': {
+    objects: number;
+    bytes: number;
+    wasted: number;
+    regionSize: number | undefined;
+    limit: number | undefined;
+  };
+  /** Executors that are idle and were not shut down. Without a holder in the cause, only their own threads keep them alive. */
+  'idle-pools': { pools: number; threads: number; allThreads: number; namePattern: string };
+  /** The threads' caches of the direct buffers through which NIO copies heap buffers. */
+  'temporary-buffers': { bytes: number; buffers: number; limit: number | undefined };
+  /** Deflaters or Inflaters that were never ended, and an estimate of their memory. */
+  'zlib-streams': { count: number; unreachable: number; bytes: number };
   /** The whole VM waits for `threads` threads, of which the cause is the first. */
   'vm-stall': { stall: 'safepoint' | 'gc-locker'; threads: number; lasted: Persistence | { seconds: number } };
   'abandoned-lock': { lock: Wait['kind']; waiters: Waiters };
   /** `doubt` is set if the holder may yet release the lock. */
   'idle-holder': { lock: Wait['kind']; waiters: Waiters; holderIs: 'asleep' | 'waiting' | 'idle'; doubt?: Persistence };
-  'crowded-lock': { lock: Wait['kind']; waiters: Waiters };
+  /** `chain` starts at the holder. */
+  'crowded-lock': { lock: Wait['kind']; waiters: Waiters; chain: readonly Step[] };
   'holder-growth': { growth: number; retained: number };
   'thread-growth': { before: number; after: number };
   'loader-growth': { growth: number; after: number };
@@ -80,10 +229,12 @@ export interface Figures {
   'heap-limit': Usage;
   /** Loaders of the cause's class that each define `copiedClass`. */
   'loader-copies': { loaders: number; metaspace: number | null; copiedClass: string };
+  'generated-classes': LoaderClasses;
   'alike-loaders': { loaders: number; metaspace: number | null; classes: number };
   /** `inFrame` of the threads are in the cause's frame. */
   'thread-leak': { threads: number; allThreads: number; namePattern: string; inFrame: number };
-  'finalizer-backlog': { queued: number };
+  /** `chain` starts at the Finalizer thread. */
+  'finalizer-backlog': { queued: number; bytes?: number; chain: readonly Step[] };
   /** `largestGroup` has the cause's holder, or is unreachable if the cause has none. */
   'direct-buffers': Usage & { largestGroup?: { count: number; bytes: number } };
   /** `owners` are the instances of the cause's class, and those that it counts have the cause's holder, or else are unreachable. */
@@ -93,9 +244,10 @@ export interface Figures {
     mostly: { owners: { bytes: number; count: number } } | { blocks: { size: number; count: number; hint?: string } };
   };
   'malloc-keeps-freed': { bytes: number; arenas: number };
-  'unowned-memory': { bytes: number; allocator: string };
-  'metaspace-limit': Usage & { loaders: number };
-  'class-space-limit': Usage & { loaders: number };
+  /** `owners` are the instances of the cause's class that point into it. */
+  'unowned-memory': { bytes: number; allocator: string; owners?: { count: number; unreachable: number } };
+  'metaspace-limit': ClassSpace;
+  'class-space-limit': ClassSpace;
   'code-cache-limit': Usage & { hasStoppedCompilers: boolean };
   'container-limit': Usage & { largest: readonly { category: string; resident: number }[] };
   'collection-time': { collections: number; paused: number; uptime: number };
@@ -113,7 +265,20 @@ const KINDS: Readonly<Record<FindingType, string>> = {
   'out-of-memory': 'out-of-memory',
   'unreached-objects': 'heap-holder',
   'thrown-errors': 'out-of-memory',
+  'errors-in-heap': 'out-of-memory',
   deadlock: 'deadlock',
+  'pool-deadlock': 'deadlock',
+  'pool-exhausted': 'pool-exhausted',
+  'stuck-threads': 'stuck-threads',
+  'busy-thread': 'busy-thread',
+  'busy-collector': 'busy-collector',
+  'busy-compiler': 'busy-compiler',
+  'cpu-throttling': 'cpu-throttling',
+  'descriptor-leak': 'descriptor-leak',
+  'humongous-waste': 'humongous-waste',
+  'idle-pools': 'thread-leak',
+  'temporary-buffers': 'direct-buffers',
+  'zlib-streams': 'native-memory',
   'vm-stall': 'stall',
   'abandoned-lock': 'stall',
   'idle-holder': 'stall',
@@ -127,6 +292,7 @@ const KINDS: Readonly<Record<FindingType, string>> = {
   'heap-limit': 'heap-limit',
   'loader-copies': 'loader-leak',
   'alike-loaders': 'loader-leak',
+  'generated-classes': 'loader-leak',
   'thread-leak': 'thread-leak',
   'finalizer-backlog': 'finalizer-backlog',
   'direct-buffers': 'direct-buffers',
@@ -143,12 +309,18 @@ const KINDS: Readonly<Record<FindingType, string>> = {
   corruption: 'corruption',
 };
 
+/** What a finding can be about: an object, by its address; a holder's path or a socket's peer; or a resource, such as `heap`. */
+export type Subject = Address | string;
+
 /** What a rule works out about a finding. */
 export interface FindingDetails<Type extends FindingType> {
   readonly figures: Figures[Type];
   readonly cause?: Cause;
   /** The words of the command that shows the evidence, without its images. */
-  readonly evidence: readonly string[];
+  readonly next: readonly string[];
+  /** A finding is folded into another that `explains` one of its `subjects`: see incidents.ts. */
+  readonly subjects?: readonly Subject[];
+  readonly explains?: readonly Subject[];
   /** A sample of the application's data, where that helps. The report leaves it out unless it is asked for. */
   readonly quote?: string;
 }
@@ -157,6 +329,10 @@ export interface TriageFinding<Type extends FindingType = FindingType> extends F
   readonly type: Type;
   readonly kind: string;
   readonly severity: Severity;
+  /** The findings that were folded into this one. */
+  readonly effects?: readonly TriageFinding[];
+  /** For the end of a JVM, the finding that explains it. */
+  readonly because?: TriageFinding;
 }
 
 /** A list of one finding, or an empty list if there is no severity. The details can be slow to work out, so they are a function. */

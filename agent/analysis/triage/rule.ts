@@ -17,6 +17,8 @@ export interface TriageInput {
   readonly task: Task;
   /** The last stage that will be done. */
   readonly stage: Stage;
+  /** Lists a part of the rule's job as not checked, while the rule goes on with the rest. */
+  skip(what: string, reason: string): void;
 }
 
 /** One check. docs/triage.md gives the thresholds of each, and the reasons for them. */

@@ -7,17 +7,27 @@ import { NeedsVm } from '../../hprof/dump-files.js';
 import { areOfOneProcess, isDump, type JavaImage, vmOf } from '../image.js';
 import { quickThreadsOf, waitsForUnknownMonitor } from '../image-threads.js';
 import { mayHaveVirtualThreads } from '../vm/threads/thread-dump.js';
-import { bySeverity, type TriageFinding } from './findings.js';
+import type { TriageFinding } from './findings.js';
+import { foldIncidents } from './incidents.js';
 import { cannotCheck, NotApplicable, type Rule, STAGES, type Stage } from './rule.js';
 import { CARD_HOT_SPOTS, COLLECTION_TIME, CORRUPTION } from './rules/collector.js';
+import { POOLS } from './rules/connections.js';
 import { CRASH, THROWN_ERRORS } from './rules/crash.js';
+import { DESCRIPTORS } from './rules/descriptors.js';
+import { FINALIZER_BACKLOG } from './rules/finalizers.js';
+import { GENERATED_CLASSES } from './rules/generated-classes.js';
 import { HEAP_GROWTH, OTHER_GROWTH } from './rules/growth.js';
 import { DEADLOCKS, IDLE_HOLDERS, LOCK_CROWDS, STALLS } from './rules/hangs.js';
 import { HEAP_HOLDER, HEAP_LIMIT } from './rules/heap-holder.js';
-import { FINALIZER_BACKLOG, LOADER_LEAKS, THREAD_LEAKS } from './rules/leaks.js';
+import { HUMONGOUS_WASTE } from './rules/humongous.js';
 import { CLASS_SPACE_LIMIT, CODE_CACHE_LIMIT, CONTAINER_LIMIT, METASPACE_LIMIT } from './rules/limits.js';
-import { DIRECT_BUFFERS, NATIVE_MEMORY } from './rules/native-memory.js';
-import { OUT_OF_MEMORY } from './rules/out-of-memory.js';
+import { LOADER_LEAKS } from './rules/loader-leaks.js';
+import { DIRECT_BUFFERS, NATIVE_MEMORY, ZLIB_STREAMS } from './rules/native-memory.js';
+import { ERRORS_IN_HEAP, OUT_OF_MEMORY } from './rules/out-of-memory.js';
+import { SPINNING_THREADS } from './rules/spinning.js';
+import { STUCK_THREADS } from './rules/stuck.js';
+import { THREAD_LEAKS } from './rules/thread-leaks.js';
+import { OTHER_CPU } from './rules/vm-cpu.js';
 
 /** Among findings of one severity, this order puts a cause before its effects. */
 const RULES: readonly Rule[] = [
@@ -25,15 +35,22 @@ const RULES: readonly Rule[] = [
   OUT_OF_MEMORY,
   DEADLOCKS,
   STALLS,
+  POOLS,
+  FINALIZER_BACKLOG,
+  STUCK_THREADS,
   IDLE_HOLDERS,
   LOCK_CROWDS,
+  DESCRIPTORS,
+  HUMONGOUS_WASTE,
   HEAP_GROWTH,
   HEAP_HOLDER,
   LOADER_LEAKS,
+  GENERATED_CLASSES,
   THREAD_LEAKS,
-  FINALIZER_BACKLOG,
   DIRECT_BUFFERS,
   NATIVE_MEMORY,
+  ZLIB_STREAMS,
+  SPINNING_THREADS,
   OTHER_GROWTH,
   HEAP_LIMIT,
   METASPACE_LIMIT,
@@ -41,9 +58,11 @@ const RULES: readonly Rule[] = [
   CODE_CACHE_LIMIT,
   CONTAINER_LIMIT,
   THROWN_ERRORS,
+  ERRORS_IN_HEAP,
   CORRUPTION,
   CARD_HOT_SPOTS,
   COLLECTION_TIME,
+  OTHER_CPU,
 ];
 
 const NEEDS_WALK = 'it needs a walk of the heap';
@@ -90,6 +109,9 @@ export function triage(image: JavaImage, task: Task, { earlier, stage = 'everyth
         earlier,
         task: own,
         stage,
+        skip(what: string, reason: string): void {
+          notChecked[what] = reason;
+        },
       };
       findings.push(...rule.examine(input));
     } catch (error) {
@@ -106,6 +128,10 @@ export function triage(image: JavaImage, task: Task, { earlier, stage = 'everyth
     if (blocked > 0)
       notChecked.monitors = `${plural(blocked, 'thread')} ${blocked === 1 ? 'is' : 'are'} BLOCKED, and a heap dump does not say by whom`;
   } else if (stage === 'structures' && mayHaveVirtualThreads(image)) notChecked['parked virtual threads'] = NEEDS_WALK;
-  findings.sort(bySeverity);
-  return { findings, checked, notChecked, sameProcess: earlier && areOfOneProcess(earlier, image) };
+  return {
+    findings: foldIncidents(findings),
+    checked,
+    notChecked,
+    sameProcess: earlier && areOfOneProcess(earlier, image),
+  };
 }

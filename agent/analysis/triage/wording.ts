@@ -3,42 +3,26 @@
 import { hex } from '../../base/address.js';
 import { formatBytes, grouped, MIB, percent, plural } from '../../base/figures.js';
 import { asOperand, shellLine } from '../../base/shell.js';
-import type { Wait } from '../../java/threads.js';
-import type { Cause, Figures, FindingType, Persistence, Severity, TriageFinding, Usage, Waiters } from './findings.js';
-
-const MOST_THREADS_NAMED = 4;
-
-const WAITS_FOR: Readonly<Record<Wait['kind'], string>> = {
-  monitor: 'a monitor held by',
-  lock: 'a lock held by',
-  'write lock': 'a write lock blocked by',
-  'read lock': 'a read lock blocked by',
-  'class initialization': 'a class being initialized by',
-  join: 'the end of',
-  mutex: 'a pthread mutex held by',
-};
-
-const PERSISTENCE: Readonly<Record<Persistence, string>> = {
-  'one image': '; a second image would show whether that lasts',
-  'not in the earlier image': '; the earlier image does not show the same wait, so it may pass',
-  'in both images': ', in both images',
-};
+import type {
+  Cause,
+  ClassSpace,
+  Figures,
+  FindingType,
+  LoaderClasses,
+  Severity,
+  TriageFinding,
+  Usage,
+} from './findings.js';
+import { clauses, inFrame, madeBy, type Sentences, seconds, shareOfHeap } from './phrases.js';
+import { THREAD_SENTENCES } from './thread-wording.js';
 
 /** The VM counts every OutOfMemoryError that is not about metaspace as one about the heap. */
 const ERROR_NAMES: Readonly<Record<string, string>> = { 'Java heap space': 'for a full heap or too large an array' };
 
-const inFrame = (frame: string | undefined): string => (frame ? ` in ${frame}` : '');
-const seconds = (time: number): string => (time < 1 ? `${Math.round(1000 * time)} ms` : `${time.toFixed(1)} s`);
 const fullness = ({ used, limit }: Usage): string =>
   `${percent(used, limit)} full: ${formatBytes(used)} of ${formatBytes(limit)}`;
-const shareOfHeap = ({ retained, live }: { retained: number; live: number }): string =>
-  `${formatBytes(retained)}, ${percent(retained, live)} of the live heap`;
 const lostHolder = ({ likelyHolders = [] }: { likelyHolders?: readonly string[] }): string =>
   `the dump has lost the holder, which is probably ${likelyHolders.join(' or ')}`;
-const someThreads = ({ first, count, frame }: Waiters): string =>
-  `"${first}"${count > 1 ? ` and ${grouped(count - 1)} more` : ''}${inFrame(frame)}`;
-const waitingFor = (waiters: Waiters, lock: Wait['kind']): string =>
-  `${someThreads(waiters)} ${waiters.count === 1 ? 'waits' : 'wait'} for ${WAITS_FOR[lock]}`;
 const leakedLoaders = (
   { loaders, metaspace }: { loaders: number; metaspace: number | null },
   cause: Cause,
@@ -46,10 +30,43 @@ const leakedLoaders = (
 ): string =>
   `${grouped(loaders)} live ${cause.class} loaders ${fault}${metaspace === null ? '' : `, with ${formatBytes(metaspace)} of metaspace`}; one is held by ${cause.holder}`;
 
-type Sentences = { readonly [Type in FindingType]: (figures: Figures[Type], cause: Cause) => string };
+/** A holder by its owner, if it has one. `pathOf` then gives its path. */
+const holderOf = ({ owner, holder }: Cause): string | undefined => owner ?? holder;
+const pathOf = ({ owner, holder }: Cause): string | undefined => owner && `its path is ${holder}`;
+
+const loaderWith = ({ classes, alike, namePattern }: LoaderClasses, cause: Cause): string =>
+  clauses(
+    `${cause.class}${cause.holder ? `, ${cause.holder},` : ''} has ${grouped(classes)} classes${2 * alike >= classes ? `, ${grouped(alike)} of them named ${namePattern}` : ''}`,
+    madeBy(cause),
+  );
+const classesIn = ({ loaders, largest }: ClassSpace, cause: Cause): string =>
+  largest ? `; one ${loaderWith(largest, cause)}` : `, for ${plural(loaders, 'loader')}`;
+
+function descriptorLeak(figures: Figures['descriptor-leak'], cause: Cause): string {
+  const { open, limit, growth, largest, isHolderKnown, errors, highest } = figures;
+  const thrown =
+    errors &&
+    `${plural(errors, 'exception')} in the heap ${errors === 1 ? 'says' : 'say'} "Too many open files"${cause.frame ? `, thrown in ${cause.frame}` : ''}`;
+  if (open === undefined || !largest)
+    return clauses(
+      `The JVM ran out of descriptors: ${thrown}`,
+      highest && `a live object has descriptor ${grouped(highest)}`,
+      'only a snapshot lists them',
+    );
+  const { count, kind, state, target, holder } = largest;
+  return clauses(
+    `${grouped(open)} descriptors are open${limit ? `, of at most ${grouped(limit)}` : ''}`,
+    `${grouped(count)} are ${kind}s ${kind === 'socket' ? target : `like ${target}`}${state ? ` in ${state}` : ''}${growth ? `, ${grouped(growth)} more than in the earlier image` : ''}`,
+    holder
+      ? `they are held by ${holder}`
+      : isHolderKnown && 'no live Java object has them, so they were dropped unclosed, or native code has them',
+    cause.maker && `they are probably opened in ${cause.maker}`,
+    thrown,
+  );
+}
 
 const SENTENCES: Sentences = {
-  crash({ description, collecting, mayHideEarlierFault }, { library, function: culprit, frame }) {
+  crash({ description, collecting, mayHideEarlierFault, mappedFile }, { library, function: culprit, frame }) {
     const isNamedAlready = culprit === undefined || description.includes(culprit);
     const code = [
       library && `the code at fault is ${isNamedAlready ? 'in' : `${culprit} in`} ${library}`,
@@ -57,6 +74,8 @@ const SENTENCES: Sentences = {
     ];
     const parts = [
       `The JVM died: ${description}`,
+      mappedFile &&
+        `that is byte ${grouped(mappedFile.offset)} of the mapped file ${mappedFile.path}, which was probably truncated, or else could not be read`,
       code.filter(Boolean).join(', '),
       collecting,
       mayHideEarlierFault && 'what the image lacks may hide an earlier fault',
@@ -72,7 +91,7 @@ const SENTENCES: Sentences = {
     return [
       thrown,
       holder
-        ? `${holder.isGuess ? 'probably ' : ''}${cause.holder} retains ${shareOfHeap({ retained: holder.retained, live })}${contents}`
+        ? `${holder.isGuess ? 'probably ' : ''}${holderOf(cause)} retains ${shareOfHeap({ retained: holder.retained, live })}${contents}`
         : `nothing stands out in the live heap of ${formatBytes(live)}`,
       limit &&
         dumped < limit / 2 &&
@@ -87,29 +106,29 @@ const SENTENCES: Sentences = {
     const kinds = Object.entries(counts).map(([kind, count]) => `${ERROR_NAMES[kind] ?? kind}: ${grouped(count)}`);
     return `The JVM has thrown OutOfMemoryError (${kinds.join(', ')})`;
   },
-  deadlock({ cycle, unlistedDeadlocks }, { thread, frame }) {
-    const steps = cycle
-      .slice(0, MOST_THREADS_NAMED)
-      .map(({ waitsFor }, at) => `waits for ${WAITS_FOR[waitsFor]} "${cycle[(at + 1) % cycle.length].thread}"`);
-    const rest = cycle.length > MOST_THREADS_NAMED ? ', and so on' : '';
-    const others = unlistedDeadlocks > 0 ? ` (and ${plural(unlistedDeadlocks, 'more deadlock')})` : '';
-    return `${plural(cycle.length, 'thread')} ${cycle.length === 1 ? 'is' : 'are'} deadlocked: "${thread}"${inFrame(frame)} ${steps.join(', which ')}${rest}${others}`;
-  },
-  'vm-stall'({ stall, threads, lasted }, { thread = '', frame }) {
-    const who = someThreads({ first: thread, count: threads, frame });
-    const wait =
-      stall === 'safepoint'
-        ? `The whole JVM waits for ${who} to reach a safepoint`
-        : `A collection waits for ${who} to leave a JNI critical region`;
-    return (
-      wait + (typeof lasted === 'string' ? PERSISTENCE[lasted] : `, and has for ${Math.floor(lasted.seconds)} seconds`)
-    );
-  },
-  'abandoned-lock': ({ lock, waiters }, { thread }) => `${waitingFor(waiters, lock)} "${thread}", which has ended`,
-  'idle-holder': ({ lock, waiters, holderIs, doubt }, { thread, frame }) =>
-    `${waitingFor(waiters, lock)} "${thread}", which is ${holderIs}${inFrame(frame)}${doubt ? PERSISTENCE[doubt] : ''}`,
-  'crowded-lock': ({ lock, waiters }, { thread, frame }) =>
-    `${plural(waiters.count, 'thread')}${inFrame(waiters.frame)} wait for ${WAITS_FOR[lock]} "${thread}"${inFrame(frame)}`,
+  'errors-in-heap': ({ resource, count }, { frame }) =>
+    `The JVM has run out of ${resource}: ${plural(count, 'OutOfMemoryError')} for that ${count === 1 ? 'is' : 'are'} still in the heap${frame ? `, thrown in ${frame}` : ''}`,
+  ...THREAD_SENTENCES,
+  'descriptor-leak': descriptorLeak,
+  'humongous-waste': ({ objects, bytes, wasted, regionSize, limit }, cause) =>
+    clauses(
+      `${plural(objects, 'humongous object')}, mostly ${cause.class} in ${holderOf(cause)}, each take whole regions${regionSize ? ` of ${formatBytes(regionSize)}` : ''}`,
+      `they have ${formatBytes(bytes)}, and ${formatBytes(wasted)}${limit ? `, ${percent(wasted, limit)} of the heap,` : ''} is wasted in the regions' tails`,
+      'smaller objects, or larger regions (-XX:G1HeapRegionSize), would fit',
+    ),
+  'temporary-buffers': ({ bytes, buffers, limit }) =>
+    clauses(
+      `The threads' sun.nio.ch.Util buffer caches keep ${plural(buffers, 'direct buffer')} with ${formatBytes(bytes)}${limit ? `, ${percent(bytes, limit)} of the limit on direct buffers` : ''}`,
+      'NIO copies each heap buffer through one, and -Djdk.nio.maxCachedBufferSize bounds those that it keeps',
+    ),
+  'zlib-streams': ({ count, unreachable, bytes }, cause) =>
+    clauses(
+      `${plural(count, `${cause.class} object`)} were never ended, and keep about ${formatBytes(bytes)} of zlib's native memory`,
+      cause.holder
+        ? `most are held by ${holderOf(cause)}`
+        : `${grouped(unreachable)} of them are unreachable, and wait for a collection`,
+      madeBy(cause),
+    ),
   'holder-growth': ({ growth, retained }, { holder }) =>
     `${holder} grew by ${formatBytes(growth)}, and now retains ${formatBytes(retained)}`,
   'thread-growth': ({ before, after }) => `The number of threads grew from ${grouped(before)} to ${grouped(after)}`,
@@ -122,39 +141,48 @@ const SENTENCES: Sentences = {
   'object-retains-heap'(figures, cause) {
     const { typical } = figures;
     const contents = typical && `, with ${plural(typical.instances, `${typical.class} object`)}`;
-    return `${cause.class ? `A ${cause.class} in ` : ''}${cause.holder} retains ${shareOfHeap(figures)}${contents ?? ''}${figures.likelyHolders?.length ? `; ${lostHolder(figures)}` : ''}`;
+    return clauses(
+      `${cause.class ? `A ${cause.class} in ` : ''}${holderOf(cause)} retains ${shareOfHeap(figures)}${contents ?? ''}`,
+      figures.likelyHolders?.length ? lostHolder(figures) : pathOf(cause),
+    );
   },
   'heap-limit': ({ used, limit }) =>
     `Live objects fill ${percent(used, limit)} of the heap: ${formatBytes(used)} of ${formatBytes(limit)} (-Xmx)`,
   'loader-copies': (figures, cause) => leakedLoaders(figures, cause, `each have a copy of ${figures.copiedClass}`),
+  'generated-classes': (figures, cause) => `One ${loaderWith(figures, cause)}`,
   'alike-loaders': (figures, cause) => leakedLoaders(figures, cause, `have ${grouped(figures.classes)} classes`),
-  'thread-leak': ({ threads, allThreads, namePattern, inFrame: there }, { frame }) =>
-    `${grouped(threads)} of the ${grouped(allThreads)} threads are named "${namePattern}"${frame ? `, and ${grouped(there)} of those are in ${frame}` : ''}`,
-  'finalizer-backlog': ({ queued }, { frame }) =>
-    `${grouped(queued)} objects wait to be finalized${frame ? `, and the Finalizer thread is in ${frame}` : ''}`,
   'direct-buffers'({ used, limit, largestGroup: group }, { holder }) {
     const fate = holder === undefined ? 'are unreachable, and wait for a collection' : `are held by ${holder}`;
     const most = group ? `; ${grouped(group.count)} of them, with ${formatBytes(group.bytes)}, ${fate}` : '';
     return `Direct buffers take ${formatBytes(used)}, ${percent(used, limit)} of their limit${most}`;
   },
-  'malloc-in-use'({ bytes, directBuffers, mostly }, cause) {
+  'malloc-in-use'({ bytes, directBuffers, mostly }, cause, quote) {
     const total = `Native code has ${formatBytes(bytes)} from malloc${directBuffers >= MIB ? ', beside direct buffers' : ''}`;
     if ('blocks' in mostly) {
       const { count, size, hint } = mostly.blocks;
-      return `${total}; the most is in ${plural(count, 'block')} of ${grouped(size)} bytes${hint ? `, each like ${hint}` : ''}`;
+      return `${total}; the most is in ${plural(count, 'block')} of ${grouped(size)} bytes${hint ? `, each like ${hint}` : ''}${quote === undefined ? '' : `, and one starts with "${quote}"`}`;
     }
     const { owners } = mostly;
     const fate = cause.holder === undefined ? 'are unreachable' : `are held by ${cause.holder}`;
-    return `${total}; ${formatBytes(owners.bytes)} of it belongs to ${cause.class} objects, of which ${grouped(owners.count)} ${fate}`;
+    return clauses(
+      total,
+      `${formatBytes(owners.bytes)} of it belongs to ${cause.class} objects, of which ${grouped(owners.count)} ${fate}`,
+      madeBy(cause),
+    );
   },
   'malloc-keeps-freed': ({ bytes, arenas }) =>
     `malloc keeps ${formatBytes(bytes)} that was freed, in ${plural(arenas, 'arena')}`,
-  'unowned-memory': ({ bytes, allocator }) =>
-    `${formatBytes(bytes)} is resident in mappings that ${allocator === 'glibc' ? 'neither the JVM nor malloc owns' : `may be ${allocator}'s`}`,
-  'metaspace-limit': (figures) =>
-    `Metaspace is ${fullness(figures)} (-XX:MaxMetaspaceSize), for ${plural(figures.loaders, 'loader')}`,
-  'class-space-limit': (figures) =>
-    `The compressed class space is ${fullness(figures)} (-XX:CompressedClassSpaceSize), for ${plural(figures.loaders, 'loader')}`,
+  'unowned-memory': ({ bytes, allocator, owners }, cause) =>
+    clauses(
+      `${formatBytes(bytes)} is resident in mappings that ${allocator === 'glibc' ? 'neither the JVM nor malloc owns' : `may be ${allocator}'s`}`,
+      owners &&
+        `${plural(owners.count, `${cause.class} object`)} point into those, and ${grouped(owners.unreachable)} of them are unreachable`,
+      madeBy(cause),
+    ),
+  'metaspace-limit': (figures, cause) =>
+    `Metaspace is ${fullness(figures)} (-XX:MaxMetaspaceSize)${classesIn(figures, cause)}`,
+  'class-space-limit': (figures, cause) =>
+    `The compressed class space is ${fullness(figures)} (-XX:CompressedClassSpaceSize)${classesIn(figures, cause)}`,
   'code-cache-limit'(figures) {
     const effect = figures.hasStoppedCompilers ? 'and has stopped the compilers' : 'so new code may stay interpreted';
     return `The code cache is ${fullness(figures)} (-XX:ReservedCodeCacheSize), ${effect}`;
@@ -179,24 +207,52 @@ const SENTENCES: Sentences = {
   },
 };
 
-function sentenceOf<Type extends FindingType>({ type, figures, cause = {}, quote }: TriageFinding<Type>): string {
-  return `${SENTENCES[type](figures, cause)}${quote === undefined ? '' : `, and one starts with "${quote}"`}.`;
+/** The effects that say something which their cause's own sentence does not. */
+const TOLD_EFFECTS: readonly FindingType[] = ['thrown-errors', 'errors-in-heap', 'heap-limit'];
+
+function sentenceOf<Type extends FindingType>(finding: TriageFinding<Type>, withQuotes: boolean): string {
+  const { type, figures, cause = {}, quote, effects = [], because } = finding;
+  const others = [because ?? [], effects.filter((effect) => TOLD_EFFECTS.includes(effect.type))].flat();
+  const own = `${SENTENCES[type](figures, cause, withQuotes ? quote : undefined)}.`;
+  return [own, ...others.map((other) => sentenceOf(other, withQuotes))].join(' ');
 }
+
+type Figure = string | number | boolean | null | undefined | readonly Figure[] | { readonly [name: string]: Figure };
+
+/** What a finding's sentence is made from. docs/triage.md says which of it is stable. */
+export type Evidence = {
+  readonly type: string;
+  readonly cause: Readonly<Record<string, string | undefined>>;
+  readonly figures: { readonly [name: string]: Figure };
+  /** The findings that were folded into this one, and for the end of a JVM the one that explains it. */
+  readonly effects?: readonly Evidence[];
+  readonly because?: Evidence;
+};
+
+const evidenceOf = ({ type, cause, figures, effects, because }: TriageFinding): Evidence => ({
+  type,
+  cause: { ...cause },
+  figures: figures as Evidence['figures'],
+  effects: effects?.map(evidenceOf),
+  because: because && evidenceOf(because),
+});
 
 /** One finding of `triage`. */
 export type FindingRow = {
   readonly severity: Severity;
   readonly kind: string;
-  /** One sentence, with the figures and the cause. */
+  /** A sentence with the figures and the cause. A further one may give an effect. */
   readonly finding: string;
-  /** The command line that shows the evidence. */
+  /** The command line that shows more. */
   readonly next: string;
+  readonly evidence: Evidence;
 };
 
-/** `images` are the paths of the images that were examined, the earlier one first. */
-export function findingRow(finding: TriageFinding, images: readonly string[]): FindingRow {
-  const { severity, kind, evidence } = finding;
-  const [command, ...rest] = evidence;
+/** `images` are the paths of the images that were examined, the earlier one first. A quote is a sample of the application's data. */
+export function findingRow(finding: TriageFinding, images: readonly string[], withQuotes: boolean = true): FindingRow {
+  const { severity, kind } = finding;
+  const [command, ...rest] = finding.next;
   const operands = images.slice(command === 'diff' ? 0 : -1).map(asOperand);
-  return { severity, kind, finding: sentenceOf(finding), next: shellLine(['coldspot', command, ...operands, ...rest]) };
+  const next = shellLine(['coldspot', command, ...operands, ...rest]);
+  return { severity, kind, finding: sentenceOf(finding, withQuotes), next, evidence: evidenceOf(finding) };
 }

@@ -20,6 +20,12 @@ function sampleThread(target: LiveProcess, tid: number): ThreadSample | [] {
   };
 }
 
+/** In milliseconds. A process in a time namespace has a monotonic clock of its own: see time_namespaces(7). */
+function clockOffsetOf(pid: number | 'self'): number {
+  const [, seconds = 0, nanos = 0] = /^monotonic +(-?\d+) +(\d+)/m.exec(readProc(`${pid}/timens_offsets`)) ?? [];
+  return 1000 * Number(seconds) + Number(nanos) / 1e6;
+}
+
 function sampleOf(target: LiveProcess): Omit<Sample, 'throttling'> {
   const start = Date.now();
   // A listing of /proc can skip a thread while another exits, so there are two. A thread that the first sample missed would
@@ -27,7 +33,9 @@ function sampleOf(target: LiveProcess): Omit<Sample, 'throttling'> {
   const ids = new Set([...threadIdsOf(target.pid), ...threadIdsOf(target.pid)]);
   const threads = [...ids].flatMap((tid) => sampleThread(target, tid));
   // Thousands of threads take a while, so this is the time of the one in the middle.
-  return { time: Math.round((start + Date.now()) / 2), threads };
+  const end = Date.now();
+  const monotonicMs = Number(process.hrtime.bigint()) / 1e6 - clockOffsetOf('self') + clockOffsetOf(target.pid);
+  return { time: Math.round((start + end) / 2), monotonicMs: Math.round(monotonicMs - (end - start) / 2), threads };
 }
 
 function limitsOf(pid: number): Limits {

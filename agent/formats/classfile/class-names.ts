@@ -45,3 +45,6 @@ export const parameterSignatures = (signature: string): string[] =>
 
 /** A long or a double takes two of a frame's slots. */
 export const slotsOf = (signature: string): number => (signature === 'J' || signature === 'D' ? 2 : 1);
+
+/** javac names a lambda's body after the method that it is written in. This gives that method, for a name such as `Shop.lambda$audit$0`. */
+export const withoutLambda = (method: string): string => method.replace(/\.lambda\$(.+)\$\d+$/, '.$1');

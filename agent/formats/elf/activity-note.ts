@@ -21,6 +21,8 @@ export interface ThreadSample {
 export interface Sample {
   /** In milliseconds since 1970. */
   readonly time: number;
+  /** The same moment by the clock of the process's System.nanoTime, in milliseconds. */
+  readonly monotonicMs?: number;
   readonly threads: readonly ThreadSample[];
   /** Of its control group, if that has a CPU quota. */
   readonly throttling?: { readonly periods: number; readonly throttledPeriods: number; readonly throttledMs: number };

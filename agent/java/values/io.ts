@@ -30,7 +30,7 @@ function url(self: Instance): string {
   return `${protocol}:${prefixed('//', authority || undefined)}${path ?? ''}${prefixed('?', query)}${prefixed('#', ref)}`;
 }
 
-function numericAddress(self: Instance): string {
+export function numericAddress(self: Instance): string {
   if (!self.has('holder6'))
     return Buffer.from(Int32Array.of(self.follow('holder').number('address')).buffer)
       .reverse()

@@ -6,6 +6,7 @@ import type { JavaClass } from '../classes.js';
 import type { ObjectReader } from '../object-reader.js';
 
 export const THREAD_LOCAL = 'java/lang/ThreadLocal';
+export const THREAD_LOCAL_MAP = 'java/lang/ThreadLocal$ThreadLocalMap';
 export const THREAD_LOCAL_ENTRY = 'java/lang/ThreadLocal$ThreadLocalMap$Entry';
 
 const knownNames = new WeakMap<ObjectReader, ReadonlyMap<Address, string>>();

@@ -26,7 +26,7 @@ const findings = defineQuery({
       stage: stage as Stage,
     });
     const images = before === undefined ? [target] : [before, target];
-    const rows = result.findings.map((each) => ({ ...findingRow(each, images), evidence: each.evidence }));
+    const rows = result.findings.map((each) => ({ ...findingRow(each, images), words: each.next }));
     return { summary: triageSummary(result, task), columns: ['severity', 'kind', 'finding', 'next'], rows };
   },
 });

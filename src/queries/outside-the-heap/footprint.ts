@@ -1,11 +1,12 @@
 // The `footprint` command: all of the process's memory, by what owns it.
 
-import { vmOf } from '../../../agent/analysis/image.js';
+import { type JavaImage, vmOf } from '../../../agent/analysis/image.js';
 import { allocatorOf } from '../../../agent/analysis/memory/allocator.js';
 import { bufferUse, directBufferBytes, UNREACHABLE } from '../../../agent/analysis/memory/buffers.js';
 import { codeUse, footprintOf, nmtSummary, type OwnedMapping } from '../../../agent/analysis/memory/footprint.js';
 import { hintFor, javaHolders } from '../../../agent/analysis/memory/malloc-hints.js';
 import { mallocUse } from '../../../agent/analysis/memory/malloc-use.js';
+import { temporaryBuffers } from '../../../agent/analysis/memory/temporary-buffers.js';
 import { hex, sizeOf } from '../../../agent/base/address.js';
 import { badInput, forHint } from '../../../agent/base/errors.js';
 import { Task } from '../../../agent/base/task.js';
@@ -33,6 +34,10 @@ const KINDS = {
 } as const;
 type View = (context: Context) => AnswerOf<typeof KINDS>;
 
+const directBytes = (image: JavaImage, task: Task): number | null =>
+  task.attempt('direct buffers', () => directBufferBytes(image, task) + temporaryBuffers(image, task).uncounted) ??
+  null;
+
 function totals({ vm, task }: Context): Summary {
   const { categories, isEstimated } = footprintOf(vm, task);
   const allocator = allocatorOf(vm);
@@ -42,7 +47,7 @@ function totals({ vm, task }: Context): Summary {
     residentIs: isEstimated ? 'estimated from the pages that the image holds' : "the kernel's figure",
     committed: sumOf(rows, 'committed'),
     memoryLimit: vm.image.snapshot?.capture?.memoryLimit,
-    directBuffers: task.attempt('direct buffers', () => directBufferBytes(vm, task)) ?? null,
+    directBuffers: directBytes(vm, task),
     allocator,
     note:
       allocator === 'glibc'
@@ -131,7 +136,7 @@ const byBuffers: View = ({ image, task }) => {
         rows.filter(({ owner }) => owner === UNREACHABLE),
         'bytes',
       ),
-      directBuffers: task.attempt('direct buffers', () => directBufferBytes(image, task)) ?? null,
+      directBuffers: directBytes(image, task),
     },
     columns: ['bytes', 'count', 'kind', 'sample', 'owner'],
     rows,

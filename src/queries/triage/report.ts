@@ -35,7 +35,7 @@ function findings(
   images: readonly string[],
   withContents: boolean,
 ): Content {
-  const rows = all.map((each) => findingRow(withContents ? each : { ...each, quote: undefined }, images));
+  const rows = all.map((each) => findingRow(each, images, withContents));
   return [
     rows.map(
       ({ severity, finding, next }) =>

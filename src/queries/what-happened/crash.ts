@@ -62,6 +62,8 @@ export const crash = defineQuery({
       function: where ?? null,
       library: found.library ?? null,
       message,
+      mappedFile: found.mappedFile?.path,
+      mappedFileOffset: found.mappedFile?.offset,
       requestedBytes: found.requestedBytes,
       stackOverflow: found.isStackOverflow || undefined,
       compiling: compiling ? describeCompilation(compiling) : null,

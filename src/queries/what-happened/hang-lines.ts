@@ -24,6 +24,13 @@ function waitLines({ frames, waitsFor, blockedBy }: ThreadRow): string[] {
       return [`  waiting for pthread mutex ${address},`, heldBy];
     case 'join':
       return [`  waiting for "${blockedBy}" to end`];
+    case 'future':
+      return [
+        `  waiting for the future ${address},`,
+        waitsFor.queuedIn ? `  whose task is queued behind "${blockedBy}"` : `  whose task is run by "${blockedBy}"`,
+      ];
+    case 'full queue':
+      return [`  waiting for room in the queue ${address},`, `  which is drained by "${blockedBy}"`];
     case 'class initialization':
       return [
         `  waiting for the class ${lock?.class?.replace('java.lang.Class for ', '')},`,
@@ -35,6 +42,12 @@ function waitLines({ frames, waitsFor, blockedBy }: ThreadRow): string[] {
     }
   }
 }
+
+/** What `--blocked` says if it lists no thread. `resting` threads wait for work or for a signal, from no known thread. */
+export const noWaitsLine = (resting: number): string =>
+  resting === 0
+    ? 'No thread waits for another.'
+    : `No thread is known to be held up by another; ${plural(resting, 'thread')} ${resting === 1 ? 'waits' : 'wait'} for work or for a signal.`;
 
 export function* deadlockLines(cycle: readonly ThreadRow[]): Generator<string> {
   yield* ['Found one Java-level deadlock:', '============================='];

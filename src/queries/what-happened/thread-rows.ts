@@ -7,7 +7,7 @@ import { hex } from '../../../agent/base/address.js';
 import { objectReader } from '../../../agent/hotspot/oops/readers.js';
 import { compilationOf, describeCompilation } from '../../../agent/hotspot/threads/compilation.js';
 import { hasExited } from '../../../agent/hotspot/threads/java-threads.js';
-import type { Wait } from '../../../agent/java/threads.js';
+import { isLockWait, type Wait } from '../../../agent/java/threads.js';
 import { mixedEntriesOf } from '../../../agent/model/frames.js';
 import { isRuntimeLibrary } from '../../../agent/process/libc.js';
 import type { Context } from '../query.js';
@@ -16,7 +16,14 @@ import { type FrameOptions, type FrameRow, frameRows, type LockRow } from './fra
 import { dumpThreadHeader, otherThreadHeader, paddedAddress, threadHeader } from './jstack-headers.js';
 import { frameText, objectText, stackLines } from './stack-lines.js';
 
-export type WaitRow = { kind: Wait['kind']; address: string; holders: string[]; endedHolder?: string };
+export type WaitRow = {
+  kind: Wait['kind'];
+  address: string;
+  holders: string[];
+  endedHolder?: string;
+  queuedIn?: string;
+  inferred?: boolean;
+};
 
 export type ThreadRow = {
   name: string;
@@ -141,9 +148,14 @@ export function* remarkLines({
   if (holdsUp)
     yield `   Holds up "${holdsUp.waiter}", which waits for the ${holdsUp.kind} <${paddedAddress(holdsUp.address)}>`;
   if (!waitsFor) return;
-  const { kind, address, holders, endedHolder } = waitsFor;
-  const names = holders.map((name) => `"${name}"`).join(', ');
-  if (endedHolder !== undefined)
+  const { kind, address, holders, endedHolder, queuedIn, inferred } = waitsFor;
+  const names = firstNames(holders);
+  const object = `the ${kind === 'connection' ? 'connection pool' : kind} <${paddedAddress(address)}>`;
+  if (queuedIn)
+    yield `   Waits for ${object}, ${inferred ? 'probably ' : ''}for a task that is still queued in the pool <${paddedAddress(queuedIn)}>`;
+  else if (!isLockWait(waitsFor))
+    yield `   Waits for ${object}, and so ${holders.length > 0 ? `${inferred ? 'probably ' : ''}for ${names}` : 'for a thread that is not known'}`;
+  else if (endedHolder !== undefined)
     yield `   Waits for the ${kind} <${paddedAddress(address)}> of "${endedHolder}", which has ended`;
   else if (kind === 'join') yield `   Waits for ${names} to end`;
   else if (kind !== 'monitor' && kind !== 'lock')

@@ -12,7 +12,7 @@ import { ThreadModel } from '../../../agent/model/threads.js';
 import { matcher, PATTERN } from '../arguments.js';
 import { defineQuery, indexedRows } from '../query.js';
 import { FRAME_PARAMETERS, type LockRow, lockRow } from './frame-rows.js';
-import { deadlockLines, hangLines, hangsOf } from './hang-lines.js';
+import { deadlockLines, hangLines, hangsOf, noWaitsLine } from './hang-lines.js';
 import { dumpHeader } from './jstack-headers.js';
 import { type ThreadRow, threadLines, threadRow, type WaitRow } from './thread-rows.js';
 
@@ -28,11 +28,13 @@ function contendedMonitors(waits: ReadonlyMap<ImageThread, Wait<ImageThread>>): 
   return monitors;
 }
 
-const waitRow = ({ kind, address, holders, endedHolder }: Wait): WaitRow => ({
+const waitRow = ({ kind, address, holders, endedHolder, queuedIn, isInferred }: Wait): WaitRow => ({
   kind,
   address: hex(address),
   holders: holders.map(({ name }) => name),
   endedHolder,
+  queuedIn: queuedIn === undefined ? undefined : hex(queuedIn),
+  inferred: (isInferred && holders.length > 0) || undefined,
 });
 
 export const threads = defineQuery({
@@ -147,6 +149,7 @@ export const threads = defineQuery({
         threads: listed.length,
         virtualThreads: listed.filter(({ isVirtual }) => isVirtual).length,
         withGaps,
+        resting: model.resting.length,
         deadlocks: cycles.map((cycle) => cycle.map(({ name }) => name)),
         ...hangs,
       },
@@ -171,7 +174,7 @@ export const threads = defineQuery({
         yield* [task.attempt("the VM's name", () => dumpHeader(image)) ?? 'Full thread dump:', ''];
         if (listed.length === 0 && pattern !== undefined)
           yield* [`No ${blocked ? 'such ' : ''}thread's name matches "${pattern}".`, ''];
-        else if (listed.length === 0 && blocked) yield* ['No thread waits for another.', ''];
+        else if (listed.length === 0 && blocked) yield* [noWaitsLine(model.resting.length), ''];
         for (const row of shown) yield* threadLines(row as ThreadRow);
         for (const cycle of cycles) if (cycle.some(({ name }) => matches(name))) yield* deadlockLines(cycle.map(rowOf));
         if (cycles.length > 0)

@@ -10,9 +10,12 @@ import { type Line, plain, type Style, span, wrapped } from '../lines.js';
 import { progressLine } from '../progress-line.js';
 import { ARROWS, type Binding, type Host, notice, opens, pageOf, type Screen } from '../screen.js';
 import { youngHoldersScreen } from './card.js';
+import { classesScreen } from './classes.js';
 import { diffScreen } from './diff.js';
 import { footprintScreen, loadersScreen } from './footprint.js';
-import { eventsScreen } from './process.js';
+import { histogramScreen } from './histogram.js';
+import { poolsScreen } from './pools.js';
+import { eventsScreen, filesScreen, processScreen } from './process.js';
 import { retainedScreen } from './retained.js';
 import { crashScreen, threadsScreen } from './threads.js';
 import { verifyScreen } from './verify.js';
@@ -46,6 +49,12 @@ function evidenceScreen(host: Host, words: readonly string[]): Screen {
     why: () => (has('class') ? host.destinations.whyClass(second) : host.destinations.why(first)),
     diff: () => diffScreen(host, second),
     footprint: () => footprintScreen(host, second ?? 'category'),
+    pools: () => poolsScreen(host, first),
+    files: () => filesScreen(host, true),
+    object: () => host.destinations.object(first),
+    classes: () => classesScreen(host),
+    histo: () => histogramScreen(host),
+    process: () => processScreen(host),
     loaders: () => loadersScreen(host),
     cards: () => youngHoldersScreen(host),
     events: () => eventsScreen(host),
@@ -82,7 +91,7 @@ export class FindingsScreen implements Screen {
     });
     return [
       ...(row
-        ? [opens(this.host, 'enter', 'see the evidence', () => evidenceScreen(this.host, row.evidence as string[]))]
+        ? [opens(this.host, 'enter', 'see the evidence', () => evidenceScreen(this.host, row.words as string[]))]
         : []),
       move('next finding', ARROWS.down, 1, this.rows.length < 2),
       move('previous finding', ARROWS.up, -1),

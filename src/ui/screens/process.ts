@@ -30,22 +30,25 @@ export function processScreen(host: Host): Screen {
   });
 }
 
-export function filesScreen(host: Host): Screen {
+export function filesScreen(host: Host, group: boolean = false): Screen {
   return new ListScreen(host, {
-    title: 'Files',
-    question: { query: 'files' },
+    title: group ? 'Files by target' : 'Files',
+    question: { query: 'files', args: group ? { group } : {} },
     header: ({ summary }) => [
       plain(` ${summary.open} descriptors are open, of at most ${summary.limit ?? 'any number'}`),
     ],
     columns: () => [
-      'fd',
+      group ? 'count' : 'fd',
       'kind',
       'state',
       { key: 'receiveQueue', title: 'unread' },
       { key: 'sendQueue', title: 'unsent' },
       'target',
     ],
-    detail: ({ target }, width) => detailOf(`${target}`, width),
+    detail: ({ target, holder }, width) => detailOf(`${target}${holder ? `\nHeld by ${holder}` : ''}`, width),
+    keys: () => [
+      { keys: ['v'], label: group ? 'each' : 'by target', run: () => host.replace(filesScreen(host, !group)) },
+    ],
   });
 }
 

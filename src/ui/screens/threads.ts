@@ -8,7 +8,7 @@ import { registerLine } from '../../queries/what-happened/crash.js';
 import { folded } from '../../queries/what-happened/folding.js';
 import type { FrameRow } from '../../queries/what-happened/frame-rows.js';
 import type { Hangs } from '../../queries/what-happened/hang-lines.js';
-import { hangLines } from '../../queries/what-happened/hang-lines.js';
+import { hangLines, noWaitsLine } from '../../queries/what-happened/hang-lines.js';
 import { stackLines } from '../../queries/what-happened/stack-lines.js';
 import type { ThreadRow } from '../../queries/what-happened/thread-rows.js';
 import type { Page } from '../../service/protocol.js';
@@ -64,7 +64,7 @@ export function threadsScreen(host: Host, args: ThreadOptions): Screen {
   return new ListScreen(host, {
     title: `${args.blocked ? 'Blocked threads' : 'Threads'}${args.group ? ' by stack' : ''}`,
     question: { query: 'threads', args },
-    empty: args.blocked ? 'No thread waits for another.' : undefined,
+    empty: args.blocked ? ({ summary }) => noWaitsLine(Number(summary.resting ?? 0)) : undefined,
     header({ summary }, width) {
       const cycles = (summary.deadlocks ?? []) as string[][];
       return [

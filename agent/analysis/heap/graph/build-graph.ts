@@ -8,11 +8,14 @@ import { extendPaths, type NodeId, UNREACHED } from '../../../graph/graph.js';
 import { checkNumbering } from '../../../graph/limits.js';
 import { sourcesOfUnreached } from '../../../graph/sources.js';
 import { type Built, indexed } from '../../../io/indexed.js';
+import type { JavaClass } from '../../../java/classes.js';
 import { type HeapSource, heapResolver } from '../../../java/heap-source.js';
 import { LABEL, type NumberedObjects } from '../../../java/object-arrays.js';
 import type { ReachabilitySource } from '../../../java/reachability.js';
 import { isLastResort, type Root } from '../../../java/roots.js';
+import { THREAD_LOCAL_MAP } from '../../../java/values/thread-locals.js';
 import type { GraphArrays, GraphMetadata } from './graph-arrays.js';
+import { nodesOf } from './instances.js';
 import { ObjectGraph } from './object-graph.js';
 import { type RootReason, rootTable } from './root-table.js';
 import { addWeaklyHeld } from './weak-paths.js';
@@ -51,7 +54,7 @@ class GraphBuilder {
     const { graph, arrays } = this;
     arrays.firstEdge[graph.root] = this.edgeCount;
     const lastResorts = this.addExactRoots();
-    this.followRoots();
+    this.followRootsThenThreadLocals();
     this.reportBadReferences((node) => arrays.previous[node] !== UNREACHED);
     for (const isBorrowed of [false, true]) {
       const added = lastResorts.filter((root) => (root.isBorrowed ?? false) === isBorrowed);
@@ -158,10 +161,28 @@ class GraphBuilder {
     this.followRoots();
   }
 
-  private followRoots(): void {
+  /**
+   * A ThreadLocal often only leads to what the server owns, as a request leads to its session, and does so for a moment. So the
+   * threads' maps are entered last.
+   */
+  private followRootsThenThreadLocals(): void {
+    const { graph, task } = this;
+    const { previous } = this.arrays;
+    const maps = new Set(nodesOf(graph, ({ internalName }) => internalName === THREAD_LOCAL_MAP, task));
+    // The search enters no node that seems to be reached.
+    for (const map of maps) previous[map] = graph.root;
+    this.followRoots();
+    if (maps.size === 0) return;
+    for (const map of maps) previous[map] = UNREACHED;
+    const holdsMap = (type: JavaClass): boolean =>
+      type.extends('java/lang/Thread') || type.internalName === 'java/lang/Thread$FieldHolder';
+    this.followRoots(nodesOf(graph, holdsMap, task).filter((node) => previous[node] !== UNREACHED));
+  }
+
+  private followRoots(reached?: readonly NodeId[]): void {
     const { graph, task } = this;
     graph.firstEdge[graph.root + 1] = this.edgeCount;
-    extendPaths(graph, graph.previous, (done) => task.progress('Following references', done, graph.root));
+    extendPaths(graph, graph.previous, (done) => task.progress('Following references', done, graph.root), reached);
   }
 
   /** Garbage may point anywhere. But if a live object's reference is broken, what it held would wrongly count as garbage. */

@@ -95,3 +95,13 @@ export function addWeaklyHeld(graph: ObjectGraph, task: Task, newRoots: () => nu
   for (const node of graph.columns.referenceNodes.all)
     if (strengths[node] === 0 && levels[classIds[node]] > 0 && previous[node] !== UNREACHED) settleEdges(node);
 }
+
+/** The bytes that only soft references, or only finalizers, keep alive. */
+export function bytesHeld(graph: ObjectGraph, strength: Exclude<LiveStrength, 'strong'>): number {
+  const { strengths } = graph;
+  const level = LIVE_STRENGTHS.indexOf(strength);
+  let bytes = 0;
+  for (let node = strengths.indexOf(level); node >= 0; node = strengths.indexOf(level, node + 1))
+    bytes += graph.sizeOf(node);
+  return bytes;
+}

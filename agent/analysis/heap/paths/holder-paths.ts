@@ -1,9 +1,11 @@
 // Gives every live object a holder path such as `Shop.sessions[*].cart`. Unlike an address, such a path means the same in
 // another image, so diffs and reports group by it.
 
+import type { Address } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
 import { alongPaths } from '../../../graph/along-paths.js';
 import { type Paths, UNREACHED } from '../../../graph/graph.js';
+import { isJdkName } from '../../../java/classes.js';
 import { LABEL } from '../../../java/object-arrays.js';
 import { THREAD_LOCAL_ENTRY, threadLocalName } from '../../../java/values/thread-locals.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
@@ -17,6 +19,12 @@ export interface HolderPath {
   readonly parent: HolderPath | undefined;
   /** The class and field of its last step, such as `Shop$Session.cart`. Absent for a root or a static field. */
   readonly lastStep?: string;
+}
+
+export interface PathName {
+  readonly holder: string;
+  /** The class and field of the last step, if the path is so long that those say more than it does. */
+  readonly owner?: string;
 }
 
 interface InternedPath extends HolderPath {
@@ -38,6 +46,8 @@ const ROLE_MASK = (1 << ROLE_BITS) - 1;
 const DEEPEST = 24;
 const MOST_PATHS = 300_000;
 const NO_FIELD = -1;
+/** A path of up to this many steps needs no other name. */
+const SHORT = 3;
 
 /** Works out the holder path of each node, on demand. */
 export class HolderPaths {
@@ -85,6 +95,17 @@ export class HolderPaths {
     return node < 0 || this.search.before(node) === UNREACHED ? undefined : this.pathOf(node).name;
   }
 
+  /** The node's path, with its owner. Undefined for garbage. */
+  describe(node: number): PathName | undefined {
+    const holder = this.nameOf(node);
+    if (holder === undefined) return undefined;
+    let path = this.interned[this.idOf(node)];
+    if (path.depth <= SHORT) return { holder };
+    // A field of the JDK's, such as a Socket's `impl`, is only a part of what the owner has.
+    while (path.parent?.lastStep && isJdkName(path.lastStep ?? '')) path = path.parent;
+    return { holder, owner: path.lastStep };
+  }
+
   /** Like `nameOf`, but every link of a linked chain gets the path of the chain's head. */
   chainNameOf(node: number): string | undefined {
     const name = this.nameOf(node);
@@ -123,9 +144,18 @@ export class HolderPaths {
     if (graph.typeOf(entry).internalName !== THREAD_LOCAL_ENTRY || !this.canExtend(map)) return undefined;
     const variable = this.task.attempt('a thread-local variable', () => {
       const key = objects.reference(graph.addressOf(entry), 'referent');
-      return key === graph.addressOf(node) ? undefined : threadLocalName(objects, key);
+      return key === graph.addressOf(node) ? undefined : (threadLocalName(objects, key) ?? this.fieldWith(key));
     });
     return variable === undefined ? undefined : this.start(`${map.name}[${variable}]`, map, map.depth + 1);
+  }
+
+  /** The class and field that an object's path ends in, such as `Shop$Tracer.context`. */
+  private fieldWith(object: Address): string | undefined {
+    const { graph } = this;
+    const node = graph.nodeAt(object);
+    const from = node < 0 ? UNREACHED : graph.paths.before(node);
+    if (from === UNREACHED || from === graph.root || graph.typeOf(from).isArray) return undefined;
+    return graph.typeOf(from).name + fieldStep(graph.edgeName(from, node)).text;
   }
 
   private anchorName(node: number): string {

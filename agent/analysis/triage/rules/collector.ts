@@ -41,19 +41,19 @@ export const COLLECTION_TIME: Rule = {
       counter('sun.os.hrt.frequency');
     const uptime = Math.max(uptimeOf(vm, task)?.seconds ?? 0, lastEnd);
     const [young] = collectors;
-    const evidence = ['events'];
+    const next = ['events'];
     return [
       ...findingIf(
         paused >= LEAST_PAUSED ? severityOf(paused / uptime, PAUSED_SHARE) : undefined,
         'collection-time',
         () => ({
           figures: { collections: count, paused, uptime },
-          evidence,
+          next,
         }),
       ),
       ...findingIf(severityOf(young.time / young.count, MEAN_YOUNG_PAUSE), 'young-pauses', () => ({
         figures: { collections: young.count, mean: young.time / young.count },
-        evidence,
+        next,
       })),
     ];
   },
@@ -76,7 +76,7 @@ export const CARD_HOT_SPOTS: Rule = {
     return findingIf(severityOf(references, OLD_TO_YOUNG), 'card-hot-spot', () => ({
       figures: { references, allReferences: total, arrays: type.isArray ? top.objects : undefined },
       cause: type.isArray ? { class: sourceName(type.name) } : { holder: slot },
-      evidence: ['cards', '--by-class'],
+      next: ['cards', '--by-class'],
     }));
   },
 };
@@ -91,7 +91,7 @@ export const CORRUPTION: Rule = {
       const { object, class: name, field, message } = first as Finding;
       return {
         figures: { violations: counts.violation, first: { object, class: name, field, message } },
-        evidence: ['verify'],
+        next: ['verify'],
       };
     });
   },

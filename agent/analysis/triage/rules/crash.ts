@@ -5,14 +5,16 @@ import { Task } from '../../../base/task.js';
 import { heapOf } from '../../../hotspot/gc/heap.js';
 import { hasHeap } from '../../../hotspot/gc/layout.js';
 import { isMachine } from '../../../hotspot/threads/frames/machine-frames.js';
-import { isFrame } from '../../../java/threads.js';
 import { NEEDS_SYMBOLS } from '../../../typedb/libjvm-data.js';
 import type { Vm } from '../../../typedb/vm.js';
-import { frameName } from '../../threads/frames.js';
+import { applicationFrame, frameName } from '../../threads/frames.js';
 import { type Crash, crashOf, crashStack } from '../../vm/crash/crash.js';
 import { isJniFatalError } from '../../vm/crash/native-causes.js';
 import { type Cause, findingIf } from '../findings.js';
 import { cannotCheck, type Rule } from '../rule.js';
+
+/** What an OutOfMemoryError with this message has run out of. */
+const resourceIn = (message: string): string => (/Metaspace|class space/.test(message) ? 'metaspace' : 'heap');
 
 /** The library and function at fault, and the Java method that called them. */
 function causeOfCrash(vm: Vm, crash: Crash): Cause {
@@ -23,8 +25,11 @@ function causeOfCrash(vm: Vm, crash: Crash): Cause {
   const culprit = frames
     .slice(frames.findLastIndex(isJniFatalError) + 1)
     .find(({ place }) => library && place.library === library)?.place.function;
-  const caller = crash.thread?.java?.stack.find(isFrame);
-  return { library, function: culprit, frame: caller && frameName(caller) };
+  const thread = crash.thread?.java;
+  const caller = thread && applicationFrame(thread);
+  const frame = caller && frameName(caller);
+  // Whatever code reads a file that is gone gets the signal.
+  return crash.mappedFile ? { frame } : { library, function: culprit, frame };
 }
 
 export const CRASH: Rule = {
@@ -39,10 +44,11 @@ export const CRASH: Rule = {
     const collecting = forHint(() => (hasHeap(vm) ? heapOf(vm).collecting : undefined));
     const mayHideEarlierFault = reason === 'abort' && task.problems.length > 0;
     return findingIf(isFromOutside ? 'low' : 'high', 'crash', () => ({
-      figures: { description, collecting, mayHideEarlierFault },
+      figures: { description, collecting, mayHideEarlierFault, mappedFile: crash.mappedFile },
       // The code that happened to allocate last is not to blame for a full heap.
       cause: reason === 'OutOfMemoryError' ? undefined : causeOfCrash(vm, crash),
-      evidence: ['crash', '--mixed'],
+      next: ['crash', '--mixed'],
+      subjects: reason === 'OutOfMemoryError' ? [resourceIn(crash.message ?? '')] : [],
     }));
   },
 };
@@ -56,7 +62,8 @@ export const THROWN_ERRORS: Rule = {
     const hasSurvivedAny = Object.keys(outOfMemoryErrors).length > 0 && reason !== 'OutOfMemoryError';
     return findingIf(hasSurvivedAny ? 'medium' : undefined, 'thrown-errors', () => ({
       figures: { counts: outOfMemoryErrors },
-      evidence: ['crash'],
+      next: ['crash'],
+      subjects: Object.keys(outOfMemoryErrors).map(resourceIn),
     }));
   },
 };

@@ -8,6 +8,7 @@ import { isDump, type JavaImage, javaHeapOf } from '../../image.js';
 import { quickThreadsOf } from '../../image-threads.js';
 import { findingIf } from '../findings.js';
 import { cannotCheck, type Rule, severityOf, type TriageInput } from '../rule.js';
+import { subjectsOfHolder } from './heap-holder.js';
 
 const HEAP = { least: MIB, large: 4 * MIB, ofLive: 0.25 } as const;
 const NATIVE = { medium: 64 * MIB, low: 16 * MIB } as const;
@@ -21,7 +22,7 @@ function changesIn({ image, earlier, task }: TriageInput, section: SectionName):
   return changes;
 }
 
-const evidenceIn = (section: SectionName): string[] => ['diff', '--only', section];
+const diffOf = (section: SectionName): string[] => ['diff', '--only', section];
 
 export const HEAP_GROWTH: Rule = {
   name: 'heap growth',
@@ -41,7 +42,8 @@ export const HEAP_GROWTH: Rule = {
         return findingIf(severity, 'holder-growth', () => ({
           figures: { growth, retained: Number(after) },
           cause: { holder: name },
-          evidence: evidenceIn('holders'),
+          subjects: subjectsOfHolder(name),
+          next: diffOf('holders'),
         }));
       });
   },
@@ -57,7 +59,8 @@ export const OTHER_GROWTH: Rule = {
     const [was, is] = images.map((each) => quickThreadsOf(each, task).filter(({ isVirtual }) => !isVirtual).length);
     const threads = findingIf(severityOf(is - was, THREADS), 'thread-growth', () => ({
       figures: { before: was, after: is },
-      evidence: evidenceIn('threads'),
+      next: diffOf('threads'),
+      subjects: ['threads'],
     }));
     const loaders = changesIn(input, 'loaders')
       .slice(0, 1)
@@ -65,7 +68,7 @@ export const OTHER_GROWTH: Rule = {
         findingIf(severityOf(Number(delta), LOADERS), 'loader-growth', () => ({
           figures: { growth: Number(delta), after: Number(after) },
           cause: { class: name },
-          evidence: evidenceIn('loaders'),
+          next: diffOf('loaders'),
         })),
       );
     // The heap is left out: its pages become resident over time, whether the live data grows or not.
@@ -76,7 +79,7 @@ export const OTHER_GROWTH: Rule = {
       .flatMap(({ name, delta, after }) =>
         findingIf(severityOf(Number(delta), NATIVE), 'native-growth', () => ({
           figures: { category: name, growth: Number(delta), after: Number(after) },
-          evidence: evidenceIn('footprint'),
+          next: diffOf('footprint'),
         })),
       );
     return [...memory, ...loaders, ...threads];

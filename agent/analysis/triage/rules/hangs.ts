@@ -1,38 +1,22 @@
 // Triage rules about hangs: deadlocks, stalled safepoints, locks that were never released, and crowds at one lock.
 
-import { reportedElsewhere } from '../../../base/errors.js';
 import { groupsOf } from '../../../base/groups.js';
-import { resolveOnceWithProblems } from '../../../base/resolver.js';
-import { Task } from '../../../base/task.js';
 import { readFlag } from '../../../hotspot/runtime/flags/flags.js';
 import { runningThreads } from '../../../hotspot/threads/running-threads.js';
-import { isFrame, type Wait } from '../../../java/threads.js';
+import { isFrame, isLockWait, type Wait } from '../../../java/threads.js';
 import { NEEDS_SYMBOLS } from '../../../typedb/libjvm-data.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { areOfOneProcess, isDump, type JavaImage } from '../../image.js';
-import {
-  everyThreadOf,
-  type ImageThread,
-  isVmThread,
-  otherThreadsOf,
-  quickThreadsOf,
-  waitsAmong,
-} from '../../image-threads.js';
+import { type ImageThread, isVmThread } from '../../image-threads.js';
 import { deadlocksAmong } from '../../threads/deadlocks.js';
-import { applicationFrame, frameName } from '../../threads/frames.js';
-import { crashOf } from '../../vm/crash/crash.js';
+import { callerFrame, frameName } from '../../threads/frames.js';
 import { hasNotMoved, isSameStall, isSameThread, secondsOfStall } from '../../vm/threads/progress.js';
 import { type Stall, stallsOf } from '../../vm/threads/stalls.js';
-import {
-  bySeverity,
-  type Cause,
-  type Figures,
-  findingIf,
-  type Severity,
-  type TriageFinding,
-  type Waiters,
-} from '../findings.js';
+import { chainFrom } from '../chain.js';
+import { bySeverity, type Figures, findingIf, type Severity, type TriageFinding } from '../findings.js';
+import { stoodStill } from '../progress.js';
 import { cannotCheck, type Rule, severityOf, type TriageInput } from '../rule.js';
+import { blame, isCrashing, nameOf, type Scene, sceneOf, type Waits, waitersOf } from '../scene.js';
 
 const CROWD = { medium: 10 } as const;
 const MOST_OF_A_KIND = 2;
@@ -40,44 +24,7 @@ const MOST_OF_A_KIND = 2;
 const LONG_STALL_SECONDS = 2;
 const blockedIn = (image: JavaImage): string[] => ['threads', '--blocked', ...(isDump(image) ? [] : ['--mixed'])];
 
-const nameOf = ({ name, facts }: ImageThread): string => name || `#${facts?.id}`;
-
-function frameOf(thread: ImageThread): string | undefined {
-  const frame = applicationFrame(thread);
-  return frame && frameName(frame);
-}
-
-const blame = (thread: ImageThread): Cause => ({ thread: nameOf(thread), frame: frameOf(thread) });
-const waitersOf = (queue: readonly ImageThread[]): Waiters => ({
-  count: queue.length,
-  first: nameOf(queue[0]),
-  frame: frameOf(queue[0]),
-});
-
-type Waits = ReadonlyMap<ImageThread, Wait<ImageThread>>;
-
-/** The thread that is writing the report of a fatal error. Whatever waits for it is an effect of the crash. */
-function isCrashing(vm: Vm, { platform, nativeId }: ImageThread, task: Task): boolean {
-  // A crash that cannot be read is the crash rule's to report.
-  const tid = reportedElsewhere(() => crashOf(vm, Task.reportedElsewhere(task.progress)).thread?.tid);
-  return tid !== undefined && tid === (platform?.tid ?? nativeId);
-}
-
-const waitsFinder = (find: typeof everyThreadOf): ((image: JavaImage, task: Task) => Waits) =>
-  resolveOnceWithProblems((image: JavaImage, task) => {
-    const waits = waitsAmong(image, [...find(image, task), ...otherThreadsOf(image, task)], task);
-    const crashing = [...new Set([...waits.values()].flatMap(({ holders }) => holders))].find(
-      (holder) => !isDump(image) && isCrashing(image, holder, task),
-    );
-    for (const [thread, { holders }] of waits) if (crashing && holders.includes(crashing)) waits.delete(thread);
-    return waits;
-  });
-const runningWaits = waitsFinder(quickThreadsOf);
-const everyWait = waitsFinder(everyThreadOf);
-
-/** Parked virtual threads are found only in the heap. */
-const waitsIn = ({ image, task, stage }: Pick<TriageInput, 'image' | 'task' | 'stage'>): Waits =>
-  (stage === 'structures' ? runningWaits : everyWait)(image, task);
+const lockWaitsIn = ({ waits }: Scene): Waits => new Map([...waits].filter(([, wait]) => isLockWait(wait)));
 
 /** The threads that wait for each lock, the longest queue first. */
 const queuesOf = (waits: Waits): [Wait<ImageThread>, ImageThread[]][] =>
@@ -86,21 +33,44 @@ const queuesOf = (waits: Waits): [Wait<ImageThread>, ImageThread[]][] =>
     ([, { address }]) => address,
   ).map(([, queue]) => [queue[0][1], queue.map(([thread]) => thread)]);
 
+/** A cycle that goes through a pool's own queue, and through nothing but that pool's workers. */
+function poolDeadlock(scene: Scene, cycle: readonly ImageThread[]): TriageFinding[] | undefined {
+  const { waits, executorOf } = scene;
+  const pool = executorOf.get(cycle[0]);
+  const starved = pool?.threads.filter((thread) => waits.get(thread)?.queuedIn === pool.address) ?? [];
+  if (!pool || starved.length === 0 || cycle.some((thread) => executorOf.get(thread) !== pool)) return undefined;
+  return findingIf('high', 'pool-deadlock', () => ({
+    figures: {
+      pool: scene.poolName(pool),
+      workers: pool.threads.length,
+      waitingForTasks: starved.length,
+      queued: pool.queued,
+    },
+    cause: blame(starved[0]),
+    next: ['threads', '--blocked', '--group'],
+    explains: ['deadlock'],
+  }));
+}
+
 export const DEADLOCKS: Rule = {
   name: 'deadlocks',
   stage: 'structures',
   examine(input) {
-    const waits = waitsIn(input);
-    const cycles = deadlocksAmong(waits);
-    return cycles.slice(0, MOST_OF_A_KIND).flatMap((cycle, index) =>
-      findingIf('high', 'deadlock', () => ({
-        figures: {
-          cycle: cycle.map((thread) => ({ thread: nameOf(thread), waitsFor: (waits.get(thread) as Wait).kind })),
-          unlistedDeadlocks: index === MOST_OF_A_KIND - 1 ? cycles.length - MOST_OF_A_KIND : 0,
-        },
-        cause: blame(cycle[0]),
-        evidence: blockedIn(input.image),
-      })),
+    const scene = sceneOf(input);
+    const { waits } = scene;
+    const cycles = deadlocksAmong(waits, scene.holders);
+    return cycles.slice(0, MOST_OF_A_KIND).flatMap(
+      (cycle, index) =>
+        poolDeadlock(scene, cycle) ??
+        findingIf('high', 'deadlock', () => ({
+          figures: {
+            cycle: cycle.map((thread) => ({ thread: nameOf(thread), waitsFor: (waits.get(thread) as Wait).kind })),
+            unlistedDeadlocks: index === MOST_OF_A_KIND - 1 ? cycles.length - MOST_OF_A_KIND : 0,
+          },
+          cause: blame(cycle[0]),
+          next: blockedIn(input.image),
+          explains: ['deadlock'],
+        })),
     );
   },
 };
@@ -127,7 +97,8 @@ function vmStalls(input: TriageInput): TriageFinding[] {
       findingIf(severity, 'vm-stall', () => ({
         figures: { stall: kind, threads: stalls.length, lasted },
         cause: blame(stalls[0].thread),
-        evidence: blockedIn(input.image),
+        explains: stalls.map(({ thread }) => thread.object),
+        next: blockedIn(input.image),
       }));
     // One image can catch a wait of a millisecond.
     if (!earlier) return finding('medium', 'one image');
@@ -142,7 +113,7 @@ function vmStalls(input: TriageInput): TriageFinding[] {
 
 /** The holder is still in the method in which the other asks for the lock, so it has not leaked it. */
 function isInSameSection(holder: ImageThread, waiter: ImageThread): boolean {
-  const asking = applicationFrame(waiter);
+  const asking = callerFrame(waiter);
   return asking !== undefined && holder.stack.filter(isFrame).some((frame) => frameName(frame) === frameName(asking));
 }
 
@@ -161,9 +132,10 @@ const isAtWork = (holder: ImageThread, { kind }: Wait, waiter: ImageThread): boo
 
 /** Finds the locks whose holder has ended, or is idle without waiting for any other thread. */
 function idleHolders(input: TriageInput): TriageFinding[] {
-  const waits = waitsIn(input);
+  const scene = sceneOf(input);
+  const waits = lockWaitsIn(scene);
   const earlier = earlierOfProcess(input);
-  const before = earlier ? waitsIn({ image: earlier, task: input.task, stage: input.stage }) : [];
+  const before = earlier && scene.earlier ? lockWaitsIn(scene.earlier) : [];
   const waitersBefore = new Map(
     [...before].map(([thread, wait]) => [thread.facts?.id ?? thread.nativeId, { thread, wait }]),
   );
@@ -181,7 +153,8 @@ function idleHolders(input: TriageInput): TriageFinding[] {
       return findingIf('high', 'abandoned-lock', () => ({
         figures: { lock: kind, waiters: waitersOf(queue) },
         cause: { thread: endedHolder },
-        evidence: blockedIn(input.image),
+        explains: [wait.address],
+        next: blockedIn(input.image),
       }));
     if (!idle) return [];
     const mayGoOn = isAtWork(idle, wait, queue[0]);
@@ -196,7 +169,8 @@ function idleHolders(input: TriageInput): TriageFinding[] {
         doubt: isDoubtful ? doubt : undefined,
       },
       cause: blame(idle),
-      evidence: blockedIn(input.image),
+      subjects: [wait.address, ...(scene.doomed.has(idle) ? ['deadlock'] : [])],
+      next: blockedIn(input.image),
     }));
   });
 }
@@ -209,18 +183,30 @@ export const IDLE_HOLDERS: Rule = {
   examine: (input) => idleHolders(input).sort(bySeverity).slice(0, MOST_OF_A_KIND),
 };
 
+function crowdAt(scene: Scene, { kind, holders }: Wait<ImageThread>, queue: readonly ImageThread[]): TriageFinding[] {
+  const severity = severityOf(queue.length, CROWD);
+  // On a busy machine a holder that loses its processor gathers a crowd, which is gone a moment later.
+  const isPassing = severity && stoodStill(scene, queue) === false && stoodStill(scene, holders) === false;
+  return findingIf(isPassing ? 'low' : severity, 'crowded-lock', () => {
+    const { steps, subjects } = chainFrom(scene, queue[0]);
+    return {
+      figures: { lock: kind, waiters: waitersOf(queue), chain: steps.slice(1) },
+      cause: blame(holders[0]),
+      next: ['threads', '--blocked', '--group'],
+      subjects,
+      explains: isPassing ? [] : subjects.filter((subject) => subject !== 'deadlock'),
+    };
+  });
+}
+
 export const LOCK_CROWDS: Rule = {
   name: 'crowded locks',
   stage: 'structures',
-  examine: (input) =>
-    queuesOf(waitsIn(input))
+  examine(input) {
+    const scene = sceneOf(input);
+    return queuesOf(lockWaitsIn(scene))
       .filter(([{ holders }]) => holders.length > 0)
       .slice(0, MOST_OF_A_KIND)
-      .flatMap(([{ kind, holders }, queue]) =>
-        findingIf(severityOf(queue.length, CROWD), 'crowded-lock', () => ({
-          figures: { lock: kind, waiters: waitersOf(queue) },
-          cause: blame(holders[0]),
-          evidence: ['threads', '--blocked', '--group'],
-        })),
-      ),
+      .flatMap(([wait, queue]) => crowdAt(scene, wait, queue));
+  },
 };

@@ -7,9 +7,8 @@ import type { Task } from '../../../base/task.js';
 import { sourceName } from '../../../formats/classfile/class-names.js';
 import { threadOutOfMemory } from '../../../hprof/threads.js';
 import { isJdkName } from '../../../java/classes.js';
-import type { ObjectGraph } from '../../heap/graph/object-graph.js';
 import { type Retention, retentionOf } from '../../heap/graph/retained.js';
-import { LIVE_STRENGTHS } from '../../heap/graph/weak-paths.js';
+import { bytesHeld } from '../../heap/graph/weak-paths.js';
 import { accumulationPoint, dominatedByClass } from '../../heap/paths/accumulation-point.js';
 import { HolderPaths } from '../../heap/paths/holder-paths.js';
 import { hasLostHolder, likelyHolders } from '../../heap/paths/likely-holder.js';
@@ -32,15 +31,11 @@ const TYPICAL = 0.1;
 const hasRunOut = (image: JavaImage, task: Task): boolean =>
   isDump(image) ? threadOutOfMemory(image, task) !== undefined : crashOf(image, task).reason === 'OutOfMemoryError';
 
-/** The bytes that only soft references hold. The collector frees these before it throws an OutOfMemoryError. */
-function softlyHeldBytes(graph: ObjectGraph): number {
-  const { strengths } = graph;
-  const soft = LIVE_STRENGTHS.indexOf('soft');
-  let bytes = 0;
-  for (let node = strengths.indexOf(soft); node >= 0; node = strengths.indexOf(soft, node + 1))
-    bytes += graph.sizeOf(node);
-  return bytes;
-}
+/** What a finding about a holder is about, for the rules that know why that holder is large. */
+export const subjectsOfHolder = (holder: string | undefined): string[] =>
+  holder === undefined
+    ? []
+    : [holder, ...(/java\.lang\.ref\.Finalizer\b|^thread "Finalizer"/.test(holder) ? ['finalizers'] : [])];
 
 /** The class that best says what a holder is full of. */
 function typicalContents(retention: Retention, holder: number): { class: string; instances: number } | undefined {
@@ -68,11 +63,15 @@ function holderFinding(
       ? likelyHolders(graph, count, task)
       : undefined;
   if (count > 1)
-    return findingIf(severity, 'class-retains-heap', () => ({
-      figures: { instances: count, retained: bytes, live, likelyHolders: likely() },
-      cause: { class: sourceName(classNameAt(graph, node)), holder: new HolderPaths(graph, task).nameOf(node) },
-      evidence: ['why', '--class', graph.typeOf(node).name],
-    }));
+    return findingIf(severity, 'class-retains-heap', () => {
+      const path = new HolderPaths(graph, task).describe(node);
+      return {
+        figures: { instances: count, retained: bytes, live, likelyHolders: likely() },
+        cause: { class: sourceName(classNameAt(graph, node)), ...path },
+        next: ['why', '--class', graph.typeOf(node).name],
+        subjects: [...subjectsOfHolder(path?.holder), ...subjectsOfHolder(graph.typeOf(node).name)],
+      };
+    });
   return findingIf(severity, 'object-retains-heap', () => {
     const names = new HolderPaths(graph, task);
     const point = accumulationPoint(retention, names.internals, node);
@@ -84,10 +83,15 @@ function holderFinding(
         likelyHolders: likely(),
       },
       cause: {
-        holder: names.nameOf(point),
+        ...names.describe(point),
         class: names.isHeldDirectly(point) ? undefined : sourceName(classNameAt(graph, point)),
       },
-      evidence: ['retained', hex(graph.addressOf(point))],
+      next: ['retained', hex(graph.addressOf(point))],
+      subjects: [
+        graph.addressOf(point),
+        ...subjectsOfHolder(names.nameOf(point)),
+        ...subjectsOfHolder(graph.typeOf(point).name),
+      ],
     };
   });
 }
@@ -97,7 +101,7 @@ export const holderFindings = resolveOnceWithProblems((image: JavaImage, task): 
   const retention = retentionOf(javaHeapOf(image), task);
   const { graph } = retention;
   const live = retention.bytesOf(graph.root);
-  const softly = softlyHeldBytes(graph);
+  const softly = bytesHeld(graph, 'soft');
   const limit = heapLimitOf(image) ?? Number.POSITIVE_INFINITY;
   const isOutOfHeap = live - softly >= FULL.high * limit || hasRunOut(image, task);
   const severityOfShare = ({ bytes, node, count }: Share): Severity | undefined => {
@@ -128,10 +132,12 @@ export const HEAP_LIMIT: Rule = {
     if (limit === undefined) throw cannotCheck('this dump does not have it');
     const retention = retentionOf(javaHeapOf(image), task);
     const { graph } = retention;
-    const live = retention.bytesOf(graph.root) - softlyHeldBytes(graph);
+    // The collector frees what only soft references hold before it throws an OutOfMemoryError.
+    const live = retention.bytesOf(graph.root) - bytesHeld(graph, 'soft');
     return findingIf(severityOf(live / limit, FULL), 'heap-limit', () => ({
       figures: { used: live, limit },
-      evidence: ['retained'],
+      next: ['retained'],
+      subjects: ['heap'],
     }));
   },
 };

@@ -9,18 +9,27 @@ import { classTable } from '../../../hotspot/oops/readers.js';
 import { numericFlag } from '../../../hotspot/runtime/flags/flags.js';
 import { codeUse, footprintOf, sizesOf } from '../../memory/footprint.js';
 import { loaderUse } from '../../memory/loaders.js';
-import { findingIf } from '../findings.js';
-import { cannotCheck, type Rule, severityOf } from '../rule.js';
+import { type FindingDetails, findingIf, type Usage } from '../findings.js';
+import { cannotCheck, type Rule, severityOf, type TriageInput } from '../rule.js';
+import { largestLoader } from './generated-classes.js';
 
 const NEAR_LIMIT = { high: 0.95, medium: 0.85 } as const;
 /** The JVM evicts code as the cache fills, so only a cache that stays nearly full stops the compilers. */
 const CODE_NEAR_LIMIT = { medium: 0.9 } as const;
 const LARGEST_NAMED = 2;
 
+function aboutClasses(input: TriageInput, usage: Usage): FindingDetails<'metaspace-limit'> {
+  const loaders = loaderUse(input.vm, input.task).length;
+  const largest = largestLoader(input);
+  const details = largest?.details() ?? { next: ['loaders', '--group'] };
+  return { ...details, figures: { ...usage, loaders, largest: largest?.figures }, explains: ['metaspace'] };
+}
+
 export const METASPACE_LIMIT: Rule = {
   name: 'metaspace limit',
   stage: 'structures',
-  examine({ vm, task }) {
+  examine(input) {
+    const { vm, task } = input;
     const limit = numericFlag(vm, 'MaxMetaspaceSize');
     // The JVM writes "no limit" as the largest size_t.
     if (limit > Number.MAX_SAFE_INTEGER) return [];
@@ -30,26 +39,25 @@ export const METASPACE_LIMIT: Rule = {
     // The limit is on committed memory. A large chunk may be committed only in part, and a free one can be used again, so
     // the smaller figure counts.
     const used = Math.min(inChunks, committed);
-    return findingIf(severityOf(used / limit, NEAR_LIMIT), 'metaspace-limit', () => ({
-      figures: { used, limit, loaders: uses.length },
-      evidence: ['loaders', '--group'],
-    }));
+    return findingIf(severityOf(used / limit, NEAR_LIMIT), 'metaspace-limit', () =>
+      aboutClasses(input, { used, limit }),
+    );
   },
 };
 
 export const CLASS_SPACE_LIMIT: Rule = {
   name: 'class space limit',
   stage: 'structures',
-  examine({ vm, task }) {
+  examine(input) {
+    const { vm, task } = input;
     const space = compressedClassSpace(vm);
     if (!space) return [];
     const { loaders } = classTable(vm, task);
     const chunks = loaders.flatMap(({ address }) => metaspaceReader(vm)(address).chunks);
     const used = totalSize(chunks.filter(({ start }) => contains(space, start)));
-    return findingIf(severityOf(used / sizeOf(space), NEAR_LIMIT), 'class-space-limit', () => ({
-      figures: { used, limit: sizeOf(space), loaders: loaderUse(vm, task).length },
-      evidence: ['loaders', '--group'],
-    }));
+    return findingIf(severityOf(used / sizeOf(space), NEAR_LIMIT), 'class-space-limit', () =>
+      aboutClasses(input, { used, limit: sizeOf(space) }),
+    );
   },
 };
 
@@ -66,7 +74,7 @@ export const CODE_CACHE_LIMIT: Rule = {
     const hasStopped = areCompilersStopped(vm) === true;
     return findingIf(hasStopped ? 'medium' : severityOf(used / limit, CODE_NEAR_LIMIT), 'code-cache-limit', () => ({
       figures: { used, limit, hasStoppedCompilers: hasStopped },
-      evidence: ['footprint', '--by', 'code'],
+      next: ['footprint', '--by', 'code'],
     }));
   },
 };
@@ -85,7 +93,7 @@ export const CONTAINER_LIMIT: Rule = {
     const largest = categories.slice(0, LARGEST_NAMED).map(({ category, resident }) => ({ category, resident }));
     return findingIf(severityOf(used / limit, NEAR_LIMIT), 'container-limit', () => ({
       figures: { used, limit, largest },
-      evidence: ['footprint'],
+      next: ['footprint'],
     }));
   },
 };

@@ -16,6 +16,9 @@ import { bufferUse, directBufferBytes, UNREACHABLE } from '../../memory/buffers.
 import { footprintOf, sizesOf } from '../../memory/footprint.js';
 import { hintFor, javaHolders } from '../../memory/malloc-hints.js';
 import { type MallocUse, mallocUse } from '../../memory/malloc-use.js';
+import { openZlibStreams, ownersOfUnowned } from '../../memory/native-owners.js';
+import { temporaryBuffers } from '../../memory/temporary-buffers.js';
+import { busiestCaller } from '../../vm/calls.js';
 import { type Cause, findingIf, type Severity, type TriageFinding } from '../findings.js';
 import { cannotCheck, type Rule, severityOf, type TriageInput } from '../rule.js';
 
@@ -51,18 +54,24 @@ export const DIRECT_BUFFERS: Rule = {
     const bytes = directBufferBytes(image, task);
     const limit = bufferLimitOf(image, task);
     if (limit === undefined) throw cannotCheck('this dump does not have their limit');
-    return findingIf(
-      severityOf(bytes / limit, BUFFERS_OF_LIMIT) ?? severityOfSize(input, bytes, LEAST_BUFFERS),
-      'direct-buffers',
-      () => {
-        const top = bufferUse(image, task).find(({ kind }) => kind === 'direct');
-        return {
-          figures: { used: bytes, limit, largestGroup: top && { count: top.count, bytes: top.bytes } },
-          cause: { holder: top?.owner === UNREACHABLE ? undefined : top?.owner },
-          evidence: ['footprint', '--by', 'buffers'],
-        };
-      },
-    );
+    const cached = temporaryBuffers(image, task);
+    const total = bytes + cached.uncounted;
+    const severity = severityOf(bytes / limit, BUFFERS_OF_LIMIT) ?? severityOfSize(input, total, LEAST_BUFFERS);
+    if (cached.bytes > total / 2)
+      return findingIf(severity, 'temporary-buffers', () => ({
+        figures: { bytes: cached.bytes, buffers: cached.count, limit: cached.uncounted > 0 ? undefined : limit },
+        next: ['footprint', '--by', 'buffers'],
+        explains: ['direct buffers'],
+      }));
+    return findingIf(severity, 'direct-buffers', () => {
+      const top = bufferUse(image, task).find(({ kind }) => kind === 'direct');
+      return {
+        figures: { used: bytes, limit, largestGroup: top && { count: top.count, bytes: top.bytes } },
+        cause: { holder: top?.owner === UNREACHABLE ? undefined : top?.owner },
+        next: ['footprint', '--by', 'buffers'],
+        explains: ['direct buffers'],
+      };
+    });
   },
 };
 
@@ -85,12 +94,13 @@ function javaOwners(
     names.chainNameOf(graph.nodeAt(address)),
   );
   const [[place, there]] = groupsOf(places, (each) => each);
-  return { cause: { class: name, holder: place }, bytes: held, count: there.length };
+  const maker = busiestCaller(vm, (call) => call === `${name}.<init>`, there.length);
+  return { cause: { class: name, holder: place, maker }, bytes: held, count: there.length };
 }
 
 function inUse(input: TriageInput, { sizes }: MallocUse): TriageFinding[] {
   const { vm, task } = input;
-  const buffers = directBufferBytes(vm, task);
+  const buffers = directBufferBytes(vm, task) + temporaryBuffers(vm, task).uncounted;
   const bytes = sizes.reduce((sum, { size, count }) => sum + size * count, -buffers);
   return findingIf(severityOfSize(input, bytes, LEAST_MALLOC), 'malloc-in-use', () => {
     const [largest] = sizes;
@@ -104,10 +114,33 @@ function inUse(input: TriageInput, { sizes }: MallocUse): TriageFinding[] {
       figures: { bytes, directBuffers: buffers, mostly },
       cause: owners?.cause,
       quote,
-      evidence: ['footprint', '--by', 'malloc'],
+      next: ['footprint', '--by', 'malloc'],
+      explains: [owners?.cause.class ?? []].flat(),
     };
   });
 }
+
+/** Their sizes are known, so this needs no allocator's blocks, and works on a heap dump too. */
+export const ZLIB_STREAMS: Rule = {
+  name: 'zlib streams',
+  stage: 'graph',
+  examine(input) {
+    const { image, task } = input;
+    return openZlibStreams(objectGraph(javaHeapOf(image), task), task).flatMap(({ class: name, path, ...figures }) =>
+      findingIf(severityOfSize(input, figures.bytes, LEAST_MALLOC), 'zlib-streams', () => ({
+        figures,
+        cause: {
+          class: name,
+          ...path,
+          maker: isDump(image) ? undefined : busiestCaller(image, (call) => call === `${name}.<init>`, figures.count),
+        },
+        next: ['why', '--class', name],
+        subjects: [name],
+        explains: [name],
+      })),
+    );
+  },
+};
 
 export const NATIVE_MEMORY: Rule = {
   name: 'malloc',
@@ -116,17 +149,29 @@ export const NATIVE_MEMORY: Rule = {
     const { vm, task } = input;
     const allocator = allocatorOf(vm);
     const unknown = sizesOf(vm, 'unknown', task).resident;
-    const unowned = findingIf(severityOfSize(input, unknown, LEAST_MALLOC), 'unowned-memory', () => ({
-      figures: { bytes: unknown, allocator },
-      evidence: ['footprint', '--by', 'mappings'],
-    }));
+    const unowned = findingIf(severityOfSize(input, unknown, LEAST_MALLOC), 'unowned-memory', () => {
+      const owners = forHint(() => ownersOfUnowned(vm, Task.forHint(task.progress)));
+      return {
+        figures: {
+          bytes: unknown,
+          allocator,
+          owners: owners && { count: owners.count, unreachable: owners.unreachable },
+        },
+        cause: owners && {
+          class: owners.class,
+          maker: busiestCaller(vm, (call) => call === `${owners.class}.<init>`, owners.count),
+        },
+        next: ['footprint', '--by', 'mappings'],
+        subjects: [owners?.class ?? []].flat(),
+      };
+    });
     if (allocator !== 'glibc' && unowned.length === 0) throw cannotCheck(`${allocator}'s blocks are not read`);
     if (allocator !== 'glibc') return unowned;
     const use = mallocUse(vm, task);
     const free = use.arenas.reduce((sum, arena) => sum + arena.free, 0);
     const kept = findingIf(severityOfSize(input, free, 2 * LEAST_MALLOC), 'malloc-keeps-freed', () => ({
       figures: { bytes: free, arenas: use.arenas.length },
-      evidence: ['footprint', '--by', 'malloc'],
+      next: ['footprint', '--by', 'malloc'],
     }));
     return [...inUse(input, use), ...kept, ...unowned];
   },

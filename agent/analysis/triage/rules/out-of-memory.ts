@@ -1,5 +1,6 @@
-// The triage rule about the OutOfMemoryError for which a JVM wrote a heap dump.
+// Triage rules about the OutOfMemoryError for which a JVM wrote a heap dump, and about those that Java code has thrown.
 
+import { hex } from '../../../base/address.js';
 import type { Task } from '../../../base/task.js';
 import { sourceName } from '../../../formats/classfile/class-names.js';
 import type { Dump } from '../../../hprof/dump.js';
@@ -7,6 +8,7 @@ import { threadOutOfMemory } from '../../../hprof/threads.js';
 import type { HeapSource } from '../../../java/heap-source.js';
 import { retentionOf } from '../../heap/graph/retained.js';
 import { histogram, liveHistogram } from '../../heap/histogram.js';
+import { exhaustedResources } from '../../heap/thrown.js';
 import { heapLimitOf, javaHeapOf } from '../../image.js';
 import { applicationFrame, frameName } from '../../threads/frames.js';
 import { type Cause, type Figures, findingIf, type TriageFinding } from '../findings.js';
@@ -34,7 +36,7 @@ function aboutHeap(dump: Dump, task: Task): { figures: Figures['out-of-memory'];
   const likely = figures.likelyHolders?.join(' or ');
   return {
     figures: { heap, holder: { retained: figures.retained, instances: contents?.instances, isGuess: Boolean(likely) } },
-    cause: { holder: likely || cause?.holder, class: contents?.class },
+    cause: { holder: likely || cause?.holder, owner: likely ? undefined : cause?.owner, class: contents?.class },
   };
 }
 
@@ -49,7 +51,7 @@ function unreachedObjects(heap: HeapSource, task: Task): TriageFinding[] {
   return findingIf(bytes > UNREACHED_SHARE * heap.usedBytes ? 'medium' : undefined, 'unreached-objects', () => ({
     figures: { bytes, dumped: heap.usedBytes },
     cause: { class: sourceName(unreached[0].type.name) },
-    evidence: ['histo'],
+    next: ['histo'],
   }));
 }
 
@@ -70,9 +72,26 @@ export const OUT_OF_MEMORY: Rule = {
       ...findingIf('high', 'out-of-memory', () => ({
         figures: { place: file && frame.line ? `${file}:${frame.line}` : undefined, ...heap?.figures },
         cause: { thread: name, frame: frame && frameName(frame), ...heap?.cause },
-        evidence: ['threads', ...(thread.name ? [thread.name] : []), '--locals'],
+        next: ['threads', ...(thread.name ? [thread.name] : []), '--locals'],
+        subjects: ['heap'],
       })),
       ...(heap ? unreachedObjects(javaHeapOf(dump), task) : []),
     ];
   },
+};
+
+export const ERRORS_IN_HEAP: Rule = {
+  name: 'OutOfMemoryErrors for direct buffers and threads',
+  stage: 'graph',
+  examine: ({ image, task }) =>
+    (['direct buffers', 'threads'] as const).flatMap((resource) => {
+      const thrown = exhaustedResources(javaHeapOf(image), task).get(resource);
+      if (!thrown) return [];
+      return findingIf('medium', 'errors-in-heap', () => ({
+        figures: { resource, count: thrown.count },
+        cause: { frame: thrown.frame },
+        next: ['object', hex(thrown.example)],
+        subjects: [resource],
+      }));
+    }),
 };

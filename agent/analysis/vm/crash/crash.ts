@@ -26,6 +26,7 @@ import {
   isStackOverflow,
   jniFatalMessage,
   libraryAtFault,
+  mappedFileAt,
   SI_KERNEL,
 } from './native-causes.js';
 import { thrownErrors } from './out-of-memory.js';
@@ -53,6 +54,8 @@ export interface Crash {
   readonly registers?: RegisterState;
   /** The file name of the library at fault. */
   readonly library?: string;
+  /** For a SIGBUS: the mapped file that the address is in, and the offset in that file. */
+  readonly mappedFile?: { readonly path: string; readonly offset: number };
   readonly requestedBytes?: number;
   readonly isStackOverflow?: boolean;
   readonly compiling?: Compilation;
@@ -208,6 +211,7 @@ export const crashOf = partialResolver((vm, task): Crash => {
     thread,
     registers,
     library: libraryAtFault(stack),
+    mappedFile: signal && mappedFileAt(vm, signal),
     requestedBytes: error?.requestedBytes,
     isStackOverflow: signal && registers && isStackOverflow(vm, signal, registers.sp, platform?.stack),
     compiling:

@@ -2,7 +2,7 @@
 // stack overflow, a signal that another runtime raised again, and JNI's FatalError.
 
 import type { Address, Range } from '../../../base/address.js';
-import { alignUp, PAGE } from '../../../base/address.js';
+import { alignUp, PAGE, rangeAt } from '../../../base/address.js';
 import { probe } from '../../../base/errors.js';
 import type { SignalInfo } from '../../../formats/elf/core-notes.js';
 import { readSignalInfo, SIGINFO_SIZE } from '../../../formats/elf/core-notes.js';
@@ -13,6 +13,7 @@ import { isRuntimeLibrary } from '../../../process/libc.js';
 import { RegisterState } from '../../../process/registers.js';
 import type { Vm } from '../../../typedb/vm.js';
 
+const SIGBUS = 7;
 const SIGSEGV = 11;
 export const SI_KERNEL = 0x80;
 /** A fault counts as a stack overflow if it is within this many bytes of the stack pointer, or of the stack's end. */
@@ -39,6 +40,16 @@ export function isStackOverflow(
   if (Math.abs(fault - sp) > OVERFLOW_REACH) return false;
   if (stack) return fault < stack.start + GUARD_ZONE && fault > stack.start - OVERFLOW_REACH;
   return image.isOnlyReserved(fault) || !image.isMapped(fault);
+}
+
+/** The kernel sends a SIGBUS for a page of a mapped file that it cannot supply, most often because the file was truncated. */
+export function mappedFileAt(
+  { image }: Vm,
+  { signal, address }: SignalInfo,
+): { path: string; offset: number } | undefined {
+  const mapping =
+    signal === SIGBUS && address !== undefined ? rangeAt(image.layout.mappings, Number(address)) : undefined;
+  return mapping && { path: mapping.path, offset: mapping.fileOffset + Number(address) - mapping.start };
 }
 
 /** The fault that another runtime's handler caught before it raised the signal again, as Python's faulthandler does. */

@@ -13,6 +13,8 @@ export interface CpuUse {
   readonly cpuPercent?: number;
   /** How often it was taken off a processor between them. With none, and no CPU time, it did not run. */
   readonly contextSwitches?: number;
+  /** How many of those were because it waited. */
+  readonly voluntarySwitches?: number;
   /** As ps shows it, in the last sample. */
   readonly kernelState?: string;
 }
@@ -32,7 +34,8 @@ function sampledUse({ samples }: Activity): Map<number, CpuUse> {
       const { userMs = 0, systemMs = 0, voluntarySwitches = 0, involuntarySwitches = 0 } = earlier.get(now.tid) ?? {};
       const cpuPercent = Math.min(100, Math.round((100 * (total.cpuMs - userMs - systemMs)) / intervalMs));
       const contextSwitches = now.voluntarySwitches + now.involuntarySwitches - voluntarySwitches - involuntarySwitches;
-      return [now.tid, { ...total, cpuPercent, contextSwitches }];
+      const waits = now.voluntarySwitches - voluntarySwitches;
+      return [now.tid, { ...total, cpuPercent, contextSwitches, voluntarySwitches: waits }];
     }),
   );
 }
@@ -48,6 +51,13 @@ const cpuUseOf = partialResolver((vm, task): ReadonlyMap<number, CpuUse> => {
   const activity = task.attempt("the threads' use of CPU", () => recordedActivity(vm));
   return activity ? sampledUse(activity) : recordedInCore(vm);
 });
+
+/** The seconds between a snapshot's two samples. Undefined if it has no shares of CPU. */
+export function sampledSeconds(vm: Vm, task: Task): number | undefined {
+  const samples = task.attempt("the threads' use of CPU", () => recordedActivity(vm))?.samples ?? [];
+  const intervalMs = Number(samples.at(-1)?.time) - Number(samples.at(0)?.time);
+  return intervalMs >= SHORTEST_INTERVAL_MS ? intervalMs / 1000 : undefined;
+}
 
 /** The kernel knows only carriers, so a virtual thread has none. */
 export function cpuUseOfThread(

@@ -44,7 +44,7 @@ export function secondsOfStall(vm: Vm, task: Task): number | undefined {
 }
 
 /** All that a thread has ever allocated. A collection moves its buffer's share into its total, and leaves the sum. */
-function allocatedBytes(vm: Vm, { fields }: JavaThread): number {
+export function allocatedBytes(vm: Vm, { fields }: JavaThread): number {
   const { start = 0, top = 0 } = flagIsOn(vm, 'UseTLAB') ? tlabReader(vm)(fields) : {};
   return fields.number('_allocated_bytes') + top - start;
 }

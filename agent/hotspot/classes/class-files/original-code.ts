@@ -4,13 +4,15 @@ import { sizeOf, WORD } from '../../../base/address.js';
 import { bounded, ImageError } from '../../../base/errors.js';
 import { constantIndexAt, decodeInstruction, OPCODE, tagsNamedBy } from '../../../formats/classfile/bytecodes.js';
 import { type ConstantPool, TAG } from '../../../formats/classfile/constant-pool.js';
+import { decodeName } from '../../../formats/classfile/modified-utf8.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
+import { symbolReader } from '../../symbols/layout.js';
 import { constantPoolName } from '../layout.js';
 import type { JavaMethod } from '../methods/java-method.js';
 import { standardOpcode } from '../methods/layout.js';
 import type { OperandTable } from './layout.js';
-import { poolIndexes } from './layout.js';
+import { classEntryName, poolIndexes } from './layout.js';
 import { poolTags, readPool } from './read-pool.js';
 
 const OBJECT_TAGS: readonly number[] = [TAG.Class, TAG.String, TAG.MethodHandle, TAG.MethodType];
@@ -46,6 +48,32 @@ export class OriginalCode {
     const firstSlot = source.address + vm.types.type('ConstantPool').size;
     const secondIndex = (at: number): number => vm.memory.u16(firstSlot + WORD * at + 2);
     return constantPoolName(vm, source.address, secondIndex(secondIndex(index)));
+  }
+
+  /** The methods that a method calls, such as `java.util.Queue.poll`. It does not read the whole pool. */
+  callsOf(method: JavaMethod): string[] {
+    const code = this.of(method);
+    const calls = new Set<string>();
+    for (let bci = 0; bci < code.length; bci += decodeInstruction(code, bci, code[bci]).length)
+      if (code[bci] >= OPCODE.invokevirtual && code[bci] <= OPCODE.invokeinterface)
+        calls.add(this.methodAt(code.readUInt16BE(bci + 1)));
+    return [...calls];
+  }
+
+  /** Every method that the constant pool names, which is quicker to get than the calls of each method. */
+  get namedMethods(): string[] {
+    return this.tags.flatMap((tag, index) =>
+      tag === TAG.Methodref || tag === TAG.InterfaceMethodref ? this.methodAt(index) : [],
+    );
+  }
+
+  /** A member's slot has the indexes of its class and of its NameAndType, whose slot starts with the index of the name. */
+  private methodAt(index: number): string {
+    const { vm, source } = this;
+    const firstSlot = source.address + vm.types.type('ConstantPool').size;
+    const half = (at: number, which: number): number => vm.memory.u16(firstSlot + WORD * at + 2 * which);
+    const owner = decodeName(symbolReader(vm).bytes(classEntryName(vm, firstSlot + WORD * half(index, 0), firstSlot)));
+    return `${owner.replaceAll('/', '.')}.${constantPoolName(vm, source.address, half(half(index, 1), 0))}`;
   }
 
   /**

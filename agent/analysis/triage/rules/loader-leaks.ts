@@ -1,11 +1,10 @@
-// Triage rules about leaked class loaders and threads, which cost more than their bytes in the heap.
+// The triage rule about leaked class loaders, which cost more than their bytes in the heap.
 
 import { type Address, hex } from '../../../base/address.js';
 import { MIB } from '../../../base/figures.js';
 import { groupsOf } from '../../../base/groups.js';
 import type { Task } from '../../../base/task.js';
 import type { JavaClass } from '../../../java/classes.js';
-import { staticReference } from '../../../java/instance.js';
 import { objectGraph } from '../../heap/graph/build-graph.js';
 import type { ObjectGraph } from '../../heap/graph/object-graph.js';
 import { retentionOf } from '../../heap/graph/retained.js';
@@ -13,9 +12,7 @@ import { strongestPath } from '../../heap/graph/why.js';
 import { HolderPaths } from '../../heap/paths/holder-paths.js';
 import { rootStep } from '../../heap/paths/step-text.js';
 import { javaHeapOf } from '../../image.js';
-import { quickThreadsOf } from '../../image-threads.js';
 import { type LoaderUse, loaderUse, totalOfLoaders } from '../../memory/loaders.js';
-import { applicationFrame, frameName } from '../../threads/frames.js';
 import { bySeverity, type FindingDetails, findingIf } from '../findings.js';
 import { type Rule, severityOf } from '../rule.js';
 
@@ -32,9 +29,6 @@ const TYPICAL_METASPACE = 5000;
  * thousand.
  */
 const ALIKE_LOADERS = { medium: 5000, low: 1000 } as const;
-/** How many threads there must be whose names differ only in their numbers. */
-const NAMESAKES = { medium: 500, low: 250 } as const;
-const QUEUED_FINALIZERS = { medium: 10_000, low: 1000 } as const;
 
 /**
  * What keeps a loader alive: its path, up to the first thing that is the loader's own, be that an instance, a class or the
@@ -68,7 +62,7 @@ export const LOADER_LEAKS: Rule = {
       return {
         figures: { loaders: uses.length, metaspace: totalOfLoaders(uses, 'metaspace'), classes },
         cause: { class: className, holder: holderOfLoader(graph, object, task) },
-        evidence: ['why', hex(object)],
+        next: ['why', hex(object)],
       };
     };
     const live = loaderUse(image, task).filter(({ object }) => graph.isLive(object));
@@ -91,44 +85,5 @@ export const LOADER_LEAKS: Rule = {
     ]
       .sort(bySeverity)
       .slice(0, 1);
-  },
-};
-
-export const THREAD_LEAKS: Rule = {
-  name: 'thread leaks',
-  stage: 'structures',
-  examine({ image, task }) {
-    const platform = quickThreadsOf(image, task).filter(({ isVirtual }) => !isVirtual);
-    const [pattern, threads] = groupsOf(platform, ({ name }) => name.replace(/[\da-f]{8}-[\da-f-]{27}|\d+/g, '*')).at(
-      0,
-    ) ?? ['', []];
-    return findingIf(severityOf(threads.length, NAMESAKES), 'thread-leak', () => {
-      const [[frame, there]] = groupsOf(threads.map(applicationFrame), (each) => each && frameName(each));
-      return {
-        figures: { threads: threads.length, allThreads: platform.length, namePattern: pattern, inFrame: there.length },
-        cause: { frame },
-        evidence: ['threads', '--group'],
-      };
-    });
-  },
-};
-
-export const FINALIZER_BACKLOG: Rule = {
-  name: 'finalizer backlog',
-  stage: 'structures',
-  examine({ image, task }) {
-    const objects = javaHeapOf(image).objects(task);
-    const queue = staticReference(objects, 'java/lang/ref/Finalizer', 'queue');
-    // JDK 5 did not count them.
-    const length = queue && objects.has(queue, 'queueLength') ? Number(objects.primitive(queue, 'queueLength')) : 0;
-    return findingIf(severityOf(length, QUEUED_FINALIZERS), 'finalizer-backlog', () => {
-      const thread = quickThreadsOf(image, task).find(({ name }) => name === 'Finalizer');
-      const frame = thread && applicationFrame(thread);
-      return {
-        figures: { queued: length },
-        cause: { thread: thread?.name, frame: frame && frameName(frame) },
-        evidence: ['threads', 'Finalizer'],
-      };
-    });
   },
 };

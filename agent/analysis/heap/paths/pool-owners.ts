@@ -1,0 +1,62 @@
+// Names the owners of pools. The shortest path to an executor often goes through one of its own workers, which says nothing.
+
+import type { Address } from '../../../base/address.js';
+import { lowerBound } from '../../../base/column.js';
+import type { Task } from '../../../base/task.js';
+import { UNREACHED } from '../../../graph/graph.js';
+import type { ObjectGraph } from '../graph/object-graph.js';
+import { HolderPaths, type PathName } from './holder-paths.js';
+import { fieldStep } from './step-text.js';
+
+/** A pool's own parts, and the JDK's and the management beans' records of it. */
+const NO_OWNER =
+  /\$(Worker|WorkQueue|Runner|ScheduledFutureTask)$|ForkJoinWorkerThread|CarrierThread|^java\.lang\.VirtualThread$|^com\.sun\.jmx\./;
+/** A pool can have a referrer in each of a million tasks. */
+const MOST_REFERRERS = 64;
+
+function referrersOf(graph: ObjectGraph, nodes: readonly number[]): Map<number, number[]> {
+  const { targets, firstEdge, root } = graph;
+  const referrers = new Map(nodes.map((node): [number, number[]] => [node, []]));
+  const isWanted = new Uint8Array(root + 1);
+  for (const node of nodes) isWanted[node] = 1;
+  const mayOwn = graph.objects.classes.byId.map(({ name }) => !NO_OWNER.test(name));
+  for (let edge = 0, end = firstEdge[root]; edge < end; edge++) {
+    if (!isWanted[targets[edge]]) continue;
+    const found = referrers.get(targets[edge]) as number[];
+    const from = found.length < MOST_REFERRERS ? lowerBound(firstEdge, edge + 1) - 1 : -1;
+    if (from >= 0 && mayOwn[graph.classIdOf(from)] && graph.paths.before(from) !== UNREACHED) found.push(from);
+  }
+  return referrers;
+}
+
+/** How many steps lead to a node. Infinity if they go through `pool`, or through a Cleaner that only waits to shut it down. */
+function distanceTo(graph: ObjectGraph, node: number, pool: number): number {
+  let steps = 0;
+  for (let each = node; each !== graph.root; each = graph.paths.before(each), steps++)
+    if (each === pool || graph.typeOf(each).name.startsWith('jdk.internal.ref.')) return Number.POSITIVE_INFINITY;
+  return steps;
+}
+
+/** For each of these live pools, the path to it from outside itself. One that only its own threads keep alive has none. */
+export function ownersOfPools(graph: ObjectGraph, pools: readonly Address[], task: Task): Map<Address, PathName> {
+  const names = new HolderPaths(graph, task);
+  const owners = new Map<Address, PathName>();
+  const nodes = pools.map((pool) => graph.nodeAt(pool)).filter((node) => node >= 0);
+  for (const [pool, referrers] of nodes.length > 0 ? referrersOf(graph, nodes) : []) {
+    const [nearest] = referrers
+      .map((node) => ({ node, steps: distanceTo(graph, node, pool) }))
+      .filter(({ steps }) => Number.isFinite(steps))
+      .sort((a, b) => a.steps - b.steps);
+    if (!nearest) continue;
+    const { node } = nearest;
+    const { text, isStart } = fieldStep(graph.edgeName(node, pool));
+    const holder = names.describe(node) as PathName;
+    const isElement = graph.typeOf(node).isArray || names.internals.ownerOf(node) !== node;
+    const step = `${names.isHeldDirectly(node) ? '' : '[*]'}${text}`;
+    const viaField = { holder: holder.holder + step, owner: holder.owner && graph.typeOf(node).name + text };
+    if (isStart) owners.set(graph.addressOf(pool), { holder: text });
+    else
+      owners.set(graph.addressOf(pool), isElement ? { holder: `${holder.holder}[*]`, owner: holder.owner } : viaField);
+  }
+  return owners;
+}

@@ -1,0 +1,156 @@
+// Follows the waits for things that have no owner (futures, latches, semaphores, queues, conditions and pooled connections) to the
+// threads that must act next.
+
+import type { Address } from '../../base/address.js';
+import { groupsOf } from '../../base/groups.js';
+import { isJdkName } from '../../java/classes.js';
+import { OWNABLE } from '../../java/concurrent/locks.js';
+import { callsOf, type HandOff, isFrame, type ThreadSnapshot, type Wait } from '../../java/threads.js';
+import { Actors } from './actors.js';
+import { borrowersOf } from './borrowers.js';
+import { applicationFrames, isAt, isWaiting, jdkFramesOf } from './frames.js';
+import { type ExecutorUse, isIdleWorker, type PoolUse } from './pool-use.js';
+import { Producers } from './producers.js';
+import { byStack, objectsIn, type Stacks } from './stacks.js';
+
+type Kind = Exclude<HandOff, 'connection'>;
+
+/** The JDK's methods in which a thread makes each kind of wait. Any other wait is for a `condition`. */
+const MADE_IN: readonly [Kind, RegExp][] = [
+  [
+    'future',
+    /^java\.util\.concurrent\.(FutureTask|CompletableFuture|ForkJoinTask)\.(get|join|awaitDone|waitingGet|timedGet|external\w*AwaitDone|doJoin|doInvoke)$/,
+  ],
+  ['latch', /^java\.util\.concurrent\.(CountDownLatch\.await|CyclicBarrier\.\w*wait|Phaser\.\w*[aA]wait\w*)$/],
+  ['semaphore', /^java\.util\.concurrent\.Semaphore\.\w*[aA]cquire\w*$/],
+  ['full queue', /^java\.util\.concurrent\.\w+(Queue|Deque)\.(put|offer|transfer|tryTransfer)\w*$/],
+  ['empty queue', /^java\.util\.concurrent\.\w+(Queue|Deque)\.(take|poll)\w*$/],
+];
+const ANY_CONDITION = /^java\.lang\.Object\.wait$/;
+/** Only so many distinct objects are looked for in frames. Each of a million virtual threads may wait for one of its own. */
+const MOST_OBJECTS = 2000;
+
+/** A thread with nothing to do waits in one of these ways too. */
+export const mayBeIdle = ({ kind }: Pick<Wait, 'kind'>): boolean => kind === 'empty queue' || kind === 'condition';
+
+function kindOf(thread: ThreadSnapshot): Kind | undefined {
+  const frames = callsOf(thread).filter(isFrame);
+  if (frames.every(({ method }) => isJdkName(method.className)) || isIdleWorker(thread)) return undefined;
+  const top = jdkFramesOf(frames);
+  // A virtual thread parks to sleep, and to wait for a socket.
+  if (top.some((frame) => isAt(frame, /^(java\.lang\.Thread\.sleep|sun\.nio\.ch\.)/))) return undefined;
+  return MADE_IN.find(([, methods]) => top.some((frame) => isAt(frame, methods)))?.[0] ?? 'condition';
+}
+
+export interface HandOffs<T extends ThreadSnapshot> {
+  readonly waits: ReadonlyMap<T, Wait<T>>;
+  /** The threads that wait for work or for a signal, from no known thread, and hold up none. Most often they are idle. */
+  readonly resting: readonly T[];
+}
+
+class HandOffFinder<T extends ThreadSnapshot> {
+  readonly waits = new Map<T, Wait<T>>();
+  readonly resting: T[] = [];
+  private readonly executors: readonly ExecutorUse<T>[];
+  private readonly actors: Actors<T>;
+  private objectsRead = 0;
+
+  constructor(
+    private readonly stacks: Stacks<T>,
+    private readonly pools: readonly PoolUse<T>[],
+    private readonly locks: ReadonlyMap<T, Wait<T>>,
+  ) {
+    this.executors = pools.filter((use) => use.kind === 'executor');
+    this.actors = new Actors(stacks);
+  }
+
+  addConnectionWaits(): void {
+    for (const use of this.pools) {
+      if (use.kind !== 'connections' || use.waiters.length === 0) continue;
+      const holders = [...new Set(borrowersOf(this.stacks, use).threads.values())];
+      const wait = { kind: 'connection', address: use.address, holders, isInferred: true } as const;
+      for (const thread of use.waiters) if (!this.locks.has(thread)) this.waits.set(thread, wait);
+    }
+  }
+
+  addOtherWaits(): void {
+    const { stacks } = this;
+    const kindOfStack = byStack<T, Kind | undefined>(kindOf);
+    const waiting = stacks.threads.filter(
+      (thread) => isWaiting(thread) && !this.locks.has(thread) && !this.waits.has(thread) && kindOfStack(thread),
+    );
+    // A heap dump does not say which object a thread is in Object.wait on, so each such thread is a group of its own.
+    const groups = groupsOf(waiting, (thread) => thread.awaited?.object ?? thread).flatMap(([, threads]) =>
+      groupsOf(threads, kindOfStack).map(([kind, members]) => ({ kind: kind as Kind, members })),
+    );
+    const futures = groups.flatMap(({ kind, members }) => (kind === 'future' && members[0].awaited?.object) || []);
+    const producers = new Producers(stacks, this.executors, new Set(futures));
+    const needed = new Set([
+      ...this.executors.flatMap(({ busy }) => busy),
+      ...[...new Set([...this.locks.values(), ...this.waits.values()].map(({ holders }) => holders))].flat(),
+    ]);
+    for (const { kind, members } of groups)
+      stacks.task.attempt(`what "${members[0].name}" waits for`, () => {
+        const isNeeded = members.some((thread) => needed.has(thread));
+        const isOfInterest = !mayBeIdle({ kind }) || isNeeded || applicationFrames(members[0]).length > 0;
+        const wait = isOfInterest ? this.waitOf(kind, members, producers) : undefined;
+        const timed = wait && { ...wait, isTimed: true };
+        for (const thread of members)
+          if (!wait || (mayBeIdle(wait) && wait.holders.length === 0 && !isNeeded)) this.resting.push(thread);
+          else this.waits.set(thread, thread.facts?.state === 'TIMED_WAITING' ? (timed as Wait<T>) : wait);
+      });
+  }
+
+  /** The wait of some threads that park on one object. */
+  private waitOf(kind: Kind, members: readonly T[], producers: Producers<T>): Wait<T> | undefined {
+    const blocker = members[0].awaited?.object ?? 0;
+    // The thread is only waiting for the queue's own lock, which is changing hands.
+    if (kind.endsWith('queue') && blocker !== 0 && this.stacks.objects.classOf(blocker).extends(OWNABLE))
+      return undefined;
+    const address = this.objectOf(kind, members[0]) ?? blocker;
+    const { runner, executor, isTimed } = producers.of(blocker) ?? {};
+    if (runner) return { kind, address, holders: [runner], isTimed };
+    if (executor) return { kind, address, isTimed, ...queuedIn(executor) };
+    // A thread that submits to a full executor waits for its workers.
+    const owner = kind === 'full queue' && this.executors.find(({ queue }) => queue === address);
+    if (owner) return { kind, address, holders: owner.threads, mayGetWorker: owner.canGrow };
+    const isMember = new Set(members);
+    const holders = address === 0 ? [] : this.actors.of(kind, address, (thread) => isMember.has(thread));
+    const queue = holders.length === 0 && (kind === 'latch' || kind === 'future') && producers.queueWith(address);
+    return { kind, address, isInferred: true, ...(queue ? queuedIn(queue) : { holders }) };
+  }
+
+  /** The object that the application called, where the thread parks on something inside it. */
+  private objectOf(kind: Kind, thread: T): Address | undefined {
+    if (++this.objectsRead > MOST_OBJECTS || (kind === 'condition' && thread.awaited)) return undefined;
+    const methods = MADE_IN.find(([each]) => each === kind)?.[1] ?? ANY_CONDITION;
+    for (const frame of jdkFramesOf(thread.stack).filter((each) => isAt(each, methods))) {
+      const owner = frame.method.className.replaceAll('.', '/');
+      const receiver = objectsIn(this.stacks, thread, [frame]).find(({ type }) => !type.isArray && type.extends(owner));
+      if (receiver) return receiver.address;
+    }
+    return undefined;
+  }
+}
+
+const queuedIn = <T extends ThreadSnapshot>({
+  address,
+  threads,
+  canGrow,
+}: ExecutorUse<T>): Pick<Wait<T>, 'holders' | 'queuedIn' | 'mayGetWorker'> => ({
+  holders: threads,
+  queuedIn: address,
+  mayGetWorker: canGrow,
+});
+
+/** `locks` are the waits for locks, which come first. */
+export function findHandOffs<T extends ThreadSnapshot>(
+  stacks: Stacks<T>,
+  pools: readonly PoolUse<T>[],
+  locks: ReadonlyMap<T, Wait<T>>,
+): HandOffs<T> {
+  const finder = new HandOffFinder(stacks, pools, locks);
+  finder.addConnectionWaits();
+  stacks.task.attempt('the waits for futures and queues', () => finder.addOtherWaits());
+  return finder;
+}

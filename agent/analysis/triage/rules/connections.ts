@@ -1,0 +1,98 @@
+// The triage rule about pools of connections that have none left to give.
+
+import { hex } from '../../../base/address.js';
+import { groupsOf } from '../../../base/groups.js';
+import { isDump } from '../../image.js';
+import type { ImageThread } from '../../image-threads.js';
+import { everyPool, type LoanFate, loansOf } from '../../pools.js';
+import type { ConnectionUse } from '../../threads/pool-use.js';
+import { busiestCaller } from '../../vm/calls.js';
+import { chainFrom } from '../chain.js';
+import { findingIf, type Progress, type Severity, type TriageFinding } from '../findings.js';
+import { progressOf, SEVERITY_BY_PROGRESS } from '../progress.js';
+import type { Rule } from '../rule.js';
+import { frameOf, type Scene, sceneOf, waitersOf } from '../scene.js';
+
+/** Without a measure of progress, a pool's own timestamps tell that its connections do not come back. */
+const LONG_LOAN_MS = 5000;
+
+const FEW = 5;
+
+const isOld = ({ heldMs = 0, isAtMost }: LoanFate): boolean => heldMs >= LONG_LOAN_MS && !isAtMost;
+
+function severityOfPool(
+  use: ConnectionUse<ImageThread>,
+  loans: readonly LoanFate[],
+  progress: Progress,
+): Severity | undefined {
+  const hasWaiters = use.waiters.length > 0;
+  const leaked = loans.filter(({ isLeaked }) => isLeaked);
+  // A program that works with callbacks passes connections from task to task, and those come back within a second.
+  const isLeak = leaked.filter(({ heldMs = Number.POSITIVE_INFINITY }) => heldMs >= 1000).length > use.lent / 2;
+  if (isLeak && hasWaiters) return 'high';
+  // A program may keep each of its few connections for good, in an object that uses it.
+  if (isLeak) return leaked.every(({ keptBy }) => keptBy) && use.lent < FEW ? 'low' : 'medium';
+  if (!hasWaiters) return undefined;
+  if (loans.length > 0 && loans.every(({ thread }) => thread && use.waiters.includes(thread))) return 'high';
+  if (leaked.length > use.lent / 2 && progress.is !== 'moving') return 'medium';
+  return loans.length > 0 && loans.every(isOld) && progress.is === 'unmeasured'
+    ? 'medium'
+    : SEVERITY_BY_PROGRESS[progress.is];
+}
+
+function examinePool(scene: Scene, use: ConnectionUse<ImageThread>): TriageFinding[] {
+  const { image } = scene;
+  const { lent, max, waiters, address } = use;
+  if (waiters.length === 0 && (max === undefined || lent < max)) return [];
+  const loans = loansOf(image, scene.stacks, use, scene.graph !== undefined);
+  const borrowers = [...new Set(loans.flatMap(({ thread }) => thread ?? []))];
+  const progress = progressOf(scene, borrowers.length > 0 ? borrowers : waiters);
+  return findingIf(severityOfPool(use, loans, progress), 'pool-exhausted', () => {
+    const working = borrowers.filter((thread) => !waiters.includes(thread));
+    const typical = groupsOf(working, frameOf).at(0)?.[1][0];
+    const chain = typical && chainFrom(scene, typical);
+    const leaked = loans.filter(({ isLeaked }) => isLeaked);
+    const [{ heldMs, isAtMost } = { heldMs: undefined, isAtMost: false }] = loans.toSorted(
+      (a, b) => (b.heldMs ?? 0) - (a.heldMs ?? 0),
+    );
+    const [, [waiter] = []] = groupsOf(waiters, frameOf).at(0) ?? [];
+    const needsMaker = leaked.length > 0 && !waiter && !isDump(image);
+    return {
+      figures: {
+        pool: scene.poolName(use),
+        library: use.reader.library,
+        lent,
+        max,
+        waiters: waiter && { ...waitersOf([waiter]), count: waiters.length },
+        leaked: leaked.length,
+        nested: borrowers.length - working.length,
+        oldest: heldMs === undefined ? undefined : { ms: heldMs, isAtMost },
+        lastFailure: use.lastFailure,
+        chain: chain?.steps,
+        progress,
+      },
+      cause: {
+        ...groupsOf(leaked, ({ keptBy }) => keptBy?.holder).at(0)?.[1][0].keptBy,
+        maker: needsMaker
+          ? busiestCaller(image, (call) => call.endsWith('DataSource.getConnection'), leaked.length)
+          : undefined,
+      },
+      next: ['pools', hex(address)],
+      subjects: borrowers.length > 0 && borrowers.every((thread) => scene.doomed.has(thread)) ? ['deadlock'] : [],
+      explains: [address, ...(chain?.subjects.filter((subject) => subject !== 'deadlock') ?? [])],
+    };
+  });
+}
+
+export const POOLS: Rule = {
+  name: 'pools',
+  stage: 'structures',
+  examine(input) {
+    const scene = sceneOf(input);
+    const pools = scene.graph ? everyPool(scene.image, scene.stacks) : scene.pools;
+    for (const use of pools)
+      if (use.kind === 'unread')
+        input.skip(use.className, `this version of ${use.reader.library} is not known: ${use.reason}`);
+    return pools.flatMap((use) => (use.kind === 'connections' ? examinePool(scene, use) : []));
+  },
+};
