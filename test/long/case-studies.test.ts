@@ -5,7 +5,9 @@ import { describe, test } from 'vitest';
 import { withCase, withCrashOf } from '../support/cases.ts';
 import { withHang } from '../support/incidents.ts';
 import { jdksOf, ROOT } from '../support/jdks.ts';
-import { expectTranscript, snapshotOfCase } from '../support/triage.ts';
+import { hasShop } from '../support/servers.ts';
+import { withHungShop } from '../support/shop.ts';
+import { expectTranscript, sampledSnapshot, snapshotOfCase } from '../support/triage.ts';
 
 const SECTIONS = readFileSync(join(ROOT, 'docs/cases.md'), 'utf8').split(/^## /m).slice(1);
 const NAMESPACE = process.getuid() === 0 ? '-m' : '-rm';
@@ -40,6 +42,14 @@ const INCIDENTS = {
       ({ deadlocks }) => deadlocks.length === 1,
       async ({ jvm }) => use(await snapshotOfCase(jvm, 'app.core')),
     ),
+  'An exhausted pool': (jdk, use) =>
+    withHungShop('Jetty', jdk, { page: 'report', count: 35, hung: 30 }, async (jvm) =>
+      use(await sampledSnapshot(jvm, 'app.core')),
+    ),
+  'A CPU loop': (jdk, use) =>
+    withCase(jdk, ['--add-opens=java.base/java.util=ALL-UNNAMED'], 'MapSpin', async (jvm) =>
+      use(await sampledSnapshot(jvm, 'app.core')),
+    ),
   'Long young pauses': withSnapshot(['-XX:+UseParallelGC'], 'Ailments cards'),
 };
 
@@ -47,6 +57,8 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
   for (const section of SECTIONS) {
     const [title] = section.split('\n');
     const canRun = !title.includes('container') || spawnSync('unshare', [NAMESPACE, 'true']).status === 0;
-    test.runIf(canRun)(title, () => INCIDENTS[title](jdk, (image) => expectTranscript(section, dirname(image))));
+    test.runIf(canRun && (hasShop || !title.includes('pool')))(title, () =>
+      INCIDENTS[title](jdk, (image) => expectTranscript(section, dirname(image))),
+    );
   }
 });

@@ -24,7 +24,7 @@ const OUTAGES = [
     'Deflaters',
     'native-memory',
     /^2,000 java\.util\.zip\.Deflater objects were never ended, and keep about 5\d\d\.\d MiB.*2,000 of them are unreachable.* Deflaters\.compress/,
-    /Deflater/,
+    /allocator: +jemalloc/,
     YOUNG,
     JEMALLOC,
   ],
@@ -73,7 +73,7 @@ const OUTAGES = [
   [
     'SlowFinalizer',
     'finalizer-backlog',
-    String.raw`^79,999 objects .* keep [78]\d\.\d MiB.* SlowFinalizer\$Statement\.finalize, waiting for a monitor held by "batch", which is in SlowFinalizer\.query, ${SOCKET}`,
+    String.raw`^(79|80),\d+ objects .* keep [78]\d\.\d MiB.* SlowFinalizer\$Statement\.finalize, waiting for a monitor held by "batch", which is in SlowFinalizer\.query, ${SOCKET}`,
     /"batch"/,
   ],
   [

@@ -50,6 +50,6 @@ export function expectTranscript(page, cwd) {
 
 /** A snapshot with the two samples of the threads' CPU. */
 export async function sampledSnapshot(jvm, name = 'image') {
-  await json('snapshot', jvm.pid, '-o', jvm.path(name), '--force', '--sample', 1000);
+  await json('snapshot', jvm.pid, '-o', jvm.path(name), '--force', '--sample', 1);
   return jvm.path(name);
 }

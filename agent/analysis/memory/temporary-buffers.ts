@@ -9,7 +9,7 @@ import { quickThreadsOf } from '../image-threads.js';
 export interface TemporaryBuffers {
   count: number;
   bytes: number;
-  /** The bytes that the JDK's own count and its limit leave out, as they do from JDK 25. */
+  /** The bytes that the JDK's own count and its limit leave out, as they do from JDK 24. */
   uncounted: number;
 }
 

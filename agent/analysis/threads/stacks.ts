@@ -3,6 +3,7 @@
 import type { Address } from '../../base/address.js';
 import type { Task } from '../../base/task.js';
 import type { JavaClass } from '../../java/classes.js';
+import { isHub } from '../../java/hubs.js';
 import { Instance } from '../../java/instance.js';
 import type { ObjectReader } from '../../java/object-reader.js';
 import { callsOf, type StackFrame, type ThreadSnapshot } from '../../java/threads.js';
@@ -39,17 +40,10 @@ export function byStack<T extends ThreadSnapshot, Result>(examine: (thread: T) =
 
 export const hasGaps = (thread: ThreadSnapshot): boolean => callsOf(thread).some((entry) => 'gap' in entry);
 
-/** Everything leads to these, and they lead to everything. */
-const isHub = (type: JavaClass): boolean =>
-  type.kind === 'mirror' ||
-  (!type.isArray &&
-    ['Thread', 'ThreadGroup', 'ClassLoader', 'ref/Reference'].some((name) => type.extends(`java/lang/${name}`)));
-const hubs = new WeakMap<JavaClass, boolean>();
 const MOST_ELEMENTS = 64;
 
 function* fieldsOf(objects: ObjectReader, object: Address, type: JavaClass): Generator<Address> {
-  if (!hubs.has(type)) hubs.set(type, isHub(type));
-  if (hubs.get(type) || type.kind === 'primitiveArray' || type.kind === 'stackChunk') return;
+  if (isHub(type) || type.kind === 'primitiveArray' || type.kind === 'stackChunk') return;
   if (type.kind !== 'objectArray') {
     for (const offset of type.referenceOffsets) yield objects.referenceIn(object, offset);
     return;

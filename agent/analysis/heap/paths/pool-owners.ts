@@ -1,9 +1,11 @@
 // Names the owners of pools. The shortest path to an executor often goes through one of its own workers, which says nothing.
 
 import type { Address } from '../../../base/address.js';
-import { lowerBound } from '../../../base/column.js';
+import { Column, lowerBound } from '../../../base/column.js';
 import type { Task } from '../../../base/task.js';
-import { UNREACHED } from '../../../graph/graph.js';
+import { Paths, UNREACHED } from '../../../graph/graph.js';
+import { isHub } from '../../../java/hubs.js';
+import { isApplicationName } from '../../../java/libraries/packages.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
 import { HolderPaths, type PathName } from './holder-paths.js';
 import { fieldStep } from './step-text.js';
@@ -37,11 +39,43 @@ function distanceTo(graph: ObjectGraph, node: number, pool: number): number {
   return steps;
 }
 
+/** How far from one of the application's static fields a pool may be, and how many objects that search goes through. */
+const NEAR_STATICS = { steps: 6, objects: 200_000 } as const;
+
+/** The paths from the application's own static fields, which its authors know best, to those of the pools that are near one. */
+function pathsFromStatics(graph: ObjectGraph, pools: readonly Address[], task: Task): Map<Address, PathName> {
+  const { classes } = graph.objects;
+  const mirrors = classes.loaded.flatMap((type) =>
+    !type.isArray && isApplicationName(type.name) ? graph.nodeAt(type.mirror) : [],
+  );
+  const wanted = new Set(pools.map((pool) => graph.nodeAt(pool)));
+  const previous = new Int32Array(graph.root + 1).fill(UNREACHED);
+  const steps = new Map(mirrors.filter((node) => node >= 0).map((node) => [node, 0]));
+  for (const node of steps.keys()) previous[node] = graph.root;
+  // A Map is iterated in the order of insertion, also into what is added meanwhile, so it is the queue.
+  for (const [node, count] of steps) {
+    if (count === NEAR_STATICS.steps || (count > 0 && (isHub(graph.typeOf(node)) || wanted.has(node)))) continue;
+    for (const target of graph.targetsOf(node)) {
+      if (previous[target] !== UNREACHED || steps.size > NEAR_STATICS.objects) continue;
+      previous[target] = node;
+      steps.set(target, count + 1);
+    }
+  }
+  const names = new HolderPaths(graph, task, new Paths(new Column(previous)));
+  return new Map(
+    pools.flatMap((pool) => {
+      const node = graph.nodeAt(pool);
+      const path = names.describe(node);
+      return path ? [[pool, names.isHeldDirectly(node) ? path : { ...path, holder: `${path.holder}[*]` }]] : [];
+    }),
+  );
+}
+
 /** For each of these live pools, the path to it from outside itself. One that only its own threads keep alive has none. */
 export function ownersOfPools(graph: ObjectGraph, pools: readonly Address[], task: Task): Map<Address, PathName> {
   const names = new HolderPaths(graph, task);
-  const owners = new Map<Address, PathName>();
-  const nodes = pools.map((pool) => graph.nodeAt(pool)).filter((node) => node >= 0);
+  const owners = pathsFromStatics(graph, pools, task);
+  const nodes = pools.flatMap((pool) => (owners.has(pool) ? [] : graph.nodeAt(pool))).filter((node) => node >= 0);
   for (const [pool, referrers] of nodes.length > 0 ? referrersOf(graph, nodes) : []) {
     const [nearest] = referrers
       .map((node) => ({ node, steps: distanceTo(graph, node, pool) }))

@@ -134,7 +134,7 @@ export const ZLIB_STREAMS: Rule = {
           ...path,
           maker: isDump(image) ? undefined : busiestCaller(image, (call) => call === `${name}.<init>`, figures.count),
         },
-        next: ['why', '--class', name],
+        next: path ? ['why', '--class', name] : [isDump(image) ? 'histo' : 'footprint'],
         subjects: [name],
         explains: [name],
       })),

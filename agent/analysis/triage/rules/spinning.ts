@@ -112,7 +112,8 @@ function spinFinding(scene: Scene, spinners: readonly Spinner[], severity: Sever
     },
     cause: { ...blame(thread), ...(cause?.is === 'cycle' && scene.pathOf(cause.object)) },
     quote: cause?.is === 'regex' ? cause.pattern : undefined,
-    next: showThread(thread),
+    // A map with a cycle cannot be shown as a value.
+    next: showThread(thread).filter((word) => word !== '--locals' || cause?.is !== 'cycle'),
     // Unless the heap shows why it spins, a finding about those who wait for it says all that this one does.
     subjects: cause ? [] : subjects,
     explains: [...subjects, 'throttling'],
