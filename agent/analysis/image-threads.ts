@@ -12,7 +12,7 @@ import type { Dump } from '../hprof/dump.js';
 import { type DumpFrame, type DumpThread, describeDumpThread, listedThreads } from '../hprof/threads.js';
 import type { VmLocks, Wait } from '../java/threads.js';
 import { isDump, type JavaImage, javaHeapOf } from './image.js';
-import { findHandOffs, type HandOffs } from './threads/hand-offs.js';
+import { allWaits, findHandOffs, type HandOffs } from './threads/hand-offs.js';
 import { type ThreadsAndLocks, withThreadsInHeap } from './threads/in-heap.js';
 import { PoolFinder, type PoolUse } from './threads/pool-use.js';
 import type { Stacks } from './threads/stacks.js';
@@ -88,8 +88,7 @@ export function waitsAmong(image: JavaImage, threads: readonly ImageThread[], ta
     : waitsOf(image, threads.filter(isVmThread), task);
   const pools = new PoolFinder(stacks).ofThreads();
   const { waits, resting } = findHandOffs(stacks, pools, locks);
-  for (const [thread, wait] of waits) locks.set(thread, wait);
-  return { waits: locks, resting, pools };
+  return { waits: allWaits(locks, waits), resting, pools };
 }
 
 /** Whether a thread waits for a monitor, and the image does not say for which, or who has it. */

@@ -55,6 +55,8 @@ export interface LoanFate {
   readonly keptBy?: PathName;
   /** No thread has it, and none that was not searched can. */
   readonly isLeaked: boolean;
+  /** Nothing refers to its handle any more, so nothing can close it. */
+  readonly isDropped: boolean;
   readonly heldMs?: number;
   /** The pool does not record when it was lent, only a time before that. */
   readonly isAtMost?: boolean;
@@ -90,6 +92,17 @@ function threadAtStartOf(graph: ObjectGraph, node: number, { threads }: Stacks<I
   return thread && !isIdleWorker(thread) ? (thread.carries ?? thread) : undefined;
 }
 
+/** Whether a node's path goes through a task that an executor has yet to run. */
+function isWithTask(graph: ObjectGraph, node: number): boolean {
+  for (let each = node; each !== graph.root && graph.typeOf(each).kind !== 'mirror'; each = graph.paths.before(each)) {
+    const from = graph.paths.before(each);
+    const isOfExecutor = from !== graph.root && poolReaderOf(graph.typeOf(from))?.kind === 'executor';
+    if (isOfExecutor && /^(workQueue|workQueues|queues|_jobs)$/.test(graph.edgeName(from, each))) return true;
+    if (/\$(DelayedWorkQueue|ScheduledFutureTask|WorkQueue)$/.test(graph.typeOf(each).name)) return true;
+  }
+  return false;
+}
+
 /** Without the graph, only the search from each thread's frames is made. */
 export function loansOf(
   image: JavaImage,
@@ -98,7 +111,7 @@ export function loansOf(
   withGraph: boolean,
 ): LoanFate[] {
   if (use.lent === 0) return [];
-  const { task, objects } = stacks;
+  const { task } = stacks;
   const { threads, isComplete } = borrowersOf(stacks, use);
   const graph = withGraph ? objectGraph(javaHeapOf(image), task) : undefined;
   const handles = graph ? liveHandles(graph, use, task) : new Map<Address, number>();
@@ -106,8 +119,8 @@ export function loansOf(
   const known = [...new Set([...threads.keys(), ...handles.keys()])];
   const loans: readonly Partial<Loan>[] =
     use.loans ?? Array.from({ length: use.lent }, (_, index) => ({ connection: known[index] }));
-  const isTraceable =
-    use.loans !== undefined || objects.classes.loaded.some(({ internalName }) => use.reader.handles.test(internalName));
+  const hasHandles = use.hasHandles;
+  const isTraceable = use.loans !== undefined || hasHandles;
   // A stack that is not all known may have any connection, unless the graph shows that nothing has its handle.
   const isSearched =
     isComplete && !stacks.threads.some((thread) => thread.facts?.state !== 'RUNNABLE' && hasGaps(thread));
@@ -125,6 +138,14 @@ export function loansOf(
   return fates.map(({ handle, thread: nearest, ...fate }) => {
     const thread = nearest && !use.waiters.includes(nearest) && isKeeper(nearest) ? undefined : nearest;
     const keptBy = thread || handle === undefined ? undefined : names?.describe(handle);
-    return { ...fate, thread, keptBy, isLeaked: !thread && isTraceable && isSearched };
+    const isQueued = graph !== undefined && handle !== undefined && isWithTask(graph, handle);
+    const isDropped = !thread && graph !== undefined && hasHandles && handle === undefined;
+    return {
+      ...fate,
+      thread,
+      keptBy,
+      isDropped,
+      isLeaked: isDropped || (!thread && !isQueued && isTraceable && isSearched),
+    };
   });
 }

@@ -11,7 +11,7 @@ import type { Task } from '../base/task.js';
 
 /** A thread, or a lent connection, of one pool. */
 export interface PoolMember {
-  /** A `leaked` connection is with no thread. One that is `lent` may be with a thread that could not be searched. */
+  /** A `leaked` connection is with no thread. One that is `lent` is with a queued task, or may be with a thread that was not searched. */
   readonly role: 'busy' | 'pinned' | 'serving' | 'idle' | 'borrower' | 'leaked' | 'lent' | 'waiter';
   readonly thread?: string;
   /** That thread's innermost frame of the application. */
@@ -70,9 +70,10 @@ export function poolsOf(image: JavaImage, task: Task): Pool[] {
     const { name, max } = use;
     if (use.kind === 'connections') {
       const loans = loansOf(image, stacks, use, true).map(
-        ({ thread, isLeaked, keptBy, connection, ...times }): PoolMember => ({
+        ({ thread, isLeaked, keptBy, connection, heldMs, isAtMost }): PoolMember => ({
           ...(thread ? memberOf('borrower', thread) : { role: isLeaked ? 'leaked' : 'lent' }),
-          ...times,
+          heldMs,
+          isAtMost,
           connection: connection || undefined,
           keptBy: keptBy?.holder,
         }),

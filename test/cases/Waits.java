@@ -73,6 +73,22 @@ public class Waits {
                     start("session", 1, in::read);
                 }
                 break;
+            case "any": onEachWorker(() -> pool.invokeAny(Collections.singleton(() -> 1))); break;
+            case "lost-permits": start("request", 14, () -> { permits.acquire(); if (spins > 0) permits.release(); }); break;
+            case "permit-consumers": start("consumer", 14, () -> { while (true) permits.acquire(); }); break;
+            case "stream": start("batch", 1, () -> java.util.stream.IntStream.range(0, 10_000).parallel().forEach(n -> compute())); break;
+            case "try-lock":
+                Lock lock = new ReentrantLock();
+                start("request", 1, () -> { lock.lock(); other.submit(() -> lock.tryLock(1, TimeUnit.HOURS)).get(); });
+                break;
+            case "timer":
+                ScheduledExecutorService timers = Executors.newScheduledThreadPool(1);
+                other.execute(() -> {
+                    CompletableFuture<Integer> answer = CompletableFuture.supplyAsync(() -> 1, other);
+                    timers.schedule(() -> answer.complete(0), 1, TimeUnit.HOURS);
+                    answer.join();
+                });
+                break;
             case "files": case "none": break;
             default: throw new IllegalArgumentException(args[0]);
         }

@@ -17,7 +17,7 @@ const OUTAGES = [
   [
     'Backlog',
     'stuck-threads',
-    String.raw`^All 2 workers of Backlog\.watchers are stuck in Backlog\.poll, ${SOCKET} with no timeout; 329,998 tasks made in Backlog\.tick wait in its unbounded queue, which retains`,
+    String.raw`^Both workers of Backlog\.watchers are stuck in Backlog\.poll, ${SOCKET} with no timeout; 329,998 tasks made in Backlog\.tick wait in its unbounded queue, which retains`,
     /at Backlog\.poll.*\n.*Backlog\$App/,
   ],
   [
@@ -144,6 +144,18 @@ const OUTAGES = [
     /^All 4 workers of Waits\.pool are stuck .* a future that depends on a task in that pool's own queue/,
     /still queued/,
   ],
+  [
+    'Waits any',
+    'stuck-threads',
+    /^All 4 workers of Waits\.pool are stuck .* probably depends on a task in that pool's own queue/,
+    /still queued/,
+  ],
+  [
+    'Waits lost-permits',
+    'stuck-threads',
+    /^12 threads.* a permit of Waits\.permits, to be released by no known thread/,
+    /Semaphore/,
+  ],
   ['Waits stages', 'deadlock', /^All 4 workers of Waits\.pool are deadlocked/, /Found 1 deadlock/],
   [
     'Waits two-pools',
@@ -180,8 +192,8 @@ test.each(
 );
 
 test.each(
-  ['moving', 'computing', 'throttled', 'consumers', 'clients'].flatMap((mode) =>
-    sample(jdks).map((jdk) => ({ jdk, mode })),
+  ['moving', 'computing', 'throttled', 'consumers', 'permit-consumers', 'clients', 'stream'].flatMap((mode) =>
+    sample(jdksOf(8, 11, 17, 21, 25, 27)).map((jdk) => ({ jdk, mode })),
   ),
 )('$mode is healthy, alone and in a pair, on $jdk.name', ({ jdk, mode }) =>
   withCase(jdk, [], `Waits ${mode}`, async (jvm) => {
@@ -220,9 +232,11 @@ describe.each(sample(jdksOf(21, 22, 24, 25, 27)))('virtual threads on $name', (j
     withCase(jdk, TWO_CARRIERS, 'PinnedVirtual pinned', async (jvm) => {
       const image = await sampledSnapshot(jvm);
       const finding =
-        /^All 2 workers of the virtual threads' scheduler are pinned by virtual threads that are stuck in PinnedVirtual\.fetch/;
+        /^Both workers of the virtual threads' scheduler are pinned by virtual threads that are stuck in PinnedVirtual\.fetch/;
       await expectCause(image, 'stuck-threads', finding, /<clinit>/);
-      expect((await ask('pools', image)).rows[0]).toMatchObject({ busy: 2, queued: 30, state: 'saturated, 2 pinned' });
+      // The JDK's pollers are virtual threads too.
+      const queued = expect.toSatisfy((count) => count >= 30 && count < 40);
+      expect((await ask('pools', image)).rows[0]).toMatchObject({ busy: 2, queued, state: 'saturated, 2 pinned' });
     }));
 });
 
@@ -288,17 +302,24 @@ describe.each(sample(jdksOf(8, 11, 17, 25)))('on $name', (jdk) => {
       const { rows } = await ask('triage', core);
       expect(aboveLow(rows)).toMatchObject([{ kind: 'crash', evidence: { because: { type: 'stuck-threads' } } }]);
       expect(rows[0].finding).toMatch(
-        /OutOfMemoryError.*\. All 2 workers of Backlog\.watchers .* made in Backlog\.tick/,
+        /OutOfMemoryError.*\. Both workers of Backlog\.watchers .* made in Backlog\.tick/,
       );
     }));
 
   test.each([
-    ['backend', /nothing has moved since the earlier image/],
-    ['spin', /^"spinner-1" is spinning in Waits\.spin.* in the earlier image/],
-  ])('a second image makes %s sure', (mode, finding) =>
+    ['backend', 'high', /nothing has moved since the earlier image/],
+    ['spin', 'medium', /^"spinner-1" is spinning in Waits\.spin.* in the earlier image/],
+  ])('a second image makes %s sure', (mode, severity, finding) =>
     withCase(jdk, [], `Waits ${mode}`, async (jvm) => {
       const images = [await sampledSnapshot(jvm, 'before'), await sampledSnapshot(jvm, 'after')];
-      expect(await firstOf(...images)).toMatchObject({ severity: 'high', finding: expect.stringMatching(finding) });
+      expect(await firstOf(...images)).toMatchObject({ severity, finding: expect.stringMatching(finding) });
+    }),
+  );
+
+  test.each(['try-lock', 'timer'])('the cycle of %s will end, and is no deadlock', (mode) =>
+    withCase(jdk, [], `Waits ${mode}`, async (jvm) => {
+      const { rows, summary } = await ask('threads', await jvm.abort(), '--blocked');
+      expect([rows.some(({ waitsFor }) => waitsFor?.kind === 'future'), summary.deadlocks]).toEqual([true, []]);
     }),
   );
 

@@ -95,14 +95,21 @@ describe.runIf(hasShop)('with the real libraries', () => {
         expectOnly(
           jvm,
           'pool-exhausted',
-          /so they have leaked, kept by shop\.Orders\.exports/,
+          /so they have probably leaked, kept by shop\.Orders\.exports/,
           /shop\.Orders\.exports/,
         ),
       ));
 
+    test('connections that queued tasks have are not leaked', () =>
+      withHungShop(server, jdk, { page: 'confirm', count: 8, hung: 3 }, async (jvm) => {
+        const image = await sampledSnapshot(jvm);
+        expect((await ask('triage', image)).rows).toMatchObject([{ kind: 'pool-exhausted', severity: 'low' }]);
+        expect((await connectionsIn(image)).loans.map(({ role }) => role)).toEqual(Array(5).fill('lent'));
+      }));
+
     test('borrowers that each want a second connection', () =>
       withHungShop(server, jdk, { page: 'audit', count: 12, hung: 12 }, (jvm) =>
-        expectOnly(jvm, 'pool-exhausted', /5 threads that have one wait for a second/, /borrower/),
+        expectOnly(jvm, 'pool-exhausted', /12 threads wait for one.* and 5 of those already have one/, /borrower/),
       ));
 
     test('a regular expression that backtracks', () =>

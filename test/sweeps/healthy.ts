@@ -2,7 +2,7 @@
 import { findingsOfHealthy, HEALTHY } from '../support/healthy.ts';
 import { jdksOf } from '../support/jdks.ts';
 
-const [count = 20, ...chosen] = process.argv.slice(2);
+const [count = 20, ...chosen] = process.argv.slice(3);
 for (const name of chosen.length > 0 ? chosen : Object.keys(HEALTHY)) {
   const results = await findingsOfHealthy(name, jdksOf(HEALTHY[name].major)[0], Number(count));
   const rows = results.flatMap(({ images, rows: own }) => own.map((row) => ({ images, ...row })));

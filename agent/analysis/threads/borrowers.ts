@@ -62,14 +62,13 @@ class Search<T extends ThreadSnapshot> {
     const { objects } = this.stacks;
     const inFrames = new Set(frames.flatMap((frame) => this.stacks.referencesIn(thread, frame)));
     const locals = thread.object === 0 ? [] : threadLocalValues(new Instance(objects, thread.object));
-    const hasHandles = objects.classes.loaded.some(({ internalName }) => this.use.reader.handles.test(internalName));
     searchNear(objects, [...inFrames, ...locals], NEAR, (object, type, steps) => {
       const loan = this.byEntry.get(object);
       // HikariCP keeps the entries that a thread once had in a ThreadLocal, so an entry counts only in a frame.
       if (loan && inFrames.has(object)) this.note(loan.connection, thread, steps);
       if (loan || poolReaderOf(type)) return false;
       if (this.lent?.has(object)) {
-        if (!hasHandles || steps <= STEPS_IN_DRIVER) this.note(object, thread, steps);
+        if (!this.use.hasHandles || steps <= STEPS_IN_DRIVER) this.note(object, thread, steps);
         return false;
       }
       if (!this.isHandle.has(type)) this.isHandle.set(type, isKindOf(type, this.use.reader.handles));

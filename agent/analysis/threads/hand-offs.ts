@@ -8,7 +8,7 @@ import { OWNABLE } from '../../java/concurrent/locks.js';
 import { callsOf, type HandOff, isFrame, type ThreadSnapshot, type Wait } from '../../java/threads.js';
 import { Actors } from './actors.js';
 import { borrowersOf } from './borrowers.js';
-import { applicationFrames, isAt, isWaiting, jdkFramesOf } from './frames.js';
+import { applicationFrames, hasFrame, isAt, isWaiting, jdkFramesOf } from './frames.js';
 import { type ExecutorUse, isIdleWorker, type PoolUse } from './pool-use.js';
 import { Producers } from './producers.js';
 import { byStack, objectsIn, type Stacks } from './stacks.js';
@@ -26,6 +26,8 @@ const MADE_IN: readonly [Kind, RegExp][] = [
   ['full queue', /^java\.util\.concurrent\.\w+(Queue|Deque)\.(put|offer|transfer|tryTransfer)\w*$/],
   ['empty queue', /^java\.util\.concurrent\.\w+(Queue|Deque)\.(take|poll)\w*$/],
 ];
+/** Its queue, which `invokeAny` uses too, is filled by the tasks as they end. */
+const COMPLETION_SERVICE = /^java\.util\.concurrent\.ExecutorCompletionService\./;
 const ANY_CONDITION = /^java\.lang\.Object\.wait$/;
 /** Only so many distinct objects are looked for in frames. Each of a million virtual threads may wait for one of its own. */
 const MOST_OBJECTS = 2000;
@@ -108,7 +110,8 @@ class HandOffFinder<T extends ThreadSnapshot> {
     if (kind.endsWith('queue') && blocker !== 0 && this.stacks.objects.classOf(blocker).extends(OWNABLE))
       return undefined;
     const address = this.objectOf(kind, members[0]) ?? blocker;
-    const { runner, executor, isTimed } = producers.of(blocker) ?? {};
+    const { runner, executor, isTimed: hasTimeout } = producers.of(blocker) ?? {};
+    const isTimed = hasTimeout || ((runner ?? executor) && producers.hasTimer(address)) || undefined;
     if (runner) return { kind, address, holders: [runner], isTimed };
     if (executor) return { kind, address, isTimed, ...queuedIn(executor) };
     // A thread that submits to a full executor waits for its workers.
@@ -116,7 +119,8 @@ class HandOffFinder<T extends ThreadSnapshot> {
     if (owner) return { kind, address, holders: owner.threads, mayGetWorker: owner.canGrow };
     const isMember = new Set(members);
     const holders = address === 0 ? [] : this.actors.of(kind, address, (thread) => isMember.has(thread));
-    const queue = holders.length === 0 && (kind === 'latch' || kind === 'future') && producers.queueWith(address);
+    const awaitsTask = kind === 'latch' || kind === 'future' || hasFrame(members[0], COMPLETION_SERVICE);
+    const queue = holders.length === 0 && awaitsTask && producers.queueWith(address);
     return { kind, address, isInferred: true, ...(queue ? queuedIn(queue) : { holders }) };
   }
 
@@ -153,4 +157,21 @@ export function findHandOffs<T extends ThreadSnapshot>(
   finder.addConnectionWaits();
   stacks.task.attempt('the waits for futures and queues', () => finder.addOtherWaits());
   return finder;
+}
+
+/**
+ * Both kinds of wait together. As in jstack, a timed wait for a lock can be part of a deadlock of locks. It is none in a cycle that goes
+ * through a future.
+ */
+export function allWaits<T extends ThreadSnapshot>(
+  locks: ReadonlyMap<T, Wait<T>>,
+  handOffs: ReadonlyMap<T, Wait<T>>,
+): Map<T, Wait<T>> {
+  const waits = new Map(handOffs);
+  for (const [thread, wait] of locks) {
+    const reached = new Set(thread.facts?.state === 'TIMED_WAITING' ? wait.holders : []);
+    for (const holder of reached) for (const next of locks.get(holder)?.holders ?? []) reached.add(next);
+    waits.set(thread, [...reached].some((holder) => handOffs.has(holder)) ? { ...wait, isTimed: true } : wait);
+  }
+  return waits;
 }

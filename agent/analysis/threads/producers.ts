@@ -2,7 +2,13 @@
 
 import type { Address } from '../../base/address.js';
 import { UnknownVersion } from '../../java/concurrent/checked.js';
-import { isPendingCompletable, runnerOf, visitDependents, workIn } from '../../java/concurrent/futures.js';
+import {
+  completionQueueOf,
+  isPendingCompletable,
+  runnerOf,
+  visitDependents,
+  workIn,
+} from '../../java/concurrent/futures.js';
 import { Instance } from '../../java/instance.js';
 import { isFrame, type ThreadSnapshot } from '../../java/threads.js';
 import { NEAR_OBJECT } from './actors.js';
@@ -27,6 +33,7 @@ const MOST_TASKS_SEARCHED = 1000;
 export class Producers<T extends ThreadSnapshot> {
   private readonly found = new Map<Address, Producer<T>>();
   private lazyReferrers?: Map<Address, ExecutorUse<T>>;
+  private lazyTimers?: Map<Address, ExecutorUse<T>>;
 
   /** `wanted` are the futures that threads wait for, or the Signallers on which they park. */
   constructor(
@@ -50,8 +57,14 @@ export class Producers<T extends ThreadSnapshot> {
 
   /** The executor that has a queued task which refers to this object, and so may be the one to act on it. */
   queueWith(object: Address): ExecutorUse<T> | undefined {
-    this.lazyReferrers ??= this.findReferrers();
+    this.lazyReferrers ??= this.findReferrers(this.executors.filter(({ isScheduled }) => !isScheduled));
     return this.lazyReferrers.get(object);
+  }
+
+  /** Whether a scheduled task refers to this future. That is how a timeout is written by hand. */
+  hasTimer(future: Address): boolean {
+    this.lazyTimers ??= this.findReferrers(this.executors.filter(({ isScheduled }) => isScheduled));
+    return this.lazyTimers.has(future);
   }
 
   private addRunners(): void {
@@ -87,17 +100,22 @@ export class Producers<T extends ThreadSnapshot> {
     }
   }
 
-  private findReferrers(): Map<Address, ExecutorUse<T>> {
+  private findReferrers(executors: readonly ExecutorUse<T>[]): Map<Address, ExecutorUse<T>> {
     const referrers = new Map<Address, ExecutorUse<T>>();
-    for (const executor of this.executors.filter(({ isScheduled }) => !isScheduled)) {
+    for (const executor of executors) {
       let count = 0;
       for (const task of this.tasksOf(executor)) {
         if (++count > MOST_TASKS_SEARCHED) break;
         // A task has the object in a field, or has captured it. The synchronizer is one step further.
-        searchNear(this.stacks.objects, [workIn(task).address], { ...NEAR_OBJECT, steps: 2 }, (object) => {
-          referrers.set(object, executor);
-          return true;
-        });
+        searchNear(
+          this.stacks.objects,
+          [workIn(task).address, ...completionQueueOf(task)],
+          { ...NEAR_OBJECT, steps: 2 },
+          (object) => {
+            referrers.set(object, executor);
+            return true;
+          },
+        );
       }
     }
     return referrers;

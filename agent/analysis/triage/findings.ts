@@ -135,7 +135,13 @@ export interface Figures {
   /** Each thread of the cycle waits for the next. */
   deadlock: { cycle: readonly { thread: string; waitsFor: Wait['kind'] }[]; unlistedDeadlocks: number };
   /** Every worker of a pool waits for a task in that pool's queue, or for another worker that does. */
-  'pool-deadlock': { pool: string; workers: number; waitingForTasks: number; queued: number };
+  'pool-deadlock': {
+    pool: string;
+    workers: number;
+    waitingForTasks: number;
+    queued: number;
+    unlistedDeadlocks: number;
+  };
   /** A pool has no connection to give. `chain` starts at one of the threads that have one. */
   'pool-exhausted': {
     pool: string;
@@ -143,7 +149,9 @@ export interface Figures {
     lent: number;
     max: number | undefined;
     waiters: Waiters | undefined;
+    /** The connections that no thread has, and those of them that nothing refers to. */
     leaked: number;
+    dropped: number;
     /** How many of the threads that have a connection wait for another. */
     nested: number;
     oldest?: { ms: number; isAtMost?: boolean };

@@ -4,7 +4,6 @@ import type { Address } from '../../base/address.js';
 import { reportedElsewhere } from '../../base/errors.js';
 import { resolveOnceWithProblems } from '../../base/resolver.js';
 import { Task } from '../../base/task.js';
-import { withoutLambda } from '../../formats/classfile/class-names.js';
 import type { Wait } from '../../java/threads.js';
 import type { Vm } from '../../typedb/vm.js';
 import { objectGraph } from '../heap/graph/build-graph.js';
@@ -30,6 +29,9 @@ import type { TriageInput } from './rule.js';
 
 export type Waits = ReadonlyMap<ImageThread, Wait<ImageThread>>;
 
+/** `Executors.newSingleThreadExecutor` gives a wrapper, which has the pool in this field. */
+const WRAPPERS_FIELD = /\.e$/;
+
 export const nameOf = ({ name, facts }: ImageThread): string => name || `#${facts?.id}`;
 
 /** A thread's name, with `*` for its numbers. */
@@ -37,7 +39,7 @@ export const namePattern = ({ name }: ImageThread): string => name.replace(/[\da
 
 export function frameOf(thread: ImageThread): string | undefined {
   const frame = applicationFrame(thread);
-  return frame && withoutLambda(frameName(frame));
+  return frame && frameName(frame);
 }
 
 export const blame = (thread: ImageThread): Cause => ({ thread: nameOf(thread), frame: frameOf(thread) });
@@ -134,7 +136,7 @@ export function sceneOf(input: Pick<TriageInput, 'image' | 'earlier' | 'task' | 
       const path =
         name?.startsWith('the ') || !this.graph ? undefined : poolOwners(image, stacks, [address]).get(address);
       const simple = className.replace(/.*\./, '');
-      if (path && !path.holder.startsWith('thread "')) return path.owner ?? path.holder;
+      if (path && !path.holder.startsWith('thread "')) return (path.owner ?? path.holder).replace(WRAPPERS_FIELD, '');
       if (name) return name.startsWith('the ') ? name : `the ${simple} "${name}"`;
       return pool.kind === 'executor' && pool.threads.length > 0
         ? `the pool "${namePattern(pool.threads[0])}"`

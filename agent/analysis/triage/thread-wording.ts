@@ -47,7 +47,8 @@ const waitingFor = (waiters: Waiters, lock: Wait['kind']): string =>
   `${someThreads(waiters)} ${waiters.count === 1 ? 'waits' : 'wait'} for ${WAITS_FOR[lock]}`;
 const isOrAre = (count: number): string => (count === 1 ? 'is' : 'are');
 
-const allWorkers = (count: number): string => (count === 1 ? 'The one worker' : `All ${grouped(count)} workers`);
+const allWorkers = (count: number): string =>
+  ['The one worker', 'Both workers'][count - 1] ?? `All ${grouped(count)} workers`;
 
 function ioText({ action, method, kind, target, timeoutMs }: Extract<Activity, { on: 'io' }>): string {
   const isPlain = kind === 'file' || target?.startsWith(`${kind}:`);
@@ -134,22 +135,23 @@ function stuckSubject(
 }
 
 function exhaustedPool(figures: Figures['pool-exhausted'], cause: Cause): string {
-  const { pool, library, lent, max, waiters, leaked, nested, oldest, lastFailure, chain, progress } = figures;
+  const { pool, library, lent, max, waiters, leaked, dropped, nested, oldest, lastFailure, chain, progress } = figures;
+  const isProven = dropped > lent / 2 || (nested > 0 && nested === lent);
   const isFull = max !== undefined && lent >= max;
   const age = oldest && `, the oldest for ${oldest.isAtMost ? 'up to ' : ''}${seconds(oldest.ms / 1000)}`;
-  const fate = cause.holder ? `kept by ${cause.owner ?? cause.holder}` : 'never closed';
+  const fate = cause.holder ? `, kept by ${cause.owner ?? cause.holder}` : ', never closed';
   const some = leaked === lent ? 'any of them, so they have' : `${grouped(leaked)} of them, so those have`;
   return clauses(
     isFull
       ? `The ${library} pool ${pool} is exhausted: ${lent === 1 ? 'its one connection is' : `all ${grouped(lent)} connections are`} lent${age ?? ''}`
       : `The ${library} pool ${pool} has lent ${grouped(lent)}${max === undefined ? '' : ` of its ${grouped(max)}`} connections, and is getting no more`,
-    leaked > 0 && `no thread has ${some} leaked, ${fate}${cause.maker ? `, probably by ${cause.maker}` : ''}`,
-    nested > 0 && `${plural(nested, 'thread')} that ${nested === 1 ? 'has one waits' : 'have one wait'} for a second`,
+    leaked > 0 &&
+      `no thread has ${some} ${dropped < leaked ? 'probably ' : ''}leaked${cause.holder || dropped > 0 ? fate : ''}${cause.maker ? `, probably by ${cause.maker}` : ''}`,
     chain && `"${chain[0].thread}" has one, and is${inFrame(chain[0].frame)}, ${chainText(chain)}`,
     !isFull && lastFailure && `its last attempt to connect threw ${lastFailure}`,
     waiters &&
-      `${plural(waiters.count, 'thread')} ${waiters.count === 1 ? 'waits' : 'wait'} for one${inFrame(waiters.frame)}`,
-    leaked <= lent / 2 && nested < lent + Number(lent === 0) && progressText(progress),
+      `${plural(waiters.count, 'thread')} ${waiters.count === 1 ? 'waits' : 'wait'} for one${inFrame(waiters.frame)}${nested > 0 ? `, and ${grouped(nested)} of those already ${nested === 1 ? 'has' : 'have'} one` : ''}`,
+    !isProven && progressText(progress),
   );
 }
 
@@ -188,7 +190,7 @@ export const THREAD_SENTENCES = {
     const others = unlistedDeadlocks > 0 ? ` (and ${plural(unlistedDeadlocks, 'more deadlock')})` : '';
     return `${plural(cycle.length, 'thread')} ${isOrAre(cycle.length)} deadlocked: "${thread}"${inFrame(frame)} ${steps.join(', which ')}${rest}${others}`;
   },
-  'pool-deadlock'({ pool, workers, waitingForTasks, queued }, { thread, frame }) {
+  'pool-deadlock'({ pool, workers, waitingForTasks, queued, unlistedDeadlocks }, { thread, frame }) {
     const rest = workers - waitingForTasks;
     const who =
       rest === 0 && workers > 1
@@ -198,6 +200,7 @@ export const THREAD_SENTENCES = {
       `${allWorkers(workers)} of ${pool} ${isOrAre(workers)} deadlocked: ${who} ${who !== 'each' && waitingForTasks > 1 ? 'wait' : 'waits'}${inFrame(frame)} for a future whose task is in that pool's own queue, which has ${plural(queued, 'task')}`,
       rest > 0 &&
         `the ${rest === 1 ? 'other one waits' : `other ${grouped(rest)} wait`} behind that, for a monitor, a lock or a task`,
+      unlistedDeadlocks > 0 && `there ${isOrAre(unlistedDeadlocks)} ${plural(unlistedDeadlocks, 'more deadlock')}`,
     );
   },
   'pool-exhausted': exhaustedPool,

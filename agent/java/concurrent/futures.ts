@@ -62,3 +62,9 @@ export function workIn(task: Instance): Instance {
   }
   return work;
 }
+
+/** For a task of an ExecutorCompletionService, the queue that it adds itself to when it ends. */
+export function completionQueueOf(task: Instance): Address[] {
+  if (task.type.internalName !== `${CONCURRENT}ExecutorCompletionService$QueueingFuture`) return [];
+  return [(task.has('completionQueue') ? task : task.follow('this$0')).reference('completionQueue')];
+}

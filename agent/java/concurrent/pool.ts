@@ -54,6 +54,8 @@ export interface ConnectionPool {
   readonly lent: number;
   /** Undefined if the pool only counts them. */
   readonly loans: readonly Loan[] | undefined;
+  /** Whether the application gets each connection in one of its reader's `handles`. */
+  readonly hasHandles: boolean;
   /** The class of the exception with which it last failed to connect. */
   readonly lastFailure?: string;
 }

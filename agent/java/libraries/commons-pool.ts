@@ -8,6 +8,10 @@ import type { ConnectionPool, ConnectionPoolReader, Loan } from '../concurrent/p
 const NANOS_PER_MS = 1e6;
 const limit = (max: number): number | undefined => (max < 0 ? undefined : max);
 
+/** Other libraries, such as Jedis, lend the pooled object itself. */
+const isOfDbcp = (pool: Checked, factory: string): boolean =>
+  pool.optional(factory)?.is(/\/dbcp2?\/PoolableConnectionFactory$/) === true;
+
 /** Version 2.10 changed the time from a long to an Instant. */
 function borrowedAt(entry: Checked): number {
   if (entry.has('lastBorrowTime')) return entry.number('lastBorrowTime');
@@ -24,7 +28,14 @@ const loanOf = (entry: Checked): Loan => ({
 function readVersion2(pool: Checked): ConnectionPool {
   const entries = pool.object('allObjects').elements();
   const loans = entries.filter((entry) => entry.object('state').text('name') === 'ALLOCATED').map(loanOf);
-  return { kind: 'connections', max: limit(pool.number('maxTotal')), size: entries.length, lent: loans.length, loans };
+  return {
+    kind: 'connections',
+    max: limit(pool.number('maxTotal')),
+    size: entries.length,
+    lent: loans.length,
+    loans,
+    hasHandles: isOfDbcp(pool, 'factory'),
+  };
 }
 
 export const COMMONS_POOL_2: ConnectionPoolReader = {
@@ -32,7 +43,7 @@ export const COMMONS_POOL_2: ConnectionPoolReader = {
   library: 'Commons Pool 2',
   classes: /\/pool2\/impl\/GenericObjectPool$/,
   borrowsIn: /\.pool2\.impl\.GenericObjectPool\.borrowObject$/,
-  handles: /\/dbcp2\/PoolingDataSource\$PoolGuardConnectionWrapper$/,
+  handles: /\/dbcp2\/(Pooling\w+\$PoolGuardConnectionWrapper|managed\/ManagedConnection)$/,
   behind: (handle) => handle.optional(handle.self.fieldAmong('connection', '_conn'))?.address,
   read: readVersion2,
 };
@@ -40,11 +51,18 @@ export const COMMONS_POOL_2: ConnectionPoolReader = {
 function readVersion1(pool: Checked): ConnectionPool {
   const lent = pool.number('_numActive');
   const size = lent + (pool.optional('_pool')?.number('_size') ?? 0);
-  return { kind: 'connections', max: limit(pool.number('_maxActive')), size, lent, loans: undefined };
+  return {
+    kind: 'connections',
+    max: limit(pool.number('_maxActive')),
+    size,
+    lent,
+    loans: undefined,
+    hasHandles: isOfDbcp(pool, '_factory'),
+  };
 }
 
 function behindVersion1(handle: Checked, pool: Address): Address | undefined {
-  const connection = handle.optional('delegate');
+  const connection = handle.optional('_conn');
   return connection?.optional('_pool')?.address === pool ? connection.address : undefined;
 }
 
@@ -53,7 +71,7 @@ export const COMMONS_POOL_1: ConnectionPoolReader = {
   library: 'Commons Pool 1',
   classes: /\/pool\/impl\/GenericObjectPool$/,
   borrowsIn: /\.pool\.impl\.GenericObjectPool\.borrowObject$/,
-  handles: /\/dbcp\/PoolingDataSource\$PoolGuardConnectionWrapper$/,
+  handles: /\/dbcp\/(Pooling\w+\$PoolGuardConnectionWrapper|managed\/ManagedConnection)$/,
   behind: behindVersion1,
   read: readVersion1,
 };

@@ -27,6 +27,7 @@ function read(pool: Checked): ConnectionPool {
     size: entries.length,
     lent: loans.length,
     loans,
+    hasHandles: true,
     lastFailure: pool.object('lastConnectionFailure').optional('value')?.self.type.name,
   };
 }

@@ -22,6 +22,7 @@ function read(pool: Checked): ConnectionPool {
     size: pool.number('size'),
     lent: loans.length,
     loans,
+    hasHandles: properties.number('useDisposableConnectionFacade') !== 0,
   };
 }
 

@@ -84,6 +84,11 @@ public class Orders {
         askWarehouse();
     }
     static void audit() throws Exception { try (Connection connection = database.getConnection()) { Thread.sleep(1000); list(); } }
+    static final java.util.concurrent.ScheduledExecutorService later = java.util.concurrent.Executors.newScheduledThreadPool(1);
+    static void confirm() throws Exception {
+        Connection connection = database.getConnection();
+        later.schedule(() -> { connection.close(); return null; }, 1, java.util.concurrent.TimeUnit.HOURS);
+    }
     static boolean redeem() { return COUPON.matcher(String.join("", Collections.nCopies(60, "a")) + "!").matches(); }
 
     public static void serve(String page) throws Exception {
@@ -93,6 +98,7 @@ public class Orders {
             case "reserve": reserve(); break;
             case "transact": transact(); break;
             case "audit": audit(); break;
+            case "confirm": confirm(); break;
             case "stock": askWarehouse(); break;
             case "redeem": redeem(); break;
             default: list();

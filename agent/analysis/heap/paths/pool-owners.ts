@@ -85,7 +85,7 @@ export function ownersOfPools(graph: ObjectGraph, pools: readonly Address[], tas
     const { node } = nearest;
     const { text, isStart } = fieldStep(graph.edgeName(node, pool));
     const holder = names.describe(node) as PathName;
-    const isElement = graph.typeOf(node).isArray || names.internals.ownerOf(node) !== node;
+    const isElement = graph.typeOf(node).isArray || names.internals.collectionAt(node) >= 0;
     const step = `${names.isHeldDirectly(node) ? '' : '[*]'}${text}`;
     const viaField = { holder: holder.holder + step, owner: holder.owner && graph.typeOf(node).name + text };
     if (isStart) owners.set(graph.addressOf(pool), { holder: text });

@@ -10,14 +10,16 @@ import { busiestCaller } from '../../vm/calls.js';
 import { chainFrom } from '../chain.js';
 import { findingIf, type Progress, type Severity, type TriageFinding } from '../findings.js';
 import { progressOf, SEVERITY_BY_PROGRESS } from '../progress.js';
-import type { Rule } from '../rule.js';
+import { type Rule, severityOf } from '../rule.js';
 import { frameOf, type Scene, sceneOf, waitersOf } from '../scene.js';
 
 /** Without a measure of progress, a pool's own timestamps tell that its connections do not come back. */
 const LONG_LOAN_MS = 5000;
 
-const FEW = 5;
+/** How many connections a full pool must have, if objects keep them and no thread waits yet. */
+const KEPT = { medium: 5, low: 1 } as const;
 
+const isNotRecent = ({ heldMs = Number.POSITIVE_INFINITY }: LoanFate): boolean => heldMs >= 1000;
 const isOld = ({ heldMs = 0, isAtMost }: LoanFate): boolean => heldMs >= LONG_LOAN_MS && !isAtMost;
 
 function severityOfPool(
@@ -27,17 +29,19 @@ function severityOfPool(
 ): Severity | undefined {
   const hasWaiters = use.waiters.length > 0;
   const leaked = loans.filter(({ isLeaked }) => isLeaked);
-  // A program that works with callbacks passes connections from task to task, and those come back within a second.
-  const isLeak = leaked.filter(({ heldMs = Number.POSITIVE_INFINITY }) => heldMs >= 1000).length > use.lent / 2;
-  if (isLeak && hasWaiters) return 'high';
+  const isMost = (some: readonly LoanFate[]): boolean => some.length > use.lent / 2;
+  // A connection has no handle for an instant as it changes hands, which can be most of a tiny pool.
+  const mayBeChangingHands = use.lent <= 2 && hasWaiters && progress.is === 'moving';
+  if (isMost(leaked.filter(({ isDropped }) => isDropped)) && !mayBeChangingHands) return hasWaiters ? 'high' : 'medium';
   // A program may keep each of its few connections for good, in an object that uses it.
-  if (isLeak) return leaked.every(({ keptBy }) => keptBy) && use.lent < FEW ? 'low' : 'medium';
-  if (!hasWaiters) return undefined;
+  if (!hasWaiters) return severityOf(isMost(leaked.filter(isNotRecent)) ? use.lent : 0, KEPT);
   if (loans.length > 0 && loans.every(({ thread }) => thread && use.waiters.includes(thread))) return 'high';
-  if (leaked.length > use.lent / 2 && progress.is !== 'moving') return 'medium';
-  return loans.length > 0 && loans.every(isOld) && progress.is === 'unmeasured'
-    ? 'medium'
-    : SEVERITY_BY_PROGRESS[progress.is];
+  const severity = SEVERITY_BY_PROGRESS[progress.is];
+  // A program that works with callbacks keeps connections in objects too, and its waiters move.
+  if (isMost(leaked.filter(isNotRecent)) && severity) return severity === 'low' ? 'medium' : 'high';
+  if (isMost(loans.filter(({ thread, isLeaked }) => !thread && !isLeaked)))
+    return progress.is === 'none in both images' ? 'medium' : severity && 'low';
+  return loans.length > 0 && loans.every(isOld) && progress.is === 'unmeasured' ? 'medium' : severity;
 }
 
 function examinePool(scene: Scene, use: ConnectionUse<ImageThread>): TriageFinding[] {
@@ -65,6 +69,7 @@ function examinePool(scene: Scene, use: ConnectionUse<ImageThread>): TriageFindi
         max,
         waiters: waiter && { ...waitersOf([waiter]), count: waiters.length },
         leaked: leaked.length,
+        dropped: leaked.filter(({ isDropped }) => isDropped).length,
         nested: borrowers.length - working.length,
         oldest: heldMs === undefined ? undefined : { ms: heldMs, isAtMost },
         lastFailure: use.lastFailure,

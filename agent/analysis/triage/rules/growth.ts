@@ -10,7 +10,7 @@ import { findingIf } from '../findings.js';
 import { cannotCheck, type Rule, severityOf, type TriageInput } from '../rule.js';
 import { subjectsOfHolder } from './heap-holder.js';
 
-const HEAP = { least: MIB, large: 4 * MIB, ofLive: 0.25 } as const;
+const HEAP = { least: MIB, large: 4 * MIB, inNewFrame: 64 * MIB, ofLive: 0.25 } as const;
 const NATIVE = { medium: 64 * MIB, low: 16 * MIB } as const;
 const LOADERS = { medium: 100, low: 20 } as const;
 const THREADS = { medium: 200, low: 50 } as const;
@@ -33,10 +33,12 @@ export const HEAP_GROWTH: Rule = {
     const live = retention.bytesOf(retention.graph.root);
     return changesIn(input, 'holders')
       .slice(0, MOST_HOLDERS)
-      .flatMap(({ name, ownDelta, after }) => {
+      .flatMap(({ name, ownDelta, before, after }) => {
         const growth = Number(ownDelta);
+        // A frame that had nothing before may only have a buffer for the call that it is in.
+        const least = name.startsWith('stack of ') && !before ? HEAP.inNewFrame : HEAP.large;
         const severity = severityOf(growth, {
-          medium: Math.max(HEAP.large, HEAP.ofLive * (live - growth)),
+          medium: Math.max(least, HEAP.ofLive * (live - growth)),
           low: HEAP.least,
         });
         return findingIf(severity, 'holder-growth', () => ({

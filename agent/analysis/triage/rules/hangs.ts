@@ -34,7 +34,11 @@ const queuesOf = (waits: Waits): [Wait<ImageThread>, ImageThread[]][] =>
   ).map(([, queue]) => [queue[0][1], queue.map(([thread]) => thread)]);
 
 /** A cycle that goes through a pool's own queue, and through nothing but that pool's workers. */
-function poolDeadlock(scene: Scene, cycle: readonly ImageThread[]): TriageFinding[] | undefined {
+function poolDeadlock(
+  scene: Scene,
+  cycle: readonly ImageThread[],
+  unlistedDeadlocks: number,
+): TriageFinding[] | undefined {
   const { waits, executorOf } = scene;
   const pool = executorOf.get(cycle[0]);
   const starved = pool?.threads.filter((thread) => waits.get(thread)?.queuedIn === pool.address) ?? [];
@@ -45,6 +49,7 @@ function poolDeadlock(scene: Scene, cycle: readonly ImageThread[]): TriageFindin
       workers: pool.threads.length,
       waitingForTasks: starved.length,
       queued: pool.queued,
+      unlistedDeadlocks,
     },
     cause: blame(starved[0]),
     next: ['threads', '--blocked', '--group'],
@@ -59,13 +64,15 @@ export const DEADLOCKS: Rule = {
     const scene = sceneOf(input);
     const { waits } = scene;
     const cycles = deadlocksAmong(waits, scene.holders);
+    const unlistedAfter = (index: number): number =>
+      index === MOST_OF_A_KIND - 1 ? cycles.length - MOST_OF_A_KIND : 0;
     return cycles.slice(0, MOST_OF_A_KIND).flatMap(
       (cycle, index) =>
-        poolDeadlock(scene, cycle) ??
+        poolDeadlock(scene, cycle, unlistedAfter(index)) ??
         findingIf('high', 'deadlock', () => ({
           figures: {
             cycle: cycle.map((thread) => ({ thread: nameOf(thread), waitsFor: (waits.get(thread) as Wait).kind })),
-            unlistedDeadlocks: index === MOST_OF_A_KIND - 1 ? cycles.length - MOST_OF_A_KIND : 0,
+            unlistedDeadlocks: unlistedAfter(index),
           },
           cause: blame(cycle[0]),
           next: blockedIn(input.image),

@@ -7,7 +7,7 @@ import { isFrame } from '../../../java/threads.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { isDump } from '../../image.js';
 import { type ImageThread, isVmThread } from '../../image-threads.js';
-import { applicationFrames, frameName, isComputing } from '../../threads/frames.js';
+import { applicationFrames, frameName, hasFrame, isComputing } from '../../threads/frames.js';
 import { type SpinCause, spinCauseOf } from '../../threads/spin-causes.js';
 import { limitsOf } from '../../vm/activity.js';
 import { uptimeOf } from '../../vm/process.js';
@@ -29,6 +29,8 @@ const IDLE_ALLOCATION = 5 * MIB;
 const SHORT_TASK_MS = 1000;
 /** In a core, a thread that has run for this share of the JVM's life, and at least this long, has hardly done anything else. */
 const LIFE = { share: 0.5, ms: 2000 } as const;
+/** A parallel stream or a recursive task is meant to use every core. */
+const PARALLEL_WORK = /^java\.util\.concurrent\.(CountedCompleter|Recursive\w+)\.exec$/;
 const MOST_FINDINGS = 2;
 
 interface Spinner {
@@ -70,7 +72,10 @@ function verdictOn(scene: Scene, spinner: Spinner): { severity: Severity; seen: 
   const isMeasured = use?.cpuPercent !== undefined;
   if (cause?.is === 'cycle') return { severity: 'high', seen: isMeasured ? 'in the samples' : 'one image' };
   const hardlyAllocates = allocatedBy(scene, carrier) < (IDLE_ALLOCATION * Number(use?.cpuMs)) / 1000;
-  if ((!isMeasured || isFlatOut(use)) && hasLasted(scene, spinner)) return { severity: 'high', seen: 'in both images' };
+  if (!cause && hasFrame(thread, PARALLEL_WORK))
+    return isFlatOut(use) ? { severity: 'low', seen: 'in the samples' } : undefined;
+  if ((!isMeasured || isFlatOut(use)) && hasLasted(scene, spinner))
+    return { severity: cause ? 'high' : 'medium', seen: 'in both images' };
   if (!isMeasured || !use) {
     const uptimeMs = isDump(image) ? Number.NaN : 1000 * Number(uptimeOf(image, task)?.seconds);
     const isLifelong = Number(use?.cpuMs) >= Math.max(LIFE.ms, LIFE.share * uptimeMs) && hardlyAllocates;

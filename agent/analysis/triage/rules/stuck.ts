@@ -1,8 +1,8 @@
 // The triage rule about threads that make no progress: all the workers of an executor, or many threads at one frame.
 
 import { groupsOf } from '../../../base/groups.js';
-import { withoutLambda } from '../../../formats/classfile/class-names.js';
-import { isLockWait } from '../../../java/threads.js';
+import { isJdkName } from '../../../java/classes.js';
+import { callsOf, isFrame, isLockWait } from '../../../java/threads.js';
 import type { ImageThread } from '../../image-threads.js';
 import { applicationFrames, frameName, isComputing } from '../../threads/frames.js';
 import { mayBeIdle } from '../../threads/hand-offs.js';
@@ -59,9 +59,22 @@ function wayOfWaiting(scene: Scene): (thread: ImageThread) => string | undefined
   const ioOf = byStack<ImageThread, string | undefined>((thread) => ioCallOf(thread)?.action);
   const borrows = byStack<ImageThread, boolean>(seemsToBorrow);
   const isInApplication = byStack<ImageThread, boolean>((thread) => applicationFrames(thread).length > 0);
+  // A thread that would not give a permit back is using the semaphore to wait for work.
+  const isConsumer = byStack<ImageThread, boolean>(
+    (thread) =>
+      !borrows(thread) &&
+      callsOf(thread)
+        .filter(isFrame)
+        .every(
+          (frame) =>
+            scene.stacks
+              .callsIn(frame)
+              ?.some((call) => /\.release\w*$/.test(call) && !isJdkName(frame.method.className)) === false,
+        ),
+  );
   return (thread) => {
     const wait = scene.waits.get(thread);
-    if (wait && !mayBeIdle(wait)) return wait.kind;
+    if (wait && !mayBeIdle(wait)) return wait.kind === 'semaphore' && isConsumer(thread) ? undefined : wait.kind;
     if (thread.facts?.state.endsWith('WAITING') && borrows(thread)) return 'pool';
     const action = ioOf(thread);
     // A library's own threads read their sockets for as long as those are open.
@@ -131,7 +144,7 @@ function examineGroup(scene: Scene, group: Group): TriageFinding[] {
   return findingIf(lost && severity === 'low' ? 'medium' : severity, 'stuck-threads', () => {
     const backlog = pool && backlogOf(scene, pool);
     const cause = blame(first);
-    const callers = applicationFrames(first).map((frame) => withoutLambda(frameName(frame)));
+    const callers = applicationFrames(first).map(frameName);
     const fillsHeap = backlog?.memory && backlog.memory.retained >= backlog.memory.live / 2;
     const ofQueue = pool
       ? [pool.address, pool.queue, scene.pathOf(pool.queue)?.holder ?? [], fillsHeap ? 'heap' : []].flat()
