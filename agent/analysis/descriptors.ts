@@ -11,14 +11,10 @@ import { HolderPaths } from './heap/paths/holder-paths.js';
 import type { OpenFile } from './vm/activity.js';
 
 /** The JDK's streams, sockets and channels. A Cleaner's action has the descriptor too, and outlives them. */
-const hasDescriptor = (type: JavaClass): boolean => {
-  const field = type.field('fd');
-  return (
-    field?.signature.startsWith('L') === true &&
-    isJdkName(field.owner.name) &&
-    /(Stream|Impl|File)$/.test(field.owner.name)
-  );
-};
+const hasDescriptor = (type: JavaClass): boolean =>
+  type.lineage.some(({ name }) => /^(java\.(io|net)|sun\.nio\.ch)\.\w+(Stream|Impl|File)$/.test(name)) &&
+  type.field('fd')?.signature.startsWith('L') === true &&
+  isJdkName(type.field('fd')?.owner.name ?? '');
 
 /** -1 if it is closed. A channel does not always clear the number as it closes. */
 function descriptorOf(owner: Instance): number {

@@ -29,7 +29,7 @@ export class ThreadModel {
   /** The threads that run no Java code: the collector's, the VM's own, and those of native libraries. */
   readonly others: readonly ImageThread[];
   readonly waits: ReadonlyMap<ImageThread, Wait<ImageThread>>;
-  /** The threads that wait for work or for a signal, from no known thread. */
+  /** The threads that hold up none, and wait for work, or for a signal from no known thread. */
   readonly resting: readonly ImageThread[];
   /** Cycles in which each thread waits for the next. */
   readonly deadlocks: readonly ImageThread[][];
@@ -61,9 +61,9 @@ export class ThreadModel {
     return [...this.java, ...this.others];
   }
 
-  /** The thread that holds what this one waits for. Of several, it is one that is stuck itself, if there is one. */
+  /** The thread that holds what this one waits for. Of several, it is one that is stuck itself, if there is one. It is never a guess. */
   blockedBy(thread: ImageThread): ImageThread | undefined {
-    return this.holders.get(thread);
+    return this.waits.get(thread)?.isInferred ? undefined : this.holders.get(thread);
   }
 
   /** Whether another thread waits for this one. */

@@ -11,6 +11,7 @@ test('the tour: each finding of the demo leads to its evidence', async () => {
   expect(await press(esc, down, enter)).toMatch(/› +\+5\.\d MiB .*Shop\.sessions/);
   expect(await press(esc, down, enter)).toMatch(/ArrayList retains 5\.\d MiB[\s\S]*Shop\$Session/);
   expect(await press(esc, down, enter)).toMatch(/77\.5 MiB +620 +direct +Shop\.thumbnails/);
+  expect(await press(esc, down, enter)).toMatch(/indexer +RUNNABLE +67[\s\S]*at Shop\.index/);
   expect(await press(esc, KEY.end, enter)).toMatch(/Shop\$Product +price/);
   expect(await press('2', '/pay', enter, enter)).toMatch(/poll_card_reader.*libshop\.so[\s\S]*Shop\.awaitPayment/);
   expect(await press(':shopse', enter)).toMatch(/Shop\$Session[\s\S]*0x[\da-f]+ +88/);
@@ -29,7 +30,7 @@ test('a deadlock is shown, and can be followed, before the heap has been walked'
         : local.ask(request),
   };
   const { type, drawn } = inspect({ current: DEMO.after }, engine);
-  await expect.poll(drawn, { timeout: 30_000 }).toMatch(/1 of 1\+[\s\S]*Looking[\s\S]*deadlocked/);
+  await expect.poll(drawn, { timeout: 30_000 }).toMatch(/1 of 2\+[\s\S]*Looking[\s\S]*deadlocked/);
   await type(enter);
   await expect.poll(drawn, { timeout: 30_000 }).toContain('! Deadlock');
 });

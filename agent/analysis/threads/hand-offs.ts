@@ -46,7 +46,7 @@ function kindOf(thread: ThreadSnapshot): Kind | undefined {
 
 export interface HandOffs<T extends ThreadSnapshot> {
   readonly waits: ReadonlyMap<T, Wait<T>>;
-  /** The threads that wait for work or for a signal, from no known thread, and hold up none. Most often they are idle. */
+  /** The threads that hold up none, and wait for work, or for a signal from no known thread. Most often they are idle. */
   readonly resting: readonly T[];
 }
 
@@ -94,7 +94,9 @@ class HandOffFinder<T extends ThreadSnapshot> {
     for (const { kind, members } of groups)
       stacks.task.attempt(`what "${members[0].name}" waits for`, () => {
         const isNeeded = members.some((thread) => needed.has(thread));
-        const isOfInterest = !mayBeIdle({ kind }) || isNeeded || applicationFrames(members[0]).length > 0;
+        // A consumer at an empty queue is at rest, whoever is to fill that.
+        const isOfInterest =
+          !mayBeIdle({ kind }) || isNeeded || (kind === 'condition' && applicationFrames(members[0]).length > 0);
         const wait = isOfInterest ? this.waitOf(kind, members, producers) : undefined;
         const timed = wait && { ...wait, isTimed: true };
         for (const thread of members)

@@ -43,7 +43,7 @@ function waitLines({ frames, waitsFor, blockedBy }: ThreadRow): string[] {
   }
 }
 
-/** What `--blocked` says if it lists no thread. `resting` threads wait for work or for a signal, from no known thread. */
+/** What `--blocked` says if it lists no thread. `resting` threads are most likely idle. */
 export const noWaitsLine = (resting: number): string =>
   resting === 0
     ? 'No thread waits for another.'

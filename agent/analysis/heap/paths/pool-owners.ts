@@ -4,6 +4,7 @@ import type { Address } from '../../../base/address.js';
 import { Column, lowerBound } from '../../../base/column.js';
 import type { Task } from '../../../base/task.js';
 import { Paths, UNREACHED } from '../../../graph/graph.js';
+import { isJdkName } from '../../../java/classes.js';
 import { isHub } from '../../../java/hubs.js';
 import { isApplicationName } from '../../../java/libraries/packages.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
@@ -81,7 +82,17 @@ export function ownersOfPools(graph: ObjectGraph, pools: readonly Address[], tas
       .map((node) => ({ node, steps: distanceTo(graph, node, pool) }))
       .filter(({ steps }) => Number.isFinite(steps))
       .sort((a, b) => a.steps - b.steps);
-    if (!nearest) continue;
+    if (!nearest) {
+      // A server may itself be reached by way of this pool's tasks. Then only the field that has the pool is known.
+      const other = referrers.find(
+        (node) => !isJdkName(graph.typeOf(node).name) && !/Queue$|^\[/.test(graph.typeOf(node).name),
+      );
+      if (other !== undefined)
+        owners.set(graph.addressOf(pool), {
+          holder: graph.typeOf(other).name + fieldStep(graph.edgeName(other, pool)).text,
+        });
+      continue;
+    }
     const { node } = nearest;
     const { text, isStart } = fieldStep(graph.edgeName(node, pool));
     const holder = names.describe(node) as PathName;
