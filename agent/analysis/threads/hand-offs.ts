@@ -82,7 +82,10 @@ class HandOffFinder<T extends ThreadSnapshot> {
       (thread) => isWaiting(thread) && !this.locks.has(thread) && !this.waits.has(thread) && kindOfStack(thread),
     );
     // A heap dump does not say which object a thread is in Object.wait on, so each such thread is a group of its own.
-    const groups = groupsOf(waiting, (thread) => thread.awaited?.object ?? thread).flatMap(([, threads]) =>
+    const groups = groupsOf(
+      waiting,
+      (thread) => thread.awaited?.object ?? (thread.facts?.waitsIn === 'parking' ? 0 : thread),
+    ).flatMap(([, threads]) =>
       groupsOf(threads, kindOfStack).map(([kind, members]) => ({ kind: kind as Kind, members })),
     );
     const futures = groups.flatMap(({ kind, members }) => (kind === 'future' && members[0].awaited?.object) || []);
@@ -91,16 +94,20 @@ class HandOffFinder<T extends ThreadSnapshot> {
       ...this.executors.flatMap(({ busy }) => busy),
       ...[...new Set([...this.locks.values(), ...this.waits.values()].map(({ holders }) => holders))].flat(),
     ]);
+    const isInApplication = byStack((thread: T) => applicationFrames(thread).length > 0);
     for (const { kind, members } of groups)
       stacks.task.attempt(`what "${members[0].name}" waits for`, () => {
         const isNeeded = members.some((thread) => needed.has(thread));
         // A consumer at an empty queue is at rest, whoever is to fill that.
-        const isOfInterest =
-          !mayBeIdle({ kind }) || isNeeded || (kind === 'condition' && applicationFrames(members[0]).length > 0);
+        const isOfInterest = !mayBeIdle({ kind }) || isNeeded || (kind === 'condition' && isInApplication(members[0]));
         const wait = isOfInterest ? this.waitOf(kind, members, producers) : undefined;
         const timed = wait && { ...wait, isTimed: true };
         for (const thread of members)
-          if (!wait || (mayBeIdle(wait) && wait.holders.length === 0 && !isNeeded)) this.resting.push(thread);
+          if (
+            !wait ||
+            (mayBeIdle(wait) && !needed.has(thread) && (kind === 'empty queue' || wait.holders.length === 0))
+          )
+            this.resting.push(thread);
           else this.waits.set(thread, thread.facts?.state === 'TIMED_WAITING' ? (timed as Wait<T>) : wait);
       });
   }

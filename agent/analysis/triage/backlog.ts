@@ -12,7 +12,7 @@ import { isDump, javaHeapOf } from '../image.js';
 import type { ImageThread } from '../image-threads.js';
 import type { ExecutorUse } from '../threads/pool-use.js';
 import { sourceOfLambda } from '../vm/calls.js';
-import type { Backlog } from './findings.js';
+import type { Backlog } from './figures.js';
 import type { Scene } from './scene.js';
 
 const MOST_SAMPLED = 1000;

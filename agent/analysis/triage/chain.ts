@@ -10,7 +10,8 @@ import { endpointIn, type IoCall, ioCallOf } from '../threads/input-output.js';
 import { isIdleWorker } from '../threads/pool-use.js';
 import { type OpenFile, openFilesOf } from '../vm/activity.js';
 import { cpuUseOfThread } from '../vm/threads/cpu-use.js';
-import type { Activity, Step, Subject } from './findings.js';
+import type { Activity, Step } from './figures.js';
+import type { Subject } from './findings.js';
 import { frameOf, nameOf, type Scene } from './scene.js';
 
 const MOST_STEPS = 6;

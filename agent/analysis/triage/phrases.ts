@@ -1,7 +1,8 @@
 // The phrases that the sentences of several findings share.
 
 import { formatBytes, percent } from '../../base/figures.js';
-import type { Cause, Figures, FindingType } from './findings.js';
+import type { Figures } from './figures.js';
+import type { Cause, FindingType } from './findings.js';
 
 /** A sentence has no full stop yet. `quote` is absent where the application's data must be left out. */
 export type Sentences = {

@@ -8,7 +8,8 @@ import { isComputing } from '../threads/frames.js';
 import { byStack } from '../threads/stacks.js';
 import { cpuUseOfThread, sampledSeconds } from '../vm/threads/cpu-use.js';
 import { hasNotMoved } from '../vm/threads/progress.js';
-import type { Progress, Severity } from './findings.js';
+import type { Progress } from './figures.js';
+import type { Severity } from './findings.js';
 import { frameOf, type Scene } from './scene.js';
 
 /** New requests keep arriving in an outage, and old ones time out, so a few of the threads may have run. */

@@ -24,7 +24,8 @@ import { applicationFrame, frameName } from '../threads/frames.js';
 import type { ExecutorUse, PoolUse } from '../threads/pool-use.js';
 import type { Stacks } from '../threads/stacks.js';
 import { crashOf } from '../vm/crash/crash.js';
-import type { Cause, Waiters } from './findings.js';
+import type { Waiters } from './figures.js';
+import type { Cause } from './findings.js';
 import type { TriageInput } from './rule.js';
 
 export type Waits = ReadonlyMap<ImageThread, Wait<ImageThread>>;

@@ -2,7 +2,8 @@
 
 import { formatBytes, grouped, percent, plural } from '../../base/figures.js';
 import type { Wait } from '../../java/threads.js';
-import type { Activity, Backlog, Cause, Figures, Persistence, Progress, Step, Waiters } from './findings.js';
+import type { Activity, Backlog, Figures, Persistence, Progress, Step, Waiters } from './figures.js';
+import type { Cause } from './findings.js';
 import { clauses, inFrame, madeBy, type Sentences, seconds, shareOfHeap } from './phrases.js';
 
 const MOST_THREADS_NAMED = 4;

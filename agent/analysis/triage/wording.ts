@@ -3,16 +3,8 @@
 import { hex } from '../../base/address.js';
 import { formatBytes, grouped, MIB, percent, plural } from '../../base/figures.js';
 import { asOperand, shellLine } from '../../base/shell.js';
-import type {
-  Cause,
-  ClassSpace,
-  Figures,
-  FindingType,
-  LoaderClasses,
-  Severity,
-  TriageFinding,
-  Usage,
-} from './findings.js';
+import type { ClassSpace, Figures, LoaderClasses, Usage } from './figures.js';
+import type { Cause, FindingType, Severity, TriageFinding } from './findings.js';
 import { clauses, inFrame, madeBy, type Sentences, seconds, shareOfHeap } from './phrases.js';
 import { THREAD_SENTENCES } from './thread-wording.js';
 

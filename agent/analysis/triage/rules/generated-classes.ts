@@ -6,7 +6,8 @@ import { objectGraph } from '../../heap/graph/build-graph.js';
 import { fieldStep } from '../../heap/paths/step-text.js';
 import { isDump, javaHeapOf } from '../../image.js';
 import { busiestCaller } from '../../vm/calls.js';
-import { type FindingDetails, findingIf, type LoaderClasses } from '../findings.js';
+import type { LoaderClasses } from '../figures.js';
+import { type FindingDetails, findingIf } from '../findings.js';
 import { type Rule, severityOf, type TriageInput } from '../rule.js';
 
 /** How many classes of one loader must have names that differ only in numbers. A large framework makes several hundred proxies. */

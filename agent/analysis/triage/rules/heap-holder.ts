@@ -15,7 +15,8 @@ import { hasLostHolder, likelyHolders } from '../../heap/paths/likely-holder.js'
 import { classNameAt, type Share, sharesOf } from '../../heap/paths/outline.js';
 import { heapLimitOf, isDump, type JavaImage, javaHeapOf } from '../../image.js';
 import { crashOf } from '../../vm/crash/crash.js';
-import { findingIf, type LikelyHolders, type Severity, type TriageFinding } from '../findings.js';
+import type { LikelyHolders } from '../figures.js';
+import { findingIf, type Severity, type TriageFinding } from '../findings.js';
 import { cannotCheck, type Rule, severityOf } from '../rule.js';
 
 /** A holder's share of the live heap. */

@@ -9,7 +9,8 @@ import { classTable } from '../../../hotspot/oops/readers.js';
 import { numericFlag } from '../../../hotspot/runtime/flags/flags.js';
 import { codeUse, footprintOf, sizesOf } from '../../memory/footprint.js';
 import { loaderUse } from '../../memory/loaders.js';
-import { type FindingDetails, findingIf, type Usage } from '../findings.js';
+import type { Usage } from '../figures.js';
+import { type FindingDetails, findingIf } from '../findings.js';
 import { cannotCheck, type Rule, severityOf, type TriageInput } from '../rule.js';
 import { largestLoader } from './generated-classes.js';
 

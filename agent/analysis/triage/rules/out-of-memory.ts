@@ -11,7 +11,8 @@ import { histogram, liveHistogram } from '../../heap/histogram.js';
 import { exhaustedResources } from '../../heap/thrown.js';
 import { heapLimitOf, javaHeapOf } from '../../image.js';
 import { applicationFrame, frameName } from '../../threads/frames.js';
-import { type Cause, type Figures, findingIf, type TriageFinding } from '../findings.js';
+import type { Figures } from '../figures.js';
+import { type Cause, findingIf, type TriageFinding } from '../findings.js';
 import type { Rule } from '../rule.js';
 import { holderFindings } from './heap-holder.js';
 
