@@ -9,6 +9,7 @@ import type { Vm } from '../../typedb/vm.js';
 import { objectGraph } from '../heap/graph/build-graph.js';
 import { nodesOf } from '../heap/graph/instances.js';
 import type { ObjectGraph } from '../heap/graph/object-graph.js';
+import { LIVE_STRENGTHS } from '../heap/graph/weak-paths.js';
 import { HolderPaths, type PathName } from '../heap/paths/holder-paths.js';
 import { pointerPaths } from './malloc-hints.js';
 import { ownershipOf } from './owners.js';
@@ -39,8 +40,9 @@ const pointersOf = (graph: ObjectGraph, node: number): number[] =>
       }) || [],
   );
 
-const isDropped = (graph: ObjectGraph, node: number): boolean =>
-  !graph.isLive(graph.addressOf(node)) || graph.strengthOf(node) > 1;
+/** Whether an object is garbage, or only awaits its finalizer, as a Deflater does on JDK 8. */
+export const isDropped = (graph: ObjectGraph, node: number): boolean =>
+  !graph.isLive(graph.addressOf(node)) || LIVE_STRENGTHS[graph.strengthOf(node)] === 'finalizer';
 
 /** The Deflaters and Inflaters that were not ended, with an estimate of their memory. `path` is set if most are live. */
 export function openZlibStreams(graph: ObjectGraph, task: Task): (NativeOwners & { bytes: number; path?: PathName })[] {

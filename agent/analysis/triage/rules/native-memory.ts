@@ -16,7 +16,7 @@ import { bufferUse, directBufferBytes, UNREACHABLE } from '../../memory/buffers.
 import { footprintOf, sizesOf } from '../../memory/footprint.js';
 import { hintFor, javaHolders } from '../../memory/malloc-hints.js';
 import { type MallocUse, mallocUse } from '../../memory/malloc-use.js';
-import { openZlibStreams, ownersOfUnowned } from '../../memory/native-owners.js';
+import { isDropped, openZlibStreams, ownersOfUnowned } from '../../memory/native-owners.js';
 import { temporaryBuffers } from '../../memory/temporary-buffers.js';
 import { busiestCaller } from '../../vm/calls.js';
 import { type Cause, findingIf, type Severity, type TriageFinding } from '../findings.js';
@@ -91,7 +91,7 @@ function javaOwners(
   const names = new HolderPaths(graph, task);
   const types = graph.objects.classes.loaded.filter((type) => type.name === name);
   const places = Array.from(instancesOf(heapSourceOf(vm), types, task), ({ address }) =>
-    names.chainNameOf(graph.nodeAt(address)),
+    isDropped(graph, graph.nodeAt(address)) ? undefined : names.chainNameOf(graph.nodeAt(address)),
   );
   const [[place, there]] = groupsOf(places, (each) => each);
   const maker = busiestCaller(vm, (call) => call === `${name}.<init>`, there.length);
