@@ -17,6 +17,7 @@ public class Waits {
     static ServerSocket silent;
     static volatile long spins;
 
+    static class Tracer { final ThreadLocal<byte[]> spans = new ThreadLocal<>(); }
     interface Job { void run() throws Exception; }
 
     static Runnable quietly(Job job) {
@@ -45,6 +46,7 @@ public class Waits {
     static void spin() { while (true) spins++; }
     static void compute() { for (long end = System.nanoTime() + 20_000_000; System.nanoTime() < end; ) spins++; }
     static boolean validate(String text) { return EMAIL.matcher(text).matches(); }
+    static int checksum(int seed) { for (int i = 0; i < 16; i++) seed = seed * 31 + (seed >>> 7) + i; return seed; }
     static void open() throws Exception { kept.add(new java.io.FileInputStream("/proc/self/status")); }
 
     public static void main(String[] args) throws Exception {
@@ -88,6 +90,23 @@ public class Waits {
                     timers.schedule(() -> answer.complete(0), 1, TimeUnit.HOURS);
                     answer.join();
                 });
+                break;
+            case "thrash":
+                for (int i = 0; i < 500_000; i++) kept.add(new int[1]);
+                start("allocator", 1, () -> { while (true) System.gc(); });
+                break;
+            case "compile": for (int i = 0; i < 100_000; i++) spins = checksum(i); break;
+            case "threads":
+                try { new Thread(null, () -> { }, "huge", 1L << 50).start(); } catch (OutOfMemoryError e) { kept.add(e); }
+                break;
+            case "thread-local":
+                kept.add(new Tracer());
+                ((Tracer) kept.get(0)).spans.set(new byte[40 << 20]);
+                break;
+            case "thread-locals":
+                Tracer tracer = new Tracer();
+                kept.add(tracer);
+                start("worker", 20, () -> { tracer.spans.set(new byte[2 << 20]); inbox.take(); });
                 break;
             case "files": case "none": break;
             default: throw new IllegalArgumentException(args[0]);

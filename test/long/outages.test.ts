@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { open } from '../../agent/api/open.ts';
 import { withCase, withCrashOf } from '../support/cases.ts';
-import { ask, cli, rowsBy } from '../support/cli.ts';
+import { ask, cli, json, rowsBy } from '../support/cli.ts';
+import { canMakeGroups, withGroup } from '../support/control-groups.ts';
 import { inspect, KEY } from '../support/inspector.tsx';
 import { jdks, jdksOf, sample } from '../support/jdks.ts';
 import { expectCause, sampledSnapshot } from '../support/triage.ts';
@@ -378,3 +379,55 @@ test.each(jdksOf(17))('a version of a library that is not known is not checked',
     expect((await ask('triage', core)).summary.notChecked['future.hikari.pool.HikariPool']).toEqual(reason);
   }),
 );
+
+describe.each(jdksOf(21))('on $name', (jdk) => {
+  /** The other tests would take much of its core. */
+  const FAVOURED = { launcher: ['/usr/bin/nice', '-n', '-15'] };
+  const RECOMPILING = [
+    '-XX:-TieredCompilation',
+    '-XX:CompileCommand=compileonly,Waits::checksum',
+    '-XX:RepeatCompilation=1000000',
+  ];
+  const findingsIn = async (jvm) => rowsBy((await json('triage', await sampledSnapshot(jvm))).rows, 'kind');
+
+  test.runIf(process.getuid() === 0).each([
+    ['thrash', ['-XX:+UseSerialGC'], 'busy-collector', /^The collector used \d+% of a core/],
+    ['compile', RECOMPILING, 'busy-compiler', /^The JIT compilers used \d+% of a core.* Waits::checksum/],
+  ])('the CPU of %s is no spinning thread', (mode, flags, kind, finding) =>
+    withCase(
+      jdk,
+      flags,
+      `Waits ${mode}`,
+      async (jvm) => {
+        const rows = await findingsIn(jvm);
+        expect([rows[kind]?.finding, rows['busy-thread']]).toEqual([expect.stringMatching(finding), undefined]);
+      },
+      FAVOURED,
+    ),
+  );
+
+  test.runIf(canMakeGroups)('a thread that spins under a quota is told with the throttling', () =>
+    withGroup({ 'cpu.cfs_quota_us': 40_000 }, (group) =>
+      withCase(
+        jdk,
+        [],
+        'Waits spin',
+        async (jvm) =>
+          expect((await findingsIn(jvm))['busy-thread'].finding).toMatch(
+            /Waits\.spin, on \d\d?% of a core; the container's quota held/,
+          ),
+        group,
+      ),
+    ),
+  );
+
+  test.each([
+    ['threads', 'out-of-memory', /^The JVM has run out of threads: .* thrown in Waits\.main/],
+    ['thread-local', 'heap-holder', /^thread "main"\.threadLocals\[Waits\$Tracer\.spans\] retains 40\.0 MiB/],
+    ['thread-locals', 'heap-holder', /under thread "worker-\*"\.threadLocals\[Waits\$Tracer\.spans\]/],
+  ])('the cause of %s is named', (mode, kind, finding) =>
+    withCase(jdk, ['-XX:+UseSerialGC'], `Waits ${mode}`, async (jvm) =>
+      expect((await findingsIn(jvm))[kind]?.finding).toMatch(finding),
+    ),
+  );
+});

@@ -2,6 +2,7 @@
 // way to many small ones.
 
 import { UNREACHED } from '../../../graph/graph.js';
+import { THREAD_LOCAL_ENTRY, THREAD_LOCAL_MAP } from '../../../java/values/thread-locals.js';
 import type { Retention } from '../graph/retained.js';
 import { type ClassCount, ranked } from '../histogram.js';
 import type { CollectionInternals } from './collection-internals.js';
@@ -31,7 +32,12 @@ export function accumulationPoint(retention: Retention, internals: CollectionInt
     node = child;
   }
   const last = path[path.length - 1];
-  return path.includes(internals.ownerOf(last)) ? internals.ownerOf(last) : last;
+  const point = path.includes(internals.ownerOf(last)) ? internals.ownerOf(last) : last;
+  // A thread's map of ThreadLocals is no collection of the application's: each value is a variable of its own.
+  const isVariables = graph.typeOf(point).internalName === THREAD_LOCAL_MAP;
+  const entry = isVariables ? path.find((node) => graph.typeOf(node).internalName === THREAD_LOCAL_ENTRY) : undefined;
+  const value = entry === undefined ? undefined : retention.largestFirst(retention.childrenOf(entry)).at(0);
+  return value === undefined ? point : accumulationPoint(retention, internals, value);
 }
 
 const UNDER = { unknown: 0, yes: 1, no: 2 } as const;

@@ -65,7 +65,10 @@ function holderFinding(
       : undefined;
   if (count > 1)
     return findingIf(severity, 'class-retains-heap', () => {
-      const path = new HolderPaths(graph, task).describe(node);
+      const names = new HolderPaths(graph, task);
+      // Threads are large because of one of their variables.
+      const isThread = !graph.typeOf(node).isArray && graph.typeOf(node).extends('java/lang/Thread');
+      const path = names.describe(isThread ? accumulationPoint(retention, names.internals, node) : node);
       return {
         figures: { instances: count, retained: bytes, live, likelyHolders: likely() },
         cause: { class: sourceName(classNameAt(graph, node)), ...path },

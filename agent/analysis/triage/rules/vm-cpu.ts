@@ -21,6 +21,8 @@ import { FLAT_OUT, neverWaited, throttlingIn } from './spinning.js';
 const COLLECTOR_THREAD = /GC|^(G1|Z[A-Z]|X[A-Z]|Shenandoah|Gang|Concurrent Mark|CMS|RuntimeWorker|VM Thread)/;
 const COMPILER_THREAD = /CompilerThre|^Sweeper/;
 
+/** Of one core, for all the collector's threads or all the compilers'. */
+const BUSY = 50;
 const THROTTLED = { low: 25 } as const;
 
 /** A thread that a native library started, and that runs no Java code. */
@@ -63,11 +65,15 @@ export const OTHER_CPU: Rule = {
     const thrashes = isFull && ofProcess >= THRASHING.ofProcess;
     const throttledPercent = throttlingIn(vm) ?? 0;
     return [
-      ...findingIf(severityOf(shareOf(collector), thrashes ? { medium: 50 } : { low: 50 }), 'busy-collector', () => ({
-        figures: { threads: collector.length, cpuPercent: shareOf(collector), ofProcess },
-        next: ['events', 'GC'],
-      })),
-      ...findingIf(severityOf(shareOf(compilers), { low: FLAT_OUT }), 'busy-compiler', () => {
+      ...findingIf(
+        severityOf(shareOf(collector), thrashes ? { medium: BUSY } : { low: BUSY }),
+        'busy-collector',
+        () => ({
+          figures: { threads: collector.length, cpuPercent: shareOf(collector), ofProcess },
+          next: ['events', 'GC'],
+        }),
+      ),
+      ...findingIf(severityOf(shareOf(compilers), { low: BUSY }), 'busy-compiler', () => {
         const [
           {
             thread: { platform, name },
