@@ -431,3 +431,21 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
     ),
   );
 });
+
+test.each(jdksOf(21))("dead owners of jemalloc's memory, and a library's own thread that spins, on $name", (jdk) =>
+  withCase(
+    jdk,
+    [],
+    'NativeOwners',
+    async (jvm) => {
+      const rows = rowsBy((await ask('triage', await sampledSnapshot(jvm))).rows, 'kind');
+      expect(rows['native-memory'].finding).toMatch(
+        /1,000 NativeOwners\$Picture objects point into those, and 1,000 of them are unreachable.* NativeOwners\.load/,
+      );
+      expect(rows['busy-thread'].finding).toMatch(
+        /^"native thread \d+" is busy in poll_for_ever in libNativeOwners\.so/,
+      );
+    },
+    JEMALLOC,
+  ),
+);

@@ -20,7 +20,7 @@ import type { Rule } from '../rule.js';
 import { blame, frameOf, type Scene, sceneOf, showThread } from '../scene.js';
 
 /** Of one core. A thread that shares its core gets less, and is known by never waiting instead. */
-export const FLAT_OUT = 90;
+const FLAT_OUT = 90;
 const LEAST_SHARE = 5;
 /** A safepoint makes even a spinning thread wait. */
 const MOST_WAITS = 5;
@@ -46,7 +46,7 @@ type Seen = Figures['busy-thread']['seen'];
 
 export const neverWaited = ({ voluntarySwitches = Number.POSITIVE_INFINITY, cpuPercent = 0 }: CpuUse): boolean =>
   voluntarySwitches <= MOST_WAITS && cpuPercent >= LEAST_SHARE;
-const isFlatOut = (use: CpuUse | undefined): boolean =>
+export const isFlatOut = (use: CpuUse | undefined): boolean =>
   use !== undefined && (Number(use.cpuPercent) >= FLAT_OUT || neverWaited(use));
 
 const cpuOf = ({ image, task }: Scene, thread: ImageThread): CpuUse | undefined =>

@@ -16,7 +16,7 @@ import { mixedStackOf } from '../../vm/threads/mixed-stack.js';
 import { otherThreads } from '../../vm/threads/other-threads.js';
 import { findingIf, type TriageFinding } from '../findings.js';
 import { cannotCheck, type Rule, severityOf } from '../rule.js';
-import { FLAT_OUT, neverWaited, throttlingIn } from './spinning.js';
+import { isFlatOut, neverWaited, throttlingIn } from './spinning.js';
 
 const COLLECTOR_THREAD = /GC|^(G1|Z[A-Z]|X[A-Z]|Shenandoah|Gang|Concurrent Mark|CMS|RuntimeWorker|VM Thread)/;
 const COMPILER_THREAD = /CompilerThre|^Sweeper/;
@@ -90,7 +90,7 @@ export const OTHER_CPU: Rule = {
         };
       }),
       ...busy
-        .filter(({ thread, use }) => thread.name.startsWith('native thread') && Number(use.cpuPercent) >= FLAT_OUT)
+        .filter(({ thread, use }) => thread.name.startsWith('native thread') && isFlatOut(use))
         .slice(0, 1)
         .flatMap(({ thread, use }) => nativeSpinner(vm, thread, use, task)),
       ...findingIf(severityOf(throttledPercent, THROTTLED), 'cpu-throttling', () => ({
