@@ -108,6 +108,16 @@ public class Waits {
                 kept.add(tracer);
                 start("worker", 20, () -> { tracer.spans.set(new byte[2 << 20]); inbox.take(); });
                 break;
+            case "borrowed-map":
+                Thread owner = new Thread(quietly(() -> {
+                    new Tracer().spans.set(new byte[40 << 20]);
+                    java.lang.reflect.Field map = Thread.class.getDeclaredField("threadLocals");
+                    map.setAccessible(true);
+                    kept.add(map.get(Thread.currentThread()));
+                }));
+                owner.start();
+                owner.join();
+                break;
             case "files": case "none": break;
             default: throw new IllegalArgumentException(args[0]);
         }

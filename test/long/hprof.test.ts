@@ -43,7 +43,10 @@ describe.runIf(process.env.CI === 'true' || existsSync(VISUALVM_READER))("Visual
       const histogram = await ask('histo', core);
       expect(summary.objects).toBe(histogram.summary.instances);
       const read = readWithVisualVm(file);
-      for (const row of histogram.rows.filter(({ class: name }) => /^[^[/]+$/.test(name) && name !== 'java.lang.Class'))
+      // JDK 20 names its filler arrays with no bracket, and a dump has them as int[].
+      for (const row of histogram.rows.filter(
+        ({ class: name }) => /^[^[/;]+$/.test(name) && name !== 'java.lang.Class',
+      ))
         expect(read[`count ${row.class}`], row.class).toBe(`${row.instances}`);
       expect(Object.entries(read).filter(([key]) => key.startsWith('count Workload$$Lambda'))).toMatchObject([
         [expect.any(String), '1'],

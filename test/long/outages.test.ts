@@ -449,3 +449,9 @@ test.each(jdksOf(21))("dead owners of jemalloc's memory, and a library's own thr
     JEMALLOC,
   ),
 );
+
+test.each(jdksOf(17))('a map of ThreadLocals that no thread holds is live, on $name', (jdk) =>
+  withCase(jdk, ['--add-opens=java.base/java.lang=ALL-UNNAMED'], 'Waits borrowed-map', async (jvm) => {
+    expect((await ask('triage', await jvm.abort())).rows[0].finding).toMatch(/Waits\.kept.* retains 40\.0 MiB/);
+  }),
+);

@@ -67,7 +67,10 @@ describe.each(BUILDS.filter(({ name }) => name !== '1.8.0_112'))('$name', (jdk) 
       const core = await jvm.restingCore();
       const { rows } = await ask('triage', core);
       const { outOfMemoryErrors } = (await ask('crash', core)).summary;
-      return { outOfMemoryErrors, finding: rows.find(({ kind }) => kind === 'out-of-memory')?.finding };
+      return {
+        outOfMemoryErrors,
+        finding: /The JVM has thrown .*/.exec(rows.map(({ finding }) => finding).join('\n'))?.[0],
+      };
     });
 
   test('an OutOfMemoryError of metaspace is not blamed on the heap', async () => {

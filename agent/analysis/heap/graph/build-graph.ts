@@ -5,10 +5,10 @@ import { AddressSet } from '../../../base/address-set.js';
 import { columnsOf, sharedArray } from '../../../base/column.js';
 import type { Task } from '../../../base/task.js';
 import { extendPaths, type NodeId, UNREACHED } from '../../../graph/graph.js';
+import { holdersOf } from '../../../graph/holders.js';
 import { checkNumbering } from '../../../graph/limits.js';
 import { sourcesOfUnreached } from '../../../graph/sources.js';
 import { type Built, indexed } from '../../../io/indexed.js';
-import type { JavaClass } from '../../../java/classes.js';
 import { type HeapSource, heapResolver } from '../../../java/heap-source.js';
 import { LABEL, type NumberedObjects } from '../../../java/object-arrays.js';
 import type { ReachabilitySource } from '../../../java/reachability.js';
@@ -174,9 +174,7 @@ class GraphBuilder {
     this.followRoots();
     if (maps.size === 0) return;
     for (const map of maps) previous[map] = UNREACHED;
-    const holdsMap = (type: JavaClass): boolean =>
-      type.extends('java/lang/Thread') || type.internalName === 'java/lang/Thread$FieldHolder';
-    this.followRoots(nodesOf(graph, holdsMap, task).filter((node) => previous[node] !== UNREACHED));
+    this.followRoots(holdersOf(graph, maps).filter((node) => previous[node] !== UNREACHED));
   }
 
   private followRoots(reached?: readonly NodeId[]): void {
