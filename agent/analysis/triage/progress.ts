@@ -85,10 +85,11 @@ function sinceEarlier(scene: Scene, threads: readonly ImageThread[]): 'same' | '
   const isSame = (now: ImageThread): boolean | undefined => {
     const before = selves.get(now);
     if (!before || frameOf(before) !== frameOf(now)) return undefined;
-    if (isOnSameTask(scene, before, now)) return true;
-    if (isDump(image) || isDump(earlier.image) || !isVmThread(before) || !isVmThread(now))
-      return isOnSameTask(scene, before, now);
-    return hasNotMoved(earlier.image, before, image, now, task);
+    // The pool's count comes first, since a task that only sleeps allocates nothing, and looks like the one before it.
+    const isSameTask = isOnSameTask(scene, before, now);
+    if (isSameTask !== undefined) return isSameTask;
+    if (isDump(image) || isDump(earlier.image) || !isVmThread(before) || !isVmThread(now)) return undefined;
+    return stoodStill(scene, [now]) !== false && hasNotMoved(earlier.image, before, image, now, task);
   };
   const verdicts = some.map(isSame);
   const share = (verdict: boolean): number => verdicts.filter((each) => each === verdict).length / some.length;

@@ -43,8 +43,8 @@ function fullPools(scene: Scene): Group[] {
     const threads = pool.busy
       .filter((worker) => !pool.serving.includes(worker))
       .map((worker) => worker.carries ?? worker);
-    // The idle threads of a server's pool may be reserved for its selectors.
-    const hasIdleWorker = pool.busy.length < pool.threads.length && pool.serving.length === 0;
+    // The idle threads of a server's pool may be reserved for its selectors, and a ForkJoinPool wakes no spare beyond its limit.
+    const hasIdleWorker = pool.busy.length < Math.min(pool.threads.length, pool.max) && pool.serving.length === 0;
     if (threads.length === 0 || hasIdleWorker || threads.some(isComputing) || tasksDue(scene, pool) === 0) return [];
     const starved = threads.filter((thread) => scene.waits.get(thread)?.queuedIn === pool.address);
     const [[, typical]] = groupsOf(
