@@ -2,10 +2,11 @@
 
 import type { Address } from '../base/address.js';
 import type { Task } from '../base/task.js';
+import { UnknownVersion } from '../java/concurrent/checked.js';
 import type { Loan } from '../java/concurrent/pool.js';
 import { Instance } from '../java/instance.js';
 import { isApplicationName } from '../java/libraries/packages.js';
-import { isKindOf, poolReaderOf } from '../java/libraries/pool-readers.js';
+import { poolReaderOf } from '../java/libraries/pool-readers.js';
 import { isFrame } from '../java/threads.js';
 import { timeIn } from './clocks.js';
 import { objectGraph } from './heap/graph/build-graph.js';
@@ -17,7 +18,7 @@ import { type JavaImage, javaHeapOf } from './image.js';
 import type { ImageThread } from './image-threads.js';
 import { borrowersOf, connectionBehind } from './threads/borrowers.js';
 import { frameName } from './threads/frames.js';
-import { type ConnectionUse, isIdleWorker, PoolFinder, type PoolUse } from './threads/pool-use.js';
+import { type ConnectionUse, isIdleWorker, PoolFinder, type PoolUse, unknownVersion } from './threads/pool-use.js';
 import { hasGaps, type Stacks } from './threads/stacks.js';
 
 export function everyPool(image: JavaImage, stacks: Stacks<ImageThread>): PoolUse<ImageThread>[] {
@@ -62,16 +63,27 @@ export interface LoanFate {
   readonly isAtMost?: boolean;
 }
 
-/** The live handles of a pool, by their connections. */
-function liveHandles(graph: ObjectGraph, use: ConnectionUse<ImageThread>, task: Task): Map<Address, number> {
+/** The live handles of a pool by their connections, or why they cannot be read. */
+function liveHandles(graph: ObjectGraph, use: ConnectionUse<ImageThread>, task: Task): Map<Address, number> | string {
   const handles = new Map<Address, number>();
-  for (const node of nodesOf(graph, (type) => isKindOf(type, use.reader.handles), task)) {
-    const handle = graph.addressOf(node);
-    const connection = graph.isLive(handle) && connectionBehind(use, new Instance(graph.objects, handle));
-    if (connection) handles.set(connection, node);
+  try {
+    for (const node of nodesOf(graph, (type) => type.isKindOf(use.reader.handles), task)) {
+      const handle = graph.addressOf(node);
+      const connection = graph.isLive(handle) && connectionBehind(use, new Instance(graph.objects, handle));
+      if (connection) handles.set(connection, node);
+    }
+  } catch (error) {
+    if (error instanceof UnknownVersion) return error.message;
+    throw error;
   }
   return handles;
 }
+
+/** A pool that has lent a connection has loaded the class of its handles, unless this version names that otherwise. */
+const missingHandles = ({ objects }: Stacks<ImageThread>, use: ConnectionUse<ImageThread>): string | undefined =>
+  use.hasHandles && !objects.classes.loaded.some((type) => type.isKindOf(use.reader.handles))
+    ? 'the class in which it lends connections was not found'
+    : undefined;
 
 /** The thread at work on whose stack, or in whose ThreadLocals, the path to a node starts. */
 function threadAtStartOf(graph: ObjectGraph, node: number, { threads }: Stacks<ImageThread>): ImageThread | undefined {
@@ -103,29 +115,37 @@ function isWithTask(graph: ObjectGraph, node: number): boolean {
   return false;
 }
 
+export interface Loans {
+  readonly fates: readonly LoanFate[];
+  /** Why it is not known what has become of the connections that no thread was found to have. */
+  readonly notChecked?: string;
+}
+
 /** Without the graph, only the search from each thread's frames is made. */
 export function loansOf(
   image: JavaImage,
   stacks: Stacks<ImageThread>,
   use: ConnectionUse<ImageThread>,
   withGraph: boolean,
-): LoanFate[] {
-  if (use.lent === 0) return [];
+): Loans {
+  if (use.lent === 0) return { fates: [] };
   const { task } = stacks;
-  const { threads, isComplete } = borrowersOf(stacks, use);
+  const { threads, isComplete, unknownHandles } = borrowersOf(stacks, use);
   const graph = withGraph ? objectGraph(javaHeapOf(image), task) : undefined;
-  const handles = graph ? liveHandles(graph, use, task) : new Map<Address, number>();
+  const live = graph && liveHandles(graph, use, task);
+  const unknown = typeof live === 'string' ? live : (unknownHandles ?? missingHandles(stacks, use));
+  const handles = live instanceof Map ? live : new Map<Address, number>();
   const names = graph && new HolderPaths(graph, task);
   const known = [...new Set([...threads.keys(), ...handles.keys()])];
   const loans: readonly Partial<Loan>[] =
     use.loans ?? Array.from({ length: use.lent }, (_, index) => ({ connection: known[index] }));
-  const hasHandles = use.hasHandles;
-  const isTraceable = use.loans !== undefined || hasHandles;
+  const hasHandles = use.hasHandles && !unknown;
+  const isTraceable = !unknown && (use.loans !== undefined || hasHandles);
   // A stack that is not all known may have any connection, unless the graph shows that nothing has its handle.
   const isSearched =
     isComplete && !stacks.threads.some((thread) => thread.facts?.state !== 'RUNNABLE' && hasGaps(thread));
   const now = use.loans?.[0]?.since && timeIn(image, use.loans[0].since.clock);
-  const fates = loans.map(({ connection = 0, since }) => {
+  const found = loans.map(({ connection = 0, since }) => {
     const handle = handles.get(connection);
     const thread =
       threads.get(connection) ?? (graph && handle !== undefined ? threadAtStartOf(graph, handle, stacks) : undefined);
@@ -134,8 +154,8 @@ export function loansOf(
   });
   // A server that `main` has in a local variable starts the path to all that it keeps, and that thread is not using any of it.
   const isKeeper = (thread: ImageThread): boolean =>
-    fates.filter((fate) => fate.thread === thread).length > Math.max(2, use.lent / 2);
-  return fates.map(({ handle, thread: nearest, ...fate }) => {
+    found.filter((fate) => fate.thread === thread).length > Math.max(2, use.lent / 2);
+  const fates = found.map(({ handle, thread: nearest, ...fate }) => {
     const thread = nearest && !use.waiters.includes(nearest) && isKeeper(nearest) ? undefined : nearest;
     const keptBy = thread || handle === undefined ? undefined : names?.describe(handle);
     const isQueued = graph !== undefined && handle !== undefined && isWithTask(graph, handle);
@@ -148,4 +168,5 @@ export function loansOf(
       isLeaked: isDropped || (!thread && !isQueued && isTraceable && isSearched),
     };
   });
+  return { fates, notChecked: unknown && unknownVersion(use.reader, unknown) };
 }

@@ -136,6 +136,11 @@ export abstract class JavaClass {
     return this.knownLineage.some((type) => type.internalName === internalName);
   }
 
+  /** The same for a pattern, since libraries are often shaded into other packages. */
+  isKindOf(internalNames: RegExp): boolean {
+    return !this.isArray && this.knownLineage.some(({ internalName }) => internalNames.test(internalName));
+  }
+
   /** The fields of an instance, the inherited ones first. */
   get instanceFields(): readonly JavaField[] {
     this.lazyInstanceFields ??= this.lineage

@@ -56,6 +56,11 @@ export class Instance {
     return this.at(this.reference(field));
   }
 
+  /** The objects in those of these fields that it has, for the code that looks inside wrappers of any class. */
+  objectsAmong(...fields: string[]): Instance[] {
+    return fields.flatMap((name) => (this.type.field(name)?.signature.startsWith('L') && this.optional(name)) || []);
+  }
+
   /** For a field that every constructor sets. */
   follow(field: string): Instance {
     const target = this.optional(field);

@@ -70,14 +70,14 @@ export const callsOf = <T extends ThreadSnapshot>(thread: T): T['stack'] => (thr
 const LOCK_KINDS = ['monitor', 'lock', 'write lock', 'read lock', 'class initialization', 'join', 'mutex'] as const;
 
 /** The waits for something that has no owner, and that another thread must give, complete or signal. */
-export type HandOff = 'future' | 'latch' | 'semaphore' | 'full queue' | 'empty queue' | 'condition' | 'connection';
+export type HandOff = 'future' | 'latch' | 'semaphore' | 'full queue' | 'empty queue' | 'condition';
 
 /** Whether a wait is for something that a thread owns. */
 export const isLockWait = ({ kind }: Pick<Wait, 'kind'>): boolean => LOCK_KINDS.some((each) => each === kind);
 
 /** A wait for other threads. */
 export interface Wait<T extends ThreadSnapshot = ThreadSnapshot> {
-  readonly kind: (typeof LOCK_KINDS)[number] | HandOff;
+  readonly kind: (typeof LOCK_KINDS)[number] | HandOff | 'connection';
   /** The Java object, or the pthread mutex, that is waited for. */
   readonly address: Address;
   /** For a lock, the threads that must each release it. For any other wait, those of which one must act, if any are known. */

@@ -42,7 +42,7 @@ export interface Pool {
   /** The threads that wait for a connection, or for a queued task. */
   readonly waiting?: number;
   readonly members: readonly PoolMember[];
-  /** Why it was not read. */
+  /** Why it was not read, or why its loans could not be followed. */
   readonly notChecked?: string;
 }
 
@@ -65,11 +65,11 @@ export function poolsOf(image: JavaImage, task: Task): Pool[] {
   const waits = [...waitsAmong(image, threads, task).waits].filter(([, { queuedIn }]) => queuedIn);
   const waitersOf = new Map(groupsOf(waits, ([, { queuedIn }]) => queuedIn));
   const figuresOf = (use: PoolUse<ImageThread>): Omit<Pool, 'kind' | 'class' | 'address'> => {
-    if (use.kind === 'unread')
-      return { members: [], notChecked: `this version of ${use.reader.library} is not known: ${use.reason}` };
+    if (use.kind === 'unread') return { members: [], notChecked: use.reason };
     const { name, max } = use;
     if (use.kind === 'connections') {
-      const loans = loansOf(image, stacks, use, true).map(
+      const { fates, notChecked } = loansOf(image, stacks, use, true);
+      const loans = fates.map(
         ({ thread, isLeaked, keptBy, connection, heldMs, isAtMost }): PoolMember => ({
           ...(thread ? memberOf('borrower', thread) : { role: isLeaked ? 'leaked' : 'lent' }),
           heldMs,
@@ -79,7 +79,7 @@ export function poolsOf(image: JavaImage, task: Task): Pool[] {
         }),
       );
       const members = [...loans, ...use.waiters.map((thread) => memberOf('waiter', thread))];
-      return { name, size: use.size, max, busy: use.lent, queued: 0, waiting: use.waiters.length, members };
+      return { name, size: use.size, max, busy: use.lent, queued: 0, waiting: use.waiters.length, members, notChecked };
     }
     const roles = new Map(
       (['busy', 'serving', 'pinned'] as const).flatMap((role) => use[role].map((thread) => [thread, role] as const)),

@@ -10,7 +10,7 @@ import {
   threadsAndLocksOf,
   waitsAmong,
 } from '../analysis/image-threads.js';
-import { deadlocksAmong, mainHolders } from '../analysis/threads/deadlocks.js';
+import { waitGraphOf } from '../analysis/threads/deadlocks.js';
 import type { ThreadsAndLocks } from '../analysis/threads/in-heap.js';
 import { type CpuUse, cpuUseOfThread } from '../analysis/vm/threads/cpu-use.js';
 import { type Stall, stallsOf } from '../analysis/vm/threads/stalls.js';
@@ -50,9 +50,8 @@ export class ThreadModel {
     this.synchronizers = dump?.synchronizers;
     this.others = otherThreadsOf(image, task);
     ({ waits: this.waits, resting: this.resting } = waitsAmong(image, this.all, task));
-    this.holders = mainHolders(this.waits);
+    ({ holders: this.holders, deadlocks: this.deadlocks } = waitGraphOf(this.waits));
     this.holding = new Set([...new Set(Array.from(this.waits.values(), ({ holders }) => holders))].flat());
-    this.deadlocks = deadlocksAmong(this.waits, this.holders);
     this.deadlocked = new Set(this.deadlocks.flat());
     this.stalls = isDump(image) ? undefined : stallsOf(image, this.java.filter(isVmThread), task);
   }

@@ -1,16 +1,12 @@
 import { describe, expect, test } from 'vitest';
-import { open } from '../../agent/api/open.ts';
-import { withCase, withCrashOf } from '../support/cases.ts';
-import { ask, cli, json, rowsBy } from '../support/cli.ts';
-import { canMakeGroups, withGroup } from '../support/control-groups.ts';
-import { inspect, KEY } from '../support/inspector.tsx';
-import { jdks, jdksOf, sample } from '../support/jdks.ts';
+import { JEMALLOC, withCase, withCrashOf } from '../support/cases.ts';
+import { ask, cli } from '../support/cli.ts';
+import { jdksOf, sample } from '../support/jdks.ts';
 import { expectCause, sampledSnapshot } from '../support/triage.ts';
 
 const SOCKET = String.raw`reading from a socket to 127\.0\.0\.1:\d+`;
 const PIPE = String.raw`StuckLog\.append, writing to pipe:\[\d+\], in java\.io\.FileOutputStream\.writeBytes`;
 const FEW_FILES = { launcher: ['/usr/bin/prlimit', '--nofile=1024'] };
-const JEMALLOC = { launcher: ['/usr/bin/env', 'LD_PRELOAD=libjemalloc.so.2'] };
 const YOUNG = ['-Xms256m', '-Xmx256m', '-Xmn200m'];
 
 /** Each has its command, the kind and text of its one finding above low, what that finding's command shows, and how to start it. */
@@ -204,22 +200,6 @@ test.each(
   }),
 );
 
-test.each(sample(jdks))('executors have the figures that they give themselves, on $name', (jdk) =>
-  withCase(jdk, [], 'Executing', async (jvm) => {
-    const expected = Object.fromEntries(
-      jvm.log.map((line) => [`Executing.${line.split(' ')[0]}`, JSON.parse(line.replace(/^\w+/, ''))]),
-    );
-    expect(expected['Executing.full']).toEqual([3, 3, 3, 4]);
-    jvm.jcmd('GC.heap_dump', jvm.path('dump'));
-    for (const image of [jvm.path('dump'), await jvm.abort()]) {
-      const rows = (await ask('pools', image)).rows.filter(({ owner }) => owner.startsWith('Executing.'));
-      expect(
-        Object.fromEntries(rows.map(({ owner, size, max, busy, queued }) => [owner, [size, max, busy, queued]])),
-      ).toEqual(expected);
-    }
-  }),
-);
-
 describe.each(sample(jdksOf(21, 22, 24, 25, 27)))('virtual threads on $name', (jdk) => {
   const TWO_CARRIERS = ['-Djdk.virtualThreadScheduler.parallelism=2'];
 
@@ -342,116 +322,3 @@ describe.each(sample(jdksOf(8, 11, 17, 25)))('on $name', (jdk) => {
     expect(await blockedIn('consumers')).toContain('20 threads wait for work or for a signal');
   });
 });
-
-test.each(jdksOf(21))('the library and the inspector show pools and their waits, on $name', (jdk) =>
-  withCase(jdk, [], 'Starved', async (jvm) => {
-    const image = await sampledSnapshot(jvm);
-    const vm = open(image);
-    const [pool] = vm.pools;
-    expect(pool).toMatchObject({ kind: 'executor', owner: 'Starved.pool', size: 4, busy: 4, queued: 20, waiting: 4 });
-    const { main, 'pool-1-thread-1': worker } = rowsBy(vm.threads, 'name');
-    expect([main.waitsFor.kind, main.blockedBy, worker.waitsFor.queuedIn]).toEqual(['future', worker, pool.address]);
-    expect(vm.triage().findings[0].evidence).toMatchObject({
-      type: 'pool-deadlock',
-      figures: { workers: 4 },
-      cause: { frame: 'Starved.order' },
-    });
-    vm.close();
-    expect((await cli(['pools', image, (await ask('statics', image, 'Starved')).rows[1].address])).err).toContain(
-      'is no live pool',
-    );
-
-    const { press } = inspect({ current: image });
-    expect(await press()).toContain('All 4 workers of Starved.pool');
-    expect(await press(':', ...'pools', KEY.enter)).toMatch(/saturated.*Starved\.pool/s);
-    expect(await press(KEY.enter)).toMatch(/busy +pool-1-thread-\d +Starved\.order/);
-    expect(await press(KEY.enter)).toContain('CompletableFuture');
-  }),
-);
-
-test.each(jdksOf(17))('a version of a library that is not known is not checked', (jdk) =>
-  withCase(jdk, [], 'future.hikari.pool.FuturePool', async (jvm) => {
-    const core = await jvm.abort();
-    const reason = expect.stringMatching(/version of HikariCP is not known: .* no field sharedList/);
-    expect((await ask('pools', core)).rows).toContainEqual(
-      expect.objectContaining({ state: 'not checked', size: null, notChecked: reason }),
-    );
-    expect((await ask('triage', core)).summary.notChecked['future.hikari.pool.HikariPool']).toEqual(reason);
-  }),
-);
-
-describe.each(jdksOf(21))('on $name', (jdk) => {
-  /** The other tests would take much of its core. */
-  const FAVOURED = { launcher: ['/usr/bin/nice', '-n', '-15'] };
-  const RECOMPILING = [
-    '-XX:-TieredCompilation',
-    '-XX:CompileCommand=compileonly,Waits::checksum',
-    '-XX:RepeatCompilation=1000000',
-  ];
-  const findingsIn = async (jvm) => rowsBy((await json('triage', await sampledSnapshot(jvm))).rows, 'kind');
-
-  test.runIf(process.getuid() === 0).each([
-    ['thrash', ['-XX:+UseSerialGC'], 'busy-collector', /^The collector used \d+% of a core/],
-    ['compile', RECOMPILING, 'busy-compiler', /^The JIT compilers used \d+% of a core.* Waits::checksum/],
-  ])('the CPU of %s is no spinning thread', (mode, flags, kind, finding) =>
-    withCase(
-      jdk,
-      flags,
-      `Waits ${mode}`,
-      async (jvm) => {
-        const rows = await findingsIn(jvm);
-        expect([rows[kind]?.finding, rows['busy-thread']]).toEqual([expect.stringMatching(finding), undefined]);
-      },
-      FAVOURED,
-    ),
-  );
-
-  test.runIf(canMakeGroups)('a thread that spins under a quota is told with the throttling', () =>
-    withGroup({ 'cpu.cfs_quota_us': 40_000 }, (group) =>
-      withCase(
-        jdk,
-        [],
-        'Waits spin',
-        async (jvm) =>
-          expect((await findingsIn(jvm))['busy-thread'].finding).toMatch(
-            /Waits\.spin, on \d\d?% of a core; the container's quota held/,
-          ),
-        group,
-      ),
-    ),
-  );
-
-  test.each([
-    ['threads', 'out-of-memory', /^The JVM has run out of threads: .* thrown in Waits\.main/],
-    ['thread-local', 'heap-holder', /^thread "main"\.threadLocals\[Waits\$Tracer\.spans\] retains 40\.0 MiB/],
-    ['thread-locals', 'heap-holder', /under thread "worker-\*"\.threadLocals\[Waits\$Tracer\.spans\]/],
-  ])('the cause of %s is named', (mode, kind, finding) =>
-    withCase(jdk, ['-XX:+UseSerialGC'], `Waits ${mode}`, async (jvm) =>
-      expect((await findingsIn(jvm))[kind]?.finding).toMatch(finding),
-    ),
-  );
-});
-
-test.each(jdksOf(21))("dead owners of jemalloc's memory, and a library's own thread that spins, on $name", (jdk) =>
-  withCase(
-    jdk,
-    [],
-    'NativeOwners',
-    async (jvm) => {
-      const rows = rowsBy((await ask('triage', await sampledSnapshot(jvm))).rows, 'kind');
-      expect(rows['native-memory'].finding).toMatch(
-        /1,000 NativeOwners\$Picture objects point into those, and 1,000 of them are unreachable.* NativeOwners\.load/,
-      );
-      expect(rows['busy-thread'].finding).toMatch(
-        /^"native thread \d+" is busy in poll_for_ever in libNativeOwners\.so/,
-      );
-    },
-    JEMALLOC,
-  ),
-);
-
-test.each(jdksOf(17))('a map of ThreadLocals that no thread holds is live, on $name', (jdk) =>
-  withCase(jdk, ['--add-opens=java.base/java.lang=ALL-UNNAMED'], 'Waits borrowed-map', async (jvm) => {
-    expect((await ask('triage', await jvm.abort())).rows[0].finding).toMatch(/Waits\.kept.* retains 40\.0 MiB/);
-  }),
-);

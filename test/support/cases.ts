@@ -80,3 +80,6 @@ export async function makeSyscalls(jvm, calls) {
   jvm.child.kill('SIGUSR1');
   while (existsSync(jvm.path('syscalls'))) await sleep(2);
 }
+
+/** Starts a case with jemalloc in place of glibc's allocator. */
+export const JEMALLOC = { launcher: ['/usr/bin/env', 'LD_PRELOAD=libjemalloc.so.2'] };

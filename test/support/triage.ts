@@ -53,3 +53,6 @@ export async function sampledSnapshot(jvm, name = 'image') {
   await json('snapshot', jvm.pid, '-o', jvm.path(name), '--force', '--sample', 1);
   return jvm.path(name);
 }
+
+/** The findings of a snapshot of this JVM, by their kinds. */
+export const findingsIn = async (jvm) => rowsBy((await json('triage', await sampledSnapshot(jvm))).rows, 'kind');

@@ -6,6 +6,7 @@ import { memfs } from 'memfs';
 import { expect, test } from 'vitest';
 import { traceObstacle } from '../../agent/capture/process/permissions.ts';
 import { oldestLiveThreadOf, threadIdsOf } from '../../agent/capture/process/proc-status.ts';
+import { parseResidentSizes } from '../../agent/capture/process/resident-sizes.ts';
 import { seriesPaths } from '../../agent/capture/series.ts';
 import { cpuQuotaOf, memoryGroupsOf, memoryLimitOf, throttlingOf } from '../../agent/io/control-group.ts';
 import { ask, cli, json, program, scratchFolder, VERSION_1, VERSION_2 } from '../support/cli.ts';
@@ -148,4 +149,17 @@ test('a pool can be closed at any moment of its start', () => {
 test("a process's first thread is listed first, whatever the ids of the others", () => {
   const last = Math.max(...threadIdsOf(process.pid));
   expect([threadIdsOf(last)[0], oldestLiveThreadOf(last)]).toEqual([last, last]);
+});
+
+test("the views of ZGC's heap are each as resident as all of them together", () => {
+  const mapping = (start, offset, name, resident, share) =>
+    `${start}000-${start}fff rw-s ${offset} 00:01 7 ${name}\nRss: ${resident} kB\nPss: ${share} kB\nPss_Dirty: 1 kB\nSwap: 0 kB\n`;
+  const heap = '/memfd:java_heap (deleted)';
+  const smaps = [
+    mapping(4, '00000000', heap, 60, 50),
+    mapping(5, '00200000', heap, 8, 8),
+    mapping(8, '00000000', heap, 40, 30),
+    mapping('a', '00000000', '/lib/libc.so.6', 20, 2),
+  ].join('');
+  expect(parseResidentSizes(smaps).map(({ resident }) => resident / 1024)).toEqual([80, 8, 80, 20]);
 });

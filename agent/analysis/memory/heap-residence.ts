@@ -25,7 +25,8 @@ export function allocatedRanges(vm: Vm, task: Task): Range[] {
 
 /**
  * Single-generation ZGC maps its heap three times, and the kernel counts a page in each view that has touched it. To count
- * it once, this gives the view in use the largest of the three figures, and treats the other two as reserved only.
+ * it once, this gives the view in use the largest of the three figures, and treats the other two as reserved only. `snapshot`
+ * records for each view what all three have touched.
  */
 export function withHeapOnce(vm: Vm, mappings: readonly Mapping[]): readonly Mapping[] {
   const { name, generational } = collectorOf(vm);

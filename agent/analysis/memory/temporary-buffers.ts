@@ -1,8 +1,8 @@
 // NIO copies a heap buffer through a direct one, which each thread then keeps: see sun.nio.ch.Util.
 
 import type { Task } from '../../base/task.js';
+import { threadLocalsIn } from '../../java/concurrent/thread-local-map.js';
 import { Instance, staticReference } from '../../java/instance.js';
-import { collectionOf } from '../../java/values/renderers.js';
 import { type JavaImage, javaHeapOf } from '../image.js';
 import { quickThreadsOf } from '../image-threads.js';
 
@@ -15,14 +15,10 @@ export interface TemporaryBuffers {
 
 function cacheOf(thread: Instance, key: number): Instance | undefined {
   const holder = thread.has('holder') ? thread.optional('holder') : undefined;
-  const maps = [
-    thread.reference('threadLocals'),
-    holder?.has('terminatingThreadLocals') ? holder.reference('terminatingThreadLocals') : 0,
-  ];
-  const entry = maps
-    .flatMap((map) => [...((map && collectionOf(thread.objects, map)?.entries) || [])])
-    .find((each) => each.key === key);
-  return thread.at(entry?.value ?? 0);
+  const terminating = holder?.has('terminatingThreadLocals')
+    ? threadLocalsIn(holder, 'terminatingThreadLocals')
+    : undefined;
+  return thread.at(threadLocalsIn(thread).get(key) ?? terminating?.get(key) ?? 0);
 }
 
 /** The buffers in the caches of all threads. It needs no walk of the heap. */

@@ -7,10 +7,8 @@ import { callsOf, type HandOff, isFrame, type StackFrame, type ThreadSnapshot } 
 import { isIdleWorker } from './pool-use.js';
 import { byStack, type Stacks, searchNear } from './stacks.js';
 
-type Kind = Exclude<HandOff, 'connection'>;
-
 /** The calls that end each kind of wait. */
-const ENDED_BY: Readonly<Record<Kind, RegExp>> = {
+const ENDED_BY: Readonly<Record<HandOff, RegExp>> = {
   future: /Future\w*\.complete(Exceptionally)?$/,
   latch: /\.(countDown|arrive\w*)$|Barrier\.await$/,
   semaphore: /Semaphore\.release$/,
@@ -24,13 +22,13 @@ const MOST_THREADS = 2000;
 
 export class Actors<T extends ThreadSnapshot> {
   /** By kind, and then by object: the threads that may act on it. */
-  private readonly indexes = new Map<Kind, Map<Address, T[]>>();
+  private readonly indexes = new Map<HandOff, Map<Address, T[]>>();
   private lazyClasses?: ReadonlyMap<string, JavaClass>;
 
   constructor(private readonly stacks: Stacks<T>) {}
 
   /** `isWaiter` says which threads wait for that object themselves. */
-  of(kind: Kind, object: Address, isWaiter: (thread: T) => boolean): T[] {
+  of(kind: HandOff, object: Address, isWaiter: (thread: T) => boolean): T[] {
     const index = this.indexes.get(kind) ?? this.indexFor(kind);
     this.indexes.set(kind, index);
     const near = (index.get(object) ?? []).filter((thread) => !isWaiter(thread));
@@ -40,7 +38,7 @@ export class Actors<T extends ThreadSnapshot> {
     return near.every(hasCode) || (near.length === 1 && near[0].facts?.waitsIn !== 'sleeping') ? near : [];
   }
 
-  private indexFor(kind: Kind): Map<Address, T[]> {
+  private indexFor(kind: HandOff): Map<Address, T[]> {
     const { stacks } = this;
     const mayAct = (frame: StackFrame): boolean =>
       !isJdkName(frame.method.className) && (stacks.callsIn(frame)?.some((call) => ENDED_BY[kind].test(call)) ?? true);

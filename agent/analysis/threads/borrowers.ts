@@ -5,10 +5,10 @@ import type { Address } from '../../base/address.js';
 import type { JavaClass } from '../../java/classes.js';
 import { Checked, UnknownVersion } from '../../java/concurrent/checked.js';
 import type { Loan } from '../../java/concurrent/pool.js';
+import { threadLocalsIn } from '../../java/concurrent/thread-local-map.js';
 import { Instance } from '../../java/instance.js';
-import { isKindOf, poolReaderOf } from '../../java/libraries/pool-readers.js';
+import { poolReaderOf } from '../../java/libraries/pool-readers.js';
 import { isFrame, type StackFrame, type ThreadSnapshot } from '../../java/threads.js';
-import { collectionOf } from '../../java/values/renderers.js';
 import { isAt } from './frames.js';
 import { type ConnectionUse, isIdleWorker } from './pool-use.js';
 import { type Stacks, searchNear } from './stacks.js';
@@ -25,27 +25,18 @@ export interface Borrowers<T> {
   readonly threads: ReadonlyMap<Address, T>;
   /** False if some threads were not searched, so that a connection which none is known to have may still be with one. */
   readonly isComplete: boolean;
+  /** Why a handle that the search met could not be read. */
+  readonly unknownHandles?: string;
 }
 
-function threadLocalValues(thread: Instance): Address[] {
-  const map = thread.reference('threadLocals');
-  return Array.from((map && collectionOf(thread.objects, map)?.entries) || [], ({ value }) => value);
-}
-
-/** The connection behind an object, if that is an open handle of this pool. */
-export function connectionBehind({ reader, address }: ConnectionUse<unknown>, handle: Instance): Address | undefined {
-  try {
-    return reader.behind(new Checked(handle), address);
-  } catch (error) {
-    // The search then still finds the connections that are in a driver's frames.
-    if (error instanceof UnknownVersion) return undefined;
-    throw error;
-  }
-}
+/** The connection behind an object, if that is an open handle of this pool. Throws UnknownVersion. */
+export const connectionBehind = ({ reader, address }: ConnectionUse<unknown>, handle: Instance): Address | undefined =>
+  reader.behind(new Checked(handle), address);
 
 class Search<T extends ThreadSnapshot> {
   /** For each connection, the nearest thread. That is undefined if two are equally near, since they then only share its owner. */
   readonly nearest = new Map<Address, { thread: T | undefined; steps: number }>();
+  unknownHandles: string | undefined;
   private readonly byEntry: ReadonlyMap<Address, Loan>;
   private readonly lent: ReadonlySet<Address> | undefined;
   private readonly isHandle = new Map<JavaClass, boolean>();
@@ -61,7 +52,7 @@ class Search<T extends ThreadSnapshot> {
   from(thread: T, frames: readonly StackFrame[]): void {
     const { objects } = this.stacks;
     const inFrames = new Set(frames.flatMap((frame) => this.stacks.referencesIn(thread, frame)));
-    const locals = thread.object === 0 ? [] : threadLocalValues(new Instance(objects, thread.object));
+    const locals = thread.object === 0 ? [] : threadLocalsIn(new Instance(objects, thread.object)).values();
     searchNear(objects, [...inFrames, ...locals], NEAR, (object, type, steps) => {
       const loan = this.byEntry.get(object);
       // HikariCP keeps the entries that a thread once had in a ThreadLocal, so an entry counts only in a frame.
@@ -71,12 +62,23 @@ class Search<T extends ThreadSnapshot> {
         if (!this.use.hasHandles || steps <= STEPS_IN_DRIVER) this.note(object, thread, steps);
         return false;
       }
-      if (!this.isHandle.has(type)) this.isHandle.set(type, isKindOf(type, this.use.reader.handles));
+      if (!this.isHandle.has(type)) this.isHandle.set(type, type.isKindOf(this.use.reader.handles));
       if (!this.isHandle.get(type)) return true;
-      const connection = connectionBehind(this.use, new Instance(objects, object));
+      const connection = this.behind(new Instance(objects, object));
       if (connection && (this.lent?.has(connection) ?? true)) this.note(connection, thread, steps);
       return false;
     });
+  }
+
+  private behind(handle: Instance): Address | undefined {
+    try {
+      return connectionBehind(this.use, handle);
+    } catch (error) {
+      if (!(error instanceof UnknownVersion)) throw error;
+      // The search then still finds the connections that are in a driver's frames.
+      this.unknownHandles = error.message;
+      return undefined;
+    }
   }
 
   private note(connection: Address, thread: T, steps: number): void {
@@ -106,5 +108,5 @@ export function borrowersOf<T extends ThreadSnapshot>(stacks: Stacks<T>, use: Co
   const threads = [...search.nearest].flatMap(([connection, { thread }]) =>
     thread ? [[connection, thread] as const] : [],
   );
-  return { threads: new Map(threads), isComplete };
+  return { threads: new Map(threads), isComplete, unknownHandles: search.unknownHandles };
 }

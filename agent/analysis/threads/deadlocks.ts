@@ -8,7 +8,7 @@ const canBeEndless = ({ isTimed, isInferred, mayGetWorker, holders }: Wait): boo
   !isTimed && !isInferred && !mayGetWorker && holders.length > 0;
 
 /** The threads that will wait for ever, because their waits lead into a cycle. */
-export function doomedThreads<T extends ThreadSnapshot>(waits: Waits<T>): Set<T> {
+function doomedThreads<T extends ThreadSnapshot>(waits: Waits<T>): Set<T> {
   const doomed = new Set<T>();
   for (const [thread, wait] of waits) if (canBeEndless(wait)) doomed.add(thread);
   const isDoomed = (holder: T): boolean => doomed.has(holder);
@@ -28,8 +28,7 @@ export function doomedThreads<T extends ThreadSnapshot>(waits: Waits<T>): Set<T>
  * Picks one holder for each thread that waits. Of several, such as the readers of a lock, it is one that is doomed itself. A worker
  * that waits for its own pool gets the next worker, so that a cycle goes through all of them.
  */
-export function mainHolders<T extends ThreadSnapshot>(waits: Waits<T>): Map<T, T> {
-  const doomed = doomedThreads(waits);
+function mainHolders<T extends ThreadSnapshot>(waits: Waits<T>, doomed: ReadonlySet<T>): Map<T, T> {
   const main = new Map<T, T>();
   for (const [thread, wait] of waits) {
     const { holders } = wait;
@@ -41,14 +40,19 @@ export function mainHolders<T extends ThreadSnapshot>(waits: Waits<T>): Map<T, T
   return main;
 }
 
-/** The cycles that nothing can end. */
-export function deadlocksAmong<T extends ThreadSnapshot>(
-  waits: Waits<T>,
-  holders: ReadonlyMap<T, T> = mainHolders(waits),
-): T[][] {
-  const cycles = deadlocks(holders);
-  const doomed = cycles.length > 0 ? doomedThreads(waits) : undefined;
-  return cycles.filter((cycle) => cycle.every((thread) => doomed?.has(thread)));
+export interface WaitGraph<T> {
+  /** For each thread that waits, the one whom it mainly waits for. */
+  readonly holders: ReadonlyMap<T, T>;
+  /** The threads whose waits lead into a deadlock. */
+  readonly doomed: ReadonlySet<T>;
+  /** The cycles that nothing can end. */
+  readonly deadlocks: T[][];
+}
+
+export function waitGraphOf<T extends ThreadSnapshot>(waits: Waits<T>): WaitGraph<T> {
+  const doomed = doomedThreads(waits);
+  const holders = mainHolders(waits, doomed);
+  return { holders, doomed, deadlocks: deadlocks(holders).filter((cycle) => cycle.every((each) => doomed.has(each))) };
 }
 
 /** The cycles in a map from each waiting thread to the thread that it waits for. */

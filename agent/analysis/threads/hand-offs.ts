@@ -13,10 +13,8 @@ import { type ExecutorUse, isIdleWorker, type PoolUse } from './pool-use.js';
 import { Producers } from './producers.js';
 import { byStack, objectsIn, type Stacks } from './stacks.js';
 
-type Kind = Exclude<HandOff, 'connection'>;
-
 /** The JDK's methods in which a thread makes each kind of wait. Any other wait is for a `condition`. */
-const MADE_IN: readonly [Kind, RegExp][] = [
+const MADE_IN: readonly [HandOff, RegExp][] = [
   [
     'future',
     /^java\.util\.concurrent\.(FutureTask|CompletableFuture|ForkJoinTask)\.(get|join|awaitDone|waitingGet|timedGet|external\w*AwaitDone|doJoin|doInvoke)$/,
@@ -35,7 +33,7 @@ const MOST_OBJECTS = 2000;
 /** A thread with nothing to do waits in one of these ways too. */
 export const mayBeIdle = ({ kind }: Pick<Wait, 'kind'>): boolean => kind === 'empty queue' || kind === 'condition';
 
-function kindOf(thread: ThreadSnapshot): Kind | undefined {
+function kindOf(thread: ThreadSnapshot): HandOff | undefined {
   const frames = callsOf(thread).filter(isFrame);
   if (frames.every(({ method }) => isJdkName(method.className)) || isIdleWorker(thread)) return undefined;
   const top = jdkFramesOf(frames);
@@ -77,43 +75,50 @@ class HandOffFinder<T extends ThreadSnapshot> {
 
   addOtherWaits(): void {
     const { stacks } = this;
-    const kindOfStack = byStack<T, Kind | undefined>(kindOf);
-    const waiting = stacks.threads.filter(
-      (thread) => isWaiting(thread) && !this.locks.has(thread) && !this.waits.has(thread) && kindOfStack(thread),
-    );
-    // A heap dump does not say which object a thread is in Object.wait on, so each such thread is a group of its own.
-    const groups = groupsOf(
-      waiting,
-      (thread) => thread.awaited?.object ?? (thread.facts?.waitsIn === 'parking' ? 0 : thread),
-    ).flatMap(([, threads]) =>
-      groupsOf(threads, kindOfStack).map(([kind, members]) => ({ kind: kind as Kind, members })),
-    );
+    const groups = this.groupsOfWaiters();
     const futures = groups.flatMap(({ kind, members }) => (kind === 'future' && members[0].awaited?.object) || []);
     const producers = new Producers(stacks, this.executors, new Set(futures));
-    const needed = new Set([
-      ...this.executors.flatMap(({ busy }) => busy),
-      ...[...new Set([...this.locks.values(), ...this.waits.values()].map(({ holders }) => holders))].flat(),
-    ]);
+    const needed = this.neededThreads();
     const isInApplication = byStack((thread: T) => applicationFrames(thread).length > 0);
     for (const { kind, members } of groups)
       stacks.task.attempt(`what "${members[0].name}" waits for`, () => {
         const isNeeded = members.some((thread) => needed.has(thread));
         // A consumer at an empty queue is at rest, whoever is to fill that.
         const isOfInterest = !mayBeIdle({ kind }) || isNeeded || (kind === 'condition' && isInApplication(members[0]));
-        const wait = isOfInterest ? this.waitOf(kind, members, producers) : undefined;
-        const timed = wait && { ...wait, isTimed: true };
-        for (const thread of members)
-          if (
-            !wait ||
-            (mayBeIdle(wait) && !needed.has(thread) && (kind === 'empty queue' || wait.holders.length === 0))
-          )
-            this.resting.push(thread);
-          else this.waits.set(thread, thread.facts?.state === 'TIMED_WAITING' ? (timed as Wait<T>) : wait);
+        this.note(members, isOfInterest ? this.waitOf(kind, members, producers) : undefined, needed);
       });
   }
 
+  /** The threads whose waits are not yet known, by the object that they wait on and the kind of wait. */
+  private groupsOfWaiters(): { kind: HandOff; members: T[] }[] {
+    const kindOfStack = byStack<T, HandOff | undefined>(kindOf);
+    const waiting = this.stacks.threads.filter(
+      (thread) => isWaiting(thread) && !this.locks.has(thread) && !this.waits.has(thread) && kindOfStack(thread),
+    );
+    // A heap dump does not say which object a thread is in Object.wait on, so each such thread is a group of its own.
+    const objectOf = (thread: T): Address | T =>
+      thread.awaited?.object ?? (thread.facts?.waitsIn === 'parking' ? 0 : thread);
+    return groupsOf(waiting, objectOf).flatMap(([, threads]) =>
+      groupsOf(threads, kindOfStack).map(([kind, members]) => ({ kind: kind as HandOff, members })),
+    );
+  }
+
+  /** The threads that run a pool's task, or have what another waits for. A wait of theirs is never idleness. */
+  private neededThreads(): Set<T> {
+    const holders = new Set([...this.locks.values(), ...this.waits.values()].map((wait) => wait.holders));
+    return new Set([...this.executors.flatMap(({ busy }) => busy), ...[...holders].flat()]);
+  }
+
+  private note(members: readonly T[], wait: Wait<T> | undefined, needed: ReadonlySet<T>): void {
+    const timed = wait && { ...wait, isTimed: true };
+    const isRest = wait && mayBeIdle(wait) && (wait.kind === 'empty queue' || wait.holders.length === 0);
+    for (const thread of members)
+      if (!wait || !timed || (isRest && !needed.has(thread))) this.resting.push(thread);
+      else this.waits.set(thread, thread.facts?.state === 'TIMED_WAITING' ? timed : wait);
+  }
+
   /** The wait of some threads that park on one object. */
-  private waitOf(kind: Kind, members: readonly T[], producers: Producers<T>): Wait<T> | undefined {
+  private waitOf(kind: HandOff, members: readonly T[], producers: Producers<T>): Wait<T> | undefined {
     const blocker = members[0].awaited?.object ?? 0;
     // The thread is only waiting for the queue's own lock, which is changing hands.
     if (kind.endsWith('queue') && blocker !== 0 && this.stacks.objects.classOf(blocker).extends(OWNABLE))
@@ -134,7 +139,7 @@ class HandOffFinder<T extends ThreadSnapshot> {
   }
 
   /** The object that the application called, where the thread parks on something inside it. */
-  private objectOf(kind: Kind, thread: T): Address | undefined {
+  private objectOf(kind: HandOff, thread: T): Address | undefined {
     if (++this.objectsRead > MOST_OBJECTS || (kind === 'condition' && thread.awaited)) return undefined;
     const methods = MADE_IN.find(([each]) => each === kind)?.[1] ?? ANY_CONDITION;
     for (const frame of jdkFramesOf(thread.stack).filter((each) => isAt(each, methods))) {

@@ -45,11 +45,7 @@ export function endpointIn<T extends ThreadSnapshot>(
   const held = objectsIn(stacks, thread, jdkFramesOf(thread.stack.filter(isFrame)));
   const isPipe = held.some(({ type }) => /\$ProcessPipe\w+Stream$/.test(type.name));
   // Compiled code may have dropped the stream itself, and still have the buffer around it.
-  const wrapped = held.flatMap((object) =>
-    ['in', 'out', 'impl', 'sc'].flatMap(
-      (name) => (object.type.field(name)?.signature.startsWith('L') && object.optional(name)) || [],
-    ),
-  );
+  const wrapped = held.flatMap((object) => object.objectsAmong('in', 'out', 'impl', 'sc'));
   for (const object of [...held, ...wrapped]) {
     try {
       const endpoint = endpointOf(object);

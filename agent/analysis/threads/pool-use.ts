@@ -43,6 +43,9 @@ export interface UnreadPool extends Use<PoolReader> {
   readonly reason: string;
 }
 
+export const unknownVersion = ({ library }: PoolReader, reason: string): string =>
+  `this version of ${library} is not known: ${reason}`;
+
 export type PoolUse<T> = ExecutorUse<T> | ConnectionUse<T> | UnreadPool;
 
 const PARK = /\.(Unsafe|LockSupport)\.park\w*$/;
@@ -105,7 +108,8 @@ export class PoolFinder<T extends ThreadSnapshot> {
         ? { ...use, reader, ...this.withThreads(reader.read(pool), reader) }
         : { ...use, reader, ...reader.read(pool), waiters: this.waiters.get(address) ?? [] };
     } catch (error) {
-      if (error instanceof UnknownVersion) return { ...use, reader, kind: 'unread', reason: error.message };
+      if (error instanceof UnknownVersion)
+        return { ...use, reader, kind: 'unread', reason: unknownVersion(reader, error.message) };
       if (error instanceof NoValue) return undefined;
       throw error;
     }
@@ -155,12 +159,9 @@ export class PoolFinder<T extends ThreadSnapshot> {
   /** The pool that a thread's frames of this name hold, directly or through one of its inner objects. */
   private poolIn(thread: T, methods: RegExp, reader: PoolReader): Address | undefined {
     const frames = thread.stack.filter(isFrame).filter((frame) => isAt(frame, methods));
-    const outer = (object: Instance): Instance[] =>
-      ['this$0', 'pool'].flatMap(
-        (name) => (object.type.field(name)?.signature.startsWith('L') && object.optional(name)) || [],
-      );
     const held = objectsIn(this.stacks, thread, frames.reverse());
-    return [...held, ...held.flatMap(outer)].find(({ type }) => poolReaderOf(type) === reader)?.address;
+    const outer = held.flatMap((object) => object.objectsAmong('this$0', 'pool'));
+    return [...held, ...outer].find(({ type }) => poolReaderOf(type) === reader)?.address;
   }
 }
 

@@ -13,19 +13,8 @@ import {
 } from '../../java/concurrent/locks.js';
 import type { ObjectReader } from '../../java/object-reader.js';
 import { threadFacts } from '../../java/thread-objects.js';
-import {
-  CLASS_INITIALIZATION,
-  callsOf,
-  isFrame,
-  type ThreadSnapshot,
-  type VmLocks,
-  type Wait,
-} from '../../java/threads.js';
-
-const isIn = (thread: ThreadSnapshot, className: string, prefix: string): boolean =>
-  callsOf(thread).some(
-    (entry) => isFrame(entry) && entry.method.className === className && entry.method.name.startsWith(prefix),
-  );
+import { CLASS_INITIALIZATION, type ThreadSnapshot, type VmLocks, type Wait } from '../../java/threads.js';
+import { hasFrame } from './frames.js';
 
 class WaitFinder<T extends ThreadSnapshot> {
   private lazyByObject?: Map<Address, T>;
@@ -54,7 +43,7 @@ class WaitFinder<T extends ThreadSnapshot> {
       return initializer && this.heldBy('class initialization', address, [initializer]);
     }
     if (how === 'waiting on') {
-      const joined = isIn(thread, 'java.lang.Thread', 'join') ? this.byObject.get(address) : undefined;
+      const joined = hasFrame(thread, /^java\.lang\.Thread\.join/) ? this.byObject.get(address) : undefined;
       return joined && this.join(thread, joined);
     }
     const owner = this.vmLocks.monitorOwner(address, thread);
@@ -106,7 +95,7 @@ class WaitFinder<T extends ThreadSnapshot> {
     const owner = exclusiveOwner(objects, sync);
     if (owner !== 0) return this.heldByObjects('lock', sync, [owner]);
     if (isReadWriteLock(objects, sync)) return this.forReaders(thread, sync);
-    if (!isIn(thread, 'java.lang.VirtualThread', 'join')) return undefined;
+    if (!hasFrame(thread, /^java\.lang\.VirtualThread\.join/)) return undefined;
     this.byTermination ??= new Map(
       threads.filter(({ isVirtual }) => isVirtual).map((each) => [terminationOf(objects, each.object), each]),
     );

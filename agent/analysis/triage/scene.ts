@@ -19,7 +19,7 @@ import {
   waitsAmong,
 } from '../image-threads.js';
 import { poolOwners } from '../pools.js';
-import { doomedThreads, mainHolders } from '../threads/deadlocks.js';
+import { type WaitGraph, waitGraphOf } from '../threads/deadlocks.js';
 import { applicationFrame, frameName } from '../threads/frames.js';
 import type { ExecutorUse, PoolUse } from '../threads/pool-use.js';
 import type { Stacks } from '../threads/stacks.js';
@@ -62,14 +62,10 @@ export function isCrashing(vm: Vm, { platform, nativeId }: ImageThread, task: Ta
   return tid !== undefined && tid === (platform?.tid ?? nativeId);
 }
 
-interface Known {
+interface Known extends WaitGraph<ImageThread> {
   /** Those that run Java code. */
   readonly threads: readonly ImageThread[];
   readonly waits: Waits;
-  /** For each thread that waits, the one whom it mainly waits for. */
-  readonly holders: ReadonlyMap<ImageThread, ImageThread>;
-  /** The threads whose waits lead into a deadlock. */
-  readonly doomed: ReadonlySet<ImageThread>;
   readonly pools: readonly PoolUse<ImageThread>[];
   readonly executorOf: ReadonlyMap<ImageThread, ExecutorUse<ImageThread>>;
 }
@@ -85,7 +81,7 @@ const finder = (find: typeof everyThreadOf): ((image: JavaImage, task: Task) => 
     const executorOf = new Map(
       pools.flatMap((use) => (use.kind === 'executor' ? use.threads.map((thread) => [thread, use] as const) : [])),
     );
-    return { threads, waits, holders: mainHolders(waits), doomed: doomedThreads(waits), pools, executorOf };
+    return { threads, waits, ...waitGraphOf(waits), pools, executorOf };
   });
 const ofRunningThreads = finder(quickThreadsOf);
 const ofEveryThread = finder(everyThreadOf);

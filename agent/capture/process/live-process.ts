@@ -21,6 +21,7 @@ import { auxiliaryVectorOf } from './auxiliary-vector.js';
 import { LiveMemory, type ProcessMapping } from './live-memory.js';
 import { readForbidden } from './permissions.js';
 import { oldestLiveThreadOf, readProc, statusEntry, statusOf, threadIdsOf } from './proc-status.js';
+import { parseResidentSizes } from './resident-sizes.js';
 import type { TracedThread } from './tracer.js';
 
 const PROGRESS_EVERY_MS = 100;
@@ -92,14 +93,7 @@ export class LiveProcess {
 
   /** From /proc/PID/smaps. The kernel walks the page tables for that, which is too slow to do during the pause. */
   residentSizes(): ResidentSize[] {
-    return [...this.read('smaps').matchAll(/^(\w+)-(\w+) .*?^Rss: +(\d+).*?^Swap: +(\d+)/gms)]
-      .map(([, start, end, resident, swapped]) => ({
-        start: Number.parseInt(start, 16),
-        end: Number.parseInt(end, 16),
-        resident: 1024 * Number(resident),
-        swapped: 1024 * Number(swapped),
-      }))
-      .filter(({ end }) => end <= Number.MAX_SAFE_INTEGER);
+    return parseResidentSizes(this.read('smaps'));
   }
 
   /** The process as a core whose bytes are in `stored`. By default they are its own memory, which may be changing. */

@@ -24,7 +24,7 @@ export class Checked {
 
   /** Whether its class, or a superclass, has such a name. */
   is(classes: RegExp): boolean {
-    return this.self.type.lineage.some(({ internalName }) => classes.test(internalName));
+    return this.self.type.isKindOf(classes);
   }
 
   /** A primitive, or the value of an AtomicInteger or AtomicLong. */

@@ -2,8 +2,10 @@
 
 import type { Address } from '../../base/address.js';
 import { bounded } from '../../base/errors.js';
+import { Instance } from '../instance.js';
 import type { ObjectReader } from '../object-reader.js';
 import { callsOf, isFrame, type ThreadSnapshot } from '../threads.js';
+import { threadLocalsIn } from './thread-local-map.js';
 
 const LOCKS = 'java/util/concurrent/locks/';
 
@@ -20,15 +22,8 @@ export const wantsReadLock = (thread: ThreadSnapshot): boolean =>
       isFrame(entry) && entry.method.className === 'java.util.concurrent.locks.ReentrantReadWriteLock$ReadLock',
   );
 
-function threadLocalValue(objects: ObjectReader, thread: Address, key: Address): Address {
-  const map = objects.reference(thread, 'threadLocals');
-  const table = map && objects.reference(map, 'table');
-  for (let index = table && objects.lengthOf(table); index-- > 0; ) {
-    const entry = objects.element(table, index);
-    if (entry !== 0 && objects.reference(entry, 'referent') === key) return objects.reference(entry, 'value');
-  }
-  return 0;
-}
+const threadLocalValue = (objects: ObjectReader, thread: Address, key: Address): Address =>
+  threadLocalsIn(new Instance(objects, thread)).get(key) ?? 0;
 
 /**
  * The threads that hold a read lock. The lock itself names only its first reader. Each other reader keeps its count in a

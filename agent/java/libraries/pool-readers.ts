@@ -19,10 +19,6 @@ export const POOL_READERS: readonly PoolReader[] = [
   TOMCAT_JDBC,
 ];
 
-/** Whether a class, or a superclass, has such a name. */
-export const isKindOf = (type: JavaClass, classes: RegExp): boolean =>
-  !type.isArray && type.lineage.some(({ internalName }) => classes.test(internalName));
-
 const known = new WeakMap<JavaClass, PoolReader | undefined>();
 
 /** Undefined for a class that is no pool. */
@@ -30,7 +26,7 @@ export function poolReaderOf(type: JavaClass): PoolReader | undefined {
   if (!known.has(type))
     known.set(
       type,
-      POOL_READERS.find(({ classes }) => isKindOf(type, classes)),
+      POOL_READERS.find(({ classes }) => type.isKindOf(classes)),
     );
   return known.get(type);
 }

@@ -11,7 +11,7 @@ import { chainFrom } from '../chain.js';
 import type { Progress } from '../figures.js';
 import { findingIf, type Severity, type TriageFinding } from '../findings.js';
 import { progressOf, SEVERITY_BY_PROGRESS } from '../progress.js';
-import { type Rule, severityOf } from '../rule.js';
+import { type Rule, severityOf, type TriageInput } from '../rule.js';
 import { frameOf, type Scene, sceneOf, waitersOf } from '../scene.js';
 
 /** Without a measure of progress, a pool's own timestamps tell that its connections do not come back. */
@@ -45,11 +45,12 @@ function severityOfPool(
   return loans.length > 0 && loans.every(isOld) && progress.is === 'unmeasured' ? 'medium' : severity;
 }
 
-function examinePool(scene: Scene, use: ConnectionUse<ImageThread>): TriageFinding[] {
+function examinePool(scene: Scene, use: ConnectionUse<ImageThread>, skip: TriageInput['skip']): TriageFinding[] {
   const { image } = scene;
   const { lent, max, waiters, address } = use;
   if (waiters.length === 0 && (max === undefined || lent < max)) return [];
-  const loans = loansOf(image, scene.stacks, use, scene.graph !== undefined);
+  const { fates: loans, notChecked } = loansOf(image, scene.stacks, use, scene.graph !== undefined);
+  if (notChecked) skip(`the loans of ${use.className}`, notChecked);
   const borrowers = [...new Set(loans.flatMap(({ thread }) => thread ?? []))];
   const progress = progressOf(scene, borrowers.length > 0 ? borrowers : waiters);
   return findingIf(severityOfPool(use, loans, progress), 'pool-exhausted', () => {
@@ -96,9 +97,7 @@ export const POOLS: Rule = {
   examine(input) {
     const scene = sceneOf(input);
     const pools = scene.graph ? everyPool(scene.image, scene.stacks) : scene.pools;
-    for (const use of pools)
-      if (use.kind === 'unread')
-        input.skip(use.className, `this version of ${use.reader.library} is not known: ${use.reason}`);
-    return pools.flatMap((use) => (use.kind === 'connections' ? examinePool(scene, use) : []));
+    for (const use of pools) if (use.kind === 'unread') input.skip(use.className, use.reason);
+    return pools.flatMap((use) => (use.kind === 'connections' ? examinePool(scene, use, input.skip) : []));
   },
 };

@@ -8,7 +8,6 @@ import { NEEDS_SYMBOLS } from '../../../typedb/libjvm-data.js';
 import type { Vm } from '../../../typedb/vm.js';
 import { areOfOneProcess, isDump, type JavaImage } from '../../image.js';
 import { type ImageThread, isVmThread } from '../../image-threads.js';
-import { deadlocksAmong } from '../../threads/deadlocks.js';
 import { callerFrame, frameName } from '../../threads/frames.js';
 import { hasNotMoved, isSameStall, isSameThread, secondsOfStall } from '../../vm/threads/progress.js';
 import { type Stall, stallsOf } from '../../vm/threads/stalls.js';
@@ -63,8 +62,7 @@ export const DEADLOCKS: Rule = {
   stage: 'structures',
   examine(input) {
     const scene = sceneOf(input);
-    const { waits } = scene;
-    const cycles = deadlocksAmong(waits, scene.holders);
+    const { waits, deadlocks: cycles } = scene;
     const unlistedAfter = (index: number): number =>
       index === MOST_OF_A_KIND - 1 ? cycles.length - MOST_OF_A_KIND : 0;
     return cycles.slice(0, MOST_OF_A_KIND).flatMap(
