@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { expect } from 'vitest';
-import { json } from './cli.ts';
+import { json, rowsBy } from './cli.ts';
 import { PROGRAM } from './jdks.ts';
 
 /** Runs a command line as a person would, by pasting it into a shell. */
