@@ -3,7 +3,6 @@
 import * as nodeFs from 'node:fs';
 import { CHECK_REFERENCES } from '../analysis/vm/verify/check-references.js';
 import { Task } from '../base/task.js';
-import { DUMP_OBJECTS } from '../export/hprof/dump-objects.js';
 import { asPartJob } from '../hotspot/heap/heap-source.js';
 import { FIND_STARTS } from '../hotspot/heap/parts/object-starts.js';
 import { type JobOrder, type PartJob, takeOrder } from '../hotspot/heap/parts/part-job.js';
@@ -18,7 +17,7 @@ import { Image } from '../process/image.js';
 import { HEAP_JOBS } from './heap-jobs.js';
 import { type OpenedCore, sizeInHeaders } from './open-image.js';
 
-const HOTSPOT_JOBS = [FIND_STARTS, READ_EDGES, CHECK_REFERENCES, DUMP_OBJECTS] as readonly PartJob<unknown, unknown>[];
+const HOTSPOT_JOBS = [FIND_STARTS, READ_EDGES, CHECK_REFERENCES] as readonly PartJob<unknown, unknown>[];
 const JOBS = [...HEAP_JOBS.map(asPartJob), ...HOTSPOT_JOBS];
 
 void serveInPool([

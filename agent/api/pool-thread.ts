@@ -6,5 +6,6 @@ import { UNPACK } from '../io/compressed.js';
 import { GZIP_PIECE } from '../io/gzip-sink.js';
 import { WRITE_INDEX } from '../io/index-store.js';
 import { serveInPool } from '../io/pool-job.js';
+import { WRITE_PIECE } from '../io/writer-thread.js';
 
-void serveInPool([GZIP_PIECE, UNPACK, COPY_BLOCKS, TRACE, WRITE_INDEX]);
+void serveInPool([GZIP_PIECE, UNPACK, COPY_BLOCKS, TRACE, WRITE_INDEX, WRITE_PIECE]);

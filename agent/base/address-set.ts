@@ -1,6 +1,6 @@
 // Sets of object addresses as bitmaps. A JavaScript Set ends at 2^24 entries, and a heap can have far more objects.
 
-import { type Address, WORD } from './address.js';
+import { type Address, alignDown, WORD } from './address.js';
 
 export const CHUNK_BYTES = 2 ** 20;
 const CHUNK_BITS = CHUNK_BYTES / WORD;
@@ -151,6 +151,22 @@ export class AddressSet {
       if (bits[index] !== 0) this.bits[this.wordOf(first - this.start + BYTES_PER_BIT_WORD * index)] |= bits[index];
   }
 
+  /** The words that have the bits of a range, which must lie in one chunk and start at a word. They are no copy. */
+  bitsIn(start: Address, length: number): Int32Array {
+    const first = this.wordOf(start - this.start);
+    return this.bits.subarray(first, first + length / BYTES_PER_BIT_WORD);
+  }
+
+  /** Copies the words that have the bits of a range. Gives the address that the first bit stands for. */
+  copyMarks(start: Address, end: Address, into: Int32Array): { first: Address; bytesPerBit: number } {
+    const first = this.start + alignDown(start - this.start, BYTES_PER_BIT_WORD);
+    for (let index = 0, count = Math.ceil((end - first) / BYTES_PER_BIT_WORD); index < count; index++) {
+      const word = this.wordOf(first - this.start + BYTES_PER_BIT_WORD * index);
+      into[index] = word < 0 ? 0 : this.bits[word];
+    }
+    return { first, bytesPerBit: WORD };
+  }
+
   /**
    * Takes the members of a range out of the set, writes their offsets from `start` into `offsets`, and gives how many there
    * were. The range must lie in one chunk.
@@ -224,6 +240,11 @@ export class AddressSet {
     const bit = 1 << (offset >>> 3);
     if (word < 0 || (this.bits[word] & bit) === 0) return -1;
     return this.ranks[word] + popCount(this.bits[word] & (bit - 1));
+  }
+
+  /** Does `indexOf` for the first `count` addresses. In a loop of their own, the processor waits for many at once. */
+  indexesOf(addresses: Float64Array, count: number, indexes: Int32Array): void {
+    for (let each = 0; each < count; each++) indexes[each] = this.indexOf(addresses[each]);
   }
 
   addressAt(index: number): Address {

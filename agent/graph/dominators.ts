@@ -1,11 +1,12 @@
-// The dominator tree and the retained sizes of a graph. A first pass sums sizes up the tree of shortest paths, and
-// Lengauer-Tarjan then corrects the nodes that have more than one holder.
+// The dominator tree and the retained sizes of a graph. A first pass sums the subtrees in which each node has one holder, and
+// Lengauer-Tarjan does the rest.
 
-import { freeNow, selected } from '../base/column.js';
-import { type Graph, type NodeId, UNREACHED } from './graph.js';
-import { type SearchedNodes, searchDominators } from './lengauer-tarjan.js';
+import { freeNow, sharedArray } from '../base/column.js';
+import { type DfsNumber, depthFirst, type SpanningTree } from './depth-first.js';
+import { type Graph, type NodeId, SLICE, UNREACHED } from './graph.js';
+import { findDominators } from './lengauer-tarjan.js';
 import { BYTES_FOR, checkMemory } from './limits.js';
-import { PathSummer, type Sizes } from './tree-sums.js';
+import { LeafSummer, type Sizes } from './tree-sums.js';
 
 /** An answer shows 3 holders of a shared node. 4 are stored, to know whether the list was cut. */
 export const HOLDERS_SHOWN = 3;
@@ -26,17 +27,13 @@ export type DominatorArrays = {
   readonly sharedHolders: Int32Array;
 };
 
-/** Turns sums up the tree of paths into sums up the dominator tree. The two trees differ only among the searched nodes. */
-function correctSums({ nodeOf, dominator }: SearchedNodes, previous: Int32Array, sums: Sizes): void {
-  const whole = new Float64Array(nodeOf.length);
-  for (let number = 1; number < nodeOf.length; number++) whole[number] = sums[nodeOf[number]];
-  for (let number = 1; number < nodeOf.length; number++) sums[previous[nodeOf[number]]] -= whole[number];
+/** A node's dominator has a lower number, so a sum is whole by the time that it is passed on. */
+function sumUpwards({ nodeOf }: SpanningTree, dominator: Int32Array, sums: Sizes): void {
   for (let number = nodeOf.length - 1; number > 0; number--) sums[nodeOf[dominator[number]]] += sums[nodeOf[number]];
-  freeNow(whole);
 }
 
 /** Numbers the dominator tree in preorder: a dominates b if start[a] <= start[b] < end[a]. Both are indexed by DfsNumber. */
-function preorderRanges({ dominator }: SearchedNodes): { start: Int32Array; end: Int32Array } {
+function preorderRanges(dominator: Int32Array): { start: Int32Array; end: Int32Array } {
   const start = new Int32Array(dominator.length);
   // The first loop makes this the size of each subtree. The second makes it the next free position in that subtree.
   const end = new Int32Array(dominator.length).fill(1);
@@ -50,40 +47,70 @@ function preorderRanges({ dominator }: SearchedNodes): { start: Int32Array; end:
   return { start, end };
 }
 
-function findShared(
-  { firstEdge, targets }: Graph,
-  searched: SearchedNodes,
-  previous: Int32Array,
-): Omit<DominatorArrays, 'retained'> {
-  const { numberOf, nodeOf, dominator } = searched;
-  const dominatorOf = (node: NodeId): NodeId => nodeOf[dominator[numberOf[node]]];
-  // The root sorts last, and is left out because it is no object that could be shown as a holder.
-  const inOrder = nodeOf.slice().sort().subarray(0, -1);
-  const sharedNodes = selected(inOrder, (node) => dominatorOf(node) !== previous[node]);
-  // By DfsNumber, the node's index among the shared nodes plus 1, or 0 if it is not shared.
-  const sharedIndexes = new Int32Array(nodeOf.length);
-  for (let index = 0; index < sharedNodes.length; index++) sharedIndexes[numberOf[sharedNodes[index]]] = index + 1;
+/** Lists the shared nodes in order, with their dominators and holders. */
+class SharedLister {
+  count = 0;
+  /** Their pages take no memory until they are written. */
+  readonly nodes: Int32Array;
+  readonly dominators: Int32Array;
+  readonly holders: Int32Array;
+  private readonly ranges: { start: Int32Array; end: Int32Array };
 
-  const { start, end } = preorderRanges(searched);
-  const sharedHolders = new Int32Array(HOLDERS_STORED * sharedNodes.length).fill(UNREACHED);
-  for (const node of inOrder) {
-    const position = start[numberOf[node]];
-    for (let edge = firstEdge[node], last = firstEdge[node + 1]; edge < last; edge++) {
-      const held = numberOf[targets[edge]];
-      if (sharedIndexes[held] === 0 || (position >= start[held] && position < end[held])) continue;
-      const full = HOLDERS_STORED * sharedIndexes[held];
-      let at = full - HOLDERS_STORED;
-      while (at < full && sharedHolders[at] !== UNREACHED && sharedHolders[at] !== node) at++;
-      if (at < full) sharedHolders[at] = node;
+  constructor(
+    private readonly tree: SpanningTree,
+    private readonly dominator: Int32Array,
+    private readonly previous: Int32Array,
+  ) {
+    const most = Math.min(dominator.length, tree.predecessors.length);
+    this.nodes = sharedArray(Int32Array, most);
+    this.dominators = sharedArray(Int32Array, most);
+    this.holders = sharedArray(Int32Array, HOLDERS_STORED * most);
+    this.ranges = preorderRanges(dominator);
+  }
+
+  addFrom(first: NodeId, end: NodeId, isSearched: Uint8Array): void {
+    const { dominator, previous } = this;
+    const { numberOf, nodeOf, firstPredecessor } = this.tree;
+    for (let node = first; node < end; node++) {
+      if (isSearched[node] === 0) continue;
+      const number = numberOf[node];
+      if (firstPredecessor[number] === firstPredecessor[number + 1]) continue;
+      const above = nodeOf[dominator[number]];
+      if (above === previous[node]) continue;
+      this.nodes[this.count] = node;
+      this.dominators[this.count] = above;
+      this.listHolders(number, HOLDERS_STORED * this.count++);
     }
   }
-  freeNow(inOrder, sharedIndexes, start, end);
-  return { sharedNodes, sharedDominators: sharedNodes.map(dominatorOf), sharedHolders };
+
+  free(): void {
+    freeNow(this.ranges.start, this.ranges.end);
+  }
+
+  /** Keeps the lowest nodes, in order, from the entry `first` on. */
+  private listHolders(held: DfsNumber, first: number): void {
+    const { holders } = this;
+    const { start, end } = this.ranges;
+    const { nodeOf, firstPredecessor, predecessors } = this.tree;
+    for (let at = first; at < first + HOLDERS_STORED; at++) holders[at] = UNREACHED;
+    for (let index = firstPredecessor[held], last = firstPredecessor[held + 1]; index < last; index++) {
+      const number = predecessors[index];
+      // The root is no object that could be shown as a holder.
+      if (number === 0 || (number > held && start[number] >= start[held] && start[number] < end[held])) continue;
+      for (let at = first, node = nodeOf[number]; at < first + HOLDERS_STORED && node !== UNREACHED; at++) {
+        const known = holders[at];
+        if (known === node) break;
+        if (known !== UNREACHED && known < node) continue;
+        holders[at] = node;
+        node = known;
+      }
+    }
+  }
 }
 
 /**
  * Finds the dominators and the retained sizes. `previous` is any tree of paths from the root, and `retained` is an array of
- * zeros that gets the sizes. No node may have the size 0.
+ * zeros that gets the sizes.
  */
 export function findRetained(
   graph: Graph,
@@ -92,14 +119,24 @@ export function findRetained(
   retained: Sizes,
   onProgress: (done: number, total: number) => void = () => {},
 ): { arrays: DominatorArrays; reachableCount: number } {
-  const marks = new Int32Array(graph.root + 1);
-  const summer = new PathSummer(graph, previous, wordsOf, retained, marks);
-  summer.run((done) => onProgress(done, graph.root));
-  const count = summer.markedCount;
+  const { root } = graph;
+  const summer = new LeafSummer(graph, previous, wordsOf, retained);
+  summer.run(onProgress);
+  const { waiting: isSearched, reachedCount, removedCount } = summer;
+  const count = 1 + reachedCount - removedCount;
   checkMemory(`finding the dominators of ${count} objects`, BYTES_FOR.searchedNode * count);
-  const searched = searchDominators(graph, marks, count, onProgress);
-  correctSums(searched, previous, retained);
-  const shared = findShared(graph, searched, previous);
-  freeNow(...Object.values(searched));
-  return { arrays: { retained, ...shared }, reachableCount: summer.count };
+  const tree = depthFirst(graph, isSearched, count, (done) => onProgress(done, 2 * count));
+  const dominator = findDominators(tree, (done) => onProgress(count + done, 2 * count));
+  sumUpwards(tree, dominator, retained);
+  const shared = new SharedLister(tree, dominator, previous);
+  for (let first = 0; first < root; first += SLICE) shared.addFrom(first, Math.min(root, first + SLICE), isSearched);
+  shared.free();
+  freeNow(tree.numberOf, tree.nodeOf, tree.firstPredecessor, tree.predecessors, dominator, isSearched);
+  const arrays = {
+    retained,
+    sharedNodes: shared.nodes.subarray(0, shared.count),
+    sharedDominators: shared.dominators.subarray(0, shared.count),
+    sharedHolders: shared.holders.subarray(0, HOLDERS_STORED * shared.count),
+  };
+  return { arrays, reachableCount: reachedCount };
 }

@@ -1,95 +1,96 @@
-// The first pass for retained sizes. It sums sizes up the tree of shortest paths, as if that were the dominator tree, which it is
-// wherever a node has only one edge to it. It also marks the nodes for which that may be wrong, for the dominator search.
+// The first pass for retained sizes. Most objects have one holder, which is their dominator. So whole subtrees of the tree of paths
+// can be summed at once, and only the rest needs the search for dominators.
 
-import { freeNow } from '../base/column.js';
-import { type Graph, type NodeId, SLICE } from './graph.js';
+import { type Graph, type NodeId, SLICE, UNREACHED } from './graph.js';
 
 /** A size for each node, in words of 8 bytes. 32 bits are enough for a heap below 32 GB. */
 export type Sizes = Uint32Array | Float64Array;
 
-/** In `marks`, a node that the dominator search must visit. All other nodes have 0. */
-export const TO_SEARCH = -1;
+/** In `waiting`, a node that never stops waiting. */
+const PINNED = 0xff;
 
-/** A depth-first walk of the tree of paths. An edge that is not in the tree gets both of its ends marked, and the paths to them. */
-export class PathSummer {
-  /** How many nodes it has marked. */
-  markedCount = 0;
-  /** How many nodes it has met, not counting the root. */
-  count = 0;
-  /** The walk's stack: for each depth, the next edge to follow. Its pages take no memory until they are written. */
-  private readonly resumeAt: Uint32Array;
-  private depth = 0;
-  private node: NodeId;
+/**
+ * Removes the leaves of the tree of paths, again and again, and adds the size of each to its parent. Both ends of an edge that is
+ * not in the tree are pinned, so they stay, and so do the paths to them. It goes through the arrays in order, which the processor
+ * reads ahead, where a walk down the tree would wait for memory at each node.
+ */
+export class LeafSummer {
+  /**
+   * For each node, how many of its children are left. A node with too many to count is pinned, which does no harm. In the end it
+   * is 0 for all but the nodes that stay.
+   */
+  readonly waiting: Uint8Array;
+  /** How many nodes have a path, not counting the root. */
+  reachedCount = 0;
+  removedCount = 0;
 
   constructor(
     private readonly graph: Graph,
     private readonly previous: Int32Array,
     private readonly wordsOf: (node: NodeId) => number,
     private readonly sums: Sizes,
-    private readonly marks: Int32Array,
   ) {
-    this.node = graph.root;
-    this.resumeAt = new Uint32Array(graph.root + 2);
-    this.resumeAt[0] = graph.firstEdge[graph.root];
-    this.markPathTo(graph.root);
+    this.waiting = new Uint8Array(graph.root + 1);
   }
 
-  /** Fills `sums` with each node's size plus the sizes of all nodes below it in the tree. */
-  run(onProgress: (done: number) => void): void {
-    while (this.depth >= 0) {
-      onProgress(this.count);
-      this.slice();
+  /** Fills `sums` with each node's size plus the sizes of all that were removed below it. */
+  run(onProgress: (done: number, total: number) => void): void {
+    const { root } = this.graph;
+    this.waiting[root] = PINNED;
+    this.pinOtherEdges(root, root + 1);
+    for (let first = 0; first < root; first += SLICE) {
+      onProgress(first, 2 * root);
+      this.countChildren(first, Math.min(root, first + SLICE));
+      this.pinOtherEdges(first, Math.min(root, first + SLICE));
     }
-    freeNow(this.resumeAt);
+    for (let first = 0; first < root; first += SLICE) {
+      onProgress(root + first, 2 * root);
+      this.removeLeaves(first, Math.min(root, first + SLICE));
+    }
   }
 
-  private slice(): void {
-    const { previous, sums, resumeAt, wordsOf } = this;
+  private countChildren(first: NodeId, end: NodeId): void {
+    const { previous, waiting, sums, wordsOf } = this;
+    let count = 0;
+    for (let node = first; node < end; node++) {
+      const parent = previous[node];
+      if (parent === UNREACHED) continue;
+      sums[node] = wordsOf(node);
+      if (waiting[parent] !== PINNED) waiting[parent]++;
+      count++;
+    }
+    this.reachedCount += count;
+  }
+
+  private pinOtherEdges(first: NodeId, end: NodeId): void {
+    const { previous, waiting } = this;
     const { firstEdge, targets } = this.graph;
-    let { node, depth, count } = this;
-    let edge = resumeAt[depth];
-    let end = firstEdge[node + 1];
-    for (let steps = 0; steps < SLICE; steps++) {
-      if (edge === end) {
-        if (--depth < 0) break;
+    for (let node = first; node < end; node++) {
+      if (previous[node] === UNREACHED) continue;
+      for (let edge = firstEdge[node], last = firstEdge[node + 1]; edge < last; edge++) {
+        const target = targets[edge];
+        if (previous[target] === node || target === node) continue;
+        waiting[node] = PINNED;
+        waiting[target] = PINNED;
+      }
+    }
+  }
+
+  private removeLeaves(first: NodeId, end: NodeId): void {
+    const { previous, waiting, sums } = this;
+    let count = 0;
+    for (let next = first; next < end; next++) {
+      if (previous[next] === UNREACHED) continue;
+      // A parent that has become a leaf is removed now if its turn has passed, and otherwise when that comes.
+      for (let node = next; node <= next && waiting[node] === 0; ) {
         const parent = previous[node];
         sums[parent] += sums[node];
-        node = parent;
-        edge = resumeAt[depth];
-        end = firstEdge[node + 1];
-        continue;
-      }
-      const target = targets[edge++];
-      if (previous[target] !== node) {
-        if (target === node) continue;
-        this.markPathTo(node);
-        this.markPathTo(target);
-      } else if (sums[target] === 0) {
-        // A second edge from the same node to the same target finds its sum set, and is skipped.
-        const size = wordsOf(target);
-        const first = firstEdge[target];
-        const last = firstEdge[target + 1];
         count++;
-        sums[target] = size;
-        if (first === last) sums[node] += size;
-        else {
-          resumeAt[depth++] = edge;
-          node = target;
-          edge = first;
-          end = last;
-        }
+        if (waiting[parent] === PINNED) break;
+        waiting[parent]--;
+        node = parent;
       }
     }
-    if (depth >= 0) resumeAt[depth] = edge;
-    this.node = node;
-    this.depth = depth;
-    this.count = count;
-  }
-
-  private markPathTo(last: NodeId): void {
-    for (let node = last; this.marks[node] === 0; node = this.previous[node]) {
-      this.marks[node] = TO_SEARCH;
-      this.markedCount++;
-    }
+    this.removedCount += count;
   }
 }

@@ -71,6 +71,11 @@ export class ImageFile {
     return this.open.name;
   }
 
+  /** Whether another thread may write a file while this one works. */
+  get mayUseThreads(): boolean {
+    return (this.options.jobs ?? threadsFor(MEMORY_PER_THREAD, MOST_THREADS)) > 1;
+  }
+
   /** Starts the helper threads that a heap of this size is worth. Undefined if this thread should work alone. */
   startHelpers(heapBytes: number): SharedWork | undefined {
     const worthwhile = Math.floor(heapBytes / BYTES_PER_HELPER);
@@ -98,7 +103,7 @@ export class ImageFile {
     const secret = this.knownSecret;
     const store = new IndexStore(
       (name) => ({ path: entryPath(this.open.identity, 'index', prefix + name), secret, key }),
-      (this.options.jobs ?? threadsFor(MEMORY_PER_THREAD, MOST_THREADS)) > 1,
+      this.mayUseThreads,
     );
     this.stores.push(store);
     return store;

@@ -21,6 +21,16 @@ const CACHE_LINE = 64;
 
 let compiled: object | undefined;
 
+/** V8 reserves 10 GB of addresses around each memory, in place of checking bounds. A limit on addresses can forbid that. */
+function newMemory(pages: number): { buffer: ArrayBuffer } {
+  try {
+    return new WebAssembly.Memory({ initial: pages, maximum: pages });
+  } catch {
+    const remedy = 'if "ulimit -v" sets a limit, lift it, or set NODE_OPTIONS=--disable-wasm-trap-handler';
+    throw Object.assign(new Error(`no memory could be had for WebAssembly; ${remedy}`), { code: 'ENOMEM' });
+  }
+}
+
 /** Gives the kernels, with a memory of their own that has these arrays in this order, all zeros. Each starts at a multiple of 64. */
 export function withKernels<Plan extends ArrayPlan>(plan: Plan): { kernels: Kernels; arrays: PlannedArrays<Plan> } {
   const { resolve } = process.getBuiltinModule('node:module').createRequire(import.meta.url);
@@ -32,7 +42,7 @@ export function withKernels<Plan extends ArrayPlan>(plan: Plan): { kernels: Kern
     return { name, Type, start, length };
   });
   const pages = Math.ceil(end / WASM_PAGE);
-  const memory = new WebAssembly.Memory({ initial: pages, maximum: pages });
+  const memory = newMemory(pages);
   const { exports } = new WebAssembly.Instance(compiled, { env: { memory } });
   const arrays = placed.map(({ name, Type, start, length }) => [name, new Type(memory.buffer, start, length)]);
   return { kernels: exports as Kernels, arrays: Object.fromEntries(arrays) };

@@ -1,15 +1,13 @@
 // Streams bytes into a file or a pipe, gzipped or not.
 
-import { closeSync, fdatasync, fdatasyncSync, fstatSync, openSync, writeSync } from 'node:fs';
-import { isSystemError } from '../base/errors.js';
-import { sleep } from '../base/waiting.js';
+import { closeSync, fdatasync, fdatasyncSync, fstatSync, openSync } from 'node:fs';
 import { type ByteSink, type GzipOptions, GzipSink } from './gzip-sink.js';
 import { checkOutput, createAtomically, type OutputOptions, writeFailure } from './output-file.js';
 import { unwrittenAllowance } from './resources.js';
+import { WriterThread, writeAll } from './writer-thread.js';
 
 const PIECE_SIZE = 1 << 22;
 const FLUSH_SIZE = 1 << 26;
-const PIPE_WAIT_MS = 0.05;
 
 export const isGzipped = ({ path, gzip }: OutputOptions): boolean => gzip === true || /\.gz$/i.test(path);
 
@@ -41,18 +39,6 @@ export function inPieces(
   sink(pending.subarray(0, used));
 }
 
-/** Node makes a pipe on standard output non-blocking, so a write fails while its reader is behind. */
-function writeAll(fd: number, bytes: Uint8Array): void {
-  for (let done = 0; done < bytes.length; ) {
-    try {
-      done += writeSync(fd, bytes, done);
-    } catch (error) {
-      if (!isSystemError(error) || error.code !== 'EAGAIN') throw error;
-      sleep(PIPE_WAIT_MS);
-    }
-  }
-}
-
 /** Calls `act` each time that this many more bytes have passed. */
 function everyBytes(step: number, act: () => void): (size: number) => void {
   let last = 0;
@@ -63,32 +49,44 @@ function everyBytes(step: number, act: () => void): (size: number) => void {
   };
 }
 
-/** Gives the size of what was written. `create` makes the file, unless the output is already open. */
+export interface WriteOptions {
+  readonly gzip: GzipOptions;
+  /** Lets another thread do the writing, if the output is not gzipped. */
+  readonly inThread?: boolean;
+  /** Makes the file, unless the output is already open. */
+  readonly create?: typeof createAtomically;
+}
+
+/** Gives the size of what was written. */
 export function writeOutput(
   output: OutputOptions,
-  gzipOptions: GzipOptions,
+  { gzip: gzipOptions, inThread, create = createAtomically }: WriteOptions,
   produce: (sink: ByteSink) => void,
-  create: typeof createAtomically = createAtomically,
 ): number {
   checkOutput(output);
   let size = 0;
   const fill = (fd: number, onWritten: (size: number) => void = () => {}): void => {
     const waitForDisk = fstatSync(fd).isFile() ? everyBytes(unwrittenAllowance(), () => fdatasyncSync(fd)) : undefined;
-    const toFile: ByteSink = (bytes) => {
-      writeAll(fd, bytes);
-      size += bytes.length;
+    const count = (length: number): void => {
+      size += length;
       onWritten(size);
       waitForDisk?.(size);
     };
+    const toFile: ByteSink = (bytes) => {
+      writeAll(fd, bytes);
+      count(bytes.length);
+    };
     const gzip = isGzipped(output) ? new GzipSink(gzipOptions, toFile) : undefined;
+    const thread = inThread && !gzip ? new WriterThread(fd, count) : undefined;
     try {
       if (gzip) inPieces(produce, (piece) => gzip.write(piece), { size: gzipOptions.memberSize });
+      else if (thread) produce((bytes) => thread.write(bytes));
       else inPieces(produce, toFile, { takesAnySize: true });
-      gzip?.finish();
+      (gzip ?? thread)?.finish();
     } catch (error) {
       throw writeFailure(output.path, error);
     } finally {
-      gzip?.close();
+      (gzip ?? thread)?.close();
     }
   };
   if (output.fd !== undefined) fill(output.fd);

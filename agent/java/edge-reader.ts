@@ -34,21 +34,30 @@ export interface EdgeRules {
 
 const FIRST_ROOM = 1 << 20;
 
+/** Why the instances of a class need more than their fields read. */
+const SPECIAL = { reference: 1, unloadable: 2, linking: 4, stackChunk: 8 } as const;
+
 export class EdgeReader {
   private readonly starts: AddressSet;
+  /** These five are by class id. */
   private readonly referents: readonly (Referent | undefined)[];
-  /** These are by class id. */
   private readonly referentOffsets: Int32Array;
   private readonly isArray: Uint8Array;
-  /** Set for a class whose instances need more than their fields read: they have hidden links, or are a Reference. */
-  private readonly isSpecial: Uint8Array;
+  private readonly specials: Uint8Array;
+  /** The node of the mirror that each instance keeps alive, or -1. */
+  private readonly mirrorNodes: Int32Array;
   private targets = new Int32Array(FIRST_ROOM);
   private labels = new Uint16Array(FIRST_ROOM);
   private edgeCount = 0;
-  /** How many of the batch's objects have their first edge. */
-  private opened = 0;
   private badNodes: number[] = [];
   private referenceNodes: number[] = [];
+
+  /** How many edges each object of the batch has. */
+  private degrees: Uint32Array = new Uint32Array(0);
+  /** The indexes of the batch's special objects that have yet to get their links, last first. */
+  private unlinked: number[] = [];
+  /** The node of each reference that the walk has just given. */
+  private nodes = new Int32Array(0);
   /** Those of the batch's objects, once they are needed. */
   private addresses?: Float64Array;
 
@@ -62,10 +71,16 @@ export class EdgeReader {
     this.referents = referentsOf(classes, task);
     this.referentOffsets = Int32Array.from(byId, ({ id }) => this.referents[id]?.offset ?? -1);
     this.isArray = Uint8Array.from(byId, (type) => Number(type.isArray));
-    this.isSpecial = Uint8Array.from(byId, ({ id, kind }) =>
-      Number(kind === 'mirror' || kind === 'stackChunk' || Boolean(unloadableMirrors[id] || this.referents[id])),
+    this.mirrorNodes = Int32Array.from(byId, ({ id }) => starts.indexOf(unloadableMirrors[id] ?? 0));
+    this.specials = Uint8Array.from(
+      byId,
+      ({ id, kind }) =>
+        (this.referents[id] ? SPECIAL.reference : 0) |
+        (this.mirrorNodes[id] >= 0 ? SPECIAL.unloadable : 0) |
+        (kind === 'mirror' ? SPECIAL.linking : 0) |
+        (kind === 'stackChunk' ? SPECIAL.stackChunk : 0),
     );
-    for (const id of rules.linkingClasses) this.isSpecial[id] = 1;
+    for (const id of rules.linkingClasses) this.specials[id] |= SPECIAL.linking;
   }
 
   /** `onBatch` sees each batch of the walk too. */
@@ -87,10 +102,12 @@ export class EdgeReader {
         large.push(this.nodeOf(batch, index));
         largeWords.push(batch.sizes[index] / WORD);
       }
-      const firstOfBatch = firstEdge.subarray(first);
-      this.opened = 0;
-      walk.readReferences(batch, (references) => this.addAll(batch, references, firstOfBatch));
-      this.openThrough(batch, batch.count - 1, firstOfBatch);
+      const before = this.edgeCount;
+      this.degrees = firstEdge.subarray(first, first + batch.count);
+      this.unlinked = specialsOf(batch, this.specials);
+      walk.readReferences(batch, (references) => this.addAll(batch, references));
+      this.linkThrough(batch, batch.count);
+      accumulate(this.degrees, before);
       first += batch.count;
     }
     const edges = { targets: this.targets.slice(0, this.edgeCount), labels: this.labels.slice(0, this.edgeCount) };
@@ -116,54 +133,69 @@ export class EdgeReader {
     return this.starts.indexOf(this.addressOf(batch, index));
   }
 
-  /** The hot loop. */
-  private addAll(
-    batch: ObjectBatch,
-    { holders, offsets, targets, count }: ReferenceBatch,
-    firstEdge: Uint32Array,
-  ): void {
-    const { starts, referentOffsets, isArray } = this;
-    const { classIds } = batch;
+  private addAll(batch: ObjectBatch, references: ReferenceBatch): void {
+    const { holders, offsets, targets, count } = references;
+    if (this.nodes.length < count) this.nodes = new Int32Array(holders.length);
+    this.starts.indexesOf(targets, count, this.nodes);
     for (let each = 0; each < count; each++) {
+      // An object's links come before its fields.
+      this.linkThrough(batch, holders[each]);
       const index = holders[each];
-      if (this.opened <= index) this.openThrough(batch, index, firstEdge);
-      const id = classIds[index];
+      const id = batch.classIds[index];
       const offset = offsets[each];
-      const isReferent = offset === referentOffsets[id];
+      const isReferent = offset === this.referentOffsets[id];
       if (isReferent && !this.referents[id]?.keepsAlive) continue;
-      const label = isArray[id] || offset > LABEL_UNIT * LABEL.largest ? LABEL.element : (offset / LABEL_UNIT) | 0;
-      const node = starts.indexOf(targets[each]);
-      if (node < 0) this.noteBad(this.nodeOf(batch, index), targets[each]);
+      if (this.nodes[each] < 0) this.noteBad(this.nodeOf(batch, index), targets[each]);
       // A referent's edge leads back to its own node until it is known whether anything stronger holds the referent.
-      else this.add(isReferent ? this.nodeOf(batch, index) : node, label);
+      else if (isReferent) this.add(index, this.nodeOf(batch, index), labelOf(offset));
+      else each = this.addOrdinary(batch, references, each) - 1;
     }
   }
 
-  private openThrough(batch: ObjectBatch, last: number, firstEdge: Uint32Array): void {
-    for (let index = this.opened; index <= last; index++) {
-      firstEdge[index] = this.edgeCount;
-      if (this.isSpecial[batch.classIds[index]]) this.addLinks(batch, index);
+  /** The hot loop. Takes references up to a special object, a referent or a bad one, and gives the index of that. */
+  private addOrdinary(batch: ObjectBatch, { holders, offsets, count }: ReferenceBatch, from: number): number {
+    this.makeRoom(count - from);
+    const { nodes, targets, labels, degrees, referentOffsets, isArray, unlinked } = this;
+    const nextSpecial = unlinked.length > 0 ? unlinked[unlinked.length - 1] : batch.count;
+    const { classIds } = batch;
+    const shift = this.edgeCount - from;
+    let each = from;
+    for (; each < count; each++) {
+      const index = holders[each];
+      const id = classIds[index];
+      const offset = offsets[each];
+      if (index >= nextSpecial || nodes[each] < 0 || offset === referentOffsets[id]) break;
+      targets[each + shift] = nodes[each];
+      labels[each + shift] = isArray[id] ? LABEL.element : labelOf(offset);
+      degrees[index]++;
     }
-    this.opened = last + 1;
+    this.edgeCount = each + shift;
+    return each;
+  }
+
+  private linkThrough(batch: ObjectBatch, last: number): void {
+    const { unlinked } = this;
+    while (unlinked.length > 0 && unlinked[unlinked.length - 1] <= last) this.addLinks(batch, unlinked.pop() as number);
   }
 
   private addLinks(batch: ObjectBatch, index: number): void {
-    const { classes, links, unloadableMirrors } = this.rules;
-    const object = this.addressOf(batch, index);
     const id = batch.classIds[index];
-    if (this.referents[id]) this.referenceNodes.push(this.starts.indexOf(object));
-    this.addLink(unloadableMirrors[id] ?? 0);
-    for (const { to } of links.get(object) ?? []) this.addLink(to);
-    if (classes.byId[id].kind === 'stackChunk') this.addFrames(this.starts.indexOf(object), object);
+    const special = this.specials[id];
+    if (special & SPECIAL.reference) this.referenceNodes.push(this.nodeOf(batch, index));
+    if (special & SPECIAL.unloadable) this.add(index, this.mirrorNodes[id], LABEL.heldByVm);
+    if (special & SPECIAL.linking)
+      for (const { to } of this.rules.links.get(this.addressOf(batch, index)) ?? []) this.addLink(index, to);
+    if (special & SPECIAL.stackChunk) this.addFrames(index, this.addressOf(batch, index));
   }
 
-  private addFrames(node: number, chunk: Address): void {
+  private addFrames(index: number, chunk: Address): void {
+    const node = this.starts.indexOf(chunk);
     const addExact = (target: Address): void => {
-      if (this.starts.has(target)) this.addLink(target);
+      if (this.starts.has(target)) this.addLink(index, target);
       else this.noteBad(node, target);
     };
     try {
-      this.rules.visitFrames?.(chunk, addExact, (word) => this.addLink(word));
+      this.rules.visitFrames?.(chunk, addExact, (word) => this.addLink(index, word));
     } catch (error) {
       // A dead chunk's frames can name code that is gone. Those of live chunks are read again, and failures reported then.
       if (!(error instanceof ImageError)) throw error;
@@ -171,15 +203,20 @@ export class EdgeReader {
     }
   }
 
-  private addLink(target: Address): void {
+  private addLink(index: number, target: Address): void {
     const node = this.starts.indexOf(target);
-    if (node >= 0) this.add(node, LABEL.heldByVm);
+    if (node >= 0) this.add(index, node, LABEL.heldByVm);
   }
 
-  private add(node: number, label: number): void {
-    if (this.edgeCount === this.targets.length) this.resize(2 * this.edgeCount);
+  private add(index: number, node: number, label: number): void {
+    this.makeRoom(1);
     this.targets[this.edgeCount] = node;
     this.labels[this.edgeCount++] = label;
+    this.degrees[index]++;
+  }
+
+  private makeRoom(count: number): void {
+    if (this.edgeCount + count > this.targets.length) this.resize(2 * (this.edgeCount + count));
   }
 
   private resize(room: number): void {
@@ -193,6 +230,24 @@ export class EdgeReader {
 
   private noteBad(node: number, target: Address): void {
     if (this.badNodes.at(-1) !== node && !this.rules.mayBeLeftOut(target)) this.badNodes.push(node);
+  }
+}
+
+const labelOf = (offset: number): number => (offset > LABEL_UNIT * LABEL.largest ? LABEL.element : offset / LABEL_UNIT);
+
+/** The indexes of the objects whose class is special, last first. */
+function specialsOf({ classIds, count }: ObjectBatch, specials: Uint8Array): number[] {
+  const found: number[] = [];
+  for (let index = count - 1; index >= 0; index--) if (specials[classIds[index]]) found.push(index);
+  return found;
+}
+
+/** Turns each object's number of edges into the number of its first edge. */
+function accumulate(degrees: Uint32Array, before: number): void {
+  for (let index = 0, next = before; index < degrees.length; index++) {
+    const degree = degrees[index];
+    degrees[index] = next;
+    next += degree;
   }
 }
 

@@ -83,7 +83,7 @@ export class Listing {
       { format, limit: Number.POSITIVE_INFINITY },
       false,
     );
-    writeOutput({ path }, { level: GZIP_LEVEL }, (sink) => {
+    writeOutput({ path }, { gzip: { level: GZIP_LEVEL } }, (sink) => {
       for (const piece of pieces) sink(Buffer.from(piece));
     });
     return { ...this.page(selection), rows: [], count };

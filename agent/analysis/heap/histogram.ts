@@ -4,7 +4,7 @@ import { UNREACHED } from '../../graph/graph.js';
 import { indexed } from '../../io/indexed.js';
 import type { JavaClass, JavaClasses } from '../../java/classes.js';
 import { type HeapJob, heapResolver } from '../../java/heap-source.js';
-import type { ObjectBatch } from '../../java/heap-walk.js';
+import { ClassTally } from '../../java/tally.js';
 import { objectGraph } from './graph/build-graph.js';
 
 export interface ClassCount {
@@ -21,32 +21,26 @@ export interface Histogram {
   readonly unfinishedBytes: number;
 }
 
-/** Instances and bytes alternate in `totals`. */
-function tally(totals: Float64Array, { classIds, sizes, count }: ObjectBatch): void {
-  for (let index = 0; index < count; index++) {
-    const slot = 2 * classIds[index];
-    totals[slot]++;
-    totals[slot + 1] += sizes[index];
-  }
-}
-
-/** Gives the id, the instances and the bytes of each class that has any. */
+/** Gives triples of a class id, instances and bytes. */
 export const COUNT_OBJECTS: HeapJob<undefined, Float64Array> = {
   id: 'count-objects',
   label: 'Walking the heap',
   prepare(heap, _input, task) {
     const { byId } = heap.objects(task).classes;
-    let totals = new Float64Array(2 * byId.length);
+    let tally = new ClassTally(byId.length);
     return (walk) => {
-      totals.fill(0);
-      for (const batch of walk) {
-        if (totals.length < 2 * byId.length)
-          totals = Float64Array.from({ length: 2 * byId.length }, (_, slot) => totals[slot] ?? 0);
-        tally(totals, batch);
-      }
       const found: number[] = [];
-      for (let slot = 0; slot < totals.length; slot += 2)
-        if (totals[slot] > 0) found.push(slot / 2, totals[slot], totals[slot + 1]);
+      // A walk that failed has left its counts behind.
+      tally.moveInto([]);
+      for (const batch of walk) {
+        // If the list of classes is damaged, the walk finds more.
+        if (tally.classCount < byId.length) {
+          tally.moveInto(found);
+          tally = new ClassTally(2 * byId.length);
+        }
+        tally.add(batch);
+      }
+      tally.moveInto(found);
       return Float64Array.from(found);
     };
   },

@@ -1,29 +1,27 @@
-// Writes a heap as an hprof file, for the `hprof` command. It walks the heap three times: to find where objects start, so
-// that no reference is written that leads nowhere; to find the virtual threads; and to write the objects.
+// Writes a heap as an hprof file, for the `hprof` command.
 
 import { objectGraph } from '../../analysis/heap/graph/build-graph.js';
-import { threadDump } from '../../analysis/vm/threads/thread-dump.js';
+import { everyThread } from '../../analysis/vm/threads/thread-dump.js';
 import type { Address } from '../../base/address.js';
 import { AddressSet } from '../../base/address-set.js';
-import { freeNow } from '../../base/column.js';
 import type { Task } from '../../base/task.js';
 import { HprofWriter, ID_SIZE } from '../../formats/hprof/hprof-writer.js';
 import { DUMP } from '../../formats/hprof/records.js';
 import { UNREACHED } from '../../graph/graph.js';
 import { heapOf } from '../../hotspot/gc/heap.js';
+import { usedHeapBytes } from '../../hotspot/gc/heap-model.js';
 import { heapSourceOf } from '../../hotspot/heap/heap-source.js';
-import { scannerOf } from '../../hotspot/heap/parts/heap-parts.js';
 import { objectStarts } from '../../hotspot/heap/parts/object-starts.js';
-import { walkInParts } from '../../hotspot/heap/parts/walk-in-parts.js';
 import { classLinks } from '../../hotspot/heap/roots/class-links.js';
 import { runtimeRoots } from '../../hotspot/heap/roots/roots.js';
+import { heapWalker } from '../../hotspot/heap/walk/heap-walker.js';
 import { objectReader } from '../../hotspot/oops/readers.js';
 import { checkOutput, type OutputOptions } from '../../io/output-file.js';
 import { writeOutput } from '../../io/write-output.js';
 import type { Root } from '../../java/roots.js';
 import type { Vm } from '../../typedb/vm.js';
 import { classIdOf, declareClasses } from './classes.js';
-import { DUMP_OBJECTS, partDumper } from './dump-objects.js';
+import { ObjectDumper } from './objects.js';
 import { ThreadDumper } from './threads.js';
 
 export interface HprofOptions {
@@ -35,6 +33,8 @@ export interface HprofOptions {
 
 export type HprofSummary = { objects: number; classes: number; threads: number; cutArrays: number; bytes: number };
 
+/** A smaller heap is written before a thread has started. */
+const WORTH_A_THREAD = 1 << 25;
 const GZIP_MEMBER = 1 << 20;
 /**
  * As HotSpot's -gz=1 writes it. The comment promises Eclipse MAT that no member is larger, so that it can seek. A dump is
@@ -56,11 +56,11 @@ function writeRoot(out: HprofWriter, { kind, object }: Root): void {
       .id(object);
 }
 
-function liveObjects(vm: Vm, starts: AddressSet, task: Task): AddressSet {
+function liveObjects(vm: Vm, task: Task): AddressSet {
   const { previous } = objectGraph(heapSourceOf(vm), task);
-  const live = new AddressSet(heapOf(vm).spaces, 'shared');
+  const live = new AddressSet(heapOf(vm).spaces);
   let node = 0;
-  for (const object of starts.members()) if (previous[node++] !== UNREACHED) live.add(object);
+  for (const object of objectStarts(vm, task).starts.members()) if (previous[node++] !== UNREACHED) live.add(object);
   return live;
 }
 
@@ -72,15 +72,16 @@ export function writeHprof(
   { live, longestRecord }: HprofOptions = {},
 ): HprofSummary {
   checkOutput(output);
-  const { starts, parts } = objectStarts(vm, task);
+  const { spaces } = heapOf(vm);
   const objects = objectReader(vm, task);
-  const kept = live ? liveObjects(vm, starts, task) : undefined;
+  const kept = live ? liveObjects(vm, task) : undefined;
   const isKept = (object: Address): boolean => kept?.has(object) ?? true;
   const idOf = (object: Address): Address => (isKept(object) ? object : 0);
-  const threads = threadDump(vm, task).threads.filter(({ object }) => object === 0 || isKept(object));
+  const threads = everyThread(vm, task).filter(({ object }) => object === 0 || isKept(object));
   const classes = objects.classes.loaded.filter((type) => classIdOf(type) === type.address || isKept(classIdOf(type)));
-  const counts = { objects: 0, cutArrays: 0 };
-  const bytes = writeOutput(output, GZIP, (sink) => {
+  const inThread = vm.image.file?.mayUseThreads === true && usedHeapBytes(spaces) > WORTH_A_THREAD;
+  let dumper: ObjectDumper | undefined;
+  const bytes = writeOutput(output, { gzip: GZIP, inThread }, (sink) => {
     const out = new HprofWriter(sink);
     out.start(Date.now());
     const threadDumper = new ThreadDumper(out, objects, threads, new Set(classes));
@@ -88,16 +89,14 @@ export function writeHprof(
     threadDumper.writeTraces();
     dumpClasses();
 
-    out.drain();
-    const input = { live: kept?.data, longestRecord };
-    const dumpHere = partDumper(vm, input, sink, task);
-    for (const { part, result } of walkInParts(vm, DUMP_OBJECTS, input, task, parts)) {
-      if (result.bytes) sink(result.bytes);
-      const dumped = result.bytes ? result : dumpHere(scannerOf(vm, part, task, DUMP_OBJECTS.label), task);
-      counts.objects += dumped.objects;
-      counts.cutArrays += dumped.cutArrays;
-      if (result.bytes) freeNow(result.bytes);
+    const starts = new AddressSet(spaces);
+    for (const batch of heapWalker(vm, task).walk({ label: 'Writing objects' })) {
+      const { first, bits } = batch.startBits(starts.data.start);
+      starts.addBits(first, bits);
+      dumper ??= new ObjectDumper(out, batch, task, kept, longestRecord);
+      dumper.dumpBatch();
     }
+    dumper?.flush();
 
     // A word on a stack counts only if an object starts there.
     const isObject = (address: Address): boolean => starts.has(address) && isKept(address);
@@ -114,5 +113,11 @@ export function writeHprof(
     }
     out.finish();
   });
-  return { ...counts, classes: classes.length, threads: threads.length, bytes };
+  return {
+    objects: dumper?.count ?? 0,
+    cutArrays: dumper?.cutArrays ?? 0,
+    classes: classes.length,
+    threads: threads.length,
+    bytes,
+  };
 }

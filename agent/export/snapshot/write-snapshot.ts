@@ -187,22 +187,17 @@ export function writeWithExtras(
   );
   const total = totalSize(stored);
   const window = Buffer.allocUnsafe(WINDOW);
-  return writeOutput(
-    output,
-    { level: GZIP_LEVEL },
-    (write) => {
-      write(head);
-      let done = 0;
-      for (const { start, end } of stored) {
-        for (let address = start; address < end; address += WINDOW) {
-          const bytes = window.subarray(0, Math.min(WINDOW, end - address));
-          vm.memory.readInto(address, bytes);
-          write(bytes);
-          done += bytes.length;
-          task.progress('Writing the snapshot', done, total);
-        }
+  return writeOutput(output, { gzip: { level: GZIP_LEVEL }, create }, (write) => {
+    write(head);
+    let done = 0;
+    for (const { start, end } of stored) {
+      for (let address = start; address < end; address += WINDOW) {
+        const bytes = window.subarray(0, Math.min(WINDOW, end - address));
+        vm.memory.readInto(address, bytes);
+        write(bytes);
+        done += bytes.length;
+        task.progress('Writing the snapshot', done, total);
       }
-    },
-    create,
-  );
+    }
+  });
 }

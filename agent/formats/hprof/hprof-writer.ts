@@ -15,7 +15,7 @@ export function putId(view: DataView, at: number, id: number): void {
   view.setUint32(at + 4, id);
 }
 
-/** Writes the hprof format, version 1.0.2, which is big-endian. Hot loops write to `view` at `at` themselves, after `reserve`. */
+/** Writes the hprof format, version 1.0.2, which is big-endian. */
 export class HprofWriter {
   readonly bytes = Buffer.allocUnsafeSlow(BUFFER_SIZE);
   readonly view = new DataView(this.bytes.buffer);
@@ -87,10 +87,10 @@ export class HprofWriter {
     return this;
   }
 
-  /** Passes on all that was written, so that whole records from elsewhere can follow. */
-  drain(): void {
-    this.closeSegment();
+  /** Adds bytes to the record that was started last, without copying them. */
+  append(bytes: Uint8Array): void {
     this.flush();
+    this.sink(bytes);
   }
 
   finish(): void {

@@ -2,10 +2,16 @@
 
 import type { Address, Range } from '../../base/address.js';
 
+/** Says what the bits of a bitmap stand for: the first for the address `first`, and each for so many bytes. */
+export interface Marks {
+  readonly first: Address;
+  readonly bytesPerBit: number;
+}
+
 /** The collector's own record of which objects are alive. */
 export interface Liveness {
-  /** Gives false if the record cannot be read. `nextLive` then throws the reason. */
-  has(address: Address): boolean;
+  /** Copies the bits of a range of addresses, in whole words. */
+  copyMarks(start: Address, end: Address, into: Int32Array): Marks;
   /** The first live object at or after the address and below the limit, or else the limit. */
   nextLive(address: Address, limit: Address): Address;
 }
@@ -42,6 +48,22 @@ export interface FreeList {
   readonly gaps: readonly Range[];
 }
 
+/**
+ * ZGC's pointers as tables, from which a kernel decodes those whose object has not moved. The colour is the four bits at
+ * `colourShift`. An object's offset in the heap is `(pointer >> shift) ^ bits`, which is below `offsetLimit`.
+ */
+export interface PointerColours {
+  readonly colourShift: number;
+  /** A pointer below this is null. */
+  readonly nullBelow: number;
+  readonly offsetLimit: number;
+  readonly heapBase: Address;
+  /** A pointer of a good colour has its object's present address. */
+  readonly byColour: readonly { readonly shift: number; readonly bits: number; readonly isGood: boolean }[];
+  /** Whether no object has left the granule at this offset, so that a pointer into it is right whatever its colour. */
+  hasStayed(offset: number): boolean;
+}
+
 /** What differs between collectors. */
 export interface HeapModel {
   readonly spaces: readonly Space[];
@@ -57,6 +79,7 @@ export interface HeapModel {
   readonly cardsAreInUse?: boolean;
   /** For ZGC: turns a 64-bit coloured pointer, given in halves, into the object's present address. */
   readonly decodeColoured?: (low: number, high: number) => Address;
+  readonly colours?: PointerColours;
   /**
    * For generational ZGC, which stores roots without their colour. The caller gets that from the thread, stack chunk or
    * nmethod that has the root.

@@ -1,6 +1,5 @@
 // Reads the bitmap in which a collector marks live objects. See HotSpot's gc/shared/markBitMap.hpp.
 
-import { reportedElsewhere } from '../../base/errors.js';
 import type { AddressSpace } from '../../process/address-space.js';
 import type { MarkBitmapLayout } from './g1/layout.js';
 import type { Liveness } from './heap-model.js';
@@ -8,9 +7,14 @@ import type { Liveness } from './heap-model.js';
 /** Liveness from a collector's bitmap, which has one bit for each address at which an object can start. */
 export function markBitmap(memory: AddressSpace, { bits, heapStart, bytesPerBit }: MarkBitmapLayout): Liveness {
   return {
-    has(address) {
-      const bit = (address - heapStart) / bytesPerBit;
-      return reportedElsewhere(() => (memory.u8(bits + Math.floor(bit / 8)) >>> (bit & 7)) & 1) === 1;
+    copyMarks(start, end, into) {
+      const firstWord = Math.floor((start - heapStart) / bytesPerBit / 32);
+      const { buffer, byteOffset, byteLength } = into.subarray(
+        0,
+        Math.ceil((end - heapStart) / bytesPerBit / 32) - firstWord,
+      );
+      memory.readInto(bits + 4 * firstWord, new Uint8Array(buffer, byteOffset, byteLength));
+      return { first: heapStart + 32 * firstWord * bytesPerBit, bytesPerBit };
     },
     nextLive(address, limit) {
       const end = (limit - heapStart) / bytesPerBit;

@@ -98,7 +98,7 @@ export const triageQuery = defineQuery({
     });
     if (html !== undefined) {
       const page = reportPage(context.withTarget(later ?? target), result, images, withContents);
-      writeOutput({ path: html, force }, { level: BEST_GZIP }, (sink) => sink(Buffer.from(page)));
+      writeOutput({ path: html, force }, { gzip: { level: BEST_GZIP } }, (sink) => sink(Buffer.from(page)));
     }
     const summary = { ...triageSummary(result, task), html };
     return {

@@ -6,7 +6,7 @@ import type { Vm } from '../../../typedb/vm.js';
 import { collectorOf } from '../../runtime/layout.js';
 import type { HeapModel, Space } from '../heap-model.js';
 import { GRANULE, readPage, zgcLayout } from './layout.js';
-import { generationalDecoders, isRelocatingInPlace, singleGenerationDecoder } from './pointers.js';
+import { generationalDecoders, isRelocatingInPlace, singleGenerationDecoders } from './pointers.js';
 
 export function zgcHeap(vm: Vm): HeapModel {
   const { generational } = collectorOf(vm);
@@ -38,7 +38,7 @@ export function zgcHeap(vm: Vm): HeapModel {
     spaces,
     mustBeTraced: true,
     concurrentPhase,
-    ...(generational ? generationalDecoders(vm) : { decodeColoured: singleGenerationDecoder(vm) }),
+    ...(generational ? generationalDecoders(vm) : singleGenerationDecoders(vm)),
   };
 }
 

@@ -7,7 +7,7 @@ import { probe } from '../../../base/errors.js';
 import type { AddressSpace } from '../../../process/address-space.js';
 import { PF_ZERO_TAIL } from '../../../process/core-memory.js';
 import type { Vm } from '../../../typedb/vm.js';
-import type { HeapModel } from '../heap-model.js';
+import type { HeapModel, PointerColours } from '../heap-model.js';
 import {
   forwardingCountOffset,
   forwardingMaps,
@@ -18,8 +18,11 @@ import {
 } from './layout.js';
 
 type Decoder = (low: number, high: number) => Address;
-/** Takes an object's heap offset before its page was relocated, and gives the present one. */
-type Forwarder = (offset: number) => number;
+/** Takes an object's heap offset before its page was relocated, and gives the present one. Undefined if the page was not. */
+type Forwarder = (offset: number) => number | undefined;
+type Decoders = Pick<HeapModel, 'decodeColoured' | 'decodeRoot' | 'colours'>;
+
+const COLOUR_COUNT = 16;
 
 /** Thomas Wang's 32-bit integer hash, by which forwarding entries are placed. */
 function mix(key: number): number {
@@ -59,8 +62,8 @@ function isUnwritten({ image }: Vm, map: Address): boolean {
   return segment !== undefined && segment.storedEnd === segment.start && !(segment.flags & PF_ZERO_TAIL);
 }
 
-/** Over a map from granules to forwardings. Gives undefined where the page was not relocated. */
-function mappedForwarder(vm: Vm, map: Address): (offset: number) => number | undefined {
+/** Over a map from granules to forwardings. */
+function mappedForwarder(vm: Vm, map: Address): Forwarder {
   if (isUnwritten(vm, map)) return () => undefined;
   const { memory, types } = vm;
   const type = types.type(`${zgcLayout(vm).prefix}Forwarding`);
@@ -96,25 +99,39 @@ function inPageForwarder(vm: Vm): Forwarder {
   const shifts = [global('ObjectAlignmentSmallShift') % 2 ** 32, types.constant('ZObjectAlignmentMediumShift')];
   return (offset) => {
     const page = memory.word(pageMap + WORD * Math.floor(offset / GRANULE)) - 1;
-    if (page % WORD !== 0) return offset;
+    if (page % WORD !== 0) return undefined;
     const index = (offset - memory.word(page + start)) / 2 ** shifts[memory.u8(page + type)];
     return lookUp(memory, memory.word(page + table), memory.u32(page + table + WORD), index, false) ?? offset;
   };
 }
 
 /** The colour lies above the offset. A colour from an earlier cycle means that the object may have moved. */
-export function singleGenerationDecoder(vm: Vm): Decoder {
+export function singleGenerationDecoders(vm: Vm): Decoders {
   const { offsetLimit, global } = zgcLayout(vm);
   const [forward = inPageForwarder(vm)] = forwardingMaps(vm).map((map) => mappedForwarder(vm, map));
   const good = global('AddressGoodMask');
   const staleColours = global('AddressWeakBadMask') / 2 ** 32;
   const offsetMask = offsetLimit / 2 ** 32 - 1;
-  return (low, high) => {
+  const decodeColoured: Decoder = (low, high) => {
     const colour = high / (offsetMask + 1);
-    if (colour < 1 || colour >= 16) return high * 2 ** 32 + low;
+    if (colour < 1 || colour >= COLOUR_COUNT) return high * 2 ** 32 + low;
     const offset = (high & offsetMask) * 2 ** 32 + low;
     return good + (high & staleColours ? (forward(offset) ?? offset) : offset);
   };
+  const colours: PointerColours = {
+    colourShift: Math.log2(offsetLimit),
+    nullBelow: 1,
+    offsetLimit,
+    heapBase: good,
+    // A pointer without a colour gets the bits of another, so that it has no valid offset.
+    byColour: Array.from({ length: COLOUR_COUNT }, (_, colour) => ({
+      shift: 0,
+      bits: (colour || 1) * offsetLimit,
+      isGood: ((colour * (offsetMask + 1)) & staleColours) === 0,
+    })),
+    hasStayed: (offset) => probe(() => forward(offset) === undefined) ?? false,
+  };
+  return { decodeColoured, colours };
 }
 
 const COLOUR_BITS = 16;
@@ -133,7 +150,7 @@ const MAY_HAVE_MOVED = 2;
  * The colour is the low 16 bits. One of its top four says which young and which old relocation the pointer has seen.
  * On x86-64 the address starts just above that bit; on aarch64 it starts at bit 16, and the four are inverted.
  */
-export function generationalDecoders(vm: Vm): Pick<HeapModel, 'decodeColoured' | 'decodeRoot'> {
+export function generationalDecoders(vm: Vm): Decoders {
   const { offsetLimit, global, granules } = zgcLayout(vm);
   const [young, old] = zgcGenerationMaps(vm).map((map) => mappedForwarder(vm, map));
   const isFixed = hasFixedPointerShift(vm);
@@ -145,6 +162,7 @@ export function generationalDecoders(vm: Vm): Pick<HeapModel, 'decodeColoured' |
   const shifts = Uint8Array.from({ length: REMAP_MASK + 1 }, (_, bits) =>
     isFixed ? COLOUR_BITS : REMAP_SHIFT + 1 + epochOf(bits << REMAP_SHIFT),
   );
+  const hasStayed = (offset: number): boolean => probe(() => (young(offset) ?? old(offset)) === undefined) ?? false;
   // By granule, once it is known.
   const states = new Uint8Array(granules);
   const remapped = (low: number, address: Address): Address => {
@@ -152,7 +170,7 @@ export function generationalDecoders(vm: Vm): Pick<HeapModel, 'decodeColoured' |
     const offset = address - offsetLimit;
     if (offset < 0 || offset >= offsetLimit) return address;
     const granule = Math.floor(offset / GRANULE);
-    states[granule] ||= probe(() => (young(offset) ?? old(offset)) === undefined) ? STAYED : MAY_HAVE_MOVED;
+    states[granule] ||= hasStayed(offset) ? STAYED : MAY_HAVE_MOVED;
     if (epoch === goodEpoch) return address;
     const missed = epoch ^ goodEpoch;
     // If a pointer has missed both a young and an old relocation, we must know which generation its object is in. It is old
@@ -176,5 +194,17 @@ export function generationalDecoders(vm: Vm): Pick<HeapModel, 'decodeColoured' |
     const word = high * 2 ** 32 + low;
     return word >= offsetLimit && word < 2 * offsetLimit ? remapped(colour, word) : decodeColoured(low, high);
   };
-  return { decodeColoured, decodeRoot };
+  const colours: PointerColours = {
+    colourShift: REMAP_SHIFT,
+    nullBelow: 2 ** COLOUR_BITS,
+    offsetLimit,
+    heapBase: offsetLimit,
+    byColour: Array.from(shifts, (shift, bits) => ({
+      shift,
+      bits: offsetLimit,
+      isGood: epochOf(bits << REMAP_SHIFT) === goodEpoch,
+    })),
+    hasStayed,
+  };
+  return { decodeColoured, decodeRoot, colours };
 }

@@ -1,6 +1,6 @@
-// The first walk that the graph, `verify` and `hprof` take. It finds the address of every object.
+// The first walk that the graph and `verify` take. It finds the address of every object.
 
-import { type Address, alignDown, rangeAt, WORD } from '../../../base/address.js';
+import { type Address, alignDown, rangeAt } from '../../../base/address.js';
 import { type AddressBits, AddressSet, BYTES_PER_BIT_WORD } from '../../../base/address-set.js';
 import { freeNow } from '../../../base/column.js';
 import { partialResolver } from '../../../typedb/vm.js';
@@ -18,8 +18,6 @@ export interface NumberedPart extends HeapPart {
   /** How many objects come before it. */
   readonly firstObject: number;
   readonly objectCount: number;
-  /** Where its last object ends, which for a large array can be far beyond the part's own end. */
-  readonly reach: Address;
 }
 
 /** What the first walk of a heap learns for those that follow. */
@@ -50,14 +48,8 @@ interface PartStarts {
   readonly lastArrays: Address[];
 }
 
-function setBits(bits: Int32Array, base: number, offsets: Int32Array, count: number): void {
-  const firstBit = base / WORD;
-  const firstWord = Math.floor(firstBit / 32);
-  const shift = firstBit - 32 * firstWord;
-  for (let index = 0; index < count; index++) {
-    const bit = (shift | 0) + (offsets[index] >> 3);
-    bits[firstWord + (bit >> 5)] |= 1 << bit;
-  }
+function addBits(into: Int32Array, bits: Int32Array): void {
+  for (let index = 0; index < bits.length; index++) into[index] |= bits[index];
 }
 
 /** Its input is the address of the set's first bit. */
@@ -70,8 +62,10 @@ export const FIND_STARTS: PartJob<Address, PartStarts> = {
       const first = origin + alignDown(start - origin, BYTES_PER_BIT_WORD);
       const bits = new Int32Array(Math.max(0, Math.ceil((end - first) / BYTES_PER_BIT_WORD)));
       const found = { first, bits, count: 0, bytes: 0, lastArrays: [] as Address[] };
-      for (const { base, offsets, sizes, classIds, count, space } of walk) {
-        setBits(bits, base - first, offsets, count);
+      for (const batch of walk) {
+        const { base, offsets, sizes, classIds, count, space } = batch;
+        const own = batch.startBits(origin);
+        addBits(bits.subarray((own.first - first) / BYTES_PER_BIT_WORD), own.bits);
         found.count += count;
         // Only a batch's last object can be large.
         const last = count - 1;
@@ -96,7 +90,7 @@ export const objectStarts = partialResolver((vm, task): ObjectStarts => {
   for (const { part, result, ...walked } of walkInParts(vm, FIND_STARTS, starts.data.start, task)) {
     starts.addBits(result.first, result.bits);
     freeNow(result.bits);
-    parts.push({ ...part, firstObject: count, objectCount: result.count, reach: walked.stoppedAt });
+    parts.push({ ...part, firstObject: count, objectCount: result.count });
     for (const gap of walked.gaps) gaps.push(gap);
     lastArrays.push(...result.lastArrays);
     count += result.count;

@@ -1,26 +1,28 @@
 // The reusable arrays in which a walk of a HotSpot heap hands out its objects and references.
 
-import type { Address } from '../../../base/address.js';
+import { type Address, alignDown } from '../../../base/address.js';
+import { BYTES_PER_BIT_WORD } from '../../../base/address-set.js';
 import type { ArraySpans, HeapWalk, ObjectBatch, ReferenceBatch } from '../../../java/heap-walk.js';
 import type { Space } from '../../gc/heap-model.js';
 import type { OopReader } from '../../oops/oop-reader.js';
+import * as at from './kernels/memory-map.js';
+import { WalkKernels } from './walk-kernels.js';
 
-/** Small enough to stay in the processor's cache between being read and being parsed. */
-export const WINDOW = 1 << 18;
-/** With compact headers an object can be as small as 8 bytes. */
-const MOST_OBJECTS = WINDOW / 8;
-/** A header is read before its size is known, and may overhang the window. */
-const OVERHANG = 32;
+const { MOST_OBJECTS, MOST_REFERENCES } = at;
 
 /** The objects that start in one window of the heap, in address order. The scanner fills the same batch again and again. */
 export class Batch implements ObjectBatch {
-  readonly bytes = new Uint8Array(WINDOW + OVERHANG);
-  readonly words = new Int32Array(this.bytes.buffer);
-  readonly view = new DataView(this.bytes.buffer);
+  /** The arrays are in the memory of these. */
+  readonly kernels: WalkKernels;
+  readonly bytes: Uint8Array;
+  readonly view: DataView;
   /** Where each object starts, counted from `base`. */
-  readonly offsets = new Int32Array(MOST_OBJECTS);
-  readonly classIds = new Int32Array(MOST_OBJECTS);
-  readonly sizes = new Float64Array(MOST_OBJECTS);
+  readonly offsets: Int32Array;
+  readonly classIds: Int32Array;
+  readonly sizes: Float64Array;
+  /** A bitmap of the window, for the kernels that take or give one. */
+  readonly marks: Int32Array;
+  readonly references: References;
   count = 0;
   /** The address of the window's first byte. */
   base: Address = 0;
@@ -35,9 +37,24 @@ export class Batch implements ObjectBatch {
   };
 
   constructor(
-    private readonly objects: OopReader,
+    readonly objects: OopReader,
     public space: Space,
-  ) {}
+  ) {
+    this.kernels = new WalkKernels(objects);
+    const { buffer } = this.kernels;
+    this.bytes = new Uint8Array(buffer, 0, at.WINDOW + at.OVERHANG);
+    this.view = new DataView(buffer, 0, this.bytes.length);
+    this.offsets = new Int32Array(buffer, at.OFFSETS, MOST_OBJECTS);
+    this.classIds = new Int32Array(buffer, at.CLASS_IDS, MOST_OBJECTS);
+    this.sizes = new Float64Array(buffer, at.SIZES, MOST_OBJECTS);
+    this.marks = new Int32Array(buffer, at.MARKS, at.MARKS_SIZE / 4);
+    this.references = new References(buffer);
+  }
+
+  /** Whether the last object runs past the window. */
+  get overflows(): boolean {
+    return this.offsets[this.count - 1] + this.sizes[this.count - 1] > this.length;
+  }
 
   get contents(): Buffer {
     return Buffer.from(this.bytes.buffer, 0, this.length);
@@ -49,8 +66,18 @@ export class Batch implements ObjectBatch {
     return ownAddresses;
   }
 
+  /** A bit for each object, as in the AddressSet whose first bit stands for `origin`. The first of these stands for `first`. */
+  startBits(origin: Address): { first: Address; bits: Int32Array } {
+    const first = origin + alignDown(this.base - origin, BYTES_PER_BIT_WORD);
+    const shift = this.base - first;
+    this.kernels.run.markObjects(this.count, shift);
+    const last = Math.floor((shift + this.offsets[this.count - 1]) / BYTES_PER_BIT_WORD);
+    return { first, bits: this.marks.subarray(0, last + 1) };
+  }
+
   findArrays(isWanted: Uint8Array, first: number = 0): ArraySpans {
-    const { spans, classIds, offsets, sizes, words, count, length } = this;
+    const { spans, classIds, offsets, sizes, count, length } = this;
+    const { words } = this.kernels;
     const { classes, layout } = this.objects;
     const { indexes, starts, ends } = spans;
     let found = 0;
@@ -71,8 +98,8 @@ export class Batch implements ObjectBatch {
     const { classIds, offsets, bytes, count, length } = this;
     for (let index = 0; index < count; index++) {
       if (classIds[index] !== classId) continue;
-      const at = offsets[index] + offset;
-      values[index] = at < length ? bytes[at] : this.objects.memory.u8(this.base + at);
+      const field = offsets[index] + offset;
+      values[index] = field < length ? bytes[field] : this.objects.memory.u8(this.base + field);
     }
   }
 
@@ -81,17 +108,23 @@ export class Batch implements ObjectBatch {
   }
 }
 
-/** A window's worth, and as much again for an object that runs past it. */
-const MOST_REFERENCES = WINDOW / 2;
-
 /** References that are not null, in address order. They are in arrays because a call would box each address. */
 export class References implements ReferenceBatch {
   /** The index of each one's object in its batch. */
-  readonly holders = new Int32Array(MOST_REFERENCES);
+  readonly holders: Int32Array;
   /** Of the slot in its object. */
-  readonly offsets = new Float64Array(MOST_REFERENCES);
-  readonly targets = new Float64Array(MOST_REFERENCES);
+  readonly offsets: Float64Array;
+  /** Of the slot in the kernels' memory. */
+  readonly positions: Int32Array;
+  readonly targets: Float64Array;
   count = 0;
+
+  constructor(buffer: ArrayBuffer) {
+    this.holders = new Int32Array(buffer, at.HOLDERS, MOST_REFERENCES);
+    this.offsets = new Float64Array(buffer, at.SLOT_OFFSETS, MOST_REFERENCES);
+    this.positions = new Int32Array(buffer, at.POSITIONS, MOST_REFERENCES);
+    this.targets = new Float64Array(buffer, at.TARGETS, MOST_REFERENCES);
+  }
 }
 
 /** Given the object's index in its batch, the slot's offset in the object, and a target that is not null. */

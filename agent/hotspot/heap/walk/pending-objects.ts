@@ -1,9 +1,9 @@
 // The work list of a trace of the heap.
 
-import { type Address, WORD } from '../../../base/address.js';
+import type { Address } from '../../../base/address.js';
 import { AddressSet } from '../../../base/address-set.js';
 import type { Space } from '../../gc/heap-model.js';
-import { WINDOW } from './batch.js';
+import { WINDOW } from './kernels/memory-map.js';
 
 /**
  * The objects that a trace has yet to visit. They are handed out a window of the heap at a time, so that the same window is
@@ -12,8 +12,7 @@ import { WINDOW } from './batch.js';
 export class PendingObjects {
   /** The address of the present window. */
   base: Address = Number.NEGATIVE_INFINITY;
-  /** Those in it, as offsets. */
-  readonly offsets = new Int32Array(WINDOW / WORD);
+  /** How many are in it. */
   count = 0;
   private readonly elsewhere: AddressSet;
   private readonly origin: Address;
@@ -22,7 +21,11 @@ export class PendingObjects {
   private thisRound: number[] = [];
   private nextRound: number[] = [];
 
-  constructor(spaces: readonly Space[]) {
+  constructor(
+    spaces: readonly Space[],
+    /** Gets those in the present window, as offsets. */
+    readonly offsets: Int32Array,
+  ) {
     this.elsewhere = new AddressSet(spaces);
     this.origin = this.elsewhere.data.start;
     this.isQueued = new Uint8Array(Math.ceil(((spaces.at(-1)?.end ?? this.origin) - this.origin) / WINDOW));

@@ -1,109 +1,107 @@
-// Reads the references in a batch of objects. This is the hot loop of every walk that needs references.
+// Reads the references in a batch of objects. A kernel does the ordinary objects, and this does the rest.
 
 import type { Address } from '../../../base/address.js';
-import { ImageError } from '../../../base/errors.js';
 import type { Task } from '../../../base/task.js';
 import type { JavaClass } from '../../../java/classes.js';
-import type { OopReader } from '../../oops/oop-reader.js';
-import { type Batch, References, WINDOW } from './batch.js';
+import type { Batch, References } from './batch.js';
+import { HAS_UNDECODED, MOST_REFERENCES, PIECE, REFERENCE_COUNT, WINDOW } from './kernels/memory-map.js';
 
-/** Reads the references of the objects in a batch, from the batch's own window where it can. */
-export class ReferenceScanner {
-  private readonly offsetsById: (Int32Array | undefined)[] = [];
-  /** By class id: whether more references follow the fields. */
-  private readonly hasTrailing: boolean[] = [];
-  private readonly overflow = new Int32Array(WINDOW / 4);
-  private readonly found = new References();
+/** The most references that one call of a kernel adds. */
+const MOST_AT_ONCE = WINDOW / 4;
 
-  constructor(private readonly objects: OopReader) {}
+class ReferenceScanner {
+  private readonly found: References;
 
-  /** Reads the references of a batch and gives them to `take`, which is called several times if there is a large array. */
-  scan(batch: Batch, take: (references: References) => void, task: Task): void {
-    const { found, offsetsById, hasTrailing } = this;
-    const { byId } = this.objects.classes;
-    // Kept dense, since an array with holes is slow.
-    while (offsetsById.length < byId.length) {
-      hasTrailing.push(['objectArray', 'mirror'].includes(byId[offsetsById.length].kind));
-      offsetsById.push(undefined);
-    }
+  constructor(
+    private readonly batch: Batch,
+    private readonly take: (references: References) => void,
+    private readonly task: Task,
+  ) {
+    this.found = batch.references;
+  }
+
+  scan(): void {
+    const { batch, found } = this;
+    const { kernels } = batch;
+    const inWindow = batch.overflows ? batch.count - 1 : batch.count;
+    kernels.prepareToDecode();
     found.count = 0;
-    for (let index = this.scanOrdinary(batch, 0); index < batch.count; index = this.scanOrdinary(batch, index + 1)) {
-      const type = byId[batch.classIds[index]];
+    for (let index = 0; index < batch.count; index++) {
+      const from = index;
+      index = this.withKernel(() => kernels.run.readReferences(from, inWindow));
+      if (index === batch.count) break;
       try {
-        this.scanSpecial(batch, index, type, take);
+        this.scanSpecial(index, this.typeOf(index));
       } catch (error) {
-        task.recover(`the references of a ${type.name}`, error);
+        this.recover(index, error);
       }
     }
-    take(found);
+    this.take(found);
   }
 
-  /** The hot loop. Takes objects that lie in the window and have only fields, and gives the index of the first other. */
-  private scanOrdinary({ base, words, offsets, classIds, sizes, length, count }: Batch, from: number): number {
-    const { found, offsetsById, hasTrailing } = this;
-    const { references } = this.objects;
+  private typeOf(index: number): JavaClass {
+    return this.batch.objects.classes.byId[this.batch.classIds[index]];
+  }
 
-    let index = from;
-    try {
-      for (; index < count; index++) {
-        const fields = offsetsById[classIds[index]];
-        const at = offsets[index];
-        if (fields === undefined || hasTrailing[classIds[index]] || at + sizes[index] > length) break;
-        let total = found.count;
-        for (let field = 0; field < fields.length; field++) {
-          const slot = at + fields[field];
-          const target = references.decode(words, slot >> 2, base + slot);
-          if (target === 0) continue;
-          found.holders[total] = index;
-          found.offsets[total] = fields[field];
-          found.targets[total++] = target;
-        }
-        found.count = total;
+  private recover(index: number, error: unknown): void {
+    this.task.recover(`the references of a ${this.typeOf(index).name}`, error);
+  }
+
+  private makeRoom(count: number): void {
+    if (this.found.count + count <= MOST_REFERENCES) return;
+    this.take(this.found);
+    this.found.count = 0;
+  }
+
+  /** Runs a kernel that adds references, and decodes those that it could not. */
+  private withKernel(run: () => number): number {
+    const { found } = this;
+    const { kernels } = this.batch;
+    this.makeRoom(MOST_AT_ONCE);
+    kernels.set(REFERENCE_COUNT, found.count);
+    kernels.set(HAS_UNDECODED, 0);
+    const result = run();
+    if (kernels.get(HAS_UNDECODED)) this.decodeRest(kernels.get(REFERENCE_COUNT));
+    else found.count = kernels.get(REFERENCE_COUNT);
+    return result;
+  }
+
+  private decodeRest(end: number): void {
+    const { holders, offsets, positions, targets, count } = this.found;
+    const { kernels, base, offsets: starts } = this.batch;
+    for (let index = count; index < end; index++) {
+      const holder = holders[index];
+      const offset = offsets[index];
+      try {
+        const target = targets[index];
+        this.add(
+          holder,
+          offset,
+          target < 0 ? kernels.decode(positions[index], base + starts[holder] + offset) : target,
+        );
+      } catch (error) {
+        this.recover(holder, error);
       }
-    } catch (error) {
-      // The object is read again, and the failure reported then.
-      if (!(error instanceof ImageError)) throw error;
-    }
-    return index;
-  }
-
-  private scanSpecial(batch: Batch, index: number, type: JavaClass, take: (references: References) => void): void {
-    const { objects, overflow, found } = this;
-    const { references } = objects;
-    const at = batch.offsets[index];
-    const object = batch.base + at;
-    const fields = type.referenceOffsets;
-    this.offsetsById[type.id] = fields;
-    for (const offset of fields) this.add(index, offset, references.inHeap(object + offset));
-    if (!this.hasTrailing[type.id]) return;
-    const end = type.isArray
-      ? type.baseSize + references.size * batch.words[(at + objects.layout.arrayLengthOffset) >> 2]
-      : (objects.trailingSlots(object, type)?.end ?? object) - object;
-    if (at + end <= batch.length) {
-      this.scanSlots(batch.words, (at + type.baseSize) >> 2, index, object, type.baseSize, end);
-      return;
-    }
-    for (let offset = type.baseSize; offset < end; offset += WINDOW) {
-      take(found);
-      found.count = 0;
-      const stop = Math.min(end, offset + WINDOW);
-      objects.memory.readInto(object + offset, new Uint8Array(overflow.buffer, 0, stop - offset));
-      this.scanSlots(overflow, 0, index, object, offset, stop);
     }
   }
 
-  private scanSlots(
-    words: Int32Array,
-    firstWord: number,
-    index: number,
-    object: Address,
-    start: number,
-    end: number,
-  ): void {
-    const { references } = this.objects;
-    const { size } = references;
-    for (let offset = start, word = firstWord; offset < end; offset += size, word += size >> 2) {
-      this.add(index, offset, references.decode(words, word, object + offset));
+  /** Takes a mirror, an object that runs past the window, or the first object of its class. */
+  private scanSpecial(index: number, type: JavaClass): void {
+    const { objects, kernels, base, offsets } = this.batch;
+    const object = base + offsets[index];
+    kernels.listSlots(type);
+    for (const offset of type.referenceOffsets) {
+      this.makeRoom(1);
+      this.add(index, offset, objects.references.inHeap(object + offset));
+    }
+    const { start = 0, end = 0 } = objects.trailingOffsets(object, type) ?? {};
+    for (let offset = start; offset < end; offset += WINDOW) {
+      const length = Math.min(WINDOW, end - offset);
+      const at = offsets[index] + offset;
+      const piece = new Uint8Array(kernels.buffer, PIECE, length);
+      if (at + length <= this.batch.length) piece.set(this.batch.bytes.subarray(at, at + length));
+      else objects.memory.readInto(object + offset, piece);
+      this.withKernel(() => kernels.run.readPiece(index, offset, length / objects.references.size));
     }
   }
 
@@ -114,4 +112,9 @@ export class ReferenceScanner {
     found.offsets[found.count] = offset;
     found.targets[found.count++] = target;
   }
+}
+
+/** Gives the references of a batch to `take`, which is called several times if there is a large array. */
+export function scanReferences(batch: Batch, take: (references: References) => void, task: Task): void {
+  new ReferenceScanner(batch, take, task).scan();
 }

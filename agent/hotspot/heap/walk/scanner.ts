@@ -1,27 +1,25 @@
-// Parses the heap into objects. This is the hot loop of every walk.
+// Parses the heap into objects. A kernel does the ordinary ones, and this does the rest, and all that is damaged.
 
 import { type Address, alignUp, contains, formatRange, hex, sizeOf, WORD } from '../../../base/address.js';
-import { ImageError } from '../../../base/errors.js';
+import { ImageError, reportedElsewhere } from '../../../base/errors.js';
 import { EVERYWHERE, totalSize } from '../../../base/ranges.js';
 import type { Task } from '../../../base/task.js';
 import type { JavaClass } from '../../../java/classes.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
 import { heapOf } from '../../gc/heap.js';
-import type { Liveness } from '../../gc/heap-model.js';
+import type { Liveness, Marks } from '../../gc/heap-model.js';
 import type { OopReader } from '../../oops/oop-reader.js';
 import { isAllocationInFlight, mayHoldUnfinishedObject } from './allocation.js';
-import { Batch, type OopWalk, type References, type ReferenceVisitor, WINDOW } from './batch.js';
-import { ARRAY_SHAPE, cacheClass, cacheEntryOf, classCache, ENTRY } from './class-cache.js';
-import { ReferenceScanner } from './reference-scanner.js';
+import { Batch, type OopWalk, type References, type ReferenceVisitor } from './batch.js';
+import { OBJECT_COUNT, WINDOW } from './kernels/memory-map.js';
+import { scanReferences } from './reference-scanner.js';
 import { nextGoodObject } from './resynchronise.js';
 import type { HeapGap, WalkRange } from './walk-range.js';
 
 const LONGEST_HEADER = 24;
 
-/** These buffers are reused from one walk to the next, since a heap may be walked in thousands of parts. */
-
+/** These are reused from one walk to the next, since a heap may be walked in thousands of parts. */
 const spareBatches = resolver((): Batch[] => []);
-const spareReferenceScanners = resolver((): ReferenceScanner[] => []);
 
 /** Walks the heap in address order, a window at a time, and allocates nothing for an ordinary object. */
 export class HeapScanner implements OopWalk {
@@ -33,7 +31,8 @@ export class HeapScanner implements OopWalk {
   stoppedAt: Address = 0;
   private readonly vm: Vm;
   private readonly mayOverlap: boolean;
-  private readonly cache: Int32Array;
+  /** The window's marks, once the kernel has them. Null if they cannot all be read. */
+  private marks?: Marks | null;
   private chunks?: { readonly type: JavaClass; readonly key: number; readonly sizeOffset: number };
 
   constructor(
@@ -46,7 +45,6 @@ export class HeapScanner implements OopWalk {
   ) {
     this.vm = objects.vm;
     this.mayOverlap = heapOf(this.vm).pause?.stage === 'moving';
-    this.cache = classCache(this.vm);
   }
 
   forEachReference(batch: Batch, visit: ReferenceVisitor): void {
@@ -56,16 +54,22 @@ export class HeapScanner implements OopWalk {
   }
 
   readReferences(batch: Batch, take: (references: References) => void): void {
-    const spare = spareReferenceScanners(this.vm);
-    const scanner = spare.pop() ?? new ReferenceScanner(this.objects);
-    scanner.scan(batch, take, this.task);
-    spare.push(scanner);
+    scanReferences(batch, take, this.task);
   }
 
   *[Symbol.iterator](): Generator<Batch> {
     const { ranges } = this;
     if (ranges.length === 0) return;
     const batch = spareBatches(this.vm).pop() ?? new Batch(this.objects, ranges[0].space);
+    try {
+      yield* this.fillInTurn(batch);
+    } finally {
+      spareBatches(this.vm).push(batch);
+    }
+  }
+
+  private *fillInTurn(batch: Batch): Generator<Batch> {
+    const { ranges } = this;
     const total = totalSize(ranges);
     let done = 0;
     for (const range of ranges) {
@@ -79,13 +83,13 @@ export class HeapScanner implements OopWalk {
       }
       done += sizeOf(range);
     }
-    spareBatches(this.vm).push(batch);
   }
 
   /** Parses one window, and gives the address to go on from. */
   private fill(batch: Batch, range: WalkRange, base: Address): Address {
     batch.base = base;
     batch.count = 0;
+    this.marks = undefined;
     const failure = this.read(batch, Math.min(WINDOW, range.end - base));
     if (failure && batch.length < LONGEST_HEADER) return this.skipUnreadable(range, base, failure);
     const { length } = batch;
@@ -137,39 +141,19 @@ export class HeapScanner implements OopWalk {
     }
   }
 
-  /** The hot loop. Takes objects while they are live, their class is cached and they fit the window. Gives the offset after them. */
+  /** Takes objects while their class is cached and they fit the window, and only live ones if asked. Gives the offset after them. */
   private parseOrdinary(batch: Batch, from: number, stop: number, liveness: Liveness | undefined): number {
-    const { base, words, offsets, classIds, sizes, length } = batch;
-    const { cache } = this;
-    const { klassOffset, klassShift, klasses, arrayLengthOffset, alignment } = this.objects.layout;
-    const klassWord = klassOffset >> 2;
-    const lengthWord = arrayLengthOffset >> 2;
-    const padding = alignment - 1;
-    const isWide = klasses === undefined;
-    let { count } = batch;
-    let at = from | 0;
-    while (at < stop) {
-      const word = at >> 2;
-      const key = (words[word + klassWord] >>> klassShift) | 0;
-      const entry = cacheEntryOf(key);
-      let size = cache[entry + ENTRY.shape];
-      if (cache[entry + ENTRY.key] !== key || size === 0) break;
-      if (isWide && cache[entry + ENTRY.upperKey] !== words[word + klassWord + 1]) break;
-      if (size < 0) {
-        const elements = words[word + lengthWord];
-        if (elements >>> 0 > WINDOW) break;
-        const header = (size >> ARRAY_SHAPE.headerShift) & ARRAY_SHAPE.headerMask;
-        size = (header + (elements << (size & ARRAY_SHAPE.elementShiftMask)) + padding) & ~padding;
-      }
-      if (at + size > length) break;
-      offsets[count] = at;
-      classIds[count] = cache[entry + ENTRY.id];
-      sizes[count++] = size;
-      at += size;
-      if (liveness !== undefined && !liveness.has(base + at)) break;
-    }
-    batch.count = count;
-    return at;
+    const { kernels, base, length } = batch;
+    if (liveness && this.marks === undefined)
+      this.marks = reportedElsewhere(() => liveness.copyMarks(base, base + stop, batch.marks)) ?? null;
+    const { marks } = this;
+    kernels.set(OBJECT_COUNT, batch.count);
+    const end =
+      liveness && marks
+        ? kernels.run.parseMarked(from, stop, length, marks.first - base, Math.log2(marks.bytesPerBit))
+        : kernels.run.parseObjects(from, liveness ? from + 1 : stop, length);
+    batch.count = kernels.get(OBJECT_COUNT);
+    return end;
   }
 
   /** Takes any one object. Gives the offset after it, the same offset if it is bad, or -1 if it should start the next window. */
@@ -185,14 +169,14 @@ export class HeapScanner implements OopWalk {
     // The JVM does not count an archived object whose class it never loaded.
     if (!type.isLoaded) return at + size;
     if (at > 0 && at + size > batch.length) return -1;
-    cacheClass(objects, batch.words, at, type);
+    batch.kernels.cacheClass(at, type);
     batch.offsets[batch.count] = at;
     batch.classIds[batch.count] = type.id;
     batch.sizes[batch.count++] = size;
     return at + size;
   }
 
-  private classKeyAt({ words }: Batch, at: number): number {
+  private classKeyAt({ kernels: { words } }: Batch, at: number): number {
     const { klassOffset, klassShift } = this.objects.layout;
     return words[(at + klassOffset) >> 2] >>> klassShift;
   }
@@ -202,7 +186,7 @@ export class HeapScanner implements OopWalk {
     const { chunks } = this;
     if (!chunks || at + chunks.type.baseSize > batch.length || this.classKeyAt(batch, at) !== chunks.key)
       return undefined;
-    return this.objects.sizeOfChunk(chunks.type, batch.words[(at + chunks.sizeOffset) >> 2]);
+    return this.objects.sizeOfChunk(chunks.type, batch.kernels.words[(at + chunks.sizeOffset) >> 2]);
   }
 
   private skipDamage(range: WalkRange, address: Address, isMarked: boolean): Address {

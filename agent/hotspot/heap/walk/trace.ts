@@ -19,12 +19,13 @@ import { tlabGaps } from '../../threads/tlab/tlab-gaps.js';
 import { classLinks } from '../roots/class-links.js';
 import { FrozenCode } from '../roots/frozen-code.js';
 import { runtimeRoots } from '../roots/roots.js';
-import { Batch, WINDOW } from './batch.js';
-import { cacheClass, cacheEntryOf, classCache, ENTRY } from './class-cache.js';
+import { Batch } from './batch.js';
+import * as at from './kernels/memory-map.js';
 import { ObjectInteriors } from './object-interiors.js';
 import { PendingObjects } from './pending-objects.js';
 import { reportTraceLimits } from './trace-limits.js';
 
+const { WINDOW } = at;
 const PROGRESS_EVERY = 1 << 15;
 /** Reading a window takes about as long as reading this many objects one by one. */
 const WORTH_A_WINDOW = 24;
@@ -42,8 +43,6 @@ class Tracer {
   private readonly usedBytes: number;
   private readonly pending: PendingObjects;
   private readonly window: Batch;
-  /** By class id, for the classes that have no references but their fields. */
-  private readonly fieldsById: (Int32Array | undefined)[];
   private readonly guesses = new AddressList();
   private readonly isQueued: AddressSet;
   private frozenCode?: FrozenCode;
@@ -60,9 +59,12 @@ class Tracer {
     this.wasRunning = objects.vm.image.wasRunning;
     this.usedBytes = usedHeapBytes(this.spaces);
     this.found = new AddressSet(this.spaces, 'shared');
-    this.pending = new PendingObjects(this.spaces);
     this.window = new Batch(objects, this.spaces[0]);
-    this.fieldsById = objects.classes.byId.map(() => undefined);
+    this.window.kernels.prepareToDecode();
+    this.pending = new PendingObjects(
+      this.spaces,
+      new Int32Array(this.window.kernels.buffer, at.PENDING, at.MOST_OBJECTS),
+    );
     this.guessed = new AddressSet(this.spaces);
     this.isQueued = new AddressSet(this.spaces);
     this.space = this.spaces[0];
@@ -82,16 +84,13 @@ class Tracer {
     const { pending, window } = this;
     do {
       window.length = 0;
-      for (let visited = 0; pending.count > 0; visited++) {
-        if (visited === WORTH_A_WINDOW) this.readWindow();
-        try {
-          if (window.length > 0) this.visitOrdinary();
-          if (pending.count > 0) this.visit(pending.offsets[--pending.count]);
-        } catch (error) {
-          // Missing heap pages are reported by the scanner too, once and with their size.
-          if (!(error instanceof ImageError) || !rangeAt(this.spaces, error.address ?? 0))
-            this.task.recover('following references', error);
+      for (let visited = 0, hasRead = false; pending.count > 0; visited++) {
+        if (!hasRead && visited + pending.count > WORTH_A_WINDOW) {
+          hasRead = true;
+          this.readWindow();
         }
+        if (window.length > 0) this.visitInWindow();
+        else this.visit(pending.offsets[--pending.count]);
         if (this.count < this.nextProgress) continue;
         this.nextProgress = this.count + PROGRESS_EVERY;
         this.task.progress('Following references', this.bytes, this.usedBytes);
@@ -152,65 +151,83 @@ class Tracer {
     window.length = reportedElsewhere(() => this.objects.memory.readInto(base, bytes) ?? bytes.length) ?? 0;
   }
 
-  /** The hot loop. Visits objects while their class is known to be simple, and they lie in the window. */
-  private visitOrdinary(): void {
-    const { pending, fieldsById } = this;
-    const { words, length } = this.window;
-    const { base, offsets } = pending;
-    const { vm, references, layout } = this.objects;
-    const cache = classCache(vm);
+  /** Missing heap pages are reported by the scanner too, once and with their size. */
+  private recover(error: unknown): void {
+    if (!(error instanceof ImageError) || !rangeAt(this.spaces, error.address ?? 0))
+      this.task.recover('following references', error);
+  }
 
-    while (pending.count > 0) {
-      const at = offsets[pending.count - 1];
-      const word = (at + layout.klassOffset) >> 2;
-      const key = (words[word] >>> layout.klassShift) | 0;
-      const entry = cacheEntryOf(key);
-      const shape = cache[entry + ENTRY.shape];
-      if (cache[entry + ENTRY.key] !== key || shape === 0 || at + Math.max(shape, 2 * WORD) > length) return;
-      if (layout.klasses === undefined && cache[entry + ENTRY.upperKey] !== words[word + 1]) return;
-      const fields = fieldsById[cache[entry + ENTRY.id]];
-      if (fields === undefined) return;
-      pending.count--;
-      this.count++;
-      this.bytes += Math.max(shape, 2 * WORD);
-      for (let field = 0; field < fields.length; field++) {
-        const slot = at + fields[field];
-        this.follow(base + slot, references.decode(words, slot >> 2, base + slot));
+  /** The kernel visits the ordinary objects, and follows the references that stay in the window and need no check. */
+  private visitInWindow(): void {
+    const { pending } = this;
+    const { kernels, marks, length } = this.window;
+    const found = this.found.bitsIn(pending.base, WINDOW);
+    const checksHeaders = this.pause || this.wasRunning || this.isGuessing;
+    marks.set(found);
+    kernels.set(at.PENDING_COUNT, pending.count);
+    kernels.run.traceWindow(pending.base, length, checksHeaders ? 0 : length);
+    pending.count = kernels.get(at.PENDING_COUNT);
+    found.set(marks.subarray(0, found.length));
+    this.count += kernels.get(at.VISITED_COUNT);
+    this.bytes += kernels.get(at.VISITED_BYTES);
+    this.followListed(pending.base);
+    for (let index = 0; index < kernels.get(at.UNVISITED_COUNT); index++)
+      this.visit(kernels.get(at.UNVISITED + 4 * index));
+  }
+
+  /** Follows the references that a kernel has listed. A slot's address is its position plus `origin`. */
+  private followListed(origin: Address): void {
+    const { kernels, references } = this.window;
+    const { positions, targets } = references;
+    for (let index = 0, count = kernels.get(at.REFERENCE_COUNT); index < count; index++) {
+      const slot = origin + positions[index];
+      try {
+        this.follow(slot, targets[index] < 0 ? kernels.decode(positions[index], slot) : targets[index]);
+      } catch (error) {
+        this.recover(error);
       }
     }
   }
 
   private followSlots({ start, end }: Range): void {
     const { references, memory } = this.objects;
-    const { size } = references;
+    const { kernels } = this.window;
     for (let first = start; first < end; first += WINDOW) {
       const length = Math.min(WINDOW, end - first);
-      // What precedes a gap in the image is still followed, slot by slot.
-      const bytes = length > PAGE ? reportedElsewhere(() => memory.bytes(first, length)) : undefined;
-      const words = bytes && new Int32Array(bytes.buffer, bytes.byteOffset, length / 4);
-      for (let at = 0; at < length; at += size) {
-        const slot = first + at;
-        this.follow(slot, words ? references.decode(words, at >> 2, slot) : references.inHeap(slot));
+      const read = (): boolean => memory.readInto(first, new Uint8Array(kernels.buffer, at.PIECE, length)) ?? true;
+      if (length > PAGE && reportedElsewhere(read)) {
+        kernels.set(at.REFERENCE_COUNT, 0);
+        kernels.run.readPiece(0, 0, length / references.size);
+        this.followListed(first - at.PIECE);
+        continue;
       }
+      // What precedes a gap in the image is still followed, slot by slot.
+      for (let slot = first; slot < first + length; slot += references.size) this.follow(slot, references.inHeap(slot));
     }
   }
 
-  private visit(at: number): void {
+  private visit(offset: number): void {
+    this.count++;
+    try {
+      this.visitSpecial(offset);
+    } catch (error) {
+      this.recover(error);
+    }
+  }
+
+  private visitSpecial(offset: number): void {
     const { objects, window } = this;
     const { references } = objects;
-    const object = this.pending.base + at;
-    this.count++;
+    const object = this.pending.base + offset;
     const type = objects.tryClassOf(object);
     if (!type) return;
     this.bytes += type.baseSize;
-    const offsets = type.referenceOffsets;
-    for (const offset of offsets) this.follow(object + offset, references.inHeap(object + offset));
-    if (type.kind === 'instance' || type.kind === 'primitiveArray') {
-      if (at + 2 * WORD > window.length) return;
-      cacheClass(objects, window.words, at, type);
-      this.fieldsById[type.id] = offsets;
-      return;
+    for (const field of type.referenceOffsets) this.follow(object + field, references.inHeap(object + field));
+    if (offset + 2 * WORD <= window.length) {
+      window.kernels.cacheClass(offset, type);
+      window.kernels.listSlots(type);
     }
+    if (type.kind === 'instance' || type.kind === 'primitiveArray') return;
     if (!objects.plausibleClass(object)) return;
     const slots = objects.trailingSlots(object, type);
     if (slots) this.followSlots(slots);
