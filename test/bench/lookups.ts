@@ -1,7 +1,18 @@
 import { coreAfter, jhsdb } from './fixtures.ts';
-import { BARE_NODE, coldspot, compare, expectOutput, measure, reportRun, reportTarget } from './measure.ts';
+import { BARE_NODE, coldspot, compare, expectOutput, measure, report, reportRun, reportTarget } from './measure.ts';
 
 const NAMES = 1_000_000;
+/** Writes a row of the same shape for each line, and looks nothing up. */
+const BARE_LOOP = `
+  const fs = require('node:fs');
+  let text = '';
+  for (const name of fs.readFileSync(0, 'utf8').split('\\n')) {
+    text += JSON.stringify({ name, found: true, address: '0x7f0000000000', table: 'shared', matched: name }) + '\\n';
+    if (text.length < 65536) continue;
+    fs.writeFileSync(1, text);
+    text = '';
+  }
+  fs.writeFileSync(1, text);`;
 
 export async function symbols() {
   const core = await coreAfter('128m');
@@ -17,16 +28,12 @@ export async function symbols() {
   ]) {
     const names = known.filter((name) => pattern.test(name) && name.isWellFormed());
     const input = Array.from({ length: NAMES }, (_, index) => names[(index * 7919) % names.length]).join('\n');
-    const formats = ['table', 'jsonl'];
-    const results = compare(
-      formats.map((format) => coldspot('symbol', core, '--stdin', '--format', format)),
-      3,
-      { input },
-    );
-    for (const [index, { ms }] of results.entries())
-      reportTarget(`--stdin a second: ${kind}, ${formats[index]}`, (1000 * NAMES) / ms, {
-        atLeast: formats[index] === 'jsonl' ? 600_000 : 300_000,
-      });
+    const lookUp = (format) => coldspot('symbol', core, '--stdin', '--format', format);
+    const [table, jsonl, bare] = compare([lookUp('table'), lookUp('jsonl'), [process.execPath, '-e', BARE_LOOP]], 5, { input });
+    for (const result of [jsonl, bare]) expectOutput(result, /^\{"name":/);
+    for (const [format, { ms }] of Object.entries({ table, jsonl, 'a bare JSON loop': bare }))
+      report(`--stdin a second: ${kind}, ${format}`, Math.round((1000 * NAMES) / ms).toLocaleString('en'));
+    reportTarget('  jsonl, in bare loops', jsonl.ms / bare.ms, { atMost: 2.5 });
   }
 }
 

@@ -6,23 +6,24 @@ import { join } from 'node:path';
 import { buildWorkload } from '../support/jdks.ts';
 import { dumps, largeDumps } from './dumps.ts';
 import { deleteCores, jdk } from './fixtures.ts';
-
-import { histo, hits, hprof, malloc, questions, retained, scale, traced, triage, verify } from './heap.ts';
+import { ofMesh, ofServer, ofTree, scale, traced } from './peers.ts';
+import { hits, index, malloc, questions, triage, verify } from './heap.ts';
 import { inspector } from './inspector.ts';
 import { symbols, threads } from './lookups.ts';
 import { diff, snapshot } from './snapshots.ts';
 
 const SECTIONS = {
   symbols,
-  histo,
+  tree: ofTree,
+  mesh: ofMesh,
+  server: ofServer,
   verify,
   diff,
   traced,
-  retained,
+  index,
   triage,
   questions,
   hits,
-  hprof,
   dumps,
   malloc,
   threads,

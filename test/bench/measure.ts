@@ -7,6 +7,7 @@ export const coldspot = (...words) => [process.execPath, PROGRAM, ...words.map(S
 export const BARE_NODE = [process.execPath, '-e', '0'];
 export const forgetIndexes = () =>
   rmSync(join(process.env.XDG_CACHE_HOME, 'coldspot'), { recursive: true, force: true });
+export const summaryOf = ({ output }) => JSON.parse(output).summary;
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 function runOnce(command, input) {
@@ -49,5 +50,5 @@ export const reportRun = (label, { ms, mb }) => report(label, `${duration(ms)}, 
 export function reportTarget(label, value, { atLeast = 0, atMost = Number.POSITIVE_INFINITY }) {
   const target = atLeast ? `at least ${atLeast}` : `at most ${atMost}`;
   const verdict = value >= atLeast && value <= atMost ? 'met' : 'MISSED';
-  report(label, `${value.toFixed(value < 100 ? 1 : 0)} (${target}: ${verdict})`);
+  report(label, `${value.toFixed(value < 100 ? 2 : 0)} (${target}: ${verdict})`);
 }

@@ -65,3 +65,9 @@ test('a long queue whose items an array also holds', () => {
   const { retained } = solve([...links, ...items.map(() => []), items, [0, 2 * length]], () => 1);
   expect([0, 2 * length].map((node) => retained[node])).toEqual([length, 1]);
 });
+
+test.each([253, 254, 255, 256, 257])('a node with %i children, about as many as a byte counts', (count) => {
+  const children = Array.from({ length: count }, (_, index) => index + 2);
+  const { retained, sharedNodes } = solve([children, [0], ...children.map(() => []), [1]], () => 1);
+  expect([retained[0], retained[1], retained.at(-1), sharedNodes.length]).toEqual([count + 1, count + 2, count + 2, 0]);
+});

@@ -47,10 +47,11 @@ export class WalkKernels {
   cacheClass(offset: number, type: JavaClass): void {
     const { id, baseSize, isArray, elementShift } = type;
     if (!type.isLoaded || !(isArray || type.kind === 'instance') || !this.isSmall(type)) return;
+    if (this.cachedClasses === MOST_CACHED) {
+      this.words.fill(0, at.CLASS_CACHE / 4, (at.CLASS_CACHE + at.CACHE_SIZE) / 4);
+      this.cachedClasses = 0;
+    }
     if (this.run.cacheClass(offset, id, baseSize, isArray ? 2 ** elementShift : 0)) this.cachedClasses++;
-    if (this.cachedClasses < MOST_CACHED) return;
-    this.words.fill(0, at.CLASS_CACHE / 4, (at.CLASS_CACHE + at.CACHE_SIZE) / 4);
-    this.cachedClasses = 0;
   }
 
   /** Lets the kernels read the references of a class's objects. They check no bounds, so a damaged class is not listed. */
