@@ -66,6 +66,16 @@ export const sharedArray = <T extends NumberArray>(
   length: number,
 ): T => new Type(new SharedArrayBuffer(length * Type.BYTES_PER_ELEMENT));
 
+/**
+ * Like `target.set(source, at)`, for arrays of one type. Into shared memory `set` copies byte by byte unless both ends are aligned
+ * alike, which takes 20 times as long. A Buffer's `fill` is a plain memcpy.
+ */
+export function copyInto<T extends NumberArray>(target: T, source: T, at: number): void {
+  if (source.length === 0) return;
+  const bytesOf = ({ buffer, byteOffset, byteLength }: NumberArray): Buffer => Buffer.from(buffer, byteOffset, byteLength);
+  bytesOf(target.subarray(at, at + source.length)).fill(bytesOf(source));
+}
+
 /** Arrays of one type, end to end. */
 export function concatenated<T extends NumberArray>(Type: new (length: number) => T, parts: readonly T[]): T {
   const whole = new Type(parts.reduce((sum, { length }) => sum + length, 0));

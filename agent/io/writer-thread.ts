@@ -1,6 +1,7 @@
 // Writes to a descriptor from another thread. The kernel's copy into the page cache takes about as long as making the bytes does.
 
 import { writeSync } from 'node:fs';
+import { copyInto, sharedArray } from '../base/column.js';
 import { isSystemError } from '../base/errors.js';
 import { sleep } from '../base/waiting.js';
 import type { PoolJob } from './pool-job.js';
@@ -40,7 +41,7 @@ export const WRITE_PIECE: PoolJob<Piece, number> = {
 
 export class WriterThread {
   private readonly pool = new WorkerPool(WRITE_PIECE, 1);
-  private readonly pieces = Array.from({ length: PIECES.count }, () => Buffer.from(new SharedArrayBuffer(PIECES.size)));
+  private readonly pieces: Uint8Array[] = Array.from({ length: PIECES.count }, () => sharedArray(Uint8Array, PIECES.size));
   private used = 0;
 
   /** `onWritten` is told the size of each piece once it is written. */
@@ -49,12 +50,12 @@ export class WriterThread {
     private readonly onWritten: (length: number) => void,
   ) {}
 
-  write({ buffer, byteOffset, length }: Uint8Array): void {
-    const bytes = Buffer.from(buffer, byteOffset, length);
-    for (let done = 0; done < length; ) {
-      const count = bytes.copy(this.pieces[0], this.used, done);
-      done += count;
-      this.used += count;
+  write(bytes: Uint8Array): void {
+    for (let done = 0; done < bytes.length; ) {
+      const part = bytes.subarray(done, done + PIECES.size - this.used);
+      copyInto(this.pieces[0], part, this.used);
+      done += part.length;
+      this.used += part.length;
       if (this.used === PIECES.size) this.submit();
     }
   }
@@ -69,7 +70,7 @@ export class WriterThread {
   }
 
   private submit(): void {
-    const piece = this.pieces.shift() as Buffer<SharedArrayBuffer>;
+    const piece = this.pieces.shift() as Uint8Array;
     this.pool.submit({ fd: this.fd, bytes: piece.subarray(0, this.used) });
     this.pieces.push(piece);
     this.used = 0;

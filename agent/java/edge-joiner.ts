@@ -1,6 +1,6 @@
 // Joins the edges of a heap's parts into the arrays of one graph, in which the nodes are in address order.
 
-import { concatenated, freeNow, sharedArray } from '../base/column.js';
+import { concatenated, copyInto, freeNow, sharedArray } from '../base/column.js';
 import { BYTES_FOR, checkMemory, checkNumbering } from '../graph/limits.js';
 import { availableMemory } from '../io/resources.js';
 import type { PartEdges } from './edge-reader.js';
@@ -9,13 +9,13 @@ import { type ClassIds, classIdType, type NumberedObjects } from './object-array
 type Edges = Pick<PartEdges, 'targets' | 'labels'>;
 type NodeLists = Pick<PartEdges, 'largeNodes' | 'largeWords' | 'referenceNodes' | 'badNodes'>;
 
-/** Below this length a loop is quicker than a call of `set`. */
-const SHORT = 32;
+/** Below this length a loop is quicker than a call. */
+const SHORT = 128;
 
 function copyEdges(from: Edges, start: number, end: number, to: Edges, at: number): void {
   if (end - start >= SHORT) {
-    to.targets.set(from.targets.subarray(start, end), at);
-    to.labels.set(from.labels.subarray(start, end), at);
+    copyInto(to.targets, from.targets.subarray(start, end), at);
+    copyInto(to.labels, from.labels.subarray(start, end), at);
     return;
   }
   for (let edge = start; edge < end; edge++) {
@@ -123,8 +123,8 @@ export class EdgeJoiner {
     const end = part.firstEdge[index + length] ?? part.targets.length;
     copyShifted(part.firstEdge.subarray(index, index + length), this.firstEdge.subarray(next), edgeCount - start);
     copyEdges(part, start, end, this.edges, edgeCount);
-    this.classIds.set(part.classIds.subarray(index, index + length), next);
-    this.words.set(part.words.subarray(index, index + length), next);
+    copyInto(this.classIds, part.classIds.subarray(index, index + length), next);
+    copyInto(this.words, part.words.subarray(index, index + length), next);
     this.next += length;
     this.edgeCount += end - start;
   }
