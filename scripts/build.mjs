@@ -39,6 +39,23 @@ const lazyStringWidth = {
   },
 };
 
+// yargs loads assert, and searches the working folder and all above it for a package.json, whose absence it reports with an
+// AssertionError. Together that takes a fifth of a bare Node start, and we use nothing that it finds.
+const leanYargs = {
+  name: 'lean-yargs',
+  setup(bundler) {
+    const sources = {
+      'escalade/sync': 'export default () => { throw new Error("not searched"); }',
+      assert: `export const strictEqual = (a, b) => a === b || require('node:assert').strictEqual(a, b);
+        export const notStrictEqual = (a, b) => a !== b || require('node:assert').notStrictEqual(a, b);`,
+    };
+    bundler.onResolve({ filter: /^(assert|escalade\/sync)$/ }, ({ path, importer }) =>
+      importer.includes('/yargs/') ? { path, namespace: 'lean' } : undefined,
+    );
+    bundler.onLoad({ filter: /.*/, namespace: 'lean' }, ({ path }) => ({ contents: sources[path] }));
+  },
+};
+
 /** An index on disk is used only by the code that wrote it. */
 function libraryDigest() {
   const names = readdirSync('agent', { recursive: true })
@@ -56,7 +73,7 @@ const common = {
   legalComments: 'linked',
   metafile: true,
   define: { 'process.env.NODE_ENV': '"production"', 'process.env.COLDSPOT_BUILD': JSON.stringify(libraryDigest()) },
-  plugins: [withoutDevtools, lazyStringWidth],
+  plugins: [withoutDevtools, lazyStringWidth, leanYargs],
 };
 
 rmSync('dist', { recursive: true, force: true });

@@ -1,4 +1,5 @@
 // Writes dist/commands.cache: the compiled form of what a lookup runs. Loading that of every function would slow each start.
+import { isAscii } from 'node:buffer';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
@@ -7,7 +8,9 @@ import { crc32, gunzipSync } from 'node:zlib';
 
 const url = pathToFileURL('dist/commands.js');
 const source = readFileSync(url);
-const script = new Script(source.toString(), { filename: 'commands.js' });
+if (!isAscii(source))
+  throw new Error('commands.js is read as Latin-1; write what is beyond ASCII in a pattern as \\uXXXX');
+const script = new Script(source.toString('latin1'), { filename: 'commands.js' });
 const bundle = { exports: {} };
 script.runInThisContext()(bundle, createRequire(url), url.href);
 // Unpacked here, so that a build leaves nothing in the user's cache.

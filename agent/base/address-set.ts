@@ -1,16 +1,24 @@
 // Sets of object addresses as bitmaps. A JavaScript Set ends at 2^24 entries, and a heap can have far more objects.
 
 import { type Address, alignDown, WORD } from './address.js';
+import { copyInto } from './column.js';
 
 export const CHUNK_BYTES = 2 ** 20;
 const CHUNK_BITS = CHUNK_BYTES / WORD;
 const CHUNK_WORDS = CHUNK_BITS / 32;
 export const BYTES_PER_BIT_WORD = 32 * WORD;
 
-function popCount(word: number): number {
+export function popCount(word: number): number {
   const pairs = word - ((word >>> 1) & 0x55555555);
   const nibbles = (pairs & 0x33333333) + ((pairs >>> 2) & 0x33333333);
   return Math.imul((nibbles + (nibbles >>> 4)) & 0x0f0f0f0f, 0x01010101) >>> 24;
+}
+
+/** Copies bits that follow those of `into`. Only the first word can have bits of both. */
+export function appendBits(into: Int32Array, at: number, bits: Int32Array): void {
+  const shared = into[at];
+  copyInto(into, bits, at);
+  into[at] |= shared;
 }
 
 /** All that an AddressSet holds, as plain data. */
@@ -143,12 +151,17 @@ export class AddressSet {
   }
 
   /**
-   * Adds the members of another bitmap, whose first bit stands for `first`. That must be a multiple of BYTES_PER_BIT_WORD
+   * Adds members that are above all that it has, from a bitmap whose first bit stands for `first`. That must be a multiple of BYTES_PER_BIT_WORD
    * from this set's start.
    */
   addBits(first: Address, bits: Int32Array): void {
-    for (let index = 0; index < bits.length; index++)
-      if (bits[index] !== 0) this.bits[this.wordOf(first - this.start + BYTES_PER_BIT_WORD * index)] |= bits[index];
+    for (let done = 0; done < bits.length; ) {
+      const offset = first - this.start + BYTES_PER_BIT_WORD * done;
+      const piece = bits.subarray(done, done + CHUNK_WORDS - (offset % CHUNK_BYTES) / BYTES_PER_BIT_WORD);
+      const word = this.wordOf(offset);
+      if (word >= 0) appendBits(this.bits, word, piece);
+      done += piece.length;
+    }
   }
 
   /** The words that have the bits of a range, which must lie in one chunk and start at a word. They are no copy. */
@@ -242,9 +255,9 @@ export class AddressSet {
     return this.ranks[word] + popCount(this.bits[word] & (bit - 1));
   }
 
-  /** Does `indexOf` for the first `count` addresses. In a loop of their own, the processor waits for many at once. */
-  indexesOf(addresses: Float64Array, count: number, indexes: Int32Array): void {
-    for (let each = 0; each < count; each++) indexes[each] = this.indexOf(addresses[each]);
+  /** Does `indexOf` for each address. In a loop of their own, the processor waits for many at once. */
+  indexesOf(addresses: Float64Array, indexes: Int32Array): void {
+    for (let each = 0; each < addresses.length; each++) indexes[each] = this.indexOf(addresses[each]);
   }
 
   addressAt(index: number): Address {

@@ -2,6 +2,8 @@
 
 export type NumberArray = Uint8Array | Uint16Array | Int32Array | Uint32Array | Float64Array;
 
+/** A Buffer's search counts in 31 bits. */
+const SEARCHED_AT_ONCE = 1 << 28;
 const BLOCK_BITS = 16;
 export const BLOCK_LENGTH = 1 << BLOCK_BITS;
 
@@ -72,7 +74,8 @@ export const sharedArray = <T extends NumberArray>(
  */
 export function copyInto<T extends NumberArray>(target: T, source: T, at: number): void {
   if (source.length === 0) return;
-  const bytesOf = ({ buffer, byteOffset, byteLength }: NumberArray): Buffer => Buffer.from(buffer, byteOffset, byteLength);
+  const bytesOf = ({ buffer, byteOffset, byteLength }: NumberArray): Buffer =>
+    Buffer.from(buffer, byteOffset, byteLength);
   bytesOf(target.subarray(at, at + source.length)).fill(bytesOf(source));
 }
 
@@ -100,7 +103,8 @@ export function lowerBound(sorted: ArrayLike<number>, value: number): number {
 
 /**
  * Frees the memory of large arrays at once, without waiting for a garbage collection. It transfers their buffers to a
- * closed port, which drops them. The arrays are empty afterwards.
+ * closed port, which drops them. The arrays are empty afterwards. From then on V8 checks every typed array of this
+ * thread at each use, so call it only for much memory.
  */
 export function freeNow(...arrays: readonly NumberArray[]): void {
   const { port1 } = new MessageChannel();
@@ -118,4 +122,21 @@ export function selected(numbers: Int32Array, isWanted: (number: number, index: 
   for (let index = 0; index < numbers.length; index++)
     if (isWanted(numbers[index], index)) found[count++] = numbers[index];
   return found.subarray(0, count);
+}
+
+/** Every index at which an array has a value. A Buffer's search is several times quicker than a typed array's. */
+export function indexesOf(array: Uint16Array | Int32Array, value: number): number[] {
+  const { buffer, byteOffset, BYTES_PER_ELEMENT: width } = array;
+  const wanted = new Uint8Array(Int32Array.of(value).buffer, 0, width);
+  const found: number[] = [];
+  for (let first = 0; first < array.length; first += SEARCHED_AT_ONCE) {
+    const bytes = Buffer.from(
+      buffer,
+      byteOffset + width * first,
+      width * Math.min(SEARCHED_AT_ONCE, array.length - first),
+    );
+    for (let at = bytes.indexOf(wanted); at >= 0; at = bytes.indexOf(wanted, at + 1))
+      if (at % width === 0) found.push(first + at / width);
+  }
+  return found;
 }

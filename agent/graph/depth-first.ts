@@ -9,8 +9,6 @@ export type DfsNumber = number & { readonly brand?: 'dfs' };
 
 /** What the depth-first search finds. */
 export interface SpanningTree {
-  /** By NodeId, its DfsNumber. It is 0 for the root, and also for a node that was not searched. */
-  readonly numberOf: Int32Array;
   /** By DfsNumber, its NodeId. */
   readonly nodeOf: Int32Array;
   /** By DfsNumber, the number of its parent in the search. */
@@ -22,7 +20,8 @@ export interface SpanningTree {
 }
 
 class DepthFirstSearch {
-  readonly numberOf: Int32Array;
+  /** By NodeId, its DfsNumber, or 0 if it has none yet. */
+  private readonly numberOf: Int32Array;
   readonly nodeOf: Int32Array;
   readonly parent: Int32Array;
   /** How many nodes have a number. */
@@ -57,7 +56,7 @@ class DepthFirstSearch {
       onProgress(this.count);
       this.slice();
     }
-    freeNow(this.numbers, this.nextEdges, this.lastEdges);
+    freeNow(this.numberOf, this.numbers, this.nextEdges, this.lastEdges);
   }
 
   private slice(): void {
@@ -129,7 +128,7 @@ export function depthFirst(
   const search = new DepthFirstSearch(graph, isSearched, most);
   search.run(onProgress);
   const lists = predecessorLists(search);
-  const { numberOf, nodeOf, parent, count, sources, ends } = search;
+  const { nodeOf, parent, count, sources, ends } = search;
   freeNow(sources, ends);
-  return { numberOf, nodeOf: nodeOf.subarray(0, count), parent: parent.subarray(0, count), ...lists };
+  return { nodeOf: nodeOf.subarray(0, count), parent: parent.subarray(0, count), ...lists };
 }

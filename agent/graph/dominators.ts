@@ -1,11 +1,12 @@
 // The dominator tree and the retained sizes of a graph. A first pass sums the subtrees in which each node has one holder, and
 // Lengauer-Tarjan does the rest.
 
+import { popCount } from '../base/address-set.js';
 import { freeNow, sharedArray } from '../base/column.js';
 import { type DfsNumber, depthFirst, type SpanningTree } from './depth-first.js';
-import { type Graph, type NodeId, SLICE, UNREACHED } from './graph.js';
+import { BLOCK, type Graph, type NodeId, touch, UNREACHED } from './graph.js';
 import { findDominators } from './lengauer-tarjan.js';
-import { BYTES_FOR, checkMemory } from './limits.js';
+import { BYTES_FOR, checkMemory, checkNumbering } from './limits.js';
 import { LeafSummer, type Sizes } from './tree-sums.js';
 
 /** An answer shows 3 holders of a shared node. 4 are stored, to know whether the list was cut. */
@@ -47,64 +48,92 @@ function preorderRanges(dominator: Int32Array): { start: Int32Array; end: Int32A
   return { start, end };
 }
 
-/** Lists the shared nodes in order, with their dominators and holders. */
+/** Gives a bit for each node that is shared. */
+function findShared(
+  { nodeOf, firstPredecessor }: SpanningTree,
+  dominator: Int32Array,
+  previous: Int32Array,
+): Int32Array {
+  const bits = new Int32Array(Math.ceil(previous.length / 32));
+  for (let number = 1; number < nodeOf.length; number++) {
+    if (firstPredecessor[number] === firstPredecessor[number + 1]) continue;
+    const node = nodeOf[number];
+    bits[node >> 5] |= Number(nodeOf[dominator[number]] !== previous[node]) << node;
+  }
+  return bits;
+}
+
+/** Lists the shared nodes in order, with their dominators and holders. It reads in the order of the search, and writes out of order. */
 class SharedLister {
-  count = 0;
-  /** Their pages take no memory until they are written. */
-  readonly nodes: Int32Array;
-  readonly dominators: Int32Array;
-  readonly holders: Int32Array;
+  readonly arrays: Omit<DominatorArrays, 'retained'>;
+  touched = 0;
+  /** For each word of `isShared`, how many shared nodes come before it. */
+  private readonly ranks: Int32Array;
+  private readonly lowest = new Int32Array(HOLDERS_STORED);
   private readonly ranges: { start: Int32Array; end: Int32Array };
 
   constructor(
     private readonly tree: SpanningTree,
     private readonly dominator: Int32Array,
-    private readonly previous: Int32Array,
+    private readonly isShared: Int32Array,
   ) {
-    const most = Math.min(dominator.length, tree.predecessors.length);
-    this.nodes = sharedArray(Int32Array, most);
-    this.dominators = sharedArray(Int32Array, most);
-    this.holders = sharedArray(Int32Array, HOLDERS_STORED * most);
+    this.ranks = new Int32Array(isShared.length);
+    let count = 0;
+    for (let word = 0; word < isShared.length; word++) {
+      this.ranks[word] = count;
+      count += popCount(isShared[word]);
+    }
+    this.arrays = {
+      sharedNodes: sharedArray(Int32Array, count),
+      sharedDominators: sharedArray(Int32Array, count),
+      sharedHolders: sharedArray(Int32Array, HOLDERS_STORED * count),
+    };
     this.ranges = preorderRanges(dominator);
   }
 
-  addFrom(first: NodeId, end: NodeId, isSearched: Uint8Array): void {
-    const { dominator, previous } = this;
-    const { numberOf, nodeOf, firstPredecessor } = this.tree;
-    for (let node = first; node < end; node++) {
-      if (isSearched[node] === 0) continue;
-      const number = numberOf[node];
-      if (firstPredecessor[number] === firstPredecessor[number + 1]) continue;
-      const above = nodeOf[dominator[number]];
-      if (above === previous[node]) continue;
-      this.nodes[this.count] = node;
-      this.dominators[this.count] = above;
-      this.listHolders(number, HOLDERS_STORED * this.count++);
-    }
-  }
-
-  free(): void {
+  run(): void {
+    const { length } = this.dominator;
+    for (let first = 1; first < length; first += BLOCK) this.addFrom(first, Math.min(length, first + BLOCK));
     freeNow(this.ranges.start, this.ranges.end);
   }
 
-  /** Keeps the lowest nodes, in order, from the entry `first` on. */
+  private addFrom(first: DfsNumber, end: DfsNumber): void {
+    const { dominator, isShared, ranks } = this;
+    const { nodeOf, firstPredecessor, predecessors } = this.tree;
+    const { sharedNodes, sharedDominators } = this.arrays;
+    for (const array of [nodeOf, this.ranges.start])
+      this.touched ^= touch(array, predecessors, firstPredecessor[first], firstPredecessor[end]);
+    for (let number = first; number < end; number++) {
+      if (firstPredecessor[number] === firstPredecessor[number + 1]) continue;
+      const node: NodeId = nodeOf[number];
+      const bits = isShared[node >> 5];
+      if (((bits >>> node) & 1) === 0) continue;
+      const index = ranks[node >> 5] + popCount(bits & ~(-1 << node));
+      sharedNodes[index] = node;
+      sharedDominators[index] = nodeOf[dominator[number]];
+      this.listHolders(number, HOLDERS_STORED * index);
+    }
+  }
+
+  /** Stores the lowest nodes, in order, from the entry `first` on. */
   private listHolders(held: DfsNumber, first: number): void {
-    const { holders } = this;
+    const { lowest } = this;
     const { start, end } = this.ranges;
     const { nodeOf, firstPredecessor, predecessors } = this.tree;
-    for (let at = first; at < first + HOLDERS_STORED; at++) holders[at] = UNREACHED;
+    for (let at = 0; at < HOLDERS_STORED; at++) lowest[at] = UNREACHED;
     for (let index = firstPredecessor[held], last = firstPredecessor[held + 1]; index < last; index++) {
       const number = predecessors[index];
       // The root is no object that could be shown as a holder.
-      if (number === 0 || (number > held && start[number] >= start[held] && start[number] < end[held])) continue;
-      for (let at = first, node = nodeOf[number]; at < first + HOLDERS_STORED && node !== UNREACHED; at++) {
-        const known = holders[at];
+      if (number === 0 || (start[number] >= start[held] && start[number] < end[held])) continue;
+      for (let at = 0, node = nodeOf[number]; at < HOLDERS_STORED && node !== UNREACHED; at++) {
+        const known = lowest[at];
         if (known === node) break;
         if (known !== UNREACHED && known < node) continue;
-        holders[at] = node;
+        lowest[at] = node;
         node = known;
       }
     }
+    for (let at = 0; at < HOLDERS_STORED; at++) this.arrays.sharedHolders[first + at] = lowest[at];
   }
 }
 
@@ -119,24 +148,18 @@ export function findRetained(
   retained: Sizes,
   onProgress: (done: number, total: number) => void = () => {},
 ): { arrays: DominatorArrays; reachableCount: number } {
-  const { root } = graph;
   const summer = new LeafSummer(graph, previous, wordsOf, retained);
   summer.run(onProgress);
   const { waiting: isSearched, reachedCount, removedCount } = summer;
   const count = 1 + reachedCount - removedCount;
+  checkNumbering(count, 'objects that are shared or lead to shared ones');
   checkMemory(`finding the dominators of ${count} objects`, BYTES_FOR.searchedNode * count);
   const tree = depthFirst(graph, isSearched, count, (done) => onProgress(done, 2 * count));
+  freeNow(isSearched);
   const dominator = findDominators(tree, (done) => onProgress(count + done, 2 * count));
   sumUpwards(tree, dominator, retained);
-  const shared = new SharedLister(tree, dominator, previous);
-  for (let first = 0; first < root; first += SLICE) shared.addFrom(first, Math.min(root, first + SLICE), isSearched);
-  shared.free();
-  freeNow(tree.numberOf, tree.nodeOf, tree.firstPredecessor, tree.predecessors, dominator, isSearched);
-  const arrays = {
-    retained,
-    sharedNodes: shared.nodes.subarray(0, shared.count),
-    sharedDominators: shared.dominators.subarray(0, shared.count),
-    sharedHolders: shared.holders.subarray(0, HOLDERS_STORED * shared.count),
-  };
-  return { arrays, reachableCount: reachedCount };
+  const shared = new SharedLister(tree, dominator, findShared(tree, dominator, previous));
+  shared.run();
+  freeNow(tree.nodeOf, tree.firstPredecessor, tree.predecessors, dominator);
+  return { arrays: { retained, ...shared.arrays }, reachableCount: reachedCount };
 }

@@ -1,6 +1,6 @@
-// A directed graph in flat arrays, and the search for shortest paths in it.
+// A directed graph in flat arrays, and a tree of paths in it.
 
-import { type Column, freeNow } from '../base/column.js';
+import type { Column } from '../base/column.js';
 
 // Several kinds of number index these arrays. Their brands are optional, so that arithmetic needs no casts, but passing one
 // kind where another is expected does not compile.
@@ -29,51 +29,20 @@ export const UNREACHED = -1;
  */
 export const SLICE = 1 << 14;
 
+/** What so many steps bring into the processor's cache stays there until it is used. */
+export const BLOCK = 1 << 10;
+
 /** A loop reports its progress whenever its counter has none of these bits set. */
 export const PROGRESS_MASK = (1 << 17) - 1;
 
-function searchSlice(
-  { firstEdge, targets }: Graph,
-  previous: Int32Array,
-  queue: Int32Array,
-  first: number,
-  length: number,
-): { head: number; tail: number } {
-  let head = first;
-  let tail = length;
-  for (const stop = first + SLICE; head < tail && head < stop; head++) {
-    const node: NodeId = queue[head];
-    for (let edge: EdgeId = firstEdge[node], end = firstEdge[node + 1]; edge < end; edge++) {
-      const target: NodeId = targets[edge];
-      if (previous[target] !== UNREACHED) continue;
-      previous[target] = node;
-      queue[tail++] = target;
-    }
-  }
-  return { head, tail };
-}
-
 /**
- * A breadth-first search from the root. For each node that it reaches, it sets `previous` to the node before it on a shortest
- * path; of two such paths, the one with the earlier edge wins. A node whose entry is not UNREACHED is not entered again, so a
- * caller can give the root more edges and search once more. It also goes on from the nodes in `reached`, whose entries are set.
+ * Brings `values[indexes[i]]` into the processor's cache, for a loop that would wait for each in turn. Here nothing depends on a
+ * value, so many are fetched at once. The caller must store the result, or V8 would drop the loads.
  */
-export function extendPaths(
-  graph: Graph,
-  previous: Int32Array,
-  onProgress: (done: number) => void,
-  reached: readonly NodeId[] = [],
-): void {
-  const { root } = graph;
-  const queue = new Int32Array(root + 1);
-  previous[root] = root;
-  queue[0] = root;
-  queue.set(reached, 1);
-  for (let head = 0, tail = 1 + reached.length; head < tail; ) {
-    onProgress(head);
-    ({ head, tail } = searchSlice(graph, previous, queue, head, tail));
-  }
-  freeNow(queue);
+export function touch(values: Int32Array, indexes: Int32Array, first: number, end: number): number {
+  let all = 0;
+  for (let at = first; at < end; at++) all ^= values[indexes[at]];
+  return all;
 }
 
 /** The tree of paths that one search from the root has found. It may be on disk, and is then read as it is followed. */

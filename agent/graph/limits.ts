@@ -3,8 +3,12 @@
 import { ImageError } from '../base/errors.js';
 import { availableMemory } from '../io/resources.js';
 
-/** Nodes are numbered with signed 32-bit integers, one of which the root takes, and edges with unsigned ones. */
-const MOST = { objects: 2 ** 31 - 2, references: 2 ** 32 - 2 } as const;
+/** Nodes are numbered with signed 32-bit integers, one of which the root takes, and edges with unsigned ones. The search for dominators has an array with several entries for each node that it visits. */
+const MOST = {
+  objects: 2 ** 31 - 2,
+  references: 2 ** 32 - 2,
+  'objects that are shared or lead to shared ones': 2 ** 30,
+} as const;
 /** The bytes that the graph takes with its retained sizes, and that the dominator search adds for each node that it visits. */
 export const BYTES_FOR = { object: 20, reference: 6, searchedNode: 32 } as const;
 

@@ -1,7 +1,7 @@
 // The first pass for retained sizes. Most objects have one holder, which is their dominator. So whole subtrees of the tree of paths
 // can be summed at once, and only the rest needs the search for dominators.
 
-import { type Graph, type NodeId, SLICE, UNREACHED } from './graph.js';
+import { type Graph, type NodeId, SLICE, touch, UNREACHED } from './graph.js';
 
 /** A size for each node, in words of 8 bytes. 32 bits are enough for a heap below 32 GB. */
 export type Sizes = Uint32Array | Float64Array;
@@ -23,6 +23,7 @@ export class LeafSummer {
   /** How many nodes have a path, not counting the root. */
   reachedCount = 0;
   removedCount = 0;
+  touched = 0;
 
   constructor(
     private readonly graph: Graph,
@@ -65,6 +66,7 @@ export class LeafSummer {
   private pinOtherEdges(first: NodeId, end: NodeId): void {
     const { previous, waiting } = this;
     const { firstEdge, targets } = this.graph;
+    this.touched ^= touch(previous, targets, firstEdge[first], Math.min(firstEdge[end], firstEdge[first] + 2 * SLICE));
     for (let node = first; node < end; node++) {
       if (previous[node] === UNREACHED) continue;
       for (let edge = firstEdge[node], last = firstEdge[node + 1]; edge < last; edge++) {

@@ -14,7 +14,7 @@ const TICKETS_PER_THREAD = 3;
  * A result whose buffers are all smaller than this is copied, not transferred. Once a thread has transferred any
  * buffer, V8 checks at each use of a typed array whether it is detached, which is slower.
  */
-const WORTH_TRANSFERRING = 1 << 16;
+const WORTH_TRANSFERRING = 1 << 18;
 
 /** One call of `share`. */
 interface Run<Order> {

@@ -41,7 +41,9 @@ export const WRITE_PIECE: PoolJob<Piece, number> = {
 
 export class WriterThread {
   private readonly pool = new WorkerPool(WRITE_PIECE, 1);
-  private readonly pieces: Uint8Array[] = Array.from({ length: PIECES.count }, () => sharedArray(Uint8Array, PIECES.size));
+  private readonly pieces: Uint8Array[] = Array.from({ length: PIECES.count }, () =>
+    sharedArray(Uint8Array, PIECES.size),
+  );
   private used = 0;
 
   /** `onWritten` is told the size of each piece once it is written. */

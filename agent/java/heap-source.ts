@@ -29,6 +29,8 @@ export interface HeapJob<Input, Result> {
   readonly id: string;
   /** For the progress line. */
   readonly label: string;
+  /** Set if it adds little to the walk itself, so that helper threads pay only on a much larger heap. */
+  readonly isLight?: boolean;
   /** Runs once in each thread, and gives the function that works on one part. A result must depend only on its part. */
   prepare(heap: HeapSource, input: Input, task: Task): (walk: HeapWalk, task: Task) => Result;
 }

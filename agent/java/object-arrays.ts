@@ -2,17 +2,17 @@
 // numbered in address order.
 
 import type { AddressSet } from '../base/address-set.js';
+import { LARGEST_LABEL } from './edges/memory-map.js';
 import type { LeftOut } from './heap-walk.js';
 
 /** An edge's label is the offset of its field, divided by this. */
 export const LABEL_UNIT = 4;
 /**
  * The labels that are no field, since they would be offsets in the header: an element of an array, and a reference that the VM
- * holds for the object, such as one to its class. A field beyond the largest label is labelled as an element.
+ * holds for the object, such as one to its class.
  */
-export const LABEL = { element: 0, heldByVm: 1, largest: 0xffff } as const;
-/** An object of this many words or more has this value in `words`, and its real size in `largeWords`. */
-export const LARGE_WORDS = 0xff;
+export const LABEL = { element: 0, heldByVm: 1, largest: LARGEST_LABEL } as const;
+export { LARGE_WORDS } from './edges/memory-map.js';
 
 /** There is a class id for each object, so they take 16 bits wherever that is enough. */
 export type ClassIds = Uint16Array | Int32Array;

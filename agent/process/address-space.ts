@@ -18,6 +18,8 @@ const LONGEST_C_STRING = 1 << 16;
 export class AddressSpace {
   private readonly cache = Buffer.allocUnsafeSlow(SPARE_SLOT + PAGE);
   private readonly view = new DataView(this.cache.buffer);
+  /** A Buffer's own `indexOf` takes longer to check its arguments than to search. */
+  private readonly plainCache = new Uint8Array(this.cache.buffer);
   private readonly pageInSlot = new Float64Array(CACHED_PAGES).fill(Number.NaN);
   private nextPage = Number.NaN;
   private pagesAhead = 1;
@@ -149,10 +151,10 @@ export class AddressSpace {
     for (let length = 0; length < LONGEST_C_STRING; ) {
       const rest = PAGE - ((address + length) % PAGE);
       const at = this.locate(address + length, rest);
-      let count = 0;
-      while (count < rest && this.cache[at + count] !== 0) count++;
-      if (count < rest && length === 0) return this.cache.toString('utf8', at, at + count);
-      if (count < rest) return this.bytes(address, length + count).toString();
+      // Most strings are read while this code is still interpreted, when a native search is far quicker than a loop.
+      const count = this.plainCache.indexOf(0, at) - at;
+      if (count >= 0 && count < rest && length === 0) return this.cache.toString('utf8', at, at + count);
+      if (count >= 0 && count < rest) return this.bytes(address, length + count).toString();
       length += rest;
     }
     throw new ImageError('corrupt', `the string at ${hex(address)} has no end`, address);

@@ -32,7 +32,8 @@ function cacheOf(source: Buffer): Buffer | undefined {
 const source = readFileSync(`${__dirname}/commands.js`);
 const urlOf = (name: string): string => pathToFileURL(`${__dirname}/${name}`).href;
 const bundle = { exports: {} as typeof import('./main.js') };
-new Script(source.toString(), {
+// The bundle is all ASCII. As Latin-1 it is not checked, and stays outside the JavaScript heap.
+new Script(source.toString('latin1'), {
   filename: 'commands.js',
   cachedData: cacheOf(source),
 }).runInThisContext()(bundle, require, urlOf('commands.js'));

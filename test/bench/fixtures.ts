@@ -3,9 +3,9 @@ import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buildCases, CASES } from '../support/cases.ts';
-import { freePort, SERVERS } from '../support/servers.ts';
 import { jdks } from '../support/jdks.ts';
 import { Jvm } from '../support/jvm.ts';
+import { freePort, SERVERS } from '../support/servers.ts';
 
 /** Temurin 25 has the fastest jhsdb, and conda-forge's cannot read a heap. */
 export const jdk = jdks.findLast(({ home }) => /temurin/i.test(home)) ?? jdks.at(-1);
@@ -47,7 +47,10 @@ export const tomcat = {
   label: `Tomcat with ${SESSIONS.toLocaleString('en')} sessions`,
   async start() {
     const [folder, port] = [mkdtempSync(join(tmpdir(), 'server-')), await freePort()];
-    const jvm = new Jvm(jdk, ['-XX:+UseG1GC', '-Xmx2g'], { folder, ...(await SERVERS.Tomcat.prepare(folder, port, jdk)) });
+    const jvm = new Jvm(jdk, ['-XX:+UseG1GC', '-Xmx2g'], {
+      folder,
+      ...(await SERVERS.Tomcat.prepare(folder, port, jdk)),
+    });
     await jvm.until(SERVERS.Tomcat.ready);
     let round = 0;
     const client = async () => {

@@ -29,7 +29,9 @@ export async function symbols() {
     const names = known.filter((name) => pattern.test(name) && name.isWellFormed());
     const input = Array.from({ length: NAMES }, (_, index) => names[(index * 7919) % names.length]).join('\n');
     const lookUp = (format) => coldspot('symbol', core, '--stdin', '--format', format);
-    const [table, jsonl, bare] = compare([lookUp('table'), lookUp('jsonl'), [process.execPath, '-e', BARE_LOOP]], 5, { input });
+    const [table, jsonl, bare] = compare([lookUp('table'), lookUp('jsonl'), [process.execPath, '-e', BARE_LOOP]], 5, {
+      input,
+    });
     for (const result of [jsonl, bare]) expectOutput(result, /^\{"name":/);
     for (const [format, { ms }] of Object.entries({ table, jsonl, 'a bare JSON loop': bare }))
       report(`--stdin a second: ${kind}, ${format}`, Math.round((1000 * NAMES) / ms).toLocaleString('en'));

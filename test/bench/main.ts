@@ -6,10 +6,10 @@ import { join } from 'node:path';
 import { buildWorkload } from '../support/jdks.ts';
 import { dumps, largeDumps } from './dumps.ts';
 import { deleteCores, jdk } from './fixtures.ts';
-import { ofMesh, ofServer, ofTree, scale, traced } from './peers.ts';
 import { hits, index, malloc, questions, triage, verify } from './heap.ts';
 import { inspector } from './inspector.ts';
 import { symbols, threads } from './lookups.ts';
+import { ofMesh, ofServer, ofTree, scale, traced } from './peers.ts';
 import { diff, snapshot } from './snapshots.ts';
 
 const SECTIONS = {

@@ -55,7 +55,10 @@ async function histograms(heap, runs) {
 }
 
 async function firstRetained(heap, runs) {
-  const commands = [coldspot('retained', await coreOf(heap), '--limit', 100, '--json'), (await jcmdOf(heap))(...HISTOGRAM)];
+  const commands = [
+    coldspot('retained', await coreOf(heap), '--limit', 100, '--json'),
+    (await jcmdOf(heap))(...HISTOGRAM),
+  ];
   const [ours, peer] = compare(commands, runs, { before: forgetIndexes });
   reportRun(`first retained, ${heap.label}`, expectOutput(ours, /"liveObjects":\d{7}/));
   report('  jcmd GC.class_histogram -all', duration(expectOutput(peer, /Total +\d{7}/).ms));

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { findRetained, HOLDERS_STORED } from '../../agent/graph/dominators.ts';
-import { extendPaths, UNREACHED } from '../../agent/graph/graph.ts';
+import { UNREACHED } from '../../agent/graph/graph.ts';
+import { extendPaths } from '../../agent/graph/shortest-paths.ts';
 
 /** The last list is the root's. */
 function graphOf(lists) {

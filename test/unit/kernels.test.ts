@@ -121,7 +121,8 @@ test('a tally counts sizes beyond 32 bits, and starts again from nothing', () =>
     tally.add({ count, classIds, sizes: new Float64Array(count).fill(size) });
     tally.moveInto(triples);
     const totals = [0, 0, 0, 0, 0, 0];
-    for (let at = 0; at < triples.length; at += 3) for (const part of [0, 1]) totals[2 * triples[at] + part] += triples[at + 1 + part];
+    for (let at = 0; at < triples.length; at += 3)
+      for (const part of [0, 1]) totals[2 * triples[at] + part] += triples[at + 1 + part];
     expect(totals).toEqual([1, size, 0, 0, 5000, 5000 * size]);
   }
 });
@@ -154,10 +155,14 @@ test('a thread writes pieces of any size in order, and passes its failure on', (
 
 test('under a limit on addresses, the error names a remedy that works', () => {
   const histo = (NODE_OPTIONS) =>
-    spawnSync('sh', ['-c', 'ulimit -v 4000000; exec "$@"', 'sh', process.execPath, PROGRAM, 'histo', 'images/after.core.gz'], {
-      encoding: 'utf8',
-      env: { ...process.env, NODE_OPTIONS },
-    });
+    spawnSync(
+      'sh',
+      ['-c', 'ulimit -v 4000000; exec "$@"', 'sh', process.execPath, PROGRAM, 'histo', 'images/after.core.gz'],
+      {
+        encoding: 'utf8',
+        env: { ...process.env, NODE_OPTIONS },
+      },
+    );
   const { status, stderr } = histo('');
   expect(status).toBe(2);
   expect(histo(/NODE_OPTIONS=(\S+)/.exec(stderr)[1]).stdout).toContain('Shop$Session');

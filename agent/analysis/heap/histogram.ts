@@ -25,6 +25,7 @@ export interface Histogram {
 export const COUNT_OBJECTS: HeapJob<undefined, Float64Array> = {
   id: 'count-objects',
   label: 'Walking the heap',
+  isLight: true,
   prepare(heap, _input, task) {
     const { byId } = heap.objects(task).classes;
     let tally = new ClassTally(byId.length);

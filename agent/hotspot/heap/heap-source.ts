@@ -118,7 +118,6 @@ export const heapSourceOf = resolver((vm): HeapSource => new HotSpotHeap(vm));
 
 /** Lets a job that knows only the HeapSource run on the parts of a HotSpot heap. */
 export const asPartJob = <Input, Result>(job: HeapJob<Input, Result>): PartJob<Input, Result> => ({
-  id: job.id,
-  label: job.label,
+  ...job,
   prepare: (vm, input, task) => job.prepare(heapSourceOf(vm), input, task),
 });

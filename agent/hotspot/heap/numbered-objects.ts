@@ -3,7 +3,7 @@
 
 import { totalSize } from '../../base/ranges.js';
 import type { Task } from '../../base/task.js';
-import { EdgeJoiner } from '../../java/edge-joiner.js';
+import { EdgeJoiner } from '../../java/edges/edge-joiner.js';
 import type { NumberedObjects } from '../../java/object-arrays.js';
 import type { Vm } from '../../typedb/vm.js';
 import { classTable } from '../oops/readers.js';

@@ -1,7 +1,7 @@
 // The second walk for the object graph. For one part of the heap, it reads each object's class, size and references.
 
 import { AddressSet } from '../../base/address-set.js';
-import { EdgeReader, type EdgeRules, type PartEdges } from '../../java/edge-reader.js';
+import { EdgeReader, type EdgeRules, type PartEdges } from '../../java/edges/edge-reader.js';
 import { objectReader } from '../oops/readers.js';
 import { FrameReader } from '../threads/frames/frame-reader.js';
 import { readChunk } from '../threads/frames/layout.js';

@@ -2,11 +2,11 @@
 
 import { type Address, hex } from '../../../base/address.js';
 import { AddressSet } from '../../../base/address-set.js';
-import { columnsOf, sharedArray } from '../../../base/column.js';
+import { columnsOf, indexesOf, sharedArray } from '../../../base/column.js';
 import type { Task } from '../../../base/task.js';
-import { extendPaths, type NodeId, UNREACHED } from '../../../graph/graph.js';
-import { holdersOf } from '../../../graph/holders.js';
+import { type NodeId, UNREACHED } from '../../../graph/graph.js';
 import { checkNumbering } from '../../../graph/limits.js';
+import { extendPaths } from '../../../graph/shortest-paths.js';
 import { sourcesOfUnreached } from '../../../graph/sources.js';
 import { type Built, indexed } from '../../../io/indexed.js';
 import { type HeapSource, heapResolver } from '../../../java/heap-source.js';
@@ -124,9 +124,7 @@ class GraphBuilder {
     const { graph, task } = this;
     const { classIds, previous, firstEdge, targets } = this.arrays;
     const chunkId = graph.objects.classes.byId.findIndex(({ kind }) => kind === 'stackChunk');
-    let pending: NodeId[] = [];
-    for (let node = classIds.indexOf(chunkId); node >= 0; node = classIds.indexOf(chunkId, node + 1))
-      pending.push(node);
+    let pending: NodeId[] = chunkId < 0 ? [] : indexesOf(classIds, chunkId);
     if (pending.length === 0) return () => [];
     const frames = this.source.frozenFrames(task);
     return () => {
@@ -168,13 +166,13 @@ class GraphBuilder {
   private followRootsThenThreadLocals(): void {
     const { graph, task } = this;
     const { previous } = this.arrays;
-    const maps = new Set(nodesOf(graph, ({ internalName }) => internalName === THREAD_LOCAL_MAP, task));
-    // The search enters no node that seems to be reached.
-    for (const map of maps) previous[map] = graph.root;
+    const maps = nodesOf(graph, ({ internalName }) => internalName === THREAD_LOCAL_MAP, task);
+    // Meanwhile the edges of each map lead back to it.
+    const hidden = maps.map((map) => graph.targetsOf(map).slice());
+    for (const map of maps) graph.targetsOf(map).fill(map);
     this.followRoots();
-    if (maps.size === 0) return;
-    for (const map of maps) previous[map] = UNREACHED;
-    this.followRoots(holdersOf(graph, maps).filter((node) => previous[node] !== UNREACHED));
+    for (const [index, map] of maps.entries()) graph.targetsOf(map).set(hidden[index]);
+    this.followRoots(maps.filter((map) => previous[map] !== UNREACHED));
   }
 
   private followRoots(reached?: readonly NodeId[]): void {

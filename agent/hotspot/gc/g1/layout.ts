@@ -202,7 +202,7 @@ const markingNotFound = (): ImageError =>
  * region's top at that time. From 20 it overwrites dead objects with fillers, and needs the bitmap only below
  * `_parsable_bottom`, where it has not yet done so.
  */
-function searchMarking(vm: Vm): G1Marking {
+export const g1MarkLimitOffset = resolver((vm): number => {
   const reserved = g1Heap(vm).struct('_reserved').asRange();
   const regions = g1Regions(vm).filter(({ start, top }) => top > start);
   const inOwnRegion = offsetsBelow(vm.types.type(G1_REGION).size, WORD).filter((offset) =>
@@ -215,13 +215,13 @@ function searchMarking(vm: Vm): G1Marking {
     ? inOwnRegion.findLast((offset) => inOwnRegion.includes(offset + WORD))
     : inOwnRegion.at(-1);
   if (limitOffset === undefined) throw markingNotFound();
-  return { bitmap: g1Bitmaps(vm).previous, limitOffset };
-}
+  return limitOffset;
+});
 
 export const g1Marking = fact({
   name: "G1's marking bitmap",
   appliesTo: isG1,
   source: 'derived by a scan',
   check: "it has a bit for each place in the heap, and each region's limit lies in that region",
-  read: searchMarking,
+  read: (vm): G1Marking => ({ limitOffset: g1MarkLimitOffset(vm), bitmap: g1Bitmaps(vm).previous }),
 });

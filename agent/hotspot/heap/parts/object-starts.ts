@@ -1,8 +1,7 @@
 // The first walk that the graph and `verify` take. It finds the address of every object.
 
 import { type Address, alignDown, rangeAt } from '../../../base/address.js';
-import { type AddressBits, AddressSet, BYTES_PER_BIT_WORD } from '../../../base/address-set.js';
-import { freeNow } from '../../../base/column.js';
+import { type AddressBits, AddressSet, appendBits, BYTES_PER_BIT_WORD } from '../../../base/address-set.js';
 import { partialResolver } from '../../../typedb/vm.js';
 import { objectLayout } from '../../classes/headers/layout.js';
 import { heapOf } from '../../gc/heap.js';
@@ -48,10 +47,6 @@ interface PartStarts {
   readonly lastArrays: Address[];
 }
 
-function addBits(into: Int32Array, bits: Int32Array): void {
-  for (let index = 0; index < bits.length; index++) into[index] |= bits[index];
-}
-
 /** Its input is the address of the set's first bit. */
 export const FIND_STARTS: PartJob<Address, PartStarts> = {
   id: 'find-starts',
@@ -65,7 +60,7 @@ export const FIND_STARTS: PartJob<Address, PartStarts> = {
       for (const batch of walk) {
         const { base, offsets, sizes, classIds, count, space } = batch;
         const own = batch.startBits(origin);
-        addBits(bits.subarray((own.first - first) / BYTES_PER_BIT_WORD), own.bits);
+        appendBits(bits, (own.first - first) / BYTES_PER_BIT_WORD, own.bits);
         found.count += count;
         // Only a batch's last object can be large.
         const last = count - 1;
@@ -89,7 +84,6 @@ export const objectStarts = partialResolver((vm, task): ObjectStarts => {
   let unfinishedBytes = 0;
   for (const { part, result, ...walked } of walkInParts(vm, FIND_STARTS, starts.data.start, task)) {
     starts.addBits(result.first, result.bits);
-    freeNow(result.bits);
     parts.push({ ...part, firstObject: count, objectCount: result.count });
     for (const gap of walked.gaps) gaps.push(gap);
     lastArrays.push(...result.lastArrays);

@@ -15,6 +15,8 @@ export interface PartJob<Input, Result, Part extends HeapPart = HeapPart> {
   readonly id: string;
   /** For the progress line. */
   readonly label: string;
+  /** As in a HeapJob. */
+  readonly isLight?: boolean;
   /** Runs once in each thread. A result must depend on nothing but its part. */
   prepare(vm: Vm, input: Input, task: Task): (walk: OopWalk, task: Task, part: Part) => Result;
 }

@@ -12,12 +12,15 @@ import type { HeapGap } from '../walk/walk-range.js';
 import { type HeapPart, heapParts } from './heap-parts.js';
 import { type JobOrder, type PartJob, type PartOutcome, partWorker } from './part-job.js';
 
+/** A light job takes about this share of the time of the others. */
+const LIGHT_SHARE = 1 / 10;
+
 /** Starts the helper threads that this heap is worth. Undefined if this thread should work alone. */
-function startHelpers(vm: Vm): SharedWork | undefined {
+function startHelpers(vm: Vm, isLight: boolean | undefined): SharedWork | undefined {
   const { file } = vm.image;
   const { spaces, pause } = heapOf(vm);
   // In a pause, each thread would have to work out anew where every object has gone.
-  return pause ? undefined : file?.startHelpers(usedHeapBytes(spaces));
+  return pause ? undefined : file?.startHelpers(usedHeapBytes(spaces) * (isLight ? LIGHT_SHARE : 1));
 }
 
 export interface WalkedPart<Result, Part = HeapPart> {
@@ -41,7 +44,7 @@ export function* walkInParts<Input, Result, Part extends HeapPart>(
   task: Task,
   known?: readonly Part[],
 ): Generator<WalkedPart<Result, Part>> {
-  const helpers = startHelpers(vm);
+  const helpers = startHelpers(vm, job.isLight);
   const parts = known ?? (heapParts(vm, task) as Part[]);
   let index = 0;
   const progress = (): void => task.progress(job.label, index, parts.length);

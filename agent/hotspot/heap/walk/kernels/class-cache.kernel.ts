@@ -12,8 +12,11 @@ const GOLDEN: u32 = 0x9e3779b1;
 export function entryAt(at: u32, klassOffset: u32, klassMask: u64): u32 {
   const key = load<u64>(at + klassOffset) & klassMask;
   let entry = u32((u32(key) * GOLDEN) >> (32 - CACHE_BITS)) << 4;
-  while (load<u64>(entry, CLASS_CACHE) !== key && load<u32>(entry, SHAPE) !== 0)
-    entry = (entry + 16) & (CACHE_SIZE - 1);
+  // V8 checks the stack at the top of each loop, so the usual case stays out of it.
+  if (load<u64>(entry, CLASS_CACHE) !== key) {
+    while (load<u64>(entry, CLASS_CACHE) !== key && load<u32>(entry, SHAPE) !== 0)
+      entry = (entry + 16) & (CACHE_SIZE - 1);
+  }
   return entry;
 }
 

@@ -1,10 +1,11 @@
 // Joins the edges of a heap's parts into the arrays of one graph, in which the nodes are in address order.
 
-import { concatenated, copyInto, freeNow, sharedArray } from '../base/column.js';
-import { BYTES_FOR, checkMemory, checkNumbering } from '../graph/limits.js';
-import { availableMemory } from '../io/resources.js';
+import { concatenated, copyInto, freeNow, sharedArray } from '../../base/column.js';
+import { BYTES_FOR, checkMemory, checkNumbering } from '../../graph/limits.js';
+import { release } from '../../io/parcels.js';
+import { availableMemory } from '../../io/resources.js';
+import { type ClassIds, classIdType, type NumberedObjects } from '../object-arrays.js';
 import type { PartEdges } from './edge-reader.js';
-import { type ClassIds, classIdType, type NumberedObjects } from './object-arrays.js';
 
 type Edges = Pick<PartEdges, 'targets' | 'labels'>;
 type NodeLists = Pick<PartEdges, 'largeNodes' | 'largeWords' | 'referenceNodes' | 'badNodes'>;
@@ -47,6 +48,7 @@ export class EdgeJoiner {
   private readonly waitsAt: Uint32Array;
   private waitingEdges = 0;
   private waitingNodes = 0;
+  private hasPostponed = false;
 
   /** `mostReferences` bounds the references in fields, elements and hidden links. */
   constructor(
@@ -67,23 +69,23 @@ export class EdgeJoiner {
     this.words = sharedArray(Uint8Array, count);
   }
 
-  /** Adds a part, and frees its arrays. `runs` says which nodes its objects are, in pairs of a first node and a length. */
+  /** Adds a part, and releases it. `runs` says which nodes its objects are, in pairs of a first node and a length. */
   add(part: PartEdges, runs: ArrayLike<number>): void {
     this.checkRoom(this.edgeCount + this.waitingEdges + part.targets.length);
     for (let at = 0, index = 0; at < runs.length; index += runs[at + 1], at += 2) {
       const [node, length] = [runs[at], runs[at + 1]];
-      if (node === this.next && length >= SHORT) this.place(part, index, length);
+      if (node === this.next && length >= Math.min(SHORT, part.words.length || 1)) this.place(part, index, length);
       else for (let each = 0; each < length; each++) this.postpone(part, index + each, node + each);
       this.placeWaiting();
     }
     const { largeNodes, largeWords, referenceNodes, badNodes } = part;
     this.lists.push({ largeNodes, largeWords, referenceNodes, badNodes });
-    freeNow(part.firstEdge, part.targets, part.labels, part.classIds, part.words);
+    release(part.receipt);
   }
 
   finish(): Pick<NumberedObjects, 'count' | 'arrays' | 'edgeCount' | 'badNodes'> {
     const { count, firstEdge, edges, classIds, words, lists, edgeCount } = this;
-    freeNow(this.waiting.targets, this.waiting.labels, this.waitsAt);
+    if (this.hasPostponed) freeNow(this.waiting.targets, this.waiting.labels, this.waitsAt);
     const joined = (name: Exclude<keyof NodeLists, 'largeWords'>): Int32Array =>
       concatenated(
         Int32Array,
@@ -141,6 +143,7 @@ export class EdgeJoiner {
     this.words[node] = part.words[index];
     this.waitingEdges += end - start;
     this.waitingNodes++;
+    this.hasPostponed = true;
   }
 
   private placeWaiting(): void {
