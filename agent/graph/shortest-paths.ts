@@ -64,6 +64,7 @@ class BreadthFirstSearch {
     const { nodes, firsts, lasts, sources, ends } = this;
     const { targets } = this.graph;
     let count = 0;
+    this.touched ^= touch(targets, firsts, 0, nodeCount);
     for (let index = 0; index < nodeCount; index++) {
       const node = nodes[index];
       for (let edge = firsts[index], last = lasts[index]; edge < last; edge++) {

@@ -67,7 +67,11 @@ export function parseSize(text: string): number {
 }
 
 /** The lines of text that a person saved: any line ends, and no blank lines. */
-export const linesOf = (text: string): string[] => text.split(/\r\n?|\n/).filter((line) => line.trim() !== '');
+export const linesOf = (text: string): string[] =>
+  text
+    .replace(/\r\n?/g, '\n')
+    .split('\n')
+    .filter((line) => line.trim() !== '');
 
 /** The words of an --only, which may be in any case and be separated by commas. */
 export function sectionsNamed<T extends string>(

@@ -29,10 +29,14 @@ export async function symbols() {
     const names = known.filter((name) => pattern.test(name) && name.isWellFormed());
     const input = Array.from({ length: NAMES }, (_, index) => names[(index * 7919) % names.length]).join('\n');
     const lookUp = (format) => coldspot('symbol', core, '--stdin', '--format', format);
-    const [table, jsonl, bare] = compare([lookUp('table'), lookUp('jsonl'), [process.execPath, '-e', BARE_LOOP]], 5, {
-      input,
-    });
-    for (const result of [jsonl, bare]) expectOutput(result, /^\{"name":/);
+    const commands = [lookUp('table'), lookUp('jsonl'), [process.execPath, '-e', BARE_LOOP]];
+    for (const command of commands.slice(1)) expectOutput(measure(command, 1, input), /^\{"name":/);
+    // Whoever read the rows would slow the faster of the two most.
+    const [table, jsonl, bare] = compare(
+      commands.map((command) => ['sh', '-c', '"$@" >/dev/null', 'sh', ...command]),
+      5,
+      { input },
+    );
     for (const [format, { ms }] of Object.entries({ table, jsonl, 'a bare JSON loop': bare }))
       report(`--stdin a second: ${kind}, ${format}`, Math.round((1000 * NAMES) / ms).toLocaleString('en'));
     reportTarget('  jsonl, in bare loops', jsonl.ms / bare.ms, { atMost: 2.5 });

@@ -124,7 +124,10 @@ class Tracer {
   private mayBeObject(target: Address): boolean {
     if (this.pause || this.wasRunning) return this.objects.plausibleClass(target) !== undefined;
     if (target < this.space.start || target >= this.space.top) this.space = rangeAt(this.spaces, target) ?? this.space;
-    return target >= this.space.start && target < this.space.top && target % this.objects.layout.alignment === 0;
+    // `&` cuts to 32 bits, which is safe because only the lowest are needed. `%` would be a slow call.
+    return (
+      target >= this.space.start && target < this.space.top && (target & (this.objects.layout.alignment - 1)) === 0
+    );
   }
 
   private follow(slot: Address, target: Address): void {
