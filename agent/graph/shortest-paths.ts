@@ -1,9 +1,11 @@
 // The search for shortest paths from the root of a graph.
 
+import { freeNow } from '../base/column.js';
 import { BLOCK, type EdgeId, type Graph, type NodeId, SLICE, touch, UNREACHED } from './graph.js';
 
 /** Its pages take no memory until they are written. */
 const FIRST_QUEUE = 1 << 24;
+const WORTH_FREEING = 1 << 20;
 
 /**
  * In a large graph nearly every step would wait for memory. So each kind of step is done for a block of nodes at once, in a loop
@@ -12,7 +14,7 @@ const FIRST_QUEUE = 1 << 24;
 class BreadthFirstSearch {
   /** How many nodes it has taken from the queue. */
   done = 0;
-  private queue = new Int32Array(FIRST_QUEUE);
+  queue = new Int32Array(FIRST_QUEUE);
   private head = 0;
   private tail = 0;
   /** The nodes of the block that have edges, and the range of those. */
@@ -100,6 +102,7 @@ class BreadthFirstSearch {
     if (!isFull && head < length + SLICE) return;
     if (isFull) this.queue = new Int32Array(Math.min(2 ** 32, 4 * (length + count + BLOCK)));
     this.queue.set(queue.subarray(head, tail));
+    if (isFull) freeNow(queue);
     this.head = 0;
     this.tail = length;
   }
@@ -120,4 +123,5 @@ export function extendPaths(
   previous[root] = root;
   const search = new BreadthFirstSearch(graph, previous, [root, ...reached]);
   while (search.slice()) onProgress(search.done);
+  if (search.done > WORTH_FREEING) freeNow(search.queue);
 }

@@ -15,6 +15,7 @@ interface IndexContents {
 export const WRITE_INDEX: PoolJob<IndexContents, void> = {
   id: 'write-index',
   mustFinish: true,
+  makesGarbage: true,
   run: ({ location, arrays, metadata }) => writeIndex(location, arrays, metadata, () => {}),
 };
 

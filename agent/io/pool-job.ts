@@ -10,6 +10,8 @@ export interface PoolJobName {
   readonly program?: '#heap-thread' | '#dump-thread';
   /** Set if the thread must not be ended in the middle of the job, as when it is calling native code. */
   readonly mustFinish?: boolean;
+  /** Set if it makes many short-lived buffers. V8 frees those only once they outweigh its young generation, so that is kept small. */
+  readonly makesGarbage?: boolean;
   /** What the user can do if a thread dies. */
   readonly remedy?: string;
 }

@@ -5,6 +5,7 @@ import type { MessagePort, Worker } from 'node:worker_threads';
 import { badInput } from '../base/errors.js';
 import { type PoolJob, type PoolJobName, type PoolReply, SIGNAL, type ThreadData } from './pool-job.js';
 
+const SMALL_YOUNG_GENERATION_MB = 3;
 const START_TIMEOUT_MS = 30_000;
 /** How long a wait lasts before it reports progress and checks that the threads are alive. */
 const CHECK_EVERY_MS = 50;
@@ -22,7 +23,7 @@ class PoolThread<Input, Result> {
   private readonly signals = sharedCounters(Object.keys(SIGNAL).length);
   private lifeline: MessagePort;
 
-  constructor({ id, program }: PoolJobName, setup: unknown, replyCount: Int32Array) {
+  constructor({ id, program, makesGarbage }: PoolJobName, setup: unknown, replyCount: Int32Array) {
     const { Worker, MessageChannel } = threads();
     const { resolve } = process.getBuiltinModule('node:module').createRequire(import.meta.url);
     const [messages, life] = [new MessageChannel(), new MessageChannel()];
@@ -33,6 +34,7 @@ class PoolThread<Input, Result> {
       workerData: { id, setup, port: messages.port2, signals, replyCount, lifeline: life.port2 } satisfies ThreadData,
       transferList: [messages.port2, life.port2],
       execArgv: [],
+      resourceLimits: makesGarbage ? { maxYoungGenerationSizeMb: SMALL_YOUNG_GENERATION_MB } : undefined,
     });
     // Without a listener this event would end the program. `hasEnded` finds a dead thread when it matters.
     this.worker.on('error', () => {});
