@@ -77,6 +77,18 @@ export class Retention {
     return children.subarray(0, count);
   }
 
+  /** A node that one immediately dominates, and that retains at least so much. It spares the sorting of a large array's children. */
+  childRetaining(parent: number, least: number): number | undefined {
+    const isWanted = (node: number): boolean => this.bytesOf(node) >= least && this.dominatorOf(node) === parent;
+    const targets = this.graph.targetsOf(parent);
+    for (let index = 0; index < targets.length; index++) if (isWanted(targets[index])) return targets[index];
+    const nodes = this.columns.sharedNodes.all;
+    const dominators = this.columns.sharedDominators.all;
+    for (let index = 0; index < nodes.length; index++)
+      if (dominators[index] === parent && isWanted(nodes[index])) return nodes[index];
+    return undefined;
+  }
+
   largestFirst(nodes: Int32Array): Int32Array {
     return nodes.sort((a, b) => this.bytesOf(b) - this.bytesOf(a) || a - b);
   }

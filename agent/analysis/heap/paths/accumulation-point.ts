@@ -20,8 +20,7 @@ export function accumulationPoint(retention: Retention, internals: CollectionInt
   const { graph } = retention;
   const path = [top];
   for (let node = top; ; ) {
-    const least = MOST_OF * retention.bytesOf(node);
-    const child = retention.childrenOf(node).find((each) => retention.bytesOf(each) >= least);
+    const child = retention.childRetaining(node, MOST_OF * retention.bytesOf(node));
     if (child === undefined || graph.typeOf(child).kind === 'primitiveArray') break;
     const namesakes = path.filter((each) => graph.classIdOf(each) === graph.classIdOf(child));
     if (namesakes.length === CHAIN) {
