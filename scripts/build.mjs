@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { builtinModules } from 'node:module';
 import { relative, resolve } from 'node:path';
 import { build } from 'esbuild';
 import { buildKernels } from './build-kernels.mjs';
@@ -56,6 +57,20 @@ const leanYargs = {
   },
 };
 
+// Ink awaits at its top level, which esbuild allows only in an ES module, and the single executable cannot import one. So the
+// inspector is bundled as a module with no imports, which can then be the body of an async function.
+const requiredBuiltins = {
+  name: 'required-builtins',
+  setup(bundler) {
+    bundler.onResolve({ filter: new RegExp(`^(node:.*|${builtinModules.join('|')})$`) }, ({ path, kind }) =>
+      kind === 'require-call' ? { path, external: true } : { path, namespace: 'builtin' },
+    );
+    bundler.onLoad({ filter: /.*/, namespace: 'builtin' }, ({ path }) => ({
+      contents: `module.exports = require('${path}')`,
+    }));
+  },
+};
+
 /** An index on disk is used only by the code that wrote it. */
 function libraryDigest() {
   const names = readdirSync('agent', { recursive: true })
@@ -77,30 +92,44 @@ const common = {
 };
 
 rmSync('dist', { recursive: true, force: true });
-const modules = await build({
+const library = await build({
   ...common,
-  entryPoints: { index: 'agent/api/index.ts', inspector: 'src/ui/start.ts', worker: 'src/service/worker.ts' },
+  entryPoints: { index: 'agent/api/index.ts' },
   outdir: 'dist',
   format: 'esm',
-  splitting: true,
-  // Ink's layout engine would load all of fetch to read a data URL, which it can also decode by itself.
-  define: { ...common.define, fetch: 'undefined' },
   banner: {
     js: "import{createRequire as bundleRequire}from'node:module';const require=bundleRequire(import.meta.url);",
   },
+});
+const inScript = { ...common.define, 'import.meta.url': 'bundleUrl', 'import.meta.resolve': 'undefined' };
+const inspector = await build({
+  ...common,
+  stdin: { contents: "import { inspect } from './src/ui/start.ts'; bundle.exports = { inspect };", resolveDir: '.' },
+  outfile: 'dist/inspector.js',
+  format: 'esm',
+  plugins: [...common.plugins, requiredBuiltins],
+  // Ink's layout engine would load all of fetch to read a data URL, which it can also decode by itself.
+  define: { ...inScript, fetch: 'undefined' },
+  banner: { js: '(async function(bundle,require,bundleUrl){"use strict";' },
+  footer: { js: '})' },
 });
 const commands = await build({
   ...common,
   entryPoints: ['src/cli/main.ts'],
   outfile: 'dist/commands.js',
   format: 'cjs',
-  define: { ...common.define, 'import.meta.url': 'bundleUrl', 'import.meta.resolve': 'undefined' },
+  define: inScript,
   banner: { js: '(function(module,require,bundleUrl){"use strict";' },
   footer: { js: '})' },
 });
 await build({
   ...common,
-  entryPoints: ['agent/api/heap-thread.ts', 'agent/api/dump-thread.ts', 'agent/api/pool-thread.ts'],
+  entryPoints: {
+    'heap-thread': 'agent/api/heap-thread.ts',
+    'dump-thread': 'agent/api/dump-thread.ts',
+    'pool-thread': 'agent/api/pool-thread.ts',
+    'inspector-thread': 'src/service/worker.ts',
+  },
   outdir: 'dist',
   outExtension: { '.js': '.cjs' },
   format: 'cjs',
@@ -113,10 +142,11 @@ await build({
   outfile: 'dist/coldspot.cjs',
   format: 'cjs',
   legalComments: 'none',
+  define: { ...common.define, 'import.meta.url': '__filename' },
 });
 chmodSync('dist/coldspot.cjs', 0o755);
 copyFileSync('node_modules/gecko-profiler-demangle/index_bg.wasm', 'dist/demangler.wasm');
 await buildKernels('dist/kernels.wasm');
-writeFileSync('dist/NOTICES.txt', notices([modules.metafile, commands.metafile]));
+writeFileSync('dist/NOTICES.txt', notices([library, inspector, commands].map(({ metafile }) => metafile)));
 
 execFileSync(process.execPath, ['scripts/code-cache.mjs']);

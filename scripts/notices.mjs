@@ -27,7 +27,7 @@ function crateNotice() {
   return [heading, '', ...lines].join('\n');
 }
 
-function packageNotice(folder) {
+export function packageNotice(folder) {
   const { name, version, license, author } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
   if (!license) throw new Error(`${name} states no licence, so it cannot be bundled`);
   const files = readdirSync(folder).filter((file) => /^(licen[cs]e|copying|notice)/i.test(file));

@@ -23,6 +23,7 @@ export { type Address, hex, parseAddress, type Range } from '../base/address.js'
 export { type ErrorKind, ImageError } from '../base/errors.js';
 export { type Problem, type ProgressListener, Task } from '../base/task.js';
 export { type Capture, type CaptureOptions, captureProcess } from '../capture/capture.js';
+export { type RunningJvm, runningJvms } from '../capture/process/jvm-list.js';
 export { captureSeries, type SeriesOptions } from '../capture/series.js';
 export type { JavaMethod } from '../hotspot/classes/methods/java-method.js';
 export type { Space } from '../hotspot/gc/heap-model.js';

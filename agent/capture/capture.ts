@@ -1,5 +1,7 @@
 // Takes a snapshot of a running JVM: prepares room, measures its threads, copies its memory, and writes the file.
 
+import { closeSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { badInput, forHint, type ImageError } from '../base/errors.js';
 import { Task } from '../base/task.js';
 import { waitUntil } from '../base/waiting.js';
@@ -9,6 +11,8 @@ import { memoryLimitOf } from '../io/control-group.js';
 import { checkOutput, createUnnamed, type OutputOptions, writeFailure } from '../io/output-file.js';
 import { withMemoryGuard } from '../io/resources.js';
 import { type Copied, MOST_ATTEMPTS, TORN } from './attempt.js';
+import { type Condition, parseCondition } from './conditions/condition.js';
+import { type Trigger, Watch } from './conditions/watch.js';
 import { bytesToCopy } from './copy.js';
 import { addFramePointers } from './frame-pointers.js';
 import { LiveJvm } from './live-jvm.js';
@@ -16,7 +20,7 @@ import { sampleActivity } from './process/activity.js';
 import { descriptorsOf } from './process/descriptors.js';
 import { LiveProcess } from './process/live-process.js';
 import { Stopper } from './process/stopper.js';
-import { checkRoom, spoolPlace } from './room.js';
+import { checkRoom, openTemporary, spoolFolder } from './room.js';
 import { copyRunning } from './running-copy.js';
 import { Spool } from './spool.js';
 import { copyStopped, rehearse } from './stopped-copy.js';
@@ -30,6 +34,8 @@ export interface CaptureOptions {
   readonly full?: boolean;
   /** For how long the threads' use of CPU is measured before the pause. With 0, only their totals are recorded. */
   readonly sampleSeconds?: number;
+  /** Wait until one of these conditions holds, such as `heap>80%`. */
+  readonly when?: readonly string[];
 }
 
 export interface Capture {
@@ -40,6 +46,8 @@ export interface Capture {
   readonly attempts: number;
   /** In ISO 8601. */
   readonly takenAt: string;
+  /** With `when`: the condition that held, and the value that met it. */
+  readonly trigger?: string;
   /** What the snapshot lacks, and why. No answer about the JVM's memory depends on it. */
   readonly leftOut?: { readonly descriptors: string };
 }
@@ -63,20 +71,24 @@ class Capturer {
     private readonly output: OutputOptions,
     private readonly options: CaptureOptions,
     private readonly task: Task,
+    private readonly trigger: Trigger | undefined,
   ) {
     const { pid, memory } = jvm.target;
-    this.spool = new Spool(spoolPlace(output), { pid, pageSize: memory.pageSize }, (growth, size) =>
+    this.spool = new Spool(spoolFolder(output), { pid, pageSize: memory.pageSize }, (growth, size) =>
       checkRoom(output, growth, size),
     );
   }
 
   run(): Capture {
-    const { jvm, task } = this;
+    const { jvm, task, trigger } = this;
+    const { sampleSeconds = trigger?.isUrgent ? 0 : SAMPLE_SECONDS } = this.options;
+    // The container's files are gone once the JVM has been killed.
+    const memoryLimit = memoryLimitOf(jvm.target.pid);
     // This comes before the CPU is measured. Inside the JVM's container, our own work would otherwise show as throttling of
     // the JVM.
     this.prepareRoom();
-    if (this.stopper) rehearse(jvm, this.isFull);
-    const sampled = sampleActivity(jvm.target, 1000 * (this.options.sampleSeconds ?? SAMPLE_SECONDS), (done, total) =>
+    if (this.stopper && !this.mayNotWait) rehearse(jvm, this.isFull);
+    const sampled = sampleActivity(jvm.target, 1000 * sampleSeconds, (done, total) =>
       task.progress("Measuring the threads' use of CPU", done, total),
     );
     const { core, takenAt, wasRunning, flaw } = this.copy();
@@ -87,7 +99,7 @@ class Capturer {
     const { target } = jvm;
     // The copy is whole even if the process ends now.
     const residentSizes = forHint(() => target.residentSizes()) ?? [];
-    const capture = { takenAt, wasRunning, residentSizes, memoryLimit: memoryLimitOf(target.pid) };
+    const capture = { takenAt, wasRunning, residentSizes, memoryLimit };
     const vm = jvm.open({ ...core, notes: [...core.notes, encodeActivity(activity)] });
     try {
       addFramePointers(vm.image);
@@ -107,6 +119,7 @@ class Capturer {
         totalPauseMs,
         attempts,
         takenAt: new Date(takenAt).toISOString(),
+        ...(trigger && { trigger: trigger.description }),
         ...(typeof activity.descriptors === 'string' && { leftOut: { descriptors: activity.descriptors } }),
       };
     } finally {
@@ -120,6 +133,11 @@ class Capturer {
 
   private get isFull(): boolean {
     return this.options.full ?? false;
+  }
+
+  /** A JVM that is about to be killed is better served by an early pause than by a short one. */
+  private get mayNotWait(): boolean {
+    return this.trigger?.isUrgent === true && this.options.maxPauseMs === undefined;
   }
 
   private copy(): Copied {
@@ -143,18 +161,41 @@ class Capturer {
     const { jvm, spool, task } = this;
     const bytes = bytesToCopy(jvm.plan(jvm.view(), this.isFull));
     const room = GROWTH.factor * bytes + GROWTH.bytes;
-    spool.prepare(room, (done, total) => task.progress('Preparing room for the copy', done, total));
+    spool.prepare(room, (done, total) => task.progress('Preparing room for the copy', done, total), this.mayNotWait);
   }
 }
 
 /** Copies a JVM's memory, stopping it for as short a time as can be, and then writes a snapshot of it. */
 export function captureProcess(pid: number, output: OutputOptions, task: Task, options: CaptureOptions = {}): Capture {
   checkOutput(output);
+  const conditions = options.when?.map(parseCondition);
   const target = new LiveProcess(pid);
   try {
-    return captureTarget(target, output, task, options);
+    return captureTarget(target, output, task, options, watchFor(target, output, conditions)?.wait(task));
   } finally {
     target.close();
+  }
+}
+
+/** Undefined if there is nothing to wait for. The wait may last for days, so an output that cannot be written is refused now. */
+export function watchFor(
+  target: LiveProcess,
+  output: OutputOptions,
+  conditions: readonly Condition[] = [],
+): Watch | undefined {
+  if (conditions.length === 0) return undefined;
+  const jvm = new LiveJvm(target);
+  try {
+    const watch = new Watch(jvm, conditions);
+    closeSync(openTemporary(spoolFolder(output)));
+    const bytes = bytesToCopy(jvm.plan(jvm.view(), false));
+    checkRoom(output, bytes, bytes);
+    return watch;
+  } catch (error) {
+    throw writeFailure(output.path, error);
+  } finally {
+    // This closes the JDK's files. The watch reads only memory and /proc.
+    jvm.close();
   }
 }
 
@@ -163,6 +204,7 @@ export function captureTarget(
   output: OutputOptions,
   task: Task,
   options: CaptureOptions,
+  trigger?: Trigger,
 ): Capture {
   const resources: { close(): void }[] = [];
   const owned = <T extends { close(): void }>(resource: T): T => {
@@ -174,10 +216,10 @@ export function captureTarget(
     checkRoom(output, 0, 0);
     const jvm = owned(new LiveJvm(target));
     const stopper = options.noStop ? undefined : owned(new Stopper(target, options.maxPauseMs));
-    return owned(new Capturer(jvm, stopper, output, options, guarded)).run();
+    return owned(new Capturer(jvm, stopper, output, options, guarded, trigger)).run();
   } catch (error) {
     if (target.hasEnded) throw endedEarly(target);
-    throw writeFailure(spoolPlace(output), error);
+    throw writeFailure(output.fd === undefined ? output.path : `in ${tmpdir()}`, error);
   } finally {
     for (const resource of resources) resource.close();
     task.absorb(guarded);

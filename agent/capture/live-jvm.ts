@@ -1,14 +1,14 @@
 // Reads a running JVM's own structures, to decide what to copy and whether this is a good moment.
 
 import * as fs from 'node:fs';
-import type { Address } from '../base/address.js';
+import { type Address, WORD } from '../base/address.js';
 import { badInput, probe } from '../base/errors.js';
 import { subtract } from '../base/ranges.js';
 import type { Selection } from '../export/snapshot/selection.js';
 import { fileSelection } from '../export/snapshot/selection.js';
-import { collectedHeap, pauseFlagAddress } from '../hotspot/gc/layout.js';
+import { collectedHeap, fullCollectionsAddress, pauseFlagAddress } from '../hotspot/gc/layout.js';
 import { attach } from '../hotspot/runtime/attach.js';
-import { readBytes } from '../io/byte-source.js';
+import { readBytes, wordAt } from '../io/byte-source.js';
 import type { CoreFile } from '../process/core-file.js';
 import type { FileLocations } from '../process/file-search.js';
 import { Image } from '../process/image.js';
@@ -27,7 +27,8 @@ export interface View {
 /** A running JVM, and what is learnt about it before any pause. */
 export class LiveJvm {
   readonly select: Selection;
-  private readonly first: Vm;
+  /** As it was when it was opened. That tells its flags, and where its structures are. */
+  readonly first: Vm;
   private readonly locations: FileLocations;
   private readonly pauseFlag: Address;
   private readonly collectionCount: Address;
@@ -40,7 +41,7 @@ export class LiveJvm {
         `process ${target.pid} has no libjvm.so loaded, and was not touched; give the id of a HotSpot JVM`,
       );
     // A process in a container names its files relative to its own root. One under chroot names them as we would.
-    const root = `/proc/${target.pid}/root`;
+    const { root } = target;
     this.locations = { sysroot: fs.existsSync(`${root}${libjvm}`) ? root : undefined };
     this.first = this.open(target.asCore(mappings));
     this.pauseFlag = pauseFlagAddress(this.first);
@@ -54,6 +55,15 @@ export class LiveJvm {
 
   get collections(): number {
     return this.read(this.collectionCount, Uint32Array.BYTES_PER_ELEMENT).readUInt32LE();
+  }
+
+  get fullCollections(): number {
+    return this.read(fullCollectionsAddress(this.first), Uint32Array.BYTES_PER_ELEMENT).readUInt32LE();
+  }
+
+  /** The word that is at this address now. */
+  word(address: Address): number {
+    return wordAt(this.read(address, WORD), 0);
   }
 
   open(core: CoreFile): Vm {

@@ -2,14 +2,14 @@
 
 import * as fs from 'node:fs';
 import { alignUp, type Range } from '../base/address.js';
-import { ImageError } from '../base/errors.js';
+import { attemptCall, ImageError } from '../base/errors.js';
 import { MIB } from '../base/figures.js';
 import { mergeRanges } from '../base/ranges.js';
-import { OWNER_ONLY, temporaryNameBeside } from '../io/output-file.js';
 import { availableMemory, hasMemoryLimit, threadsFor, unwrittenAllowance } from '../io/resources.js';
 import { checkFreeMemory } from '../io/room.js';
 import { systemCalls } from '../io/system-calls.js';
 import { WorkerPool } from '../io/worker-pool.js';
+import { openTemporary } from './room.js';
 import { BLOCK, COPY_BLOCKS, type CopyJob, copyBlocks, type Run } from './spool-copy.js';
 
 /** More would take the memory's bandwidth from whatever else runs on the machine, and gain little. */
@@ -24,7 +24,6 @@ const SMALLEST_MAPPED = 320 * MIB;
 
 const PROT_READ_WRITE = 3;
 const MAP_SHARED = 1;
-const MFD_CLOEXEC = 1;
 /** From Linux 5.14. Before that the call fails, and the pages are faulted in by the copy. */
 const MADV_POPULATE_WRITE = 23;
 const NOT_MAPPED: CopyJob['mapped'] = { address: 0, length: 0 };
@@ -43,28 +42,26 @@ export class Spool {
   private checkedBytes = 0;
 
   constructor(
-    besidePath: string,
+    folder: string | undefined,
     private readonly source: Pick<CopyJob, 'pid' | 'pageSize'>,
     /** Throws unless the spool may grow by so much on its disk, to this size. */
     private readonly checkRoom: (growth: number, size: number) => void,
   ) {
-    const path = temporaryNameBeside(besidePath);
-    this.fd = fs.openSync(path, 'wx+', OWNER_ONLY);
-    fs.unlinkSync(path);
+    this.fd = openTemporary(folder);
     this.pool = new WorkerPool(COPY_BLOCKS, threadsFor(BYTES_PER_THREAD, MOST_THREADS) - 1);
   }
 
   /**
    * Allocates the pages for this many bytes ahead of the pause, if they fit in memory. Allocating them would otherwise be
-   * most of the copy's time.
+   * most of the copy's time. If it `mayNotWait`, this only checks that they would fit.
    */
-  prepare(bytes: number, onProgress: (done: number, total: number) => void): void {
+  prepare(bytes: number, onProgress: (done: number, total: number) => void, mayNotWait: boolean): void {
     const length = alignUp(bytes, BLOCK);
     if (this.size === 0 && length > SMALLEST_MAPPED && !hasMemoryLimit() && length <= availableMemory() / 4)
       this.moveToMemory();
     this.checkFor(length);
     this.allowance = unwrittenAllowance() / (this.pool.size + 1);
-    if (length > this.mapped.length && length <= availableMemory() / 2) {
+    if (!mayNotWait && length > this.mapped.length && length <= availableMemory() / 2) {
       // Writing zeros reserves the disk space, and fails with an error if there is none. A store into a mapping would kill
       // us with SIGBUS.
       const zeros = Buffer.alloc(BLOCK);
@@ -123,8 +120,8 @@ export class Spool {
    * to wait for each page that is being written.
    */
   private moveToMemory(): void {
-    const fd = systemCalls().memfdCreate('coldspot', MFD_CLOEXEC);
-    if (fd < 0) return;
+    const fd = attemptCall(() => openTemporary(undefined));
+    if (fd === undefined) return;
     fs.closeSync(this.fd);
     this.fd = fd;
     this.isInMemory = true;

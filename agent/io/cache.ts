@@ -1,9 +1,11 @@
 // The cache folder, which holds unpacked copies of compressed images and the indexes of object graphs.
 
-import { existsSync, fstatSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { existsSync, fstatSync, lstatSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import envPaths from 'env-paths';
-import { ImageError, isSystemError } from '../base/errors.js';
+import { attemptCall, ImageError, isSystemError } from '../base/errors.js';
+import { isWritable } from './scratch.js';
 
 const DEFAULT_GIB = 32;
 /**
@@ -16,7 +18,17 @@ const SEALED_NAME = /\.sealed\.(core|index)$/;
 /** An unfinished file that has not changed for this long was left behind by a run that was killed. */
 const ABANDONED_AFTER_MS = 3_600_000;
 
-export const cacheFolder = (): string => envPaths('coldspot', { suffix: '' }).cache;
+/** With no home folder to write in, as in many containers, the cache is among the temporary files. */
+export function cacheFolder(): string {
+  const usual = envPaths('coldspot', { suffix: '' }).cache;
+  const parent = dirname(usual);
+  if (process.env.XDG_CACHE_HOME || existsSync(usual) || [parent, dirname(parent)].some(isWritable)) return usual;
+  const user = process.getuid?.();
+  const temporary = join(tmpdir(), `coldspot-${user}`);
+  // Another user could have put a link or a folder there.
+  const existing = attemptCall(() => lstatSync(temporary));
+  return !existing || (existing.isDirectory() && existing.uid === user) ? temporary : usual;
+}
 
 /** The most disk space that unpacked copies and indexes may take, in bytes. */
 export function cacheLimit(): number {

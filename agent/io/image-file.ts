@@ -31,8 +31,8 @@ export interface OpenedFile {
 
 const remedy = '--jobs 1 does without them';
 /** The jobs of the threads that help to walk the heap of a core, and that of a heap dump. Their programs are in api/. */
-export const HEAP_HELPER: PoolJobName = { id: 'heap', program: '#heap-thread', remedy };
-export const DUMP_HELPER: PoolJobName = { id: 'dump', program: '#dump-thread', remedy };
+export const HEAP_HELPER: PoolJobName = { id: 'heap', program: 'heap-thread.cjs', remedy };
+export const DUMP_HELPER: PoolJobName = { id: 'dump', program: 'dump-thread.cjs', remedy };
 
 /** A thread takes as long to start as walking about this much does. */
 const BYTES_PER_HELPER = 1 << 27;

@@ -1,8 +1,8 @@
 // Loads the kernels: the hottest loops, which are written in AssemblyScript, in the files named *.kernel.ts, and built into one
 // WebAssembly module. A kernel keeps no state of its own, and works in a memory that JavaScript lays out.
 
-import { readFileSync } from 'node:fs';
 import { alignUp } from '../base/address.js';
+import { programFile } from './program-files.js';
 
 /** Each takes and gives numbers. An array is passed as its `byteOffset`. */
 export type Kernels = Readonly<Record<string, (...numbers: number[]) => number>>;
@@ -33,8 +33,7 @@ function newMemory(pages: number): { buffer: ArrayBuffer } {
 
 /** Gives the kernels, with a memory of their own that has these arrays in this order, all zeros. Each starts at a multiple of 64. */
 export function withKernels<Plan extends ArrayPlan>(plan: Plan): { kernels: Kernels; arrays: PlannedArrays<Plan> } {
-  const { resolve } = process.getBuiltinModule('node:module').createRequire(import.meta.url);
-  compiled ??= new WebAssembly.Module(readFileSync(resolve('#kernels')));
+  compiled ??= new WebAssembly.Module(programFile('kernels.wasm'));
   let end = 0;
   const placed = Object.entries(plan).map(([name, [Type, length]]) => {
     const start = end;

@@ -16,6 +16,7 @@ import {
 import { basename, dirname, join } from 'node:path';
 import { attemptCall, badInput, ImageError, isSystemError } from '../base/errors.js';
 import { removeIfKilled } from './remove-if-killed.js';
+import { OWNER_ONLY, pathOfDescriptor } from './scratch.js';
 import { lastError, systemCalls } from './system-calls.js';
 
 export interface OutputOptions {
@@ -28,7 +29,6 @@ export interface OutputOptions {
   readonly gzip?: boolean;
 }
 
-export const OWNER_ONLY = 0o600;
 const O_TMPFILE = 0o20000000 | constants.O_DIRECTORY;
 const STANDARD_ERROR = 2;
 const AT_FDCWD = -100;
@@ -111,7 +111,7 @@ export function createUnnamed(output: OutputOptions, fill: (fd: number, temporar
     createAtomically(output, fill);
     return;
   }
-  const unnamed = `/proc/self/fd/${fd}`;
+  const unnamed = pathOfDescriptor(fd);
   const name = output.force ? temporaryNameBeside(output.path) : output.path;
   try {
     fill(fd, unnamed);

@@ -1,13 +1,14 @@
 // What a WorkerPool and its threads agree on, and the loop that each thread runs.
 
 import type { MessagePort } from 'node:worker_threads';
+import type { ThreadProgram } from './program-files.js';
 
 /** How to start a thread for one kind of work. */
 export interface PoolJobName {
   /** The thread finds the job by this, in the list that its program gives to `serveInPool`. */
   readonly id: string;
-  /** The bundle that has the job, as package.json names it. The default one is small, and starts quickly. */
-  readonly program?: '#heap-thread' | '#dump-thread';
+  /** The bundle that has the job. The default one is small, and starts quickly. */
+  readonly program?: ThreadProgram;
   /** Set if the thread must not be ended in the middle of the job, as when it is calling native code. */
   readonly mustFinish?: boolean;
   /** Set if it makes many short-lived buffers. V8 frees those only once they outweigh its young generation, so that is kept small. */

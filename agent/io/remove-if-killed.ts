@@ -1,8 +1,15 @@
 // Removes a half-written file even if this process is killed.
 
 import type { Socket } from 'node:net';
+import { isSingleExecutable } from './program-files.js';
 
-const REMOVE = "process.stdin.on('close', () => require('fs').rmSync(process.argv[1], { force: true })).resume()";
+/** The single executable cannot be given a script, so with this first argument it runs `removeWhenInputCloses`. */
+export const AS_REMOVER = '--as-remover';
+
+/** The second process's whole program. Its text is also given to `node -e`, so it uses nothing else of this file. */
+export function removeWhenInputCloses(path: string): void {
+  process.stdin.on('close', () => process.getBuiltinModule('node:fs').rmSync(path, { force: true })).resume();
+}
 
 /**
  * Deletes a temporary file if this process ends, even by SIGKILL, before the function that this gives is called.
@@ -11,7 +18,8 @@ const REMOVE = "process.stdin.on('close', () => require('fs').rmSync(process.arg
  * session, so Ctrl-C does not reach it. If it cannot start, a kill leaves the file behind.
  */
 export function removeIfKilled(path: string): () => void {
-  const child = process.getBuiltinModule('node:child_process').spawn(process.execPath, ['-e', REMOVE, '--', path], {
+  const words = isSingleExecutable() ? [AS_REMOVER] : ['-e', `(${removeWhenInputCloses})(process.argv[1])`, '--'];
+  const child = process.getBuiltinModule('node:child_process').spawn(process.execPath, [...words, path], {
     detached: true,
     windowsHide: true,
     stdio: ['pipe', 'ignore', 'ignore'],

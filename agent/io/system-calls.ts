@@ -1,6 +1,8 @@
 // The system calls that Node lacks. Only the capture of a running process uses them, so reading an image needs no native code.
 
 import { ImageError } from '../base/errors.js';
+import { loadEmbeddedAddon } from './embedded-addon.js';
+import { isSingleExecutable } from './program-files.js';
 
 /** A buffer, or an address in this process. */
 type Pointer = ArrayBufferView | number;
@@ -25,6 +27,7 @@ export interface SystemCalls {
 }
 
 function loadKoffi(): typeof import('koffi') {
+  if (isSingleExecutable()) return loadEmbeddedAddon('koffi.node') as typeof import('koffi');
   try {
     return process.getBuiltinModule('node:module').createRequire(import.meta.url)('koffi');
   } catch (error) {

@@ -4,6 +4,7 @@
 import type { MessagePort, Worker } from 'node:worker_threads';
 import { badInput } from '../base/errors.js';
 import { type PoolJob, type PoolJobName, type PoolReply, SIGNAL, type ThreadData } from './pool-job.js';
+import { startThread } from './program-files.js';
 
 const SMALL_YOUNG_GENERATION_MB = 3;
 const START_TIMEOUT_MS = 30_000;
@@ -24,13 +25,12 @@ class PoolThread<Input, Result> {
   private lifeline: MessagePort;
 
   constructor({ id, program, makesGarbage }: PoolJobName, setup: unknown, replyCount: Int32Array) {
-    const { Worker, MessageChannel } = threads();
-    const { resolve } = process.getBuiltinModule('node:module').createRequire(import.meta.url);
+    const { MessageChannel } = threads();
     const [messages, life] = [new MessageChannel(), new MessageChannel()];
     this.port = messages.port1;
     this.lifeline = life.port1;
     const { signals } = this;
-    this.worker = new Worker(resolve(program ?? '#pool-thread'), {
+    this.worker = startThread(program ?? 'pool-thread.cjs', {
       workerData: { id, setup, port: messages.port2, signals, replyCount, lifeline: life.port2 } satisfies ThreadData,
       transferList: [messages.port2, life.port2],
       execArgv: [],

@@ -5,6 +5,7 @@ import { wrappedText } from '../queries/text.js';
 
 /** The commands that are not queries. */
 export const TOOLS = {
+  ps: 'list the running JVMs, those in containers too, without touching them',
   batch: 'run commands from standard input, one a line and without the image, against one open image',
   repl: "give a JavaScript prompt, at which vm is the library's object for the image",
   cache: 'list or clear the unpacked copies of compressed images, and the indexes of heaps',
@@ -14,8 +15,10 @@ export const TOOLS = {
 const OPENING = `Reads the core of a HotSpot JVM, from JDK 8 to 27, with no Java installed.
 
   coldspot triage IMAGE [LATER]   start here: what is wrong, gravest first
+  coldspot triage --pid PID       the same for a running JVM, which "coldspot ps" lists
   coldspot IMAGE [LATER]          open the inspector
-  coldspot COMMAND --help         a command's arguments, and an example`;
+  coldspot COMMAND --help         a command's arguments, and an example
+  coldspot --licences             the licences of what it bundles`;
 
 const NAME_WIDTH = 14;
 

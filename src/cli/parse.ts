@@ -3,6 +3,7 @@
 import { parseArgsStringToArgv } from 'string-argv';
 import yargs, { type Argv, type Options } from 'yargs';
 import { badInput } from '../../agent/base/errors.js';
+import { programFile } from '../../agent/io/program-files.js';
 import manifest from '../../package.json' with { type: 'json' };
 import { FORMATS, type Format, type Presentation } from '../output/presentation.js';
 import { QUERIES } from '../queries/index.js';
@@ -16,6 +17,7 @@ export type Command = { readonly imageOptions: ImageOptions; readonly presentati
   | { readonly kind: 'batch' | 'repl'; readonly target: string }
   | { readonly kind: 'inspect'; readonly images: string[] }
   | { readonly kind: 'cache'; readonly clear: boolean }
+  | { readonly kind: 'ps' }
   | { readonly kind: 'text'; readonly text: string }
 );
 
@@ -85,13 +87,13 @@ function declare(command: Argv, query: Query): Argv {
   return command.example(`$0 ${query.name} ${query.example}`, '');
 }
 
-function signature({ name, target = IMAGE, parameters }: Query): string {
+function signature({ name, target = IMAGE, mayLackTarget, parameters }: Query): string {
   const operands = Object.entries(parameters)
     .filter(([, { positional }]) => positional)
     .map(([operand, { type, required }]) =>
       required ? `<${operand}>` : `[${operand}${type === 'strings' ? '..' : ''}]`,
     );
-  return [name, `<${target.name}>`, ...operands].join(' ');
+  return [name, mayLackTarget ? `[${target.name}]` : `<${target.name}>`, ...operands].join(' ');
 }
 
 function commonOf(parsed: Parsed): Pick<Command, 'imageOptions' | 'presentation'> {
@@ -121,8 +123,10 @@ function addQuery(parser: Argv, query: Query, name: string, onCommand: OnCommand
         key,
         argumentOf(key, parameter, parsed[key]),
       ]);
-      const target = single(parsed[(query.target ?? IMAGE).name]) ?? '';
-      onCommand({ kind: 'query', query, target, args: Object.fromEntries(args), ...commonOf(parsed) });
+      const target = single(parsed[(query.target ?? IMAGE).name]);
+      // An unset variable in a script must not choose a JVM.
+      if (target === '' && query.mayLackTarget) throw badInput('the first operand is empty; give one, or leave it out');
+      onCommand({ kind: 'query', query, target: target ?? '', args: Object.fromEntries(args), ...commonOf(parsed) });
     },
   );
 }
@@ -162,6 +166,12 @@ function addEveryCommand(parser: Argv, onCommand: OnCommand): void {
     (sub) => sub.option('clear', { type: 'boolean', describe: 'delete them' }).example('$0 cache --clear', ''),
     (parsed) => onCommand({ kind: 'cache', clear: parsed.clear === true, ...commonOf(parsed) }),
   );
+  parser.command(
+    'ps',
+    TOOLS.ps,
+    (sub) => sub.example('$0 ps', ''),
+    (parsed) => onCommand({ kind: 'ps', ...commonOf(parsed) }),
+  );
   // It is registered as an ordinary command. Otherwise yargs would take its name for the path of an image.
   parser.command(
     'completion',
@@ -177,6 +187,7 @@ const textCommand = (text: string): Command => ({ kind: 'text', text, imageOptio
 export function parseCommand(words: readonly string[]): Command {
   if (words[0] === '--get-yargs-completions')
     return textCommand(completions(words.slice(2), { commands: Object.keys(TOOLS), options: COMMON }).join('\n'));
+  if (/^--licen[cs]es$/.test(words[0])) return textCommand(`${programFile('NOTICES.txt')}`.trimEnd());
   const width = Math.min(120, process.stdout.columns || 120);
   const parser = yargs()
     .scriptName('coldspot')

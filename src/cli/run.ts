@@ -13,6 +13,7 @@ import { visible } from '../queries/text.js';
 import { info } from '../queries/what-happened/info.js';
 import { cacheAnswer } from './cache.js';
 import { type Command, parseCommand, parseLine } from './parse.js';
+import { psAnswer } from './ps.js';
 import { runRepl } from './repl.js';
 import { answeringOnStandardError, type Terminal } from './terminal.js';
 
@@ -72,6 +73,8 @@ async function execute(command: Command, session: Session, terminal: Terminal): 
       );
     case 'cache':
       return present(cacheAnswer(command.clear), task, command.presentation, terminal);
+    case 'ps':
+      return present(psAnswer(), task, command.presentation, terminal);
     case 'batch':
       session.open(command.target, task.progress);
       return batch(command.target, command.presentation, session, terminal);

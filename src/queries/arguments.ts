@@ -2,6 +2,7 @@
 
 import { type Address, hex, parseAddress } from '../../agent/base/address.js';
 import { badInput } from '../../agent/base/errors.js';
+import type { CaptureOptions } from '../../agent/capture/capture.js';
 import type { OutputOptions } from '../../agent/io/output-file.js';
 import type { Vm } from '../../agent/typedb/vm.js';
 import type { Context } from './query.js';
@@ -84,4 +85,22 @@ export function sectionsNamed<T extends string>(
   const unknown = names?.find((name) => !known.includes(name));
   if (unknown) throw badInput(`"${unknown}" is not a section; use ${known.join(', ')}`);
   return names;
+}
+
+export function parseSeconds(option: string, text: string): number {
+  const seconds = /^(\d+\.?\d*|\.\d+) *s?$/i.exec(text.trim())?.[1];
+  if (seconds === undefined) throw badInput(`--${option} takes seconds, such as 60 or 0.5, and "${text}" is not that`);
+  return Number(seconds);
+}
+
+/** How a running JVM may be paused. */
+export const PAUSE_PARAMETERS = {
+  'max-pause': { type: 'count', describe: 'fail and write nothing rather than stop the JVM for more milliseconds' },
+  'no-stop': { type: 'boolean', describe: 'copy the JVM while it runs; answers from that image are approximate' },
+} as const;
+
+export function pauseOptions(args: { 'max-pause'?: number; 'no-stop'?: boolean }): CaptureOptions {
+  const { 'max-pause': maxPauseMs, 'no-stop': noStop } = args;
+  if (maxPauseMs === 0 && !noStop) throw badInput('no copy fits in --max-pause 0; allow more, or use --no-stop');
+  return { maxPauseMs, noStop };
 }

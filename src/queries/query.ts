@@ -76,7 +76,7 @@ export interface Context extends HeapContext {
   /** The same, for a query that needs the VM. It throws NeedsVm for a heap dump. */
   readonly vm: Vm;
   /** Opens another image, or gives it again if it is open. */
-  open(path: string): JavaImage;
+  open(path: string, options?: { readonly index?: boolean }): JavaImage;
   /** This context, with another image in the place of the first operand. */
   withTarget(path: string): Context;
 }
@@ -118,6 +118,8 @@ export interface Query<A = Arguments, S extends Summary = Summary, R extends Row
   readonly example: string;
   /** The first operand, if it is not simply an image. */
   readonly target?: { readonly name: string; readonly describe: string };
+  /** Set if the first operand may be left out. The context's `target` is then empty. */
+  readonly mayLackTarget?: boolean;
   readonly parameters: Readonly<Record<string, Parameter>>;
   /** The kind of every column that any of its answers shows. */
   readonly kinds: Kinds;
@@ -179,7 +181,7 @@ function imageFor({ name, needs }: Query, context: Context): JavaImage {
 export function runQuery(query: Query, context: Context, args: Arguments): ShownAnswer {
   const { task } = context;
   // An image that does not open is unusable input, and not a partial answer.
-  const image = query.target ? undefined : imageFor(query, context);
+  const image = query.target || (query.mayLackTarget && context.target === '') ? undefined : imageFor(query, context);
   const notPaused = explainNotPaused(query.restsOn, task);
   if (image) reportImageProblems(image, task);
   let answer: Answer;

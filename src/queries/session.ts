@@ -27,7 +27,8 @@ export class Session {
   }
 
   context(target: string, task: Task, wantsWholeValues: boolean = false): Context {
-    const open = (path: string): JavaImage => this.open(path, task.progress);
+    const open: Context['open'] = (path, own) =>
+      this.open(path, task.progress, (file, options) => openJavaImage(file, { ...options, ...own }));
     const openVm = (): Vm => vmOf(this.open(target, task.progress, openImage));
     return {
       target,

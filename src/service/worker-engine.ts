@@ -1,6 +1,7 @@
 // The inspector's end of the connection to its worker.
 
-import { Worker } from 'node:worker_threads';
+import type { Worker } from 'node:worker_threads';
+import { startThread } from '../../agent/io/program-files.js';
 import type { ImageOptions } from '../queries/session.js';
 import { CANCEL, type Engine, type Progress, type Reply, type Request } from './protocol.js';
 
@@ -10,10 +11,7 @@ export class WorkerEngine implements Engine {
   private worker: Worker;
   private listener?: { onReply(reply: Reply): void; onProgress(progress: Progress): void };
 
-  constructor(
-    private readonly script: URL,
-    private readonly imageOptions: ImageOptions,
-  ) {
+  constructor(private readonly imageOptions: ImageOptions) {
     this.worker = this.spawn();
   }
 
@@ -34,7 +32,9 @@ export class WorkerEngine implements Engine {
   }
 
   private spawn(): Worker {
-    return new Worker(this.script, { workerData: { imageOptions: this.imageOptions, cancelFlag: this.cancelFlag } })
+    return startThread('inspector-thread.cjs', {
+      workerData: { imageOptions: this.imageOptions, cancelFlag: this.cancelFlag },
+    })
       .on('message', (message: { reply: Reply } | { progress: Progress }) => {
         if ('reply' in message) this.listener?.onReply(message.reply);
         else this.listener?.onProgress(message.progress);

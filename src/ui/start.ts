@@ -6,7 +6,7 @@ import { WorkerEngine } from '../service/worker-engine.js';
 /** Opens the inspector on an image, or on the later of two. */
 export async function inspect([first, second]: readonly string[], imageOptions: ImageOptions): Promise<void> {
   // The worker starts while Ink loads.
-  const engine = new WorkerEngine(new URL('./worker.js', import.meta.url), imageOptions);
+  const engine = new WorkerEngine(imageOptions);
   // With these set, Ink draws only its last frame, even on a terminal.
   delete process.env.CI;
   delete process.env.CONTINUOUS_INTEGRATION;

@@ -10,7 +10,7 @@ import { hits, index, malloc, questions, triage, verify } from './heap.ts';
 import { inspector } from './inspector.ts';
 import { symbols, threads } from './lookups.ts';
 import { ofMesh, ofServer, ofTree, scale, traced } from './peers.ts';
-import { diff, snapshot } from './snapshots.ts';
+import { diff, snapshot, waiting } from './snapshots.ts';
 
 const SECTIONS = {
   symbols,
@@ -28,6 +28,7 @@ const SECTIONS = {
   malloc,
   threads,
   snapshot,
+  waiting,
   inspector,
   scale,
   'large-dumps': largeDumps,

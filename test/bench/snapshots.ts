@@ -1,5 +1,8 @@
-import { rmSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { buildCases, withCase } from '../support/cases.ts';
 import { withJvm } from '../support/jvm.ts';
+import { rise, started, untilLooked } from '../support/running.ts';
 import { jdk } from './fixtures.ts';
 import { coldspot, compare, duration, measure, median, report, reportRun, reportTarget } from './measure.ts';
 
@@ -82,5 +85,25 @@ export async function diff() {
     );
     reportRun('diff, snapshots of 10 and 20 million', ours);
     report('  its two histograms', duration(first.ms + second.ms));
+  });
+}
+
+/** What `snapshot --when` takes of a core while it waits, beside a JVM with 2,000 threads and 10,000 descriptors that allocates. */
+export function waiting() {
+  buildCases();
+  return withCase(jdk, ['-Xmx2g', '-XX:+UseG1GC'], 'Rising', async (jvm) => {
+    await rise(jvm, 'threads 2000', 'files 10000', 'churn');
+    for (const condition of ['heap>90%', 'rss>9g', 'cpu>190%', 'threads>9000', 'fds>19000']) {
+      const watcher = started(['snapshot', jvm.pid, '--when', condition, '-o', jvm.path('image')]);
+      const { pid } = watcher.child;
+      const nanosOf = (tid) => Number.parseInt(readFileSync(`/proc/${pid}/task/${tid}/schedstat`, 'utf8'), 10);
+      const cpuMs = () => readdirSync(`/proc/${pid}/task`).reduce((sum, tid) => sum + nanosOf(tid) / 1e6, 0);
+      await untilLooked(watcher, 10);
+      const before = cpuMs();
+      await sleep(20_000);
+      reportTarget(`--when '${condition}', in percent of a core`, (cpuMs() - before) / 200, { atMost: 1 });
+      watcher.child.kill();
+      await watcher.ended;
+    }
   });
 }

@@ -99,6 +99,8 @@ export interface Figures {
    * until the graph has been read, and `holder` is about the cause's holder and class.
    */
   'out-of-memory': {
+    /** Such as "Java heap space". A heap dump does not have it. */
+    message?: string;
     place?: string;
     heap?: { live: number; dumped: number; limit?: number };
     holder?: { retained: number; instances?: number; isGuess: boolean };

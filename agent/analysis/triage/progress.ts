@@ -6,6 +6,7 @@ import { isDump, takenAtOf } from '../image.js';
 import { type ImageThread, isVmThread } from '../image-threads.js';
 import { isComputing } from '../threads/frames.js';
 import { byStack } from '../threads/stacks.js';
+import { reportedOutOfMemory } from '../vm/crash/reported-out-of-memory.js';
 import { cpuUseOfThread, sampledSeconds } from '../vm/threads/cpu-use.js';
 import { hasNotMoved } from '../vm/threads/progress.js';
 import type { Progress } from './figures.js';
@@ -40,6 +41,8 @@ function endsOfWaits({ waits }: Scene, threads: readonly ImageThread[]): ImageTh
 /** Whether none of them ran between the samples. Undefined if the image cannot tell. */
 export function stoodStill({ image, task, pools }: Scene, threads: readonly ImageThread[]): boolean | undefined {
   if (isDump(image) || sampledSeconds(image, task) === undefined) return undefined;
+  // The VM holds every thread while it runs -XX:OnOutOfMemoryError.
+  if (reportedOutOfMemory(image, task)) return undefined;
   const didNotRun = (thread: ImageThread): boolean => {
     const use = isVmThread(thread) ? cpuUseOfThread(image, thread, task) : undefined;
     return use?.contextSwitches === 0 && use.cpuPercent === 0;

@@ -74,8 +74,8 @@ const SENTENCES: Sentences = {
     ];
     return parts.filter(Boolean).join('; ');
   },
-  'out-of-memory'({ place, heap, holder }, cause) {
-    const thrown = `Thread "${cause.thread}" threw OutOfMemoryError${inFrame(cause.frame)}${place ? ` (${place})` : ''}`;
+  'out-of-memory'({ message, place, heap, holder }, cause) {
+    const thrown = `Thread "${cause.thread}" threw OutOfMemoryError${message ? ` (${message})` : ''}${inFrame(cause.frame)}${place ? ` (${place})` : ''}`;
     if (!heap) return thrown;
     const { live, dumped, limit } = heap;
     const contents =

@@ -38,7 +38,7 @@ function sampleOf(target: LiveProcess): Omit<Sample, 'throttling'> {
   return { time: Math.round((start + end) / 2), monotonicMs: Math.round(monotonicMs - (end - start) / 2), threads };
 }
 
-function limitsOf(pid: number): Limits {
+export function limitsOf(pid: number): Limits {
   const text = readProc(`${pid}/limits`);
   const softLimit = (name: string): number | undefined => {
     const digits = new RegExp(`^Max ${name} +(\\d+)`, 'm').exec(text)?.[1];

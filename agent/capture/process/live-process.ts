@@ -14,6 +14,7 @@ import { encodeProcessNotes } from '../../formats/elf/core-writer.js';
 import { PF_R, PF_W, PF_X, type ProgramHeader, PT_LOAD } from '../../formats/elf/elf.js';
 import type { ResidentSize } from '../../formats/elf/snapshot-notes.js';
 import type { ByteSource } from '../../io/byte-source.js';
+import { pathOfDescriptor } from '../../io/scratch.js';
 import type { Arch } from '../../process/arch/arch.js';
 import { ARCHES } from '../../process/arch/arches.js';
 import type { CoreFile } from '../../process/core-file.js';
@@ -41,6 +42,8 @@ export class LiveProcess {
   readonly pid: number;
   readonly cpu: Arch;
   readonly memory: LiveMemory;
+  /** Its root folder, held open so that its files can still be read if it ends. */
+  private readonly rootFd: number | undefined;
   private readonly hasOwnPids: boolean;
   /** Maps our id for each thread to the id that the process sees. They differ if it is in a container and we are not. */
   private readonly innerIds = new Map<number, number>();
@@ -63,11 +66,16 @@ export class LiveProcess {
       const pid = this.learnInnerId(leader, readProc(`${leader}/status`));
       this.identity = { pid, program: readProc(`${leader}/comm`).trim() };
       this.memory = new LiveMemory(this.pid, pageSizeOf(readAuxiliaryVector(this.auxiliaryVector)));
+      this.rootFd = attemptCall(() => fs.openSync(`/proc/${this.pid}/root`, 'r'));
     } catch (error) {
       if (!isSystemError(error)) throw error;
       if (['EACCES', 'EPERM', 'ENOSYS'].includes(error.code ?? '')) throw readForbidden(id);
       throw badInput(`there is no process ${id}; for a file of that name, write ./${id}`);
     }
+  }
+
+  get root(): string {
+    return this.rootFd === undefined ? `/proc/${this.pid}/root` : pathOfDescriptor(this.rootFd);
   }
 
   /** An exiting process loses its memory some time before it becomes a zombie, and counts as ended from then on. */
@@ -162,6 +170,7 @@ export class LiveProcess {
 
   close(): void {
     this.memory.close();
+    if (this.rootFd !== undefined) fs.closeSync(this.rootFd);
   }
 
   /** Without ptrace, the kernel tells only the system call, stack pointer and pc, and only of a thread that is not running. */

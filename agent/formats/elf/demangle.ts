@@ -1,17 +1,13 @@
 // Turns the mangled names of C++ and Rust functions into readable ones.
 
-import { readFileSync } from 'node:fs';
 import * as bindings from 'gecko-profiler-demangle/index_bg.js';
+import { programFile } from '../../io/program-files.js';
 
 let isLoaded = false;
 
 /** The package's own entry point needs a bundler that loads WebAssembly at start-up, and few commands need it. */
 function load(): void {
-  const path = process
-    .getBuiltinModule('node:module')
-    .createRequire(import.meta.url)
-    .resolve('#demangler');
-  const { exports } = new WebAssembly.Instance(new WebAssembly.Module(readFileSync(path)), {
+  const { exports } = new WebAssembly.Instance(new WebAssembly.Module(programFile('demangler.wasm')), {
     './index_bg.js': bindings,
   });
   bindings.__wbg_set_wasm(exports);

@@ -33,22 +33,34 @@ export function committedRange(virtualSpace: VMObject): Range {
 
 const C2_LEVEL = 4;
 
-/** The heap's committed bytes, and those in use, after the last collection. Undefined where they are not found. */
-export function sizesAtLastCollection(vm: Vm): { capacity: number; used: number } | undefined {
+/** `_total_full_collections` is not in the type database. It follows the count of all collections. */
+export const fullCollectionsAddress = (vm: Vm): Address =>
+  collectedHeap(vm).addressOf('_total_collections') + Uint32Array.BYTES_PER_ELEMENT;
+
+/**
+ * Where the VM keeps the heap's committed bytes, and those in use, after the last collection. Serial, Parallel, CMS and ZGC leave
+ * them alone in a young collection. Undefined where they are not found.
+ */
+export function lastCollectionFields(vm: Vm): { capacity: Address; used: Address } | undefined {
   const { memory } = vm;
   const [capacityAt, usedAt] = ['capacity', 'used'].map((name) =>
     staticMember(vm, 'Universe', `_heap_${name}_at_last_gc`),
   );
-  if (capacityAt !== undefined && usedAt !== undefined)
-    return { capacity: memory.word(capacityAt), used: memory.word(usedAt) };
+  if (capacityAt !== undefined && usedAt !== undefined) return { capacity: capacityAt, used: usedAt };
   // Later they are neighbouring fields of CollectedHeap, before its reserved range.
   const heap = collectedHeap(vm);
   const limit = isAmong(vm, { since: 14 }) ? heap.addressOf('_reserved') : 0;
   for (let slot = heap.address + WORD; slot + WORD < limit; slot += WORD) {
     const [capacity, used] = [memory.word(slot), memory.word(slot + WORD)];
-    if (capacity > 0 && capacity <= numericFlag(vm, 'MaxHeapSize') && used <= capacity) return { capacity, used };
+    if (capacity > 0 && capacity <= numericFlag(vm, 'MaxHeapSize') && used <= capacity)
+      return { capacity: slot, used: slot + WORD };
   }
   return undefined;
+}
+
+export function sizesAtLastCollection(vm: Vm): { capacity: number; used: number } | undefined {
+  const fields = lastCollectionFields(vm);
+  return fields && { capacity: vm.memory.word(fields.capacity), used: vm.memory.word(fields.used) };
 }
 
 /** Whether soft references age by the free part of the heap as it is (LRUCurrentHeapPolicy), as in a VM without C2. */

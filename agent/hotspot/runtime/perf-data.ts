@@ -1,11 +1,17 @@
 // Reads the performance counters that the JVM publishes in its hsperfdata file. See runtime/perfMemory.hpp.
 
+import type { Address } from '../../base/address.js';
 import { bounded, ImageError, probe } from '../../base/errors.js';
 import { resolver, type Vm } from '../../typedb/vm.js';
 import type { VMObject } from '../../typedb/vm-object.js';
 
 const MAGIC = 'cafec0c0';
 const LONG = 'J'.charCodeAt(0);
+
+interface CounterPlace {
+  readonly address: Address;
+  readonly isLong: boolean;
+}
 
 const NOT_KEPT = 'this JVM kept no counters, because of -XX:-UsePerfData';
 const LEFT_OUT = 'this core lacks their shared file; use a snapshot, or -XX:+PerfDisableSharedMem';
@@ -20,24 +26,35 @@ export function lackOfCounters(vm: Vm): ImageError | undefined {
   return isLeftOut ? new ImageError('not-dumped', LEFT_OUT, address) : undefined;
 }
 
-/** The counters that jstat reads, by name. */
-export const perfCounters = resolver((vm): Map<string, bigint | string> => {
+/** Where the value of each counter is, by its name. */
+export const counterPlaces = resolver((vm): Map<string, CounterPlace> => {
   const { memory } = vm;
   const prologue = prologueOf(vm);
   const lack = lackOfCounters(vm);
   if (lack) throw lack;
   if (memory.bytes(prologue.address, MAGIC.length / 2).toString('hex') !== MAGIC)
     throw new ImageError('corrupt', 'the counters do not start with their magic number', prologue.address);
-  const counters = new Map<string, bigint | string>();
+  const counters = new Map<string, CounterPlace>();
   let address = prologue.address + prologue.number('entry_offset');
   for (let left = bounded(prologue.number('num_entries'), 'type database entries'); left > 0; left--) {
     const entry = vm.object('PerfDataEntry', address);
     const data = address + entry.number('data_offset');
-    counters.set(
-      memory.cString(address + entry.number('name_offset')),
-      entry.number('data_type') === LONG ? memory.i64(data) : memory.cString(data),
-    );
+    counters.set(memory.cString(address + entry.number('name_offset')), {
+      address: data,
+      isLong: entry.number('data_type') === LONG,
+    });
     address += entry.number('entry_length');
   }
   return counters;
 });
+
+/** The counters that jstat reads, by name. */
+export const perfCounters = resolver(
+  (vm): Map<string, bigint | string> =>
+    new Map(
+      Array.from(counterPlaces(vm), ([name, { address, isLong }]) => [
+        name,
+        isLong ? vm.memory.i64(address) : vm.memory.cString(address),
+      ]),
+    ),
+);

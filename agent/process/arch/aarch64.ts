@@ -30,5 +30,5 @@ export const AARCH64: Arch = {
   dwarfNames: REGISTERS.slice(0, REGISTERS.indexOf('pc')),
   calleeSaved: REGISTERS.slice(19, 29),
   codeAddressBits: 48,
-  systemCall: { number: 'x8', arguments: REGISTERS.slice(0, 6), futex: 98, restart: 128 },
+  systemCall: { number: 'x8', arguments: REGISTERS.slice(0, 6), futex: 98, wait4: 260, restart: 128 },
 };

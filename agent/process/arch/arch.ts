@@ -25,6 +25,7 @@ export interface Arch extends RegisterSet {
     readonly number: string;
     readonly arguments: readonly string[];
     readonly futex: number;
+    readonly wait4: number;
     readonly restart: number;
     /** The calls that wait on a socket, and the register of a call's result. Absent where a tracer cannot restart a call. */
     readonly socketCalls?: { readonly numbers: readonly number[]; readonly result: string };

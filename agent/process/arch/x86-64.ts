@@ -35,6 +35,7 @@ export const X86_64: Arch = {
     number: 'orig_rax',
     arguments: ['rdi', 'rsi', 'rdx', 'r10', 'r8', 'r9'],
     futex: 202,
+    wait4: 61,
     restart: 219,
     // read, write, readv, writev, connect, accept, sendto, recvfrom, sendmsg, recvmsg, accept4, recvmmsg and sendmmsg.
     socketCalls: { numbers: [0, 1, 19, 20, 42, 43, 44, 45, 46, 47, 288, 299, 307], result: 'rax' },

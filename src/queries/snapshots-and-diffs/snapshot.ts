@@ -4,20 +4,36 @@ import { existsSync } from 'node:fs';
 import { vmOf } from '../../../agent/analysis/image.js';
 import { badInput } from '../../../agent/base/errors.js';
 import { type Capture, captureProcess } from '../../../agent/capture/capture.js';
+import { onlyJvm } from '../../../agent/capture/process/jvm-list.js';
 import { captureSeries } from '../../../agent/capture/series.js';
 import { writeSnapshot } from '../../../agent/export/snapshot/write-snapshot.js';
 import { checkOutput } from '../../../agent/io/output-file.js';
-import { OUTPUT_PARAMETERS, outputOf } from '../arguments.js';
+import { OUTPUT_PARAMETERS, outputOf, PAUSE_PARAMETERS, parseSeconds, pauseOptions } from '../arguments.js';
 import { type AnswerOf, defineQuery, sumOf } from '../query.js';
 
-const KINDS = { file: 'text', takenAt: 'text', bytes: 'bytes', pauseMs: 'count', attempts: 'count' } as const;
+const KINDS = {
+  file: 'text',
+  takenAt: 'text',
+  bytes: 'bytes',
+  pauseMs: 'count',
+  attempts: 'count',
+  trigger: 'text',
+} as const;
 const OF_A_PROCESS = {
-  'max-pause': { type: 'count', describe: 'fail and write nothing rather than stop the JVM for more milliseconds' },
-  'no-stop': { type: 'boolean', describe: 'copy the JVM while it runs; answers from that image are approximate' },
+  ...PAUSE_PARAMETERS,
+  when: {
+    type: 'string',
+    merge: (conditions: string[]) => conditions.join(','),
+    describe:
+      "wait until this holds, or one of several: 'heap>80%', 'rss>90%', 'rss>4g', 'cpu>95%', 'threads>2000', 'fds>90%'",
+  },
   sample: { type: 'string', describe: "seconds for which the threads' use of CPU is measured first (default 1)" },
   count: { type: 'count', describe: 'take a numbered series of this many' },
   every: { type: 'string', describe: 'seconds from one snapshot of the series to the next' },
 } as const;
+
+/** A condition tends to go on holding, and snapshots with no time between them would show nothing new. */
+const SECONDS_BETWEEN_TRIGGERS = 5;
 
 const rounded = (milliseconds: number): number => Number(milliseconds.toFixed(1));
 const withRoundedPauses = <T extends Pick<Capture, 'pauseMs' | 'totalPauseMs'>>(capture: T): T => ({
@@ -35,12 +51,6 @@ function isProcess(target: string): boolean {
   return !existsSync(target);
 }
 
-function parseSeconds(option: string, text: string): number {
-  const seconds = /^(\d+\.?\d*|\.\d+) *s?$/i.exec(text.trim())?.[1];
-  if (seconds === undefined) throw badInput(`--${option} takes seconds, such as 60 or 0.5, and "${text}" is not that`);
-  return Number(seconds);
-}
-
 function seriesAnswer(captures: ReturnType<typeof captureSeries>): AnswerOf<typeof KINDS> {
   const rows = captures.map((capture) => ({ ...withRoundedPauses(capture) }));
   const pauses = {
@@ -49,7 +59,7 @@ function seriesAnswer(captures: ReturnType<typeof captureSeries>): AnswerOf<type
   };
   return {
     summary: { count: rows.length, bytes: sumOf(rows, 'bytes'), ...withRoundedPauses(pauses) },
-    columns: ['file', 'takenAt', 'bytes', 'pauseMs', 'attempts'],
+    columns: ['file', 'takenAt', 'bytes', 'pauseMs', 'attempts', ...(rows[0].trigger ? (['trigger'] as const) : [])],
     rows,
   };
 }
@@ -58,7 +68,8 @@ export const snapshot = defineQuery({
   name: 'snapshot',
   describe: 'copy a running JVM, or shrink a core, into a small self-contained core',
   example: '4242 -o before.core.gz --max-pause 500',
-  target: { name: 'source', describe: 'the process id of a JVM, or an image' },
+  target: { name: 'source', describe: 'the process id of a JVM, or an image (default: the only JVM in sight)' },
+  mayLackTarget: true,
   parameters: {
     ...OUTPUT_PARAMETERS,
     ...OF_A_PROCESS,
@@ -70,9 +81,9 @@ export const snapshot = defineQuery({
   restsOn: 'copy',
   run(context, args): AnswerOf<typeof KINDS> {
     const { target, open, task } = context;
-    const { output: path, count, every, sample, full, 'max-pause': maxPauseMs, 'no-stop': noStop } = args;
+    const { output: path, count, every, sample, full, when } = args;
     const output = outputOf(context, args);
-    if (!isProcess(target)) {
+    if (target !== '' && !isProcess(target)) {
       const misplaced = Object.entries(args).find(([name, value]) => name in OF_A_PROCESS && value !== undefined);
       if (misplaced) throw badInput(`--${misplaced[0]} is for a running JVM, and ${target} is not a process id`);
       checkOutput(output, target);
@@ -80,20 +91,20 @@ export const snapshot = defineQuery({
       const summary = { file: path, bytes: writeSnapshot(vm, output, task), sourceBytes: vm.image.core.source.size };
       return { summary, columns: [], rows: [] };
     }
-    if (maxPauseMs === 0 && !noStop) throw badInput('no copy fits in --max-pause 0; allow more, or use --no-stop');
     const options = {
-      maxPauseMs,
-      noStop,
+      ...pauseOptions(args),
       full,
+      when: when?.split(','),
       sampleSeconds: sample === undefined ? undefined : parseSeconds('sample', sample),
     };
+    const pid = target === '' ? onlyJvm() : Number(target);
     if (count === undefined && every === undefined) {
-      const capture = captureProcess(Number(target), output, task, options);
-      return { summary: { file: path, ...withRoundedPauses(capture) }, columns: [], rows: [] };
+      const capture = captureProcess(pid, output, task, options);
+      return { summary: { file: path, pid, ...withRoundedPauses(capture) }, columns: [], rows: [] };
     }
-    if (count === undefined || (every === undefined && count > 1))
+    if (count === undefined || (every === undefined && when === undefined && count > 1))
       throw badInput('a series needs both --count N and --every SECONDS');
-    const everySeconds = parseSeconds('every', every ?? '0');
-    return seriesAnswer(captureSeries(Number(target), output, task, { ...options, count, everySeconds }));
+    const everySeconds = parseSeconds('every', every ?? `${count > 1 ? SECONDS_BETWEEN_TRIGGERS : 0}`);
+    return seriesAnswer(captureSeries(pid, output, task, { ...options, count, everySeconds }));
   },
 });

@@ -1,15 +1,18 @@
 // The `triage` command: what is wrong with this JVM, gravest first.
 
+import { resolve } from 'node:path';
+import type { Stage } from '../../../agent/analysis/triage/rule.js';
 import { type Triage, triage } from '../../../agent/analysis/triage/triage.js';
 import { findingRow } from '../../../agent/analysis/triage/wording.js';
 import { badInput } from '../../../agent/base/errors.js';
 import type { Task } from '../../../agent/base/task.js';
 import { checkOutput } from '../../../agent/io/output-file.js';
 import { writeOutput } from '../../../agent/io/write-output.js';
-import { OUTPUT_PARAMETERS } from '../arguments.js';
+import { OUTPUT_PARAMETERS, outputOf, PAUSE_PARAMETERS, parseSeconds, pauseOptions } from '../arguments.js';
 import type { Row } from '../columns.js';
-import { defineQuery, type Summary } from '../query.js';
+import { type Context, defineQuery, type Summary } from '../query.js';
 import { checkOrder } from '../snapshots-and-diffs/diff.js';
+import { type LiveOptions, liveLines, parsePid, SECONDS_BETWEEN, triageProcess } from './first-minute.js';
 import { reportPage } from './report.js';
 import { notCheckedLines, verdictOf } from './verdict.js';
 
@@ -58,10 +61,60 @@ export function triageSummary(result: Triage, task: Task): Summary {
   };
 }
 
+const OF_A_PROCESS = {
+  ...PAUSE_PARAMETERS,
+  output: {
+    ...OUTPUT_PARAMETERS.output,
+    required: false,
+    effect: 'writes files',
+    describe: 'with --pid: keep the snapshot in this file, or - for standard output',
+  },
+  gzip: OUTPUT_PARAMETERS.gzip,
+  every: {
+    type: 'string',
+    describe: `with --pid: seconds to the second snapshot, or 0 for none (default ${SECONDS_BETWEEN})`,
+  },
+} as const;
+
+/** What was examined: the paths that open the images, and their names for the user. */
+interface Examined {
+  readonly result: Triage;
+  readonly paths: readonly string[];
+  readonly names: readonly string[];
+  readonly summary?: Summary;
+  readonly lines?: readonly string[];
+}
+
+function ofImages({ open, task }: Context, paths: readonly string[], stage: Stage | undefined): Examined {
+  const images = paths.map((path) => open(path));
+  checkOrder(paths, images);
+  const result = triage(images[images.length - 1], task, { earlier: images.at(-2), stage });
+  return { result, paths, names: paths };
+}
+
+function ofProcess(context: Context, pid: number, options: LiveOptions): Examined {
+  const live = triageProcess(context, pid, options);
+  const { result, snapshots } = live;
+  const isKept = options.output !== undefined && options.output.fd === undefined;
+  const facts = snapshots.map(({ name, takenAt, pauseMs }) => ({
+    file: isKept ? name : null,
+    takenAt,
+    pauseMs: Math.ceil(pauseMs),
+  }));
+  return {
+    result,
+    paths: snapshots.map(({ path }) => path),
+    names: snapshots.map(({ name }) => name),
+    summary: { pid, snapshots: facts },
+    lines: liveLines(live, options),
+  };
+}
+
 export const triageQuery = defineQuery({
   name: 'triage',
   describe: 'look at everything, and say what is wrong, gravest first; with a later image, also what grew',
   example: 'core --html report.html',
+  mayLackTarget: true,
   parameters: {
     later: {
       type: 'string',
@@ -80,33 +133,53 @@ export const triageQuery = defineQuery({
       describe: 'let the report have string contents, arguments, properties and the environment',
     },
     force: OUTPUT_PARAMETERS.force,
+    pid: {
+      type: 'string',
+      mayBeBare: true,
+      effect: 'pauses a process',
+      describe: 'examine this running JVM, or the only one in sight, in place of an image',
+    },
+    ...OF_A_PROCESS,
   },
   kinds: FINDING_KINDS,
   needs: 'any',
   restsOn: 'paths',
-  run(context, { later, quick, all = false, html, force, 'with-contents': withContents = false }) {
-    const { task, target, open } = context;
-    if (html === undefined && (withContents || force))
+  run(context, args) {
+    const { later, quick, all = false, html, force, 'with-contents': withContents = false, pid, output, every } = args;
+    const { task, target } = context;
+    if ((target === '') === (pid === undefined))
+      throw badInput('give either an image, or --pid PID for a running JVM; "coldspot ps" lists those');
+    const misplaced = Object.entries(args).find(([name, value]) => name in OF_A_PROCESS && value !== undefined);
+    if (misplaced && pid === undefined) throw badInput(`--${misplaced[0]} goes with --pid PID`);
+    if (html === undefined && (withContents || (force && output === undefined)))
       throw badInput('--with-contents and --force go with --html FILE');
     if (html !== undefined && quick) throw badInput('the report needs a walk of the heap; leave out --quick');
+    if (html !== undefined && output !== undefined && resolve(html) === resolve(output))
+      throw badInput('--html and -o name the same file; give two names');
     const images = later === undefined ? [target] : [target, later];
     if (html !== undefined) for (const image of images) checkOutput({ path: html, force }, image);
-    checkOrder(images, images.map(open));
-    const result = triage(open(later ?? target), task, {
-      earlier: later === undefined ? undefined : context.image,
-      stage: quick ? 'structures' : undefined,
-    });
+    const stage = quick ? 'structures' : undefined;
+    const { result, paths, names, ...more } =
+      pid === undefined
+        ? ofImages(context, images, stage)
+        : ofProcess(context, parsePid(pid), {
+            ...pauseOptions(args),
+            stage,
+            output: output === undefined ? undefined : outputOf(context, { ...args, output }),
+            everySeconds: parseSeconds('every', every ?? `${SECONDS_BETWEEN}`),
+          });
     if (html !== undefined) {
-      const page = reportPage(context.withTarget(later ?? target), result, images, withContents);
+      const page = reportPage(context.withTarget(paths[paths.length - 1]), result, names, withContents);
       writeOutput({ path: html, force }, { gzip: { level: BEST_GZIP } }, (sink) => sink(Buffer.from(page)));
     }
-    const summary = { ...triageSummary(result, task), html };
+    const summary = { ...triageSummary(result, task), html, ...more.summary };
     return {
       summary,
       columns: ['severity', 'kind', 'finding', 'next'],
-      rows: result.findings.map((each) => findingRow(each, images)),
+      rows: result.findings.map((each) => findingRow(each, names)),
       text: (rows) => [
         ...textOf(result, rows, all, verdictOf(result, task.problems.length > 0)),
+        ...(more.lines ?? []),
         ...(html === undefined ? [] : [`The report is in ${html}.`]),
       ],
     };

@@ -9,25 +9,26 @@ import type { HeapSource } from '../../../java/heap-source.js';
 import { retentionOf } from '../../heap/graph/retained.js';
 import { histogram, liveHistogram } from '../../heap/histogram.js';
 import { exhaustedResources } from '../../heap/thrown.js';
-import { heapLimitOf, javaHeapOf } from '../../image.js';
+import { heapLimitOf, type JavaImage, javaHeapOf } from '../../image.js';
+import type { ImageThread } from '../../image-threads.js';
 import { applicationFrame, frameName } from '../../threads/frames.js';
 import type { Figures } from '../figures.js';
-import { type Cause, findingIf, type TriageFinding } from '../findings.js';
+import { type Cause, type FindingDetails, findingIf, type TriageFinding } from '../findings.js';
 import type { Rule } from '../rule.js';
 import { holderFindings } from './heap-holder.js';
 
 /** The JVM collects before it throws, so it is odd if no root leads to this share of the dump. */
 const UNREACHED_SHARE = 0.25;
 
-function aboutHeap(dump: Dump, task: Task): { figures: Figures['out-of-memory']; cause: Cause } {
-  const retention = retentionOf(javaHeapOf(dump), task);
+export function aboutHeap(image: JavaImage, task: Task): { figures: Figures['out-of-memory']; cause: Cause } {
+  const retention = retentionOf(javaHeapOf(image), task);
   // A truncated dump has only a part of the heap, so how full that was is unknown.
   const heap = {
     live: retention.bytesOf(retention.graph.root),
-    dumped: javaHeapOf(dump).usedBytes,
-    limit: dump.problems.length > 0 ? undefined : heapLimitOf(dump),
+    dumped: javaHeapOf(image).usedBytes,
+    limit: image.problems.length > 0 ? undefined : heapLimitOf(image),
   };
-  const [largest] = holderFindings(dump, task) as (
+  const [largest] = holderFindings(image, task) as (
     | TriageFinding<'class-retains-heap' | 'object-retains-heap'>
     | undefined
   )[];
@@ -56,6 +57,17 @@ function unreachedObjects(heap: HeapSource, task: Task): TriageFinding[] {
   }));
 }
 
+/** Who threw the error, and where. */
+export function thrownBy(thread: ImageThread, stack: ImageThread['stack']): FindingDetails<'out-of-memory'> {
+  const frame = applicationFrame({ ...thread, stack });
+  const file = frame?.method.sourceFile;
+  return {
+    figures: { place: file && frame.line ? `${file}:${frame.line}` : undefined },
+    cause: { thread: thread.name || `#${thread.facts?.id}`, frame: frame && frameName(frame) },
+    next: ['threads', ...(thread.name ? [thread.name] : []), '--locals'],
+  };
+}
+
 export const OUT_OF_MEMORY: Rule = {
   name: 'OutOfMemoryError',
   stage: 'structures',
@@ -65,15 +77,13 @@ export const OUT_OF_MEMORY: Rule = {
     const thread = threadOutOfMemory(dump, task);
     if (!thread) return [];
     // The top frame is only the JVM's mark.
-    const frame = applicationFrame({ ...thread, stack: thread.stack.slice(1) });
-    const file = frame?.method.sourceFile;
+    const { figures, cause, next } = thrownBy(thread, thread.stack.slice(1));
     const heap = stage === 'structures' ? undefined : task.attempt('the holders', () => aboutHeap(dump, task));
-    const name = thread.name || `#${thread.facts?.id}`;
     return [
       ...findingIf('high', 'out-of-memory', () => ({
-        figures: { place: file && frame.line ? `${file}:${frame.line}` : undefined, ...heap?.figures },
-        cause: { thread: name, frame: frame && frameName(frame), ...heap?.cause },
-        next: ['threads', ...(thread.name ? [thread.name] : []), '--locals'],
+        figures: { ...figures, ...heap?.figures },
+        cause: { ...cause, ...heap?.cause },
+        next,
         subjects: ['heap'],
       })),
       ...(heap ? unreachedObjects(javaHeapOf(dump), task) : []),

@@ -30,6 +30,7 @@ import {
   SI_KERNEL,
 } from './native-causes.js';
 import { thrownErrors } from './out-of-memory.js';
+import { reportedOutOfMemory } from './reported-out-of-memory.js';
 
 export type CrashReason =
   | 'signal'
@@ -94,7 +95,7 @@ function finalSignal({ image: { core } }: Vm): SignalInfo | undefined {
 }
 
 function dyingThread(vm: Vm, error: VmError | undefined, task: Task): Crash['thread'] {
-  const tid = vm.image.core.threads[0]?.tid ?? 0;
+  const tid = error?.tid ?? vm.image.core.threads[0]?.tid ?? 0;
   const platform = javaThreads(vm, task).find((each) =>
     error?.thread ? each.address === error.thread : task.attempt("a thread's id", () => each.tid) === tid,
   );
@@ -219,7 +220,9 @@ export const crashOf = partialResolver((vm, task): Crash => {
     outOfMemoryErrors: task.attempt('the counts of OutOfMemoryErrors', () => thrownErrors(vm)),
   };
   const thrown = Object.entries(crash.outOfMemoryErrors ?? {}).map(([kind, count]) => `${kind}: ${count}`);
+  const reported = task.attempt('-XX:OnOutOfMemoryError', () => reportedOutOfMemory(vm, task));
   const remarks = [
+    reported && `thread "${reported.thread.name}" was about to throw OutOfMemoryError (${reported.message})`,
     crash.compiling && `it was compiling ${describeCompilation(crash.compiling)}`,
     thrown.length > 0 && `it had thrown OutOfMemoryError (${thrown.join(', ')})`,
   ];

@@ -3,10 +3,11 @@
 
 import { type Address, contains, type Range, rangeAt, sizeOf, WORD } from '../../../base/address.js';
 import { probe } from '../../../base/errors.js';
-import { readSignalInfo, SIGINFO_SIZE, type SignalInfo } from '../../../formats/elf/core-notes.js';
+import { type NativeThread, readSignalInfo, SIGINFO_SIZE, type SignalInfo } from '../../../formats/elf/core-notes.js';
 import { RegisterState } from '../../../process/registers.js';
 import { libjvmWords } from '../../../typedb/libjvm-data.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
+import { readFlag } from '../flags/flags.js';
 import { ERROR_FIELDS, errorObject, hasErrorRecord, SIZE_IN_OBJECT, staticField } from './layout.js';
 
 /**
@@ -25,6 +26,8 @@ export interface VmError {
   readonly requestedBytes?: number;
   /** The VM's Thread. */
   readonly thread?: Address;
+  /** The kernel's id for that thread, where the VM's record of it was not found. */
+  readonly tid?: number;
 }
 /** VMErrorType's OOM_MALLOC_ERROR, OOM_MMAP_ERROR and OOM_MPROTECT_ERROR. A smaller id is a signal's number. */
 const NATIVE_MEMORY_IDS = [0xe0000001, 0xe0000002, 0xe0000003];
@@ -96,10 +99,22 @@ function searchedError(vm: Vm, stack: Range): VmError | undefined {
   return undefined;
 }
 
+/** A thread that has taken the last signal or, in a snapshot from -XX:OnError, one that waits for that command. */
+function suspectThreads(vm: Vm): readonly NativeThread[] {
+  const { threads, cpu } = vm.image.core;
+  if (threads[0]?.signal) return threads.slice(0, 1);
+  if (!readFlag(vm, 'OnError')?.value) return [];
+  const number = cpu.registerNames.indexOf(cpu.systemCall.number);
+  return threads.filter(({ registers }) => Number(registers[number]) === cpu.systemCall.wait4);
+}
+
 export const vmError = resolver((vm): VmError | undefined => {
   if (hasErrorRecord(vm)) return recordedError(vm);
-  const { threads, cpu } = vm.image.core;
-  const sp = threads[0]?.signal ? new RegisterState(cpu, threads[0].registers).sp : 0;
-  const segment = rangeAt(vm.image.layout.segments, sp);
-  return segment && searchedError(vm, { start: sp, end: segment.end });
+  for (const { tid, registers } of suspectThreads(vm)) {
+    const { sp } = new RegisterState(vm.image.core.cpu, registers);
+    const segment = rangeAt(vm.image.layout.segments, sp);
+    const error = segment && searchedError(vm, { start: sp, end: segment.end });
+    if (error) return { ...error, tid };
+  }
+  return undefined;
 });
