@@ -130,7 +130,7 @@ describe.each(jdksOf(8, 17, 25))('a JVM of $name that is PID 1 of a container, a
         closeSync(fd);
         expect([status, err]).toEqual([0, expect.stringMatching(/pauseMs/)]);
         expect((await ask('retained', image)).summary.liveBytes).toBeGreaterThan(12e6);
-        expect((await ask('threads', image, 'main', '--mixed')).rows).toHaveLength(1);
+        expect(JSON.stringify((await ask('threads', image, 'main', '--mixed')).rows)).toContain('JavaCalls::call');
         expect((await ask('files', image)).summary.open).toBeGreaterThan(2);
       }
     }));
