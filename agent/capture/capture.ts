@@ -54,6 +54,7 @@ export interface Capture {
 
 export const SAMPLE_SECONDS = 1;
 const FIRST_RETRY_MS = 10;
+const END_OF_PAUSE_MS = 200;
 /** The spool is prepared a little larger than is needed now, since the heap grows until the pause. */
 const GROWTH = { factor: 1.05, bytes: 1 << 23 } as const;
 
@@ -135,7 +136,7 @@ class Capturer {
     return this.options.full ?? false;
   }
 
-  /** A JVM that is about to be killed is better served by an early pause than by a short one. */
+  /** A JVM that is about to die is better served by an early pause than by a short one. */
   private get mayNotWait(): boolean {
     return this.trigger?.isUrgent === true && this.options.maxPauseMs === undefined;
   }
@@ -146,13 +147,15 @@ class Capturer {
       const attempt = { jvm, spool, isFull, number: ++this.attempts };
       const isLast = attempt.number === MOST_ATTEMPTS;
       this.prepareRoom();
+      // A JVM that is short of heap is nearly always in a collection, and a stop at a random moment would meet one.
+      if (stopper) waitUntil(() => !jvm.isInPause, END_OF_PAUSE_MS);
       const { collections } = jvm;
       const copied = stopper ? copyStopped(attempt, stopper) : copyRunning(attempt);
       // Every read of a process that has ended fails, which would look like unreadable pages and not like an error.
       if (jvm.target.hasEnded) throw endedEarly(jvm.target);
       if (copied && (isLast || !copied.flaw)) return copied;
       // The best time for a running copy is just after a collection.
-      const waitMs = FIRST_RETRY_MS * 2 ** (attempt.number - 1);
+      const waitMs = stopper && this.trigger?.isUrgent ? 0 : FIRST_RETRY_MS * 2 ** (attempt.number - 1);
       waitUntil(() => !stopper && jvm.collections !== collections, waitMs);
     }
   }

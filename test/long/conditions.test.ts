@@ -72,6 +72,20 @@ describe.each(jdksOf(8, 25))('on $name', (jdk) => {
 });
 
 describe.each(jdksOf(21))('on $name', (jdk) => {
+  test('a percentage of the heap leaves out the survivor spaces, which Parallel cannot fill', () =>
+    withCase(
+      jdk,
+      ['-XX:+UseParallelGC', '-XX:-UseAdaptiveSizePolicy', '-Xmn48m', '-XX:SurvivorRatio=1'],
+      'Rising',
+      async (jvm) => {
+        // The old generation and eden are 96 MiB, three quarters of the heap.
+        const watcher = started(when(jvm, 'heap>85% or threads>999'));
+        await untilLooked(watcher, 3);
+        await rise(jvm, 'keep 74', 'churn');
+        expect(sizeIn((await watcher.ended).summary.trigger) / MIB).toBeGreaterThan(0.85 * 96);
+      },
+    ));
+
   test('cpu goes with a series, whose snapshots name the thread', () =>
     withCase(jdk, [], 'Rising', async (jvm) => {
       const watcher = started(when(jvm, 'cpu>20%', '--count', 2, '--every', 1));

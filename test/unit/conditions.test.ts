@@ -26,6 +26,7 @@ test.each([
 test.each([
   ['/opt/jdk/bin/java -Xmx1g -cp lib/* --add-opens a/b=c com.shop.Main --password x', 'com.shop.Main'],
   ['java -Da=b -jar app.jar secret', 'app.jar'],
+  ['java -jar -Dpassword=secret app.jar', 'app.jar'],
   ['java -p mods -m shop/shop.Main', 'shop/shop.Main'],
   ['java --module=shop secret', 'shop'],
   ['java --source 21 Main.java', 'Main.java'],

@@ -11,11 +11,13 @@ import { residentGauge } from '../process/resident-sizes.js';
 export interface Gauge {
   /** What it cannot exceed, and what a percentage is of. */
   readonly limit: number | undefined;
+  /** What a percentage is of, if that is less than the limit and changes. */
+  capacity?(): number;
   /** For messages, such as "the container's memory limit". */
   readonly limitName: string;
   /** Undefined while it is not known. `isOver` tells whether a value would meet the condition. */
   read(isOver: (value: number) => boolean): number | undefined;
-  /** Whether the JVM is about to be killed. */
+  /** Whether the JVM is about to be killed, or to run out of memory. */
   isUrgent?(): boolean;
 }
 

@@ -11,6 +11,9 @@ import type { Gauge } from './gauges.js';
 
 /** jstat's counters for the two survivor spaces and the old generation. Eden has what was made since the collection. */
 const BEYOND_EDEN = ['0.space.1', '0.space.2', '1.space.0'].map((space) => `sun.gc.generation.${space}.used`);
+const SURVIVOR_SIZES = [1, 2].map((space) => `sun.gc.generation.0.space.${space}.capacity`);
+/** From this share of its capacity, the JVM may throw OutOfMemoryError at any moment. */
+const NEARLY_FULL = 0.9;
 /** Time for a collection of the old generation to start and end, if one is due. */
 const PATIENCE_MS = 3000;
 /** A fall by this share of the heap shows that garbage gets into the old generation. */
@@ -40,6 +43,9 @@ export class HeapGauge implements Gauge {
   private readonly beyondEden: readonly Address[] | undefined;
   private readonly markingCycles: () => number;
   private readonly hasExactFull: boolean;
+  /** The survivor spaces that a full collection leaves empty: both of Parallel's, and one of Serial's or CMS's. */
+  private readonly emptyBytes: () => number;
+  private latest = 0;
   private peak = 0;
   private hasShownGarbage = false;
   private over: { since: number; cycles: number } | undefined;
@@ -55,13 +61,35 @@ export class HeapGauge implements Gauge {
     this.beyondEden = spaces.length > 0 ? spaces : undefined;
     this.markingCycles = name === 'G1' ? g1Cycles(jvm, counter) : () => 0;
     this.hasExactFull = name === 'Serial' || name === 'Parallel';
+    const survivors = spaces.length > 0 ? SURVIVOR_SIZES.flatMap((key) => counter(key) ?? []) : [];
+    const empty = name === 'Parallel' ? survivors : survivors.slice(1);
+    // Without the counters, Parallel's are taken to be as large as they can grow.
+    const assumed =
+      name === 'Parallel' && empty.length === 0
+        ? (2 * numericFlag(vm, 'MaxNewSize')) / numericFlag(vm, 'MinSurvivorRatio')
+        : 0;
+    this.emptyBytes = () => empty.reduce((sum, address) => sum + jvm.word(address), assumed);
     if (name === 'Epsilon' || (this.afterLast === undefined && !this.beyondEden)) {
       const cause = name === 'Epsilon' ? 'Epsilon never collects' : 'this libjvm has no symbols to find that figure by';
       throw badInput(`heap is what a collection left in use, and ${cause}; use rss instead`);
     }
   }
 
+  capacity(): number {
+    return this.limit - this.emptyBytes();
+  }
+
+  isUrgent(): boolean {
+    return this.latest > NEARLY_FULL * this.capacity();
+  }
+
   read(isOver: (value: number) => boolean): number | undefined {
+    const used = this.counted(isOver);
+    this.latest = used ?? 0;
+    return used;
+  }
+
+  private counted(isOver: (value: number) => boolean): number | undefined {
     const { jvm } = this;
     const afterLast = this.afterLast === undefined ? 0 : jvm.word(this.afterLast);
     if (this.hasExactFull && isOver(afterLast)) return afterLast;

@@ -49,11 +49,15 @@ function checkerOf(
       `${text} is of the ${limitName}, and none can be seen for process ${jvm.target.pid}; give a number, as in ${quantity}>${example}`,
     );
   }
-  const threshold = isOfLimit ? (bound / 100) * Number(limit) : bound;
-  const isOver = (value: number): boolean => value > threshold || (includesBound && value === threshold);
+  const isOver = (value: number): boolean => {
+    const threshold = isOfLimit ? (bound / 100) * whole : bound;
+    return value > threshold || (includesBound && value === threshold);
+  };
+  let whole = Number(limit);
   if (limit !== undefined && !isOver(limit))
     throw badInput(`${text} can never hold, since the ${limitName} is ${shown(quantity, limit)}; give a lower bound`);
   return () => {
+    whole = gauge.capacity?.() ?? whole;
     const value = gauge.read(isOver);
     if (value === undefined || !isOver(value)) return undefined;
     return { description: `${text} at ${shown(quantity, value)}`, isUrgent: gauge.isUrgent?.() ?? false };

@@ -9,7 +9,6 @@ import { readProc } from './proc-status.js';
 /** The launcher's options whose value is the next word. */
 const TAKES_VALUE =
   /^(-cp|-classpath|-p|--(class-path|module-path|upgrade-module-path|add-(modules|reads|exports|opens)|limit-modules|patch-module|enable-native-access|source))$/;
-const NAMES_PROGRAM = /^(-jar|-m|--module)$/;
 const COUNTERS_FILE = / (\/\S*\/hsperfdata_[^/]+\/\d+)$/m;
 /** The most that -XX:PerfDataMemorySize allows. */
 const LARGEST_COUNTERS = 1 << 21;
@@ -20,7 +19,7 @@ export function mainIn([program = '', ...words]: readonly string[]): string | un
   for (let index = 0; index < words.length; index++) {
     const word = words[index];
     if (word.startsWith('@')) return undefined;
-    if (NAMES_PROGRAM.test(word)) return words[index + 1];
+    // -jar and -m only say what the first word that is no option means, and other options may come before that.
     if (word.startsWith('--module=')) return word.slice('--module='.length);
     if (TAKES_VALUE.test(word)) index++;
     else if (!word.startsWith('-')) return word;

@@ -94,7 +94,7 @@ export const snapshot = defineQuery({
     const options = {
       ...pauseOptions(args),
       full,
-      when: when?.split(','),
+      when: when?.split(/,|\s+or\s+/i),
       sampleSeconds: sample === undefined ? undefined : parseSeconds('sample', sample),
     };
     const pid = target === '' ? onlyJvm() : Number(target);
