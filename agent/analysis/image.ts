@@ -1,7 +1,9 @@
 // The two kinds of image, for the analyses that take either: a Vm, which a core or a snapshot gives, and a heap dump.
 
 import { forHint } from '../base/errors.js';
+import type { Redaction } from '../base/redaction.js';
 import { Task } from '../base/task.js';
+import { redactionIn } from '../formats/hprof/redaction-record.js';
 import { heapSourceOf } from '../hotspot/heap/heap-source.js';
 import { numericFlag } from '../hotspot/runtime/flags/flags.js';
 import { runningThreads } from '../hotspot/threads/running-threads.js';
@@ -59,3 +61,7 @@ export const heapLimitOf = (image: JavaImage): number | undefined =>
   isDump(image)
     ? forHint(() => maxMemory(javaHeapOf(image).objects(Task.forHint())))
     : numericFlag(image, 'MaxHeapSize');
+
+/** Set if the image is redacted. */
+export const redactionOf = (image: JavaImage): Redaction | undefined =>
+  isDump(image) ? redactionIn(image.cursor) : image.image.redacted?.redaction;

@@ -25,6 +25,7 @@ export { type Problem, type ProgressListener, Task } from '../base/task.js';
 export { type Capture, type CaptureOptions, captureProcess } from '../capture/capture.js';
 export { type RunningJvm, runningJvms } from '../capture/process/jvm-list.js';
 export { captureSeries, type SeriesOptions } from '../capture/series.js';
+export type { RedactOptions } from '../export/redact/policy.js';
 export type { JavaMethod } from '../hotspot/classes/methods/java-method.js';
 export type { Space } from '../hotspot/gc/heap-model.js';
 export type { Flag } from '../hotspot/runtime/flags/flags.js';

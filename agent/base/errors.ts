@@ -8,6 +8,8 @@ export type ErrorKind =
   | 'truncated'
   /** The bytes are in a file that is gone, or is not the one that the process used. */
   | 'file-missing'
+  /** The image was redacted, and this is among what it lost. */
+  | 'redacted'
   | 'corrupt'
   | 'unsupported'
   | 'bad-input';

@@ -5,8 +5,11 @@ import { tmpdir } from 'node:os';
 import { badInput, forHint, type ImageError } from '../base/errors.js';
 import { Task } from '../base/task.js';
 import { waitUntil } from '../base/waiting.js';
+import { type RedactOptions, resolveName } from '../export/redact/policy.js';
+import { writeRedactedSnapshot } from '../export/redact/redact-vm.js';
 import { fullSymbolTables, writeWithExtras } from '../export/snapshot/write-snapshot.js';
 import { encodeActivity } from '../formats/elf/activity-note.js';
+import { classTable } from '../hotspot/oops/readers.js';
 import { memoryLimitOf } from '../io/control-group.js';
 import { checkOutput, createUnnamed, type OutputOptions, writeFailure } from '../io/output-file.js';
 import { withMemoryGuard } from '../io/resources.js';
@@ -34,6 +37,8 @@ export interface CaptureOptions {
   readonly full?: boolean;
   /** For how long the threads' use of CPU is measured before the pause. With 0, only their totals are recorded. */
   readonly sampleSeconds?: number;
+  /** Write it redacted. The whole copy is only ever in a file that has no name. */
+  readonly redact?: RedactOptions;
   /** Wait until one of these conditions holds, such as `heap>80%`. */
   readonly when?: readonly string[];
 }
@@ -105,7 +110,10 @@ class Capturer {
     try {
       addFramePointers(vm.image);
       const extras = { capture, symbols: fullSymbolTables(vm), problems: flaw?.kind === TORN ? [flaw] : [] };
-      const bytes = writeWithExtras(vm, extras, this.output, task, createUnnamed);
+      const { redact } = this.options;
+      const bytes = redact
+        ? writeRedactedSnapshot(vm, this.output, task, redact, { extras, create: createUnnamed })
+        : writeWithExtras(vm, extras, this.output, task, { create: createUnnamed });
       if (target.hasEnded)
         task.report({
           kind: 'process-ended',
@@ -174,22 +182,29 @@ export function captureProcess(pid: number, output: OutputOptions, task: Task, o
   const conditions = options.when?.map(parseCondition);
   const target = new LiveProcess(pid);
   try {
-    return captureTarget(target, output, task, options, watchFor(target, output, conditions)?.wait(task));
+    return captureTarget(target, output, task, options, watchFor(target, output, options, conditions)?.wait(task));
   } finally {
     target.close();
   }
+}
+
+/** A mistyped name would otherwise show only once the JVM has been paused, and that copy would be lost. */
+function checkKeptNames({ first }: LiveJvm, { redact }: CaptureOptions): void {
+  for (const name of redact?.keep ?? []) resolveName(classTable(first, Task.forGuess()).loaded, name);
 }
 
 /** Undefined if there is nothing to wait for. The wait may last for days, so an output that cannot be written is refused now. */
 export function watchFor(
   target: LiveProcess,
   output: OutputOptions,
+  options: CaptureOptions,
   conditions: readonly Condition[] = [],
 ): Watch | undefined {
   if (conditions.length === 0) return undefined;
   const jvm = new LiveJvm(target);
   try {
     const watch = new Watch(jvm, conditions);
+    checkKeptNames(jvm, options);
     closeSync(openTemporary(spoolFolder(output)));
     const bytes = bytesToCopy(jvm.plan(jvm.view(), false));
     checkRoom(output, bytes, bytes);
@@ -218,6 +233,7 @@ export function captureTarget(
   try {
     checkRoom(output, 0, 0);
     const jvm = owned(new LiveJvm(target));
+    checkKeptNames(jvm, options);
     const stopper = options.noStop ? undefined : owned(new Stopper(target, options.maxPauseMs));
     return owned(new Capturer(jvm, stopper, output, options, guarded, trigger)).run();
   } catch (error) {

@@ -49,7 +49,7 @@ export function captureSeries(
   const target = new LiveProcess(pid);
   const captures: (Capture & { file: string })[] = [];
   try {
-    const watch = watchFor(target, output, conditions);
+    const watch = watchFor(target, output, options, conditions);
     let next = 0;
     for (const path of paths) {
       const label = `Waiting for snapshot ${captures.length + 1} of ${count}`;

@@ -2,8 +2,10 @@
 
 import { type Address, alignUp, hex, type Range } from '../base/address.js';
 import { forHint, ImageError } from '../base/errors.js';
+import type { Redaction } from '../base/redaction.js';
 import { Cursor } from '../formats/hprof/cursor.js';
 import { DUMP, idAt, OBJECT_TYPE, objectHeaderSize } from '../formats/hprof/records.js';
+import { redactionIn } from '../formats/hprof/redaction-record.js';
 import type { JavaClass, JavaField } from '../java/classes.js';
 import { staticReference } from '../java/instance.js';
 import { type ObjectFormat, ObjectReader, PRIMITIVE_WIDTHS, type Primitive } from '../java/object-reader.js';
@@ -38,6 +40,7 @@ export class DumpReader extends ObjectReader {
   readonly classes: DumpClasses;
   readonly layout: ObjectFormat;
   readonly locator: Locator;
+  readonly redaction: Redaction | undefined;
   private readonly records = new Map<Address, ObjectRecord | undefined>();
   private last?: { object: Address; record: ObjectRecord | undefined };
   private readonly cursors: Cursor[];
@@ -51,6 +54,7 @@ export class DumpReader extends ObjectReader {
     super();
     this.classes = classesOf(dump);
     this.layout = this.classes.sizes.geometry;
+    this.redaction = redactionIn(dump.cursor);
     this.locator = new Locator(dump);
     this.cursors = Array.from({ length: CURSORS }, () => new Cursor(dump.bytes, dump.cursor.idSize));
     this.classIndexes = new Map(Array.from(dump.classList.format.classIds, (id, index) => [id, index]));
@@ -104,7 +108,7 @@ export class DumpReader extends ObjectReader {
     return scale * idAt(this.view, at, idSize);
   }
 
-  primitiveIn(object: Address, offset: number, signature: string): Primitive {
+  storedPrimitive(object: Address, offset: number, signature: string): Primitive {
     const at = this.place(this.positionOf(object, offset, false), PRIMITIVE_WIDTHS[signature] ?? 0);
     const { view } = this;
     switch (signature) {
@@ -127,7 +131,7 @@ export class DumpReader extends ObjectReader {
     }
   }
 
-  arrayBytes(array: Address, start: number, length: number): Buffer {
+  protected storedBytes(array: Address, start: number, length: number): Buffer {
     const { type, position, length: elements } = this.arrayRecordOf(array);
     const width = 2 ** type.elementShift;
     if (type.kind !== 'primitiveArray' || start < 0 || length < 0 || start + length > width * elements)

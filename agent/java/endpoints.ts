@@ -1,5 +1,6 @@
 // What is at the other end of a socket or a stream, by the fields of the JDK's classes.
 
+import { orRedacted } from '../base/redaction.js';
 import type { Instance } from './instance.js';
 import { numericAddress } from './values/io.js';
 
@@ -18,7 +19,8 @@ const descriptorOf = (owner: Instance): number => owner.optional('fd')?.number('
 
 function peerText(address: Instance | undefined, port: number): string | undefined {
   if (!address) return undefined;
-  return `${address.has('holder6') ? `[${numericAddress(address)}]` : numericAddress(address)}:${port}`;
+  const host = orRedacted(() => (address.has('holder6') ? `[${numericAddress(address)}]` : numericAddress(address)));
+  return `${host}:${port}`;
 }
 
 const ofSocketImpl = (impl: Instance): Endpoint => ({

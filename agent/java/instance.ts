@@ -2,6 +2,7 @@
 
 import { type Address, hex } from '../base/address.js';
 import { ImageError } from '../base/errors.js';
+import { orRedacted } from '../base/redaction.js';
 import type { JavaClass } from './classes.js';
 import type { ObjectReader } from './object-reader.js';
 
@@ -39,6 +40,12 @@ export class Instance {
     return Number(this.objects.primitive(this.address, field));
   }
 
+  /** A number in a box that a declared field refers to. Redaction keeps that, though not the same field of other boxes. */
+  boxedNumber(field: string): number {
+    const { offset = 0, signature = '' } = this.type.field(field) ?? {};
+    return signature ? Number(this.objects.storedPrimitive(this.address, offset, signature)) : this.number(field);
+  }
+
   long(field: string): bigint {
     return BigInt(this.objects.primitive(this.address, field));
   }
@@ -68,13 +75,15 @@ export class Instance {
     return target;
   }
 
-  /** Undefined for null. */
+  /** Undefined for null, and REDACTED if the image has lost it. */
   text(field: string): string | undefined {
     const string = this.reference(field);
     if (string === 0) return undefined;
-    const { text, length } = this.objects.string(string, LONGEST_TEXT);
-    if (text.length < length) throw new NoValue();
-    return text;
+    return orRedacted(() => {
+      const { text, length } = this.objects.string(string, LONGEST_TEXT);
+      if (text.length < length) throw new NoValue();
+      return text;
+    });
   }
 
   /** The elements of an array of references, none if it is null. */

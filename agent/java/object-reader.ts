@@ -3,14 +3,18 @@
 import { constants } from 'node:buffer';
 import { type Address, hex, type Range } from '../base/address.js';
 import { ImageError } from '../base/errors.js';
+import { type Redaction, redactedError } from '../base/redaction.js';
 import { Task } from '../base/task.js';
 import type { JavaClass, JavaClasses, JavaField, MethodInfo } from './classes.js';
+import { fieldKey, isPlainNumber } from './declared-fields.js';
 
 /** A char is a string of one character, and a long is a bigint. */
 export type Primitive = boolean | number | bigint | string;
 
 /** The size in bytes of each primitive type, by its signature. */
 export const PRIMITIVE_WIDTHS: Readonly<Record<string, number>> = { Z: 1, B: 1, C: 2, S: 2, I: 4, F: 4, J: 8, D: 8 };
+
+const TELLING_BYTES = 256;
 
 /** An object lacks a field that was asked for. Either a reference leads to the wrong object, or a JDK class has changed. */
 export class MissingField extends ImageError {}
@@ -33,6 +37,9 @@ export interface ObjectFormat {
 export abstract class ObjectReader {
   abstract readonly classes: JavaClasses;
   abstract readonly layout: ObjectFormat;
+  /** Set if the image is redacted. */
+  abstract readonly redaction: Redaction | undefined;
+  private keptFields?: ReadonlySet<string>;
 
   /** The feature release of the JDK, such as 21. */
   abstract get javaVersion(): number;
@@ -54,10 +61,10 @@ export abstract class ObjectReader {
   /** The object that a field or an element refers to, or 0 for null. */
   abstract referenceIn(object: Address, offset: number): Address;
 
-  abstract primitiveIn(object: Address, offset: number, signature: string): Primitive;
+  /** What the image stores for a primitive, which is 0 if that was redacted. */
+  abstract storedPrimitive(object: Address, offset: number, signature: string): Primitive;
 
-  /** Part of an array of primitives, in little-endian order. `start` is counted in bytes from the first element. */
-  abstract arrayBytes(array: Address, start: number, length: number): Buffer;
+  protected abstract storedBytes(array: Address, start: number, length: number): Buffer;
 
   /**
    * The offsets of the references that follow an object's instance fields: an array's elements, or the static fields in a
@@ -73,6 +80,26 @@ export abstract class ObjectReader {
 
   /** The method with this id in its class. An exception's backtrace records its frames by such ids. */
   abstract methodWithId(type: JavaClass, id: number): MethodInfo | undefined;
+
+  /** Throws if the value was redacted. */
+  primitiveIn(object: Address, offset: number, signature: string): Primitive {
+    const value = this.storedPrimitive(object, offset, signature);
+    if (!this.redaction || (value && value !== '\0') || this.wasKept(object, offset)) return value;
+    throw redactedError(
+      `${this.nameAtOffset(object, offset)} of the ${this.classOf(object).name} at ${hex(object)}`,
+      object,
+    );
+  }
+
+  /**
+   * Part of an array of primitives, in little-endian order. `start` is counted in bytes from the first element. Throws if the
+   * contents were redacted.
+   */
+  arrayBytes(array: Address, start: number, length: number): Buffer {
+    const bytes = this.storedBytes(array, start, length);
+    if (!this.redaction || length === 0 || bytes.some(Boolean) || this.wasKept(array, 0)) return bytes;
+    throw redactedError(`the ${this.classOf(array).name} at ${hex(array)}`, array);
+  }
 
   /** The instance fields whose values the image has for this object. */
   instanceFieldsOf(object: Address): readonly JavaField[] {
@@ -128,12 +155,7 @@ export abstract class ObjectReader {
     const type = this.classOf(object);
     if (type.isArray)
       return offset < type.baseSize ? 'header' : `[${Math.floor((offset - type.baseSize) / 2 ** type.elementShift)}]`;
-    const statics =
-      type.kind === 'mirror' ? (this.mirrored(object)?.fields.filter(({ isStatic }) => isStatic) ?? []) : [];
-    const widthOf = ({ signature }: JavaField): number => PRIMITIVE_WIDTHS[signature] ?? this.layout.referenceSize;
-    const field = [...type.instanceFields, ...statics].find(
-      (each) => offset >= each.offset && offset < each.offset + widthOf(each),
-    );
+    const field = this.fieldAt(object, offset);
     if (field) return field.isStatic ? `static ${field.owner.name}.${field.name}` : field.name;
     if (offset < this.layout.arrayLengthOffset) return 'header';
     return type.kind === 'stackChunk' ? 'stack frames' : 'padding';
@@ -151,6 +173,33 @@ export abstract class ObjectReader {
   /** Decodes UTF-16 that `arrayBytes` has given for an array of this class. */
   protected wideText(bytes: Buffer, _array: JavaClass): string {
     return bytes.toString('utf16le');
+  }
+
+  private fieldAt(object: Address, offset: number): JavaField | undefined {
+    const type = this.classOf(object);
+    const statics =
+      type.kind === 'mirror' ? (this.mirrored(object)?.fields.filter(({ isStatic }) => isStatic) ?? []) : [];
+    const widthOf = ({ signature }: JavaField): number => PRIMITIVE_WIDTHS[signature] ?? this.layout.referenceSize;
+    return [...type.instanceFields, ...statics].find(
+      (each) => offset >= each.offset && offset < each.offset + widthOf(each),
+    );
+  }
+
+  /** Whether a zero in a redacted image is a true one. An array is kept or zeroed as a whole, so its start tells. */
+  private wasKept(object: Address, offset: number): boolean {
+    const type = this.classOf(object);
+    if (type.isArray)
+      return this.storedBytes(object, 0, Math.min(TELLING_BYTES, this.lengthOf(object) * 2 ** type.elementShift)).some(
+        Boolean,
+      );
+    const field = this.fieldAt(object, offset);
+    this.keptFields ??= new Set(this.redaction?.fields);
+    if (!field) return false;
+    return (
+      field.isInjected ||
+      (this.redaction?.keepNumbers === true && isPlainNumber(field)) ||
+      this.keptFields.has(fieldKey(field))
+    );
   }
 
   private field(object: Address, name: string): JavaField {

@@ -32,11 +32,17 @@ export function directMemoryLimit(objects: ObjectReader): number | undefined {
  * direct buffers. Undefined if -XX:MaxDirectMemorySize has taken its place.
  */
 export function maxMemory(objects: ObjectReader): number | undefined {
+  const setting = directMemorySetting(objects);
+  if (!setting || (setting.length > 0 && wholeValue(objects, setting[1]) !== '-1')) return undefined;
+  return directMemoryLimit(objects);
+}
+
+/** The name and the value of the property that -XX:MaxDirectMemorySize sets, if it is there. Undefined if that cannot be known. */
+export function directMemorySetting(objects: ObjectReader): Address[] | undefined {
   const saved = VM_CLASSES.map((name) => staticReference(objects, name, 'savedProps')).find((each) => each !== 0);
   const entries = saved && collectionOf(objects, saved)?.entries;
   if (!entries) return undefined;
   for (const { key = 0, value } of entries)
-    if (wholeValue(objects, key) === 'sun.nio.MaxDirectMemorySize' && wholeValue(objects, value) !== '-1')
-      return undefined;
-  return directMemoryLimit(objects);
+    if (wholeValue(objects, key) === 'sun.nio.MaxDirectMemorySize') return [key, value];
+  return [];
 }

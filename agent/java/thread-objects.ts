@@ -1,6 +1,7 @@
 // Reads a java.lang.Thread object.
 
 import type { Address } from '../base/address.js';
+import { orRedacted } from '../base/redaction.js';
 import type { JavaClass } from './classes.js';
 import type { ObjectReader } from './object-reader.js';
 import type { ThreadFacts } from './threads.js';
@@ -73,7 +74,7 @@ export const isVirtualThread = (objects: ObjectReader, thread: Address): boolean
 
 export function threadName(objects: ObjectReader, thread: Address): string {
   const name = objects.reference(thread, 'name');
-  return name === 0 ? '' : objects.string(name, Number.POSITIVE_INFINITY).text;
+  return name === 0 ? '' : orRedacted(() => objects.string(name, Number.POSITIVE_INFINITY).text);
 }
 
 export function threadFacts(objects: ObjectReader, thread: Address): ThreadFacts {

@@ -8,6 +8,12 @@ export interface MemorySource {
   readInto(address: Address, target: Uint8Array): void;
 }
 
+/**
+ * What a read takes the bytes for. A `word` is a pointer or a size. A `record` is an int, a string or a run of bytes. Redaction
+ * treats them differently: see export/redact/recorder.ts.
+ */
+export type ReadKind = 'word' | 'record' | 'other';
+
 const CACHED_PAGES = 4096;
 /** The cache has one more slot, for a read that crosses a page or whose page is readable only in part. */
 const SPARE_SLOT = CACHED_PAGES * PAGE;
@@ -27,16 +33,44 @@ export class AddressSpace {
   /** The latest failure to read memory that the process had. A search that ignores failed reads looks here. */
   lastGap: ImageError | undefined;
 
-  constructor(private readonly source: MemorySource) {}
+  constructor(protected readonly source: MemorySource) {}
+
+  /**
+   * The same memory, for a search that goes through what may be the application's data. Redaction keeps only the pointers that
+   * such a search has read, and in a redacted image the rest reads as zeros.
+   */
+  get scanning(): AddressSpace {
+    return this;
+  }
+
+  /** A string that the user or the application has supplied, such as an argument. Redaction keeps none. */
+  contentString(address: Address): string {
+    return this.cString(address);
+  }
+
+  /** The same for a `char*` at this address, or null for a null pointer. */
+  contentStringAt(pointer: Address): string | null {
+    const address = this.word(pointer);
+    return address === 0 ? null : this.contentString(address);
+  }
+
+  /** Called for each read that has succeeded, but for comparisons. */
+  protected observe(_address: Address, _length: number, _kind: ReadKind): void {}
+
+  private locate(address: Address, length: number, kind: ReadKind = 'other'): number {
+    const at = this.find(address, length);
+    this.observe(address, length, kind);
+    return at;
+  }
 
   /** Makes at most a page of bytes present in the cache, and gives their offset there. */
-  private locate(address: Address, length: number): number {
+  private find(address: Address, length: number): number {
     const page = Math.floor(address / PAGE);
     const within = address - page * PAGE;
     const slot = page & (CACHED_PAGES - 1);
     if (within + length <= PAGE && (this.pageInSlot[slot] === page || this.load(page, slot)))
       return slot * PAGE + within;
-    this.readInto(address, this.cache.subarray(SPARE_SLOT, SPARE_SLOT + length));
+    this.fetch(address, this.cache.subarray(SPARE_SLOT, SPARE_SLOT + length));
     return SPARE_SLOT;
   }
 
@@ -73,6 +107,11 @@ export class AddressSpace {
 
   /** For bulk reads, which bypass the cache. */
   readInto(address: Address, target: Uint8Array): void {
+    this.fetch(address, target);
+    this.observe(address, target.length, 'record');
+  }
+
+  private fetch(address: Address, target: Uint8Array): void {
     try {
       this.source.readInto(address, target);
     } catch (error) {
@@ -86,7 +125,7 @@ export class AddressSpace {
       throw new ImageError('corrupt', `the data at ${hex(address)} claims a length of ${length} bytes`, address);
     }
     if (length <= PAGE) {
-      const at = this.locate(address, length);
+      const at = this.locate(address, length, 'record');
       return Buffer.from(this.cache.subarray(at, at + length));
     }
     const bytes = Buffer.allocUnsafeSlow(length);
@@ -96,7 +135,7 @@ export class AddressSpace {
 
   equals(address: Address, expected: Uint8Array): boolean {
     if (expected.length > PAGE) return this.bytes(address, expected.length).equals(expected);
-    const at = this.locate(address, expected.length);
+    const at = this.find(address, expected.length);
     for (let i = 0; i < expected.length; i++) if (this.cache[at + i] !== expected[i]) return false;
     return true;
   }
@@ -122,7 +161,7 @@ export class AddressSpace {
   }
 
   i32(address: Address): number {
-    return this.view.getInt32(this.locate(address, 4), true);
+    return this.view.getInt32(this.locate(address, 4, 'record'), true);
   }
 
   u64(address: Address): bigint {
@@ -143,16 +182,17 @@ export class AddressSpace {
 
   /** A pointer or a size. One above 2^53 is damage: it is rounded, and reading from it fails as unmapped. */
   word(address: Address): number {
-    const at = this.locate(address, 8);
+    const at = this.locate(address, 8, 'word');
     return this.view.getUint32(at, true) + this.view.getUint32(at + 4, true) * 2 ** 32;
   }
 
   cString(address: Address): string {
     for (let length = 0; length < LONGEST_C_STRING; ) {
       const rest = PAGE - ((address + length) % PAGE);
-      const at = this.locate(address + length, rest);
+      const at = this.find(address + length, rest);
       // Most strings are read while this code is still interpreted, when a native search is far quicker than a loop.
       const count = this.plainCache.indexOf(0, at) - at;
+      if (count >= 0 && count < rest) this.observe(address, length + count + 1, 'record');
       if (count >= 0 && count < rest && length === 0) return this.cache.toString('utf8', at, at + count);
       if (count >= 0 && count < rest) return this.bytes(address, length + count).toString();
       length += rest;

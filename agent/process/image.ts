@@ -4,20 +4,27 @@ import { type Address, contains, firstEndingAfter, hex, PAGE, rangeAt, WORD } fr
 import { forHint } from '../base/errors.js';
 import { NOT_PAUSED, type Problem } from '../base/task.js';
 import { ElfFile, PF_R, PF_W, PF_X } from '../formats/elf/elf.js';
+import type { RedactedMemory } from '../formats/elf/redaction-note.js';
 import { decodeSnapshotNotes, type SnapshotExtras } from '../formats/elf/snapshot-notes.js';
 import type { FileSystem } from '../io/byte-source.js';
 import type { ImageFile } from '../io/image-file.js';
-import { AddressSpace } from './address-space.js';
+import { AddressSpace, type MemorySource } from './address-space.js';
 import { type CoreFile, truncationOf } from './core-file.js';
 import { CoreMemory } from './core-memory.js';
 import type { FileLocations } from './file-search.js';
 import { Library } from './library.js';
 import { linkedMappings } from './link-map.js';
 import { MappedFiles } from './mapped-files.js';
+import { RedactedSpace } from './redacted-space.js';
 
 const AT_SYSINFO_EHDR = 33;
 const VDSO = '[vdso]';
 const LARGEST_VDSO = 4 * PAGE;
+
+export interface ImageView {
+  memoryOver?(source: MemorySource): AddressSpace;
+  readonly redacted?: RedactedMemory;
+}
 
 /** A process as a core shows it. Knows nothing of Java. */
 export class Image {
@@ -29,16 +36,21 @@ export class Image {
   readonly memory: AddressSpace;
   /** What a snapshot carries beyond a core's contents. */
   readonly snapshot: SnapshotExtras | undefined;
+  /** Set if the image is redacted. */
+  readonly redacted: RedactedMemory | undefined;
+  /** What `estimated` has given so far. */
+  readonly estimates: Record<string, unknown>;
   private readonly libraries = new Map<string, Library>();
   private readonly libraryPaths = new Map<string, boolean>();
   private knownProblems?: Problem[];
 
   constructor(
-    stored: CoreFile,
-    fs: FileSystem,
-    locations: FileLocations,
+    private readonly stored: CoreFile,
+    private readonly fs: FileSystem,
+    private readonly locations: FileLocations,
     /** Absent for a live process, in a helper thread, and for a file that is read through the `fs` option. */
     readonly file?: ImageFile,
+    view: ImageView = {},
   ) {
     this.listsFiles = stored.mappings.length > 0;
     const core = this.listsFiles ? stored : { ...stored, mappings: linkedMappings(stored, fs, locations) };
@@ -47,7 +59,25 @@ export class Image {
     this.files = new MappedFiles(core, fs, locations);
     // A snapshot answers the same on every machine, so it takes no pages from files.
     this.layout = new CoreMemory(core, this.snapshot ? undefined : this.files);
-    this.memory = new AddressSpace(this.layout);
+    this.redacted = view.redacted ?? this.snapshot?.redacted;
+    this.estimates = { ...this.redacted?.estimates };
+    this.memory =
+      view.memoryOver?.(this.layout) ??
+      (this.redacted ? new RedactedSpace(this.layout, this.redacted) : new AddressSpace(this.layout));
+  }
+
+  /**
+   * For an estimate that rests on bytes which redaction removes, such as how many pages are not zero. Redaction stores the result,
+   * so that is plain data.
+   */
+  estimated<T>(key: string, estimate: () => T): T {
+    this.estimates[key] ??= estimate();
+    return this.estimates[key] as T;
+  }
+
+  /** The same core, read in another way, with no helper threads and no index. Close only the `files` of the result. */
+  viewed(view: ImageView, core: CoreFile = this.stored): Image {
+    return new Image(core, this.fs, this.locations, undefined, view);
   }
 
   /** What makes every answer from this image partial. */

@@ -27,7 +27,11 @@ export function environmentOf(image: Image): string[] {
   const list = variables.map((variable) => memory.word(variable)).find(Boolean);
   if (!list) throw new ImageError('unsupported', "the C library's list of environment variables was not found");
   const entries: string[] = [];
-  for (let text = memory.cStringAt(list); text !== null; text = memory.cStringAt(list + WORD * entries.length))
+  for (
+    let text = memory.contentStringAt(list);
+    text !== null;
+    text = memory.contentStringAt(list + WORD * entries.length)
+  )
     bounded(entries.push(text), 'entries in one chain');
   return entries;
 }

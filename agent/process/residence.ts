@@ -45,7 +45,9 @@ export function mappingsOf(image: Image): Mapping[] {
   const { layout, snapshot } = image;
   const recorded = snapshot?.capture?.residentSizes ?? [];
   const ranges: readonly (Range & Pick<Mapping, 'resident' | 'swapped'>)[] =
-    recorded.length > 0 ? recorded : joinedSegments(image);
+    recorded.length > 0
+      ? recorded
+      : image.estimated('mappings', () => joinedSegments(image).map(({ start, end }) => ({ start, end })));
   return ranges
     .filter(({ end }) => end <= Number.MAX_SAFE_INTEGER)
     .map(({ start, end, resident, swapped }) => ({
@@ -69,8 +71,7 @@ function storedIn({ layout }: Image, range: Range): Range[] {
   return parts;
 }
 
-/** The bytes of a range that are in pages which are not all zero. In a core, a large range is sampled. */
-export function writtenBytes(image: Image, range: Range): number {
+function countWritten(image: Image, range: Range): number {
   const isWritten = (page: number): boolean => !image.memory.equals(page, ZERO_PAGE);
   let bytes = 0;
   for (const part of storedIn(image, range)) {
@@ -87,8 +88,8 @@ export function writtenBytes(image: Image, range: Range): number {
 /** A stack is used from its end, so the search stops at this many pages of zeros. */
 const UNUSED_STACK_PAGES = 24;
 
-export function writtenStackBytes(image: Image, range: Range): number {
-  if (image.snapshot) return writtenBytes(image, range);
+function countWrittenStack(image: Image, range: Range): number {
+  if (image.snapshot) return countWritten(image, range);
   let bytes = 0;
   for (const { start, end } of storedIn(image, range)) {
     for (let page = end - PAGE, zeros = 0; page >= start && zeros < UNUSED_STACK_PAGES; page -= PAGE) {
@@ -99,3 +100,10 @@ export function writtenStackBytes(image: Image, range: Range): number {
   }
   return bytes;
 }
+
+/** The bytes of a range that are in pages which are not all zero. In a core, a large range is sampled. */
+export const writtenBytes = (image: Image, range: Range): number =>
+  image.estimated(`written ${range.start} ${sizeOf(range)}`, () => countWritten(image, range));
+
+export const writtenStackBytes = (image: Image, range: Range): number =>
+  image.estimated(`stack ${range.start} ${sizeOf(range)}`, () => countWrittenStack(image, range));

@@ -8,7 +8,7 @@ export const libjvmWords = resolver((vm): { address: Address; value: number }[] 
   const words: { address: Address; value: number }[] = [];
   for (const range of vm.libjvm.writableRanges) {
     const start = alignUp(range.start, WORD);
-    const bytes = vm.memory.bytes(start, range.end - start);
+    const bytes = vm.memory.scanning.bytes(start, range.end - start);
     const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     for (let at = 0; at + WORD <= bytes.length; at += WORD) {
       const value = view.getUint32(at, true) + view.getUint32(at + 4, true) * 2 ** 32;

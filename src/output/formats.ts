@@ -1,11 +1,12 @@
-// Writes an answer as a table, JSON or CSV.
+// Writes an answer as a table, JSON, CSV or Markdown.
 
 import { stringify } from 'csv-stringify/sync';
 import { hex } from '../../agent/base/address.js';
 import type { Problem, Task } from '../../agent/base/task.js';
 import type { Row } from '../queries/columns.js';
+import { markdownBlock, markdownHeading, markdownRow } from '../queries/markdown.js';
 import type { ShownAnswer } from '../queries/query.js';
-import { unicodeEscape, visible, visibleLine } from '../queries/text.js';
+import { cellText, summaryLines, unicodeEscape, visible, visibleLine } from '../queries/text.js';
 import type { Presentation } from './presentation.js';
 import { reportLines, shortenedNote } from './table.js';
 
@@ -50,6 +51,17 @@ function csv(rows: readonly Row[], columns: readonly string[], header: boolean):
   return stringify(rows as Row[], { columns: columns as string[], header, cast, escape_formulas: true });
 }
 
+/** An answer that has no rows is its summary. */
+const markdownTable = ({ columns, kinds, summary }: ShownAnswer) =>
+  function* (rows: Iterable<Row>): Generator<string> {
+    if (columns.length === 0) {
+      yield* markdownBlock([...summaryLines(summary)]);
+      return;
+    }
+    yield* markdownHeading(columns.map((name) => ({ name, isNumeric: ['bytes', 'count'].includes(kinds[name]) })));
+    for (const row of rows) yield markdownRow(columns.map((name) => cellText(row[name])));
+  };
+
 /** An answer as pieces of text. Rows are read only as the pieces are taken, so a long listing streams. */
 export function* render(
   answer: ShownAnswer,
@@ -76,6 +88,9 @@ export function* render(
   } else if (format === 'csv') {
     if (answer.columns.length > 0) yield csv([], answer.columns, true);
     for (const batch of batches(rows)) yield csv(batch, answer.columns, false);
+  } else if (format === 'markdown') {
+    for (const line of (answer.markdown ?? markdownTable(answer))(rows)) yield `${line}\n`;
+    if (isShortened) yield `\n${shortenedNote(most)}\n`;
   } else if (format === 'json') {
     // The rows come first, because what went wrong is known only after the last one.
     let separator = '';

@@ -12,6 +12,7 @@ import { footprint } from './outside-the-heap/footprint.js';
 import { loaders } from './outside-the-heap/loaders.js';
 import type { Query } from './query.js';
 import { diff } from './snapshots-and-diffs/diff.js';
+import { redactQuery } from './snapshots-and-diffs/redact.js';
 import { snapshot } from './snapshots-and-diffs/snapshot.js';
 import { flags } from './symbols-and-vm-structures/flags.js';
 import { mem } from './symbols-and-vm-structures/mem.js';
@@ -44,6 +45,7 @@ export const QUERY_GROUPS: Readonly<Record<string, readonly Query[]>> = {
   'What is in the heap?': [objects, object, statics, find, evalQuery],
   'Where is the rest of the memory?': [footprint, loaders],
   'What has changed?': [snapshot, diff],
+  'What may be handed on?': [redactQuery],
   'Why are pauses long, and is the heap sound?': [cards, remsets, coarsening, regions, verify],
   'What code was running?': [classes, methods, extract],
   'What is in the VM itself?': [whatis, flags, symbol, symbols, interned, tables, types, print, mem],

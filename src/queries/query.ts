@@ -1,7 +1,7 @@
 // What a query is: a question about an image, with its parameters, needs and effects, whose answer is a summary and rows.
 
 import { choiceOf } from '../../agent/analysis/dump-facts.js';
-import { isDump, type JavaImage, wasRunning } from '../../agent/analysis/image.js';
+import { isDump, type JavaImage, redactionOf, wasRunning } from '../../agent/analysis/image.js';
 import { ImageError } from '../../agent/base/errors.js';
 import { reportImageProblems } from '../../agent/base/resolver.js';
 import type { Task } from '../../agent/base/task.js';
@@ -100,6 +100,8 @@ export interface Answer<S extends Summary = Summary, R extends Row = Row, C exte
   jsonOf?(row: R): string | undefined;
   /** Takes the place of the table, for an answer that people know in another layout. */
   readonly text?: (rows: Iterable<Row>) => Iterable<string>;
+  /** The same for --format markdown. */
+  readonly markdown?: (rows: Iterable<Row>) => Iterable<string>;
   /** The rows for `text`, if they are fewer than `rows`: a person cannot read as many as a program can. */
   readonly textRows?: Iterable<R>;
 }
@@ -193,6 +195,7 @@ export function runQuery(query: Query, context: Context, args: Arguments): Shown
     return { summary: {}, columns: [], kinds: {}, rows: [] };
   }
   if (image && wasRunning(image)) answer.summary.notPaused = notPaused;
+  if (image && redactionOf(image)) answer.summary.redacted = true;
   if (image && isDump(image)) answer.summary.dump = choiceOf(image);
   function* guarded(rows: Iterable<Row>): Generator<Row> {
     try {

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { buildCases, withCase } from '../support/cases.ts';
 import { coreWithObjects, jdk } from './fixtures.ts';
 import {
@@ -35,6 +36,24 @@ export async function index() {
     reportTarget('  times faster', first.ms / again.ms, { atLeast: 5 });
   }
   report('the index', `${Math.round(summaryOf(measure(coldspot('cache', '--json'))).bytes / 1e6)} MB`);
+}
+
+export async function redact() {
+  const core = await coreWithObjects(20);
+  const dump = `${core}.hprof`;
+  measure(coldspot('hprof', core, '-o', dump));
+  for (const [label, image] of Object.entries({ core, dump })) {
+    const commands = [coldspot('redact', image, '-o', `${core}.redacted`), coldspot('triage', image)];
+    const before = () => {
+      forgetIndexes();
+      rmSync(`${core}.redacted`, { force: true });
+    };
+    const [ours, peer] = compare(commands, 3, { before });
+    reportRun(`redact, a ${label} of 20 million`, ours);
+    reportRun('  triage, first', peer);
+    reportTarget('  in runs of triage', ours.ms / peer.ms, { atMost: 2 });
+  }
+  rmSync(dump);
 }
 
 export async function triage() {

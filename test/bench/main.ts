@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { buildWorkload } from '../support/jdks.ts';
 import { dumps, largeDumps } from './dumps.ts';
 import { deleteCores, jdk } from './fixtures.ts';
-import { hits, index, malloc, questions, triage, verify } from './heap.ts';
+import { hits, index, malloc, questions, redact, triage, verify } from './heap.ts';
 import { inspector } from './inspector.ts';
 import { symbols, threads } from './lookups.ts';
 import { ofMesh, ofServer, ofTree, scale, traced } from './peers.ts';
@@ -22,6 +22,7 @@ const SECTIONS = {
   traced,
   index,
   triage,
+  redact,
   questions,
   hits,
   dumps,

@@ -23,6 +23,19 @@ function readWithVisualVm(file) {
 }
 
 describe.runIf(process.env.CI === 'true' || existsSync(VISUALVM_READER))("VisualVM's reader", () => {
+  test.each(jdksOf(17))("opens a redacted copy of the JVM's own dump, with the same counts: $name", (jdk) =>
+    withJvm(jdk, [], async (jvm) => {
+      await jvm.run('populate', 'threads');
+      jvm.jcmd('GC.heap_dump', jvm.path('dump'));
+      await ask('redact', jvm.path('dump'), '-o', jvm.path('redacted'));
+      const [whole, redacted] = ['dump', 'redacted'].map((name) => readWithVisualVm(jvm.path(name)));
+      const counts = (read) => Object.entries(read).filter(([key]) => key.startsWith('count '));
+      expect(counts(redacted)).toEqual(counts(whole));
+      expect(counts(whole).length).toBeGreaterThan(100);
+      expect([whole.s, redacted.s]).toEqual(['-300', '0']);
+    }),
+  );
+
   test.each(
     sample([
       ...collectorCases(['G1'], jdksOf(...REQUIRED_MAJORS)),

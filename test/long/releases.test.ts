@@ -25,6 +25,8 @@ const otherQueries = (image, earlier) => [
   ['eval', image, "vm.class('Workload').statics.map.size"],
   ['extract', image, 'Workload*', '-o', `${image}.classes`],
   ['hprof', image, '--live', '-o', `${image}.hprof`],
+  ['redact', image, '-o', `${image}.redacted`],
+  ['triage', `${image}.redacted`],
   ['snapshot', image, '-o', `${image}.again`],
 ];
 

@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { ask } from '../support/cli.ts';
 import { findingsOfHealthy, HEALTHY, withServer } from '../support/healthy.ts';
 import { jdksOf, sample } from '../support/jdks.ts';
+import { expectSameAnswers } from '../support/secrets.ts';
 import { hasShop, request } from '../support/servers.ts';
 import { withHungShop } from '../support/shop.ts';
 import { expectCause, sampledSnapshot } from '../support/triage.ts';
@@ -20,6 +21,8 @@ async function expectOnly(jvm, kind, finding, shown) {
   const image = await sampledSnapshot(jvm);
   const rows = await expectCause(image, kind, new RegExp(finding), shown);
   expect(rows.slice(1).filter(({ severity }) => severity !== 'low')).toEqual([]);
+  await ask('redact', image, '-o', `${image}.redacted`, '--force');
+  await expectSameAnswers(image, `${image}.redacted`, [['pools'], ['triage']]);
   return image;
 }
 

@@ -3,6 +3,7 @@
 import type { Address } from '../../base/address.js';
 import { AddressList } from '../../base/address-list.js';
 import { type AddressBits, AddressSet } from '../../base/address-set.js';
+import { refuseIfRedacted } from '../../base/redaction.js';
 import type { Task } from '../../base/task.js';
 import type { HeapJob, HeapSource } from '../../java/heap-source.js';
 import type { ObjectReader } from '../../java/object-reader.js';
@@ -83,6 +84,7 @@ export function hitText(objects: ObjectReader, hit: Address, search: Search, mos
 
 /** Finds the Strings and builders that match, and the matching arrays that belong to neither. Garbage is included. */
 export function findText(heap: HeapSource, wanted: string | RegExp, task: Task): AddressSet {
+  refuseIfRedacted(heap.objects(task).redaction, 'it has no text to search');
   const arrays = new AddressSet(heap.usedRanges, 'shared');
   for (const result of heap.walkInParallel(SEARCH_ARRAYS, wanted, task)) for (const array of result) arrays.add(array);
   if (arrays.isEmpty) return arrays;

@@ -5,6 +5,7 @@ import { ImageError } from '../../base/errors.js';
 import { mergeRanges, subtract, totalSize } from '../../base/ranges.js';
 import { resolveOnceWithProblems } from '../../base/resolver.js';
 import type { Task } from '../../base/task.js';
+import { Instance } from '../../java/instance.js';
 import type { ObjectReader } from '../../java/object-reader.js';
 import { instancesOf } from '../heap/find-objects.js';
 import { objectGraph } from '../heap/graph/build-graph.js';
@@ -171,5 +172,5 @@ export function directBufferBytes(image: JavaImage, task: Task): number {
   if (!field) throw new ImageError('unsupported', 'java.nio.Bits has no known count of direct buffers');
   if (field.signature === 'J') return Number(objects.primitiveIn(bits.mirror, field.offset, 'J'));
   const counter = objects.referenceIn(bits.mirror, field.offset);
-  return counter && Number(objects.primitive(counter, 'value'));
+  return counter && new Instance(objects, counter).boxedNumber('value');
 }

@@ -22,7 +22,7 @@ const COLLECTOR_STATIC = /^_ZN\d+(PS|ParallelScav|ParCompact|G1|Z[A-Z]|X[A-Z]|Sh
  * Reads a range at a slot. A pointer counts as a range's start only if an end or a size lies beside it, since a guess could
  * claim a neighbour's memory.
  */
-function rangeFrom({ memory }: Vm, slot: Address, limit: Address): Range | undefined {
+function rangeFrom({ memory: { scanning: memory } }: Vm, slot: Address, limit: Address): Range | undefined {
   const [before, start, after] = [-1, 0, 1].map((word) => memory.word(slot + WORD * word));
   const ends = [after, start + after, start + WORD * after, start + WORD * before, start + MARK_CHUNK * before];
   const end = ends.find((each) => each > start + PAGE && each <= limit && each % PAGE === 0);
@@ -31,7 +31,9 @@ function rangeFrom({ memory }: Vm, slot: Address, limit: Address): Range | undef
 
 /** The collector's mappings among the `unowned` ranges. `isMalloced` tells where the collector's own C++ objects can be. */
 export function collectorMemory(vm: Vm, unowned: readonly Range[], isMalloced: (address: Address) => boolean): Range[] {
-  const { memory, libjvm } = vm;
+  const { libjvm } = vm;
+  // The unused parts of its objects have whatever malloc had there before.
+  const memory = vm.memory.scanning;
   const claims: Range[] = [];
   const seen = new Set<Address>();
   let next: Range[] = [];

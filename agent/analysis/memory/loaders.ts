@@ -2,6 +2,7 @@
 
 import type { Address } from '../../base/address.js';
 import { totalSize } from '../../base/ranges.js';
+import { orRedacted } from '../../base/redaction.js';
 import { resolveOnceWithProblems } from '../../base/resolver.js';
 import type { Task } from '../../base/task.js';
 import { metaspaceReader } from '../../hotspot/metaspace/chunks.js';
@@ -37,7 +38,7 @@ function describeLoader(objects: ObjectReader, object: Address, metaspace: 0 | n
   return {
     ...sizes,
     className: type.name,
-    name: name === 0 ? undefined : objects.string(name, Number.POSITIVE_INFINITY).text,
+    name: name === 0 ? undefined : orRedacted(() => objects.string(name, Number.POSITIVE_INFINITY).text),
     parent: objects.reference(object, 'parent'),
   };
 }

@@ -21,7 +21,8 @@ const ZLIB_STATE = 56;
 const NMT_HEADER = 16;
 
 function hintAt(vm: Vm, block: Address, size: number): string | undefined {
-  const { memory, image } = vm;
+  const { image } = vm;
+  const memory = vm.memory.scanning;
   const first = memory.word(block);
   const pointsBack = (pointer: Address, offset: number): boolean =>
     image.mayBeMalloced(pointer) && probe(() => memory.word(pointer + offset)) === block;
@@ -74,7 +75,7 @@ export function pointerPaths(type: JavaClass): string[][] {
 
 /** For each size, how many chunks the instances of each class point to, directly or through other blocks. */
 export function javaHolders(vm: Vm, task: Task): Map<number, Map<string, number>> {
-  const { memory } = vm;
+  const memory = vm.memory.scanning;
   const objects = objectReader(vm, task);
   const malloced = ownershipOf(vm, task).ranges.get('malloc') ?? [];
   const sizes = new Set(mallocUse(vm, task).sizes.map(({ size }) => size));

@@ -46,7 +46,7 @@ export interface Ownership {
  * Whether a mapping is a thread's stack. The C library keeps its thread descriptor at the stack's upper end, and on x86-64
  * that has two pointers to itself.
  */
-function isStack({ memory }: Vm, { end }: Range): boolean {
+function isStack({ memory: { scanning: memory } }: Vm, { end }: Range): boolean {
   for (let slot = end - PAGE; slot < end - 2 * WORD; slot += WORD)
     if (memory.word(slot) === slot && memory.word(slot + 2 * WORD) === slot) return true;
   return false;
@@ -94,7 +94,7 @@ function stackEnd(vm: Vm, mapping: Range, sp: Address): Address {
   return alignDown(limit, PAGE);
 }
 
-function javaHeapRanges(vm: Vm): Range[] {
+export function javaHeapRanges(vm: Vm): Range[] {
   return [collectorOf(vm).name === 'ZGC' ? zgcAddressSpace(vm) : reservedHeap(vm)];
 }
 
@@ -149,7 +149,11 @@ export const ownershipOf = partialResolver((vm, task): Ownership => {
   // memory.
   const malloced = ranges.get('malloc') ?? [];
   if (arenas.length > 0)
-    claim('gc', () => collectorMemory(vm, unowned, (address) => rangeAt(malloced, address) !== undefined));
+    claim('gc', () =>
+      vm.image.estimated('collector', () =>
+        collectorMemory(vm, unowned, (address) => rangeAt(malloced, address) !== undefined),
+      ),
+    );
   claim('unknown', () => unowned);
   return { mappings, ranges, arenas, mmappedChunks: chunks };
 });

@@ -1,6 +1,7 @@
 // Looks in the heap for the reason why a thread spins: a map with a cycle, or a regular expression.
 
 import type { Address } from '../../base/address.js';
+import { orRedacted, REDACTED } from '../../base/redaction.js';
 import { isCyclic } from '../../java/collections/cycles.js';
 import type { Instance } from '../../java/instance.js';
 import { callsOf, isFrame, type ThreadSnapshot } from '../../java/threads.js';
@@ -25,7 +26,8 @@ const mapBehind = (object: Instance): Instance[] =>
 function regexIn(held: readonly Instance[]): SpinCause {
   const matcher = held.find(({ type }) => type.name === 'java.util.regex.Matcher');
   const source = matcher?.optional('parentPattern')?.reference('pattern');
-  const { text, length } = (source && matcher?.objects.string(source, LONGEST_PATTERN)) || {};
+  const read = source && orRedacted(() => matcher?.objects.string(source, LONGEST_PATTERN));
+  const { text, length } = (read !== REDACTED && read) || {};
   return {
     is: 'regex',
     pattern: text && (text.length < Number(length) ? `${text}…` : text),

@@ -203,7 +203,8 @@ export interface Figures {
   'holder-growth': { growth: number; retained: number };
   'thread-growth': { before: number; after: number };
   'loader-growth': { growth: number; after: number };
-  'native-growth': { category: string; growth: number; after: number };
+  /** `buffers` is the growth of direct buffers, if that is most of it. The cause has their largest holder. */
+  'native-growth': { category: string; growth: number; after: number; buffers?: number };
   /** Many objects of the cause's class retain the heap together. The holder is that of the largest. */
   'class-retains-heap': { instances: number; retained: number; live: number; likelyHolders?: LikelyHolders };
   /** One object does. The cause has a class if the object is not the holder itself, but somewhere in it. */

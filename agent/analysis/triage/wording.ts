@@ -126,8 +126,11 @@ const SENTENCES: Sentences = {
   'thread-growth': ({ before, after }) => `The number of threads grew from ${grouped(before)} to ${grouped(after)}`,
   'loader-growth': ({ growth, after }, cause) =>
     `There are ${grouped(growth)} more loaders of the class ${cause.class}, and now ${grouped(after)}`,
-  'native-growth': ({ category, growth, after }) =>
-    `Memory outside the heap (${category}) grew by ${formatBytes(growth)}, to ${formatBytes(after)}`,
+  'native-growth': ({ category, growth, after, buffers }, { holder }) =>
+    clauses(
+      `Memory outside the heap (${category}) grew by ${formatBytes(growth)}, to ${formatBytes(after)}`,
+      buffers && `that is direct buffers${holder ? `, most of them held by ${holder}` : ''}`,
+    ),
   'class-retains-heap': (figures, cause) =>
     `${grouped(figures.instances)} ${cause.class} objects retain ${shareOfHeap(figures)}; ${figures.likelyHolders?.length ? lostHolder(figures) : `the largest is under ${cause.holder}`}`,
   'object-retains-heap'(figures, cause) {

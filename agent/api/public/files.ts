@@ -8,6 +8,8 @@ import type { ExtractedClass } from '../../export/class-files/extract-classes.js
 import * as classFiles from '../../export/class-files/extract-classes.js';
 import type { HprofOptions, HprofSummary } from '../../export/hprof/write-hprof.js';
 import * as hprof from '../../export/hprof/write-hprof.js';
+import type { RedactOptions } from '../../export/redact/policy.js';
+import * as redaction from '../../export/redact/redact.js';
 import * as snapshots from '../../export/snapshot/write-snapshot.js';
 import type { OutputOptions } from '../../io/output-file.js';
 import { classesOf, imageIn, internal, taskOf } from './checks.js';
@@ -31,6 +33,11 @@ export function writeSnapshot(vm: Vm, output: OutputOptions, task: Task): number
 /** Writes a heap dump that Eclipse MAT and VisualVM open. */
 export function writeHprof(vm: Vm, output: OutputOptions, task: Task, options?: HprofOptions): HprofSummary {
   return hprof.writeHprof(internal(vm), output, taskOf(task), options);
+}
+
+/** Writes a copy of an image without the application's data, as `coldspot redact` does. It gives the number of bytes written. */
+export function redactImage(vm: Vm, output: OutputOptions, task: Task, options?: RedactOptions): number {
+  return redaction.redactImage(imageIn(vm), output, taskOf(task), options);
 }
 
 /** Rebuilds the class files of some classes, and writes them into the folder that `output` names. */

@@ -7,6 +7,7 @@ import { AddressSet } from '../../base/address-set.js';
 import type { Task } from '../../base/task.js';
 import { HprofWriter, ID_SIZE } from '../../formats/hprof/hprof-writer.js';
 import { DUMP } from '../../formats/hprof/records.js';
+import { redactionText } from '../../formats/hprof/redaction-record.js';
 import { UNREACHED } from '../../graph/graph.js';
 import { heapOf } from '../../hotspot/gc/heap.js';
 import { usedHeapBytes } from '../../hotspot/gc/heap-model.js';
@@ -40,7 +41,7 @@ const GZIP_MEMBER = 1 << 20;
  * As HotSpot's -gz=1 writes it. The comment promises Eclipse MAT that no member is larger, so that it can seek. A dump is
  * mostly zeros and repeated class ids, which the fastest level finds too.
  */
-const GZIP = { level: 1, memberSize: GZIP_MEMBER, comment: `HPROF BLOCKSIZE=${GZIP_MEMBER}` } as const;
+export const HPROF_GZIP = { level: 1, memberSize: GZIP_MEMBER, comment: `HPROF BLOCKSIZE=${GZIP_MEMBER}` } as const;
 
 function writeRoot(out: HprofWriter, { kind, object }: Root): void {
   if (kind === 'JNI global')
@@ -81,9 +82,10 @@ export function writeHprof(
   const classes = objects.classes.loaded.filter((type) => classIdOf(type) === type.address || isKept(classIdOf(type)));
   const inThread = vm.image.file?.mayUseThreads === true && usedHeapBytes(spaces) > WORTH_A_THREAD;
   let dumper: ObjectDumper | undefined;
-  const bytes = writeOutput(output, { gzip: GZIP, inThread }, (sink) => {
+  const bytes = writeOutput(output, { gzip: HPROF_GZIP, inThread }, (sink) => {
     const out = new HprofWriter(sink);
     out.start(Date.now());
+    if (objects.redaction) out.string(redactionText(objects.redaction));
     const threadDumper = new ThreadDumper(out, objects, threads, new Set(classes));
     const dumpClasses = declareClasses(out, objects, classes, idOf, task);
     threadDumper.writeTraces();

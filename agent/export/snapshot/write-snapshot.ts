@@ -2,13 +2,14 @@
 // format.
 
 import { type Address, alignDown, alignUp, byStart, PAGE, type Range, rangeAt, sizeOf } from '../../base/address.js';
+import type { ByteMask } from '../../base/byte-mask.js';
 import { forHint, probe } from '../../base/errors.js';
 import { mergeRanges, splitBy, totalSize } from '../../base/ranges.js';
 import { reportImageProblems } from '../../base/resolver.js';
 import { NOT_PAUSED, type Task } from '../../base/task.js';
 import { isActivityNote } from '../../formats/elf/activity-note.js';
 import { encodeCoreHead } from '../../formats/elf/core-writer.js';
-import { PF_R, type ProgramHeader } from '../../formats/elf/elf.js';
+import { type Note, PF_R, type ProgramHeader } from '../../formats/elf/elf.js';
 import type { ElfSymbols } from '../../formats/elf/elf-symbols.js';
 import { encodeSnapshotNotes, type SnapshotExtras } from '../../formats/elf/snapshot-notes.js';
 import type { createAtomically, OutputOptions } from '../../io/output-file.js';
@@ -70,7 +71,7 @@ function nonZeroRuns(vm: Vm, range: Range, window: Buffer, onWindow: (bytes: num
   const runs: { start: Address; end: Address }[] = [];
   for (let base = range.start; base < range.end; base += WINDOW) {
     const length = Math.min(WINDOW, range.end - base);
-    vm.memory.readInto(base, window.subarray(0, length));
+    vm.memory.scanning.readInto(base, window.subarray(0, length));
     onWindow(length);
     for (let at = 0; at < length; at += PAGE) {
       const end = Math.min(length, at + PAGE);
@@ -155,17 +156,26 @@ export function fullSymbolTables({ image }: Vm): Map<string, ElfSymbols> {
   return tables;
 }
 
+/** What a snapshot of this image carries beyond its memory. */
+export function extrasOf(vm: Vm): SnapshotExtras {
+  const { image } = vm;
+  // That problem is not stored, since the note about the capture already says that the JVM was not paused.
+  const problems = image.problems.filter(({ kind }) => kind !== NOT_PAUSED);
+  return { symbols: fullSymbolTables(vm), problems, capture: image.snapshot?.capture, redacted: image.redacted };
+}
+
 /** Writes a self-contained core that holds what analysis needs of an image, and gives its size. */
 export function writeSnapshot(vm: Vm, output: OutputOptions, task: Task): number {
   reportImageProblems(vm, task);
-  // That problem is not stored, since the note about the capture already says that the JVM was not paused.
-  const problems = vm.image.problems.filter(({ kind }) => kind !== NOT_PAUSED);
-  return writeWithExtras(
-    vm,
-    { symbols: fullSymbolTables(vm), problems, capture: vm.image.snapshot?.capture },
-    output,
-    task,
-  );
+  return writeWithExtras(vm, extrasOf(vm), output, task);
+}
+
+export interface Rewriting {
+  readonly create?: typeof createAtomically;
+  /** Every other byte is written as zero. */
+  readonly kept?: Pick<ByteMask, 'apply'>;
+  /** In place of the image's own. */
+  readonly notes?: readonly Note[];
 }
 
 export function writeWithExtras(
@@ -173,14 +183,14 @@ export function writeWithExtras(
   extras: SnapshotExtras,
   output: OutputOptions,
   task: Task,
-  create?: typeof createAtomically,
+  { create, kept, notes = vm.image.core.notes }: Rewriting = {},
 ): number {
   const { core } = vm.image;
   const { pieces, stored } = plan(vm, task);
   const head = encodeCoreHead(
     core.cpu,
     [
-      ...core.notes.filter((note) => ['CORE', 'LINUX'].includes(note.owner) || isActivityNote(note)),
+      ...notes.filter((note) => ['CORE', 'LINUX'].includes(note.owner) || isActivityNote(note)),
       ...encodeSnapshotNotes(extras),
     ],
     pieces,
@@ -193,7 +203,8 @@ export function writeWithExtras(
     for (const { start, end } of stored) {
       for (let address = start; address < end; address += WINDOW) {
         const bytes = window.subarray(0, Math.min(WINDOW, end - address));
-        vm.memory.readInto(address, bytes);
+        vm.memory.scanning.readInto(address, bytes);
+        kept?.apply(address, bytes);
         write(bytes);
         done += bytes.length;
         task.progress('Writing the snapshot', done, total);

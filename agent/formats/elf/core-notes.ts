@@ -11,7 +11,7 @@ export const NT_PRPSINFO = 3;
 export const NT_AUXV = 6;
 export const NT_X86_XSTATE = 0x202;
 export const NT_ARM_SVE = 0x405;
-const NT_SIGINFO = 0x53494749;
+export const NT_SIGINFO = 0x53494749;
 export const NT_FILE = 0x46494c45;
 
 /** What the notes need to know of a CPU. */

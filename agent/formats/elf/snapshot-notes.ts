@@ -6,8 +6,10 @@ import type { Problem } from '../../base/task.js';
 import { wordAt } from '../../io/byte-source.js';
 import type { Note } from './elf.js';
 import { ElfSymbols } from './elf-symbols.js';
+import { decodeRedactedMemory, encodeRedactedMemory, type RedactedMemory } from './redaction-note.js';
 
-const SNAPSHOT_VERSION = 2;
+/** Only a redacted snapshot has the later version. A release that cannot know its zeros from true ones then refuses it. */
+const VERSION = { whole: 2, redacted: 3 } as const;
 export const OWNER = 'COLDSPOT';
 /** Far from the types that readelf and gdb know, some of which they take from any owner. */
 export const NOTE = {
@@ -17,6 +19,7 @@ export const NOTE = {
   capture: 0x43530004,
   resident: 0x43530005,
   activity: 0x43530006,
+  redaction: 0x43530007,
 } as const;
 const SYMBOLS_HEADER = 8;
 
@@ -48,6 +51,7 @@ export interface SnapshotExtras {
   readonly symbols: ReadonlyMap<string, ElfSymbols>;
   /** What was already wrong with the image that this one was made from. */
   readonly problems: readonly Problem[];
+  readonly redacted?: RedactedMemory;
 }
 
 const u32 = (...values: number[]): Buffer => Buffer.from(Uint32Array.from(values).buffer);
@@ -75,9 +79,10 @@ function decodeCapture(capture: Buffer, sizes: Buffer = Buffer.alloc(0)): Captur
   };
 }
 
-export function encodeSnapshotNotes({ symbols, problems, capture }: SnapshotExtras): Note[] {
+export function encodeSnapshotNotes({ symbols, problems, capture, redacted }: SnapshotExtras): Note[] {
   return [
-    { owner: OWNER, type: NOTE.version, data: u32(SNAPSHOT_VERSION) },
+    { owner: OWNER, type: NOTE.version, data: u32(redacted ? VERSION.redacted : VERSION.whole) },
+    ...(redacted ? [{ owner: OWNER, type: NOTE.redaction, data: encodeRedactedMemory(redacted) }] : []),
     ...(capture ? encodeCapture(capture) : []),
     ...[...symbols].map(([path, { entries, names }]) => ({
       owner: OWNER,
@@ -100,10 +105,10 @@ export function decodeSnapshotNotes(notes: readonly Note[]): SnapshotExtras | un
       .map(({ data }) => data);
   const version = ofType(NOTE.version, 4).at(0)?.readUInt32LE();
   if (version === undefined) return undefined;
-  if (version > SNAPSHOT_VERSION) {
+  if (version > VERSION.redacted) {
     throw new ImageError(
       'unsupported',
-      `this snapshot has format ${version}, and this coldspot reads up to ${SNAPSHOT_VERSION}; upgrade coldspot`,
+      `this snapshot has format ${version}, and this coldspot reads up to ${VERSION.redacted}; upgrade coldspot`,
     );
   }
   const symbols = ofType(NOTE.symbols, SYMBOLS_HEADER).map((data): [string, ElfSymbols] => {
@@ -122,6 +127,7 @@ export function decodeSnapshotNotes(notes: readonly Note[]): SnapshotExtras | un
   return {
     symbols: new Map(symbols),
     problems,
+    redacted: version === VERSION.redacted ? decodeRedactedMemory(ofType(NOTE.redaction, 0)[0]) : undefined,
     capture: capture && decodeCapture(capture, ofType(NOTE.resident, 0).at(0)),
   };
 }

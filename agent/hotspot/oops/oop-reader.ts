@@ -3,6 +3,7 @@
 
 import { type Address, alignUp, hex, type Range, rangeAt, WORD } from '../../base/address.js';
 import { ImageError, probe } from '../../base/errors.js';
+import type { Redaction } from '../../base/redaction.js';
 import type { JavaClass, MethodInfo } from '../../java/classes.js';
 import { ObjectReader, type Primitive } from '../../java/object-reader.js';
 import type { AddressSpace } from '../../process/address-space.js';
@@ -20,6 +21,7 @@ import type { ReferenceReader } from './references.js';
 export class OopReader extends ObjectReader {
   readonly memory: AddressSpace;
   readonly layout: ObjectLayout;
+  readonly redaction: Redaction | undefined;
   private readonly byNarrowKlass = new Map<number, JavaClass>();
 
   constructor(
@@ -30,6 +32,7 @@ export class OopReader extends ObjectReader {
     super();
     this.memory = vm.memory;
     this.layout = objectLayout(vm);
+    this.redaction = vm.image.redacted?.redaction;
   }
 
   get javaVersion(): number {
@@ -136,11 +139,11 @@ export class OopReader extends ObjectReader {
     return this.references.inHeap(object + offset);
   }
 
-  primitiveIn(object: Address, offset: number, signature: string): Primitive {
+  storedPrimitive(object: Address, offset: number, signature: string): Primitive {
     return this.primitiveAt(object + offset, signature);
   }
 
-  arrayBytes(array: Address, start: number, length: number): Buffer {
+  protected storedBytes(array: Address, start: number, length: number): Buffer {
     return this.memory.bytes(array + this.classOf(array).baseSize + start, length);
   }
 

@@ -9,7 +9,7 @@ function stringsOf(vm: Vm, array: string, count: string): string[] {
   const first = statics.pointer(array);
   return Array.from(
     { length: bounded(statics.number(count), 'type database entries') },
-    (_, index) => vm.memory.cStringAt(first + WORD * index) ?? '',
+    (_, index) => vm.memory.contentStringAt(first + WORD * index) ?? '',
   );
 }
 
@@ -17,5 +17,5 @@ function stringsOf(vm: Vm, array: string, count: string): string[] {
 export const vmArguments = (vm: Vm): [string, string][] => [
   ...stringsOf(vm, '_jvm_flags_array', '_num_jvm_flags').map((flag): [string, string] => ['jvm_flags', flag]),
   ...stringsOf(vm, '_jvm_args_array', '_num_jvm_args').map((argument): [string, string] => ['jvm_args', argument]),
-  ['java_command', vm.statics('Arguments').cString('_java_command') ?? ''],
+  ['java_command', vm.memory.contentStringAt(vm.statics('Arguments').addressOf('_java_command')) ?? ''],
 ];

@@ -13,6 +13,9 @@ interface CounterPlace {
   readonly isLong: boolean;
 }
 
+/** The other texts have the arguments and properties. */
+const VM_TEXT = /^sun\.gc\./;
+
 const NOT_KEPT = 'this JVM kept no counters, because of -XX:-UsePerfData';
 const LEFT_OUT = 'this core lacks their shared file; use a snapshot, or -XX:+PerfDisableSharedMem';
 
@@ -49,12 +52,14 @@ export const counterPlaces = resolver((vm): Map<string, CounterPlace> => {
 });
 
 /** The counters that jstat reads, by name. */
-export const perfCounters = resolver(
-  (vm): Map<string, bigint | string> =>
-    new Map(
-      Array.from(counterPlaces(vm), ([name, { address, isLong }]) => [
-        name,
-        isLong ? vm.memory.i64(address) : vm.memory.cString(address),
-      ]),
-    ),
-);
+export const perfCounters = resolver((vm): Map<string, bigint | string> => {
+  const { memory } = vm;
+  const textOf = (name: string, address: Address): string =>
+    VM_TEXT.test(name) ? memory.cString(address) : memory.contentString(address);
+  return new Map(
+    Array.from(counterPlaces(vm), ([name, { address, isLong }]) => [
+      name,
+      isLong ? memory.i64(address) : textOf(name, address),
+    ]),
+  );
+});

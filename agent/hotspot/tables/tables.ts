@@ -1,6 +1,7 @@
 // Lists all the VM's hash tables under their names, for the `tables` and `interned` commands.
 
 import type { Address } from '../../base/address.js';
+import { redactedError } from '../../base/redaction.js';
 import type { Task } from '../../base/task.js';
 import { encodeName } from '../../formats/classfile/modified-utf8.js';
 import { NotInUse } from '../../typedb/fact.js';
@@ -38,7 +39,10 @@ function inUse<T>(title: string, task: Task, read: () => T): T | undefined {
 export const stringTables = partialResolver((vm, task): KnownTable[] =>
   Object.entries({ shared: sharedStringTable, runtime: runtimeStringTable }).flatMap(([name, known]) => {
     const title = `${name} string table`;
-    const layout = inUse(title, task, () => known(vm));
+    const layout = inUse(title, task, () => {
+      if (vm.image.redacted) throw redactedError('the text of strings');
+      return known(vm);
+    });
     return layout
       ? { name: `${name}-strings`, holds: 'strings', table: new HashTable(name, title, layout, stringKeys(vm)) }
       : [];

@@ -5,8 +5,6 @@ import { bounded, ImageError } from '../../base/errors.js';
 import { chain, type Instance, ring } from '../instance.js';
 import { type Entry, map, type Renderer, type Renderers } from '../renderer.js';
 
-/** The hashes that mark ConcurrentHashMap's special nodes. */
-const NODE = { moved: -1, tree: -2 } as const;
 /** A red-black tree of 2^31 entries is no deeper. */
 const DEEPEST_TREE = 64;
 
@@ -42,10 +40,11 @@ function* hashedFromEnd(self: Instance): Generator<Entry> {
 
 function* concurrentBin(self: Instance, table: ReturnType<Instance['array']>, bin: number): Generator<Entry> {
   const first = self.at(table.at(bin));
-  const hash = first?.number('hash') ?? 0;
-  if (!first || hash >= 0) yield* chained(first, 'next');
-  else if (hash === NODE.tree) yield* chained(first.optional('first'), 'next');
-  else if (hash === NODE.moved) {
+  // The special nodes are told by their fields, since redaction keeps no hash.
+  if (first?.has('first')) yield* chained(first.optional('first'), 'next');
+  else if (!first?.has('nextTable')) {
+    if (first?.reference('key') !== 0) yield* chained(first, 'next');
+  } else {
     // The map is doubling, and this bin has been split in two.
     const grown = first.array('nextTable');
     if (grown.length < 2 * table.length)

@@ -31,7 +31,7 @@ export class Checked {
   number(field: string): number {
     if (!this.holdsReference(field)) return this.self.number(field);
     const { self } = this.object(field);
-    if (ATOMIC_NUMBERS.some((name) => self.type.extends(name))) return self.number('value');
+    if (ATOMIC_NUMBERS.some((name) => self.type.extends(name))) return self.boxedNumber('value');
     throw this.unknown(`${field} is no number`);
   }
 

@@ -16,7 +16,7 @@ const isOfDbcp = (pool: Checked, factory: string): boolean =>
 function borrowedAt(entry: Checked): number {
   if (entry.has('lastBorrowTime')) return entry.number('lastBorrowTime');
   const instant = entry.object('lastBorrowInstant');
-  return 1000 * instant.number('seconds') + instant.number('nanos') / NANOS_PER_MS;
+  return 1000 * instant.self.boxedNumber('seconds') + instant.self.boxedNumber('nanos') / NANOS_PER_MS;
 }
 
 const loanOf = (entry: Checked): Loan => ({

@@ -2,6 +2,7 @@
 
 import type { Address } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
+import { orRedacted } from '../../base/redaction.js';
 import { Instance, NoValue } from '../instance.js';
 import { MissingField, type ObjectReader } from '../object-reader.js';
 import type { Contents, PlainValue } from '../renderer.js';
@@ -52,7 +53,10 @@ class Display {
 
   /** `collections` is how many collections the object is nested in, and `depth` how many objects of any kind. */
   valueOf(object: Address, collections: number, depth: number): PlainValue {
-    if (object === 0) return null;
+    return object === 0 ? null : orRedacted(() => this.readValue(object, collections, depth));
+  }
+
+  private readValue(object: Address, collections: number, depth: number): PlainValue {
     const { objects } = this;
     const self = new Instance(objects, object);
     if (self.type.internalName === 'java/lang/String') {

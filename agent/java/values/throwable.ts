@@ -2,6 +2,7 @@
 
 import type { Address } from '../../base/address.js';
 import { bounded } from '../../base/errors.js';
+import { orRedacted, REDACTED } from '../../base/redaction.js';
 import { Instance } from '../instance.js';
 import type { ObjectReader } from '../object-reader.js';
 import { throwableTitle } from './language.js';
@@ -91,7 +92,8 @@ class Trace {
   add(throwable: Instance, caption: string = '', indent: string = '', enclosing: readonly string[] = []): void {
     const { objects, address } = throwable;
     const title = throwableTitle(throwable, (message) => {
-      const { text, length } = objects.string(message, LONGEST_MESSAGE);
+      const read = orRedacted(() => objects.string(message, LONGEST_MESSAGE));
+      const { text, length } = read === REDACTED ? { text: read, length: 0 } : read;
       return text.length < length ? `${text}…` : text;
     });
     if (this.seen.has(address) || this.seen.size === MOST_EXCEPTIONS) {

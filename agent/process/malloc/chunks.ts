@@ -86,7 +86,7 @@ export function walkMallocHeap({ memory }: Image, arena: Arena, heap: MallocHeap
       base = chunk;
       // After a large chunk the next is likely to be large too.
       limit = Math.min(heap.end, base + (previousSize > PAGE ? CHUNK.data : WINDOW));
-      memory.readInto(base, bytes.subarray(0, limit - base));
+      memory.scanning.readInto(base, bytes.subarray(0, limit - base));
     }
     const at = (chunk - base + CHUNK.size) >>> 2;
     const size = words[at] - (words[at] & (CHUNK_FLAG.all - 1)) + words[at + 1] * 2 ** 32;
@@ -105,12 +105,12 @@ export function walkMallocHeap({ memory }: Image, arena: Arena, heap: MallocHeap
     if (isTop || isLast) return;
     previous = isGap ? undefined : chunk;
     previousSize = size;
-    chunk = isGap ? chunkAfterGap(memory, arena, heap, chunk + 2 * CHUNK.data) : chunk + size;
+    chunk = isGap ? chunkAfterGap(memory.scanning, arena, heap, chunk + 2 * CHUNK.data) : chunk + size;
   }
 }
 
 /** The large chunks that have mappings of their own. Nothing lists them, so the pages of these ranges are searched. */
-export function mmappedChunks({ memory, layout }: Image, ranges: readonly Range[]): Range[] {
+export function mmappedChunks({ memory: { scanning: memory }, layout }: Image, ranges: readonly Range[]): Range[] {
   const chunks: Range[] = [];
   for (const { start, end } of ranges) {
     for (let page = alignUp(layout.nextPresent(start), PAGE); page < end; ) {

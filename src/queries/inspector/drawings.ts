@@ -7,6 +7,7 @@ import { cardsBySpace } from '../../../agent/analysis/vm/cards/counts.js';
 import { describePointer } from '../../../agent/analysis/vm/whatis/whatis.js';
 import { hex, parseAddress, sizeOf, WORD } from '../../../agent/base/address.js';
 import { badInput, forHint } from '../../../agent/base/errors.js';
+import { REDACTED } from '../../../agent/base/redaction.js';
 import { cardTableOf } from '../../../agent/hotspot/gc/cards/card-table.js';
 import { CLEAN_CARD } from '../../../agent/hotspot/gc/cards/layout.js';
 import { heapOf } from '../../../agent/hotspot/gc/heap.js';
@@ -140,7 +141,8 @@ export const words = defineQuery({
       columns: ['address', 'word', 'text', 'points to'],
       ...indexedRows(WORDS_IN_VIEW, (index) => {
         const address = first + WORD * index;
-        const bytes = forHint(() => vm.memory.bytes(address, WORD));
+        const bytes = forHint(() => vm.memory.scanning.bytes(address, WORD));
+        if (bytes && vm.image.redacted && !bytes.some(Boolean)) return { address: hex(address), 'points to': REDACTED };
         if (!bytes)
           return {
             address: hex(Math.max(0, address)),

@@ -6,10 +6,12 @@ import { badInput } from '../../../agent/base/errors.js';
 import { type Capture, captureProcess } from '../../../agent/capture/capture.js';
 import { onlyJvm } from '../../../agent/capture/process/jvm-list.js';
 import { captureSeries } from '../../../agent/capture/series.js';
+import { redactImage, whatStays } from '../../../agent/export/redact/redact.js';
 import { writeSnapshot } from '../../../agent/export/snapshot/write-snapshot.js';
 import { checkOutput } from '../../../agent/io/output-file.js';
 import { OUTPUT_PARAMETERS, outputOf, PAUSE_PARAMETERS, parseSeconds, pauseOptions } from '../arguments.js';
 import { type AnswerOf, defineQuery, sumOf } from '../query.js';
+import { REDACT_PARAMETERS, redactOptions } from './redact.js';
 
 const KINDS = {
   file: 'text',
@@ -73,6 +75,7 @@ export const snapshot = defineQuery({
   parameters: {
     ...OUTPUT_PARAMETERS,
     ...OF_A_PROCESS,
+    ...REDACT_PARAMETERS,
     full: { type: 'boolean', describe: 'keep the parts of the heap that hold no objects' },
   },
   kinds: KINDS,
@@ -83,28 +86,33 @@ export const snapshot = defineQuery({
     const { target, open, task } = context;
     const { output: path, count, every, sample, full, when } = args;
     const output = outputOf(context, args);
+    const redact = redactOptions(args);
+    const stillHas = redact && whatStays('snapshot', redact);
     if (target !== '' && !isProcess(target)) {
       const misplaced = Object.entries(args).find(([name, value]) => name in OF_A_PROCESS && value !== undefined);
       if (misplaced) throw badInput(`--${misplaced[0]} is for a running JVM, and ${target} is not a process id`);
       checkOutput(output, target);
       const vm = vmOf(open(target));
-      const summary = { file: path, bytes: writeSnapshot(vm, output, task), sourceBytes: vm.image.core.source.size };
+      const bytes = redact ? redactImage(vm, output, task, redact) : writeSnapshot(vm, output, task);
+      const summary = { file: path, bytes, sourceBytes: vm.image.core.source.size, stillHas };
       return { summary, columns: [], rows: [] };
     }
     const options = {
       ...pauseOptions(args),
       full,
+      redact,
       when: when?.split(/,|\s+or\s+/i),
       sampleSeconds: sample === undefined ? undefined : parseSeconds('sample', sample),
     };
     const pid = target === '' ? onlyJvm() : Number(target);
     if (count === undefined && every === undefined) {
       const capture = captureProcess(pid, output, task, options);
-      return { summary: { file: path, pid, ...withRoundedPauses(capture) }, columns: [], rows: [] };
+      return { summary: { file: path, pid, ...withRoundedPauses(capture), stillHas }, columns: [], rows: [] };
     }
     if (count === undefined || (every === undefined && when === undefined && count > 1))
       throw badInput('a series needs both --count N and --every SECONDS');
     const everySeconds = parseSeconds('every', every ?? `${count > 1 ? SECONDS_BETWEEN_TRIGGERS : 0}`);
-    return seriesAnswer(captureSeries(pid, output, task, { ...options, count, everySeconds }));
+    const answer = seriesAnswer(captureSeries(pid, output, task, { ...options, count, everySeconds }));
+    return { ...answer, summary: { ...answer.summary, stillHas } };
   },
 });

@@ -1,6 +1,7 @@
 // The `mem` command: raw words of memory.
 
 import { hex, PAGE, WORD } from '../../../agent/base/address.js';
+import { REDACTED } from '../../../agent/base/redaction.js';
 import { ADDRESS, mappedAddress, parseSize } from '../arguments.js';
 import type { RowOf } from '../columns.js';
 import { defineQuery } from '../query.js';
@@ -32,13 +33,16 @@ export const mem = defineQuery({
           task.report({ kind: 'unmapped', message: `the mapping ends at ${hex(address)}`, address });
           return;
         }
-        const bytes = vm.memory.bytes(address, Math.min(WORD, length - offset));
-        yield {
-          address: hex(address),
-          bytes: bytes.toString('hex'),
-          word: bytes.length === WORD ? hex(bytes.readBigUInt64LE()) : null,
-          text: bytes.toString('latin1').replace(/[^ -~]/g, '.'),
-        };
+        const bytes = vm.memory.scanning.bytes(address, Math.min(WORD, length - offset));
+        const isLost = vm.image.redacted !== undefined && !bytes.some(Boolean);
+        yield isLost
+          ? { address: hex(address), bytes: REDACTED, word: null, text: '' }
+          : {
+              address: hex(address),
+              bytes: bytes.toString('hex'),
+              word: bytes.length === WORD ? hex(bytes.readBigUInt64LE()) : null,
+              text: bytes.toString('latin1').replace(/[^ -~]/g, '.'),
+            };
       }
     }
     return { summary: { address: hex(start), length }, columns: ['address', 'bytes', 'text', 'word'], rows: rows() };

@@ -2,6 +2,7 @@
 
 import { classesNamed, objectAddress } from '../../../agent/analysis/heap/look-up.js';
 import { type Address, hex } from '../../../agent/base/address.js';
+import { orRedacted, REDACTED } from '../../../agent/base/redaction.js';
 import { isReferenceSignature, typeName } from '../../../agent/formats/classfile/class-names.js';
 import type { JavaClass, JavaField } from '../../../agent/java/classes.js';
 import type { ObjectReader } from '../../../agent/java/object-reader.js';
@@ -46,7 +47,8 @@ function attemptCells(
   read: () => FieldRow,
 ): FieldRow | undefined {
   try {
-    return read();
+    const cells = orRedacted(read);
+    return cells === REDACTED ? { value: REDACTED, redacted: true } : cells;
   } catch (error) {
     const value = heap.explainFailedRead(holder, error, task);
     if (value) return { value, stale: true };

@@ -14,6 +14,8 @@ import { type Context, defineQuery, type Summary } from '../query.js';
 import { checkOrder } from '../snapshots-and-diffs/diff.js';
 import { type LiveOptions, liveLines, parsePid, SECONDS_BETWEEN, triageProcess } from './first-minute.js';
 import { reportPage } from './report.js';
+import type { Subject } from './subject.js';
+import { ticketLines } from './ticket.js';
 import { notCheckedLines, verdictOf } from './verdict.js';
 
 /** The text aims to fit a terminal of 24 lines by 80 columns, with room for the prompt. */
@@ -76,11 +78,8 @@ const OF_A_PROCESS = {
   },
 } as const;
 
-/** What was examined: the paths that open the images, and their names for the user. */
-interface Examined {
-  readonly result: Triage;
-  readonly paths: readonly string[];
-  readonly names: readonly string[];
+/** What was examined, and what that adds to the answer. */
+interface Examined extends Subject {
   readonly summary?: Summary;
   readonly lines?: readonly string[];
 }
@@ -130,7 +129,7 @@ export const triageQuery = defineQuery({
     },
     'with-contents': {
       type: 'boolean',
-      describe: 'let the report have string contents, arguments, properties and the environment',
+      describe: 'let the report or the Markdown have string contents, arguments, properties and the environment',
     },
     force: OUTPUT_PARAMETERS.force,
     pid: {
@@ -151,8 +150,9 @@ export const triageQuery = defineQuery({
       throw badInput('give either an image, or --pid PID for a running JVM; "coldspot ps" lists those');
     const misplaced = Object.entries(args).find(([name, value]) => name in OF_A_PROCESS && value !== undefined);
     if (misplaced && pid === undefined) throw badInput(`--${misplaced[0]} goes with --pid PID`);
-    if (html === undefined && (withContents || (force && output === undefined)))
-      throw badInput('--with-contents and --force go with --html FILE');
+    if (html === undefined && force && output === undefined) throw badInput('--force goes with --html FILE');
+    if (html === undefined && withContents && !context.wantsWholeValues)
+      throw badInput('--with-contents goes with --html FILE or --format markdown');
     if (html !== undefined && quick) throw badInput('the report needs a walk of the heap; leave out --quick');
     if (html !== undefined && output !== undefined && resolve(html) === resolve(output))
       throw badInput('--html and -o name the same file; give two names');
@@ -168,8 +168,10 @@ export const triageQuery = defineQuery({
             output: output === undefined ? undefined : outputOf(context, { ...args, output }),
             everySeconds: parseSeconds('every', every ?? `${SECONDS_BETWEEN}`),
           });
+    const subject = { result, paths, names };
+    const examined = context.withTarget(paths[paths.length - 1]);
     if (html !== undefined) {
-      const page = reportPage(context.withTarget(paths[paths.length - 1]), result, names, withContents);
+      const page = reportPage(examined, subject, withContents);
       writeOutput({ path: html, force }, { gzip: { level: BEST_GZIP } }, (sink) => sink(Buffer.from(page)));
     }
     const summary = { ...triageSummary(result, task), html, ...more.summary };
@@ -177,6 +179,7 @@ export const triageQuery = defineQuery({
       summary,
       columns: ['severity', 'kind', 'finding', 'next'],
       rows: result.findings.map((each) => findingRow(each, names)),
+      markdown: (rows) => ticketLines(examined, subject, [...rows].length, withContents),
       text: (rows) => [
         ...textOf(result, rows, all, verdictOf(result, task.problems.length > 0)),
         ...(more.lines ?? []),

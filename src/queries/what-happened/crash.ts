@@ -3,6 +3,7 @@
 import { crashOf, crashStack } from '../../../agent/analysis/vm/crash/crash.js';
 import { describeRegisters } from '../../../agent/analysis/vm/crash/registers.js';
 import { hex } from '../../../agent/base/address.js';
+import { REDACTED } from '../../../agent/base/redaction.js';
 import { Task } from '../../../agent/base/task.js';
 import { heapOf } from '../../../agent/hotspot/gc/heap.js';
 import { hasHeap } from '../../../agent/hotspot/gc/layout.js';
@@ -19,7 +20,7 @@ import { stackLines } from './stack-lines.js';
 export type RegisterRow = { name: string; value: string; target?: string };
 
 export const registerLine = ({ name, value, target = '' }: RegisterRow): string =>
-  `  ${name.padEnd(4)}${paddedAddress(value)}  ${target}`.trimEnd();
+  `  ${name.padEnd(4)}${value === REDACTED ? value : paddedAddress(value)}  ${target}`.trimEnd();
 
 export const crash = defineQuery({
   name: 'crash',
@@ -47,7 +48,7 @@ export const crash = defineQuery({
       found.registers &&
       describeRegisters(vm, found.registers, task).map(({ name, value, target }) => ({
         name,
-        value: `0x${value.toString(16)}`,
+        value: vm.image.redacted && value === 0n ? REDACTED : `0x${value.toString(16)}`,
         target,
       }));
     const operation = task.attempt("the VM's operation", () => vmOperation(vm));

@@ -88,7 +88,10 @@ export const info = defineQuery({
         collector: null,
         ...ofVm(() => ({ ...releaseSummary(vm) })),
         ...ofVm(() => ({ collector: collectorOf(vm).name, generational: collectorOf(vm).generational })),
-        ...ofVm(() => ({ command: vm.statics('Arguments').cString('_java_command'), libjvm: vm.libjvm.path })),
+        ...ofVm(() => ({
+          command: vm.memory.contentStringAt(vm.statics('Arguments').addressOf('_java_command')),
+          libjvm: vm.libjvm.path,
+        })),
         cpu: core.cpu.name,
         pid: core.pid,
         nativeThreads: core.threads.length,

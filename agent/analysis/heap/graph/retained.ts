@@ -77,6 +77,30 @@ export class Retention {
     return children.subarray(0, count);
   }
 
+  /** Gives a function that visits what a node immediately dominates. It is quicker than `childrenOf` for very many nodes. */
+  childVisitor(): (parent: number, visit: (child: number) => void) => void {
+    const { graph } = this;
+    const nodes = this.columns.sharedNodes.all;
+    // For each dominator, a linked list of the indexes of its shared children, each plus one.
+    const first = new Int32Array(graph.root + 1);
+    const next = new Int32Array(nodes.length);
+    for (const [index, dominator] of this.columns.sharedDominators.all.entries()) {
+      if (dominator < 0 || nodes[index] === graph.root) continue;
+      next[index] = first[dominator];
+      first[dominator] = index + 1;
+    }
+    const isVisited = new Uint8Array(graph.root + 1);
+    return (parent, visit) => {
+      for (const node of graph.targetsOf(parent)) {
+        // An array can hold one object twice.
+        if (isVisited[node] || graph.paths.before(node) !== parent || this.sharedIndexOf(node) >= 0) continue;
+        isVisited[node] = 1;
+        visit(node);
+      }
+      for (let link = first[parent]; link > 0; link = next[link - 1]) visit(nodes[link - 1]);
+    };
+  }
+
   /** A node that one immediately dominates, and that retains at least so much. It spares the sorting of a large array's children. */
   childRetaining(parent: number, least: number): number | undefined {
     const isWanted = (node: number): boolean => this.bytesOf(node) >= least && this.dominatorOf(node) === parent;

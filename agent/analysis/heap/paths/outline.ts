@@ -4,7 +4,7 @@
 import type { Address } from '../../../base/address.js';
 import { grouped } from '../../../base/figures.js';
 import type { Task } from '../../../base/task.js';
-import { typeName } from '../../../formats/classfile/class-names.js';
+import { sourceName, typeName } from '../../../formats/classfile/class-names.js';
 import type { HeapSource } from '../../../java/heap-source.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
 import { type Retention, retentionOf } from '../graph/retained.js';
@@ -45,40 +45,79 @@ export const classNameAt = (graph: ObjectGraph, node: number): string => {
 export interface Outline {
   readonly name: string;
   readonly bytes: number;
-  /** Of the object, or of the largest of a group. Absent for the whole heap. */
+  /** Of the object, or of one of a group. Absent for the whole heap. */
   readonly address?: Address;
   readonly children: Outline[];
 }
 
-const OUTLINE = { leastShare: 0.001, deepest: 12, mostOpened: 400, mostChildren: 30 } as const;
+const OUTLINE = { leastShare: 0.001, deepest: 12, mostOpened: 400, mostChildren: 30, mostMembers: 100_000 } as const;
+
+/** The objects of one part. Of a very large group only the first are listed, and they stand for all. */
+interface Members {
+  readonly nodes: number[];
+  count: number;
+  bytes: number;
+  /** What the listed ones retain. */
+  listedBytes: number;
+}
+
+/** What some objects dominate, by class. A large child of a single object is a part by itself. */
+function partsBelow(
+  retention: Retention,
+  visitChildren: ReturnType<Retention['childVisitor']>,
+  { nodes }: Members,
+  least: number,
+): Members[] {
+  const { graph } = retention;
+  const isGroup = nodes.length > 1;
+  const parts = new Map<number | string, Members>();
+  const pending = [...nodes];
+  const add = (child: number): void => {
+    // By name, since each of many leaked loaders has its own copy of a class.
+    const { internalName } = graph.typeOf(child);
+    // The further links of a chain, such as the nodes in one bin of a map, belong to the group itself.
+    if (isGroup && internalName === graph.typeOf(nodes[0]).internalName) return void pending.push(child);
+    const bytes = retention.bytesOf(child);
+    const key = !isGroup && bytes >= least ? child : internalName;
+    const part = parts.get(key) ?? { nodes: [], count: 0, bytes: 0, listedBytes: 0 };
+    parts.set(key, part);
+    part.bytes += bytes;
+    if (part.count++ >= OUTLINE.mostMembers) return;
+    part.nodes.push(child);
+    part.listedBytes += bytes;
+  };
+  for (let node = pending.pop(); node !== undefined; node = pending.pop()) visitChildren(node, add);
+  return [...parts.values()].sort((a, b) => b.bytes - a.bytes || a.nodes[0] - b.nodes[0]);
+}
 
 /** Builds the outline by expanding the largest part again and again, up to a limit. */
 export function outlineOf(heap: HeapSource, task: Task): Outline {
   const retention = retentionOf(heap, task);
   const { graph } = retention;
+  const visitChildren = retention.childVisitor();
   const whole: Outline = { name: 'live heap', bytes: retention.bytesOf(graph.root), children: [] };
   const least = whole.bytes * OUTLINE.leastShare;
-  const nameOf = (parent: number, { node, count }: Share): string => {
-    if (count > 1) return `${grouped(count)} × ${classNameAt(graph, node)}`;
-    const own = objectName(graph, node, task) ?? classNameAt(graph, node);
+  const nameOf = ({ nodes: [node], count }: Members, scale: number): string => {
+    if (count > 1 || scale > 1)
+      return `${scale > 1 ? 'about ' : ''}${grouped(Math.round(scale * count))} × ${sourceName(classNameAt(graph, node))}`;
+    const own = objectName(graph, node, task) ?? sourceName(classNameAt(graph, node));
+    const parent = retention.dominatorOf(node);
     const isField = parent !== graph.root && graph.paths.before(node) === parent && !graph.typeOf(parent).isArray;
     return isField ? `${graph.edgeName(parent, node).replace(/^static .*\./, '')}: ${own}` : own;
   };
-  const pending = [{ part: whole, node: graph.root, depth: 0 }];
+  const pending = [
+    { part: whole, members: { nodes: [graph.root], count: 1, bytes: whole.bytes, listedBytes: whole.bytes }, depth: 0 },
+  ];
   for (let opened = 0; opened < OUTLINE.mostOpened; opened++) {
     const next = pending.sort((a, b) => a.part.bytes - b.part.bytes).pop();
     if (!next) break;
-    for (const share of sharesOf(retention, next.node, least).slice(0, OUTLINE.mostChildren)) {
-      if (share.bytes < least) break;
-      const part = {
-        name: nameOf(next.node, share),
-        bytes: share.bytes,
-        address: graph.addressOf(share.node),
-        children: [],
-      };
+    const scale = next.part.bytes / next.members.listedBytes;
+    for (const members of partsBelow(retention, visitChildren, next.members, least).slice(0, OUTLINE.mostChildren)) {
+      const bytes = Math.round(scale * members.bytes);
+      if (bytes < least) break;
+      const part = { name: nameOf(members, scale), bytes, address: graph.addressOf(members.nodes[0]), children: [] };
       next.part.children.push(part);
-      if (share.count === 1 && next.depth < OUTLINE.deepest)
-        pending.push({ part, node: share.node, depth: next.depth + 1 });
+      if (next.depth < OUTLINE.deepest) pending.push({ part, members, depth: next.depth + 1 });
     }
   }
   return whole;

@@ -2,6 +2,7 @@
 // finalization.
 
 import { type Address, alignUp } from '../../../base/address.js';
+import { refuseIfRedacted } from '../../../base/redaction.js';
 import type { Task } from '../../../base/task.js';
 import { alongPaths } from '../../../graph/along-paths.js';
 import { UNREACHED } from '../../../graph/graph.js';
@@ -123,6 +124,7 @@ function tallyFinalizable(graph: ObjectGraph, tally: Tally): void {
 
 /** Among live objects, largest first. The findings that sum up the smallest of each kind come last. */
 export function wasteOf(heap: HeapSource, task: Task): Waste[] {
+  refuseIfRedacted(heap.objects(task).redaction, 'duplicates and unused room cannot be told');
   const graph = objectGraph(heap, task);
   const { previous, strengths } = graph;
   const isInUse = (node: number): boolean => previous[node] !== UNREACHED && strengths[node] !== FINALIZER;

@@ -6,6 +6,7 @@ import { diffImages, type SectionName } from '../../diff/diff.js';
 import { retentionOf } from '../../heap/graph/retained.js';
 import { isDump, type JavaImage, javaHeapOf } from '../../image.js';
 import { quickThreadsOf } from '../../image-threads.js';
+import { bufferUse, directBufferBytes, UNREACHABLE } from '../../memory/buffers.js';
 import { findingIf } from '../findings.js';
 import { cannotCheck, type Rule, severityOf, type TriageInput } from '../rule.js';
 import { subjectsOfHolder } from './heap-holder.js';
@@ -79,10 +80,21 @@ export const OTHER_GROWTH: Rule = {
       .sort((a, b) => Number(b.delta) - Number(a.delta))
       .slice(0, 1)
       .flatMap(({ name, delta, after }) =>
-        findingIf(severityOf(Number(delta), NATIVE), 'native-growth', () => ({
-          figures: { category: name, growth: Number(delta), after: Number(after) },
-          next: diffOf('footprint'),
-        })),
+        findingIf(severityOf(Number(delta), NATIVE), 'native-growth', () => {
+          const [before, now] = images.map((each) => directBufferBytes(each, task));
+          const isOfBuffers = name === 'malloc' && now - before > Number(delta) / 2;
+          const owner = isOfBuffers ? bufferUse(image, task).find(({ kind }) => kind === 'direct')?.owner : undefined;
+          return {
+            figures: {
+              category: name,
+              growth: Number(delta),
+              after: Number(after),
+              buffers: isOfBuffers ? now - before : undefined,
+            },
+            cause: { holder: owner === UNREACHABLE ? undefined : owner },
+            next: diffOf('footprint'),
+          };
+        }),
       );
     return [...memory, ...loaders, ...threads];
   },

@@ -76,7 +76,8 @@ export function faultBeneathHandler(
 export const isJniFatalError = ({ place }: MachineEntry): boolean => FATAL_ERROR.test(place.function ?? '');
 
 function printableAt({ memory, image }: Vm, address: Address | undefined): string | undefined {
-  const text = address !== undefined && image.isMapped(address) ? probe(() => memory.cString(address)) : undefined;
+  const text =
+    address !== undefined && image.isMapped(address) ? probe(() => memory.contentString(address)) : undefined;
   return text && text.length < LONGEST_MESSAGE && /^[^\p{Cc}\ufffd]{4,}\n?$/u.test(text) ? text.trim() : undefined;
 }
 
@@ -87,7 +88,8 @@ function printableAt({ memory, image }: Vm, address: Address | undefined): strin
 export function jniFatalMessage(vm: Vm, { native }: MachineEntry): string | undefined {
   const { memory, image } = vm;
   for (let page = alignUp(native.sp, PAGE); page > native.sp - SEARCHED_STACK; page -= PAGE) {
-    const index = probe(() => memory.bytes(page - PAGE, PAGE + FATAL_PREFIX.length))?.indexOf(FATAL_PREFIX) ?? -1;
+    const index =
+      probe(() => memory.scanning.bytes(page - PAGE, PAGE + FATAL_PREFIX.length))?.indexOf(FATAL_PREFIX) ?? -1;
     const text = index < 0 ? undefined : printableAt(vm, page - PAGE + index + FATAL_PREFIX.length);
     if (text) return text;
   }

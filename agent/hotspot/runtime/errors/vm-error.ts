@@ -50,7 +50,7 @@ function recordedError(vm: Vm): VmError | undefined {
   const object = errorObject(vm);
   const field = (name: (typeof ERROR_FIELDS)[number]): Address =>
     object === undefined ? staticField(vm, name) : object + WORD * ERROR_FIELDS.indexOf(name);
-  const id = object === 0 ? 0 : memory.u32(field('_id'));
+  const id = object === 0 ? 0 : memory.i32(field('_id')) >>> 0;
   if (id === 0) return undefined;
   const [thread, info, context] = (['_thread', '_siginfo', '_context'] as const).map((name) =>
     memory.word(field(name)),
@@ -91,9 +91,16 @@ function searchedError(vm: Vm, stack: Range): VmError | undefined {
     ...vm.libjvm.writableRanges,
     { start: stack.start, end: Math.min(stack.end, stack.start + LARGEST_SIGNAL_FRAME) },
   ]) {
-    const message = JAVA_HEAP_MESSAGE.exec(
-      probe(() => memory.bytes(range.start, sizeOf(range)).toString('latin1')) ?? '',
-    )?.[1];
+    const match = JAVA_HEAP_MESSAGE.exec(
+      probe(() => memory.scanning.bytes(range.start, sizeOf(range)).toString('latin1')) ?? '',
+    );
+    // It is read again, outside the scan, so that redaction keeps it.
+    const message =
+      match &&
+      memory
+        .bytes(range.start + match.index, match[0].length)
+        .toString('latin1')
+        .slice(-match[1].length);
     if (message) return { kind: 'java heap', message };
   }
   return undefined;

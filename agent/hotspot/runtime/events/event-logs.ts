@@ -26,7 +26,7 @@ const LONGEST_RECORD = 1 << 13;
 const isInLibjvm = (vm: Vm, address: Address): boolean =>
   rangeAt(vm.image.layout.mappings, address)?.path === vm.libjvm.path;
 const isRecord = ({ memory }: Vm, record: Address): boolean =>
-  memory.word(record + RECORD.pointer) === record + RECORD.text;
+  memory.scanning.word(record + RECORD.pointer) === record + RECORD.text;
 
 function ringOf(vm: Vm, log: Address, length: number): Address | undefined {
   const { memory, image } = vm;
@@ -52,7 +52,7 @@ function readLog(vm: Vm, ring: Address): EventLog {
     return {
       seconds: memory.f64(record + RECORD.seconds),
       thread: memory.word(record + RECORD.thread),
-      message: memory.cString(record + RECORD.text).trimEnd(),
+      message: memory.contentString(record + RECORD.text).trimEnd(),
     };
   });
   return { name: memory.cStringAt(ring - nameBeforeRing(vm)) ?? '', events };

@@ -2,6 +2,7 @@
 // code/debugInfo.hpp and runtime/vframe_hp.cpp.
 
 import { type Address, WORD } from '../../../base/address.js';
+import { orRedacted, REDACTED } from '../../../base/redaction.js';
 import { isReferenceSignature, slotsOf } from '../../../formats/classfile/class-names.js';
 import type { JavaClass } from '../../../java/classes.js';
 import type { Primitive } from '../../../java/object-reader.js';
@@ -62,7 +63,7 @@ const interpretedSlot = ({ end }: JavaFrame, slot: number): Address => end - WOR
 function interpretedValue(reader: FrameReader, frame: JavaFrame, { slot, signature }: Variable): LocalValue {
   const address = interpretedSlot(frame, slot + slotsOf(signature) - 1);
   if (isReferenceSignature(signature)) return reference(reader, frame.machine, address, false);
-  return { kind: 'primitive', value: primitiveOf(reader.vm.memory.u64(address), signature) };
+  return { kind: 'primitive', value: primitiveOf(reader.vm.memory.scanning.u64(address), signature) };
 }
 
 class CompiledValues {
@@ -84,9 +85,10 @@ class CompiledValues {
       return isReferenceSignature(signature)
         ? OPTIMISED_OUT
         : { kind: 'primitive', value: primitiveOf(value.bits, signature) };
+    if (this.reader.objects.redaction && !isReferenceSignature(signature)) return LOST;
     const slot = this.reader.slotOf(this.frame, value.location);
     if (slot === undefined) return unknown('it is in a register that was not saved');
-    const { memory } = this.reader.vm;
+    const memory = this.reader.vm.memory.scanning;
     if (value.holds === 'float in double') return { kind: 'primitive', value: Math.fround(memory.f64(slot)) };
     if (value.holds !== 'bits') return reference(this.reader, this.frame, slot, value.holds === 'narrow oop');
     return isReferenceSignature(signature)
@@ -119,13 +121,23 @@ class CompiledValues {
   }
 }
 
+const LOST = unknown('redacted');
+
+function unlessLost(read: () => LocalValue): LocalValue {
+  const value = orRedacted(read);
+  return value === REDACTED ? LOST : value;
+}
+
 /** `this`, the arguments and the locals of a frame. */
 export function localsOf(reader: FrameReader, frame: JavaFrame): Local[] {
   const { method, bci, scope, kind, machine } = frame;
-  const recorded = scope?.locals();
+  // Redaction keeps no primitive of a frame, and only so much of the compiler's records as it has read.
+  const isRedacted = reader.objects.redaction !== undefined;
+  const recorded = orRedacted(() => scope?.locals());
   const compiled = new CompiledValues(reader, machine);
   const valueFor = (variable: Variable): LocalValue => {
     const { slot, signature } = variable;
+    if (recorded === REDACTED || (isRedacted && !isReferenceSignature(signature))) return LOST;
     if (kind === 'interpreted') return interpretedValue(reader, frame, variable);
     if (recorded) return compiled.read(recorded[slot + slotsOf(signature) - 1], signature);
     return method.isNative ? OPTIMISED_OUT : unknown('nothing is recorded for compiled code while it runs');
@@ -133,7 +145,7 @@ export function localsOf(reader: FrameReader, frame: JavaFrame): Local[] {
   const locals = variablesAt(reader.vm, method, bci).map((variable) => ({
     name: variable.name,
     signature: variable.signature,
-    value: valueFor(variable),
+    value: unlessLost(() => valueFor(variable)),
   }));
   const hasOthers =
     bci === undefined && !method.isNative && method.body.number('_max_locals') > argumentKinds(method).length;
