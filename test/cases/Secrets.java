@@ -51,6 +51,21 @@ public class Secrets {
         sink = number + text + code;
     }
 
+    /** It is compiled before it parks, with the number in a register that its callee saves. */
+    static long hot(long number, boolean parks) {
+        long sum = 0;
+        for (int round = 0; round < 3; round++) sum += pause(parks) + number * round;
+        return sum ^ number;
+    }
+
+    static int pause(boolean parks) {
+        for (int round = 0; round < (parks ? 1000 : 1); round++) {
+            LockSupport.unpark(parks ? null : Thread.currentThread());
+            LockSupport.park();
+        }
+        return 1;
+    }
+
     static void compute(long number) {
         long sum = 0;
         for (long round = 0; isRunning; round++) sum += round ^ number;
@@ -91,11 +106,19 @@ public class Secrets {
         for (int index = 0; index < 20_000; index++) sink = account(text, number);
         outsideTheHeap(bytes, number);
         try {
+            Class.forName(text);
+        } catch (ClassNotFoundException e) {
+            // The JVM has made a symbol of the name by now.
+        }
+        try {
             fail(text);
         } catch (IllegalStateException e) {
             kept.add(e);
         }
         for (int index = 0; index < 5; index++) pool.submit(() -> rest(number, (int) number, text));
+        new Thread(() -> {
+            for (int round = 0; round <= 100_000; round++) sink = hot(number, round == 100_000) > 0;
+        }, "compiled").start();
         Runnable resting = () -> rest(number, (int) number, text);
         try {
             for (int index = 0; index < 3; index++) kept.add(Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, resting));

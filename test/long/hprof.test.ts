@@ -25,7 +25,7 @@ function readWithVisualVm(file) {
 describe.runIf(process.env.CI === 'true' || existsSync(VISUALVM_READER))("VisualVM's reader", () => {
   test.each(jdksOf(17))("opens a redacted copy of the JVM's own dump, with the same counts: $name", (jdk) =>
     withJvm(jdk, [], async (jvm) => {
-      await jvm.run('populate', 'threads');
+      await jvm.run('populate', 'threads', 'dirty');
       jvm.jcmd('GC.heap_dump', jvm.path('dump'));
       await ask('redact', jvm.path('dump'), '-o', jvm.path('redacted'));
       const [whole, redacted] = ['dump', 'redacted'].map((name) => readWithVisualVm(jvm.path(name)));

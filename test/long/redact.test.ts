@@ -39,6 +39,19 @@ test.each(sample(collectorCases()))('a snapshot of $title, with a thread that co
   ),
 );
 
+test.each(collectorCases(['CMS'], jdksOf(8)))(
+  '$title keeps its free chunks between objects that are smaller than a block',
+  ({ jdk, flags }) =>
+    withJvm(
+      jdk,
+      [...flags, '-Xmn2m', '-XX:MaxTenuringThreshold=0', '-XX:+ExplicitGCInvokesConcurrent'],
+      async (jvm) => {
+        const core = await (await jvm.run('populate', 'big 200000', 'gc')).core();
+        await expectSameAnswers(core, await redacted(core), [['histo'], ['threads']]);
+      },
+    ),
+);
+
 describe.each(jdksOf(8, 17, 25))('on $name', (jdk) => {
   test("a kernel core, and the JVM's own heap dump", () =>
     withSecrets(jdk, ['-XX:+UseG1GC'], async (jvm) => {

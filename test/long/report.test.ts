@@ -53,7 +53,7 @@ inBrowser("the demo's report has every part, zooms, follows the colour scheme an
     for (const shown of [
       /at Shop\.audit\(/,
       /What grew.*Shop\.sessions/,
-      /static Shop\.sessions[\s\S]*62,000Shop\$Session/,
+      /static Shop\.sessions[\s\S]*62,000.*Shop\$Session/,
     ])
       expect(evidence).toContainEqual(expect.stringMatching(shown));
 

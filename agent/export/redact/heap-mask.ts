@@ -171,7 +171,8 @@ export function markHeap(vm: Vm, policy: Policy, recording: Recording, task: Tas
     for (let index = 0; index < count && ends.has(space); index++) {
       const [start, end] = [base + offsets[index], ends.get(space) as number];
       if (start > end) masker.addFreeChunks(space, end, start);
-      ends.set(space, start + sizes[index]);
+      // CMS gives even a smaller object a block that could hold a free chunk.
+      ends.set(space, start + Math.max(sizes[index], space.freeList?.smallestBlock ?? 0));
     }
   }
   for (const [space, end] of ends) masker.addFreeChunks(space, end, space.top);

@@ -16,16 +16,18 @@ import type { Note } from '../../formats/elf/elf.js';
 import type { Arch } from '../../process/arch/arch.js';
 import { RegisterState } from '../../process/registers.js';
 import type { Vm } from '../../typedb/vm.js';
-import { KEEP, pointerTests } from './pointers.js';
+import { KEEP, type PointerTests, pointerTests } from './pointers.js';
 
 /** These say what the processor was doing, and nothing of the program's data. */
 const OF_THE_MACHINE = /^(eflags|cs|ss|pstate)$/;
 
-function keepPointers(vm: Vm, words: Buffer, isKept: (index: number) => boolean = () => false): void {
+function keepPointers(
+  test: PointerTests['pointerBytes'],
+  words: Buffer,
+  isKept: (index: number) => boolean = () => false,
+): void {
   for (let at = 0; at + WORD <= words.length; at += WORD) {
-    const bytes = isKept(at / WORD)
-      ? KEEP.all
-      : pointerTests(vm).pointerBytes(words.readUInt32LE(at), words.readUInt32LE(at + 4));
+    const bytes = isKept(at / WORD) ? KEEP.all : test(words.readUInt32LE(at), words.readUInt32LE(at + 4));
     if (!(bytes & KEEP.low)) words.writeUInt32LE(0, at);
     if (!(bytes & KEEP.high)) words.writeUInt32LE(0, at + 4);
   }
@@ -46,15 +48,16 @@ function keptRegisters(cpu: Arch, words: Buffer): (index: number) => boolean {
 
 export function redactedNotes(vm: Vm): Note[] {
   const { cpu, notes } = vm.image.core;
+  const { referenceBytes, framePointerBytes } = pointerTests(vm);
   return notes.flatMap((note) => {
     const { owner, type } = note;
     if (isActivityNote(note) || (owner === 'CORE' && [NT_AUXV, NT_FILE].includes(type))) return note;
     if (owner !== 'CORE' && owner !== 'LINUX') return [];
     const data = Buffer.from(note.data);
     const registers = data.subarray(PRSTATUS.registers, PRSTATUS.registers + WORD * cpu.registerCount);
-    if (cpu.vectorRegisterSets.includes(type)) keepPointers(vm, data);
+    if (cpu.vectorRegisterSets.includes(type)) keepPointers(referenceBytes, data);
     else if (type === NT_PRSTATUS && registers.length === WORD * cpu.registerCount)
-      keepPointers(vm, registers, keptRegisters(cpu, registers));
+      keepPointers(framePointerBytes, registers, keptRegisters(cpu, registers));
     else if (type === NT_PRPSINFO) data.subarray(PRPSINFO.commandLine).fill(0);
     else if (type === NT_SIGINFO) data.subarray(SIGINFO_SIZE).fill(0);
     else return [];

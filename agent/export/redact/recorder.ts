@@ -5,7 +5,7 @@ import { ByteMask } from '../../base/byte-mask.js';
 import { forHint } from '../../base/errors.js';
 import { REDACTED } from '../../base/redaction.js';
 import { AddressSpace, type MemorySource, type ReadKind } from '../../process/address-space.js';
-import type { PointerTests } from './pointers.js';
+import { KEEP, type PointerTests } from './pointers.js';
 
 /** No pointer or size has any of the bits from 48 up. Eight bytes of text do, and so does a random number. */
 const HIGH_BITS = 0xffff0000;
@@ -30,6 +30,11 @@ export class Recording {
   /** The strings that must go even if a search has strayed into them. */
   private readonly contents: Range[] = [];
   private readonly word = new Uint8Array(1);
+  /** Half of a word could be another pointer than the whole was. */
+  private readonly wholePointer = (low: number, high: number): number => {
+    const bytes = this.regions.pointerBytes(low, high);
+    return bytes === KEEP.all || (bytes === KEEP.low && high === 0) ? KEEP.all : KEEP.none;
+  };
 
   constructor(
     readonly plain: AddressSpace,
@@ -41,12 +46,17 @@ export class Recording {
     this.readable.add(address, length);
   }
 
-  /** Keeps the word at an address only as far as it is a pointer. */
+  /** Keeps the word at an address if all of it is a pointer. */
   keepPointer(address: Address): void {
-    this.keepIf(address, this.regions.pointerBytes);
+    this.keepIf(address, this.wholePointer);
   }
 
-  /** The same for a reference. An int that was stored over half of an old pointer would pass for a pointer, but hardly for this. */
+  /** Keeps what is a pointer of a word on a stack. */
+  keepFramePointer(address: Address): void {
+    this.keepIf(address, this.regions.framePointerBytes);
+  }
+
+  /** Keeps the word at an address, or a half of it, if that refers to an object. */
   keepReference(address: Address): void {
     this.keepIf(address, this.regions.referenceBytes);
   }
@@ -117,7 +127,7 @@ export class Recorder extends AddressSpace {
     if (!isFrozen) recording.readable.add(address, length);
     // A stack has the application's values among its pointers. The few numbers that the VM keeps there are read as ints.
     if (kind !== 'record' && (isFrozen || rangeAt(regions.stacks, address))) {
-      if (length === WORD) recording.keepPointer(address);
+      if (length === WORD) recording.keepFramePointer(address);
       else recording.keepReference(address);
     } else if (kind !== 'word' || isPointerOrSize(plain.u32(address + 4))) recording.kept.add(address, length);
   }

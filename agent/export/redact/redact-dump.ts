@@ -6,7 +6,7 @@ import { reportImageProblems } from '../../base/resolver.js';
 import type { Task } from '../../base/task.js';
 import { Cursor } from '../../formats/hprof/cursor.js';
 import { HEADER_SIZE } from '../../formats/hprof/header.js';
-import { readClass, readRoot, widthOf } from '../../formats/hprof/heap-records.js';
+import { readClass, readFrame, readRoot, widthOf } from '../../formats/hprof/heap-records.js';
 import { DUMP, idAt, OBJECT_TYPE, objectHeaderSize, RECORD, RECORD_HEADER_SIZE } from '../../formats/hprof/records.js';
 import { redactionText } from '../../formats/hprof/redaction-record.js';
 import { classesOf, type DumpClass } from '../../hprof/classes.js';
@@ -71,13 +71,31 @@ class DumpRedactor {
     mark.writeUInt32BE(MARK_ID, idSize - 4);
     sink(Buffer.concat([recordHeader(RECORD.string, mark.length), mark]));
     const { segments } = this.dump.directory;
+    const used = this.usedStrings();
     const ends = new Map(segments.map((segment) => [segment.start, segment.end]));
     for (let position = HEADER_SIZE; position + RECORD_HEADER_SIZE <= end; ) {
       const [tag, length] = [cursor.moveTo(position).u8(), cursor.skip(4).u32()];
       const next = ends.get(cursor.position) ?? cursor.position + length;
-      if (NAMING.includes(tag) && next <= end) sink(cursor.moveTo(position).bytes(next - position));
+      const isWanted = NAMING.includes(tag) && next <= end && (tag !== RECORD.string || used.has(cursor.id()));
+      if (isWanted) sink(cursor.moveTo(position).bytes(next - position));
       position = next;
     }
+  }
+
+  /** A JVM writes all its symbols, among them string literals and names that the program has only looked up. Few are needed. */
+  private usedStrings(): Set<number> {
+    const { cursor, dump } = this;
+    const { classNames, framePositions } = dump.directory.names;
+    const used = new Set(classNames.values());
+    for (const position of dump.survey.classPositions) {
+      const { statics, fields } = readClass(cursor.moveTo(position));
+      for (const { name } of [...statics, ...fields]) used.add(name);
+    }
+    for (const frame of framePositions.keys()) {
+      const { method, signature, sourceFile } = readFrame(cursor, framePositions.get(frame) as number);
+      used.add(method).add(signature).add(sourceFile);
+    }
+    return used;
   }
 
   /** Writes the records from a position that fit the window, or one that does not, as a segment. Gives the next position. */
@@ -96,8 +114,10 @@ class DumpRedactor {
       this.sink(this.window.subarray(0, at));
       return start + at;
     }
-    // A record that the end of the file has cut is left out.
-    if (start + size <= end) this.writeLarge(size);
+    // An array that the end of the file has cut still counts, so it ends our file in the same way. Any other cut record is left out.
+    const isLastArray =
+      this.window[0] > DUMP.instance && Number.isFinite(size) && end === this.dump.directory.segments.at(-1)?.end;
+    if (start + size <= end || isLastArray) this.writeLarge(size, Math.min(size, end - start));
     return Math.min(end, start + size);
   }
 
@@ -183,8 +203,8 @@ class DumpRedactor {
     return plan;
   }
 
-  /** The window has the start of the record. */
-  private writeLarge(size: number): void {
+  /** The window has the start of the record, and the file `present` bytes of it. */
+  private writeLarge(size: number, present: number): void {
     const { window, base, sink } = this;
     const tag = window[0];
     const isKept = tag === DUMP.objectArray || (tag === DUMP.primitiveArray && this.keepsElements(0));
@@ -198,8 +218,8 @@ class DumpRedactor {
     const header = objectHeaderSize(tag, this.cursor.idSize);
     sink(window.subarray(0, header));
     window.fill(0);
-    for (let done = header; done < size; done += WINDOW) {
-      const piece = window.subarray(0, Math.min(WINDOW, size - done));
+    for (let done = header; done < present; done += WINDOW) {
+      const piece = window.subarray(0, Math.min(WINDOW, present - done));
       if (isKept) this.dump.bytes.readInto(base + done, piece);
       sink(piece);
     }

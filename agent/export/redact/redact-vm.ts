@@ -75,6 +75,7 @@ function chooseWhatStays(vm: Vm, options: RedactOptions, task: Task): Redacted &
   const { forward, pause } = heapOf(vm);
   const memoryOver = (source: MemorySource): Recorder => new Recorder(source, recording, Boolean(forward ?? pause));
   return withView(attach(vm.image.viewed({ memoryOver })), (recorded) => {
+    Object.assign(recorded.image.estimates, vm.image.estimates);
     const policy = new Policy(heapSourceOf(recorded), options, task);
     const objects = markHeap(recorded, policy, recording, task);
     readStructures(recorded, recording, task);
@@ -105,13 +106,14 @@ export function writeRedactedSnapshot(
   const redacted = chooseWhatStays(vm, options, task);
   const { kept, notes, memory, objects } = redacted;
   // In the middle of a collection or an allocation, a walk may rest on more than was kept.
-  const { classes } =
+  const { classes, unparsedBytes = 0 } =
     withView(viewOf(vm, redacted), (view) =>
       reportedElsewhere(() => histogram(heapSourceOf(view), Task.reportedElsewhere(task.progress))),
     ) ?? {};
   const found = classes?.reduce((sum, { instances }) => sum + instances, 0) ?? 0;
-  const message = `of the ${grouped(objects)} objects of the original, ${grouped(found)} can be found in the redacted image`;
-  const problems = found === objects ? [] : [{ kind: 'redacted', message }];
+  const message = `of the ${grouped(objects)} objects of the original, ${grouped(found)} can be found in the redacted image, in which ${grouped(unparsedBytes)} bytes cannot be parsed`;
+  const isAsBefore = found === objects && (unparsedBytes === 0 || task.problems.length > 0);
+  const problems = isAsBefore ? [] : [{ kind: 'redacted', message }];
   for (const problem of problems) task.report(problem);
   const all = { ...extras, problems: [...extras.problems, ...problems], redacted: memory };
   return writeWithExtras(vm, all, output, task, { create, kept, notes });

@@ -18,13 +18,14 @@ export function redactImage(image: JavaImage, output: OutputOptions, task: Task,
 /** What a redacted file still has, for whoever must decide whether it may leave. */
 export function whatStays(kind: 'snapshot' | 'heap dump', { keep = [], keepNumbers }: RedactOptions): string[] {
   const ofProcess = [
-    'the bytecode of classes, and the constants of native libraries',
+    'the constants of class files, such as string literals, their bytecode, and the constants of native libraries',
     'the paths of open and mapped files',
     "the JVM's numeric flags, and its message about a crash",
+    "the VM's own structures, and the words of stacks and registers that look like pointers",
   ];
   return [
     'the names of classes, fields, methods, threads, modules, loaders and pools',
-    'the constants of class files, such as string literals',
+    'the stack traces of threads and exceptions',
     "every object's class, length and references, and so which enum constant a field has",
     'the sizes and states of collections, locks, pools and buffers, and the addresses and ports of sockets',
     ...(kind === 'snapshot' ? ofProcess : []),

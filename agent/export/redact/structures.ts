@@ -17,23 +17,26 @@ import { mixedStackOf } from '../../analysis/vm/threads/mixed-stack.js';
 import { otherThreads } from '../../analysis/vm/threads/other-threads.js';
 import { allocatedBytes } from '../../analysis/vm/threads/progress.js';
 import { everyThread, waitsOf } from '../../analysis/vm/threads/thread-dump.js';
-import { PAGE, type Range, sizeOf, WORD } from '../../base/address.js';
+import { type Address, alignDown, PAGE, type Range, sizeOf, WORD } from '../../base/address.js';
 import { probe, reportedElsewhere } from '../../base/errors.js';
 import { mergeRanges, pagesOf, subtract } from '../../base/ranges.js';
 import { Task } from '../../base/task.js';
 import { allBlobs } from '../../hotspot/code/code-cache.js';
 import { cardTableOf } from '../../hotspot/gc/cards/card-table.js';
+import type { BucketEntry } from '../../hotspot/hashtables/buckets.js';
 import { metaspaceReader } from '../../hotspot/metaspace/chunks.js';
 import { classTable, objectReader } from '../../hotspot/oops/readers.js';
-import { archiveBounds } from '../../hotspot/runtime/archive/layout.js';
+import { archiveBounds, isArchiveMapped } from '../../hotspot/runtime/archive/layout.js';
 import { vmArguments } from '../../hotspot/runtime/arguments.js';
 import { eventLogs } from '../../hotspot/runtime/events/event-logs.js';
 import { flagNames, readFlag } from '../../hotspot/runtime/flags/flags.js';
 import { perfCounters } from '../../hotspot/runtime/perf-data.js';
 import { vmOperation } from '../../hotspot/runtime/safepoints/vm-operation.js';
+import type { SymbolReader } from '../../hotspot/symbols/symbol-reader.js';
 import { symbolTables } from '../../hotspot/symbols/symbol-table.js';
-import { entriesIn } from '../../hotspot/tables/tables.js';
 import { compilationOf } from '../../hotspot/threads/compilation.js';
+import { jstackStyle } from '../../hotspot/threads/layout.js';
+import { wordAt } from '../../io/byte-source.js';
 import { isFrame } from '../../java/threads.js';
 import { environmentOf } from '../../process/libc.js';
 import { CHUNK } from '../../process/malloc/arenas.js';
@@ -46,19 +49,21 @@ type Step = (vm: Vm, task: Task, recording: Recording) => unknown;
 
 /** So many sizes of malloc's blocks keep what tells their purpose. */
 const HINTED_SIZES = 100;
+const PERMANENT = 0xffff;
+const HASH_SIZE = 4;
 
 function keepRanges({ regions, kept, readable }: Recording, ranges: readonly Range[]): void {
   for (const range of subtract(mergeRanges(ranges), regions.heap))
     for (const mask of [kept, readable]) mask.add(range.start, sizeOf(range));
 }
 
+const metaspaceChunks = (vm: Vm, task: Task): Range[] =>
+  classTable(vm, task).loaders.flatMap(({ address }) => metaspaceReader(vm)(address).chunks);
+
 /** Metaspace and the CDS archives have nothing but what class files and the compilers' counters put there. */
 const classMetadata: Step = (vm, task, recording) => {
   keepRanges(recording, [archiveBounds(vm) ?? []].flat());
-  keepRanges(
-    recording,
-    classTable(vm, task).loaders.flatMap(({ address }) => metaspaceReader(vm)(address).chunks),
-  );
+  keepRanges(recording, metaspaceChunks(vm, task));
 };
 
 /** What a library cannot write is the same as in its file. */
@@ -103,9 +108,33 @@ const crash: Step = (vm, task) => {
   if (found.registers) describeRegisters(vm, found.registers, task);
 };
 
-const symbols: Step = (vm, task) => {
-  for (const table of symbolTables(vm, task))
-    for (const _ of entriesIn({ name: table.name, holds: 'symbols', table }, task));
+/** A symbol that no class refers to was made of a string at run time, as by a Class.forName that failed, and so goes. */
+const symbols: Step = (vm, task, recording) => {
+  const tables = symbolTables(vm, task);
+  const reader = tables[0].reader as SymbolReader;
+  const unused = new Map<Address, BucketEntry>();
+  for (const table of tables)
+    for (const { entries } of table.readableBuckets(task))
+      for (const entry of entries) {
+        task.attempt('a symbol', () => [reader.bytes(entry.symbol), reader.refcount(entry.symbol)]);
+        if (table.name === 'runtime') unused.set(entry.symbol, entry);
+      }
+  const uppers = new Set(Array.from(unused.keys(), (address) => Math.floor(address / 2 ** 32)));
+  // The VM's own names are permanent. It also remembers the latest temporary ones, which are just those that must go.
+  for (const { value } of libjvmWords(vm))
+    if (unused.has(value) && reader.refcount(value) === PERMANENT) unused.delete(value);
+  for (const chunk of metaspaceChunks(vm, task)) {
+    // A large chunk may be committed only in part.
+    for (let page = alignDown(chunk.start, PAGE); page < chunk.end; page += PAGE) {
+      const bytes = probe(() => recording.plain.bytes(page, PAGE));
+      for (let at = 0; bytes && at < PAGE; at += WORD)
+        if (uppers.has(bytes.readUInt32LE(at + 4))) unused.delete(wordAt(bytes, at) - (bytes[at] & 1));
+    }
+  }
+  for (const { symbol, hashSlot } of unused.values()) {
+    recording.drop(reader.bodyOf(symbol));
+    if (hashSlot) recording.kept.remove(hashSlot, HASH_SIZE);
+  }
 };
 
 /** The record that starts each compiled method. Its code and constants go, since they can have the values of static fields. */
@@ -118,7 +147,6 @@ const STEPS: readonly Step[] = [
   (vm, task) => triage(vm, task),
   threads,
   crash,
-  symbols,
   compiledMethods,
   classMetadata,
   libraries,
@@ -131,6 +159,7 @@ const STEPS: readonly Step[] = [
       .sizes.slice(0, HINTED_SIZES)
       .map((size) => hintFor(vm, size)),
   ({ image }) => environmentOf(image),
+  (vm) => vm.statics('Abstract_VM_Version').cString('_s_vm_release'),
   ...[
     javaHolders,
     bufferUse,
@@ -143,7 +172,9 @@ const STEPS: readonly Step[] = [
     capabilitiesOf,
     uptimeOf,
   ],
-  ...[vmArguments, eventLogs, perfCounters, vmOperation],
+  ...[vmArguments, eventLogs, perfCounters, vmOperation, jstackStyle, isArchiveMapped],
+  // It takes back some of what the others have read, and so comes last.
+  symbols,
 ];
 
 /** A step that fails here fails in the same way for whoever asks that of the image, and is reported then. */

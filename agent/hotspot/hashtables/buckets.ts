@@ -10,6 +10,8 @@ export interface BucketEntry {
   readonly symbol: Address;
   /** The key's hash, if this kind of table stores it. */
   readonly storedHash: number | undefined;
+  /** Where that hash is, in a table that the running VM fills. */
+  readonly hashSlot?: Address;
 }
 
 export interface Bucket {
@@ -108,6 +110,7 @@ export function chainedBuckets(memory: AddressSpace, address: Address, layout: C
   const entryOf = (node: Address): BucketEntry => ({
     symbol: memory.word(node + layout.symbol),
     storedHash: memory.u32(node + layout.hash),
+    hashSlot: node + layout.hash,
   });
   return {
     structure: 'chained',

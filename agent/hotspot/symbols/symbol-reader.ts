@@ -1,6 +1,6 @@
 // Reads a Symbol, the VM's interned form of a name or a signature (oops/symbol.hpp).
 
-import type { Address } from '../../base/address.js';
+import type { Address, Range } from '../../base/address.js';
 import { decodeName } from '../../formats/classfile/modified-utf8.js';
 import type { AddressSpace } from '../../process/address-space.js';
 
@@ -27,6 +27,11 @@ export class SymbolReader {
 
   length(symbol: Address): number {
     return this.memory.u16(symbol + this.lengthOffset);
+  }
+
+  bodyOf(symbol: Address): Range {
+    const start = symbol + this.bodyOffset;
+    return { start, end: start + this.length(symbol) };
   }
 
   bytes(symbol: Address): Buffer {

@@ -50,8 +50,11 @@ const MOSTLY = 0.9;
 /** The columns that can have the application's data. */
 const WITH_CONTENTS = ['hint'];
 
+/** Both ends stay, since the application's frames are often at the far one. */
 export const shortened = (lines: readonly string[], most: number): string[] =>
-  lines.length > most ? [...lines.slice(0, most), `... ${lines.length - most} more lines`] : [...lines];
+  lines.length > most
+    ? [...lines.slice(0, most / 2), `... ${grouped(lines.length - most)} more lines`, ...lines.slice(-most / 2)]
+    : [...lines];
 
 export const stackOfRow = (row: ThreadRow): string[] =>
   [...threadLines(row)].filter(Boolean).map((line) => line.replace('\t', '    '));
@@ -109,9 +112,9 @@ function stacks(context: Context, words: readonly string[]): Evidence[] {
   const args = { ...argumentsOf(threads as Query, words), locals: false, group: true };
   for (const row of threads.run(context, args).rows) rows.push(row as ThreadRow);
   // A name also matches the longer ones that have it in them.
-  const urgency = (row: ThreadRow): number => Number(row.deadlocked === true || row.names?.includes(words[0]) === true);
-  return rows
-    .sort((a, b) => urgency(b) - urgency(a))
+  const named = rows.filter(({ names }) => names?.includes(words[0]));
+  return (named.length > 0 ? named : rows)
+    .sort((a, b) => Number(b.deadlocked ?? false) - Number(a.deadlocked ?? false))
     .slice(0, MOST.stacks)
     .map((row) => ({ title: `The stack of "${row.name}"`, lines: shortened(stackOfRow(row), MOST.lines) }));
 }
@@ -157,9 +160,10 @@ function holding(context: Context, [first, className]: readonly string[]): Evide
     .map(({ bytes, count, node: child }) => [
       formatBytes(bytes),
       grouped(count),
+      count === 1 && holder !== graph.root && graph.paths.before(child) === holder ? graph.edgeName(holder, child) : '',
       (count === 1 && objectName(graph, child, task)) || sourceName(classNameAt(graph, child)),
     ]);
-  const columns = ['retained', 'objects', 'class'].map((name) => ({ name, isNumeric: name !== 'class' }));
+  const columns = ['retained', 'objects', 'field', 'class'].map((name, index) => ({ name, isNumeric: index < 2 }));
   return [
     ...(node === graph.root || !isLive(node) ? [] : [pathTo(graph, node, context)]),
     { title: 'What it holds', table: { columns, rows } },
@@ -221,5 +225,8 @@ export function evidenceOf(context: Context, earlier: string | undefined, findin
         return [{ title: 'Not shown', lines: [error.message] }];
       }
     })
-    .filter(({ lines, table }) => (lines ?? table?.rows ?? []).length > 0);
+    .filter(({ lines, table }) => (lines ?? table?.rows ?? []).length > 0)
+    .filter(
+      ({ title, table }, index, all) => table !== undefined || all.findIndex((each) => each.title === title) === index,
+    );
 }

@@ -1,6 +1,7 @@
 // Verifies the symbol table: each symbol must be in the bucket of its hash.
 
 import { hex } from '../../../base/address.js';
+import { orRedacted, REDACTED } from '../../../base/redaction.js';
 import type { Task } from '../../../base/task.js';
 import { decodeName } from '../../../formats/classfile/modified-utf8.js';
 import { symbolTables } from '../../../hotspot/symbols/symbol-table.js';
@@ -20,8 +21,8 @@ export function verifySymbols(vm: Vm, findings: Findings, task: Task): number {
       buckets++;
       symbols += entries.length;
       for (const { symbol, storedHash } of entries) {
-        const name = task.attempt(`${table.name} symbol table`, () => table.reader.bytes(symbol));
-        if (!name) continue;
+        const name = task.attempt(`${table.name} symbol table`, () => orRedacted(() => table.reader.bytes(symbol)));
+        if (!name || name === REDACTED) continue;
         const hash = table.hash.of(name);
         const report = (kind: string, fault: string): void =>
           findings.violation(kind, () => ({

@@ -101,8 +101,9 @@ export class FrameReader {
     const fpSlot = sp - 2 * WORD;
     const pc = returnAddressAt(this.vm.image.core.cpu, this.vm.memory, sp - WORD);
     // Chunks have millions of frames, and no machine frames, so only the interpreter's need their frame pointer.
-    const fp = chunk && !this.isInterpreted(pc) ? 0 : framePointerAt(this.vm, fpSlot, fpSlot);
-    return { sp: ownSp, pc, fp, fpSlot, chunk };
+    const frozenFp = (): Address => (this.isInterpreted(pc) ? framePointerAt(this.vm, fpSlot, fpSlot) : 0);
+    // Compiled code keeps any value in that register, so on a stack it is read as a word, of which redaction keeps only a pointer.
+    return { sp: ownSp, pc, fp: chunk ? frozenFp() : this.vm.memory.word(fpSlot), fpSlot, chunk };
   }
 
   callerOf(frame: MachineFrame): MachineFrame {
