@@ -1,6 +1,7 @@
 // The Proxy that lets a script read a Java field, or a C++ one, as a property: `shop.sessions`.
 
 import { badInput, ImageError } from '../base/errors.js';
+import { orRedacted } from '../base/redaction.js';
 
 /** A field's value. Its type is known only to the image. */
 // biome-ignore lint/suspicious/noExplicitAny: chains such as o.cart.items must pass the type checker.
@@ -66,7 +67,7 @@ function keysOf(source: FieldSource, most: number = Number.POSITIVE_INFINITY): s
  * so a printer could not detect them.
  */
 function shallowCopy(source: FieldSource, leaf: (value: unknown) => unknown, most?: number): object {
-  const entries = keysOf(source, most).map((name) => [name, leaf(source.get(name))]);
+  const entries = keysOf(source, most).map((name) => [name, leaf(orRedacted(() => source.get(name)))]);
   return source.elementCount?.() === undefined ? Object.fromEntries(entries) : entries.map(([, value]) => value);
 }
 

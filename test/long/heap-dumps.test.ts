@@ -246,7 +246,9 @@ test.each(process.env.CI === 'true' || existsSync(Tomcat.home) ? sample(jdksOf(1
         kind: 'out-of-memory',
         finding: expect.stringMatching(/threw OutOfMemoryError in .*\.sessions retains .* [78]\d% of the live heap/),
       });
-      expect(readFileSync(report, 'utf8')).toMatch(/threw OutOfMemoryError.*What retains the heap.*sessions.*Threads/s);
+      expect(readFileSync(report, 'utf8')).toMatch(
+        /threw OutOfMemoryError.*>Threads<.*>What retains the heap<.*sessions/s,
+      );
     } finally {
       await jvm.dispose();
     }

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { ByteMask } from '../../agent/base/byte-mask.ts';
 import { markdownBlock, markdownRow, markdownText } from '../../src/queries/markdown.ts';
-import { ask, DEMO, json, rowsBy, scratchFolder } from '../support/cli.ts';
+import { ask, cli, DEMO, json, rowsBy, scratchFolder } from '../support/cli.ts';
 import { ROOT } from '../support/jdks.ts';
 
 test('a mask keeps exactly its bytes, across its blocks and at any alignment', () => {
@@ -36,6 +36,8 @@ test('a snapshot of format version 3 opens whole', async () => {
   const { rows, summary } = await ask('triage', image);
   expect([summary.redacted, rows[0].kind]).toEqual([true, 'deadlock']);
   expect(rowsBy((await ask('histo', image)).rows, 'class').Shop$Session.instances).toBe(62_000);
+  const printed = await cli(['eval', image, "[...vm.class('Shop').statics.sessions][0]"]);
+  expect(printed).toMatchObject({ status: 3, out: expect.stringMatching(/id: '<redacted>'/) });
 });
 
 test('a dump that is cut short stays so when it is redacted, and a damaged one is refused', async () => {
