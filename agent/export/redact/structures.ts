@@ -143,6 +143,13 @@ const compiledMethods: Step = (vm, _task, recording) => {
   for (const { blob } of allBlobs(vm)) if (blob.isMethod) recording.keep(blob.address, size);
 };
 
+/** Half of one of libjvm's words could pass for a reference in a search of them, so a word stays whole if an int in it does. */
+const wholeVariables: Step = (vm, _task, recording) => {
+  const isKept = (address: Address): boolean => recording.kept.hasAll(address, WORD / 2);
+  for (const { address } of libjvmWords(vm))
+    if (isKept(address) || isKept(address + WORD / 2)) recording.keep(address, WORD);
+};
+
 const STEPS: readonly Step[] = [
   (vm, task) => triage(vm, task),
   threads,
@@ -173,6 +180,7 @@ const STEPS: readonly Step[] = [
     uptimeOf,
   ],
   ...[vmArguments, eventLogs, perfCounters, vmOperation, jstackStyle, isArchiveMapped],
+  wholeVariables,
   // It takes back some of what the others have read, and so comes last.
   symbols,
 ];
