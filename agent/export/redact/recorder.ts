@@ -109,6 +109,12 @@ export class Recorder extends AddressSpace {
     return this.scans;
   }
 
+  /** The environment's pointers are on a stack and are not aligned, so they would be zeroed, and its list would seem empty. */
+  override contentStringAt(pointer: Address): string | null {
+    this.recording.keep(pointer, WORD);
+    return super.contentStringAt(pointer);
+  }
+
   override contentString(address: Address): string {
     const text = forHint(() => this.recording.plain.cString(address)) ?? '';
     this.recording.drop({ start: address, end: address + Buffer.byteLength(text) });
