@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { withCase } from '../support/cases.ts';
+import { cli } from '../support/cli.ts';
 import { canMakeGroups, withGroup } from '../support/control-groups.ts';
 import { jdksOf } from '../support/jdks.ts';
 import { findingsIn } from '../support/triage.ts';
@@ -14,9 +15,15 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
   ];
 
   test.runIf(process.getuid() === 0).each([
-    ['thrash', ['-XX:+UseSerialGC'], 'busy-collector', /^The collector used \d+% of a core/],
-    ['compile', RECOMPILING, 'busy-compiler', /^The JIT compilers used \d+% of a core.* Waits::checksum/],
-  ])('the CPU of %s is no spinning thread', (mode, flags, kind, finding) =>
+    ['thrash', ['-XX:+UseSerialGC'], 'busy-collector', /^The collector used \d+% of a core/, /heap After GC/i],
+    [
+      'compile',
+      RECOMPILING,
+      'busy-compiler',
+      /^The JIT compilers used \d+% of a core.* Waits::checksum/,
+      /nmethod \d+/,
+    ],
+  ])('the CPU of %s is no spinning thread', (mode, flags, kind, finding, evidence) =>
     withCase(
       jdk,
       flags,
@@ -24,6 +31,7 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
       async (jvm) => {
         const rows = await findingsIn(jvm);
         expect([rows[kind]?.finding, rows['busy-thread']]).toEqual([expect.stringMatching(finding), undefined]);
+        expect((await cli(['triage', jvm.path('image'), '--format', 'markdown'])).out).toMatch(evidence);
       },
       FAVOURED,
     ),

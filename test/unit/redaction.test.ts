@@ -63,3 +63,9 @@ test('text stays text in Markdown', () => {
   expect(markdownRow(['a|b', '@c`'])).toBe('| a\\|b | `` @c` `` |');
   expect(markdownBlock(['```', 'a'])).toEqual(['````text', '```', 'a', '````']);
 });
+
+test('a column that was redacted says so, and its row stays', async () => {
+  const words = ['objects', join(ROOT, 'images/version-3/redacted.core.gz'), '--class', 'Shop$Session'];
+  const { rows } = await json(...words, '--select', 'o.id', 'o.status.name', '--limit', 1);
+  expect(rows).toMatchObject([{ 'o.id': '<redacted>', 'o.status.name': expect.stringMatching(/^[A-Z]+$/) }]);
+});

@@ -4,6 +4,7 @@ import { NoSuchField } from '../../../agent/api/field-proxy.js';
 import { javaObject } from '../../../agent/api/java-object.js';
 import { JvmImage } from '../../../agent/api/open.js';
 import { badInput, ImageError } from '../../../agent/base/errors.js';
+import { REDACTED } from '../../../agent/base/redaction.js';
 import type { JavaClass } from '../../../agent/java/classes.js';
 import type { FoundObject } from '../../../agent/java/heap-source.js';
 import { NotListable } from '../../../agent/java/values/renderers.js';
@@ -58,6 +59,7 @@ export class ObjectExpressions {
         else if (error instanceof NoSuchField && own.includes(error.field) && !type.field(error.field))
           this.skipped.lackingField++;
         else if (error instanceof NotListable && error.type === type && this.types.length > 1) this.skipped.unlisted++;
+        else if (isShown && error instanceof ImageError && error.kind === 'redacted') return REDACTED;
         // An ImageError has already been reported by the view that threw it.
         else if (!(error instanceof ImageError) || error.kind === 'bad-input') throw userError(`"${code}"`, error);
         return SKIPPED;

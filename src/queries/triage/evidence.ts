@@ -14,6 +14,7 @@ import { ImageError } from '../../../agent/base/errors.js';
 import { formatBytes, grouped } from '../../../agent/base/figures.js';
 import { Task } from '../../../agent/base/task.js';
 import { sourceName } from '../../../agent/formats/classfile/class-names.js';
+import { eventLogs } from '../../../agent/hotspot/runtime/events/event-logs.js';
 import { traceOf } from '../../../agent/java/values/throwable.js';
 import { cards } from '../cards-and-regions/cards.js';
 import { verify } from '../cards-and-regions/verify.js';
@@ -24,6 +25,7 @@ import type { Arguments, Context, Query } from '../query.js';
 import { diff } from '../snapshots-and-diffs/diff.js';
 import { cellText } from '../text.js';
 import { histo } from '../the-heap/classes.js';
+import { eventLines } from '../what-happened/events.js';
 import { files } from '../what-happened/files.js';
 import { folded } from '../what-happened/folding.js';
 import { frameRows } from '../what-happened/frame-rows.js';
@@ -170,6 +172,17 @@ function holding(context: Context, [first, className]: readonly string[]): Evide
   ];
 }
 
+/** Only the logs of the collector and the compilers are shown. The others, such as that of exceptions, can have contents. */
+function lastEvents({ vm }: Context, [about]: readonly string[]): Evidence[] {
+  const [names, most] = about === 'Compilation' ? [/^Compilation/, MOST.steps] : [/^GC Heap|^ZGC/, MOST.stacks];
+  return eventLogs(vm)
+    .filter(({ name }) => names.test(name))
+    .map(({ name, events }) => ({
+      title: `The end of "${name}"`,
+      lines: [...eventLines(events.slice(-most))],
+    }));
+}
+
 const TABLES: Readonly<Record<string, readonly [title: string, query: Query]>> = {
   cards: ['References from old objects to young ones', cards],
   files: ['Open descriptors', files],
@@ -206,7 +219,7 @@ function evidenceIn(context: Context, earlier: string | undefined, [command, ...
     const args = argumentsOf(diff as Query, [context.target, ...words]);
     return [{ title: 'What grew', table: tableOf(diff as Query, context.withTarget(earlier), args) }];
   }
-  // The messages in the event logs can have contents, so `events` has no evidence here.
+  if (command === 'events') return lastEvents(context, words);
   const [title, query] = TABLES[command] ?? [];
   return title && query ? [{ title, table: tableOf(query, context, argumentsOf(query, words)) }] : [];
 }

@@ -7,7 +7,7 @@ import { matcher, PATTERN } from '../arguments.js';
 import type { Row, Value } from '../columns.js';
 import { defineQuery } from '../query.js';
 
-function* eventLines(rows: Iterable<Row>): Generator<string> {
+export function* eventLines(rows: Iterable<Row>): Generator<string> {
   let last: Value;
   for (const { log, seconds, message } of rows) {
     if (log !== last) yield* [...(last === undefined ? [] : ['']), `${log}:`];
