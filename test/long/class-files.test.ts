@@ -36,13 +36,15 @@ describe.each(sample(jdks))('on $name', (jdk) => {
     mkdirSync(originals);
     writeFileSync(join(folder, 'Shape.java'), RECORDS);
     const sources = [join(ROOT, 'test/cases/Extracted.java'), join(folder, 'Shape.java')].slice(0, words.length);
-    execFileSync(jdk.tool('javac'), ['-g', '-parameters', '-d', originals, ...sources]);
+    // javac 10 at times dies of a ConcurrentModificationException in its own jrt file system, which 9 shares.
+    const [compiler, ...release] = [9, 10].includes(jdk.major) ? [jdksOf(17)[0], '--release', `${jdk.major}`] : [jdk];
+    execFileSync(compiler.tool('javac'), [...release, '-g', '-parameters', '-d', originals, ...sources]);
     jvm = new Jvm(jdk, ['-Xbatch'], { folder, program: ['-cp', originals, ...words] });
     image = jvm.path('image');
     await (await jvm.until(/^ready/)).rest();
     await ask('snapshot', jvm.pid, '-o', image);
   });
-  afterAll(() => jvm.dispose());
+  afterAll(() => jvm?.dispose());
 
   test('extracted classes have all that the originals have, pass the verifier and run', async () => {
     const folder = jvm.path('own');

@@ -56,12 +56,17 @@ export const OF_A_VM = [
   ['crash'],
 ];
 
+/** The one content that a finding quotes. The redacted image must say it in these other words. */
+const withoutPattern = (text) =>
+  text.replace(/the regular expression \\".*?\\" against/g, 'a regular expression against');
+
 /** Each command must give both images the same rows and problems. */
 export async function expectSameAnswers(original, redacted, commands) {
   for (const [command, ...rest] of commands) {
     const answerOf = async (image) => {
       const { status, rows, problems, err } = await json(command, image, ...rest);
-      return { status, problems, err, rows: JSON.parse(JSON.stringify(rows ?? []).replaceAll(image, 'IMAGE')) };
+      const text = JSON.stringify(rows ?? []).replaceAll(image, 'IMAGE');
+      return { status, problems, err, rows: JSON.parse(image === original ? withoutPattern(text) : text) };
     };
     expect(await answerOf(redacted), [command, ...rest].join(' ')).toEqual(await answerOf(original));
   }
