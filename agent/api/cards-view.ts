@@ -6,6 +6,7 @@ import { type Card, type CardCount, cardCounts, cardFor } from '../model/cards.j
 import type { Reading } from '../model/reading.js';
 import { type AddressLike, addressOf } from './arguments.js';
 import { javaObject } from './java-object.js';
+import { viewsOf } from './strict-view.js';
 import type { JavaObject } from './views.js';
 
 export interface CardView extends Card {
@@ -21,19 +22,23 @@ export interface CardsView {
   counts(): CardCount[];
 }
 
+const cardView = viewsOf<CardView>('a card', {});
+const tableView = viewsOf<CardsView>('the card table', {});
+
 export function cardsView(reading: Reading): CardsView {
   const { vm, task } = reading;
-  const viewOf = (card: Card): CardView => ({
-    ...card,
-    get objects() {
-      return reading.read('a card', () =>
-        objectsIn(vm, card, task).map((found) => javaObject(reading, found.address, found.type)),
-      );
-    },
-  });
-  return {
+  const viewOf = (card: Card): CardView =>
+    cardView({
+      ...card,
+      get objects() {
+        return reading.read('a card', () =>
+          objectsIn(vm, card, task).map((found) => javaObject(reading, found.address, found.type)),
+        );
+      },
+    });
+  return tableView({
     cardSize: cardTableOf(vm).cardSize,
     at: (place) => reading.read('a card', () => viewOf(cardFor(vm, addressOf(place)))),
     counts: () => reading.read('the cards', () => cardCounts(vm, task)),
-  };
+  });
 }

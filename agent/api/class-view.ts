@@ -10,12 +10,14 @@ import { objectReader } from '../hotspot/oops/readers.js';
 import type { JavaClass, JavaField } from '../java/classes.js';
 import type { Reading } from '../model/reading.js';
 import { type FieldValue, withFields } from './field-proxy.js';
+import type { Sequence } from './sequence.js';
+import { bindMethods, guardingPrototype, INSPECT, membersOf } from './strict-view.js';
 import type { ClassView, JavaObject } from './views.js';
 
 /** How a class makes views of objects. It is passed in because those views, in turn, make views of classes. */
 export interface ObjectViews {
   object(reading: Reading, address: Address, type: JavaClass): JavaObject;
-  instances(reading: Reading, types: readonly JavaClass[]): Generator<JavaObject>;
+  instances(reading: Reading, types: readonly JavaClass[]): Sequence<JavaObject>;
   slotValue(reading: Reading, holder: Address, offset: number, signature: string): FieldValue;
 }
 
@@ -39,6 +41,7 @@ export class LoadedClass implements ClassView {
     this.address = type.address;
     this.#reading = reading;
     this.#type = type;
+    bindMethods(this);
   }
 
   get superclass(): ClassView | undefined {
@@ -78,7 +81,7 @@ export class LoadedClass implements ClassView {
     );
   }
 
-  instances(): Generator<JavaObject> {
+  instances(): Sequence<JavaObject> {
     const { heap } = this.#reading;
     const types = this.#reading.apart(this.name, (task) => instantiableClasses({ heap, task }, hex(this.address)));
     return this.#views.instances(this.#reading, types);
@@ -113,4 +116,10 @@ export class LoadedClass implements ClassView {
 
 const knownViews = new WeakMap<JavaClass, ClassView>();
 
-export const isClassView = (value: unknown): value is ClassView => value instanceof LoadedClass;
+Object.setPrototypeOf(LoadedClass.prototype, guardingPrototype('a class'));
+Object.defineProperty(LoadedClass.prototype, INSPECT, {
+  value(this: LoadedClass, depth: number, options: { depth: number | null }): string {
+    // In a list the members would only be repeated.
+    return `class ${this.name}${depth === options.depth ? ` { ${membersOf(this).join(', ')} }` : ''}`;
+  },
+});

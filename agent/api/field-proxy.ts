@@ -2,6 +2,7 @@
 
 import { badInput, ImageError } from '../base/errors.js';
 import { orRedacted } from '../base/redaction.js';
+import { INSPECT, isProtocol } from './strict-view.js';
 
 /** A field's value. Its type is known only to the image. */
 // biome-ignore lint/suspicious/noExplicitAny: chains such as o.cart.items must pass the type checker.
@@ -28,12 +29,12 @@ export interface FieldSource {
   preview?(): string;
   /** What is printed beside its fields. */
   description?(): string;
+  /** What may have been meant by a name that is no field. */
+  hintFor?(name: string): string | undefined;
 }
 
-/** JavaScript and its tools ask any object for these, and expect undefined. */
-const PROTOCOL = new Set(['then', 'constructor', 'asymmetricMatch', 'nodeType', '$$typeof', 'tagName', 'hasAttribute']);
-const INSPECT = Symbol.for('nodejs.util.inspect.custom');
 const SOURCE = Symbol('source');
+const MEMBERS = Symbol('members');
 const NAMES_LISTED = 40;
 const FIELDS_SHOWN = 100;
 
@@ -49,9 +50,10 @@ export class NoSuchField extends ImageError {
     readonly field: string,
     owner: string,
     names: readonly string[],
+    hint?: string,
   ) {
     const listed = names.slice(0, NAMES_LISTED).join(', ') + (names.length > NAMES_LISTED ? ', …' : '');
-    super('bad-input', `${owner} has no field named ${field}; it has ${listed || 'none'}`);
+    super('bad-input', `${owner} has no field named ${field}; it has ${listed || 'none'}${hint ? `; ${hint}` : ''}`);
   }
 }
 
@@ -102,6 +104,16 @@ const TARGET = {
 /** All proxies share one target. That is safe, since it has no properties and no view lets it be changed. */
 const SHARED_TARGET = Object.create(TARGET);
 
+/** The names of a view's `$` members. */
+const ownMembers = (members: object): string[] =>
+  [members, Object.getPrototypeOf(members)]
+    .flatMap(Object.getOwnPropertyNames)
+    .filter((name) => name.startsWith(PREFIX));
+
+/** The same for the view itself. Undefined for any other value. */
+export const memberNamesOf = (value: unknown): string[] | undefined =>
+  sourceOf(value) && ownMembers((value as { [MEMBERS]: object })[MEMBERS]);
+
 function refuseChange(): never {
   throw badInput('an image is read-only');
 }
@@ -115,6 +127,7 @@ class Handler implements ProxyHandler<object> {
   get(_target: object, key: string | symbol): unknown {
     const { source, members } = this;
     if (key === SOURCE) return source;
+    if (key === MEMBERS) return members;
     if (this.isMember(key)) {
       const member = Reflect.get(members, key);
       return typeof member === 'function' ? member.bind(members) : member;
@@ -126,8 +139,12 @@ class Handler implements ProxyHandler<object> {
     if (typeof key === 'symbol') return Reflect.get(TARGET, key);
     if (key === 'toString') return text;
     if (key === 'toJSON') return () => shallowCopy(source, jsonLeaf);
-    if (PROTOCOL.has(key)) return undefined;
-    throw new NoSuchField(key, source.label(), source.names());
+    if (isProtocol(key)) return undefined;
+    if (key.startsWith(PREFIX))
+      throw badInput(
+        `${source.label()} has no member named ${key}; it has ${ownMembers(members).join(', ') || 'only fields'}`,
+      );
+    throw new NoSuchField(key, source.label(), source.names(), source.hintFor?.(key));
   }
 
   set(): never {

@@ -8,6 +8,7 @@ export type { ClassRetention } from '../analysis/heap/graph/retained.js';
 export type { Path, PathStep, Strength } from '../analysis/heap/graph/why.js';
 export type { ClassCount, Histogram } from '../analysis/heap/histogram.js';
 export { deadlocks } from '../analysis/threads/deadlocks.js';
+export type { Activity } from '../analysis/threads/input-output.js';
 export type { Evidence, FindingRow } from '../analysis/triage/wording.js';
 export type { OpenFile, ProcessLimits } from '../analysis/vm/activity.js';
 export type { YoungHolder } from '../analysis/vm/cards/young.js';
@@ -63,6 +64,7 @@ export type {
 } from './public/types.js';
 export * from './public/vm.js';
 export type { RemsetView } from './remset-view.js';
+export type { Sequence } from './sequence.js';
 export type { StructView } from './struct-view.js';
 export type { TableView } from './table-view.js';
 export type { FrameView, LocalView, ThreadView } from './thread-view.js';

@@ -2,21 +2,26 @@
 
 import { instancesOf } from '../analysis/heap/find-objects.js';
 import { objectGraph } from '../analysis/heap/graph/build-graph.js';
+import { referrersOf } from '../analysis/heap/graph/referrers.js';
 import { retentionOf } from '../analysis/heap/graph/retained.js';
 import { pathTo } from '../analysis/heap/graph/why.js';
 import { ReadablePaths } from '../analysis/heap/paths/readable-paths.js';
 import { type Address, hex } from '../base/address.js';
+import { AddressSet } from '../base/address-set.js';
 import { badInput } from '../base/errors.js';
 import { comparableName, isReferenceSignature } from '../formats/classfile/class-names.js';
 import type { JavaClass, JavaField } from '../java/classes.js';
 import type { Primitive } from '../java/object-reader.js';
 import { displayValue } from '../java/values/display.js';
 import { BOX, plainPrimitive } from '../java/values/numbers.js';
-import { contentsOf, rendererOf } from '../java/values/renderers.js';
+import { contentsOf, listedContents, rendererOf } from '../java/values/renderers.js';
 import { traceOf } from '../java/values/throwable.js';
 import type { Reading } from '../model/reading.js';
 import { LoadedClass, type ObjectViews } from './class-view.js';
 import { type FieldSource, type FieldValue, withFields } from './field-proxy.js';
+import { cursorIn } from './list-cursor.js';
+import { Sequence, sequenceOf } from './sequence.js';
+import { viewsOf } from './strict-view.js';
 import type { ClassView, JavaObject, Step } from './views.js';
 
 export function primitiveValue(value: Primitive, signature: string): Primitive {
@@ -62,6 +67,8 @@ const SCALAR =
 const MOMENT = /^java\/(util\/Date|sql\/(Date|Time|Timestamp)|time\/Instant)$/;
 const INDEX = /^(0|[1-9]\d*)$/;
 
+const stepView = viewsOf<Step>('a step of a path', { reference: true });
+
 class ObjectMembers implements FieldSource {
   private knownFields?: ReadonlyMap<string, JavaField>;
 
@@ -80,11 +87,46 @@ class ObjectMembers implements FieldSource {
   }
 
   get $length(): number {
+    return this.read(() => (this.type.isArray ? this.length : cursorIn(this.reading.objects, this.$address).length));
+  }
+
+  get $items(): Sequence<FieldValue> {
+    return new Sequence(this[Symbol.iterator]());
+  }
+
+  get $referrers(): Sequence<JavaObject> {
+    const { heap, task } = this.reading;
+    const object = this.$address;
+    return objectViews(this.reading, `the referrers of ${this.label()}`, function* () {
+      const seen = new AddressSet(heap.usedRanges);
+      for (const { address } of referrersOf(heap, object, task)) {
+        if (address === undefined || seen.has(address)) continue;
+        seen.add(address);
+        yield address;
+      }
+    });
+  }
+
+  get $dominated(): Sequence<JavaObject> {
+    const { heap, task } = this.reading;
+    const object = this.$address;
+    return objectViews(this.reading, `what ${this.label()} dominates`, function* () {
+      const retention = retentionOf(heap, task);
+      const { graph } = retention;
+      if (!graph.isLive(object)) return;
+      for (const node of retention.largestFirst(retention.childrenOf(graph.nodeAt(object))))
+        yield graph.addressOf(node);
+    });
+  }
+
+  get $dominator(): JavaObject | null | undefined {
+    const { reading } = this;
     return this.read(() => {
-      if (this.type.isArray) return this.length;
-      let count = 0;
-      for (const _ of contentsOf(this.reading.objects, this.$address).entries) count++;
-      return count;
+      const retention = retentionOf(reading.heap, reading.task);
+      const { graph } = retention;
+      if (!graph.isLive(this.$address)) return undefined;
+      const node = retention.dominatorOf(graph.nodeAt(this.$address));
+      return node === graph.root ? null : javaObject(reading, graph.addressOf(node), graph.typeOf(node));
     });
   }
 
@@ -102,7 +144,7 @@ class ObjectMembers implements FieldSource {
       const path = pathTo(reading.heap, this.$address, reading.task);
       return Array.from({ length: path.length }, (_, index): Step => {
         const { via, address, type, reference } = path.at(index);
-        return { via, object: javaObject(reading, address, type), ...(reference && { reference }) };
+        return stepView({ via, object: javaObject(reading, address, type), ...(reference && { reference }) });
       });
     });
   }
@@ -148,7 +190,7 @@ class ObjectMembers implements FieldSource {
   }
 
   /** The elements of an array, list or set, or a map's [key, value] pairs. */
-  [Symbol.iterator](): Iterator<FieldValue> {
+  [Symbol.iterator](): Generator<FieldValue> {
     return this.reading.each(this.label(), () => (this.type.isArray ? this.elements() : this.contents()));
   }
 
@@ -198,13 +240,30 @@ class ObjectMembers implements FieldSource {
   }
 
   has(name: string): boolean {
-    return this.type.isArray ? name === 'length' || INDEX.test(name) : this.fields.has(name);
+    if (this.type.isArray) return name === 'length' || INDEX.test(name);
+    return this.fields.has(name) || (INDEX.test(name) && this.isMap() === false);
+  }
+
+  hintFor(name: string): string | undefined {
+    if (INDEX.test(name) || name === 'get') return this.isMap() ? "$get(key) gives a map's value" : undefined;
+    if (name in Sequence.prototype && (this.type.isArray || this.isMap() !== undefined)) return `use $items.${name}`;
+    return `$${name}` in this ? `did you mean $${name}?` : undefined;
   }
 
   get(name: string): FieldValue {
     if (this.type.isArray) return this.read(() => (name === 'length' ? this.length : this.element(Number(name))));
-    const { offset, signature } = this.fields.get(name) as JavaField;
-    return this.read(() => slotValue(this.reading, this.$address, offset, signature));
+    const { reading } = this;
+    const field = this.fields.get(name);
+    return this.read(() => {
+      if (field) return slotValue(reading, this.$address, field.offset, field.signature);
+      const element = cursorIn(reading.objects, this.$address).at(Number(name));
+      return element === undefined ? undefined : referenceValue(reading, element);
+    });
+  }
+
+  /** Undefined if it is no collection that can be listed. */
+  private isMap(): boolean | undefined {
+    return this.read(() => listedContents(this.reading.objects, this.$address)?.isMap);
   }
 
   private get fields(): ReadonlyMap<string, JavaField> {
@@ -243,8 +302,14 @@ export function javaObject(reading: Reading, address: Address, type: JavaClass):
   return withFields(members, members);
 }
 
-export function instanceViews(reading: Reading, types: readonly JavaClass[]): Generator<JavaObject> {
-  return reading.each(`the instances of ${types[0].name}`, function* () {
+export function objectViews(reading: Reading, what: string, addresses: () => Iterable<Address>): Sequence<JavaObject> {
+  return sequenceOf(reading, what, function* () {
+    for (const address of addresses()) yield javaObject(reading, address, reading.objects.classOf(address));
+  });
+}
+
+export function instanceViews(reading: Reading, types: readonly JavaClass[]): Sequence<JavaObject> {
+  return sequenceOf(reading, `the instances of ${types[0].name}`, function* () {
     for (const { address, type } of instancesOf(reading.heap, types, reading.task))
       yield javaObject(reading, address, type);
   });

@@ -10,6 +10,7 @@ import { ImageError } from '../base/errors.js';
 import type { NmtCategory } from '../hotspot/runtime/nmt/summary.js';
 import type { Reading } from '../model/reading.js';
 import { javaObject } from './java-object.js';
+import { viewsOf } from './strict-view.js';
 import type { JavaObject } from './views.js';
 
 /** Each member is worked out when it is first read. A heap dump has only `buffers`. */
@@ -21,10 +22,12 @@ export interface FootprintView extends Footprint {
   readonly nmt: readonly NmtCategory[];
 }
 
+const asFootprint = viewsOf<FootprintView>('the footprint', {});
+
 export function footprintView(reading: Reading): FootprintView {
   const { image, task } = reading;
   const footprint = (): Footprint => reading.read('the footprint', () => footprintOf(reading.vm, task));
-  return {
+  return asFootprint({
     get categories() {
       return footprint().categories;
     },
@@ -50,7 +53,7 @@ export function footprintView(reading: Reading): FootprintView {
     get nmt() {
       return reading.read("the VM's accounts", () => nmtSummary(reading.vm, task));
     },
-  };
+  });
 }
 
 export interface LoaderView extends Omit<LoaderUse, 'object' | 'parent'> {
@@ -59,11 +62,13 @@ export interface LoaderView extends Omit<LoaderUse, 'object' | 'parent'> {
   readonly parent: LoaderView | undefined;
 }
 
+const loaderView = viewsOf<LoaderView>('a loader', { name: true });
+
 export function loaderViews(reading: Reading): LoaderView[] {
   const views = new Map<Address | undefined, LoaderView>();
   for (const { object, parent, depth: _, ...rest } of loaderTree(loaderUse(reading.image, reading.task))) {
     const view = object === 0 ? null : javaObject(reading, object, reading.objects.classOf(object));
-    views.set(object, { ...rest, object: view, parent: views.get(parent) });
+    views.set(object, loaderView({ ...rest, object: view, parent: views.get(parent) }));
   }
   return [...views.values()];
 }

@@ -2,6 +2,7 @@
 
 import { dumpCapabilities, dumpRelease } from '../analysis/dump-facts.js';
 import { findText } from '../analysis/heap/find-text.js';
+import { retainedByObjects } from '../analysis/heap/graph/retained-set.js';
 import { histogram, liveHistogram } from '../analysis/heap/histogram.js';
 import { classesNamed, instantiableClasses, objectAddress } from '../analysis/heap/look-up.js';
 import type { Waste } from '../analysis/heap/waste/finding.js';
@@ -25,18 +26,21 @@ import { findSymbol, type SymbolMatch, symbolTables, type VmSymbol } from '../ho
 import { findIn, stringTables } from '../hotspot/tables/tables.js';
 import { withMemoryGuard } from '../io/resources.js';
 import { systemProperties } from '../java/system.js';
-import { type Pool, poolsOf } from '../model/pools.js';
+import { type Pool, type PoolMember, poolsOf } from '../model/pools.js';
 import { Reading } from '../model/reading.js';
 import { type Release, releaseSummary } from '../typedb/layout.js';
 import type { Vm } from '../typedb/vm.js';
 import { type AddressLike, addressOf, type ClassLike, classText, optionsOf, textOf } from './arguments.js';
 import { type CardsView, cardsView } from './cards-view.js';
-import { classView, instanceViews, javaObject } from './java-object.js';
+import { classView, instanceViews, javaObject, objectViews } from './java-object.js';
 import { type FootprintView, footprintView, type LoaderView, loaderViews } from './memory-views.js';
 import { type OpenOptions, openJavaImage } from './open-image.js';
+import { overviewOf } from './overview.js';
 import { publicImage } from './public/checks.js';
 import type { Vm as PublicVm } from './public/types.js';
 import { type RemsetView, remsetViews } from './remset-view.js';
+import { type Sequence, sequenceOf } from './sequence.js';
+import { bindMethods, guardingPrototype, INSPECT, viewsOf } from './strict-view.js';
 import { type StructView, structView } from './struct-view.js';
 import { type TableView, tableViews } from './table-view.js';
 import { type ThreadView, type ThreadViews, threadViews } from './thread-view.js';
@@ -46,6 +50,26 @@ const ADDRESSES_LISTED = 5;
 
 export type TriageView = Omit<Triage, 'findings'> & { readonly findings: FindingRow[] };
 
+const countView = viewsOf<{ class: ClassView; instances: number; bytes: number }>('a row of the histogram', {});
+const poolView = viewsOf<Pool>('a pool', {
+  name: true,
+  owner: true,
+  size: true,
+  max: true,
+  busy: true,
+  queued: true,
+  waiting: true,
+  notChecked: true,
+});
+const memberView = viewsOf<PoolMember>("a pool's member", {
+  thread: true,
+  frame: true,
+  connection: true,
+  heldMs: true,
+  isAtMost: true,
+  keptBy: true,
+});
+
 /** One JVM in one image. Everything that can be read is a member of this, and is read when it is first asked for. */
 export class JvmImage {
   readonly #reading: Reading;
@@ -53,6 +77,7 @@ export class JvmImage {
 
   constructor(reading: Reading) {
     this.#reading = reading;
+    bindMethods(this);
   }
 
   /** What the package's functions take as their `vm`. */
@@ -93,6 +118,7 @@ export class JvmImage {
   /** What is wrong, gravest first, as "coldspot triage" finds it. With an earlier image, also what grew. */
   triage(options: { earlier?: JvmImage } = {}): TriageView {
     const other = optionsOf(options, '{ earlier: open("before.core") }').earlier;
+    if (other && !(other instanceof JvmImage)) throw badInput('`earlier` takes what open() returns, and not a path');
     const earlier = other ? other.#reading.image : undefined;
     const { findings, ...rest } = this.#readAny('the triage', (image, task) => triage(image, task, { earlier }));
     const images = [earlier ?? [], this.#reading.image].flat().map((image) => pathOf(image) ?? 'IMAGE');
@@ -125,7 +151,7 @@ export class JvmImage {
   }
 
   /** The instances of every class of this name, garbage too, and not those of subclasses. */
-  instances(wanted: ClassLike): Generator<JavaObject> {
+  instances(wanted: ClassLike): Sequence<JavaObject> {
     const name = classText(wanted);
     const types = this.#reading.apart(name, (task) => instantiableClasses({ heap: this.#reading.heap, task }, name));
     return instanceViews(this.#reading, types);
@@ -146,17 +172,27 @@ export class JvmImage {
     const { classes } = this.#readAny('the histogram', (_, task) =>
       (live ? liveHistogram : histogram)(this.#reading.heap, task),
     );
-    return classes.map(({ type, ...counts }) => ({ class: classView(this.#reading, type), ...counts }));
+    return classes.map(({ type, ...counts }) => countView({ class: classView(this.#reading, type), ...counts }));
   }
 
   /** The strings, builders and arrays that have this text, garbage too. */
-  find(wanted: string | RegExp): Generator<JavaObject> {
+  find(wanted: string | RegExp): Sequence<JavaObject> {
     const reading = this.#reading;
     const pattern = wanted instanceof RegExp ? wanted : textOf(wanted, 'a text or a RegExp');
-    return reading.each('the search', function* () {
-      for (const object of findText(reading.heap, pattern, reading.task).members())
-        yield javaObject(reading, object, reading.objects.classOf(object));
+    return objectViews(reading, 'the search', () => findText(reading.heap, pattern, reading.task).members());
+  }
+
+  /** The bytes that would be freed with all of these objects. With what they share, that is more than the sum of their `$retained`. */
+  retained(objects: Iterable<JavaObject>): number {
+    if (typeof objects !== 'object' || objects === null || !(Symbol.iterator in objects))
+      throw badInput('give an array or a sequence of objects');
+    const { heap } = this.#reading;
+    const addresses = Array.from(objects, (each) => {
+      if (typeof each === 'object' && each !== null) return addressOf(each);
+      // A String or a box has come as a value, which must not be taken for an address.
+      throw badInput(`give objects, and not a ${typeof each}; vm.object(address) gives the object at an address`);
     });
+    return this.#readAny('the retained set', (_, task) => retainedByObjects(heap, addresses, task).bytes);
   }
 
   /** Duplicates, empty and sparse collections, and what awaits finalization, largest first. */
@@ -180,7 +216,9 @@ export class JvmImage {
 
   /** The executors and the pools of connections, those under most pressure first. */
   get pools(): Pool[] {
-    return this.#readAny('the pools', poolsOf);
+    return this.#readAny('the pools', poolsOf).map((pool) =>
+      poolView({ ...pool, members: pool.members.map(memberView) }),
+    );
   }
 
   /** Undefined if absent. If a table could not be read, `problems` says so. */
@@ -191,9 +229,9 @@ export class JvmImage {
     });
   }
 
-  symbols(): Generator<VmSymbol> {
+  symbols(): Sequence<VmSymbol> {
     const { vm, task } = this.#reading;
-    return this.#reading.each('the symbols', function* () {
+    return sequenceOf(this.#reading, 'the symbols', function* () {
       for (const table of symbolTables(vm, task)) yield* table.walk(task);
     });
   }
@@ -290,6 +328,13 @@ export class JvmImage {
     return this.#readAny(what, (image, task) => step(vmOf(image), task));
   }
 }
+
+Object.setPrototypeOf(JvmImage.prototype, guardingPrototype('the image'));
+Object.defineProperty(JvmImage.prototype, INSPECT, {
+  value(this: JvmImage): string {
+    return overviewOf(this.isHeapDump);
+  },
+});
 
 /** Opens an ELF core, a snapshot or a heap dump, plain or compressed, read-only. */
 export function open(path: string, options: OpenOptions = {}): JvmImage {

@@ -5,6 +5,7 @@ import { badInput } from '../base/errors.js';
 import type { SetSummary } from '../hotspot/gc/g1/remsets/remembered-sets.js';
 import type { Reading } from '../model/reading.js';
 import { classView } from './java-object.js';
+import { viewsOf } from './strict-view.js';
 import type { ClassView } from './views.js';
 
 export interface RemsetView extends SetSummary {
@@ -16,20 +17,24 @@ export interface RemsetView extends SetSummary {
   pointers(region?: number): (Omit<Pointers, 'type'> & { class: ClassView })[];
 }
 
+const remsetView = viewsOf<RemsetView>('a remembered set', {});
+
 export function remsetViews(reading: Reading): RemsetView[] {
   const { vm, task } = reading;
-  return measuredSets(vm, task).map((set) => ({
-    regions: set.regions.map(({ index }) => index),
-    kind: set.role,
-    state: set.state,
-    cards: set.cards,
-    bytes: set.bytes,
-    containers: set.containers,
-    pointers(number = set.regions[0].index) {
-      const region = set.regions.find(({ index }) => index === number);
-      if (!region) throw badInput(`region ${number} does not share this remembered set; choose one of its regions`);
-      const found = reading.read('a remembered set', () => pointersInto(vm, region, set, task));
-      return found.map(({ type, ...pointers }) => ({ ...pointers, class: classView(reading, type) }));
-    },
-  }));
+  return measuredSets(vm, task).map((set) =>
+    remsetView({
+      regions: set.regions.map(({ index }) => index),
+      kind: set.role,
+      state: set.state,
+      cards: set.cards,
+      bytes: set.bytes,
+      containers: set.containers,
+      pointers(number = set.regions[0].index) {
+        const region = set.regions.find(({ index }) => index === number);
+        if (!region) throw badInput(`region ${number} does not share this remembered set; choose one of its regions`);
+        const found = reading.read('a remembered set', () => pointersInto(vm, region, set, task));
+        return found.map(({ type, ...pointers }) => ({ ...pointers, class: classView(reading, type) }));
+      },
+    }),
+  );
 }

@@ -5,6 +5,8 @@ import type { TableEntry } from '../hotspot/tables/tables.js';
 import { allTables, entriesIn, findIn } from '../hotspot/tables/tables.js';
 import type { Reading } from '../model/reading.js';
 import { textOf } from './arguments.js';
+import { type Sequence, sequenceOf } from './sequence.js';
+import { viewsOf } from './strict-view.js';
 
 export interface TableView {
   /** As "coldspot tables" lists it. */
@@ -12,15 +14,19 @@ export interface TableView {
   statistics(): ReturnType<HashTable['statistics']>;
   /** The address of the symbol, string or class of this text. */
   find(text: string): number | undefined;
-  entries(): Generator<TableEntry>;
+  entries(): Sequence<TableEntry>;
 }
+
+const tableView = viewsOf<TableView>('a table', {});
 
 export function tableViews(reading: Reading): TableView[] {
   const { vm, task } = reading;
-  return allTables(vm, task).map((known) => ({
-    name: known.name,
-    statistics: () => reading.read(known.name, () => known.table.statistics(task)),
-    find: (text) => reading.read(known.name, () => findIn([known], textOf(text, 'a text'), task)?.address),
-    entries: () => reading.each(known.name, () => entriesIn(known, task)),
-  }));
+  return allTables(vm, task).map((known) =>
+    tableView({
+      name: known.name,
+      statistics: () => reading.read(known.name, () => known.table.statistics(task)),
+      find: (text) => reading.read(known.name, () => findIn([known], textOf(text, 'a text'), task)?.address),
+      entries: () => sequenceOf(reading, known.name, () => entriesIn(known, task)),
+    }),
+  );
 }

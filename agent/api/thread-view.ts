@@ -1,6 +1,7 @@
 // The library's views of threads, frames and local variables.
 
 import type { ImageThread } from '../analysis/image-threads.js';
+import { type Activity, activityOf } from '../analysis/threads/input-output.js';
 import type { Stall } from '../analysis/vm/threads/stalls.js';
 import type { Address } from '../base/address.js';
 import { typeName } from '../formats/classfile/class-names.js';
@@ -11,6 +12,7 @@ import type { Reading } from '../model/reading.js';
 import { ThreadModel } from '../model/threads.js';
 import type { FieldValue } from './field-proxy.js';
 import { javaObject, primitiveValue, referenceValue } from './java-object.js';
+import { viewsOf } from './strict-view.js';
 import type { JavaObject } from './views.js';
 
 export interface LocalView {
@@ -49,7 +51,11 @@ export interface FrameView {
 export interface ThreadView {
   readonly name: string;
   readonly id: number | undefined;
+  /** The kernel's id, which `top -H` shows. Undefined in a heap dump, and for a virtual thread that is not mounted. */
+  readonly nativeId: number | undefined;
   readonly state: ThreadState | 'UNKNOWN';
+  /** Whether a RUNNABLE thread runs Java code, waits for I/O, or is in another native method. */
+  readonly activity: Activity | undefined;
   readonly isDaemon: boolean | undefined;
   readonly isVirtual: boolean;
   /** Its CPU time since it started. Undefined for a virtual thread, and if the image does not have it. */
@@ -71,13 +77,28 @@ export interface ThreadView {
   readonly stalls: Stall['kind'] | undefined;
 }
 
+const asLocal = viewsOf<LocalView>('a variable', { value: true, missing: true, fields: true });
+const asFrame = viewsOf<FrameView>('a frame', {
+  class: true,
+  method: true,
+  file: true,
+  line: true,
+  gap: true,
+  locals: true,
+  pc: true,
+  function: true,
+  library: true,
+  isGuessed: true,
+});
+const asThread = viewsOf<ThreadView>('a thread', {});
+
 function localView(reading: Reading, { name, signature, value }: Local): LocalView {
   const type = typeName(signature);
   if (value.kind === 'primitive') return { name, type, value: primitiveValue(value.value, signature) };
   if (value.kind === 'reference') return { name, type, value: referenceValue(reading, value.address) };
   if (value.kind !== 'scalar-replaced')
     return { name, type, missing: value.kind === 'unknown' ? value.reason : value.kind };
-  const fields = value.fields?.map((field) => localView(reading, field));
+  const fields = value.fields?.map((field) => asLocal(localView(reading, field)));
   return { name, type: value.type.name, fields, missing: 'scalar-replaced' };
 }
 
@@ -89,7 +110,7 @@ export interface ThreadViews {
 export function threadViews(reading: Reading): ThreadViews {
   const { image, task, objects } = reading;
   const model = new ThreadModel(image, task);
-  const viewsOf = (some: readonly ImageThread[]): ThreadView[] => some.flatMap((thread) => views.get(thread) ?? []);
+  const known = (some: readonly ImageThread[]): ThreadView[] => some.flatMap((thread) => views.get(thread) ?? []);
   const views = new Map<ImageThread | undefined, ThreadView>();
   const objectAt = (address: Address = 0): JavaObject | null =>
     address === 0 ? null : javaObject(reading, address, objects.classOf(address));
@@ -110,7 +131,7 @@ export function threadViews(reading: Reading): ThreadViews {
       locks: locks.map((monitor) => objectAt(monitor)),
       get locals() {
         return reading.read('the locals', () =>
-          frameLocals(image, frame.frame, task).map((local) => localView(reading, local)),
+          frameLocals(image, frame.frame, task).map((local) => asLocal(localView(reading, local))),
         );
       },
     };
@@ -119,35 +140,44 @@ export function threadViews(reading: Reading): ThreadViews {
     const { name, facts, isVirtual } = thread;
     const read = <T>(step: () => T): T => reading.read(`the thread "${name}"`, step);
     const { cpuMs, cpuPercent } = model.cpuOf(thread) ?? {};
-    views.set(thread, {
-      name,
-      id: facts && Number(facts.id),
-      state: facts?.state ?? 'UNKNOWN',
-      isDaemon: facts?.isDaemon,
-      isVirtual,
-      cpuMs,
-      cpuPercent,
-      get object() {
-        return read(() => objectAt(thread.object));
-      },
-      get frames() {
-        return read(() => thread.stack.map(frameView));
-      },
-      get mixedFrames() {
-        return read(() => mixedEntriesOf(image, thread, task).map(frameView));
-      },
-      get waitsFor() {
-        const wait = model.waits.get(thread);
-        return wait && { ...wait, holders: viewsOf(wait.holders) };
-      },
-      stalls: model.stallOf(thread),
-      get blocker() {
-        return read(() => objectAt(thread.awaited?.object));
-      },
-      get blockedBy() {
-        return views.get(model.blockedBy(thread));
-      },
-    });
+    views.set(
+      thread,
+      asThread({
+        name,
+        id: facts && Number(facts.id),
+        get nativeId() {
+          return read(() => thread.platform?.tid ?? thread.nativeId);
+        },
+        state: facts?.state ?? 'UNKNOWN',
+        get activity() {
+          return read(() => activityOf(thread));
+        },
+        isDaemon: facts?.isDaemon,
+        isVirtual,
+        cpuMs,
+        cpuPercent,
+        get object() {
+          return read(() => objectAt(thread.object));
+        },
+        get frames() {
+          return read(() => thread.stack.map(frameView).map(asFrame));
+        },
+        get mixedFrames() {
+          return read(() => mixedEntriesOf(image, thread, task).map(frameView).map(asFrame));
+        },
+        get waitsFor() {
+          const wait = model.waits.get(thread);
+          return wait && { ...wait, holders: known(wait.holders) };
+        },
+        stalls: model.stallOf(thread),
+        get blocker() {
+          return read(() => objectAt(thread.awaited?.object));
+        },
+        get blockedBy() {
+          return views.get(model.blockedBy(thread));
+        },
+      }),
+    );
   }
-  return { java: viewsOf(model.java), others: viewsOf(model.others) };
+  return { java: known(model.java), others: known(model.others) };
 }

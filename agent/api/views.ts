@@ -2,6 +2,7 @@
 
 import type { MethodReport } from '../analysis/vm/methods.js';
 import type { FieldValue } from './field-proxy.js';
+import type { Sequence } from './sequence.js';
 
 /** One step of the path from a root to an object. */
 export interface Step {
@@ -13,7 +14,7 @@ export interface Step {
 }
 
 /**
- * A view of one Java object. Its fields are its properties, an array has `length` and indexes, and all else starts with $.
+ * A view of one Java object. Its fields are its properties, an array has `length`, it and a list take an index, and all else starts with $.
  * Strings and boxes come as values, and a long as a number, or as a bigint beyond 2^53.
  */
 export interface JavaObject extends Iterable<FieldValue> {
@@ -27,6 +28,14 @@ export interface JavaObject extends Iterable<FieldValue> {
   readonly $length: number;
   /** The bytes that would be freed with it, or 0 for garbage. The first use builds the object graph. */
   readonly $retained: number;
+  /** The objects that would be freed with it and with no object below it, the largest first: its children in the dominator tree. */
+  readonly $dominated: Sequence<JavaObject>;
+  /** The nearest object through which every path to it goes. Null if there is none, and undefined for garbage. */
+  readonly $dominator: JavaObject | null | undefined;
+  /** The objects that refer to it, each once, garbage too. A static field's holder is its Class. Each use walks the heap. */
+  readonly $referrers: Sequence<JavaObject>;
+  /** The elements of an array or a collection, or a map's [key, value] pairs. */
+  readonly $items: Sequence<FieldValue>;
   /** The strongest path that keeps it alive, root first. Empty for garbage. */
   readonly $path: readonly Step[];
   /** That path as people write it, such as `Shop.sessions["k17"].cart`. Undefined for garbage. */
@@ -53,7 +62,7 @@ export interface ClassView {
   /** The static fields that it declares, as properties. */
   readonly statics: { readonly [field: string]: FieldValue };
   /** Its instances, including garbage, but not those of its subclasses. */
-  instances(): Generator<JavaObject>;
+  instances(): Sequence<JavaObject>;
   /** The methods that it declares, with their compiled state, counters and code. */
   readonly methods: readonly MethodReport[];
   /** Its class file, as the class is in memory. */

@@ -67,6 +67,9 @@ export interface ThreadSnapshot {
 /** The methods and lines of a thread's stack. It is cheaper than `stack`, but its monitors and locals may be another thread's. */
 export const callsOf = <T extends ThreadSnapshot>(thread: T): T['stack'] => (thread.model ?? thread).stack;
 
+/** Its name or, since most virtual threads have none, its id as in `#19`. */
+export const labelOf = ({ name, facts }: ThreadSnapshot): string => (name === '' && facts ? `#${facts.id}` : name);
+
 const LOCK_KINDS = ['monitor', 'lock', 'write lock', 'read lock', 'class initialization', 'join', 'mutex'] as const;
 
 /** The waits for something that has no owner, and that another thread must give, complete or signal. */

@@ -10,7 +10,7 @@ export function cacheAnswer(clear: boolean): ShownAnswer {
   const summary = { folder: cacheFolder(), limit: cacheLimit(), [clear ? 'freed' : 'bytes']: sumOf(rows, 'bytes') };
   return {
     summary,
-    kinds: { file: 'text', bytes: 'bytes', lastUsed: 'text' },
+    kinds: { file: 'text', bytes: 'bytes', lastUsed: 'text', limit: 'bytes', freed: 'bytes' },
     columns: ['file', 'bytes', 'lastUsed'],
     rows: clear ? [] : rows,
   };

@@ -8,8 +8,8 @@ export function psAnswer(): ShownAnswer {
   return {
     summary: { jvms: rows.length },
     kinds: {
-      pid: 'count',
-      innerPid: 'count',
+      pid: 'id',
+      innerPid: 'id',
       container: 'text',
       user: 'text',
       resident: 'bytes',

@@ -3,19 +3,18 @@
 import { once } from 'node:events';
 import type { AsyncCompleter } from 'node:readline';
 import type { JavaImage } from '../../agent/analysis/image.js';
-import { fieldNamesOf } from '../../agent/api/field-proxy.js';
+import { fieldNamesOf, memberNamesOf } from '../../agent/api/field-proxy.js';
 import { JvmImage } from '../../agent/api/open.js';
 import type { Task } from '../../agent/base/task.js';
 import { Reading } from '../../agent/model/reading.js';
 import { translated } from '../queries/expressions/compile.js';
-import { OPERATORS, OPERATORS_NAME } from '../queries/expressions/java-operators.js';
+import { OPERATORS, OPERATORS_NAME, withoutWrappers } from '../queries/expressions/java-operators.js';
 import { resultText } from '../queries/expressions/results.js';
 import { visible } from '../queries/text.js';
 
 const CLASS_BEING_TYPED = /\.(?:class|instances)\(\s*['"]([^'"]*)$/;
 /** Only fields, indexes and `vm.class`, which are safe to evaluate at each press of Tab. */
 const PATH_BEING_TYPED = /(?<![\w$.)\]])((?:vm\.class\(['"][^'"]*['"]\)|[\w$]+)(?:\.[\w$]+|\[\d+\])*)\.([\w$]*)$/;
-const MEMBERS = ['$address', '$class', '$size', '$length', '$retained', '$path', '$via', '$trace', '$field', '$get'];
 
 /** The names of classes and fields that could end a line, and the part that they replace. Undefined for any other line. */
 export function completeJava(
@@ -35,7 +34,7 @@ export function completeJava(
   try {
     const value = path === undefined ? undefined : evaluate(path);
     const names = fieldNamesOf(value);
-    const all = names && [...names, ...MEMBERS.filter((member) => member in (value as object))];
+    const all = names && [...names, ...(memberNamesOf(value) ?? [])];
     return all && [all.filter((name) => name.startsWith(start) && name === visible(name)), start];
   } catch {
     // Half-typed code may well throw, which only means that there is nothing to offer.
@@ -50,7 +49,7 @@ export async function runRepl(image: JavaImage, task: Task, warn: (message: stri
   const vm = new JvmImage(new Reading(image, task));
   const told = new Set<string>();
   const writer = (result: unknown): string => {
-    const text = result instanceof Error ? result.message : resultText(result);
+    const text = result instanceof Error ? withoutWrappers(result.message) : resultText(result);
     for (const { kind, message } of task.problems) {
       if (!told.has(message)) warn(`partial answer (${kind}): ${message}`);
       told.add(message);

@@ -3,10 +3,11 @@
 import { stringify } from 'csv-stringify/sync';
 import { hex } from '../../agent/base/address.js';
 import type { Problem, Task } from '../../agent/base/task.js';
-import type { Row } from '../queries/columns.js';
+import { kindAt, readableSummary, readableText } from '../queries/cells.js';
+import { isNumeric, type Row } from '../queries/columns.js';
 import { markdownBlock, markdownHeading, markdownRow } from '../queries/markdown.js';
 import type { ShownAnswer } from '../queries/query.js';
-import { cellText, summaryLines, unicodeEscape, visible, visibleLine } from '../queries/text.js';
+import { summaryLines, unicodeEscape, visible, visibleLine } from '../queries/text.js';
 import type { Presentation } from './presentation.js';
 import { reportLines, shortenedNote } from './table.js';
 
@@ -52,14 +53,16 @@ function csv(rows: readonly Row[], columns: readonly string[], header: boolean):
 }
 
 /** An answer that has no rows is its summary. */
-const markdownTable = ({ columns, kinds, summary }: ShownAnswer) =>
+const markdownTable = (answer: ShownAnswer) =>
   function* (rows: Iterable<Row>): Generator<string> {
+    const { columns, kinds, summary } = answer;
     if (columns.length === 0) {
-      yield* markdownBlock([...summaryLines(summary)]);
+      yield* markdownBlock([...summaryLines(readableSummary(summary, kinds))]);
       return;
     }
-    yield* markdownHeading(columns.map((name) => ({ name, isNumeric: ['bytes', 'count'].includes(kinds[name]) })));
-    for (const row of rows) yield markdownRow(columns.map((name) => cellText(row[name])));
+    yield* markdownHeading(columns.map((name) => ({ name, isNumeric: isNumeric(kinds[name], ['']) })));
+    for (const row of rows)
+      yield markdownRow(columns.map((name) => readableText(row[name], kindAt(answer, row, name))));
   };
 
 /** An answer as pieces of text. Rows are read only as the pieces are taken, so a long listing streams. */

@@ -11,6 +11,10 @@ interface ValueByKind {
   /** The name of a class or type. If it must be cut, its end is kept. */
   class: string;
   count: number;
+  /** A number that names something, such as a thread or a line. It has no thousands separator. */
+  id: number;
+  /** A way to an object, or one step of it, which may name classes. */
+  path: string;
   text: string;
   /** Anything else, such as a field's value. */
   value: Value;
@@ -27,7 +31,7 @@ export type RowOf<K extends Kinds> = { readonly [C in keyof K]?: ValueByKind[K[C
 /** Whether a column with these cells holds numbers, and so is aligned right. */
 export function isNumeric(kind: ColumnKind | undefined, cells: readonly Value[]): boolean {
   if (kind === 'value' || kind === 'word') return cells.every((cell) => typeof (cell ?? 0) === 'number');
-  return kind === 'bytes' || kind === 'count';
+  return kind === 'bytes' || kind === 'count' || kind === 'id';
 }
 
 /** Whether the inspector can follow a cell as an address. A small word is more likely a number. */

@@ -91,6 +91,10 @@ export interface Answer<S extends Summary = Summary, R extends Row = Row, C exte
   readonly index?: () => { readonly count: number; at(index: number): R };
   /** Rows that share this column's value get a table of their own, which is shortened on its own. */
   readonly groupBy?: string;
+  /** For a row whose cells are not of the kinds of their columns, such as a diff's figures, which may be bytes or counts. */
+  kindsOf?(row: R): Kinds | undefined;
+  /** More text in which the inspector's filter looks, such as the whole stack of a thread. */
+  searchedIn?(row: R): Iterable<string>;
   /** Asked after the rows were read: whether the question was answered with no. */
   readonly isNo?: () => boolean;
   /**
@@ -125,6 +129,8 @@ export interface Query<A = Arguments, S extends Summary = Summary, R extends Row
   readonly parameters: Readonly<Record<string, Parameter>>;
   /** The kind of every column that any of its answers shows. */
   readonly kinds: Kinds;
+  /** The entries of its summary that are in bytes, unless a column has that name or the name ends in "Bytes". */
+  readonly sizes?: readonly string[];
   readonly needs: Need;
   /** What it does whatever its arguments are. A parameter can add an effect of its own. */
   readonly effects?: readonly Effect[];
@@ -206,5 +212,6 @@ export function runQuery(query: Query, context: Context, args: Arguments): Shown
     }
   }
   const rows = Array.isArray(answer.rows) ? answer.rows : guarded(answer.rows);
-  return { ...answer, kinds: query.kinds, rows, textRows: answer.textRows && guarded(answer.textRows) };
+  const kinds: Kinds = { ...Object.fromEntries(query.sizes?.map((key) => [key, 'bytes']) ?? []), ...query.kinds };
+  return { ...answer, kinds, rows, textRows: answer.textRows && guarded(answer.textRows) };
 }

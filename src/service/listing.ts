@@ -3,12 +3,12 @@
 import { extname } from 'node:path';
 import type { Task } from '../../agent/base/task.js';
 import { writeOutput } from '../../agent/io/write-output.js';
-import { shownText } from '../output/cells.js';
 import { render } from '../output/formats.js';
 import type { Format } from '../output/presentation.js';
 import { matcher } from '../queries/arguments.js';
+import { shownText } from '../queries/cells.js';
 import type { Row, Value } from '../queries/columns.js';
-import type { ShownAnswer } from '../queries/query.js';
+import { type ShownAnswer, sumOf } from '../queries/query.js';
 import { cellText } from '../queries/text.js';
 import { PAGE_ROWS, type Page, type Selection } from './protocol.js';
 
@@ -42,7 +42,7 @@ export class Listing {
     let count = 0;
     let hasMore = false;
     if (selection.filter || selection.sort) {
-      this.choose(selection, end + 1);
+      this.choose(selection, selection.totalled ? Number.POSITIVE_INFINITY : end + 1);
       numbers = this.chosen.numbers.slice(start, end);
       count = this.chosen.numbers.length;
       hasMore = !this.chosen.isDone;
@@ -60,6 +60,7 @@ export class Listing {
       rows,
       count,
       hasMore,
+      totals: selection.filter && selection.totalled ? this.totalsOf(selection.totalled) : undefined,
       problems: this.task.problems,
     };
   }
@@ -89,6 +90,11 @@ export class Listing {
     return { ...this.page(selection), rows: [], count };
   }
 
+  private totalsOf(columns: readonly string[]): Record<string, number> {
+    const rows = this.chosen.numbers.map((number) => this.at(number) as Row);
+    return Object.fromEntries(columns.map((column) => [column, sumOf(rows, column)]));
+  }
+
   private at(number: number): Row | undefined {
     if (this.indexed) return number < this.indexed.count ? this.indexed.at(number) : undefined;
     while (number >= this.made.length && !this.isExhausted) {
@@ -108,12 +114,15 @@ export class Listing {
     const { chosen } = this;
     const matches = matcher(filter || undefined);
     const columns = shown ?? this.answer.columns.map((column) => ({ key: column, kind: this.answer.kinds[column] }));
+    const isChosen = (row: Row): boolean =>
+      columns.some((column) => matches(shownText(column, row))) ||
+      [...(this.answer.searchedIn?.(row) ?? [])].some(matches);
     const keys: (number | string)[] = [];
     while (!chosen.isDone && (sort || chosen.numbers.length < wanted)) {
       if (chosen.next % ROWS_BETWEEN_CHECKS === 0) this.onRow(chosen.next, this.indexed?.count ?? 2 * chosen.next);
       const row = this.at(chosen.next);
       if (!row) chosen.isDone = true;
-      else if (!filter || columns.some((column) => matches(shownText(column, row)))) {
+      else if (!filter || isChosen(row)) {
         chosen.numbers.push(chosen.next);
         if (sort) keys.push(sortKey(row[sort.column]));
       }

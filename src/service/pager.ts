@@ -29,7 +29,8 @@ function firstRows(answer: ShownAnswer, limit: number): ShownAnswer {
     }
     Object.assign(summary, answer.summary);
   }
-  return { summary, columns: answer.columns, kinds: answer.kinds, rows: rows() };
+  const { columns, kinds, kindsOf, searchedIn } = answer;
+  return { summary, columns, kinds, kindsOf, searchedIn, rows: rows() };
 }
 
 /** Runs queries, keeps their answers and hands them out a page at a time. An error is returned as a reply, not thrown. */
@@ -49,8 +50,8 @@ export class Pager {
       this.listings.delete(key);
       this.listings.set(key, listing);
       if (this.listings.size > ANSWERS_KEPT) this.listings.delete(this.listings.keys().next().value as string);
-      const { filter, shown, sort, page, exportTo } = request;
-      const selection = { filter, shown, sort };
+      const { filter, shown, sort, totalled, page, exportTo } = request;
+      const selection = { filter, shown, sort, totalled };
       return { page: exportTo ? listing.export(exportTo.path, selection) : listing.page({ ...selection, page }) };
     } catch (error) {
       // A generator that threw cannot be resumed, so its listing is dropped.

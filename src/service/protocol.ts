@@ -1,7 +1,7 @@
 // The messages between the inspector and the worker that answers its questions.
 
 import type { Problem } from '../../agent/base/task.js';
-import type { ShownColumn } from '../output/cells.js';
+import type { ShownColumn } from '../queries/cells.js';
 import type { Kinds, Row } from '../queries/columns.js';
 import type { Arguments, Summary } from '../queries/query.js';
 
@@ -25,6 +25,8 @@ export interface Selection {
   readonly shown?: readonly ShownColumn[];
   readonly sort?: { readonly column: string; readonly descending: boolean };
   readonly page?: number;
+  /** Columns to add up over all the rows that a filter chooses. */
+  readonly totalled?: readonly string[];
 }
 
 export type Request = Question &
@@ -42,6 +44,8 @@ export interface Page {
   /** How many rows are known so far. */
   readonly count: number;
   readonly hasMore: boolean;
+  /** Under a filter, the sum of each column in `totalled`. */
+  readonly totals?: Readonly<Record<string, number>>;
   readonly problems: readonly Problem[];
 }
 

@@ -1,6 +1,6 @@
 // Chooses and sizes the columns of a list in the inspector.
 
-import { type ShownColumn, shownText } from '../output/cells.js';
+import { type ShownColumn, shownText } from '../queries/cells.js';
 import type { Kinds, Row } from '../queries/columns.js';
 import { isLink, isNumeric } from '../queries/columns.js';
 import { bar, type Line, pad, type Span, span, widthOf } from './lines.js';

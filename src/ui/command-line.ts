@@ -3,6 +3,7 @@
 import { hex, parseAddress } from '../../agent/base/address.js';
 import { asOperand, shellLine } from '../../agent/base/shell.js';
 import { parseLine } from '../cli/parse.js';
+import { readableSummary } from '../queries/cells.js';
 import { QUERIES } from '../queries/index.js';
 import { type Arguments, effectsOf } from '../queries/query.js';
 import { cellText, visible } from '../queries/text.js';
@@ -10,6 +11,7 @@ import type { Question } from '../service/protocol.js';
 import { plain, wrapped } from './lines.js';
 import { ListScreen } from './list-screen.js';
 import type { Host, Screen } from './screen.js';
+import { namedThreadScreen, threadsScreen } from './screens/threads.js';
 import { TextScreen } from './text-screen.js';
 
 export const looksLikeAddress = (text: string): boolean => /^[<[]?(0x[0-9a-f]+|[0-9a-f]{6,})[>\]]?$/i.test(text);
@@ -22,6 +24,8 @@ export function screenFor(host: Host, text: string): Screen {
     return new TextScreen(text, () =>
       (command.kind === 'text' ? command.text : '').split('\n').map((line) => plain(visible(line))),
     );
+  if (command.query.name === 'threads' && command.presentation.limit === undefined)
+    return (command.args.pattern === undefined ? threadsScreen : namedThreadScreen)(host, command.args);
   return new ListScreen(host, {
     title: text,
     question: {
@@ -31,8 +35,8 @@ export function screenFor(host: Host, text: string): Screen {
       run: effectsOf(command.query, command.args).has('writes files') ? performance.now() : undefined,
     },
     empty: ' ',
-    header({ summary }, width) {
-      const facts = Object.entries(summary).filter(([, value]) => cellText(value) !== '');
+    header({ summary, kinds }, width) {
+      const facts = Object.entries(readableSummary(summary, kinds)).filter(([, value]) => cellText(value) !== '');
       return wrapped(facts.map(([key, value]) => `${key}: ${cellText(value)}`).join(' · '), width).slice(0, 6);
     },
   });

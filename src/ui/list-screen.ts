@@ -24,6 +24,8 @@ export interface ListSpec {
   readonly objectOf?: (row: Row, page: Page) => unknown;
   readonly keys?: (row: Row | undefined, page: Page | undefined) => Binding[];
   readonly empty?: string | ((page: Page) => string);
+  /** Columns that are added up under a filter. The header gets the sums in its page. */
+  readonly totalled?: readonly string[];
   readonly cursor?: number;
   /** Where the cursor starts, if that depends on the answer. */
   readonly startOf?: (page: Page) => number;
@@ -117,7 +119,9 @@ export class ListScreen implements Screen {
         label: 'filter',
         run: () => {
           const shown = this.viewport?.layout.visibleColumns ?? this.selection.shown;
-          host.edit('/', this.selection.filter ?? '', (filter) => this.select({ filter, shown }));
+          host.edit('/', this.selection.filter ?? '', (filter) =>
+            this.select({ filter, shown, totalled: spec.totalled }),
+          );
         },
       },
       { keys: ['s'], label: 'sort', run: () => this.sortByNext() },

@@ -3,7 +3,7 @@
 import { type Address, hex, parseAddress } from '../../base/address.js';
 import { badInput, ImageError } from '../../base/errors.js';
 import { NOT_PAUSED, type Task } from '../../base/task.js';
-import { comparableName } from '../../formats/classfile/class-names.js';
+import { comparableName, sourceName } from '../../formats/classfile/class-names.js';
 import type { JavaClass } from '../../java/classes.js';
 import type { HeapSource } from '../../java/heap-source.js';
 
@@ -14,7 +14,18 @@ interface Lookup {
 
 const metDamage = ({ problems }: Task): boolean => problems.some(({ kind }) => kind !== NOT_PAUSED);
 
-/** Every loaded class of this name. Different loaders can each have one. */
+const NAMES_LISTED = 5;
+
+/** Whether a name is another without its package, or without its outer classes too. For an array, that is about its elements. */
+function isShortFor(short: string, full: string): boolean {
+  const [brackets] = /^\[*L?/.exec(short.startsWith('[') ? short : '') as RegExpExecArray;
+  const rest = short.slice(brackets.length);
+  const before = full.slice(0, -rest.length);
+  if (rest === '' || rest.includes('.') || !full.endsWith(rest) || !/[.$]$/.test(before)) return false;
+  return brackets === '' ? !full.startsWith('[') : full.startsWith(brackets);
+}
+
+/** Every loaded class of this name, or of this simple name if only one class has that. Different loaders can each have one. */
 export function classesNamed({ heap, task }: Lookup, text: string): JavaClass[] {
   const { loaded } = heap.classes(task);
   const name = comparableName(text);
@@ -22,6 +33,13 @@ export function classesNamed({ heap, task }: Lookup, text: string): JavaClass[] 
   const found = loaded.filter((type) => type.address === address || comparableName(type.name) === name);
   if (found.length > 0) return found;
   if (metDamage(task)) throw new ImageError('corrupt', `${text} is not among the classes that could be read`);
+  const meant = loaded.filter((type) => isShortFor(name, type.name));
+  const names = [...new Set(meant.map((type) => sourceName(type.name)))].sort();
+  if (names.length === 1) return meant;
+  if (names.length > 1) {
+    const listed = [...names.slice(0, NAMES_LISTED), ...(names.length > NAMES_LISTED ? ['…'] : [])].join(', ');
+    throw badInput(`${names.length} classes have the name ${text.trim()}; give one in full: ${listed}`);
+  }
   const loose = (candidate: string): string => `.${candidate.replaceAll('$', '.').toLowerCase()}`;
   const similar = loaded.filter((type) => loose(type.name).endsWith(loose(name))).slice(0, 3);
   const hint =

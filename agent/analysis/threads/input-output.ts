@@ -37,6 +37,27 @@ export function ioCallOf(thread: ThreadSnapshot): IoCall | undefined {
   return undefined;
 }
 
+/** What a thread does that Java calls RUNNABLE: it runs Java code, waits for I/O, or is in another native method, and may do either. */
+export type Activity = 'running' | 'io' | 'native';
+
+/** Native methods of the JDK and of Netty that wait in the kernel, and that `ioCallOf` does not describe. */
+const NATIVE_WAIT = new RegExp(
+  [
+    String.raw`^sun\.nio\.(ch|fs)\.\w+\.(e?poll|wait|accept|p?read|p?write|receive|connect|lock0|force)`,
+    String.raw`^(java\.lang\.(ProcessHandleImpl|UNIXProcess)\.waitForProcessExit|java\.net\.\w*DatagramSocketImpl\.(receive|peek))`,
+    String.raw`\.netty\.channel\.(epoll|kqueue|uring|unix)\.\w+\.(epollWait|keventWait|ioUringEnter)`,
+    String.raw`^org\.apache\.tomcat\.jni\.(Poll\.poll|Socket\.(accept|recv))`,
+  ].join('|'),
+);
+
+/** Undefined for a thread that waits in another way, or has no Java frames. A virtual thread that is parked for I/O is `io` too. */
+export function activityOf(thread: ThreadSnapshot): Activity | undefined {
+  if (ioCallOf(thread)) return 'io';
+  const top = thread.facts?.state === 'RUNNABLE' && !thread.awaited ? callsOf(thread).find(isFrame) : undefined;
+  if (!top?.method.isNative) return top && 'running';
+  return isAt(top, NATIVE_WAIT) ? 'io' : 'native';
+}
+
 /** The socket or file of a thread's call. `isPipe` says that the stream is one to or from a child process. */
 export function endpointIn<T extends ThreadSnapshot>(
   stacks: Stacks<T>,

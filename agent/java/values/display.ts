@@ -1,8 +1,9 @@
 // Shows an object as a short value, such as the text of a string or the first entries of a map.
 
-import type { Address } from '../../base/address.js';
+import { type Address, hex } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import { orRedacted } from '../../base/redaction.js';
+import { sourceName } from '../../formats/classfile/class-names.js';
 import { Instance, NoValue } from '../instance.js';
 import { MissingField, type ObjectReader } from '../object-reader.js';
 import type { Contents, PlainValue } from '../renderer.js';
@@ -30,6 +31,8 @@ interface Extent {
   readonly entries: number;
   /** For all the collections' entries together, in characters. */
   readonly budget: number;
+  /** An array is `byte[]`, and not `[B`. */
+  readonly hasSourceNames?: boolean;
 }
 
 const WHOLE: Extent = {
@@ -37,6 +40,13 @@ const WHOLE: Extent = {
   innerCharacters: LONGEST_VALUE,
   entries: Number.POSITIVE_INFINITY,
   budget: COLLECTION_BUDGET,
+};
+
+const PREVIEW: Extent = {
+  characters: PREVIEW_CHARACTERS,
+  innerCharacters: PREVIEW_CHARACTERS,
+  entries: PREVIEW_ENTRIES,
+  budget: Number.POSITIVE_INFINITY,
 };
 
 class OverBudget extends Error {}
@@ -63,7 +73,10 @@ class Display {
       const text = this.characters(object, collections);
       return collections > 0 && depth === collections ? `"${text}"` : text;
     }
-    if (self.type.isArray) return `${self.label} (length ${objects.lengthOf(object)})`;
+    if (self.type.isArray) {
+      const name = this.extent.hasSourceNames ? sourceName(self.type.name) : self.type.name;
+      return `${name}@${hex(object)} (length ${objects.lengthOf(object)})`;
+    }
     const { value } = rendererOf(self.type);
     try {
       if (value && depth < DEEPEST)
@@ -130,14 +143,15 @@ export function displayValue(
   characters: number = PREVIEW_CHARACTERS,
   depth: number = 0,
 ): PlainValue {
-  const extent = {
-    characters,
-    innerCharacters: PREVIEW_CHARACTERS,
-    entries: PREVIEW_ENTRIES,
-    budget: Number.POSITIVE_INFINITY,
-  };
-  return new Display(objects, extent).valueOf(object, depth, depth);
+  return new Display(objects, { ...PREVIEW, characters }).valueOf(object, depth, depth);
 }
+
+/** The same for a table, which people read. */
+export const tableValue = (
+  objects: ObjectReader,
+  object: Address,
+  characters: number = PREVIEW_CHARACTERS,
+): PlainValue => new Display(objects, { ...PREVIEW, characters, hasSourceNames: true }).valueOf(object, 0, 0);
 
 /** A value with nothing cut. A collection too large to spell out is given by its class and address, as an array is. */
 export function wholeValue(objects: ObjectReader, object: Address): PlainValue {

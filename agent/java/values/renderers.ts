@@ -65,7 +65,11 @@ export class NotListable extends ImageError {
   }
 }
 
-/** In the collection's own order. Throws for any other object. */
+/** In the collection's own order. Undefined for any other object. */
+export const listedContents = (objects: ObjectReader, object: Address): Contents | undefined =>
+  open(objects, object, 0);
+
+/** The same, but it throws for any other object. */
 export function contentsOf(objects: ObjectReader, object: Address): Contents {
   const contents = open(objects, object, 0);
   if (contents) return contents;

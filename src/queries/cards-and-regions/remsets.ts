@@ -12,7 +12,7 @@ import type { AnswerOf, Context } from '../query.js';
 import { defineQuery, sumOf } from '../query.js';
 
 const KINDS = {
-  region: 'count',
+  region: 'id',
   regions: 'count',
   kind: 'text',
   state: 'text',

@@ -1,7 +1,7 @@
 // Compiles the JavaScript that a user passes to `eval`, `--where` and `--select`. Nothing from an image is ever compiled.
 
 import { badInput, ImageError } from '../../../agent/base/errors.js';
-import { OPERATORS, OPERATORS_NAME, withJavaOperators } from './java-operators.js';
+import { OPERATORS, OPERATORS_NAME, withJavaOperators, withoutWrappers } from './java-operators.js';
 
 /** These match a string literal, which is left alone, or an integer literal with the text before and after it. */
 const STRING = /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`/g;
@@ -71,4 +71,6 @@ export function fieldsReadBy(code: string): string[] {
 
 /** What the user's code threw, as bad input. An ImageError already says what is wrong. */
 export const userError = (code: string, error: unknown): unknown =>
-  error instanceof ImageError ? error : badInput(`${code} failed: ${error instanceof Error ? error.message : error}`);
+  error instanceof ImageError
+    ? error
+    : badInput(`${code} failed: ${error instanceof Error ? withoutWrappers(error.message) : error}`);

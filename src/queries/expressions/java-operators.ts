@@ -3,12 +3,14 @@
 
 import type { AnyNode } from 'acorn';
 import { parse } from 'acorn';
-import { isClassView } from '../../../agent/api/class-view.js';
 import { sourceOf } from '../../../agent/api/field-proxy.js';
 import { badInput } from '../../../agent/base/errors.js';
 
 /** The name under which rewritten code expects OPERATORS. */
 export const OPERATORS_NAME = '$java';
+
+/** V8 quotes the code in some of its messages, and the user never wrote our wrappers. */
+export const withoutWrappers = (message: string): string => message.replace(/\$java\.\w+\(\.\.\.\)/g, '(…)');
 
 const isObject = (value: unknown): value is object => typeof value === 'object' && value !== null;
 
@@ -31,18 +33,12 @@ export const OPERATORS = {
   },
 
   /**
-   * Throws if a value has no such property. A view does that by itself, but a string, a number or a class would silently
-   * give undefined.
+   * Throws if a value has no such property. A view does that by itself, but a string or a number would silently give undefined.
    */
   having(value: unknown, name: string): unknown {
-    const isChecked = isObject(value)
-      ? isClassView(value)
-      : value !== undefined && value !== null && typeof value !== 'function';
-    if (!isChecked || name in Object(value)) return value;
-    const what = isObject(value) ? 'a class' : `a ${typeof value}`;
-    throw badInput(
-      `${what} has no member named ${name}${isObject(value) ? '' : '; strings and boxes are plain values here'}`,
-    );
+    const isPlain = !isObject(value) && value !== undefined && value !== null && typeof value !== 'function';
+    if (!isPlain || name in Object(value)) return value;
+    throw badInput(`a ${typeof value} has no member named ${name}; strings and boxes are plain values here`);
   },
 };
 

@@ -1,6 +1,7 @@
 // Turns the result of a user's expression into a value or a text.
 
 import { fieldNamesOf } from '../../../agent/api/field-proxy.js';
+import { Sequence } from '../../../agent/api/sequence.js';
 import type { JavaObject } from '../../../agent/api/views.js';
 import { badInput } from '../../../agent/base/errors.js';
 import { plainPrimitive } from '../../../agent/java/values/numbers.js';
@@ -35,6 +36,6 @@ export function resultValue(context: HeapContext, result: unknown, depth: number
 export function resultText(result: unknown): string {
   if (typeof result === 'string') return result;
   const { inspect, types } = process.getBuiltinModule('node:util');
-  const shown = types.isGeneratorObject(result) ? [...result] : result;
+  const shown = result instanceof Sequence || types.isGeneratorObject(result) ? [...result] : result;
   return inspect(shown, { depth: 3, breakLength: 100 });
 }

@@ -29,7 +29,7 @@ const KINDS = {
   sample: 'address',
   hint: 'text',
   heldBy: 'class',
-  owner: 'text',
+  owner: 'path',
   kind: 'text',
 } as const;
 type View = (context: Context) => AnswerOf<typeof KINDS>;
@@ -174,6 +174,7 @@ export const footprint = defineQuery({
   example: 'core --by malloc',
   parameters: { by: { type: 'string', describe: `how to divide it: ${FOOTPRINT_VIEWS.join(', ')}` } },
   kinds: KINDS,
+  sizes: ['memoryLimit', 'directBuffers', 'inUse', 'free', 'mmapped', 'arenas', 'unreachable', 'used'],
   needs: 'any',
   restsOn: 'memory',
   run(context, { by = 'category' }) {

@@ -40,6 +40,7 @@ export const loaders = defineQuery({
   example: 'core --group',
   parameters: { group: { type: 'boolean', describe: 'fold the loaders of each class into one row' } },
   kinds: KINDS,
+  sizes: ['metaspaceUsed'],
   needs: 'any',
   restsOn: 'paths',
   run({ image, heap, task }, { group }): AnswerOf<typeof KINDS> {

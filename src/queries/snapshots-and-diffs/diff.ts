@@ -6,6 +6,7 @@ import { isDump, type JavaImage, takenAtOf, wasRunning } from '../../../agent/an
 import { badInput } from '../../../agent/base/errors.js';
 import { Task } from '../../../agent/base/task.js';
 import { parseSize, sectionsNamed } from '../arguments.js';
+import type { Kinds } from '../columns.js';
 import { defineQuery, sumOf } from '../query.js';
 import { LIVE } from '../the-heap/heap-arguments.js';
 
@@ -15,6 +16,16 @@ export function checkOrder(paths: readonly string[], images: readonly JavaImage[
   const early = times.findIndex((time, index) => time < times[index - 1]);
   if (early > 0) throw badInput(`${paths[early]} was taken before ${paths[early - 1]}; give the images oldest first`);
 }
+
+const IN_BYTES: Kinds = { before: 'bytes', after: 'bytes', delta: 'bytes', growth: 'bytes' };
+const COUNTED: Kinds = { before: 'count', after: 'count', name: 'class' };
+const KINDS_BY_SECTION: Readonly<Record<string, Kinds>> = {
+  classes: COUNTED,
+  loaders: COUNTED,
+  holders: { ...IN_BYTES, name: 'path' },
+  footprint: IN_BYTES,
+  regions: IN_BYTES,
+};
 
 export const diff = defineQuery({
   name: 'diff',
@@ -36,7 +47,7 @@ export const diff = defineQuery({
     copies: 'text',
     delta: 'count',
     bytesDelta: 'bytes',
-    mostly: 'text',
+    mostly: 'path',
     ownDelta: 'bytes',
     growth: 'value',
     usedDelta: 'bytes',
@@ -113,6 +124,7 @@ export const diff = defineQuery({
       ],
       groupBy: 'section',
       rows: changes,
+      kindsOf: ({ section }) => KINDS_BY_SECTION[`${section}`],
       isNo: () => Boolean(over?.length),
     };
   },

@@ -44,6 +44,7 @@ export const redactQuery = defineQuery({
   example: 'app.core -o for-vendor.core.gz --keep Shop.version',
   parameters: { ...OUTPUT_PARAMETERS, ...KEEP_PARAMETERS },
   kinds: {},
+  sizes: ['bytes'],
   needs: 'any',
   effects: ['writes files'],
   restsOn: 'paths',

@@ -79,6 +79,7 @@ export const snapshot = defineQuery({
     full: { type: 'boolean', describe: 'keep the parts of the heap that hold no objects' },
   },
   kinds: KINDS,
+  sizes: ['memoryLimit'],
   needs: 'vm',
   effects: ['writes files', 'pauses a process'],
   restsOn: 'copy',

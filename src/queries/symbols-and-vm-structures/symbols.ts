@@ -115,7 +115,7 @@ const TABLE_KINDS = {
   name: 'text',
   structure: 'text',
   hash: 'text',
-  bucket: 'count',
+  bucket: 'id',
   refcount: 'count',
   symbols: 'count',
   buckets: 'count',

@@ -28,7 +28,7 @@ const KINDS = {
   address: 'address',
   found: 'value',
   probes: 'value',
-  bucket: 'count',
+  bucket: 'id',
   entries: 'count',
   cleared: 'count',
   buckets: 'count',

@@ -23,7 +23,7 @@ const TYPE_KINDS = {
   fieldType: 'text',
   name: 'text',
   kind: 'text',
-  offset: 'count',
+  offset: 'id',
   size: 'bytes',
   address: 'address',
   value: 'value',

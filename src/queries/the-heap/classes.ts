@@ -1,49 +1,44 @@
-// The `histo` and `classes` commands: instances and bytes by class, and the loaded classes.
+// The `histo` and `classes` commands: instances and bytes by class, package or loader, and the loaded classes.
 
-import { histogram, liveHistogram } from '../../../agent/analysis/heap/histogram.js';
+import { type ClassCount, histogram, liveHistogram } from '../../../agent/analysis/heap/histogram.js';
 import { hex } from '../../../agent/base/address.js';
-import type { Task } from '../../../agent/base/task.js';
-import type { JavaClass } from '../../../agent/java/classes.js';
-import type { ObjectReader } from '../../../agent/java/object-reader.js';
 import { PATTERN } from '../arguments.js';
-import { defineQuery, sumOf } from '../query.js';
+import { defineQuery } from '../query.js';
+import { ClassGrouping, classIdentity, GROUPING_KINDS, GROUPING_PARAMETERS } from './grouping.js';
 import { classesMatching, LIVE } from './heap-arguments.js';
 
-type Identity = { class: string; loader: string; loaderAddress: string | null; klass: string };
-
-function identity(objects: ObjectReader, type: JavaClass, task: Task): Identity {
-  const loader = task.attempt('a class loader', () => objects.classes.loaderOf(type)?.object);
-  return {
-    class: type.name,
-    loader: objects.loaderName(type, task),
-    loaderAddress: loader ? hex(loader) : null,
-    klass: hex(type.address),
-  };
-}
+const totalOf = (counts: readonly ClassCount[], key: 'instances' | 'bytes'): number =>
+  counts.reduce((sum, count) => sum + count[key], 0);
 
 export const histo = defineQuery({
   name: 'histo',
-  describe: 'count objects and bytes by class',
-  example: 'core --live --limit 20',
-  parameters: { live: LIVE },
-  kinds: { instances: 'count', bytes: 'bytes', class: 'class', loader: 'class' },
+  describe: 'count objects and bytes by class, package or loader',
+  example: `core 'org.h2.*' --live --limit 20`,
+  parameters: {
+    pattern: { ...PATTERN, positional: true, describe: `only such classes, with a subtotal: ${PATTERN.describe}` },
+    live: LIVE,
+    ...GROUPING_PARAMETERS,
+  },
+  kinds: GROUPING_KINDS,
   needs: 'heap',
   restsOn: 'heap',
-  run({ heap, task }, { live }) {
-    const { classes, unparsedBytes, unfinishedBytes } = (live ? liveHistogram : histogram)(heap, task);
-    const objects = heap.objects(task);
-    const rows = classes.map(({ type, instances, bytes }) => ({ ...identity(objects, type, task), instances, bytes }));
+  run(context, { live, ...args }) {
+    const { heap, task } = context;
+    const grouping = new ClassGrouping(context, args);
+    const { classes: all, unparsedBytes, unfinishedBytes } = (live ? liveHistogram : histogram)(heap, task);
+    const chosen = grouping.chosen(all);
     return {
       summary: {
-        instances: sumOf(rows, 'instances'),
-        bytes: sumOf(rows, 'bytes'),
-        classes: rows.length,
+        instances: totalOf(chosen, 'instances'),
+        bytes: totalOf(chosen, 'bytes'),
+        classes: chosen.length,
+        ...(grouping.isPart && { heapInstances: totalOf(all, 'instances'), heapBytes: totalOf(all, 'bytes') }),
         unparsedBytes,
         unfinishedBytes: unfinishedBytes || undefined,
         counted: live ? 'live objects' : heap.coverage,
       },
-      columns: ['instances', 'bytes', 'class', 'loader'],
-      rows,
+      columns: ['instances', 'bytes', ...grouping.columns],
+      rows: grouping.groups(chosen).map(({ row }) => row),
     };
   },
 });
@@ -63,10 +58,11 @@ export const classes = defineQuery({
   },
   needs: 'heap',
   restsOn: 'tables',
-  run({ heap, task }, { pattern }) {
+  run(context, { pattern }) {
+    const { heap, task } = context;
     const objects = heap.objects(task);
     const rows = classesMatching(objects, pattern).map((type) => ({
-      ...identity(objects, type, task),
+      ...classIdentity(context, type),
       instanceBytes: type.isArray ? null : type.baseSize,
       ...task.attempt(type.name, () => {
         // A name leaves out a part that cannot be read. This call reports that.

@@ -10,8 +10,10 @@ import { badInput } from '../../../agent/base/errors.js';
 import type { RowOf } from '../columns.js';
 import { defineQuery } from '../query.js';
 
-const KINDS = { address: 'address', class: 'class', value: 'text', via: 'text' } as const;
-const SHOWN_CHARACTERS = 200;
+const KINDS = { address: 'address', class: 'class', value: 'text', via: 'path' } as const;
+const SHOWN_CHARACTERS = 100;
+/** What is around a match in an array is often not text. */
+const BINARY = /[\p{Cc}\p{Cs}]{2,}/gu;
 /**
  * Above this heap size paths are given only on request. They need the object graph, which takes six times as long as the
  * search.
@@ -51,10 +53,14 @@ export const find = defineQuery({
     const hasPaths = paths ?? used <= LARGEST_WITH_PATHS;
     const { isEmpty } = hits;
     const search = new Search(wanted);
+    const excerpt = (object: Address): string => {
+      const shown = hitText(objects, object, search, SHOWN_CHARACTERS);
+      return objects.classOf(object).isArray ? shown.replace(BINARY, (run) => (run.trim() ? '…' : run)) : shown;
+    };
     const rowOf = (object: Address, via: string): RowOf<typeof KINDS> => ({
       address: hex(object),
       class: objects.classOf(object).name,
-      value: hitText(objects, object, search, wantsWholeValues ? LONGEST_VALUE : SHOWN_CHARACTERS),
+      value: wantsWholeValues ? hitText(objects, object, search, LONGEST_VALUE) : excerpt(object),
       via,
     });
     /** The hits with their paths, the live ones first. */

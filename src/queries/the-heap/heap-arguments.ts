@@ -7,7 +7,8 @@ import { matcher } from '../arguments.js';
 
 export const CLASS = {
   type: 'string',
-  describe: "a class, as in java.util.HashMap$Node or byte[], or its Klass's address",
+  describe:
+    "a class, as in java.util.HashMap$Node or byte[]; its simple name if no other has that; or its Klass's address",
 } as const;
 
 export const LIVE = { type: 'boolean', describe: 'take only the objects that a root keeps alive' } as const;

@@ -3,11 +3,11 @@
 import { classesNamed, objectAddress } from '../../../agent/analysis/heap/look-up.js';
 import { type Address, hex } from '../../../agent/base/address.js';
 import { orRedacted, REDACTED } from '../../../agent/base/redaction.js';
-import { isReferenceSignature, typeName } from '../../../agent/formats/classfile/class-names.js';
+import { isReferenceSignature, sourceName, typeName } from '../../../agent/formats/classfile/class-names.js';
 import type { JavaClass, JavaField } from '../../../agent/java/classes.js';
 import type { ObjectReader } from '../../../agent/java/object-reader.js';
 import type { PlainValue } from '../../../agent/java/renderer.js';
-import { displayValue, wholeValue } from '../../../agent/java/values/display.js';
+import { tableValue, wholeValue } from '../../../agent/java/values/display.js';
 import { plainPrimitive } from '../../../agent/java/values/numbers.js';
 import { collectionOf } from '../../../agent/java/values/renderers.js';
 import { traceOf } from '../../../agent/java/values/throwable.js';
@@ -32,9 +32,7 @@ const LONGEST_STRING = 1 << 20;
 const readerOf = ({ heap, task }: HeapContext): ObjectReader => heap.objects(task);
 
 const shownValue = (context: HeapContext, object: Address, characters?: number): PlainValue =>
-  context.wantsWholeValues
-    ? wholeValue(readerOf(context), object)
-    : displayValue(readerOf(context), object, characters);
+  context.wantsWholeValues ? wholeValue(readerOf(context), object) : tableValue(readerOf(context), object, characters);
 
 /**
  * Reads cells that follow an object's references. If the source knows why they dangle, the value says that. Any
@@ -67,7 +65,7 @@ export function objectCells(context: HeapContext, address: Address): ObjectRow {
     attemptCells(context, address, `the object at ${hex(address)}`, () => ({
       value: shownValue(context, address),
     })) ?? {};
-  const label = `${name}@${hex(address)}`;
+  const label = `${context.wantsWholeValues ? name : sourceName(name)}@${hex(address)}`;
   const isLabel = typeof value === 'string' && value.startsWith(label);
   return {
     address: hex(address),

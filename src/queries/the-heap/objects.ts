@@ -2,7 +2,11 @@
 
 import { instancesOf } from '../../../agent/analysis/heap/find-objects.js';
 import { objectGraph } from '../../../agent/analysis/heap/graph/build-graph.js';
+import { retentionOf } from '../../../agent/analysis/heap/graph/retained.js';
+import { retainedByObjects } from '../../../agent/analysis/heap/graph/retained-set.js';
 import { classesAndSubtypes, instantiableClasses } from '../../../agent/analysis/heap/look-up.js';
+import type { Address } from '../../../agent/base/address.js';
+import { AddressSet } from '../../../agent/base/address-set.js';
 import { badInput } from '../../../agent/base/errors.js';
 import type { FoundObject } from '../../../agent/java/heap-source.js';
 import type { RowOf, Value } from '../columns.js';
@@ -16,6 +20,7 @@ const KINDS = {
   address: 'address',
   class: 'class',
   bytes: 'bytes',
+  retained: 'bytes',
   value: 'value',
   key: 'value',
   instances: 'count',
@@ -46,6 +51,7 @@ export const objects = defineQuery({
     class: { ...CLASS, required: true },
     subclasses: { type: 'boolean', describe: 'take the classes that extend or implement it too' },
     live: LIVE,
+    retained: { type: 'boolean', describe: 'give what each object retains, and what all of them retain together' },
     where: {
       type: 'string',
       effect: 'runs JavaScript',
@@ -58,7 +64,8 @@ export const objects = defineQuery({
   kinds: KINDS,
   needs: 'heap',
   restsOn: 'heap',
-  run(context, { class: name, subclasses, live, where, select = [], 'group-by': groupBy }): AnswerOf<typeof KINDS> {
+  run(context, args): AnswerOf<typeof KINDS> {
+    const { class: name, subclasses, live, where, select = [], 'group-by': groupBy } = args;
     const { heap, task } = context;
     if (groupBy !== undefined && select.length > 0)
       throw badInput('--group-by gives a row for each group; leave out --select');
@@ -78,13 +85,35 @@ export const objects = defineQuery({
       summary.skippedLackingField = expressions?.skipped.lackingField || undefined;
       summary.skippedUnlisted = expressions?.skipped.unlisted || undefined;
     };
-    function* matching(): Generator<FoundObject> {
+    function* walk(): Generator<FoundObject> {
       for (const object of instancesOf(heap, types, task)) {
         if (graph && !graph.isLive(object.address)) continue;
         const verdict = isWanted ? isWanted(object) : true;
         if (verdict && verdict !== SKIPPED) yield object;
       }
     }
+    // The set's size is in the summary even if only the first rows are read, so the walk cannot wait for them.
+    const members = args.retained ? new AddressSet(heap.usedRanges) : undefined;
+    const retention = members && retentionOf(heap, task);
+    if (members) {
+      let instances = 0;
+      for (const { address } of walk()) {
+        members.add(address);
+        instances++;
+      }
+      const together = retainedByObjects(heap, members.members(), task);
+      Object.assign(summary, { instances, retained: together.bytes, retainedObjects: together.objects });
+      noteSkipped();
+    }
+    function* ofSet(addresses: Iterable<Address>): Generator<FoundObject> {
+      const reader = heap.objects(task);
+      for (const address of addresses) yield { address, type: reader.classOf(address), size: reader.sizeOf(address) };
+    }
+    const matching = (): Iterable<FoundObject> => (members ? ofSet(members.members()) : walk());
+    const cellsOf = (address: Address): RowOf<typeof KINDS> => ({
+      ...objectCells(context, address),
+      retained: retention?.bytesOf(retention.graph.nodeAt(address)),
+    });
     if (keyOf) {
       const rows = groupRows(context, matching(), keyOf);
       noteSkipped();
@@ -99,8 +128,7 @@ export const objects = defineQuery({
             if (result === SKIPPED) break;
             cells.push([code, resultValue(context, result)]);
           }
-          if (cells.length === selected.length)
-            yield { ...objectCells(context, object.address), ...Object.fromEntries(cells) };
+          if (cells.length === selected.length) yield { ...cellsOf(object.address), ...Object.fromEntries(cells) };
         }
       } finally {
         noteSkipped();
@@ -108,13 +136,14 @@ export const objects = defineQuery({
     }
     const index = (): { count: number; at(index: number): RowOf<typeof KINDS> } => {
       const addresses = Array.from(matching(), ({ address }) => address);
-      return { count: addresses.length, at: (at) => objectCells(context, addresses[at]) };
+      return { count: addresses.length, at: (at) => cellsOf(addresses[at]) };
     };
     // Each expression's text is a column of its own.
     const columns = [
       'address',
       'class',
       'bytes',
+      ...(members ? ['retained'] : []),
       ...(select.length > 0 ? select : ['value']),
     ] as (keyof typeof KINDS)[];
     return { summary, columns, rows: rows(), index: expressions ? undefined : index };

@@ -10,7 +10,7 @@ export const whatis = defineQuery({
   describe: 'say what an address lies in: mapping, space, object and field, card, symbol, class, stack or code',
   example: 'core 0x00007f3a2c0d1e48',
   parameters: { address: ADDRESS },
-  kinds: { kind: 'text', name: 'text', detail: 'text', address: 'address', offset: 'count' },
+  kinds: { kind: 'text', name: 'text', detail: 'text', address: 'address', offset: 'id' },
   needs: 'vm',
   restsOn: 'memory',
   run({ vm, task }, args) {
@@ -25,6 +25,7 @@ export const whatis = defineQuery({
       summary: { address: hex(address), mapped: isMapped },
       columns: ['kind', 'name', 'address', 'offset', 'detail'],
       rows,
+      kindsOf: ({ kind }) => (kind === 'object' || kind === 'klass' ? { name: 'class' } : undefined),
       isNo: () => !isMapped,
     };
   },

@@ -18,6 +18,7 @@ import { eventLogs } from '../../../agent/hotspot/runtime/events/event-logs.js';
 import { traceOf } from '../../../agent/java/values/throwable.js';
 import { cards } from '../cards-and-regions/cards.js';
 import { verify } from '../cards-and-regions/verify.js';
+import { kindAt, shownText } from '../cells.js';
 import type { Row } from '../columns.js';
 import { footprint } from '../outside-the-heap/footprint.js';
 import { loaders } from '../outside-the-heap/loaders.js';
@@ -82,14 +83,8 @@ export function tableOf(query: Query, context: Context, args: Arguments, most: n
   const names = answer.columns.filter(
     (name) => !WITH_CONTENTS.includes(name) && rows.some((row) => cellText(row[name]) !== ''),
   );
-  // The figures of a diff are in bytes in these sections, and counts in the others.
-  const isSize = (row: Row, name: string): boolean =>
-    query.kinds[name] === 'bytes' || (['holders', 'footprint'].includes(`${row.section}`) && name !== 'copies');
-  const cell = (row: Row, name: string): string => {
-    const value = row[name];
-    if (typeof value !== 'number') return cellText(value);
-    return isSize(row, name) ? formatBytes(value) : grouped(value);
-  };
+  const kinds = { kinds: query.kinds, kindsOf: answer.kindsOf };
+  const cell = (row: Row, key: string): string => shownText({ key, kind: kindAt(kinds, row, key) }, row);
   return {
     columns: names.map((name) => ({ name, isNumeric: rows.some((row) => typeof row[name] === 'number') })),
     rows: rows.map((row) => names.map((name) => cell(row, name))),

@@ -33,7 +33,7 @@ export const crash = defineQuery({
     file: 'text',
     kind: 'text',
     gap: 'text',
-    line: 'count',
+    line: 'id',
     function: 'text',
     library: 'text',
     pc: 'address',

@@ -20,8 +20,8 @@ export const files = defineQuery({
   },
   kinds: {
     count: 'count',
-    holder: 'text',
-    fd: 'count',
+    holder: 'path',
+    fd: 'id',
     kind: 'text',
     protocol: 'text',
     state: 'text',

@@ -5,6 +5,7 @@ import type { Task } from '../../../agent/base/task.js';
 import type { ObjectReader } from '../../../agent/java/object-reader.js';
 import type { Blocker } from '../../../agent/java/threads.js';
 import {
+  type FrameModel,
   frameModel,
   type ImageEntry,
   type JavaFrameModel,
@@ -70,10 +71,7 @@ function machineRow(frame: MachineFrameModel): FrameRow {
   };
 }
 
-function javaRow({ heap, task }: Context, frame: JavaFrameModel, awaited: Blocker | undefined): FrameRow {
-  const lock = (how: LockRow['how'], object: Address): LockRow => lockRow(heap.objects(task), how, object, task);
-  const locks = frame.locks.map((object) => lock('locked', object));
-  if (awaited) locks.unshift(lock(awaited.how, awaited.object));
+function javaRow(frame: JavaFrameModel): FrameRow {
   return {
     class: frame.class,
     method: frame.method,
@@ -82,8 +80,22 @@ function javaRow({ heap, task }: Context, frame: JavaFrameModel, awaited: Blocke
     module: frame.module,
     kind: frame.kind,
     obsolete: frame.isObsolete || undefined,
-    locks: locks.length > 0 ? locks : undefined,
   };
+}
+
+function rowOf(frame: FrameModel): FrameRow {
+  if (frame.kind === 'machine') return machineRow(frame);
+  return frame.kind === 'gap' ? { class: null, method: null, line: null, ...frame } : javaRow(frame);
+}
+
+/** Where a frame is, without its locks or locals. */
+export const placeRow = (entry: ImageEntry): FrameRow => rowOf(frameModel(entry));
+
+function lockRows({ heap, task }: Context, frame: JavaFrameModel, awaited: Blocker | undefined): LockRow[] | undefined {
+  const lock = (how: LockRow['how'], object: Address): LockRow => lockRow(heap.objects(task), how, object, task);
+  const locks = frame.locks.map((object) => lock('locked', object));
+  if (awaited) locks.unshift(lock(awaited.how, awaited.object));
+  return locks.length > 0 ? locks : undefined;
 }
 
 /** The rows of one stack. `awaited`, the lock that the thread waits for, is shown at the innermost Java frame. */
@@ -96,9 +108,9 @@ export function frameRows(
   const top = stack.findIndex((entry) => 'method' in entry);
   const rows = stack.map((entry, index): FrameRow => {
     const frame = frameModel(entry);
-    if (frame.kind === 'machine') return machineRow(frame);
-    if (frame.kind === 'gap') return { class: null, method: null, line: null, ...frame };
-    const row = javaRow(context, frame, index === top ? awaited : undefined);
+    const row = rowOf(frame);
+    if (frame.kind === 'machine' || frame.kind === 'gap') return row;
+    row.locks = lockRows(context, frame, index === top ? awaited : undefined);
     if (locals) row.locals = localRows(context, frame.frame);
     return row;
   });

@@ -7,7 +7,7 @@ import { type Address, hex } from '../../../agent/base/address.js';
 import { reportedElsewhere } from '../../../agent/base/errors.js';
 import { plural } from '../../../agent/base/figures.js';
 import { hasExited } from '../../../agent/hotspot/threads/java-threads.js';
-import type { Wait } from '../../../agent/java/threads.js';
+import { labelOf, type Wait } from '../../../agent/java/threads.js';
 import type { ThreadModel } from '../../../agent/model/threads.js';
 import { paddedAddress } from './jstack-headers.js';
 import { stackLines } from './stack-lines.js';
@@ -51,12 +51,13 @@ export const noWaitsLine = (resting: number): string =>
 
 export function* deadlockLines(cycle: readonly ThreadRow[]): Generator<string> {
   yield* ['Found one Java-level deadlock:', '============================='];
-  for (const row of cycle) yield* [`"${row.name}":`, ...waitLines(row), ''];
+  const title = ({ name, id }: ThreadRow): string => `"${name || `#${id}`}":`;
+  for (const row of cycle) yield* [title(row), ...waitLines(row), ''];
   yield* [
     'Java stack information for the threads listed above:',
     '===================================================',
   ];
-  for (const { name, frames } of cycle) yield* [`"${name}":`, ...stackLines(frames)];
+  for (const row of cycle) yield* [title(row), ...stackLines(row.frames)];
   yield '';
 }
 
@@ -72,12 +73,12 @@ export type Hangs = {
 
 export function hangsOf(image: JavaImage, { java: threads, waits, stalls }: ThreadModel): Hangs {
   const abandoned = new Map<Address, Hangs['abandonedLocks'][number]>();
-  for (const [{ name }, { kind, address, endedHolder }] of [...waits].filter(
+  for (const [waiter, { kind, address, endedHolder }] of [...waits].filter(
     ([, wait]) => wait.endedHolder !== undefined,
   )) {
     const lock = abandoned.get(address) ?? { kind, address: hex(address), holder: endedHolder ?? '', waiters: [] };
     abandoned.set(address, lock);
-    lock.waiters.push(name);
+    lock.waiters.push(labelOf(waiter));
   }
   const exited = threads.filter(
     ({ platform, isVirtual }) =>

@@ -68,6 +68,7 @@ export const info = defineQuery({
   example: 'core',
   parameters: {},
   kinds: { name: 'text', source: 'text', reason: 'text', available: 'value' },
+  sizes: ['heapUsed', 'heapSize', 'heapLimit', 'memoryLimit'],
   needs: 'any',
   restsOn: 'summary',
   run({ image: vm, task }) {

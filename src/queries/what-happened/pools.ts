@@ -18,13 +18,13 @@ const KINDS = {
   address: 'address',
   state: 'text',
   class: 'class',
-  owner: 'text',
+  owner: 'path',
   role: 'text',
   thread: 'text',
   heldMs: 'count',
   connection: 'address',
   frame: 'text',
-  keptBy: 'text',
+  keptBy: 'path',
 } as const;
 type Row = RowOf<typeof KINDS>;
 

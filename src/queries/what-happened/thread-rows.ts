@@ -2,17 +2,19 @@
 
 import { vmOf } from '../../../agent/analysis/image.js';
 import { type ImageThread, isVmThread } from '../../../agent/analysis/image-threads.js';
+import { applicationFrame } from '../../../agent/analysis/threads/frames.js';
+import { type Activity, activityOf } from '../../../agent/analysis/threads/input-output.js';
 import { cpuUseOfThread } from '../../../agent/analysis/vm/threads/cpu-use.js';
 import { hex } from '../../../agent/base/address.js';
 import { objectReader } from '../../../agent/hotspot/oops/readers.js';
 import { compilationOf, describeCompilation } from '../../../agent/hotspot/threads/compilation.js';
 import { hasExited } from '../../../agent/hotspot/threads/java-threads.js';
-import { isLockWait, type Wait } from '../../../agent/java/threads.js';
-import { mixedEntriesOf } from '../../../agent/model/frames.js';
+import { isLockWait, labelOf, type Wait } from '../../../agent/java/threads.js';
+import { type ImageEntry, mixedEntriesOf } from '../../../agent/model/frames.js';
 import { isRuntimeLibrary } from '../../../agent/process/libc.js';
 import type { Context } from '../query.js';
 import { folded } from './folding.js';
-import { type FrameOptions, type FrameRow, frameRows, type LockRow } from './frame-rows.js';
+import { type FrameOptions, type FrameRow, frameRows, type LockRow, placeRow } from './frame-rows.js';
 import { dumpThreadHeader, otherThreadHeader, paddedAddress, threadHeader } from './jstack-headers.js';
 import { frameText, objectText, stackLines } from './stack-lines.js';
 
@@ -27,8 +29,12 @@ export type WaitRow = {
 
 export type ThreadRow = {
   name: string;
+  /** Its name, or else its id. */
+  label: string;
   state: string;
   waitsIn?: string;
+  /** What a RUNNABLE thread really does. */
+  activity?: Activity;
   id: string | null;
   daemon: boolean | null;
   priority?: number;
@@ -48,6 +54,8 @@ export type ThreadRow = {
   header: string;
   /** The innermost Java frame. Without one, the innermost that is outside the C and C++ runtimes. */
   top: string;
+  /** The innermost frame of the application. Without one it is a library's, or the JDK's that began the wait, or `top`. */
+  applicationFrame: string;
   frames: FrameRow[];
   synchronizers?: LockRow[];
   /** Monitors that it owns, that another thread waits for, and that none of its frames shows. */
@@ -109,10 +117,14 @@ export function threadRow(context: Context, thread: ImageThread, options: FrameO
     frames.find(({ library }) => library && !isRuntimeLibrary(library)) ??
     frames.find(({ gap }) => !gap);
   const native = nativeCells(context, thread);
+  const own = applicationFrame(thread) as ImageEntry | undefined;
+  const textOf = (frame: FrameRow | undefined): string => (frame ? frameText({ ...frame, module: undefined }) : '');
   return {
     name,
+    label: labelOf(thread),
     state: facts?.state ?? 'UNKNOWN',
     waitsIn: facts?.waitsIn,
+    activity: activityOf(thread),
     id: facts ? `${facts.id}` : null,
     daemon: facts?.isDaemon ?? null,
     priority: facts?.priority,
@@ -126,7 +138,8 @@ export function threadRow(context: Context, thread: ImageThread, options: FrameO
     object: object === 0 ? null : hex(object),
     carries: carries?.facts && `${carries.facts.id}`,
     header: native.header,
-    top: top ? frameText({ ...top, module: undefined }) : '',
+    top: textOf(top),
+    applicationFrame: textOf(own ? placeRow(own) : top),
     // Only a thread that runs no Java code has a `nativeId` of its own. A Java thread's is read from its JavaThread.
     java: nativeId === undefined ? undefined : false,
     compiling: native.compiling,
@@ -143,7 +156,9 @@ export function* remarkLines({
   waitsFor,
   holdsUp,
   exited,
-}: Pick<ThreadRow, 'waitsFor' | 'holdsUp' | 'exited'>): Generator<string> {
+  activity,
+}: Pick<ThreadRow, 'waitsFor' | 'holdsUp' | 'exited' | 'activity'>): Generator<string> {
+  if (activity === 'io') yield '   Waits for I/O';
   if (exited) yield '   Its native thread has exited without calling DetachCurrentThread';
   if (holdsUp)
     yield `   Holds up "${holdsUp.waiter}", which waits for the ${holdsUp.kind} <${paddedAddress(holdsUp.address)}>`;
@@ -172,8 +187,7 @@ const firstNames = (names: readonly string[]): string =>
 export function* threadLines(row: ThreadRow): Generator<string> {
   const { state, waitsIn, names, synchronizers } = row;
   yield row.header;
-  if (names && names.length > 1)
-    yield `   ${names.length} threads have this stack${names.some(Boolean) ? `: ${firstNames(names)}` : ''}`;
+  if (names && names.length > 1) yield `   ${names.length} threads have this stack: ${firstNames(names)}`;
   if (row.java !== false) yield `   java.lang.Thread.State: ${state}${waitsIn ? ` (${waitsIn})` : ''}`;
   if (row.cpuPercent) yield `   Used ${row.cpuPercent}% of a core just before the snapshot`;
   if (row.compiling) yield `   Compiling: ${row.compiling}`;

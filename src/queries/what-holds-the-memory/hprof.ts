@@ -16,6 +16,7 @@ export const hprof = defineQuery({
   example: 'core -o heap.hprof',
   parameters: { ...OUTPUT_PARAMETERS, live: LIVE, ...REDACT_PARAMETERS },
   kinds: {},
+  sizes: ['bytes'],
   needs: 'vm',
   effects: ['writes files'],
   restsOn: 'paths',

@@ -1,7 +1,7 @@
-// The `retained` command: what holds the memory, by object or by class.
+// The `retained` command: what holds the memory, by object, or by class, package or loader.
 
 import type { ObjectGraph } from '../../../agent/analysis/heap/graph/object-graph.js';
-import { type Retention, retainedByClass, retentionOf } from '../../../agent/analysis/heap/graph/retained.js';
+import { type Retention, retentionOf } from '../../../agent/analysis/heap/graph/retained.js';
 import { LIVE_STRENGTHS } from '../../../agent/analysis/heap/graph/weak-paths.js';
 import { stepTo } from '../../../agent/analysis/heap/graph/why.js';
 import { objectAddress } from '../../../agent/analysis/heap/look-up.js';
@@ -13,23 +13,23 @@ import { badInput } from '../../../agent/base/errors.js';
 import type { Task } from '../../../agent/base/task.js';
 import { HOLDERS_SHOWN } from '../../../agent/graph/dominators.js';
 import { UNREACHED } from '../../../agent/graph/graph.js';
-import { OPTIONAL_ADDRESS } from '../arguments.js';
+import { OPTIONAL_ADDRESS, PATTERN } from '../arguments.js';
 import type { RowOf, Value } from '../columns.js';
 import { defineQuery, indexedRows } from '../query.js';
+import { ClassGrouping, GROUPING_KINDS, GROUPING_PARAMETERS } from '../the-heap/grouping.js';
 import { FOLD } from '../the-heap/heap-arguments.js';
 import { objectCells } from '../the-heap/object.js';
+import { retainedGroups } from './retained-groups.js';
 
 const KINDS = {
+  ...GROUPING_KINDS,
   retained: 'bytes',
-  bytes: 'bytes',
   percent: 'count',
-  instances: 'count',
   address: 'address',
-  class: 'class',
-  via: 'text',
-  holder: 'text',
+  via: 'path',
+  holder: 'path',
   strength: 'text',
-  name: 'text',
+  name: 'path',
 } as const;
 type RetainedRow = RowOf<typeof KINDS>;
 
@@ -81,7 +81,9 @@ export const retained = defineQuery({
   example: 'core --by-class',
   parameters: {
     address: OPTIONAL_ADDRESS,
-    'by-class': { type: 'boolean', describe: 'rank classes by what their instances retain' },
+    'by-class': { type: 'boolean', describe: 'rank classes by what their instances retain; short for --by class' },
+    ...GROUPING_PARAMETERS,
+    match: { ...PATTERN, describe: `only such classes, and what they retain together: ${PATTERN.describe}` },
     fold: FOLD,
   },
   kinds: KINDS,
@@ -89,8 +91,12 @@ export const retained = defineQuery({
   restsOn: 'paths',
   run(context, args) {
     const { heap, task } = context;
-    if (args['by-class'] && args.address !== undefined)
-      throw badInput('--by-class ranks the whole heap; leave out the address');
+    const { by = args['by-class'] ? 'class' : undefined, under, loader, match: pattern } = args;
+    const isGrouped = [by, under, loader, pattern].some((each) => each !== undefined);
+    const grouping = isGrouped ? new ClassGrouping(context, { by, under, loader, pattern }) : undefined;
+    if (args['by-class'] && grouping?.by !== 'class') throw badInput('give either --by-class or --by');
+    if (grouping && args.address !== undefined)
+      throw badInput('classes, packages and loaders are ranked in the whole heap; leave out the address');
     const address = args.address === undefined ? undefined : objectAddress(context, args.address);
     const retention = retentionOf(heap, task);
     const { graph } = retention;
@@ -100,14 +106,19 @@ export const retained = defineQuery({
       liveBytes: retention.bytesOf(graph.root),
     };
     const percentOf = (bytes: number): number => Math.round((1000 * bytes) / total.liveBytes) / 10;
-    if (args['by-class']) {
-      const rows = retainedByClass(heap, task).map(({ type, ...counts }) => ({
-        class: type.name,
-        loader: objects.loaderName(type, task),
-        ...counts,
-        percent: percentOf(counts.retained),
-      }));
-      return { summary: total, columns: ['retained', 'percent', 'bytes', 'instances', 'class'], rows };
+    if (grouping) {
+      const { summary, rows } = retainedGroups(context, grouping);
+      return {
+        summary: { ...summary, ...total },
+        columns: [
+          'retained',
+          'percent',
+          'bytes',
+          'instances',
+          ...(grouping.by === 'class' ? ['class' as const] : grouping.columns),
+        ],
+        rows: rows.map((row) => ({ ...row, percent: percentOf(row.retained) })),
+      };
     }
 
     const parent = address === undefined ? graph.root : graph.nodeAt(address);

@@ -33,7 +33,8 @@ export const waste = defineQuery({
   describe: 'list duplicate strings and arrays, empty and sparse collections, and objects that await finalization',
   example: 'core',
   parameters: {},
-  kinds: { kind: 'text', example: 'text', instances: 'count', wasted: 'bytes', holder: 'text', address: 'address' },
+  kinds: { kind: 'text', example: 'text', instances: 'count', wasted: 'bytes', holder: 'path', address: 'address' },
+  sizes: ['byKind'],
   needs: 'heap',
   restsOn: 'paths',
   run(context) {

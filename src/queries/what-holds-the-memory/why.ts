@@ -19,11 +19,11 @@ import { objectCells } from '../the-heap/object.js';
 const KINDS = {
   address: 'address',
   class: 'class',
-  via: 'text',
-  step: 'text',
-  name: 'text',
+  via: 'path',
+  step: 'path',
+  name: 'path',
   reference: 'text',
-  path: 'text',
+  path: 'path',
   instances: 'count',
   objects: 'count',
   bytes: 'bytes',
@@ -110,7 +110,10 @@ function treeAnswer(context: HeapContext, name: string, folds: boolean): AnswerO
       note: garbage > 0 ? heap.unreachedNote : undefined,
     },
     columns: ['instances', 'bytes', 'path', 'class', 'objects', 'address'],
-    rows: Array.from(branchLines(heap.objects(task), tree, folds), (line) => branchRow(line, folds)),
+    // The steps of a loop lead back to the branch that is marked as repeated, so no instance is counted under them.
+    rows: [...branchLines(heap.objects(task), tree, folds)]
+      .filter(({ instances }) => instances > 0 || context.wantsWholeValues)
+      .map((line) => branchRow(line, folds)),
     isNo: () => tree.instances === 0 && task.problems.length === 0,
   };
 }
@@ -135,7 +138,7 @@ export const referrers = defineQuery({
   describe: 'list the roots and the objects, garbage too, that point at an object',
   example: 'core 0xf8001230',
   parameters: { address: ADDRESS },
-  kinds: { kind: 'text', via: 'text', reference: 'text', address: 'address', class: 'class' },
+  kinds: { kind: 'text', via: 'path', reference: 'text', address: 'address', class: 'class' },
   needs: 'heap',
   restsOn: 'paths',
   run(context, args) {

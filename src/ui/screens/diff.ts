@@ -22,7 +22,7 @@ function sections(
       columns: (page) => [
         { key: 'bytesDelta', title: 'growth', format: 'byteChange' },
         { ...DELTA, title: 'objects' },
-        { key: 'after', title: 'now' },
+        { key: 'after', title: 'now', kind: 'count' },
         { key: 'name', title: 'class', kind: 'class' },
         barColumn('bytesDelta', () => largestOf(page, 'bytesDelta'), true),
         HOW,
@@ -35,7 +35,7 @@ function sections(
       columns: (page) => [
         { key: 'ownDelta', title: 'growth', format: 'byteChange' },
         { key: 'after', title: 'retains', kind: 'bytes' },
-        { key: 'name', title: 'holder', kind: 'class' },
+        { key: 'name', title: 'holder', kind: 'path' },
         barColumn('ownDelta', () => largestOf(page, 'ownDelta'), true),
       ],
       detail: ({ mostly }) => [plain(mostly ? ` Mostly ${cellText(mostly)}` : '', { dim: true })],

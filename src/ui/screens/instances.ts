@@ -1,6 +1,7 @@
 // The screen that lists the instances of a class.
 
-import { grouped } from '../../../agent/base/figures.js';
+import { formatBytes, grouped } from '../../../agent/base/figures.js';
+import { classText } from '../../queries/cells.js';
 import { cellText } from '../../queries/text.js';
 import { wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
@@ -14,6 +15,7 @@ type Asked = {
   readonly 'group-by'?: string;
   readonly subclasses?: boolean;
   readonly live?: boolean;
+  readonly retained?: boolean;
 };
 
 const EXPRESSIONS = [
@@ -24,6 +26,7 @@ const EXPRESSIONS = [
 const SWITCHES = [
   { key: 'v', option: 'live', label: 'live only, or all' },
   { key: 'u', option: 'subclasses', label: 'with subclasses, or without' },
+  { key: 't', option: 'retained', label: 'what they retain together' },
 ] as const;
 
 export function instancesScreen(host: Host, className: string, asked: Asked = {}): Screen {
@@ -52,14 +55,15 @@ export function instancesScreen(host: Host, className: string, asked: Asked = {}
     ...EXPRESSIONS.flatMap(({ option, label }) => (asked[option] ? `${label} ${cellText(asked[option])}` : [])),
   ];
   return new ListScreen(host, {
-    title: className,
+    title: classText(className),
     question: { query: 'objects', args: { class: className, ...asked, select } },
-    header({ summary: { skippedAtNull } }, width) {
+    header({ summary: { skippedAtNull, retained } }, width) {
       const skipped = skippedAtNull ? [`${grouped(Number(skippedAtNull))} skipped at a null`] : [];
-      return terms.length > 0 ? wrapped([...terms, ...skipped].join(' · '), width) : [];
+      const together = retained === undefined ? [] : [`together they retain ${formatBytes(Number(retained))}`];
+      return terms.length > 0 ? wrapped([...terms, ...together, ...skipped].join(' · '), width) : [];
     },
     columns: () =>
-      isGrouped ? ['instances', 'bytes', 'key'] : ['address', 'bytes', ...(select ?? ['class', 'value'])],
+      isGrouped ? ['instances', 'bytes', 'key'] : ['address', 'bytes', 'retained', ...(select ?? ['class', 'value'])],
     enter: { label: 'open', open: ({ address }) => (address ? host.destinations.object(`${address}`) : undefined) },
     objectOf: (row) => row.address,
     keys: (row) => [...classKeys(host, className).map((key) => ({ ...key, isMinor: row !== undefined })), ...keys],

@@ -1,6 +1,7 @@
 // The screen that shows one object.
 
 import { formatBytes, grouped } from '../../../agent/base/figures.js';
+import { classText } from '../../queries/cells.js';
 import type { Row } from '../../queries/columns.js';
 import { cellText, visible } from '../../queries/text.js';
 import type { Question, Selection } from '../../service/protocol.js';
@@ -31,7 +32,7 @@ export class ObjectScreen extends ListScreen {
         const length = summary.length === undefined ? '' : `, ${grouped(Number(summary.length))} elements`;
         const value = cellText(summary.value);
         const title = [
-          span(` ${cellText(summary.class)}`, { bold: true }),
+          span(` ${classText(summary.class)}`, { bold: true }),
           span(`  ${formatBytes(Number(summary.bytes))} in ${summary.space}${length}`),
         ];
         const lines = summary.trace

@@ -1,26 +1,35 @@
 // The screen that browses the dominator tree.
 
 import { formatBytes } from '../../../agent/base/figures.js';
+import { classText } from '../../queries/cells.js';
 import { cellText } from '../../queries/text.js';
 import { barColumn, type Column } from '../columns.js';
-import { plain, wrapped } from '../lines.js';
+import { wrapped } from '../lines.js';
 import { ListScreen } from '../list-screen.js';
 import { type Host, opens, type Screen } from '../screen.js';
+import { descent, type Level, nameColumns, titleOf, turnKeys } from './grouping.js';
 
 const RETAINED: Column = { key: 'retained' };
 const SHARE = barColumn('percent', () => 100);
 const size = (bytes: unknown): string => formatBytes(Number(bytes ?? 0));
 
-function byClassScreen(host: Host): Screen {
+function groupsScreen(host: Host, level: Level): Screen {
+  const screenOf = (other: Level): Screen => groupsScreen(host, other);
   return new ListScreen(host, {
-    title: 'by class',
-    question: { query: 'retained', args: { 'by-class': true } },
-    header: () => [
-      plain(' What the instances of each class keep alive. One object can count for several.', { dim: true }),
+    title: titleOf(level),
+    question: { query: 'retained', args: level },
+    header: ({ summary: { retained } }, width) =>
+      wrapped(
+        `${retained === undefined ? "What each row's instances keep alive" : `Together they retain ${size(retained)}`}. One object can count for several rows.`,
+        width,
+        { dim: true },
+      ),
+    columns: () => [RETAINED, { key: 'bytes', title: 'own' }, 'instances', ...nameColumns(level), SHARE],
+    enter: descent(host, level, screenOf),
+    keys: (row) => [
+      ...turnKeys(host, level, screenOf),
+      ...(row?.class ? [opens(host, 'w', 'why alive', () => host.destinations.whyClass(`${row.class}`))] : []),
     ],
-    columns: () => [RETAINED, { key: 'bytes', title: 'own' }, 'instances', 'class', SHARE],
-    enter: { label: 'instances', open: (row) => host.destinations.instances(`${row.class}`) },
-    keys: (row) => (row ? [opens(host, 'w', 'why alive', () => host.destinations.whyClass(`${row.class}`))] : []),
   });
 }
 
@@ -33,7 +42,7 @@ export function retainedScreen(host: Host, address?: string, title: string = add
       wrapped(
         address === undefined
           ? `${size(summary.liveBytes)} is alive. A row retains what would be freed with it.`
-          : `This ${cellText(summary.class)} ${summary.live ? `retains ${size(summary.retained)} of ${size(summary.liveBytes)}` : 'is garbage'}.`,
+          : `This ${classText(summary.class)} ${summary.live ? `retains ${size(summary.retained)} of ${size(summary.liveBytes)}` : 'is garbage'}.`,
         width,
       ),
     columns: () => [RETAINED, SHARE, { key: 'holder', title: 'held as' }, 'class', 'strength'],
@@ -47,7 +56,7 @@ export function retainedScreen(host: Host, address?: string, title: string = add
     objectOf: (row) => row.address,
     keys: (row) => [
       ...(row ? [opens(host, 'o', 'open', () => host.destinations.object(`${row.address}`))] : []),
-      ...(address ? [] : [opens(host, 'b', 'by class', () => byClassScreen(host))]),
+      ...(address ? [] : [opens(host, 'b', 'by class', () => groupsScreen(host, { by: 'class' }))]),
     ],
     empty: 'It alone keeps nothing else alive.',
   });

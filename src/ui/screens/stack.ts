@@ -24,7 +24,7 @@ function localsScreen(host: Host, thread: string, name: string, depth: number, f
 }
 
 export function stackScreen(host: Host, thread: ThreadLink, mixed: boolean = true): Screen {
-  const { name, id, header, object, nativeId, frames, state, waitsIn } = thread;
+  const { name, header, object, nativeId, frames, state, waitsIn } = thread;
   const key = object ?? `${nativeId ?? name}`;
   const lock = frames.flatMap(({ locks }) => locks ?? []).find(({ address }) => address)?.address;
   const remarks = [
@@ -34,7 +34,7 @@ export function stackScreen(host: Host, thread: ThreadLink, mixed: boolean = tru
   ];
   const depthIn = (page: Row): number | undefined => (typeof page.depth === 'number' ? page.depth : undefined);
   return new ListScreen(host, {
-    title: name || `#${id}`,
+    title: thread.label ?? name,
     question: { query: 'stack', args: { thread: key, name, mixed } },
     header: (_, width) => [
       ...wrapped(visible(header), width, { bold: true }),

@@ -1,6 +1,7 @@
 // The screen that sums up the image, as `info` does.
 
 import { formatBytes, grouped } from '../../../agent/base/figures.js';
+import { classText } from '../../queries/cells.js';
 import { cellText } from '../../queries/text.js';
 import type { Page } from '../../service/protocol.js';
 import { bar, type Line, pad, type Style, span, wrapped } from '../lines.js';
@@ -18,7 +19,7 @@ function growth(host: Host): Line[] {
   const page = pageOf(host.load({ query: 'diff', image: before, args: { after: current, only: ['classes'] } }));
   const [top] = page?.rows ?? [];
   if (!top || Number(top.bytesDelta) <= 0) return [fact('Grew most', page ? 'nothing grew' : '…')];
-  const text = `${cellText(top.name)}, by ${formatBytes(Number(top.bytesDelta))} and ${grouped(Number(top.delta))} objects`;
+  const text = `${classText(top.name)}, by ${formatBytes(Number(top.bytesDelta))} and ${grouped(Number(top.delta))} objects`;
   return [fact('Grew most', text, { colour: 'red', bold: true })];
 }
 

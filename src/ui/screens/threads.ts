@@ -2,6 +2,7 @@
 
 import { grouped } from '../../../agent/base/figures.js';
 import { isRuntimeLibrary } from '../../../agent/process/libc.js';
+import type { Arguments } from '../../queries/query.js';
 import { cellText, visible } from '../../queries/text.js';
 import type { RegisterRow } from '../../queries/what-happened/crash.js';
 import { registerLine } from '../../queries/what-happened/crash.js';
@@ -53,18 +54,24 @@ export function crashScreen(host: Host): Screen {
   return new TextScreen('Crash', lines, keys, { query: 'crash' });
 }
 
-type ThreadOptions = {
-  readonly pattern?: string;
-  readonly group?: boolean;
-  readonly blocked?: boolean;
-  readonly mixed?: boolean;
-};
+/** Opens the stack of the one thread that the arguments of `threads` name, or else the list of those that they match. */
+export function namedThreadScreen(host: Host, args: Arguments): Screen {
+  return new TextScreen(cellText(args.pattern), (width) => {
+    const reply = host.load({ query: 'threads', args });
+    const rows = pageOf(reply)?.rows as readonly ThreadRow[] | undefined;
+    if (!rows) return notice(reply, width);
+    const exact = rows.filter(({ name }) => name === args.pattern);
+    const [only, other] = exact.length > 0 ? exact : rows;
+    host.replace(only && !other ? stackScreen(host, only) : threadsScreen(host, args));
+    return [];
+  });
+}
 
-export function threadsScreen(host: Host, args: ThreadOptions): Screen {
+export function threadsScreen(host: Host, args: Arguments): Screen {
   return new ListScreen(host, {
     title: `${args.blocked ? 'Blocked threads' : 'Threads'}${args.group ? ' by stack' : ''}`,
     question: { query: 'threads', args },
-    empty: args.blocked ? ({ summary }) => noWaitsLine(Number(summary.resting ?? 0)) : undefined,
+    empty: args.blocked ? ({ summary }) => noWaitsLine(Number(summary.resting ?? 0)) : 'No thread matches.',
     header({ summary }, width) {
       const cycles = (summary.deadlocks ?? []) as string[][];
       return [
@@ -83,11 +90,12 @@ export function threadsScreen(host: Host, args: ThreadOptions): Screen {
     },
     columns: () => [
       'count',
-      'name',
+      { key: 'label', title: 'name' },
       'state',
+      { key: 'activity', title: 'doing' },
       { key: 'cpuPercent', title: 'CPU %' },
       { key: 'blockedBy', title: 'blocked by' },
-      { key: 'top', title: 'innermost frame' },
+      { key: 'applicationFrame', title: 'frame' },
     ],
     detail(row, width) {
       // The frames of the C library and the VM would fill the preview.

@@ -1,6 +1,7 @@
 // The screens that show what keeps an object alive, and what refers to it.
 
 import { formatBytes, grouped } from '../../../agent/base/figures.js';
+import { classText, readableText } from '../../queries/cells.js';
 import type { Row } from '../../queries/columns.js';
 import { cellText } from '../../queries/text.js';
 import { type Line, wrapped } from '../lines.js';
@@ -13,7 +14,7 @@ function holdersScreen(host: Host, spec: ListSpec): Screen {
     enter: { label: 'open', open: ({ address }) => (address ? host.destinations.object(`${address}`) : undefined) },
     objectOf: ({ address }) => address,
     detail: ({ via, class: name }: Row, width): Line[] =>
-      wrapped(`${cellText(via)}${name ? `: ${cellText(name)}` : ''}`, width, { dim: true }).slice(0, 2),
+      wrapped(`${cellText(via)}${name ? `: ${classText(name)}` : ''}`, width, { dim: true }).slice(0, 2),
     ...spec,
   });
 }
@@ -26,22 +27,21 @@ export const whyScreen = (host: Host, address: string): Screen =>
       if (strength === 'none') return [];
       const verdict = reason ? ` It is ${live ? 'live' : 'garbage'}: ${cellText(reason)}.` : '';
       return wrapped(
-        `The shortest ${strength} path from a root to this ${cellText(name)} is ${cellText(path)}.${verdict}`,
+        `The shortest ${strength} path from a root to this ${classText(name)} is ${readableText(path, 'path')}.${verdict}`,
         width,
       );
     },
     columns: () => ['step', 'reference', 'class', 'address'],
     detail: ({ step, name, class: type }, width) =>
-      wrapped(`${cellText(step)}: ${cellText(type)}${name ? ` (${cellText(name)})` : ''}`, width, { dim: true }).slice(
-        0,
-        2,
-      ),
+      wrapped(`${readableText(step, 'path')}: ${classText(type)}${name ? ` (${cellText(name)})` : ''}`, width, {
+        dim: true,
+      }).slice(0, 2),
     empty: 'It is garbage: no root leads to it.',
   });
 
 export const whyClassScreen = (host: Host, className: string): Screen =>
   holdersScreen(host, {
-    title: `why ${className}`,
+    title: `why ${classText(className)}`,
     question: { query: 'why', args: { class: className } },
     header: ({ summary }, width) =>
       wrapped(
@@ -56,6 +56,7 @@ export const referrersScreen = (host: Host, address: string): Screen =>
   holdersScreen(host, {
     title: 'referrers',
     question: { query: 'referrers', args: { address } },
-    header: ({ summary }, width) => wrapped(`What points at this ${cellText(summary.class)}, garbage included:`, width),
+    header: ({ summary }, width) =>
+      wrapped(`What points at this ${classText(summary.class)}, garbage included:`, width),
     empty: 'Nothing points at it.',
   });

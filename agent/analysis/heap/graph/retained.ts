@@ -203,3 +203,12 @@ export function retainedByClass(heap: HeapSource, task: Task): ClassRetention[] 
     .classes.map((count) => ({ ...count, retained: columns.retained.all[count.type.id] }))
     .sort((a, b) => b.retained - a.retained || a.type.id - b.type.id);
 }
+
+/** What each group of classes retains. An instance that another of its group dominates is not counted twice. */
+export function retainedByGroup(heap: HeapSource, groups: readonly (readonly JavaClass[])[], task: Task): Float64Array {
+  const retention = retentionOf(heap, task);
+  const { graph } = retention;
+  const groupOf = new Int32Array(graph.objects.classes.byId.length).fill(groups.length);
+  for (const [index, types] of groups.entries()) for (const { id } of types) groupOf[id] = index;
+  return retention.byGroup(groups.length + 1, (node) => groupOf[graph.classIdOf(node)]).subarray(0, -1);
+}
