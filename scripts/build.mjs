@@ -113,15 +113,18 @@ const inspector = await build({
   banner: { js: '(async function(bundle,require,bundleUrl){"use strict";' },
   footer: { js: '})' },
 });
-const commands = await build({
-  ...common,
-  entryPoints: ['src/cli/main.ts'],
-  outfile: 'dist/commands.js',
-  format: 'cjs',
-  define: inScript,
-  banner: { js: '(function(module,require,bundleUrl){"use strict";' },
-  footer: { js: '})' },
-});
+const script = (entryPoint, outfile) =>
+  build({
+    ...common,
+    entryPoints: [entryPoint],
+    outfile,
+    format: 'cjs',
+    define: inScript,
+    banner: { js: '(function(module,require,bundleUrl){"use strict";' },
+    footer: { js: '})' },
+  });
+const commands = await script('src/cli/main.ts', 'dist/commands.js');
+const server = await script('src/mcp/start.ts', 'dist/mcp.js');
 await build({
   ...common,
   entryPoints: {
@@ -147,6 +150,6 @@ await build({
 chmodSync('dist/coldspot.cjs', 0o755);
 copyFileSync('node_modules/gecko-profiler-demangle/index_bg.wasm', 'dist/demangler.wasm');
 await buildKernels('dist/kernels.wasm');
-writeFileSync('dist/NOTICES.txt', notices([library, inspector, commands].map(({ metafile }) => metafile)));
+writeFileSync('dist/NOTICES.txt', notices([library, inspector, commands, server].map(({ metafile }) => metafile)));
 
 execFileSync(process.execPath, ['scripts/code-cache.mjs']);

@@ -65,3 +65,8 @@ export const heapLimitOf = (image: JavaImage): number | undefined =>
 /** Set if the image is redacted. */
 export const redactionOf = (image: JavaImage): Redaction | undefined =>
   isDump(image) ? redactionIn(image.cursor) : image.image.redacted?.redaction;
+
+/** From now on, answers from this image show the application's data as a redacted one does. */
+export function hideContents(image: JavaImage): void {
+  (isDump(image) ? image : image.memory).hidesContents = true;
+}

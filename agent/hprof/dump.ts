@@ -39,6 +39,8 @@ export class Dump implements Resolvable {
   /** What makes every answer from it partial. It is complete once the dump is open. */
   problems: readonly Problem[] = [];
   fillers: Fillers = { addresses: new Float64Array(0), bytes: 0, isKnown: false };
+  /** Set if the answers are for somebody who may not see the application's data. */
+  hidesContents = false;
   /** For any single read. Nothing may rely on where it was left. */
   readonly cursor: Cursor;
   private readonly stringCursor: Cursor;

@@ -69,6 +69,10 @@ export class DumpReader extends ObjectReader {
     return string === undefined ? undefined : forHint(() => this.string(string, 100).text);
   }
 
+  get hidesContents(): boolean {
+    return this.dump.hidesContents;
+  }
+
   get javaVersion(): number {
     return Number(/^(?:1\.)?(\d+)/.exec(this.release ?? '')?.[1] ?? this.classes.stated.jdk.release);
   }

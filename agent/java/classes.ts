@@ -53,6 +53,9 @@ const SPECIAL_KINDS = new Map<string, ClassKind>([
 ]);
 const DEEPEST_HIERARCHY = 10_000;
 
+/** Scala's compiler prefixes a private field with its class if an inner class uses it. That differs between releases of its library. */
+export const sourceFieldName = (name: string): string => name.replace(/^scala\$.*\$\$/, '');
+
 /** One class. A source of a heap implements the abstract members, and the others follow from those. */
 export abstract class JavaClass {
   readonly kind: ClassKind;
@@ -154,7 +157,11 @@ export abstract class JavaClass {
    * then Thread's own field, even if the application's subclass has a `name` too.
    */
   field(name: string): JavaField | undefined {
-    this.lazyFieldsByName ??= new Map(this.instanceFields.toReversed().map((field) => [field.name, field]));
+    this.lazyFieldsByName ??= new Map(
+      this.instanceFields
+        .toReversed()
+        .flatMap((field) => [field.name, sourceFieldName(field.name)].map((key) => [key, field])),
+    );
     return this.lazyFieldsByName.get(name);
   }
 

@@ -63,6 +63,12 @@ export class Instance {
     return this.at(this.reference(field));
   }
 
+  /** The same, for the field of the lowest class that declares one. The entries of weak maps hide Reference's `next` so. */
+  hiding(field: string): Instance | undefined {
+    const { offset } = this.type.instanceFields.findLast(({ name }) => name === field) ?? {};
+    return offset === undefined ? this.optional(field) : this.at(this.objects.referenceIn(this.address, offset));
+  }
+
   /** The objects in those of these fields that it has, for the code that looks inside wrappers of any class. */
   objectsAmong(...fields: string[]): Instance[] {
     return fields.flatMap((name) => (this.type.field(name)?.signature.startsWith('L') && this.optional(name)) || []);
@@ -136,23 +142,57 @@ export function* ring(header: Instance, field: string): Generator<Instance> {
   }
 }
 
+/** Thrown once every node of a list that runs in a circle has been given. `address` is the node that would come again. */
+export class Cycle extends ImageError {
+  constructor(node: Address) {
+    super('corrupt', `the chain at ${hex(node)} runs in a circle`, node);
+  }
+}
+
+/** A concurrent queue points a node that it has dropped at itself. */
+function nodeAfter(node: Instance, field: string): Instance | undefined {
+  const next = node.optional(field);
+  const isDropped =
+    next?.address === node.address && node.type.internalName.startsWith('java/util/concurrent/') && node.has('item');
+  return isDropped ? undefined : next;
+}
+
+type Link = (node: Instance) => Instance | undefined;
+
 /**
- * The nodes of a linked list. It detects a cycle by Brent's algorithm ("An improved Monte Carlo factorization algorithm",
- * 1980), since a list can have more nodes than a Set can hold.
+ * How many different nodes a list has if it runs in a circle, and otherwise Infinity. This is Brent's algorithm ("An improved Monte
+ * Carlo factorization algorithm", 1980), which needs no memory.
  */
-export function* chain(first: Instance | undefined, field: string): Generator<Instance> {
-  let landmark = 0;
-  for (let node = first, count = 1; node; node = node.optional(field), count++) {
-    if (node.address === landmark)
-      throw new ImageError('corrupt', `the chain at ${hex(landmark)} runs in a circle`, landmark);
-    if ((count & (count - 1)) === 0) landmark = node.address;
+function nodesUntilRepeat(first: Instance, next: Link): number {
+  let landmark = first;
+  let period = 1;
+  for (let node = next(first), power = 1; node?.address !== landmark.address; node = next(node), period++) {
+    if (!node) return Number.POSITIVE_INFINITY;
+    if (period === power) [landmark, power, period] = [node, 2 * power, 0];
+  }
+  let [behind, ahead] = [first, first];
+  for (let count = 0; count < period; count++) ahead = next(ahead) as Instance;
+  let count = period;
+  for (; behind.address !== ahead.address; count++) [behind, ahead] = [next(behind), next(ahead)] as Instance[];
+  return count;
+}
+
+/** A list can have more nodes than a Set can hold. One that is longer than this is measured first. */
+const MOST_REMEMBERED = 1 << 16;
+
+/** The nodes of a linked list, each once. `link` is the field that leads to the next, or reads that. */
+export function* chain(first: Instance | undefined, link: string | Link): Generator<Instance> {
+  if (!first) return;
+  const next: Link = typeof link === 'string' ? (node) => nodeAfter(node, link) : link;
+  yield first;
+  // Most chains are a hash table's, and have one node.
+  let seen: Set<Address> | undefined;
+  let length = Number.POSITIVE_INFINITY;
+  for (let node = next(first), count = 1; node; node = next(node), count++) {
+    seen ??= new Set([first.address]);
+    if (count === MOST_REMEMBERED) length = nodesUntilRepeat(first, next);
+    if (count === length || seen.has(node.address)) throw new Cycle(node.address);
+    if (count < MOST_REMEMBERED) seen.add(node.address);
     yield node;
-    // A concurrent queue points a node that it has dropped at itself.
-    if (
-      node.type.internalName.startsWith('java/util/concurrent/') &&
-      node.has('item') &&
-      node.reference(field) === node.address
-    )
-      return;
   }
 }

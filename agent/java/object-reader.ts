@@ -44,6 +44,9 @@ export abstract class ObjectReader {
   /** The feature release of the JDK, such as 21. */
   abstract get javaVersion(): number;
 
+  /** Whether values are to be shown as in a redacted image. Analyses can still read them. */
+  abstract get hidesContents(): boolean;
+
   /** The class of an object. Throws if no object is there. */
   abstract classOf(object: Address): JavaClass;
 

@@ -14,6 +14,11 @@ export interface Entry {
 export interface Contents {
   readonly isMap: boolean;
   readonly entries: Iterable<Entry>;
+  /**
+   * The nodes at which a map's links lead back to an earlier node, as after a change by two threads at once. It is filled as the
+   * entries are read, and each entry is given once.
+   */
+  readonly cycles?: readonly Address[];
 }
 
 /** The contents of another collection, or undefined if that cannot be listed. */
@@ -35,6 +40,8 @@ export interface Renderer {
    * fields.
    */
   readonly isInherited?: boolean;
+  /** Set if its value has only names, and what it gets from `Showing`. Any other value is hidden where contents are. */
+  readonly hasOnlyNames?: boolean;
 }
 
 /** By a class's name, with slashes. */
@@ -43,6 +50,12 @@ export type Renderers = Readonly<Record<string, Renderer>>;
 type Entries = (self: Instance) => Iterable<Entry>;
 
 export const list = (read: Entries): Renderer => ({ contents: (self) => ({ isMap: false, entries: read(self) }) });
-export const map = (read: Entries): Renderer => ({ contents: (self) => ({ isMap: true, entries: read(self) }) });
+export const map = (read: (self: Instance, cycles: Address[]) => Iterable<Entry>): Renderer => ({
+  contents(self) {
+    const cycles: Address[] = [];
+    return { isMap: true, entries: read(self, cycles), cycles };
+  },
+});
 export const value = (read: Renderer['value']): Renderer => ({ value: read });
 export const inherited = (read: Renderer['value']): Renderer => ({ value: read, isInherited: true });
+export const ofNames = (renderer: Renderer): Renderer => ({ ...renderer, hasOnlyNames: true });

@@ -2,12 +2,18 @@
 
 import type { Address } from '../base/address.js';
 import { ImageError } from '../base/errors.js';
+import { orRedacted } from '../base/redaction.js';
 import { staticReference } from './instance.js';
 import type { ObjectReader } from './object-reader.js';
 import { wholeValue } from './values/display.js';
 import { collectionOf, storedProperties } from './values/renderers.js';
 
 const VM_CLASSES = ['jdk/internal/misc/VM', 'sun/misc/VM'];
+
+const isText = (objects: ObjectReader, object: Address, text: string): boolean =>
+  object !== 0 &&
+  objects.classOf(object).internalName === 'java/lang/String' &&
+  orRedacted(() => objects.string(object, text.length + 1).text) === text;
 
 /** As System.getProperties has them now, sorted. */
 export function systemProperties(objects: ObjectReader): [string, string][] {
@@ -33,7 +39,7 @@ export function directMemoryLimit(objects: ObjectReader): number | undefined {
  */
 export function maxMemory(objects: ObjectReader): number | undefined {
   const setting = directMemorySetting(objects);
-  if (!setting || (setting.length > 0 && wholeValue(objects, setting[1]) !== '-1')) return undefined;
+  if (!setting || (setting.length > 0 && !isText(objects, setting[1], '-1'))) return undefined;
   return directMemoryLimit(objects);
 }
 
@@ -43,6 +49,6 @@ export function directMemorySetting(objects: ObjectReader): Address[] | undefine
   const entries = saved && collectionOf(objects, saved)?.entries;
   if (!entries) return undefined;
   for (const { key = 0, value } of entries)
-    if (wholeValue(objects, key) === 'sun.nio.MaxDirectMemorySize') return [key, value];
+    if (isText(objects, key, 'sun.nio.MaxDirectMemorySize')) return [key, value];
   return [];
 }

@@ -2,6 +2,7 @@
 
 import { type Address, hex, PAGE } from '../base/address.js';
 import { ImageError, isGap } from '../base/errors.js';
+import { REDACTED } from '../base/redaction.js';
 
 export interface MemorySource {
   /** Fills the whole target, or throws an error that names the first address that it could not read. */
@@ -33,6 +34,9 @@ export class AddressSpace {
   /** The latest failure to read memory that the process had. A search that ignores failed reads looks here. */
   lastGap: ImageError | undefined;
 
+  /** Set if the answers are for somebody who may not see the application's data. */
+  hidesContents = false;
+
   constructor(protected readonly source: MemorySource) {}
 
   /**
@@ -45,7 +49,7 @@ export class AddressSpace {
 
   /** A string that the user or the application has supplied, such as an argument. Redaction keeps none. */
   contentString(address: Address): string {
-    return this.cString(address);
+    return this.hidesContents ? REDACTED : this.cString(address);
   }
 
   /** The same for a `char*` at this address, or null for a null pointer. */

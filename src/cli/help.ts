@@ -8,6 +8,7 @@ export const TOOLS = {
   ps: 'list the running JVMs, those in containers too, without touching them',
   batch: 'run commands from standard input, one a line and without the image, against one open image',
   repl: "give a JavaScript prompt, at which vm is the library's object for the image",
+  mcp: "serve the queries to an assistant over MCP, without the application's data unless that is asked for",
   cache: 'list or clear the unpacked copies of compressed images, and the indexes of heaps',
   completion: 'print a completion script for bash or zsh',
 } as const;

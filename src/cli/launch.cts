@@ -56,9 +56,15 @@ async function launch(): Promise<void> {
   const source = read('commands.js');
   // The bundle is all ASCII. As Latin-1 it is not checked, and stays outside the JavaScript heap.
   const { main } = await load<typeof import('./main.js')>('commands.js', source.toString('latin1'), cacheOf(source));
-  await main(async (images, imageOptions) => {
-    const { inspect } = await load<typeof import('../ui/start.js')>('inspector.js', `${read('inspector.js')}`);
-    await inspect(images, imageOptions);
+  await main({
+    async inspect(images, imageOptions) {
+      const { inspect } = await load<typeof import('../ui/start.js')>('inspector.js', `${read('inspector.js')}`);
+      await inspect(images, imageOptions);
+    },
+    async serve(images, imageOptions) {
+      const { serve } = await load<typeof import('../mcp/start.js')>('mcp.js', `${read('mcp.js')}`);
+      await serve(images, imageOptions);
+    },
   });
 }
 

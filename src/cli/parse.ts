@@ -16,6 +16,7 @@ export type Command = { readonly imageOptions: ImageOptions; readonly presentati
   | { readonly kind: 'query'; readonly query: Query; readonly target: string; readonly args: Arguments }
   | { readonly kind: 'batch' | 'repl'; readonly target: string }
   | { readonly kind: 'inspect'; readonly images: string[] }
+  | { readonly kind: 'mcp'; readonly images: string[]; readonly withContents: boolean }
   | { readonly kind: 'cache'; readonly clear: boolean }
   | { readonly kind: 'ps' }
   | { readonly kind: 'text'; readonly text: string }
@@ -159,6 +160,25 @@ function addEveryCommand(parser: Argv, onCommand: OnCommand): void {
     TOOLS.repl,
     (sub) => withImage(sub).example('$0 repl core', ''),
     (parsed: Parsed) => onCommand({ kind: 'repl', target: single(parsed.image) ?? '', ...commonOf(parsed) }),
+  );
+  parser.command(
+    'mcp <images..>',
+    TOOLS.mcp,
+    (sub) =>
+      sub
+        .positional('images', { type: 'string', describe: 'the only images that it opens' })
+        .option('with-contents', {
+          type: 'boolean',
+          describe: "let answers have the application's strings and numbers",
+        })
+        .example('$0 mcp before.core after.core', ''),
+    (parsed: Parsed) =>
+      onCommand({
+        kind: 'mcp',
+        images: [...new Set([parsed.images].flat().map((path) => single(path) ?? ''))],
+        withContents: parsed['with-contents'] === true,
+        ...commonOf(parsed),
+      }),
   );
   parser.command(
     'cache',

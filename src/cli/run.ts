@@ -81,6 +81,12 @@ async function execute(command: Command, session: Session, terminal: Terminal): 
     case 'repl':
       await runRepl(session.open(command.target, task.progress), task, terminal.warn);
       return task.problems.length > 0 ? EXIT.partial : EXIT.answered;
+    case 'mcp':
+      // An image that does not open is told of now, and not at the first call.
+      for (const image of command.images) session.open(image, task.progress);
+      session.close();
+      await terminal.serve(command.images, { ...command.imageOptions, hidesContents: !command.withContents });
+      return EXIT.answered;
     case 'inspect': {
       const [target] = command.images;
       if (/^[a-z]+$/.test(target) && !existsSync(target))

@@ -19,13 +19,18 @@ export interface Terminal {
   readInput(): Promise<string>;
   /** Runs the inspector until the user quits. */
   inspect(images: readonly string[], imageOptions: ImageOptions): Promise<void>;
+  /** Serves MCP until the client goes. */
+  serve(images: readonly string[], imageOptions: ImageOptions): Promise<void>;
 }
+
+/** The front ends that have bundles of their own. */
+export type FrontEnds = Pick<Terminal, 'inspect' | 'serve'>;
 
 const QUIET_MS = 300;
 const REDRAW_MS = 100;
 const BAR_WIDTH = 24;
 
-export function processTerminal(inspect: Terminal['inspect']): Terminal {
+export function processTerminal(frontEnds: FrontEnds): Terminal {
   const { stdout } = process;
   let nextDraw = performance.now() + QUIET_MS;
   let isBarShown = false;
@@ -71,7 +76,7 @@ export function processTerminal(inspect: Terminal['inspect']): Terminal {
       if (!isUtf8(bytes)) throw badInput('standard input is not UTF-8; save it as UTF-8, or convert it with iconv');
       return new TextDecoder().decode(bytes);
     },
-    inspect,
+    ...frontEnds,
   };
 }
 

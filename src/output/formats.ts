@@ -22,7 +22,7 @@ const BATCH_CHARACTERS = 1 << 20;
 const terminalSafe = (text: string): string => text.replace(/[\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, unicodeEscape);
 const json = (value: unknown): string => terminalSafe(JSON.stringify(value));
 
-const problemJson = ({ kind, message, address }: Problem): object => ({
+export const problemJson = ({ kind, message, address }: Problem): object => ({
   kind,
   message,
   address: address === undefined ? undefined : hex(address),

@@ -21,8 +21,8 @@ export const OUTPUT_PARAMETERS = {
     required: true,
     describe: 'the file to write, gzipped if its name ends in .gz, or - for standard output',
   },
-  force: { type: 'boolean', describe: 'replace the file if it exists' },
-  gzip: { type: 'boolean', describe: 'gzip it whatever its name, as for standard output' },
+  force: { type: 'boolean', isForShell: true, describe: 'replace the file if it exists' },
+  gzip: { type: 'boolean', isForShell: true, describe: 'gzip it whatever its name, as for standard output' },
 } as const;
 
 export const STANDARD_OUTPUT = '-';
@@ -95,8 +95,16 @@ export function parseSeconds(option: string, text: string): number {
 
 /** How a running JVM may be paused. */
 export const PAUSE_PARAMETERS = {
-  'max-pause': { type: 'count', describe: 'fail and write nothing rather than stop the JVM for more milliseconds' },
-  'no-stop': { type: 'boolean', describe: 'copy the JVM while it runs; answers from that image are approximate' },
+  'max-pause': {
+    type: 'count',
+    isForShell: true,
+    describe: 'fail and write nothing rather than stop the JVM for more milliseconds',
+  },
+  'no-stop': {
+    type: 'boolean',
+    isForShell: true,
+    describe: 'copy the JVM while it runs; answers from that image are approximate',
+  },
 } as const;
 
 export function pauseOptions(args: { 'max-pause'?: number; 'no-stop'?: boolean }): CaptureOptions {

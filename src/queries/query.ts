@@ -2,7 +2,8 @@
 
 import { choiceOf } from '../../agent/analysis/dump-facts.js';
 import { isDump, type JavaImage, redactionOf, wasRunning } from '../../agent/analysis/image.js';
-import { ImageError } from '../../agent/base/errors.js';
+import { badInput, ImageError } from '../../agent/base/errors.js';
+import { REDACTED } from '../../agent/base/redaction.js';
 import { reportImageProblems } from '../../agent/base/resolver.js';
 import type { Task } from '../../agent/base/task.js';
 import { NeedsVm } from '../../agent/hprof/dump-files.js';
@@ -26,6 +27,12 @@ export interface Parameter {
   readonly mayBeBare?: boolean;
   /** What the query does if this parameter is given. */
   readonly effect?: Effect;
+  /** It names an image, as the first operand does. */
+  readonly isImage?: boolean;
+  /** It makes sense only on a command line, as one that reads standard input does, or one that goes with an effect. */
+  readonly isForShell?: boolean;
+  /** It adds the application's data to an answer that could otherwise hide that. */
+  readonly showsContents?: boolean;
   /** Makes one value of an option that was given several times. Otherwise the last one counts. */
   merge?(values: string[]): string;
 }
@@ -67,6 +74,8 @@ export interface HeapContext {
   readonly output?: number;
   /** The answer is for a program, so no value in it may be shortened. */
   readonly wantsWholeValues: boolean;
+  /** The answer must not have the application's data. The readers of values see to most of that. */
+  readonly hidesContents: boolean;
 }
 
 /** The context of any other query. */
@@ -134,6 +143,8 @@ export interface Query<A = Arguments, S extends Summary = Summary, R extends Row
   readonly needs: Need;
   /** What it does whatever its arguments are. A parameter can add an effect of its own. */
   readonly effects?: readonly Effect[];
+  /** Set if its answer has none of the application's data when the context hides that. Otherwise it is then refused. */
+  readonly canHideContents?: boolean;
   /** The part of the image that its answer depends on. That decides the warning for a snapshot that was not paused. */
   readonly restsOn: Basis;
   run(context: Context, args: A): Answer<S, R>;
@@ -185,9 +196,18 @@ function imageFor({ name, needs }: Query, context: Context): JavaImage {
   }
 }
 
+const HIDDEN_CONTENTS = `shown as ${REDACTED}, since the server was started without --with-contents`;
+
+function checkHidesContents({ name, canHideContents, parameters }: Query, args: Arguments): void {
+  const showing = Object.keys(args).find((key) => args[key] && parameters[key]?.showsContents);
+  if (showing || !canHideContents)
+    throw badInput(`"${showing ?? name}" shows the application's data; start the server with --with-contents`);
+}
+
 /** Runs a query. What the image lacks becomes a problem beside a partial answer; a bad question throws. */
 export function runQuery(query: Query, context: Context, args: Arguments): ShownAnswer {
   const { task } = context;
+  if (context.hidesContents) checkHidesContents(query, args);
   // An image that does not open is unusable input, and not a partial answer.
   const image = query.target || (query.mayLackTarget && context.target === '') ? undefined : imageFor(query, context);
   const notPaused = explainNotPaused(query.restsOn, task);
@@ -202,6 +222,7 @@ export function runQuery(query: Query, context: Context, args: Arguments): Shown
   }
   if (image && wasRunning(image)) answer.summary.notPaused = notPaused;
   if (image && redactionOf(image)) answer.summary.redacted = true;
+  if (context.hidesContents) answer.summary.contents = HIDDEN_CONTENTS;
   if (image && isDump(image)) answer.summary.dump = choiceOf(image);
   function* guarded(rows: Iterable<Row>): Generator<Row> {
     try {

@@ -1,14 +1,19 @@
 // Opens images for queries, and closes them when the run ends.
 
-import { type JavaImage, javaHeapOf, vmOf } from '../../agent/analysis/image.js';
+import { hideContents, type JavaImage, javaHeapOf, vmOf } from '../../agent/analysis/image.js';
 import { type OpenOptions, openImage, openJavaImage } from '../../agent/api/open-image.js';
+import { badInput } from '../../agent/base/errors.js';
 import type { ProgressListener, Task } from '../../agent/base/task.js';
 import { Reading } from '../../agent/model/reading.js';
 import type { Vm } from '../../agent/typedb/vm.js';
 import type { Context } from './query.js';
 
 /** How every image of a run is opened. */
-export type ImageOptions = Omit<OpenOptions, 'fs' | 'progress'>;
+export type ImageOptions = Omit<OpenOptions, 'fs' | 'progress'> & {
+  /** No other path may be opened. */
+  readonly only?: readonly string[];
+  readonly hidesContents?: boolean;
+};
 
 /** Keeps images open from one query to the next. */
 export class Session {
@@ -21,7 +26,10 @@ export class Session {
 
   /** `openFile` is used if the image is not open yet. */
   open(path: string, progress: ProgressListener, openFile: typeof openJavaImage = openJavaImage): JavaImage {
-    const image = this.images.get(path) ?? openFile(path, { ...this.imageOptions, progress });
+    const { only, hidesContents, ...options } = this.imageOptions;
+    if (only && !only.includes(path)) throw badInput(`only these images can be opened: ${only.join(', ')}`);
+    const image = this.images.get(path) ?? openFile(path, { ...options, progress });
+    if (hidesContents) hideContents(image);
     this.images.set(path, image);
     return image;
   }
@@ -37,6 +45,7 @@ export class Session {
       withTarget: (path) => this.context(path, task, wantsWholeValues),
       newReading: () => new Reading(open(target), task),
       wantsWholeValues,
+      hidesContents: this.imageOptions.hidesContents ?? false,
       ...this.streams,
       get heap() {
         return javaHeapOf(open(target));

@@ -1,4 +1,4 @@
-// Holds one answer for the inspector, and filters, sorts and exports its rows.
+// Holds one answer for a front end, and filters, sorts and exports its rows.
 
 import { extname } from 'node:path';
 import type { Task } from '../../agent/base/task.js';

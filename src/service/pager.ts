@@ -1,4 +1,4 @@
-// Runs in the inspector's worker, and answers its requests.
+// Runs in the worker of the inspector or the MCP server, and answers its requests.
 
 import { badInput, ImageError } from '../../agent/base/errors.js';
 import { Task } from '../../agent/base/task.js';

@@ -1,4 +1,4 @@
-// The messages between the inspector and the worker that answers its questions.
+// The messages between a front end and the worker that answers its questions.
 
 import type { Problem } from '../../agent/base/task.js';
 import type { ShownColumn } from '../queries/cells.js';

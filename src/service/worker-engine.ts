@@ -1,4 +1,4 @@
-// The inspector's end of the connection to its worker.
+// A front end's end of the connection to its worker.
 
 import type { Worker } from 'node:worker_threads';
 import { startThread } from '../../agent/io/program-files.js';

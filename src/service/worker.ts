@@ -1,4 +1,4 @@
-// The program of the inspector's worker thread.
+// The program of the worker thread of the inspector and the MCP server.
 
 import { constants, getPriority, setPriority } from 'node:os';
 import { parentPort, workerData } from 'node:worker_threads';

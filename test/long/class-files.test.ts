@@ -7,7 +7,7 @@ import { open } from '../../agent/api/index.ts';
 import { classFileNames } from '../../agent/export/class-files/file-names.ts';
 import { CASES, withCoreOf } from '../support/cases.ts';
 import { ask, cli, rowsBy, scratchFolder, VERSION_1 } from '../support/cli.ts';
-import { codeByClass, javap } from '../support/javap.ts';
+import { codeByClass, javap, WITHOUT_C2 } from '../support/javap.ts';
 import { jdks, jdksOf, ROOT, sample } from '../support/jdks.ts';
 import { Jvm } from '../support/jvm.ts';
 
@@ -36,9 +36,7 @@ describe.each(sample(jdks))('on $name', (jdk) => {
     mkdirSync(originals);
     writeFileSync(join(folder, 'Shape.java'), RECORDS);
     const sources = [join(ROOT, 'test/cases/Extracted.java'), join(folder, 'Shape.java')].slice(0, words.length);
-    // javac 10 at times dies of a ConcurrentModificationException in its own jrt file system, which 9 shares.
-    const [compiler, ...release] = [9, 10].includes(jdk.major) ? [jdksOf(17)[0], '--release', `${jdk.major}`] : [jdk];
-    execFileSync(compiler.tool('javac'), [...release, '-g', '-parameters', '-d', originals, ...sources]);
+    execFileSync(jdk.tool('javac'), [WITHOUT_C2, '-g', '-parameters', '-d', originals, ...sources]);
     jvm = new Jvm(jdk, ['-Xbatch'], { folder, program: ['-cp', originals, ...words] });
     image = jvm.path('image');
     await (await jvm.until(/^ready/)).rest();

@@ -105,7 +105,8 @@ const flagChanges: Section = ({ before, after }) => {
 const SECTIONS = {
   holders: holderChanges,
   classes: classChanges,
-  symbols: ofVms(symbolChanges),
+  // A symbol may be a string constant.
+  symbols: ofVms((images) => (images.after.memory.hidesContents ? 'symbols can have contents' : symbolChanges(images))),
   regions: ofVms(regionChanges),
   cards: ofVms(cardChanges),
   coarsening: ofVms(coarseningChanges),

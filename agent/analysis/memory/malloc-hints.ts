@@ -30,6 +30,7 @@ function hintAt(vm: Vm, block: Address, size: number): string | undefined {
     return 'a zlib stream';
   const name = image.isMapped(first) ? image.libraryAt(first)?.symbolAt(first)?.name : undefined;
   if (name?.startsWith('_ZTV')) return demangle(name).replace('vtable for', 'the C++ class');
+  if (vm.memory.hidesContents) return undefined;
   const text =
     /^[ -~\t\r\n]*/.exec(memory.bytes(block, Math.min(SHOWN_CHARACTERS, size - WORD)).toString('latin1'))?.[0] ?? '';
   return text.length >= LEAST_CHARACTERS ? `text: ${text}` : undefined;

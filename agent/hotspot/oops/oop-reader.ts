@@ -35,6 +35,10 @@ export class OopReader extends ObjectReader {
     this.redaction = vm.image.redacted?.redaction;
   }
 
+  get hidesContents(): boolean {
+    return this.memory.hidesContents;
+  }
+
   get javaVersion(): number {
     return featureRelease(this.vm);
   }

@@ -10,11 +10,7 @@ const LINKS = [['next'], ['parent'], ['left', 'right']];
 
 const isNode = ({ type }: Instance): boolean => NODE.test(type.internalName);
 
-/** A WeakHashMap's entry has a `next` of its own, beside that of the Reference which it extends. */
-function linked(node: Instance, name: string): Instance | undefined {
-  const field = node.type.instanceFields.findLast((each) => each.name === name);
-  return field && node.at(node.objects.referenceIn(node.address, field.offset));
-}
+const linked = (node: Instance, name: string): Instance | undefined => (node.has(name) ? node.hiding(name) : undefined);
 
 /** A depth-first search, in which a node that is met again below itself closes a cycle. */
 function hasCycle(first: Instance, fields: readonly string[]): boolean {

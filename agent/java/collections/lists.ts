@@ -5,7 +5,7 @@ import { chain, type Instance, ring } from '../instance.js';
 import { type Entry, list, type Renderer, type Renderers } from '../renderer.js';
 
 /** The elements of an array from index `first` on, wrapping round at its end. */
-function* elements(
+export function* elements(
   self: Instance,
   field: string,
   count: number = Number.POSITIVE_INFINITY,
@@ -15,7 +15,7 @@ function* elements(
   for (let index = 0; index < Math.min(count, length); index++) yield { value: at((first + index) % length) };
 }
 
-const inArray = (field: string, countField?: string): Renderer =>
+export const inArray = (field: string, countField?: string): Renderer =>
   list((self) => elements(self, field, countField ? self.number(countField) : undefined));
 
 export function dequeSize(deque: Instance): number {
@@ -57,7 +57,7 @@ function* oneOrTwo(self: Instance): Generator<Entry> {
   if (second !== 0 && second !== self.constant('java/util/ImmutableCollections', 'EMPTY')) yield { value: second };
 }
 
-const inFields = (...names: string[]): Renderer =>
+export const inFields = (...names: string[]): Renderer =>
   list((self) => names.map((name) => ({ value: self.reference(name) })));
 
 function* presentElements(set: Instance): Generator<Entry> {
@@ -77,7 +77,7 @@ function* constantsIn(set: Instance, readBits: () => Buffer): Generator<Entry> {
 }
 
 const single = inFields('element');
-const none = list(() => []);
+export const none = list(() => []);
 
 export const LISTS: Renderers = {
   'java/util/ArrayList': inArray('elementData', 'size'),

@@ -2,11 +2,9 @@
 
 import type { Address } from '../../base/address.js';
 import { bounded, ImageError } from '../../base/errors.js';
-import { chain, type Instance, ring } from '../instance.js';
+import { type Instance, ring } from '../instance.js';
 import { type Entry, map, type Renderer, type Renderers } from '../renderer.js';
-
-/** A red-black tree of 2^31 entries is no deeper. */
-const DEEPEST_TREE = 64;
+import { chainedNodes, treeNodes } from './nodes.js';
 
 /** The key and value of any map's node. Undefined for a node that has none. */
 export function entryIn(node: Instance): Required<Entry> | undefined {
@@ -24,32 +22,37 @@ function pairIn(node: Instance): Entry {
   return entry;
 }
 
-function* chained(first: Instance | undefined, field: string): Generator<Entry> {
-  for (const node of chain(first, field)) yield pairIn(node);
+function* chained(first: Instance | undefined, field: string, cycles: Address[]): Generator<Entry> {
+  for (const node of chainedNodes(first, field, cycles)) yield pairIn(node);
 }
 
-function* hashed(self: Instance): Generator<Entry> {
+function* hashed(self: Instance, cycles: Address[]): Generator<Entry> {
   const { length, at } = self.array('table');
-  for (let bin = 0; bin < length; bin++) if (at(bin) !== 0) yield* chained(self.at(at(bin)), 'next');
+  for (let bin = 0; bin < length; bin++) if (at(bin) !== 0) yield* chained(self.at(at(bin)), 'next', cycles);
 }
 
-function* hashedFromEnd(self: Instance): Generator<Entry> {
+function* hashedFromEnd(self: Instance, cycles: Address[]): Generator<Entry> {
   const { length, at } = self.array('table');
-  for (let bin = length - 1; bin >= 0; bin--) yield* chained(self.at(at(bin)), 'next');
+  for (let bin = length - 1; bin >= 0; bin--) yield* chained(self.at(at(bin)), 'next', cycles);
 }
 
-function* concurrentBin(self: Instance, table: ReturnType<Instance['array']>, bin: number): Generator<Entry> {
+function* concurrentBin(
+  self: Instance,
+  table: ReturnType<Instance['array']>,
+  bin: number,
+  cycles: Address[],
+): Generator<Entry> {
   const first = self.at(table.at(bin));
   // The special nodes are told by their fields, since redaction keeps no hash.
-  if (first?.has('first')) yield* chained(first.optional('first'), 'next');
+  if (first?.has('first')) yield* chained(first.optional('first'), 'next', cycles);
   else if (!first?.has('nextTable')) {
-    if (first?.reference('key') !== 0) yield* chained(first, 'next');
+    if (first?.reference('key') !== 0) yield* chained(first, 'next', cycles);
   } else {
     // The map is doubling, and this bin has been split in two.
     const grown = first.array('nextTable');
     if (grown.length < 2 * table.length)
       throw new ImageError('corrupt', `the next table of the ${self.label} is too small`, self.address);
-    for (const half of [bin, bin + table.length]) yield* concurrentBin(self, grown, half);
+    for (const half of [bin, bin + table.length]) yield* concurrentBin(self, grown, half, cycles);
   }
 }
 
@@ -59,34 +62,25 @@ export function segmentsOf(self: Instance): Instance[] {
   return Array.from({ length: bounded(length, 'members of one class') }, (_, index) => self.at(at(index)) ?? []).flat();
 }
 
-function* linkedEntries(self: Instance): Generator<Entry> {
-  if (self.has('head')) yield* chained(self.optional('head'), 'after');
+function* linkedEntries(self: Instance, cycles: Address[]): Generator<Entry> {
+  if (self.has('head')) yield* chained(self.optional('head'), 'after', cycles);
   else for (const node of ring(self.follow('header'), 'after')) yield pairIn(node);
 }
 
-function* concurrentEntries(self: Instance): Generator<Entry> {
+function* concurrentEntries(self: Instance, cycles: Address[]): Generator<Entry> {
   if (!self.has('table')) {
-    for (const segment of segmentsOf(self)) yield* hashed(segment);
+    for (const segment of segmentsOf(self)) yield* hashed(segment, cycles);
     return;
   }
   const table = self.array('table');
-  for (let bin = 0; bin < table.length; bin++) if (table.at(bin) !== 0) yield* concurrentBin(self, table, bin);
+  for (let bin = 0; bin < table.length; bin++) if (table.at(bin) !== 0) yield* concurrentBin(self, table, bin, cycles);
 }
 
-/** An entry's own `next` hides that of the Reference which it extends. */
-function* weakEntries(self: Instance): Generator<Entry> {
+function* weakEntries(self: Instance, cycles: Address[]): Generator<Entry> {
   const { length, at } = self.array('table');
-  for (let bin = length - 1; bin >= 0; bin--) {
-    const seen = new Set<Address>();
-    for (let node = self.at(at(bin)); node; ) {
-      const next = node.type.instanceFields.findLast(({ name }) => name === 'next');
-      if (seen.has(node.address) || !next)
-        throw new ImageError('corrupt', `a chain of the ${self.label} is broken`, node.address);
-      seen.add(node.address);
+  for (let bin = length - 1; bin >= 0; bin--)
+    for (const node of chainedNodes(self.at(at(bin)), (each) => each.hiding('next'), cycles))
       if (node.reference('referent') !== 0) yield pairIn(node);
-      node = self.at(self.objects.referenceIn(node.address, next.offset));
-    }
-  }
 }
 
 /** An entry whose ThreadLocal was collected still holds its value, which is how these leak. */
@@ -98,18 +92,13 @@ function* threadLocalEntries(self: Instance): Generator<Entry> {
   }
 }
 
-function* treeEntries(node: Instance | undefined, depth: number = 0): Generator<Entry> {
-  if (!node) return;
-  if (depth > DEEPEST_TREE)
-    throw new ImageError('corrupt', `the tree at the ${node.label} runs in a circle`, node.address);
-  yield* treeEntries(node.optional('left'), depth + 1);
-  yield pairIn(node);
-  yield* treeEntries(node.optional('right'), depth + 1);
+function* treeEntries(self: Instance, cycles: Address[]): Generator<Entry> {
+  for (const node of treeNodes(self.optional('root'), cycles)) yield pairIn(node);
 }
 
 /** The header and the markers of deletions have no key, and a deleted node has no value. */
-function* skipListEntries(self: Instance): Generator<Entry> {
-  for (const entry of chained(self.optional('head')?.optional('node'), 'next'))
+function* skipListEntries(self: Instance, cycles: Address[]): Generator<Entry> {
+  for (const entry of chained(self.optional('head')?.optional('node'), 'next', cycles))
     if (entry.key && entry.value) yield entry;
 }
 
@@ -139,9 +128,9 @@ export const MAPS: Renderers = {
   // From 9 it keeps its entries in a map of its own, and not in the Hashtable that it extends.
   'java/util/Properties': {
     contents: (self, open) =>
-      self.has('map') ? open(self.reference('map')) : { isMap: true, entries: hashedFromEnd(self) },
+      self.has('map') ? open(self.reference('map')) : map(hashedFromEnd).contents?.(self, open),
   },
-  'java/util/TreeMap': map((self) => treeEntries(self.optional('root'))),
+  'java/util/TreeMap': map(treeEntries),
   'java/util/WeakHashMap': map(weakEntries),
   'java/util/IdentityHashMap': map((self) =>
     alternatingEntries(self, self.constant('java/util/IdentityHashMap', 'NULL_KEY')),

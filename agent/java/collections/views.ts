@@ -5,7 +5,7 @@ import type { Entry, Renderer, Renderers } from '../renderer.js';
 
 type Transform = (entries: Iterable<Entry>, self: Instance) => Iterable<Entry>;
 
-function* reversed(entries: Iterable<Entry>): Generator<Entry> {
+export function* reversed(entries: Iterable<Entry>): Generator<Entry> {
   yield* [...entries].reverse();
 }
 
@@ -17,9 +17,7 @@ function* partOf(entries: Iterable<Entry>, part: keyof Entry, view: Instance): G
   for (const entry of inItsDirection(entries, view)) yield { value: entry[part] ?? 0 };
 }
 
-function* stretch(entries: Iterable<Entry>, view: Instance): Generator<Entry> {
-  const start = view.number('offset');
-  const end = start + view.number('size');
+export function* stretch(entries: Iterable<Entry>, start: number, end: number): Generator<Entry> {
   let index = 0;
   for (const entry of entries) {
     if (index >= end) return;
@@ -28,17 +26,21 @@ function* stretch(entries: Iterable<Entry>, view: Instance): Generator<Entry> {
 }
 
 /** The other collection is in the first of these fields that the class has. */
-const over = (fields: string[], transform: Transform = (entries) => entries, isMap?: boolean): Renderer => ({
+export const over = (fields: string[], transform: Transform = (entries) => entries, isMap?: boolean): Renderer => ({
   contents(self, open) {
     const inner = open(self.reference(self.fieldAmong(...fields)));
-    return inner && { isMap: isMap ?? inner.isMap, entries: transform(inner.entries, self) };
+    return inner && { isMap: isMap ?? inner.isMap, entries: transform(inner.entries, self), cycles: inner.cycles };
   },
 });
 
-const wrapping = (field: string): Renderer => over([field]);
-const keysOf = (field: string): Renderer => over([field], (entries, self) => partOf(entries, 'key', self), false);
-const valuesOf = (field: string): Renderer => over([field], (entries, self) => partOf(entries, 'value', self), false);
-const subList = over(['root', 'this$0', 'l'], stretch);
+export const wrapping = (field: string): Renderer => over([field]);
+export const keysOf = (field: string): Renderer =>
+  over([field], (entries, self) => partOf(entries, 'key', self), false);
+export const valuesOf = (field: string): Renderer =>
+  over([field], (entries, self) => partOf(entries, 'value', self), false);
+const subList = over(['root', 'this$0', 'l'], (entries, view) =>
+  stretch(entries, view.number('offset'), view.number('offset') + view.number('size')),
+);
 
 const descending: Renderer = {
   // A sub-map cannot be listed, since finding its bounds would mean running its comparator.

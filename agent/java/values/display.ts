@@ -2,8 +2,9 @@
 
 import { type Address, hex } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
-import { orRedacted } from '../../base/redaction.js';
+import { orRedacted, REDACTED, redactedError } from '../../base/redaction.js';
 import { sourceName } from '../../formats/classfile/class-names.js';
+import { UnknownVersion } from '../collections/libraries/versions.js';
 import { Instance, NoValue } from '../instance.js';
 import { MissingField, type ObjectReader } from '../object-reader.js';
 import type { Contents, PlainValue } from '../renderer.js';
@@ -77,7 +78,8 @@ class Display {
       const name = this.extent.hasSourceNames ? sourceName(self.type.name) : self.type.name;
       return `${name}@${hex(object)} (length ${objects.lengthOf(object)})`;
     }
-    const { value } = rendererOf(self.type);
+    const { value, hasOnlyNames } = rendererOf(self.type);
+    if (value && !hasOnlyNames && objects.hidesContents) return REDACTED;
     try {
       if (value && depth < DEEPEST)
         return value(self, {
@@ -88,12 +90,13 @@ class Display {
       return contents ? this.listing(contents, collections + 1) : self.label;
     } catch (error) {
       // If a JDK has renamed a field, only this value is lost: the object is shown by its class and address.
-      if (error instanceof NoValue || (value && error instanceof MissingField)) return self.label;
+      if (error instanceof NoValue || error instanceof UnknownVersion || (value && error instanceof MissingField))
+        return self.label;
       throw error;
     }
   }
 
-  private listing({ isMap, entries }: Contents, collections: number): string {
+  private listing({ isMap, entries, cycles }: Contents, collections: number): string {
     const inner = (address: Address): PlainValue => {
       const value = this.valueOf(address, collections, collections);
       const isFloating =
@@ -109,11 +112,13 @@ class Display {
       this.spend(COST_OF_ENTRY);
       parts.push(`${key === undefined ? '' : `${inner(key)}=`}${inner(value)}`);
     }
-    return isMap ? `{${parts.join(', ')}}` : `[${parts.join(', ')}]`;
+    const text = isMap ? `{${parts.join(', ')}}` : `[${parts.join(', ')}]`;
+    return cycles?.length ? `${text} (its nodes form a cycle)` : text;
   }
 
   private characters(holder: Address, collections: number, count: number = Number.POSITIVE_INFINITY): string {
     const { objects, extent } = this;
+    if (objects.hidesContents) throw redactedError('its text', holder);
     const length = Math.min(Math.max(0, count), objects.string(holder, 0).length);
     if (collections > 0) this.spend(length);
     if (extent === WHOLE && length > LONGEST_VALUE) {

@@ -1,8 +1,9 @@
 // Builders, enums, threads, loaders, exceptions and optionals.
 
+import { REDACTED } from '../../base/redaction.js';
 import type { Instance } from '../instance.js';
 import type { Renderer, Renderers, Showing } from '../renderer.js';
-import { inherited, value } from '../renderer.js';
+import { inherited, ofNames, value } from '../renderer.js';
 import { boxedValue } from './numbers.js';
 import { THREAD_LOCAL, threadLocalName } from './thread-locals.js';
 
@@ -40,6 +41,7 @@ function threadLocal({ objects, address, label }: Instance): string {
 
 export function throwableTitle(self: Instance, characters: Showing['characters']): string {
   const message = self.reference('detailMessage');
+  if (self.objects.hidesContents) return message === 0 ? self.type.name : `${self.type.name}: ${REDACTED}`;
   const reason = message === 0 ? undefined : characters(message);
   const files = self.type.extends('java/nio/file/FileSystemException')
     ? ['file', 'other'].flatMap((field) => self.text(field) ?? [])
@@ -68,12 +70,12 @@ export const LANGUAGE: Renderers = {
   'java/lang/AbstractStringBuilder': inherited((self, { characters }) =>
     characters(self.address, self.number('count')),
   ),
-  'java/lang/Class': value(({ objects, address }) => `class ${objects.mirroredName(address)}`),
-  'java/lang/Enum': inherited((self, { show }) => show(self.reference('name'))),
-  'java/lang/Thread': inherited(thread),
-  [THREAD_LOCAL]: inherited(threadLocal),
-  'java/lang/ClassLoader': inherited(loader),
-  'java/lang/Throwable': inherited((self, { characters }) => throwableTitle(self, characters)),
+  'java/lang/Class': ofNames(value(({ objects, address }) => `class ${objects.mirroredName(address)}`)),
+  'java/lang/Enum': ofNames(inherited((self) => self.text('name') ?? null)),
+  'java/lang/Thread': ofNames(inherited(thread)),
+  [THREAD_LOCAL]: ofNames(inherited(threadLocal)),
+  'java/lang/ClassLoader': ofNames(inherited(loader)),
+  'java/lang/Throwable': ofNames(inherited((self, { characters }) => throwableTitle(self, characters))),
   'java/util/Optional': value((self, { show }) =>
     self.reference('value') === 0 ? 'Optional.empty' : `Optional[${show(self.reference('value'))}]`,
   ),

@@ -3,6 +3,11 @@
 import { type Address, hex } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
 import type { JavaClass } from '../classes.js';
+import { CACHES, unshaded } from '../collections/libraries/caches.js';
+import { CLOJURE } from '../collections/libraries/clojure.js';
+import { KOTLIN } from '../collections/libraries/kotlin.js';
+import { SCALA_MAPS } from '../collections/libraries/scala-maps.js';
+import { SCALA_SEQUENCES } from '../collections/libraries/scala-sequences.js';
 import { LISTS } from '../collections/lists.js';
 import { MAPS } from '../collections/maps.js';
 import { VIEWS } from '../collections/views.js';
@@ -16,7 +21,20 @@ import { TIMES } from './time.js';
 
 /** Every class whose instances are shown as more than an address. To teach coldspot another, add a line to one of these. */
 const RENDERERS: ReadonlyMap<string, Renderer> = new Map(
-  Object.entries({ ...LISTS, ...MAPS, ...VIEWS, ...NUMBERS, ...TIMES, ...FILES_AND_ADDRESSES, ...LANGUAGE }),
+  [
+    LISTS,
+    MAPS,
+    VIEWS,
+    NUMBERS,
+    TIMES,
+    FILES_AND_ADDRESSES,
+    LANGUAGE,
+    SCALA_SEQUENCES,
+    SCALA_MAPS,
+    CLOJURE,
+    KOTLIN,
+    CACHES,
+  ].flatMap(Object.entries),
 );
 
 /** Their subclasses are shown with what they store, even if they iterate in another way. */
@@ -27,8 +45,9 @@ const renderers = new WeakMap<JavaClass, Renderer>();
 
 function findRenderer(type: JavaClass): Renderer {
   const lineage = type.isArray ? [] : type.lineage;
-  const distance = lineage.findIndex(({ internalName }) => RENDERERS.has(internalName));
-  const nearest = RENDERERS.get(lineage[distance]?.internalName) ?? {};
+  const names = lineage.map(({ internalName }) => unshaded(internalName));
+  const distance = names.findIndex((name) => RENDERERS.has(name));
+  const nearest = RENDERERS.get(names[distance]) ?? {};
   if (distance <= 0 || nearest.isInherited) return nearest;
   if (!nearest.contents) return {};
   // A subclass with an iteration of its own may keep its contents anywhere.

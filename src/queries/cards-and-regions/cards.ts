@@ -71,7 +71,7 @@ export const cards = defineQuery({
     'by-class': { type: 'boolean', describe: 'rank the classes and fields that hold old-to-young references' },
     stats: { type: 'boolean', describe: "statistics of the old generation's cards, by chunk and worker" },
     chunk: { type: 'count', describe: 'cards in a chunk, for --stats (default 128)' },
-    with: { type: 'strings', describe: 'more images, whose samples --stats adds up' },
+    with: { type: 'strings', isImage: true, describe: 'more images, whose samples --stats adds up' },
     workers: {
       type: 'string',
       mayBeBare: true,
@@ -80,6 +80,7 @@ export const cards = defineQuery({
   },
   kinds: CARD_KINDS,
   needs: 'vm',
+  canHideContents: true,
   restsOn: 'cards',
   run(context, { address, 'by-class': ranksClasses, stats, chunk, workers, with: others }) {
     const { cardSize } = cardTableOf(context.vm);

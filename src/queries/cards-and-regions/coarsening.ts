@@ -11,7 +11,11 @@ export const coarsening = defineQuery({
   describe: "show how often G1's card sets grew into a coarser form, in total and recently",
   example: 'after.core --since before.core',
   parameters: {
-    since: { type: 'string', describe: 'an earlier image of the same process, from which "recent" is counted' },
+    since: {
+      type: 'string',
+      isImage: true,
+      describe: 'an earlier image of the same process, from which "recent" is counted',
+    },
   },
   kinds: {
     transition: 'text',
@@ -23,6 +27,7 @@ export const coarsening = defineQuery({
     existing: 'count',
   },
   needs: 'vm',
+  canHideContents: true,
   restsOn: 'tables',
   run({ vm, open, task }, { since }) {
     const { totals, lastLogged } = readCoarsening(vm);

@@ -14,6 +14,7 @@ export const regions = defineQuery({
   parameters: {},
   kinds: { kind: 'text', name: 'text', note: 'text', start: 'address', end: 'address', bytes: 'bytes', used: 'bytes' },
   needs: 'vm',
+  canHideContents: true,
   restsOn: 'tables',
   run: ({ vm, task }) => ({
     summary: {

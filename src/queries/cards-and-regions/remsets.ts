@@ -115,6 +115,7 @@ export const remsets = defineQuery({
   parameters: { region: { type: 'string', positional: true, describe: "a region's number, or an address in it" } },
   kinds: KINDS,
   needs: 'vm',
+  canHideContents: true,
   restsOn: 'cards',
   run(context, { region }) {
     remsetLayout(context.vm);

@@ -28,6 +28,7 @@ export const verify = defineQuery({
     class: 'class',
   },
   needs: 'vm',
+  canHideContents: true,
   restsOn: 'invariants',
   run({ vm, task }, { precise }) {
     const { findings, checked, cards } = (precise ? verifyPrecisely : verifyImage)(vm, task);

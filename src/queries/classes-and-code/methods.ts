@@ -31,7 +31,7 @@ export const methods = defineQuery({
   parameters: {
     class: { ...CLASS, positional: true, required: true },
     method: { type: 'string', positional: true, describe: 'a name, which may have * and ?, or a name and a signature' },
-    bytecode: { type: 'boolean', describe: 'print the instructions, with their constants' },
+    bytecode: { type: 'boolean', showsContents: true, describe: 'print the instructions, with their constants' },
   },
   kinds: {
     method: 'text',
@@ -45,6 +45,7 @@ export const methods = defineQuery({
     klass: 'address',
   },
   needs: 'vm',
+  canHideContents: true,
   restsOn: 'tables',
   run(context, { class: className, method: typed, bytecode }) {
     const { vm, task } = context;

@@ -10,7 +10,7 @@ import { badInput } from '../../../agent/base/errors.js';
 export const OPERATORS_NAME = '$java';
 
 /** V8 quotes the code in some of its messages, and the user never wrote our wrappers. */
-export const withoutWrappers = (message: string): string => message.replace(/\$java\.\w+\(\.\.\.\)/g, '(…)');
+export const withoutWrappers = (message: string): string => message.replace(/\$java\.\w+(\(\.\.\.\))?/g, '(…)');
 
 const isObject = (value: unknown): value is object => typeof value === 'object' && value !== null;
 

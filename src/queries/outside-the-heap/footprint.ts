@@ -176,6 +176,7 @@ export const footprint = defineQuery({
   kinds: KINDS,
   sizes: ['memoryLimit', 'directBuffers', 'inUse', 'free', 'mmapped', 'arenas', 'unreachable', 'used'],
   needs: 'any',
+  canHideContents: true,
   restsOn: 'memory',
   run(context, { by = 'category' }) {
     const name = by.trim().toLowerCase();

@@ -42,6 +42,7 @@ export const loaders = defineQuery({
   kinds: KINDS,
   sizes: ['metaspaceUsed'],
   needs: 'any',
+  canHideContents: true,
   restsOn: 'paths',
   run({ image, heap, task }, { group }): AnswerOf<typeof KINDS> {
     const uses = loaderUse(image, task);

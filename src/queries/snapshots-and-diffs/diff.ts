@@ -33,8 +33,8 @@ export const diff = defineQuery({
   example: 'before.core after.core --only classes --fail-over 10m',
   target: { name: 'before', describe: 'the earlier image' },
   parameters: {
-    after: { type: 'string', positional: true, required: true, describe: 'the later image' },
-    later: { type: 'strings', positional: true, describe: 'still later ones, in order' },
+    after: { type: 'string', isImage: true, positional: true, required: true, describe: 'the later image' },
+    later: { type: 'strings', isImage: true, positional: true, describe: 'still later ones, in order' },
     only: { type: 'strings', describe: `only these sections: ${SECTION_NAMES.join(', ')}` },
     live: LIVE,
     'fail-over': { type: 'string', describe: 'exit 1 if a class grew by more than this size, such as 10m' },
@@ -58,6 +58,7 @@ export const diff = defineQuery({
     after: 'value',
   },
   needs: 'any',
+  canHideContents: true,
   restsOn: 'heap',
   run({ target, open, task }, args) {
     const only = sectionsNamed(args.only, SECTION_NAMES);

@@ -14,6 +14,7 @@ export const flags = defineQuery({
   },
   kinds: { name: 'text', type: 'text', origin: 'text', value: 'value' },
   needs: 'vm',
+  canHideContents: true,
   restsOn: 'tables',
   run({ vm, task }, { pattern, changed }) {
     const rows = flagNames(vm)

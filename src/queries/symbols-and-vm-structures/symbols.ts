@@ -59,7 +59,7 @@ export const symbol = defineQuery({
   example: 'core java.lang.String --explain',
   parameters: {
     names: { type: 'strings', positional: true, describe: 'the names to look up' },
-    stdin: { type: 'boolean', describe: 'read more names from standard input, one a line' },
+    stdin: { type: 'boolean', isForShell: true, describe: 'read more names from standard input, one a line' },
     explain: { type: 'boolean', describe: 'show the hash, the bucket and each entry compared' },
   },
   kinds: LOOKUP_KINDS,

@@ -40,7 +40,7 @@ type TableAnswer = AnswerOf<typeof KINDS>;
 
 const LOOKUP = {
   texts: { type: 'strings', positional: true, describe: 'the texts to look up; without any, all are listed' },
-  stdin: { type: 'boolean', describe: 'read more texts from standard input, one a line' },
+  stdin: { type: 'boolean', isForShell: true, describe: 'read more texts from standard input, one a line' },
   explain: { type: 'boolean', describe: 'show the hash, the bucket and each entry compared' },
   match: PATTERN,
   stats: { type: 'boolean', describe: 'counts, load factor and the number of buckets of each length' },

@@ -21,6 +21,7 @@ export const histo = defineQuery({
   },
   kinds: GROUPING_KINDS,
   needs: 'heap',
+  canHideContents: true,
   restsOn: 'heap',
   run(context, { live, ...args }) {
     const { heap, task } = context;
@@ -57,6 +58,7 @@ export const classes = defineQuery({
     archive: 'text',
   },
   needs: 'heap',
+  canHideContents: true,
   restsOn: 'tables',
   run(context, { pattern }) {
     const { heap, task } = context;

@@ -13,7 +13,7 @@ import { defineQuery } from '../query.js';
 const KINDS = { address: 'address', class: 'class', value: 'text', via: 'path' } as const;
 const SHOWN_CHARACTERS = 100;
 /** What is around a match in an array is often not text. */
-const BINARY = /[\p{Cc}\p{Cs}]{2,}/gu;
+const BINARY = /\u2026?[\p{Cc}\p{Cs}]{2,}\u2026?/gu;
 /**
  * Above this heap size paths are given only on request. They need the object graph, which takes six times as long as the
  * search.

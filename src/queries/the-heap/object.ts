@@ -2,9 +2,10 @@
 
 import { classesNamed, objectAddress } from '../../../agent/analysis/heap/look-up.js';
 import { type Address, hex } from '../../../agent/base/address.js';
-import { orRedacted, REDACTED } from '../../../agent/base/redaction.js';
+import { orRedacted, REDACTED, redactedError } from '../../../agent/base/redaction.js';
 import { isReferenceSignature, sourceName, typeName } from '../../../agent/formats/classfile/class-names.js';
 import type { JavaClass, JavaField } from '../../../agent/java/classes.js';
+import { declaredIn } from '../../../agent/java/declared-fields.js';
 import type { ObjectReader } from '../../../agent/java/object-reader.js';
 import type { PlainValue } from '../../../agent/java/renderer.js';
 import { tableValue, wholeValue } from '../../../agent/java/values/display.js';
@@ -27,6 +28,7 @@ const FIELD_KINDS = {
 type FieldRow = RowOf<typeof FIELD_KINDS>;
 
 const COLUMNS = ['field', 'type', 'value', 'address'] as const;
+const CYCLE = 'a link leads back to this node, as after a change by two threads at once; a search may never end';
 const LONGEST_STRING = 1 << 20;
 
 const readerOf = ({ heap, task }: HeapContext): ObjectReader => heap.objects(task);
@@ -87,14 +89,24 @@ export function referenceCells(
   };
 }
 
-function slotRow(context: HeapContext, holder: Address, field: string, signature: string, offset: number): FieldRow {
+/** A field, or an element, which has no owner. */
+type Slot = Pick<JavaField, 'name' | 'signature' | 'offset'> & { readonly owner?: JavaClass };
+
+/** Of the numbers, only those that redaction keeps may be shown where contents are hidden, such as a collection's size. */
+const isContent = ({ name, owner }: Slot): boolean =>
+  !owner || !declaredIn(owner.internalName).some((declared) => declared.test(name));
+
+function slotRow(context: HeapContext, holder: Address, place: Slot): FieldRow {
+  const { name: field, signature, offset } = place;
   const slot = holder + offset;
   const objects = readerOf(context);
   // This is set before the value is read, so that the row has the address even if that fails.
   let address: string | undefined;
   const cells = attemptCells(context, holder, `${field} at ${hex(slot)}`, () => {
-    if (!isReferenceSignature(signature))
+    if (!isReferenceSignature(signature)) {
+      if (context.hidesContents && isContent(place)) throw redactedError(field);
       return { value: plainPrimitive(objects.primitiveIn(holder, offset, signature), signature) };
+    }
     const target = objects.referenceIn(holder, offset);
     address = hex(target);
     return referenceCells(context, target);
@@ -103,16 +115,17 @@ function slotRow(context: HeapContext, holder: Address, field: string, signature
 }
 
 function fieldRows(context: HeapContext, object: Address, fields: readonly JavaField[]): FieldRow[] {
-  return fields.map(({ name, signature, offset, owner, isStatic }) => ({
-    ...slotRow(context, object, name, signature, offset),
-    kind: isStatic ? 'static' : 'field',
-    declaredIn: owner.name,
+  return fields.map((field) => ({
+    ...slotRow(context, object, field),
+    kind: field.isStatic ? 'static' : 'field',
+    declaredIn: field.owner.name,
   }));
 }
 
 function* entryRows(context: HeapContext, collection: Address, offset: number): Generator<FieldRow> {
   let index = 0;
-  for (const { key, value } of collectionOf(readerOf(context), collection)?.entries ?? []) {
+  const { entries = [], cycles = [] } = collectionOf(readerOf(context), collection) ?? {};
+  for (const { key, value } of entries) {
     if (index++ < offset) continue;
     const cells = referenceCells(context, value);
     if (key === undefined) yield { field: `[${index - 1}]`, type: cells.class, ...cells, kind: 'element' };
@@ -121,6 +134,7 @@ function* entryRows(context: HeapContext, collection: Address, offset: number): 
       yield { field: `[${shown}]`, type: cells.class, ...cells, kind: 'entry', key: shown, keyAddress: hex(key) };
     }
   }
+  for (const node of cycles) yield { field: '(cycle)', value: CYCLE, address: hex(node), kind: 'cycle' };
 }
 
 const staticsOf = (type: JavaClass | undefined): JavaField[] => type?.fields.filter(({ isStatic }) => isStatic) ?? [];
@@ -132,6 +146,7 @@ export const object = defineQuery({
   parameters: { address: ADDRESS, offset: { type: 'count', describe: 'start at this element or entry' } },
   kinds: FIELD_KINDS,
   needs: 'heap',
+  canHideContents: true,
   restsOn: 'memory',
   run(context, args) {
     const { heap, task } = context;
@@ -154,13 +169,11 @@ export const object = defineQuery({
     };
     if (summary.length !== undefined) {
       const element = (index: number): FieldRow => ({
-        ...slotRow(
-          context,
-          address,
-          `[${offset + index}]`,
-          type.elementSignature,
-          type.baseSize + (offset + index) * 2 ** type.elementShift,
-        ),
+        ...slotRow(context, address, {
+          name: `[${offset + index}]`,
+          signature: type.elementSignature,
+          offset: type.baseSize + (offset + index) * 2 ** type.elementShift,
+        }),
         kind: 'element',
       });
       return { summary, columns: COLUMNS, ...indexedRows(Math.max(0, summary.length - offset), element) };
@@ -187,6 +200,7 @@ export const statics = defineQuery({
   parameters: { class: { ...CLASS, positional: true, required: true } },
   kinds: FIELD_KINDS,
   needs: 'heap',
+  canHideContents: true,
   restsOn: 'memory',
   run(context, args) {
     const { heap, task } = context;

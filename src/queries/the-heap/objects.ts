@@ -63,6 +63,7 @@ export const objects = defineQuery({
   },
   kinds: KINDS,
   needs: 'heap',
+  canHideContents: true,
   restsOn: 'heap',
   run(context, args): AnswerOf<typeof KINDS> {
     const { class: name, subclasses, live, where, select = [], 'group-by': groupBy } = args;

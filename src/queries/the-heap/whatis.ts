@@ -12,6 +12,7 @@ export const whatis = defineQuery({
   parameters: { address: ADDRESS },
   kinds: { kind: 'text', name: 'text', detail: 'text', address: 'address', offset: 'id' },
   needs: 'vm',
+  canHideContents: true,
   restsOn: 'memory',
   run({ vm, task }, args) {
     const address = parseAddress(args.address);

@@ -74,6 +74,7 @@ const OF_A_PROCESS = {
   gzip: OUTPUT_PARAMETERS.gzip,
   every: {
     type: 'string',
+    isForShell: true,
     describe: `with --pid: seconds to the second snapshot, or 0 for none (default ${SECONDS_BETWEEN})`,
   },
 } as const;
@@ -117,11 +118,12 @@ export const triageQuery = defineQuery({
   parameters: {
     later: {
       type: 'string',
+      isImage: true,
       positional: true,
       describe: 'a later image of the same program, which is then the one examined',
     },
     quick: { type: 'boolean', describe: 'only what needs no walk of the heap' },
-    all: { type: 'boolean', describe: 'print more than a screenful, and what was checked' },
+    all: { type: 'boolean', isForShell: true, describe: 'print more than a screenful, and what was checked' },
     html: {
       type: 'string',
       effect: 'writes files',
@@ -129,6 +131,7 @@ export const triageQuery = defineQuery({
     },
     'with-contents': {
       type: 'boolean',
+      isForShell: true,
       describe: 'let the report or the Markdown have string contents, arguments, properties and the environment',
     },
     force: OUTPUT_PARAMETERS.force,
@@ -142,6 +145,7 @@ export const triageQuery = defineQuery({
   },
   kinds: FINDING_KINDS,
   needs: 'any',
+  canHideContents: true,
   restsOn: 'paths',
   run(context, args) {
     const { later, quick, all = false, html, force, 'with-contents': withContents = false, pid, output, every } = args;
@@ -178,7 +182,7 @@ export const triageQuery = defineQuery({
     return {
       summary,
       columns: ['severity', 'kind', 'finding', 'next'],
-      rows: result.findings.map((each) => findingRow(each, names)),
+      rows: result.findings.map((each) => findingRow(each, names, !context.hidesContents)),
       markdown: (rows) => ticketLines(examined, subject, [...rows].length, withContents),
       text: (rows) => [
         ...textOf(result, rows, all, verdictOf(result, task.problems.length > 0)),

@@ -39,6 +39,7 @@ export const crash = defineQuery({
     pc: 'address',
   },
   needs: 'vm',
+  canHideContents: true,
   restsOn: 'stacks',
   run(context, { mixed, locals }) {
     const { vm, task } = context;
@@ -48,7 +49,10 @@ export const crash = defineQuery({
       found.registers &&
       describeRegisters(vm, found.registers, task).map(({ name, value, target }) => ({
         name,
-        value: vm.image.redacted && value === 0n ? REDACTED : `0x${value.toString(16)}`,
+        value:
+          (vm.image.redacted && value === 0n) || (context.hidesContents && !target)
+            ? REDACTED
+            : `0x${value.toString(16)}`,
         target,
       }));
     const operation = task.attempt("the VM's operation", () => vmOperation(vm));

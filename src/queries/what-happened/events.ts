@@ -27,6 +27,7 @@ export const events = defineQuery({
   },
   kinds: { log: 'text', seconds: 'count', message: 'text', thread: 'address' },
   needs: 'vm',
+  canHideContents: true,
   restsOn: 'tables',
   run({ vm }, { pattern }) {
     const matches = matcher(pattern);

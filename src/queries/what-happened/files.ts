@@ -30,6 +30,7 @@ export const files = defineQuery({
     target: 'text',
   },
   needs: 'vm',
+  canHideContents: true,
   restsOn: 'tables',
   run({ vm, heap, task }, { pattern, holders: withHolders, group }) {
     const all = openFilesOf(vm);

@@ -70,6 +70,7 @@ export const info = defineQuery({
   kinds: { name: 'text', source: 'text', reason: 'text', available: 'value' },
   sizes: ['heapUsed', 'heapSize', 'heapLimit', 'memoryLimit'],
   needs: 'any',
+  canHideContents: true,
   restsOn: 'summary',
   run({ image: vm, task }) {
     const columns = ['name', 'available', 'source', 'reason'] as const;

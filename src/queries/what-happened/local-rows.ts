@@ -1,6 +1,7 @@
 // Turns the local variables of a frame into rows and text.
 
 import { hex } from '../../../agent/base/address.js';
+import { REDACTED } from '../../../agent/base/redaction.js';
 import { typeName } from '../../../agent/formats/classfile/class-names.js';
 import type { Local, LocalValue } from '../../../agent/hotspot/threads/frames/locals.js';
 import type { PlainValue } from '../../../agent/java/renderer.js';
@@ -43,7 +44,8 @@ function scalarReplacedCells(
 
 function localRow(context: Context, { name, signature, value }: Local): LocalRow {
   const cells = { name, type: typeName(signature) };
-  if (value.kind === 'primitive') return { ...cells, value: plainPrimitive(value.value, signature) };
+  if (value.kind === 'primitive')
+    return { ...cells, value: context.hidesContents ? REDACTED : plainPrimitive(value.value, signature) };
   if (value.kind === 'optimised out') return { ...cells, value: '<optimised out>', missing: value.kind };
   if (value.kind === 'unknown') return { ...cells, value: `<unknown: ${value.reason}>`, missing: value.kind };
   if (value.kind === 'scalar-replaced') return { ...cells, ...scalarReplacedCells(context, value) };

@@ -91,6 +91,7 @@ export const pools = defineQuery({
   parameters: { address: { type: 'string', positional: true, describe: 'the address of one pool' } },
   kinds: KINDS,
   needs: 'threads',
+  canHideContents: true,
   restsOn: 'paths',
   run(context, { address }) {
     const wanted = address === undefined ? undefined : objectAddress(context, address);

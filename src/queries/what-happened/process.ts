@@ -27,6 +27,7 @@ const SECTIONS: Readonly<Record<string, (context: Context) => Entry[]>> = {
       return [name, entry.slice(name.length + 1)];
     }),
 };
+const WITH_CONTENTS = ['arguments', 'properties', 'environment'];
 const NAMES = Object.keys(SECTIONS);
 
 export const processQuery = defineQuery({
@@ -41,12 +42,17 @@ export const processQuery = defineQuery({
   },
   kinds: { section: 'text', name: 'text', value: 'text' },
   needs: 'any',
+  canHideContents: true,
   restsOn: 'tables',
   run(context, args) {
     const { image, task } = context;
     const only = sectionsNamed(args.only, NAMES);
     const leftOut: Record<string, string> = {};
     const rows = NAMES.filter((name) => only?.includes(name) ?? name !== 'environment').flatMap((section) => {
+      if (context.hidesContents && WITH_CONTENTS.includes(section)) {
+        leftOut[section] = "they can have the application's data";
+        return [];
+      }
       try {
         return SECTIONS[section](context).map(([name, value]) => ({ section, name, value }));
       } catch (error) {

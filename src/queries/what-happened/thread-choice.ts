@@ -1,9 +1,10 @@
 // Chooses threads by their name, their state and the text of their stacks.
 
+import { isDump } from '../../../agent/analysis/image.js';
 import type { ImageThread } from '../../../agent/analysis/image-threads.js';
 import { activityOf } from '../../../agent/analysis/threads/input-output.js';
 import { badInput } from '../../../agent/base/errors.js';
-import { callsOf, labelOf } from '../../../agent/java/threads.js';
+import { callsOf, isFrame, labelOf } from '../../../agent/java/threads.js';
 import { type ImageEntry, mixedEntriesOf } from '../../../agent/model/frames.js';
 import { matcher, PATTERN } from '../arguments.js';
 import type { Context } from '../query.js';
@@ -64,6 +65,8 @@ export function stackTest({ image, task }: Context, text: string | undefined, mi
   // A million virtual threads may share a few stacks.
   const known = new Map<unknown, boolean>();
   return (thread) => {
+    if (isDump(image) && callsOf(thread).length > 0 && !callsOf(thread).some(isFrame))
+      task.report({ kind: 'not-dumped', message: "this dump lacks some threads' frames, so those were not searched" });
     if (mixed && !thread.model)
       return (
         task.attempt(`the stack of "${labelOf(thread)}"`, () => mixedEntriesOf(image, thread, task).some(isMatch)) ??

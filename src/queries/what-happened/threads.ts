@@ -92,6 +92,7 @@ export const threads = defineQuery({
     virtual: 'value',
   },
   needs: 'threads',
+  canHideContents: true,
   restsOn: 'stacks',
   run(context, { pattern, stack, state, sort, group, blocked, quick, ...options }) {
     const { image, task } = context;

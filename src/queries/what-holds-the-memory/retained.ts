@@ -88,6 +88,7 @@ export const retained = defineQuery({
   },
   kinds: KINDS,
   needs: 'heap',
+  canHideContents: true,
   restsOn: 'paths',
   run(context, args) {
     const { heap, task } = context;

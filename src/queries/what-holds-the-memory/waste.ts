@@ -11,7 +11,10 @@ const ELEMENTS_SHOWN = 8;
 const SHORT_EXAMPLE = 50;
 const LONGEST_EXAMPLE = 1 << 16;
 
-function exampleOf({ heap, task, wantsWholeValues }: HeapContext, { kind, sample }: Waste): string | undefined {
+function exampleOf(
+  { heap, task, wantsWholeValues, hidesContents }: HeapContext,
+  { kind, sample }: Waste,
+): string | undefined {
   if (sample === undefined) return '(smaller ones)';
   const objects = heap.objects(task);
   const { name, baseSize, elementShift, elementSignature } = objects.classOf(sample);
@@ -22,6 +25,7 @@ function exampleOf({ heap, task, wantsWholeValues }: HeapContext, { kind, sample
     );
   if (kind !== 'duplicate-arrays') return name;
   const length = objects.lengthOf(sample);
+  if (hidesContents) return `${typeName(elementSignature)}[${length}]`;
   const first = Array.from({ length: Math.min(length, ELEMENTS_SHOWN) }, (_, index) =>
     objects.primitiveIn(sample, baseSize + (index << elementShift), elementSignature),
   );
@@ -36,6 +40,7 @@ export const waste = defineQuery({
   kinds: { kind: 'text', example: 'text', instances: 'count', wasted: 'bytes', holder: 'path', address: 'address' },
   sizes: ['byKind'],
   needs: 'heap',
+  canHideContents: true,
   restsOn: 'paths',
   run(context) {
     const { heap, task } = context;

@@ -111,7 +111,7 @@ function treeAnswer(context: HeapContext, name: string, folds: boolean): AnswerO
     },
     columns: ['instances', 'bytes', 'path', 'class', 'objects', 'address'],
     // The steps of a loop lead back to the branch that is marked as repeated, so no instance is counted under them.
-    rows: [...branchLines(heap.objects(task), tree, folds)]
+    rows: [...branchLines(tree, folds)]
       .filter(({ instances }) => instances > 0 || context.wantsWholeValues)
       .map((line) => branchRow(line, folds)),
     isNo: () => tree.instances === 0 && task.problems.length === 0,
@@ -125,6 +125,7 @@ export const why = defineQuery({
   parameters: { address: OPTIONAL_ADDRESS, class: CLASS, fold: FOLD },
   kinds: KINDS,
   needs: 'heap',
+  canHideContents: true,
   restsOn: 'paths',
   run(context, { address, class: name, fold = !context.wantsWholeValues }) {
     if (address !== undefined && name === undefined) return pathAnswer(context, address, fold);
@@ -140,6 +141,7 @@ export const referrers = defineQuery({
   parameters: { address: ADDRESS },
   kinds: { kind: 'text', via: 'path', reference: 'text', address: 'address', class: 'class' },
   needs: 'heap',
+  canHideContents: true,
   restsOn: 'paths',
   run(context, args) {
     const { heap, task } = context;

@@ -5,7 +5,14 @@ import type { Task } from '../../../base/task.js';
 import { alongPaths } from '../../../graph/along-paths.js';
 import type { Paths } from '../../../graph/graph.js';
 import type { JavaClass } from '../../../java/classes.js';
-import { canBeInside, type FieldRole, isCollection, roleOfField } from '../../../java/collections/internals.js';
+import {
+  canBeInside,
+  type FieldRole,
+  isAlwaysInside,
+  isCollection,
+  roleOfField,
+} from '../../../java/collections/internals.js';
+import { nestsArrays } from '../../../java/collections/libraries/nodes.js';
 import { LABEL, LABEL_UNIT } from '../../../java/object-arrays.js';
 import type { ObjectGraph } from '../graph/object-graph.js';
 
@@ -14,6 +21,7 @@ export const NO_COLLECTION = -1;
 interface ClassRoles {
   readonly isCollection: boolean;
   readonly canBeInside: boolean;
+  readonly isAlwaysInside: boolean;
   /** The role of each field, by the label of its edges. */
   readonly fieldRoles: FieldRole[];
 }
@@ -34,8 +42,8 @@ export class CollectionInternals {
     const derive = (from: number, node: number, ofFrom: number): number => {
       if (from === graph.root || isOutside(node)) return NO_COLLECTION;
       const isWithin = ofFrom > 0 || this.isCollection(from);
-      if (!isWithin || this.roleBetween(from, node) !== 'inside') return NO_COLLECTION;
-      return ofFrom > 0 ? ofFrom : from + 1;
+      const owner = ofFrom > 0 ? ofFrom : from + 1;
+      return isWithin && this.roleBetween(from, node, owner - 1) === 'inside' ? owner : NO_COLLECTION;
     };
     this.owners = alongPaths(search, derive, isOutside);
   }
@@ -57,8 +65,15 @@ export class CollectionInternals {
   }
 
   /** The role of the reference from `from`, which is a collection or one of its internals, to `node`. */
-  roleBetween(from: number, node: number): FieldRole {
+  roleBetween(from: number, node: number, owner?: number): FieldRole {
     const holder = this.graph.typeOf(from);
+    const target = this.rolesOf(node);
+    if (target.isAlwaysInside) return 'inside';
+    if (holder.isArray && target.canBeInside && this.graph.typeOf(node).isArray) {
+      const collection = owner ?? this.ownerOf(from);
+      if (collection !== NO_COLLECTION && nestsArrays(this.graph.typeOf(collection), holder, this.graph.typeOf(node)))
+        return 'inside';
+    }
     const { fieldRoles } = this.rolesOf(from);
     // The graph has no edge to a weak referent, so that has no label.
     const label = holder.isArray
@@ -68,7 +83,7 @@ export class CollectionInternals {
       holder,
       holder.instanceFields.find(({ offset }) => offset === LABEL_UNIT * label),
     );
-    return fieldRoles[label] === 'inside' && !this.rolesOf(node).canBeInside ? 'field' : fieldRoles[label];
+    return fieldRoles[label] === 'inside' && !target.canBeInside ? 'field' : fieldRoles[label];
   }
 
   private rolesOf(node: number): ClassRoles {
@@ -81,7 +96,8 @@ export class CollectionInternals {
     const facts = this.task.attempt(`the class ${type.name}`, () => ({
       isCollection: isCollection(type),
       canBeInside: canBeInside(type),
+      isAlwaysInside: isAlwaysInside(type),
     }));
-    return { isCollection: facts?.isCollection ?? false, canBeInside: facts?.canBeInside ?? false, fieldRoles: [] };
+    return { isCollection: false, canBeInside: false, isAlwaysInside: false, ...facts, fieldRoles: [] };
   }
 }

@@ -24,7 +24,9 @@ function keyText(objects: ObjectReader, key: Address): string {
 
 /** `["k17"]` for the value of a key, and `{"k17"}` for a key or a set's member. Undefined unless the holder is a map's node. */
 export function entryName(objects: ObjectReader, holder: Address, target: Address): string | undefined {
-  const entry = entryIn(new Instance(objects, holder));
+  const node = new Instance(objects, holder);
+  // A library's node may have the same fields, and references or other nodes in them.
+  const entry = node.type.internalName.startsWith('java/') ? entryIn(node) : undefined;
   if (entry?.key === target) return `{${keyText(objects, target)}}`;
   return entry?.value === target ? `[${keyText(objects, entry.key)}]` : undefined;
 }

@@ -1,13 +1,15 @@
 // Turns the tree of merged paths into the lines that are shown.
 
+import type { JavaClass } from '../../../java/classes.js';
 import {
   canBeInside,
   type FieldRole,
+  isAlwaysInside,
   isCollection,
   isKeyField,
   roleOfField,
 } from '../../../java/collections/internals.js';
-import type { ObjectReader } from '../../../java/object-reader.js';
+import { nestsArrays } from '../../../java/collections/libraries/nodes.js';
 import type { Branch } from '../graph/merged-paths.js';
 import type { PathStep } from '../graph/why.js';
 
@@ -24,22 +26,35 @@ interface Reached {
   readonly branch: Branch;
   readonly sample: PathStep;
   readonly role: FieldRole;
+  /** For an internal, its collection. */
+  readonly owner?: JavaClass;
 }
 
-function* childrenOf(objects: ObjectReader, parent: Branch, isInside: boolean, folds: boolean): Generator<Reached> {
+/** `holder` is `collection`, or one of its internals. */
+function roleOf(collection: JavaClass, holder: JavaClass, { via, type }: PathStep): FieldRole {
+  if (isAlwaysInside(type) || (holder.isArray && nestsArrays(collection, holder, type))) return 'inside';
+  const [name] = via.split('|');
+  // The branch of a tree's nodes has their common superclass, which may lack the field.
+  const role = roleOfField(
+    holder,
+    holder.instanceFields.findLast((field) => field.name === name) ?? { name, owner: holder },
+  );
+  return role === 'inside' && !canBeInside(type) ? 'field' : role;
+}
+
+/** `owner` is the collection that the parent is inside, if any. */
+function* childrenOf(parent: Branch, owner: JavaClass | undefined, folds: boolean): Generator<Reached> {
   const holder = parent.sample?.type;
-  const isWithin = holder && (isInside || isCollection(holder));
+  const collection = owner ?? (holder && isCollection(holder) ? holder : undefined);
   for (const branch of parent.children) {
     const { sample } = branch;
     if (!sample) continue;
-    const field = holder?.instanceFields.findLast(({ name }) => name === sample.via.split('|')[0]);
-    const through = isWithin ? roleOfField(holder, field) : 'field';
-    const role = through === 'inside' && !canBeInside(sample.type) ? 'field' : through;
+    const role = holder && collection ? roleOf(collection, holder, sample) : 'field';
     // An internal is skipped only if all its paths go on through it: the instances that were asked about may be internals
     // themselves.
     const isOnTheWay = branch.instances === branch.children.reduce((sum, { instances }) => sum + instances, 0);
-    if (folds && role === 'inside' && isOnTheWay) yield* childrenOf(objects, branch, true, folds);
-    else yield { branch, sample, role };
+    if (folds && role === 'inside' && isOnTheWay) yield* childrenOf(branch, collection, folds);
+    else yield { branch, sample, role, owner: role === 'inside' ? collection : undefined };
   }
 }
 
@@ -49,14 +64,13 @@ function stepOf({ sample: { via }, role }: Reached): string {
 }
 
 function* linesBelow(
-  objects: ObjectReader,
-  parents: readonly Pick<Reached, 'branch' | 'role'>[],
+  parents: readonly Pick<Reached, 'branch' | 'owner'>[],
   folds: boolean,
   depth: number,
 ): Generator<BranchLine> {
   const groups = new Map<unknown, Reached[]>();
-  for (const { branch, role } of parents) {
-    for (const child of childrenOf(objects, branch, role === 'inside', folds)) {
+  for (const { branch, owner } of parents) {
+    for (const child of childrenOf(branch, owner, folds)) {
       const key =
         folds && depth > 0 && child.sample.type.kind !== 'mirror'
           ? `${stepOf(child)} ${child.sample.type.name} ${child.branch.strength}`
@@ -79,10 +93,10 @@ function* linesBelow(
       repeats: group.some(({ branch }) => branch.repeats),
       strength: first.branch.strength,
     };
-    yield* linesBelow(objects, group, folds, depth + 1);
+    yield* linesBelow(group, folds, depth + 1);
   }
 }
 
 /** Depth first, with the most instances first. Folding leaves out the internals of collections. */
-export const branchLines = (objects: ObjectReader, tree: Branch, folds: boolean): Generator<BranchLine> =>
-  linesBelow(objects, [{ branch: tree, role: 'field' }], folds, 0);
+export const branchLines = (tree: Branch, folds: boolean): Generator<BranchLine> =>
+  linesBelow([{ branch: tree }], folds, 0);

@@ -2,6 +2,7 @@
 
 import { type Address, contains, formatRange, hex, rangeAt } from '../../../base/address.js';
 import { forHint } from '../../../base/errors.js';
+import { REDACTED } from '../../../base/redaction.js';
 import { reportImageProblems } from '../../../base/resolver.js';
 import type { Task } from '../../../base/task.js';
 import { demangle } from '../../../formats/elf/demangle.js';
@@ -133,7 +134,7 @@ const inSymbol: Finder = (vm, address, task) => {
         return [
           {
             kind: 'symbol',
-            name: reader.text(entry.symbol),
+            name: vm.memory.hidesContents ? REDACTED : reader.text(entry.symbol),
             start: entry.symbol,
             detail: `in the ${table.name} table`,
             type: 'Symbol',

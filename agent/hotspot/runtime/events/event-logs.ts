@@ -39,6 +39,9 @@ function ringOf(vm: Vm, log: Address, length: number): Address | undefined {
   return undefined;
 }
 
+/** The logs of the collector and the compilers. The others, such as that of exceptions, can have the application's data. */
+const WITHOUT_CONTENTS = /^(Compilation|GC Heap|ZGC)/;
+
 function readLog(vm: Vm, ring: Address): EventLog {
   const { memory } = vm;
   const [length, index, count] = [RING.length, RING.index, RING.count].map((field) => memory.u32(ring + field));
@@ -46,16 +49,18 @@ function readLog(vm: Vm, ring: Address): EventLog {
   let stride = RECORD.text;
   while (length > 1 && stride < LONGEST_RECORD && !isRecord(vm, records + stride)) stride += WORD;
   const first = count < length ? 0 : index;
+  const name = memory.cStringAt(ring - nameBeforeRing(vm)) ?? '';
+  const isShown = memory.hidesContents && !vm.image.redacted && WITHOUT_CONTENTS.test(name);
   const events = Array.from({ length: count }, (_, number) => {
     const record = records + stride * ((first + number) % length);
     if (!isRecord(vm, record)) throw new ImageError('corrupt', `no event is at ${hex(record)}`, record);
     return {
       seconds: memory.f64(record + RECORD.seconds),
       thread: memory.word(record + RECORD.thread),
-      message: memory.contentString(record + RECORD.text).trimEnd(),
+      message: (isShown ? memory.cString(record + RECORD.text) : memory.contentString(record + RECORD.text)).trimEnd(),
     };
   });
-  return { name: memory.cStringAt(ring - nameBeforeRing(vm)) ?? '', events };
+  return { name, events };
 }
 
 function searchLogs(vm: Vm): EventLog[] {
