@@ -125,9 +125,10 @@ const script = (entryPoint, outfile) =>
   });
 const commands = await script('src/cli/main.ts', 'dist/commands.js');
 const server = await script('src/mcp/start.ts', 'dist/mcp.js');
-await build({
+const threads = await build({
   ...common,
   entryPoints: {
+    'disassembler-thread': 'agent/api/disassembler-thread.ts',
     'heap-thread': 'agent/api/heap-thread.ts',
     'dump-thread': 'agent/api/dump-thread.ts',
     'pool-thread': 'agent/api/pool-thread.ts',
@@ -137,7 +138,8 @@ await build({
   outExtension: { '.js': '.cjs' },
   format: 'cjs',
   legalComments: 'none',
-  define: { ...common.define, 'import.meta.url': '__filename' },
+  // Capstone's loader reads `__dirname`, which a thread of the single executable lacks.
+  define: { ...common.define, 'import.meta.url': '__filename', __dirname: '""' },
 });
 await build({
   ...common,
@@ -149,7 +151,11 @@ await build({
 });
 chmodSync('dist/coldspot.cjs', 0o755);
 copyFileSync('node_modules/gecko-profiler-demangle/index_bg.wasm', 'dist/demangler.wasm');
+copyFileSync('node_modules/@alexaltea/capstone-js/dist/capstone.wasm', 'dist/capstone.wasm');
 await buildKernels('dist/kernels.wasm');
-writeFileSync('dist/NOTICES.txt', notices([library, inspector, commands, server].map(({ metafile }) => metafile)));
+writeFileSync(
+  'dist/NOTICES.txt',
+  notices([library, inspector, commands, server, threads].map(({ metafile }) => metafile)),
+);
 
 execFileSync(process.execPath, ['scripts/code-cache.mjs']);

@@ -13,6 +13,8 @@ export type { Evidence, FindingRow } from '../analysis/triage/wording.js';
 export type { OpenFile, ProcessLimits } from '../analysis/vm/activity.js';
 export type { YoungHolder } from '../analysis/vm/cards/young.js';
 export type { Crash } from '../analysis/vm/crash/crash.js';
+export type { BadAccess, CrashCode } from '../analysis/vm/crash/instruction.js';
+export type { ListedInstruction, ListingOptions } from '../analysis/vm/disassembly/listing.js';
 export type { MethodListing, MethodReport } from '../analysis/vm/methods.js';
 export type { Region } from '../analysis/vm/regions.js';
 export type { StructField } from '../analysis/vm/struct-fields.js';

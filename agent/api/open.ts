@@ -13,6 +13,8 @@ import { type FindingRow, findingRow } from '../analysis/triage/wording.js';
 import { limitsOf, type OpenFile, openFilesOf, type ProcessLimits } from '../analysis/vm/activity.js';
 import { type Capability, capabilitiesOf } from '../analysis/vm/capabilities.js';
 import { type Crash, crashOf } from '../analysis/vm/crash/crash.js';
+import { type CrashCode, codeOfCrash, siteOfCrash } from '../analysis/vm/crash/instruction.js';
+import { type ListedInstruction, type ListingOptions, listingOf } from '../analysis/vm/disassembly/listing.js';
 import { type Region, regionsOf } from '../analysis/vm/regions.js';
 import { hex } from '../base/address.js';
 import { badInput } from '../base/errors.js';
@@ -51,6 +53,7 @@ const ADDRESSES_LISTED = 5;
 export type TriageView = Omit<Triage, 'findings'> & { readonly findings: FindingRow[] };
 
 const countView = viewsOf<{ class: ClassView; instances: number; bytes: number }>('a row of the histogram', {});
+const instructionView = viewsOf<ListedInstruction>('an instruction', { operand: true });
 const poolView = viewsOf<Pool>('a pool', {
   name: true,
   owner: true,
@@ -74,6 +77,7 @@ const memberView = viewsOf<PoolMember>("a pool's member", {
 export class JvmImage {
   readonly #reading: Reading;
   #threads?: ThreadViews;
+  #crash?: Crash & CrashCode;
 
   constructor(reading: Reading) {
     this.#reading = reading;
@@ -110,9 +114,25 @@ export class JvmImage {
     );
   }
 
-  /** Why the JVM died. */
-  get crash(): Crash {
-    return this.#read('the crash', crashOf);
+  /** Why the JVM died, and at which instruction. */
+  get crash(): Crash & CrashCode {
+    this.#crash = this.#read('the crash', (vm, task) => {
+      const crash = crashOf(vm, task);
+      return this.#crash ?? { ...crash, ...codeOfCrash(vm, crash, task) };
+    });
+    return this.#crash;
+  }
+
+  /** The instructions around an address, or without one those around the crash. */
+  disassemble(address?: AddressLike, options: ListingOptions = {}): ListedInstruction[] {
+    const checked = optionsOf(options, '{ before: 4, count: 10 }');
+    return this.#read('the code', (vm, task) => {
+      const site = address === undefined ? siteOfCrash(vm, crashOf(vm, task)) : { address: addressOf(address) };
+      if (!site) throw badInput('no code crashed in this image; give an address');
+      if (!vm.image.isMapped(site.address))
+        throw badInput(`${hex(site.address)} is not mapped in this image; check that it comes from this process`);
+      return listingOf(vm, site, checked, task).map(instructionView);
+    });
   }
 
   /** What is wrong, gravest first, as "coldspot triage" finds it. With an earlier image, also what grew. */

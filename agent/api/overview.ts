@@ -8,7 +8,7 @@ const OF_ANY_IMAGE = {
 };
 
 const OF_A_VM = {
-  'The process': 'crash, files, limits, events, counters, flag(name)',
+  'The process': 'crash, disassemble(address), files, limits, events, counters, flag(name)',
   'The collector': 'collector, regions, cards, remsets',
   'The VM': 'symbol(name), symbols(), interned(text), tables, struct(type, address)',
 };

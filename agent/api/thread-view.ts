@@ -44,6 +44,8 @@ export interface FrameView {
   readonly pc?: Address;
   readonly function?: string;
   readonly library?: string;
+  /** Set for a function of C or C++ that was inlined into the next frame's. */
+  readonly isInlined?: boolean;
   /** Set if the frame was found without unwind tables, and may be wrong. */
   readonly isGuessed?: boolean;
 }
@@ -88,6 +90,7 @@ const asFrame = viewsOf<FrameView>('a frame', {
   pc: true,
   function: true,
   library: true,
+  isInlined: true,
   isGuessed: true,
 });
 const asThread = viewsOf<ThreadView>('a thread', {});
@@ -118,8 +121,8 @@ export function threadViews(reading: Reading): ThreadViews {
     const frame = frameModel(entry);
     if (frame.kind === 'gap') return { ...frame, locks: [] };
     if (frame.kind === 'machine') {
-      const { kind, pc, library, isGuessed } = frame;
-      return { kind, pc, function: frame.function, library, isGuessed, locks: [] };
+      const { kind, pc, library, file, line, isInlined, isGuessed } = frame;
+      return { kind, pc, function: frame.function, library, file, line, isInlined, isGuessed, locks: [] };
     }
     const { kind, method, file, line, locks } = frame;
     return {

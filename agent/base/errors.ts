@@ -80,6 +80,7 @@ export const LIMITS = {
   'unpacked bytes': 2 ** 41,
   'bytes of notes': 1 << 30,
   'bytes of ELF symbols': 1 << 28,
+  'bytes of one debug section': 4e9,
   'type database entries': 100_000,
   'hash buckets': 1 << 26,
   'entries in one chain': 1_000_000,

@@ -1,6 +1,7 @@
 // Recognises a compressed image, and unpacks it: gzip with Node's zlib, and the others with their own programs.
 
 import type { Readable } from 'node:stream';
+import type { Range } from '../base/address.js';
 import { badInput, ImageError } from '../base/errors.js';
 import type { ProgressListener } from '../base/task.js';
 import { type ByteSource, readBytes } from './byte-source.js';
@@ -22,12 +23,14 @@ export function compressionOf(source: ByteSource): Compression | undefined {
   return MAGIC.find(([magic]) => magic.test(start))?.[1];
 }
 
-interface PackedFile {
-  readonly compression: Compression;
+/** A file, or the part of one that has a compressed section of ELF. Only such a part is in zlib's own format. */
+export interface PackedFile {
+  readonly compression: Compression | 'zlib';
   readonly fd: number;
+  readonly part?: Range;
 }
 
-interface UnpackFailure {
+export interface UnpackFailure {
   readonly code?: string;
   readonly message: string;
 }
@@ -64,14 +67,20 @@ function throughProgram(
   return { output: child.stdout, ended };
 }
 
-async function* unpack({ compression, fd }: PackedFile): AsyncGenerator<UnpackedPiece, UnpackedPiece> {
+export async function* unpack({ compression, fd, part }: PackedFile): AsyncGenerator<UnpackedPiece, UnpackedPiece> {
   try {
-    const options = { fd, start: 0, autoClose: false, highWaterMark: CHUNK_BYTES };
+    const options = {
+      fd,
+      start: part?.start ?? 0,
+      end: part && part.end - 1,
+      autoClose: false,
+      highWaterMark: CHUNK_BYTES,
+    };
     const input = process.getBuiltinModule('node:fs').createReadStream('', options);
     const { output, ended } =
-      compression === 'gzip'
+      compression === 'gzip' || compression === 'zlib'
         ? {
-            output: input.pipe(process.getBuiltinModule('node:zlib').createGunzip({ chunkSize: CHUNK_BYTES })),
+            output: input.pipe(process.getBuiltinModule('node:zlib').createUnzip({ chunkSize: CHUNK_BYTES })),
             ended: undefined,
           }
         : throughProgram(input, compression);
@@ -98,7 +107,7 @@ export const UNPACK: PoolJob<void, UnpackedPiece | undefined, PackedFile> = {
 
 const CUT_SHORT = /unexpected end|premature end|unfinished|truncated|cannot read/i;
 
-function errorFor({ code, message }: UnpackFailure, compression: Compression): Error {
+export function unpackingError({ code, message }: UnpackFailure, compression: PackedFile['compression']): Error {
   if (code === 'NO_PROGRAM')
     return badInput(`it is compressed with ${compression}, and no "${compression}" program is installed; install it`);
   if (code?.startsWith('E')) return badInput(`it cannot be read: ${message}`);
@@ -123,7 +132,7 @@ export function* unpackedPieces(
       const piece = pool.take(report) as UnpackedPiece;
       const { bytes, failure } = piece;
       if (failure && (taken === 0 || failure.code?.startsWith('E') || !CUT_SHORT.test(failure.message)))
-        throw errorFor(failure, compression);
+        throw unpackingError(failure, compression);
       if (!bytes) return;
       read = piece.read;
       yield bytes;

@@ -3,7 +3,8 @@
 
 import type { Worker, WorkerOptions } from 'node:worker_threads';
 
-export type ThreadProgram = 'dump-thread.cjs' | 'heap-thread.cjs' | 'inspector-thread.cjs' | 'pool-thread.cjs';
+export type ThreadProgram =
+  'disassembler-thread.cjs' | 'dump-thread.cjs' | 'heap-thread.cjs' | 'inspector-thread.cjs' | 'pool-thread.cjs';
 
 const sea = (): typeof import('node:sea') => process.getBuiltinModule('node:sea');
 

@@ -1,7 +1,9 @@
 // The frames of a stack, as the commands and the library both show them.
 
+import { posix } from 'node:path';
 import { type JavaImage, javaHeapOf, vmOf } from '../analysis/image.js';
 import { type ImageThread, isVmThread } from '../analysis/image-threads.js';
+import { withSources } from '../analysis/vm/source-frames.js';
 import { mixedStackOf } from '../analysis/vm/threads/mixed-stack.js';
 import type { Address } from '../base/address.js';
 import type { Task } from '../base/task.js';
@@ -36,6 +38,12 @@ export interface MachineFrameModel {
   readonly library: string | undefined;
   /** From the start of the function or, if that is unknown, of the library. */
   readonly offset: number | undefined;
+  /** The name of its source file, and that file's path where the library was built. These need debug information. */
+  readonly file: string | undefined;
+  readonly path: string | undefined;
+  readonly line: number | undefined;
+  /** Its function was inlined into that of the next frame, which has the same pc. */
+  readonly isInlined: boolean | undefined;
   /** It was found without unwind tables. */
   readonly isGuessed: boolean | undefined;
   /** A signal interrupted it, and the frames above it are those of the handler. */
@@ -49,13 +57,17 @@ export type ImageEntry = MixedEntry | DumpFrame;
 
 export function frameModel(entry: ImageEntry): FrameModel {
   if ('native' in entry) {
-    const { native, place } = entry;
+    const { native, place, source, isInlined } = entry;
     return {
       kind: 'machine',
       pc: native.pc,
       function: place.function,
       library: place.library,
       offset: place.offset,
+      file: source && posix.basename(source.path),
+      path: source?.path,
+      line: source?.line,
+      isInlined,
       isGuessed: native.isGuessed,
       isInterrupted: native.signalContext !== undefined,
     };
@@ -88,4 +100,4 @@ export function frameLocals(image: JavaImage, frame: JavaFrame | DumpFrame, task
 
 /** A thread's Java frames, with those of C, C++ and the VM among them. A heap dump has none of those. */
 export const mixedEntriesOf = (image: JavaImage, thread: ImageThread, task: Task): readonly ImageEntry[] =>
-  isVmThread(thread) ? mixedStackOf(vmOf(image), thread, task) : thread.stack;
+  isVmThread(thread) ? withSources(vmOf(image), mixedStackOf(vmOf(image), thread, task), task, true) : thread.stack;

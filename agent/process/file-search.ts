@@ -54,3 +54,15 @@ export function candidatePaths(fs: FileSystem, named: string, { sysroot, javaHom
   const atOldPath = sysroot === undefined ? path : resolveInside(fs, sysroot, path);
   return [...new Set([...inJavaHome, ...(atOldPath === undefined ? [] : [atOldPath])])];
 }
+
+/** Where `debuginfod-find` and gdb leave a file that they have fetched. */
+export function inDebuginfodCache(id: string, kind: 'debuginfo' | 'executable'): string[] {
+  const { DEBUGINFOD_CACHE_PATH, XDG_CACHE_HOME, HOME } = process.env;
+  const caches = [
+    DEBUGINFOD_CACHE_PATH,
+    XDG_CACHE_HOME && `${XDG_CACHE_HOME}/debuginfod_client`,
+    HOME && `${HOME}/.cache/debuginfod_client`,
+    HOME && `${HOME}/.debuginfod_client_cache`,
+  ];
+  return caches.flatMap((cache) => (cache ? posix.join(cache, id, kind) : []));
+}

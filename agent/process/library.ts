@@ -7,7 +7,8 @@ import { overlaps } from '../base/ranges.js';
 import { ElfFile, PF_W, PF_X, type ProgramHeader, PT_DYNAMIC, PT_LOAD } from '../formats/elf/elf.js';
 import { ElfSymbols, SYMBOL_SIZE } from '../formats/elf/elf-symbols.js';
 import type { AddressSpace } from './address-space.js';
-import { candidatePaths, withoutDeletedMark } from './file-search.js';
+import { inDebugFile } from './debug-files.js';
+import { withoutDeletedMark } from './file-search.js';
 import type { MappedFiles } from './mapped-files.js';
 
 const DT = { HASH: 4, STRTAB: 5, SYMTAB: 6, RELA: 7, RELASZ: 8, STRSZ: 10, GNU_HASH: 0x6ffffef5 } as const;
@@ -27,7 +28,7 @@ export class Library {
   readonly name: string;
   private readonly headers: ProgramHeader[];
   /** What turns the file's own addresses into the process's. Zero for a program that is not position-independent. */
-  private readonly bias: number;
+  readonly bias: number;
   private exported?: ElfSymbols;
   private full?: { symbols: ElfSymbols | undefined };
 
@@ -96,7 +97,9 @@ export class Library {
   /** The full table, which is never mapped. Undefined when the file is gone, or stripped with no debug file. */
   get fullSymbols(): ElfSymbols | undefined {
     this.full ??= {
-      symbols: probe(() => ElfSymbols.of(new ElfFile(this.files.open(this.path)))) ?? this.readDebugFile(),
+      symbols:
+        probe(() => ElfSymbols.of(new ElfFile(this.files.open(this.path)))) ??
+        inDebugFile(this.files, this.path, ElfSymbols.of),
     };
     return this.full.symbols;
   }
@@ -152,25 +155,5 @@ export class Library {
       bounded(++steps, 'entries in one chain');
     }
     return last + 1;
-  }
-
-  private readDebugFile(): ElfSymbols | undefined {
-    const id = this.files.buildIdOf(this.path);
-    if (id === undefined) return undefined;
-    const path = withoutDeletedMark(this.path);
-    const places = [
-      `/usr/lib/debug/.build-id/${id.slice(0, 2)}/${id.slice(2)}.debug`,
-      `/usr/lib/debug${path}.debug`,
-      `${path}.debug`,
-      path.replace(/\.so$/, '.debuginfo'),
-    ];
-    for (const candidate of places.flatMap((place) => candidatePaths(this.files.fs, place, this.files.locations))) {
-      const file = this.files.tryOpen(candidate);
-      const symbols =
-        file && probe(() => (new ElfFile(file).buildId() === id ? ElfSymbols.of(new ElfFile(file)) : undefined));
-      file?.close();
-      if (symbols) return symbols;
-    }
-    return undefined;
   }
 }

@@ -2,12 +2,12 @@
 
 import { type Address, hex, PAGE } from '../base/address.js';
 import { forHint, ImageError, isSystemError, probe } from '../base/errors.js';
-import type { FileMapping } from '../formats/elf/core-notes.js';
+import { type FileMapping, pageSizeOf } from '../formats/elf/core-notes.js';
 import { ElfFile, PF_W, PT_LOAD } from '../formats/elf/elf.js';
 import { type ByteSource, type FileSystem, openFile, readBytes } from '../io/byte-source.js';
 import type { CoreFile } from './core-file.js';
 import { CoreMemory, type MappedFileReader, notDumped } from './core-memory.js';
-import { candidatePaths, type FileLocations } from './file-search.js';
+import { candidatePaths, type FileLocations, inDebuginfodCache } from './file-search.js';
 
 /** Says whether a file is the one that the process mapped, or undefined if it cannot tell. */
 export type FileCheck = (path: string, file: ByteSource) => boolean | undefined;
@@ -22,6 +22,7 @@ export class MappedFiles implements MappedFileReader {
   private readonly checks: FileCheck[] = [(path, file) => this.matchesLibrary(path, file)];
   private readonly opened = new Map<string, ByteSource | ImageError>();
   private readonly dumped: CoreMemory;
+  private readonly pageSize: number;
   private readonly recent = new Map<string, ByteSource>();
   private readonly byPath = new Map<string, FileMapping[]>();
   private readonly bases = new Map<string, Address | undefined>();
@@ -32,6 +33,7 @@ export class MappedFiles implements MappedFileReader {
     readonly locations: FileLocations,
   ) {
     this.dumped = new CoreMemory(core);
+    this.pageSize = pageSizeOf(core.auxiliary);
   }
 
   /** Teaches it to recognise another kind of file. */
@@ -49,7 +51,7 @@ export class MappedFiles implements MappedFileReader {
     }
     const position = mapping.fileOffset + (address - mapping.start);
     // The last page of a mapping reads as zeros past the end of its file.
-    if (position + target.length > file.size + PAGE) {
+    if (position + target.length > file.size + this.pageSize) {
       throw new ImageError('unmapped', `${hex(address)} is past the end of ${mapping.path}`, address);
     }
     file.readInto(position, target.fill(0).subarray(0, Math.max(0, file.size - position)));
@@ -132,7 +134,9 @@ export class MappedFiles implements MappedFileReader {
 
   private find(path: string): ByteSource | ImageError {
     let reason = 'which cannot be found or read';
-    for (const candidate of candidatePaths(this.fs, path, this.locations)) {
+    const id = this.buildIdOf(path);
+    const fetched = id ? inDebuginfodCache(id, 'executable') : [];
+    for (const candidate of [...candidatePaths(this.fs, path, this.locations), ...fetched]) {
       const file = this.tryOpen(candidate);
       if (!file) continue;
       const verdict = this.checks.reduce<boolean | undefined>(
@@ -146,10 +150,10 @@ export class MappedFiles implements MappedFileReader {
           ? `but ${candidate} is another build`
           : `but the core holds nothing to check ${candidate} against`;
     }
-    const id = this.buildIdOf(path);
     const build = id ? ` (build ID ${id})` : '';
     const remedy = 'point --java-home at the JDK that the process ran, or --sysroot at a copy of its files';
-    return new ImageError('file-missing', `the core needs ${path}${build}, ${reason}; ${remedy}`);
+    const fetch = id ? `, or run "debuginfod-find executable ${id}"` : '';
+    return new ImageError('file-missing', `the core needs ${path}${build}, ${reason}; ${remedy}${fetch}`);
   }
 
   private matchesLibrary(path: string, file: ByteSource): boolean | undefined {

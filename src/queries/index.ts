@@ -5,6 +5,7 @@ import { coarsening } from './cards-and-regions/coarsening.js';
 import { regions } from './cards-and-regions/regions.js';
 import { remsets } from './cards-and-regions/remsets.js';
 import { verify } from './cards-and-regions/verify.js';
+import { disassemble } from './classes-and-code/disassemble.js';
 import { extract } from './classes-and-code/extract.js';
 import { methods } from './classes-and-code/methods.js';
 import { evalQuery } from './expressions/eval.js';
@@ -47,7 +48,7 @@ export const QUERY_GROUPS: Readonly<Record<string, readonly Query[]>> = {
   'What has changed?': [snapshot, diff],
   'What may be handed on?': [redactQuery],
   'Why are pauses long, and is the heap sound?': [cards, remsets, coarsening, regions, verify],
-  'What code was running?': [classes, methods, extract],
+  'What code was running?': [classes, methods, extract, disassemble],
   'What is in the VM itself?': [whatis, flags, symbol, symbols, interned, tables, types, print, mem],
 };
 

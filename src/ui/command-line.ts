@@ -11,6 +11,7 @@ import type { Question } from '../service/protocol.js';
 import { plain, wrapped } from './lines.js';
 import { ListScreen } from './list-screen.js';
 import type { Host, Screen } from './screen.js';
+import { disassemblyScreen } from './screens/disassembly.js';
 import { namedThreadScreen, threadsScreen } from './screens/threads.js';
 import { TextScreen } from './text-screen.js';
 
@@ -26,6 +27,8 @@ export function screenFor(host: Host, text: string): Screen {
     );
   if (command.query.name === 'threads' && command.presentation.limit === undefined)
     return (command.args.pattern === undefined ? threadsScreen : namedThreadScreen)(host, command.args);
+  if (command.query.name === 'disassemble' && command.presentation.limit === undefined)
+    return disassemblyScreen(host, command.args);
   return new ListScreen(host, {
     title: text,
     question: {

@@ -7,6 +7,7 @@ import { cardScreen, youngHoldersScreen } from './screens/card.js';
 import { CardMapScreen } from './screens/card-map.js';
 import { classesScreen } from './screens/classes.js';
 import { diffScreen } from './screens/diff.js';
+import { disassemblyScreen } from './screens/disassembly.js';
 import { FindingsScreen } from './screens/findings.js';
 import { footprintScreen, loadersScreen } from './screens/footprint.js';
 import { histogramScreen } from './screens/histogram.js';
@@ -104,6 +105,7 @@ export function destinationsOf(host: Host): Destinations {
     instances: (className) => instancesScreen(host, className),
     card: (address) => cardScreen(host, address),
     memory: (address) => memoryScreen(host, address),
+    code: (address) => disassemblyScreen(host, { address }),
     struct: (type, address) => structScreen(host, type, address),
     symbol: (name) => probeScreen(host, name),
     retained: (address) => retainedScreen(host, address),

@@ -21,6 +21,8 @@ export interface Destinations {
   instances(className: string): Screen;
   card(address: string): Screen;
   memory(address: string): Screen;
+  /** The instructions there, or without an address those around the crash. */
+  code(address?: string): Screen;
   struct(type: string, address?: string): Screen;
   symbol(name: string): Screen;
   retained(address: string): Screen;

@@ -30,7 +30,10 @@ public class Exhausted {
     }
   }
 
-  public static void main(String[] args) {
-    new Thread(() -> load(args[0]), "importer").start();
+  public static void main(String[] args) throws InterruptedException {
+    Thread importer = new Thread(() -> load(args[0]), "importer");
+    importer.start();
+    // A main thread that ends allocates a Thread, and on a busy machine may be the one that meets the full heap.
+    importer.join();
   }
 }

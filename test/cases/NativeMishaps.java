@@ -3,6 +3,7 @@ public class NativeMishaps {
     static native int crashUnderHandler();
     static native int smashStack();
     static native int callNull();
+    static native int readInlined();
     static native void abandonMutex();
 
     public static void main(String[] args) throws Exception {
@@ -10,6 +11,7 @@ public class NativeMishaps {
         if (args[0].equals("crashUnderHandler")) crashUnderHandler();
         if (args[0].equals("smashStack")) smashStack();
         if (args[0].equals("callNull")) callNull();
+        if (args[0].equals("readInlined")) readInlined();
         abandonMutex();
         System.out.println("ready");
         Thread.sleep(Long.MAX_VALUE);

@@ -35,7 +35,7 @@ export function buildCases() {
     const options = [
       '-shared',
       '-fPIC',
-      ...(source.endsWith('incidents.c') ? ['-O2', '-fomit-frame-pointer', '-pthread'] : []),
+      ...(source.endsWith('incidents.c') ? ['-O2', '-g', '-fomit-frame-pointer', '-pthread'] : []),
       ...headers,
       ...(existsSync(versions) ? [`-Wl,--version-script=${versions}`] : []),
     ];

@@ -16,6 +16,7 @@ export async function everyQuery(core, mainClass = 'Workload', mapField = 'map')
     ['symbols', '--stats'],
     ['print', 'InstanceKlass', klass],
     ['mem', address],
+    ['disassemble', address],
     ...['object', 'why', 'referrers', 'retained'].map((name) => [name, address]),
     ['histo', '--live'],
     ['why', '--class', 'java.lang.Thread'],

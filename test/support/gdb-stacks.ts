@@ -48,8 +48,8 @@ export async function expectFramesAsGdb(jdk, core) {
       ).toEqual(plain.get(object));
     if (carries || nativeId === null) continue;
     const end = frames.findIndex(({ kind, library }) => kind !== 'machine' || library === null);
-    const ours = frames.slice(0, end < 0 ? undefined : end).map(({ pc }) => Number(pc));
-    expect(ours, name).toEqual(expected.get(nativeId).slice(0, end < 0 ? undefined : end));
+    const ours = frames.slice(0, end < 0 ? undefined : end).flatMap(({ pc, inlined }) => (inlined ? [] : Number(pc)));
+    expect(ours, name).toEqual(expected.get(nativeId).slice(0, end < 0 ? undefined : ours.length));
   }
   return rows;
 }

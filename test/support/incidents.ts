@@ -3,8 +3,11 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { withCase, withCrashOf } from './cases.ts';
 import { ask, cli, json, rowsBy } from './cli.ts';
+import { expectCrashAsGdb } from './gdb-code.ts';
 
-export const namesOf = (frames) => frames.map((frame) => frame.function ?? frame.method ?? frame.library ?? frame.gap);
+/** Without inlined functions, which are there only where a debug file happens to be installed. */
+export const namesOf = (frames) =>
+  frames.filter(({ inlined }) => !inlined).map((frame) => frame.function ?? frame.method ?? frame.library ?? frame.gap);
 const hsErr = (jvm) => readFileSync(jvm.path(`hs_err_pid${jvm.pid}.log`), 'utf8');
 const sorted = (cycles) => cycles.map((cycle) => cycle.toSorted());
 
@@ -37,10 +40,11 @@ export const describeCrashes = (jdks) =>
         expect([registers.rip.target, registers.rsp.target]).toEqual(['read_field', 'the stack of thread "main"']);
         expect(namesOf((await ask('crash', core)).rows)).toEqual(['inner', 'callback', 'outer', 'main']);
         expect((await cli(['crash', core])).out).toMatch(
-          /\tin parse_file\+0x\w+ \[libincidents.so\]\n.*\n\tat DeepNativeCrash.inner/,
+          /\tin parse_file\+0x\w+ \(incidents.c:21\) \[libincidents.so\]\n.*\n\tat DeepNativeCrash.inner/,
         );
         const [{ frames }] = (await ask('threads', core, 'main', '--mixed')).rows;
         expect(frames.findLast(({ interrupted }) => interrupted).function).toBe('read_field');
+        await expectCrashAsGdb(jdk.tool('java'), core);
       }));
 
     test("glibc's abort", () =>
@@ -52,6 +56,7 @@ export const describeCrashes = (jdks) =>
           message: 'free(): double free detected in tcache 2',
         });
         expect(namesOf(rows).join(' ')).toMatch(/abort .*release_buffer Java_DoubleFree_close close main/);
+        await expectCrashAsGdb(jdk.tool('java'), core);
       }));
 
     test('a native stack overflow', () =>
@@ -65,6 +70,7 @@ export const describeCrashes = (jdks) =>
         expect(rows.length).toBeLessThan(20);
         expect(rows.find(({ repeats }) => repeats > 4000)).toMatchObject({ function: 'descend', cycle: 1 });
         expect(namesOf(rows).join(' ')).toContain('Java_NativeRecursion_walk walk parse');
+        await expectCrashAsGdb(jdk.tool('java'), core, { isAnywhere: true });
       }));
 
     test("JNI's FatalError", () =>
@@ -72,6 +78,7 @@ export const describeCrashes = (jdks) =>
         const { summary, rows } = await ask('crash', core, '--mixed');
         expect(summary).toMatchObject({ library: 'libincidents.so', message: 'ledger checksum mismatch in block 42' });
         expect(namesOf(rows).join(' ')).toContain('jni_FatalError Java_JniFatalError_check check openLedger');
+        await expectCrashAsGdb(jdk.tool('java'), core);
       }));
 
     test.runIf(jdk.major >= 17)('a compiler', () => {
@@ -87,6 +94,7 @@ export const describeCrashes = (jdks) =>
           thread: 'C2 CompilerThread0',
         });
         expect(namesOf(rows)).toContain('C2Compiler::compile_method');
+        await expectCrashAsGdb(jdk.tool('java'), core, { isAnywhere: true });
       });
     });
 
@@ -103,6 +111,7 @@ export const describeCrashes = (jdks) =>
           });
           expect(namesOf(rows).join(' ')).toMatch(/::work .*Thread::call_run/);
           expect((await json('verify', core)).summary.violations).toBe(0);
+          await expectCrashAsGdb(jdk.tool('java'), core, { isAnywhere: true });
         },
       ),
     );

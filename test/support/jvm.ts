@@ -143,6 +143,8 @@ export class Jvm {
     const [answer, image] = ['answer', 'image'].map((name) => this.path(`${operation}.${name}`));
     const ask = `${this.jcmdLine(...words)} > '${answer}.part'; mv '${answer}.part' '${answer}'`;
     rmSync(answer, { force: true });
+    // The first jcmd starts the JVM's listener, and gives up on that after 10 s, which under gdb can be too short.
+    this.jcmd('VM.version');
     this.stopAt([`${operation}::doit`, 'SafepointSynchronize::end'], ask);
     execFileSync(process.execPath, [PROGRAM, 'snapshot', `${this.pid}`, '-o', image, '--force', '--sample', '0']);
     this.child.kill('SIGCONT');

@@ -66,7 +66,14 @@ export class Stopper {
     const { target, maxPauseMs } = this;
     const allowedMs = maxPauseMs - Math.min(DEADLINE_MARGIN.mostMs, DEADLINE_MARGIN.share * maxPauseMs);
     const [phase, isOverdue] = [sharedNumber(), sharedNumber()];
-    const order: TraceOrder = { pid: target.pid, cpu: target.cpu, allowedMs, phase, isOverdue };
+    const { registerNames, systemCall, vectorRegisterSets } = target.cpu;
+    const order: TraceOrder = {
+      pid: target.pid,
+      cpu: { registerNames, systemCall, vectorRegisterSets },
+      allowedMs,
+      phase,
+      isOverdue,
+    };
     this.tracer ??= new WorkerPool(TRACE, 1);
     this.tracer.waitUntilStarted();
     this.tracer.submit(order);

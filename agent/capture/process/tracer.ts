@@ -36,7 +36,8 @@ export const PHASE = { stopping: 0, stopped: 1, released: 2, failed: 3 } as cons
 
 export interface TraceOrder {
   readonly pid: number;
-  readonly cpu: Arch;
+  /** Only its plain data can cross to the tracing thread. */
+  readonly cpu: Pick<Arch, 'registerNames' | 'systemCall' | 'vectorRegisterSets'>;
   /** The threads are resumed after this long, whether or not the caller has released them. */
   readonly allowedMs: number;
   /** We set it to `stopped` or `failed`, and the caller then to `released`. */

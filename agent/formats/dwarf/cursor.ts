@@ -1,4 +1,4 @@
-// Reads the numbers and pointers that DWARF's unwind tables are encoded in.
+// Reads the numbers, strings and pointers that DWARF is encoded in.
 
 import type { Address, Range } from '../../base/address.js';
 import { hex } from '../../base/address.js';
@@ -22,13 +22,14 @@ const LEB = { unsigned: 0x01, signed: 0x09 } as const;
 const SIGNED_FORMAT = 0x08;
 const SIZE_OF_FORMAT: Readonly<Record<number, number>> = { 0: 8, 2: 2, 3: 4, 4: 8, 10: 2, 11: 4, 12: 8 };
 const LONGEST_LEB = 10;
+const LONGEST_STRING = 1 << 16;
 
 /** Reads DWARF's encodings, and never past the end of its range. */
 export class Cursor {
   position: Address;
 
   constructor(
-    private readonly memory: DwarfMemory,
+    private readonly memory: Pick<DwarfMemory, 'u8'>,
     readonly range: Range,
   ) {
     this.position = range.start;
@@ -49,6 +50,28 @@ export class Cursor {
     return isSigned ? BigInt.asIntN(8 * size, value) : value;
   }
 
+  /** Quicker than `fixed`, and exact for any address or offset. */
+  unsigned(size: number): number {
+    let value = 0;
+    for (let index = 0, scale = 1; index < size; index++, scale *= 0x100) value += scale * this.byte();
+    return value;
+  }
+
+  /** Steps over some bytes, and gives their range. */
+  skip(length: number): Range {
+    const skipped = { start: this.position, end: this.position + length };
+    if (skipped.end > this.range.end) throw damaged('a block runs past its record', skipped.start);
+    this.position = skipped.end;
+    return skipped;
+  }
+
+  string(): string {
+    const bytes: number[] = [];
+    for (let byte = this.byte(); byte !== 0; byte = this.byte())
+      if (bytes.push(byte) > LONGEST_STRING) throw damaged('a string has no end', this.position);
+    return Buffer.from(bytes).toString();
+  }
+
   uleb(): number {
     return this.leb(false);
   }
@@ -59,11 +82,7 @@ export class Cursor {
 
   /** A length, and that many bytes, which are stepped over. */
   block(): Range {
-    const length = this.uleb();
-    const block = { start: this.position, end: this.position + length };
-    if (block.end > this.range.end) throw damaged('a block runs past its record', block.start);
-    this.position = block.end;
-    return block;
+    return this.skip(this.uleb());
   }
 
   /** A number in the format of a pointer's encoding, with no base. */
@@ -84,11 +103,11 @@ export class Cursor {
   }
 
   private leb(isSigned: boolean): number {
-    for (let value = 0, index = 0; index < LONGEST_LEB; index++) {
+    for (let value = 0, index = 0, scale = 1; index < LONGEST_LEB; index++, scale *= 0x80) {
       const byte = this.byte();
       const digit = byte & 0x7f;
       const isLast = byte === digit;
-      value += (isLast && isSigned && digit >= 0x40 ? digit - 0x80 : digit) * 0x80 ** index;
+      value += (isLast && isSigned && digit >= 0x40 ? digit - 0x80 : digit) * scale;
       if (isLast) return value;
     }
     throw damaged('a number has no end', this.position);

@@ -17,6 +17,8 @@ export const PF_R = 4;
 /** The segment count did not fit the ELF header, and is in the first section header. */
 export const PN_XNUM = 0xffff;
 const NT_GNU_BUILD_ID = 3;
+const SHT_NOTE = 7;
+const SHT_NOBITS = 8;
 
 export interface ProgramHeader {
   readonly type: number;
@@ -28,7 +30,10 @@ export interface ProgramHeader {
 }
 
 export interface SectionHeader {
+  /** Where its name is in the table of sections' names. */
+  readonly name: number;
   readonly type: number;
+  readonly flags: number;
   readonly offset: number;
   readonly size: number;
   readonly link: number;
@@ -93,7 +98,9 @@ export class ElfFile {
     return Array.from({ length: count }, (_, index) => {
       const at = index * SECTION_HEADER_SIZE;
       return {
+        name: table.readUInt32LE(at),
         type: table.readUInt32LE(at + 4),
+        flags: table.readUInt32LE(at + 8),
         offset: wordAt(table, at + 24),
         size: wordAt(table, at + 32),
         link: table.readUInt32LE(at + 40),
@@ -101,11 +108,28 @@ export class ElfFile {
     });
   }
 
+  /** The sections that have bytes in the file, by their names. */
+  namedSections(): Map<string, SectionHeader> {
+    const sections = this.sectionHeaders();
+    const table = sections.at(this.header.readUInt16LE(62));
+    if (!table) return new Map();
+    const names = readBytes(this.source, table.offset, bounded(table.size, 'bytes of ELF symbols'));
+    return new Map(
+      sections.filter(({ type }) => type !== SHT_NOBITS).map((each) => [cStringAt(names, each.name), each]),
+    );
+  }
+
   /** The GNU build ID in hex. */
   buildId(): string | undefined {
-    return this.programHeaders()
-      .filter((segment) => segment.type === PT_NOTE && segment.fileSize <= 1 << 16)
-      .flatMap((segment) => parseNotes(readBytes(this.source, segment.offset, segment.fileSize)))
+    const segments = this.programHeaders();
+    // A file that dwz has made has only sections.
+    const notes =
+      segments.length > 0
+        ? segments.filter(({ type }) => type === PT_NOTE).map(({ offset, fileSize }) => ({ offset, size: fileSize }))
+        : this.sectionHeaders().filter(({ type }) => type === SHT_NOTE);
+    return notes
+      .filter(({ size }) => size <= 1 << 16)
+      .flatMap(({ offset, size }) => parseNotes(readBytes(this.source, offset, size)))
       .find((note) => note.owner === 'GNU' && note.type === NT_GNU_BUILD_ID)
       ?.data.toString('hex');
   }

@@ -1,6 +1,8 @@
 // The registers and signal frames of aarch64 Linux.
 
 import { NT_ARM_SVE, NT_PRFPREG } from '../../formats/elf/core-notes.js';
+import { AARCH64_CODE } from './aarch64-code.js';
+import { AARCH64_SYNTAX } from './aarch64-syntax.js';
 import type { Arch } from './arch.js';
 
 /** user_pt_regs. */
@@ -27,6 +29,8 @@ export const AARCH64: Arch = {
     spAtReturn: -128,
     returnCode: '681180d2010000d4',
   },
+  code: AARCH64_CODE,
+  syntax: AARCH64_SYNTAX,
   dwarfNames: REGISTERS.slice(0, REGISTERS.indexOf('pc')),
   calleeSaved: REGISTERS.slice(19, 29),
   codeAddressBits: 48,

@@ -2,6 +2,8 @@
 
 import { NT_PRFPREG, NT_X86_XSTATE } from '../../formats/elf/core-notes.js';
 import type { Arch } from './arch.js';
+import { X86_64_CODE } from './x86-64-code.js';
+import { X86_64_SYNTAX } from './x86-64-syntax.js';
 
 /** user_regs_struct. */
 const REGISTERS =
@@ -28,6 +30,8 @@ export const X86_64: Arch = {
     spAtReturn: 0,
     returnCode: '48c7c00f0000000f05',
   },
+  code: X86_64_CODE,
+  syntax: X86_64_SYNTAX,
   dwarfNames: 'rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 rip'.split(' '),
   calleeSaved: ['rbx', 'r12', 'r13', 'r14', 'r15'],
   codeAddressBits: 64,

@@ -11,7 +11,6 @@ import type { AddressSpace } from '../address-space.js';
 import type { Arch } from '../arch/arch.js';
 import type { Image } from '../image.js';
 import { RegisterState, returnAddressAt } from '../registers.js';
-import { framePointerDistances } from './frame-size.js';
 import type { NativeFrame } from './native-frame.js';
 import { innermostFrame, instructionOf } from './native-frame.js';
 
@@ -86,8 +85,8 @@ export class Unwinder {
   /** A frame pointer that the image lacks, if the function needs one and its code says where that is. */
   deriveFramePointer(frame: NativeFrame): Address | undefined {
     const row = this.rowOf(frame);
-    if (row instanceof ImageError || row.cfa.register !== this.fp || this.arch.name !== 'x86-64') return undefined;
-    const distances = probe(() => framePointerDistances(this.memory, row, frame.pc)) ?? [];
+    if (row instanceof ImageError || row.cfa.register !== this.fp) return undefined;
+    const distances = probe(() => this.arch.code.framePointerDistances(this.memory, row, frame.pc)) ?? [];
     return distances.map((distance) => frame.sp + distance).find((record) => this.holdsReturnAddress(record + WORD));
   }
 

@@ -11,6 +11,7 @@ import { badInput } from '../../../agent/base/errors.js';
 import { Task } from '../../../agent/base/task.js';
 import { isFrame } from '../../../agent/java/threads.js';
 import { type ImageEntry, mixedEntriesOf } from '../../../agent/model/frames.js';
+import { instructionOf } from '../../../agent/process/unwind/native-frame.js';
 import { type Context, defineQuery } from '../query.js';
 import { folded } from '../what-happened/folding.js';
 import { FRAME_PARAMETERS, frameRows } from '../what-happened/frame-rows.js';
@@ -35,6 +36,13 @@ function threadNamed({ image, task }: Context, key: string): ImageThread {
   throw badInput(`this image has no thread ${key}`);
 }
 
+/** An address inside the instruction that a machine frame or a compiled one is at. */
+function codeOf(entry: ImageEntry): string | undefined {
+  if ('native' in entry) return hex(instructionOf(entry.native));
+  const isCompiled = 'machine' in entry && (entry.kind === 'compiled' || entry.kind === 'inlined');
+  return isCompiled && entry.machine ? hex(entry.machine.pc) : undefined;
+}
+
 /** A row for each line, with the depth among the Java frames of the frame that it belongs to. */
 export const stack = defineQuery({
   name: 'stack',
@@ -53,12 +61,14 @@ export const stack = defineQuery({
     const frames = frameRows(context, entries, thread.awaited, {}).map((row, index) => ({
       ...row,
       module: undefined,
+      code: codeOf(entries[index]),
       depth: row.method === null ? undefined : depths.get(entries[index]),
     }));
     const rows = folded(frames).flatMap((row) =>
       [...stackLines([row])].map((line, index) => ({
         frame: line.replace('\t-', '  -').replace('\t', ''),
         depth: row.depth,
+        code: row.code,
         interrupted: row.interrupted,
         lock: row.locks?.[index - 1]?.address,
       })),

@@ -9,6 +9,7 @@ import { objectName } from '../../../agent/analysis/heap/paths/step-text.js';
 import { isDump } from '../../../agent/analysis/image.js';
 import type { TriageFinding } from '../../../agent/analysis/triage/findings.js';
 import { crashOf, crashStack } from '../../../agent/analysis/vm/crash/crash.js';
+import { withSources } from '../../../agent/analysis/vm/source-frames.js';
 import { hex } from '../../../agent/base/address.js';
 import { ImageError } from '../../../agent/base/errors.js';
 import { formatBytes, grouped } from '../../../agent/base/figures.js';
@@ -97,9 +98,8 @@ export function crashEvidence(context: Context): Evidence[] {
   const { vm, task } = context;
   const crash = crashOf(vm, task);
   if (!crash.thread) return [];
-  const frames = frameRows(context, crashStack(vm, crash, Task.reportedElsewhere()), crash.thread.java?.awaited, {
-    mixed: true,
-  });
+  const stack = withSources(vm, crashStack(vm, crash, Task.reportedElsewhere()), task);
+  const frames = frameRows(context, stack, crash.thread.java?.awaited, { mixed: true });
   const lines = [...stackLines(folded(frames))].map((line) => line.replace('\t', '    '));
   return [{ title: crash.thread.name, lines }];
 }

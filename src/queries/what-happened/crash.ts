@@ -1,7 +1,9 @@
 // The `crash` command: why the JVM died.
 
 import { crashOf, crashStack } from '../../../agent/analysis/vm/crash/crash.js';
+import { type BadAccess, type CrashCode, codeOfCrash } from '../../../agent/analysis/vm/crash/instruction.js';
 import { describeRegisters } from '../../../agent/analysis/vm/crash/registers.js';
+import { withSources } from '../../../agent/analysis/vm/source-frames.js';
 import { hex } from '../../../agent/base/address.js';
 import { REDACTED } from '../../../agent/base/redaction.js';
 import { Task } from '../../../agent/base/task.js';
@@ -10,17 +12,34 @@ import { hasHeap } from '../../../agent/hotspot/gc/layout.js';
 import { safepointState } from '../../../agent/hotspot/runtime/safepoints/layout.js';
 import { vmOperation } from '../../../agent/hotspot/runtime/safepoints/vm-operation.js';
 import { describeCompilation } from '../../../agent/hotspot/threads/compilation.js';
+import { instructionLines, instructionRow } from '../classes-and-code/disassemble.js';
 import { defineQuery } from '../query.js';
 import { summaryLines } from '../text.js';
 import { folded } from './folding.js';
-import { FRAME_PARAMETERS, type FrameRow, frameRows } from './frame-rows.js';
+import { FRAME_PARAMETERS, type FrameRow, frameRows, type LackingLines, noteLackingLines } from './frame-rows.js';
 import { paddedAddress } from './jstack-headers.js';
-import { stackLines } from './stack-lines.js';
+import { lackingLinesText, stackLines } from './stack-lines.js';
 
 export type RegisterRow = { name: string; value: string; target?: string };
 
 export const registerLine = ({ name, value, target = '' }: RegisterRow): string =>
   `  ${name.padEnd(4)}${value === REDACTED ? value : paddedAddress(value)}  ${target}`.trimEnd();
+
+function accessText({ operand, address, registers }: BadAccess): string {
+  const parts = registers.map(({ name, value, target }) => {
+    const meaning = target ?? (value === 0n ? 'null' : 'no memory of the process');
+    // An index is no pointer.
+    return `${name} is ${hex(value)}${target || name === registers[0].name ? ` (${meaning})` : ''}`;
+  });
+  if (operand === registers[0]?.name) return parts[0];
+  return `${operand} is ${hex(address)}${parts.length > 0 ? `, where ${parts.join(' and ')}` : ''}`;
+}
+
+/** Compiled code has the values of static fields in it, and a register can have any of the application's data. */
+function withoutContents(code: CrashCode, isInLibrary: boolean): CrashCode {
+  if (isInLibrary) return { ...code, badAccess: code.badAccess?.registers.length === 1 ? code.badAccess : undefined };
+  return { missingInstruction: code.instruction ? REDACTED : code.missingInstruction, neighbours: [] };
+}
 
 export const crash = defineQuery({
   name: 'crash',
@@ -55,6 +74,9 @@ export const crash = defineQuery({
             : `0x${value.toString(16)}`,
         target,
       }));
+    const whole = codeOfCrash(vm, found, task);
+    const code = context.hidesContents ? withoutContents(whole, vm.image.libraryAt(pc ?? 0) !== undefined) : whole;
+    const neighbours = code.neighbours.map(instructionRow);
     const operation = task.attempt("the VM's operation", () => vmOperation(vm));
     const summary = {
       description,
@@ -66,6 +88,9 @@ export const crash = defineQuery({
       pc: pc === undefined ? null : hex(pc),
       function: where ?? null,
       library: found.library ?? null,
+      instruction: code.instruction ?? null,
+      missingInstruction: code.missingInstruction,
+      badAccess: code.badAccess && accessText(code.badAccess),
       message,
       mappedFile: found.mappedFile?.path,
       mappedFileOffset: found.mappedFile?.offset,
@@ -86,12 +111,25 @@ export const crash = defineQuery({
     const stack = isMixed
       ? task.attempt('the stack', () => crashStack(vm, found, mixed ? task : Task.reportedElsewhere()))
       : undefined;
-    const frames = frameRows(context, stack ?? thread?.java?.stack ?? [], thread?.java?.awaited, {
-      mixed: isMixed,
-      locals,
-    });
+    const frames = frameRows(
+      context,
+      stack ? withSources(vm, stack, task) : (thread?.java?.stack ?? []),
+      thread?.java?.awaited,
+      {
+        mixed: isMixed,
+        locals,
+      },
+    );
+    const withoutLines: LackingLines = {};
+    noteLackingLines(context, frames, withoutLines);
     return {
-      summary: { ...summary, registers: registers ?? null },
+      summary: {
+        ...summary,
+        faultRegister: code.badAccess?.registers.at(0)?.name,
+        neighbours,
+        registers: registers ?? null,
+        withoutLines: isMixed ? withoutLines : undefined,
+      },
       columns: [
         'class',
         'method',
@@ -106,7 +144,9 @@ export const crash = defineQuery({
         ...summaryLines(summary),
         ...(frames.length > 0 ? ['', `"${thread?.name}"`] : []),
         ...stackLines(folded([...rows] as FrameRow[])),
+        ...(neighbours.length > 0 ? ['', 'Instructions:', ...instructionLines(neighbours)] : []),
         ...(registers ? ['', 'Registers:', ...registers.map(registerLine)] : []),
+        ...(Object.keys(withoutLines).length > 0 ? ['', ...lackingLinesText(withoutLines)] : []),
       ],
     };
   },

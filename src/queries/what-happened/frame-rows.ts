@@ -1,5 +1,7 @@
 // Turns stack frames into the rows of `threads` and `crash`.
 
+import { vmOf } from '../../../agent/analysis/image.js';
+import { lackOfLines } from '../../../agent/analysis/vm/source-frames.js';
 import { type Address, hex } from '../../../agent/base/address.js';
 import type { Task } from '../../../agent/base/task.js';
 import type { ObjectReader } from '../../../agent/java/object-reader.js';
@@ -33,6 +35,10 @@ export type FrameRow = {
   pc?: string;
   /** The pc's offset from the start of the function or, if that is unknown, of the library. */
   offset?: string;
+  /** Of a machine frame's source file, where its library was built. */
+  path?: string;
+  /** A machine frame whose function was inlined into the next one's. */
+  inlined?: true;
   guessed?: true;
   /** A signal interrupted it, and the frames above are its handler's. */
   interrupted?: true;
@@ -60,8 +66,11 @@ function machineRow(frame: MachineFrameModel): FrameRow {
   return {
     class: null,
     method: null,
-    line: null,
+    line: frame.line ?? null,
+    file: frame.file,
+    path: frame.path,
     kind: 'machine',
+    inlined: frame.isInlined || undefined,
     function: frame.function ?? null,
     library: frame.library ?? null,
     pc: hex(frame.pc),
@@ -122,3 +131,13 @@ export const FRAME_PARAMETERS = {
   mixed: { type: 'boolean', describe: 'show the frames of C, C++ and the VM among the Java ones' },
   locals: { type: 'boolean', describe: 'show this, the arguments and the locals of each Java frame' },
 } as const;
+
+/** By the library's name, why machine frames lack lines or the names of inlined functions. */
+export type LackingLines = Record<string, string>;
+
+export function noteLackingLines({ image }: Context, frames: readonly FrameRow[], lacking: LackingLines): void {
+  for (const { library, pc, line, function: name } of frames) {
+    const lack = library && (line === null || name === null) && lackOfLines(vmOf(image), Number(pc));
+    if (library && lack) lacking[library] = lack;
+  }
+}

@@ -1,7 +1,7 @@
 // Frames in jstack's layout.
 
 import { CLASS_INITIALIZATION } from '../../../agent/java/threads.js';
-import type { FrameRow, LockRow } from './frame-rows.js';
+import type { FrameRow, LackingLines, LockRow } from './frame-rows.js';
 import { paddedAddress } from './jstack-headers.js';
 import { localText } from './local-rows.js';
 
@@ -11,11 +11,19 @@ function sourceText({ line, file, kind }: FrameRow): string {
   return line === null ? file : `${file}:${line}`;
 }
 
-function machineText({ function: name, library, offset, pc, guessed }: FrameRow): string {
-  const place = [name ?? library ?? pc, offset].filter(Boolean).join('+');
+function machineText({ function: name, library, offset, pc, file, line, inlined, guessed }: FrameRow): string {
+  const place = [name ?? (inlined ? 'a function' : (library ?? pc)), offset].filter(Boolean).join('+');
   const origin = library ?? (name ? 'generated code' : 'in no library');
-  return `${place}${name || !library ? ` [${origin}]` : ''}${guessed ? ' (guessed)' : ''}`;
+  const remarks = [
+    file && `(${file}:${line})`,
+    (name || !library || inlined) && `[${inlined ? 'inlined' : origin}]`,
+    guessed && '(guessed)',
+  ];
+  return [place, ...remarks].filter(Boolean).join(' ');
 }
+
+export const lackingLinesText = (lacking: LackingLines): string[] =>
+  Object.entries(lacking).map(([library, lack]) => `No lines for ${library}: ${lack}.`);
 
 export function frameText(frame: FrameRow): string {
   if (frame.kind === 'machine') return machineText(frame);

@@ -10,10 +10,10 @@ import { callsOf, isFrame, labelOf, type Wait } from '../../../agent/java/thread
 import { mixedEntriesOf } from '../../../agent/model/frames.js';
 import { ThreadModel } from '../../../agent/model/threads.js';
 import { defineQuery, indexedRows } from '../query.js';
-import { FRAME_PARAMETERS, type LockRow, lockRow } from './frame-rows.js';
+import { FRAME_PARAMETERS, type LackingLines, type LockRow, lockRow, noteLackingLines } from './frame-rows.js';
 import { deadlockLines, hangLines, hangsOf, noWaitsLine } from './hang-lines.js';
 import { dumpHeader } from './jstack-headers.js';
-import { stackLines } from './stack-lines.js';
+import { lackingLinesText, stackLines } from './stack-lines.js';
 import { CHOICE_PARAMETERS, nameTest, stackTest, stateTest } from './thread-choice.js';
 import { type ThreadRow, threadLines, threadRow, type WaitRow } from './thread-rows.js';
 
@@ -114,14 +114,17 @@ export const threads = defineQuery({
           holders.map((holder) => [holder, { kind, address: hex(address), waiter: labelOf(waiter) }] as const),
         ),
     );
+    const withoutLines: LackingLines = {};
     const rowOf = (thread: ImageThread): ThreadRow => {
       const others = [...(contended.get(thread) ?? [])].filter(
         (lock) => isVmThread(thread) && !lockedInFrames(thread).includes(lock),
       );
       const wait = waits.get(thread);
       const holder = model.blockedBy(thread);
+      const row = threadRow(context, thread, options);
+      if (options.mixed) noteLackingLines(context, row.frames, withoutLines);
       // Object.assign is used because spreading a row into a new one takes longer than making it.
-      return Object.assign(threadRow(context, thread, options), {
+      return Object.assign(row, {
         otherMonitors: others.length > 0 ? others.map(locked) : undefined,
         synchronizers: model.synchronizersOf(thread)?.map(locked),
         blockedBy: holder && labelOf(holder),
@@ -179,6 +182,7 @@ export const threads = defineQuery({
         resting: model.resting.length,
         deadlocks: cycles.map((cycle) => cycle.map(labelOf)),
         ...hangs,
+        withoutLines: options.mixed ? withoutLines : undefined,
       },
       columns: [
         ...(group ? (['count'] as const) : []),
@@ -206,6 +210,7 @@ export const threads = defineQuery({
           yield* [`No ${blocked ? 'such ' : ''}thread's name matches "${pattern}".`, ''];
         else if (listed.length === 0 && blocked) yield* [noWaitsLine(model.resting.length), ''];
         for (const row of shown) yield* threadLines(row as ThreadRow);
+        if (Object.keys(withoutLines).length > 0) yield* [...lackingLinesText(withoutLines), ''];
         const isShown = (thread: ImageThread): boolean => (isSearch ? listed.includes(thread) : hasName(thread));
         for (const cycle of cycles) if (cycle.some(isShown)) yield* deadlockLines(cycle.map(rowOf));
         if (cycles.length > 0)

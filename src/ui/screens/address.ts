@@ -12,6 +12,10 @@ function screenOfPlaces({ destinations }: Host, address: string, rows: readonly 
   const struct = rows.find((row) => row.type);
   if (object) return destinations.object(`${object.address}`);
   if (symbol) return destinations.symbol(`${symbol.name}`);
+  const isExecutable = `${find('mapping')?.detail}`.includes('x') || find('mapping')?.detail === undefined;
+  // The header of a compiled method is a struct, which is what its own address stands for.
+  if (find('code') ? find('code')?.address !== address : find('native symbol') && isExecutable)
+    return destinations.code(address);
   if (struct) return destinations.struct(`${struct.type}`, `${struct.address}`);
   return find('card') && !find('space') ? destinations.card(address) : destinations.memory(address);
 }

@@ -55,7 +55,8 @@ export function stackScreen(host: Host, thread: ThreadLink, mixed: boolean = tru
         return depth === undefined ? undefined : localsScreen(host, key, name, depth, `${row.frame}`);
       },
     },
-    keys: () => [
+    keys: (row) => [
+      ...(row?.code ? [opens(host, 'd', 'disassemble', () => host.destinations.code(`${row.code}`))] : []),
       {
         keys: ['v'],
         label: mixed ? 'Java only' : 'machine frames',

@@ -2,15 +2,16 @@
 
 import { grouped } from '../../../agent/base/figures.js';
 import { isRuntimeLibrary } from '../../../agent/process/libc.js';
+import { type InstructionRow, instructionLines } from '../../queries/classes-and-code/disassemble.js';
 import type { Arguments } from '../../queries/query.js';
 import { cellText, visible } from '../../queries/text.js';
 import type { RegisterRow } from '../../queries/what-happened/crash.js';
 import { registerLine } from '../../queries/what-happened/crash.js';
 import { folded } from '../../queries/what-happened/folding.js';
-import type { FrameRow } from '../../queries/what-happened/frame-rows.js';
+import type { FrameRow, LackingLines } from '../../queries/what-happened/frame-rows.js';
 import type { Hangs } from '../../queries/what-happened/hang-lines.js';
 import { hangLines, noWaitsLine } from '../../queries/what-happened/hang-lines.js';
-import { stackLines } from '../../queries/what-happened/stack-lines.js';
+import { lackingLinesText, stackLines } from '../../queries/what-happened/stack-lines.js';
 import type { ThreadRow } from '../../queries/what-happened/thread-rows.js';
 import type { Page } from '../../service/protocol.js';
 import { type Line, plain, wrapped } from '../lines.js';
@@ -33,23 +34,32 @@ export function crashScreen(host: Host): Screen {
     const reply = host.load({ query: 'crash' });
     page = pageOf(reply);
     if (!page) return notice(reply, width);
-    const { registers, description, ...summary } = page.summary;
+    const { registers, description, neighbours, withoutLines, faultRegister: _, ...summary } = page.summary;
     const facts = Object.entries(summary).flatMap(([key, value]) =>
       cellText(value) ? wrapped(`${key}: ${cellText(value)}`, width) : [],
     );
     const stack = [...stackLines(folded(compact(page.rows as FrameRow[])))].map(stackLine);
     const values = ((registers ?? []) as RegisterRow[]).map(registerLine).map(stackLine);
+    const code = [...instructionLines((neighbours ?? []) as InstructionRow[])].map((line) =>
+      plain(` ${visible(line)}`),
+    );
+    const hints = lackingLinesText((withoutLines ?? {}) as LackingLines).flatMap((line) =>
+      wrapped(visible(line), width, { dim: true }),
+    );
     const partial = page.problems
       .slice(0, 1)
       .flatMap(({ message }) => wrapped(`! Partial answer: ${visible(message)}`, width, { colour: 'red' }));
     const head = [...wrapped(cellText(description), width, { bold: true }), ...partial];
-    return [head, stack, facts, values].flatMap((lines) => (lines.length > 0 ? [...lines, []] : []));
+    return [head, stack, facts, code, values, hints].flatMap((lines) => (lines.length > 0 ? [...lines, []] : []));
   };
   const keys = (): Binding[] => {
     const { thread, nativeId } = page?.summary ?? {};
     if (typeof nativeId !== 'number') return [];
     const link = { name: `${thread}`, header: `"${thread}"`, object: null, nativeId, frames: [] };
-    return [opens(host, 'enter', 'frames and locals', () => stackScreen(host, link))];
+    return [
+      opens(host, 'enter', 'frames and locals', () => stackScreen(host, link)),
+      opens(host, 'd', 'disassemble', () => host.destinations.code()),
+    ];
   };
   return new TextScreen('Crash', lines, keys, { query: 'crash' });
 }

@@ -228,13 +228,8 @@ export function colourWatermarks(vm: Vm, thread: Address): ColourWatermark[] {
   return found;
 }
 
-/** `cmp dword [r15 + disp8], imm32`, which ends the prologue of an nmethod on x86-64. */
-const ENTRY_BARRIER = { opcode: Buffer.of(0x41, 0x81, 0x7f), guard: 4, farthest: 32 } as const;
-
 /** The colour of an nmethod's constants is the guard value of its entry barrier. Undefined where that is not found. */
 export function nmethodColour(vm: Vm, frameComplete: Address): number | undefined {
-  if (vm.image.core.cpu.name !== 'x86-64') return undefined;
-  const start = frameComplete - ENTRY_BARRIER.farthest;
-  const at = vm.memory.bytes(start, ENTRY_BARRIER.farthest).lastIndexOf(ENTRY_BARRIER.opcode);
-  return at < 0 ? undefined : vm.memory.u16(start + at + ENTRY_BARRIER.guard);
+  const guard = vm.image.core.cpu.code.entryGuardOf(vm.memory, frameComplete);
+  return guard && vm.memory.u16(guard);
 }

@@ -2,6 +2,7 @@
 
 import { type Address, contains } from '../../../base/address.js';
 import { forHint, ImageError, probe } from '../../../base/errors.js';
+import type { SourcePlace } from '../../../formats/dwarf/debug-info.js';
 import type { Frame, RegisterState } from '../../../process/registers.js';
 import {
   type CodePlace,
@@ -19,6 +20,9 @@ import type { StackEntry } from './frame-reader.js';
 export interface MachineEntry {
   readonly native: NativeFrame;
   readonly place: CodePlace;
+  /** These two are set only in a stack that has been given its source lines. */
+  readonly source?: SourcePlace;
+  readonly isInlined?: boolean;
 }
 
 export type MixedEntry = StackEntry | MachineEntry;

@@ -10,7 +10,6 @@ import { compiledMethod } from '../../code/compiled-method.js';
 import type { JavaThread } from '../java-threads.js';
 import type { FrameReader, MachineFrame } from './frame-reader.js';
 import { oldestSignalContext } from './machine-frames.js';
-import { directCallTarget, frameStateAt } from './x86-64-code.js';
 
 /** A guess at where the walk of a running thread starts. */
 export interface Start {
@@ -28,16 +27,15 @@ const IN_STUB = 'running in a stub or in VM code';
 const SEARCHED =
   'running; the frames below were found by searching the stack, and the first may be stale or its callee missing';
 
-/** In a prologue or an epilogue the return address is in the link register, on top of the stack, or under the frame pointer. */
-function compiledStarts(reader: FrameReader, frame: MachineFrame, blob: CodeBlob, link: Address | undefined): Start[] {
-  const { pc, sp, fp } = frame;
-  if (link !== undefined) {
-    const unbuilt = { frame, caller: { pc: link, sp, fp } };
-    return pc < blob.frameComplete ? [unbuilt, { frame }] : [{ frame }, unbuilt];
-  }
-  const state = frameStateAt(reader.vm.memory, blob, pc);
-  if (state === 'frame pointer') return [{ frame, caller: reader.returningTo(sp + 2 * WORD) }];
-  return [state === 'whole' ? { frame } : { frame, caller: { ...reader.returningTo(sp + WORD), fp } }];
+/** In a prologue or an epilogue, the return address and the caller's frame pointer may be in their registers. */
+function compiledStart(reader: FrameReader, frame: MachineFrame, blob: CodeBlob, link: Address = 0): Start {
+  const { memory, image } = reader.vm;
+  const part = image.core.cpu.code.partialFrameAt(memory, blob, frame.pc);
+  if (!part) return { frame };
+  const sp = frame.sp + part.height;
+  if (part.saved === 'nothing') return { frame, caller: { pc: link, sp, fp: frame.fp } };
+  const caller = reader.returningTo(sp);
+  return { frame, caller: part.saved === 'both' ? caller : { ...caller, fp: frame.fp } };
 }
 
 /**
@@ -50,7 +48,7 @@ function isLeftOver(reader: FrameReader, frame: MachineFrame): boolean {
   if (!blob?.isMethod) return false;
   const returnAddress = probe(() => reader.callerOf(frame).pc) ?? 0;
   if (blob.isNativeWrapper || codeBlobAt(vm, returnAddress)?.isNativeWrapper) return true;
-  const target = vm.image.core.cpu.name === 'x86-64' && probe(() => directCallTarget(vm.memory, returnAddress));
+  const target = probe(() => vm.image.core.cpu.code.directCallTarget(vm.memory, returnAddress));
   const called = target ? codeBlobAt(vm, target) : undefined;
   return called?.isMethod === true && compiledMethod(vm, called).method !== compiledMethod(vm, blob).method;
 }
@@ -86,7 +84,7 @@ export function* runningStarts(reader: FrameReader, thread: JavaThread): Generat
     for (const guess of fp === 0 ? slots : [fp])
       if (guess + layout.interpreter.monitors >= sp) yield { frame: { pc, sp, fp: guess, bytecode } };
   } else if (blob?.isMethod) {
-    yield* compiledStarts(reader, { pc, sp, fp, isRunning: true }, blob, registers.link);
+    yield compiledStart(reader, { pc, sp, fp, isRunning: true }, blob, registers.link);
   }
 
   // Compiled code records nothing for a call to a leaf routine.
@@ -94,6 +92,11 @@ export function* runningStarts(reader: FrameReader, thread: JavaThread): Generat
     ...frame,
     isRunning: !reader.isInterpreted(frame.pc),
   });
+  // A routine that has made no frame of its own has its return address only in the link register.
+  const { link: returnAddress } = registers;
+  const isFrameless = !blob?.isMethod && !reader.isInterpreted(pc) && returnAddress && reader.isJavaCode(returnAddress);
+  if (isFrameless && probe(() => reader.returningTo(fp + 2 * WORD).pc) !== returnAddress)
+    yield { frame: returningFromLeaf({ pc: returnAddress, sp, fp }), gap: IN_STUB };
   for (let link = blob?.isMethod ? 0 : fp, depth = 0; contains(stack, link) && depth < LONGEST_NATIVE_CHAIN; depth++) {
     const frame = probe(() => reader.returningTo(link + 2 * WORD));
     if (frame && reader.isJavaCode(frame.pc)) {

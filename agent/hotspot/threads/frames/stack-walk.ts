@@ -101,7 +101,8 @@ function walkFrom(
         reader.isInterpreted(frame.pc) || frame.pc === reader.layout.callStubReturn ? frame.fp : frame.sp;
       if (position <= floor || position < frame.sp || !contains(bounds, frame.sp))
         throw new ImageError('corrupt', `the frame at ${hex(frame.sp)} is out of place`, frame.sp);
-      floor = position;
+      // A method that has no frame yet, or no longer, has its caller's stack pointer if the return address is in a register.
+      floor = frame === first && firstCaller ? position - 1 : position;
       const anchor = earlierAnchor(reader, frame);
       if (anchor && !contains(bounds, anchor.address))
         throw new ImageError('corrupt', `no call from the VM is at ${hex(frame.sp)}`, frame.sp);
