@@ -21,7 +21,7 @@ const OPENING = `Reads the core of a HotSpot JVM, from JDK 8 to 27, with no Java
   coldspot COMMAND --help         a command's arguments, and an example
   coldspot --licences             the licences of what it bundles`;
 
-const NAME_WIDTH = 14;
+const NAME_WIDTH = 15;
 
 /** `options` is yargs's own list of them. */
 export function overviewHelp(options: string, width: number): string {

@@ -128,7 +128,7 @@ test('eval runs an expression, statements or a file', async () => {
   );
   expect(await cli(['eval', VERSION_1.after, 'vm.nothing()'])).toMatchObject({
     status: 2,
-    err: expect.stringContaining('is not a function'),
+    err: expect.stringContaining('the image has no member named nothing'),
   });
 });
 

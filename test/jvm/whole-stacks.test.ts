@@ -77,7 +77,12 @@ test.each(jdksOf(8, 25))("machine frames are gdb's, and a snapshot has them with
     const rows = await expectFramesAsGdb(copy, jvm.gcore());
     expect(rows.map(({ name }) => name)).toEqual(expect.arrayContaining(names));
     rmSync(copy.home, { recursive: true });
-    const framesById = (all) => Object.fromEntries(all.map(({ nativeId, frames }) => [nativeId, frames]));
+    // The lines of machine frames are in the JDK's files, and not in the snapshot.
+    const physical = (frames) =>
+      frames.flatMap((frame) =>
+        frame.kind !== 'machine' ? frame : frame.inlined ? [] : [[frame.pc, frame.function, frame.library]],
+      );
+    const framesById = (all) => Object.fromEntries(all.map(({ nativeId, frames }) => [nativeId, physical(frames)]));
     expect(framesById((await ask('threads', jvm.path('snapshot'), '--mixed')).rows)).toEqual(framesById(rows));
   });
 });

@@ -11,7 +11,7 @@ test('the tour: each finding of the demo leads to its evidence', async () => {
   expect(await press(esc, down, enter)).toMatch(/› +\+5\.\d MiB .*Shop\.sessions/);
   expect(await press(esc, down, enter)).toMatch(/ArrayList retains 5\.\d MiB[\s\S]*Shop\$Session/);
   expect(await press(esc, down, enter)).toMatch(/77\.5 MiB +620 +direct +Shop\.thumbnails/);
-  expect(await press(esc, down, enter)).toMatch(/indexer +RUNNABLE +67[\s\S]*at Shop\.index/);
+  expect(await press(esc, down, enter)).toMatch(/indexer +RUNNABLE +running +67[\s\S]*at Shop\.index/);
   expect(await press(esc, KEY.end, enter)).toMatch(/Shop\$Product +price/);
   expect(await press('2', '/pay', enter, enter)).toMatch(/poll_card_reader.*libshop\.so[\s\S]*Shop\.awaitPayment/);
   expect(await press(':shopse', enter)).toMatch(/Shop\$Session[\s\S]*0x[\da-f]+ +88/);
@@ -46,6 +46,6 @@ test("a snapshot's descriptors, and its threads' use of CPU", async () => {
   const { press } = inspect({ current: DEMO.after });
   expect(await press(`:files${KEY.enter}`)).toMatch(/4 descriptors are open.*3 +file +\/opt\/jdk\/lib\/modules/s);
   expect(await press(`:threads${KEY.enter}`, `/indexer${KEY.enter}`)).toMatch(
-    /CPU %.*\n.*indexer +RUNNABLE +[1-9]\d* /,
+    /CPU %.*\n.*indexer +RUNNABLE +running +[1-9]\d* /,
   );
 });

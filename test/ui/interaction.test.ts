@@ -31,7 +31,7 @@ test('the command line completes, remembers, and runs any query', async () => {
   const { press, quit } = inspect();
   expect(await press(':symbols', enter)).toContain('[Symbols]');
   expect(await press(':fla', tab, ' --ch', tab)).toContain(':flags --changed▏');
-  expect(await press(enter)).toMatch(/MaxHeapSize +67,108,864/);
+  expect(await press(enter)).toMatch(/MaxHeapSize +67108864/);
   expect(await press(':', up, up)).toContain(':symbols▏');
   expect(await press(esc, ':bogus-x', enter)).toContain('"bogus-x" is not a command');
   expect(await press(':0x10', enter)).toContain('0x10 is not mapped');

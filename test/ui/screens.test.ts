@@ -27,7 +27,7 @@ test('from the histogram to instances, an object tree, and why it lives', async 
   expect(await press('w')).toMatch(
     /Shop\.sessions\[\d+\][\s\S]*class Shop.*\n.*sessions +java\.util\.ArrayList.*\n.*\[\d+\] +Shop\$Session/,
   );
-  expect(await press(esc, 'r')).toMatch(/reference .*Ljava\.lang\.Object; +\[\d+\]/);
+  expect(await press(esc, 'r')).toMatch(/reference .*java\.lang\.Object\[\] +\[\d+\]/);
   expect(await press(esc, 'c')).toMatch(/Card 0x\w+ is (clean|dirty)/);
 });
 

@@ -58,7 +58,7 @@ describe('unusable input gets one line with the remedy, and status 2', () => {
     [['histo', VERSION_1.after, '--limit', 'ten'], 'whole number'],
     [['mem', VERSION_1.after, '0x10'], 'not mapped'],
     [['object', VERSION_1.after, 'banana'], 'not an address'],
-    [['statics', VERSION_1.after, 'Session'], 'did you mean Shop$Session?'],
+    [['statics', VERSION_1.after, 'session'], 'did you mean Shop$Session?'],
     [['print', VERSION_1.after, 'cardtable', '0x10'], 'did you mean CardTable?'],
     [['cards', VERSION_1.after, '--workers', '0'], 'from 1 to'],
     [['diff', VERSION_1.before, VERSION_1.after, '--only', 'clases'], 'is not a section'],

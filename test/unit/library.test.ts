@@ -64,7 +64,7 @@ test('an object prints one level deep, and can be awaited', async () => {
 test.each([
   [() => session.idd, /has no field named idd; it has id, status/],
   [() => vm.class('Shop').statics.session, /class Shop has no field named session; it has catalog/],
-  [() => vm.class('Session'), /did you mean Shop\$Session/],
+  [() => vm.class('session'), /did you mean Shop\$Session/],
   [() => vm.instances('java.util.List'), /abstract or an interface/],
   [() => vm.class(), /give a class's name or address, not undefined/],
   [() => vm.cards.at(null), /give an address or an object, not null/],
