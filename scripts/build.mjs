@@ -97,6 +97,8 @@ const library = await build({
   entryPoints: { index: 'agent/api/index.ts' },
   outdir: 'dist',
   format: 'esm',
+  // Node prints the line of an error that a script does not catch.
+  lineLimit: 120,
   banner: {
     js: "import{createRequire as bundleRequire}from'node:module';const require=bundleRequire(import.meta.url);",
   },

@@ -33,7 +33,10 @@ export function classText(value: ClassLike): string {
   return textOf(value as string, "a class's name or address");
 }
 
-export function optionsOf<T extends object>(value: T, example: string): T {
+/** `known` are the names that there are, if a misspelt one would otherwise change the answer unseen. */
+export function optionsOf<T extends object>(value: T, example: string, known?: readonly (keyof T)[]): T {
   if (typeof value !== 'object' || value === null) throw wrong(`options such as ${example}`, value);
+  const unknown = known && Object.keys(value).find((name) => !known.includes(name as keyof T));
+  if (unknown) throw badInput(`there is no option named ${unknown}; use ${known.join(', ')}`);
   return value;
 }

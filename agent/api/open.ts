@@ -34,6 +34,7 @@ import { type Release, releaseSummary } from '../typedb/layout.js';
 import type { Vm } from '../typedb/vm.js';
 import { type AddressLike, addressOf, type ClassLike, classText, optionsOf, textOf } from './arguments.js';
 import { type CardsView, cardsView } from './cards-view.js';
+import { crashView, instructionView } from './code-views.js';
 import { classView, instanceViews, javaObject, objectViews } from './java-object.js';
 import { type FootprintView, footprintView, type LoaderView, loaderViews } from './memory-views.js';
 import { type OpenOptions, openJavaImage } from './open-image.js';
@@ -53,7 +54,6 @@ const ADDRESSES_LISTED = 5;
 export type TriageView = Omit<Triage, 'findings'> & { readonly findings: FindingRow[] };
 
 const countView = viewsOf<{ class: ClassView; instances: number; bytes: number }>('a row of the histogram', {});
-const instructionView = viewsOf<ListedInstruction>('an instruction', { operand: true });
 const poolView = viewsOf<Pool>('a pool', {
   name: true,
   owner: true,
@@ -118,14 +118,14 @@ export class JvmImage {
   get crash(): Crash & CrashCode {
     this.#crash = this.#read('the crash', (vm, task) => {
       const crash = crashOf(vm, task);
-      return this.#crash ?? { ...crash, ...codeOfCrash(vm, crash, task) };
+      return this.#crash ?? crashView(crash, codeOfCrash(vm, crash, task));
     });
     return this.#crash;
   }
 
   /** The instructions around an address, or without one those around the crash. */
   disassemble(address?: AddressLike, options: ListingOptions = {}): ListedInstruction[] {
-    const checked = optionsOf(options, '{ before: 4, count: 10 }');
+    const checked = optionsOf(options, '{ before: 4, count: 10 }', ['before', 'count', 'wholeFunction']);
     return this.#read('the code', (vm, task) => {
       const site = address === undefined ? siteOfCrash(vm, crashOf(vm, task)) : { address: addressOf(address) };
       if (!site) throw badInput('no code crashed in this image; give an address');
@@ -137,7 +137,7 @@ export class JvmImage {
 
   /** What is wrong, gravest first, as "coldspot triage" finds it. With an earlier image, also what grew. */
   triage(options: { earlier?: JvmImage } = {}): TriageView {
-    const other = optionsOf(options, '{ earlier: open("before.core") }').earlier;
+    const other = optionsOf(options, '{ earlier: open("before.core") }', ['earlier']).earlier;
     if (other && !(other instanceof JvmImage)) throw badInput('`earlier` takes what open() returns, and not a path');
     const earlier = other ? other.#reading.image : undefined;
     const { findings, ...rest } = this.#readAny('the triage', (image, task) => triage(image, task, { earlier }));
@@ -188,7 +188,7 @@ export class JvmImage {
 
   /** Objects and bytes by class, most bytes first. */
   histogram(options: { live?: boolean } = {}): { class: ClassView; instances: number; bytes: number }[] {
-    const { live } = optionsOf(options, '{ live: true }');
+    const { live } = optionsOf(options, '{ live: true }', ['live']);
     const { classes } = this.#readAny('the histogram', (_, task) =>
       (live ? liveHistogram : histogram)(this.#reading.heap, task),
     );
@@ -208,9 +208,11 @@ export class JvmImage {
       throw badInput('give an array or a sequence of objects');
     const { heap } = this.#reading;
     const addresses = Array.from(objects, (each) => {
-      if (typeof each === 'object' && each !== null) return addressOf(each);
+      if (typeof each === 'object' && each !== null && '$address' in each) return addressOf(each);
       // A String or a box has come as a value, which must not be taken for an address.
-      throw badInput(`give objects, and not a ${typeof each}; vm.object(address) gives the object at an address`);
+      throw badInput(
+        `give Java objects, and not ${each === null ? 'null' : `a plain ${typeof each}`}; vm.object(address) gives the object at an address`,
+      );
     });
     return this.#readAny('the retained set', (_, task) => retainedByObjects(heap, addresses, task).bytes);
   }

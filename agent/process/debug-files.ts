@@ -1,8 +1,10 @@
 // Finds the file that has a library's debug information, by its build ID. It never asks the network.
 
 import { posix } from 'node:path';
+import { PAGE } from '../base/address.js';
 import { probe } from '../base/errors.js';
 import { ElfFile } from '../formats/elf/elf.js';
+import { cStringAt, readBytes } from '../io/byte-source.js';
 import { candidatePaths, inDebuginfodCache, withoutDeletedMark } from './file-search.js';
 import type { MappedFiles } from './mapped-files.js';
 
@@ -30,6 +32,12 @@ function firstOf<T>(
   return undefined;
 }
 
+/** The name that a stripped library gives for its debug file. */
+function debugLinkOf(elf: ElfFile): string | undefined {
+  const section = elf.namedSections().get('.gnu_debuglink');
+  return section && posix.basename(cStringAt(readBytes(elf.source, section.offset, Math.min(PAGE, section.size)), 0));
+}
+
 export function inDebugFile<T>(
   files: MappedFiles,
   library: string,
@@ -37,7 +45,10 @@ export function inDebugFile<T>(
 ): T | undefined {
   const id = files.buildIdOf(library);
   const path = withoutDeletedMark(library);
-  const beside = [`/usr/lib/debug${path}.debug`, `${path}.debug`, path.replace(/\.so$/, '.debuginfo')];
+  const link = probe(() => debugLinkOf(new ElfFile(files.open(library))));
+  const folder = posix.dirname(path);
+  const linked = link ? [folder, `${folder}/.debug`, `/usr/lib/debug${folder}`].map((each) => `${each}/${link}`) : [];
+  const beside = [...linked, `/usr/lib/debug${path}.debug`, `${path}.debug`, path.replace(/\.so$/, '.debuginfo')];
   return id === undefined ? undefined : firstOf(files, id, placesOf(files, id, beside), read);
 }
 

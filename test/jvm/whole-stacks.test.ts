@@ -79,9 +79,9 @@ test.each(jdksOf(8, 25))("machine frames are gdb's, and a snapshot has them with
     rmSync(copy.home, { recursive: true });
     // The lines of machine frames are in the JDK's files, and not in the snapshot.
     const physical = (frames) =>
-      frames.flatMap((frame) =>
-        frame.kind !== 'machine' ? frame : frame.inlined ? [] : [[frame.pc, frame.function, frame.library]],
-      );
+      frames
+        .filter(({ inlined }) => !inlined)
+        .map((frame) => (frame.kind === 'machine' ? [frame.pc, frame.function, frame.library] : frame));
     const framesById = (all) => Object.fromEntries(all.map(({ nativeId, frames }) => [nativeId, physical(frames)]));
     expect(framesById((await ask('threads', jvm.path('snapshot'), '--mixed')).rows)).toEqual(framesById(rows));
   });

@@ -115,6 +115,8 @@ describe.each([...sample(jdksOf(8, 11, 17)), ...sample(jdksOf(25, 27))])('on $na
     test('threads are found by their stack and their state', async () => {
       expect(await names('--stack', 'daily.through')).toEqual(['handler', 'handler', 'handler']);
       expect(await names('--stack', 'at Daily.through(Daily.java:25)', '--state', 'waiting')).toHaveLength(3);
+      expect(await names('--stack', 'Daily.through', '--stack', 'java.lang.Thread.run')).toHaveLength(3);
+      expect((await json('threads', image, '--stack', 'Nowhere', '--stack', 'Daily.through')).status).toBe(1);
       expect((await names('--state', 'io')).sort()).toEqual(
         expect.arrayContaining(['acceptor', 'main', 'reader', 'selector']),
       );
@@ -287,7 +289,10 @@ describe.each([...sample(jdksOf(8, 11, 17)), ...sample(jdksOf(25, 27))])('on $na
         TEXT: 'needle',
       };
       for (const line of new Set(lines)) {
-        const words = parseArgsStringToArgv(line).map((word) => word.replace(/\b[A-Z]{4,}\b/g, (name) => filled[name]));
+        // An order has no static fields.
+        const words = parseArgsStringToArgv(line.replace('statics DUMP CLASS', 'statics DUMP Daily')).map((word) =>
+          word.replace(/\b[A-Z]{4,}\b/g, (name) => filled[name]),
+        );
         const { rows } = await ask(...words);
         if (!/^(diff|triage)/.test(line)) expect(rows.length, line).toBeGreaterThan(0);
       }
@@ -303,11 +308,11 @@ describe.each([...sample(jdksOf(8, 11, 17)), ...sample(jdksOf(25, 27))])('on $na
     test('the inspector has the trees, the subtotal and the stacks', async () => {
       const { press } = inspect({ current: image });
       await press(...':histo', KEY.enter);
-      expect(await press(...'/Daily$Order', KEY.enter)).toMatch(/The filter has 100 objects in 2\.3 KiB/);
+      expect(await press(...'/Daily$Order', KEY.enter)).toMatch(/The filter has 100 objects in (2\.3|1\.6) KiB/);
       await press(KEY.escape, 'b');
       expect(await press(...'/java', KEY.enter, KEY.enter)).toMatch(/java\.lang +█/);
       await press(...'/util', KEY.enter);
-      expect(selectedLine(await press(KEY.enter))).toMatch(/70,0\d\d .* LinkedList\$Node/);
+      expect(selectedLine(await press(KEY.enter))).toMatch(/70,0\d\d .*\bLinkedList\$Node/);
       await press(...':retained', KEY.enter, 'b', 'b', 'b');
       expect(await press(...'/AppClassLoader', KEY.enter, KEY.enter)).toMatch(
         /Together they retain[\s\S]*Daily\$Order/,

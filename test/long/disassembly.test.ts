@@ -7,6 +7,7 @@ import { askGdb, expectCrashAsGdb } from '../support/gdb-code.ts';
 import { inspect, KEY } from '../support/inspector.tsx';
 import { collectorCases, copyOf, jdks, jdksOf, sample } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
+import { withMcp } from '../support/mcp.ts';
 
 describe.each(sample(jdks))('a crash on $name', (jdk) => {
   const java = jdk.tool('java');
@@ -24,9 +25,7 @@ describe.each(sample(jdks))('a crash on $name', (jdk) => {
         { function: 'sum_of', inlined: true, line: rows[0].line + 1 },
         { function: 'Java_NativeMishaps_readInlined', line: rows[0].line + 3, pc: rows[0].pc },
       ]);
-      expect(summary.badAccess).toMatch(
-        new RegExp(`^\\[.*\\] is 0xc, where ${summary.faultRegister} is 0x0 \\(null\\) and \\w+ is 0x3$`),
-      );
+      expect(summary.badAccess).toMatch(new RegExp(`^\\[.*\\] is 0xc, where ${summary.faultRegister} is `));
       expect(code.find(({ current }) => current).source).toMatch(/^cell_of \(incidents.c:\d+\), inlined in sum_of /);
       expect(code.map(({ comment }) => comment)).toContain('no_row');
       const { out } = await cli(['crash', core]);
@@ -42,6 +41,8 @@ describe.each(sample(jdks))('a crash on $name', (jdk) => {
         isInlined: true,
         line: rows[0].line,
       });
+      expect(() => vm.crash.badAcess).toThrow('no member named badAcess');
+      expect(() => vm.disassemble(summary.pc, { cout: 2 })).toThrow('no option named cout');
       vm.close();
 
       const { press } = inspect({ current: core });
@@ -153,4 +154,45 @@ test.each([
   const [{ address }] = (await ask('objects', DEMO.after, '--class', 'java.lang.Thread')).rows;
   const { status, err } = await cli(['disassemble', DEMO.after, ...words.map((word) => word.replace('HEAP', address))]);
   expect([status, err]).toEqual([2, expect.stringMatching(pattern)]);
+});
+
+describe.each(jdksOf(21))('the bad operand on $name', (jdk) => {
+  test.each([
+    ['copy', /^\[rsi\] is 0x\w+000, where rsi /],
+    ['indexed', /^\[rdx \+ rcx\*4 \+ 8\] is 0x14, where rdx is 0x0 \(null\) and rcx is 0x3$/],
+    ['crossing', /^\[rdx\] is 0x\w+ffc, where rdx /],
+    ['slot', /^\[rbx \+ 8\] is 0x\w+ and holds 0x0, where rbx is 0x\w+ \(table\)$/],
+    ['jump', /^rcx is 0xdeadbeefdeadbeef \(no memory of the process\)$/],
+    ['misaligned', /^\[rdx\] is 0x\w+001 and is not aligned for a vector/],
+    ['segment', /^fs:\[rdx\] is 0x\w+000, where rdx .* and fs_base /],
+  ])('%s', (how, pattern) =>
+    withCrashOf(jdk, [], `BadOperands ${how}`, async (core) => {
+      expect((await ask('crash', core)).summary.badAccess).toMatch(pattern);
+    }),
+  );
+
+  test.each(['wide-text', 'short-text'])('%s in a pointer is not given to an assistant', (how) =>
+    withCrashOf(jdk, [], `BadOperands ${how}`, async (core) => {
+      const secret = Buffer.from('SECRET').reverse().toString('hex');
+      expect((await ask('crash', core)).summary.badAccess).toContain(secret);
+      await withMcp([core], async (call) => {
+        const answers = JSON.stringify([
+          await call('crash'),
+          await call('info'),
+          await call('triage', { quick: true }),
+        ]);
+        expect(answers).toContain('rdx is <redacted>');
+        expect(answers).not.toContain(secret);
+      });
+    }),
+  );
+
+  test("a stub's listing is of that stub alone", () =>
+    withCrashOf(jdk, [], 'DeepNativeCrash', async (core) => {
+      const { pc } = (await ask('crash', core, '--mixed')).rows.find(
+        (row) => row.function === 'StubRoutines::call_stub',
+      );
+      const { rows } = await ask('disassemble', core, pc, '--function');
+      expect([rows[0].instruction, rows.length < 200]).toEqual(['push rbp', true]);
+    }));
 });

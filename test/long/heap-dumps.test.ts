@@ -105,7 +105,9 @@ test.each(sample(collectorCases(['G1', 'Parallel', 'ZGC', 'generational ZGC', 'S
         expect(ofDump, `${name} ${rest}`).toEqual(ofCore);
       };
       const ofWorkload = ({ rows }) =>
-        rows.filter((row) => /^(\[L)?Workload\$(Node|Holder)/.test(row.class)).map(({ percent: _, ...row }) => row);
+        rows
+          .filter((row) => /^(\[L)?Workload\$(Node|Holder)/.test(row.class))
+          .map(({ percent: _, klass: __, ...row }) => row);
       await same(ofWorkload, 'retained', '--by-class');
       await same(
         ({ rows }) => rows.map(({ path, instances, bytes }) => [path, instances, bytes]),

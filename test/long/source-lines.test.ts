@@ -77,6 +77,13 @@ describe('one library', () => {
     expect(readSources(stripped, addresses)).toEqual({ sources: whole });
   });
 
+  test('a debug file is found by the name that the library gives', () => {
+    const { stripped, debug } = split();
+    objcopy(`--add-gnu-debuglink=${debug}`, stripped);
+    move(debug, join(dirname(stripped), '.debug/debug'));
+    expect(readSources(stripped, addresses)).toEqual({ sources: whole });
+  });
+
   test('the debug file of another build is not used', () => {
     const { stripped } = split();
     move(split(buildLibrary(scratch('other.so'), ['-g', '-O1'])).debug, `${stripped}.debug`);

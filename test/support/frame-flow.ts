@@ -9,11 +9,8 @@ function after(state, text) {
   const moved = (by) => ({ ...state, height: state.height + by });
   if (/^sub sp, sp, #/.test(text)) return moved(numberIn(text));
   if (/^add sp, sp, #/.test(text)) return moved(-numberIn(text));
-  const next = /\[sp, #-\w+\]!/.test(text)
-    ? moved(numberIn(text))
-    : /\[sp\], #/.test(text)
-      ? moved(-numberIn(text))
-      : state;
+  const direction = Number(/\[sp, #-\w+\]!/.test(text)) - Number(/\[sp\], #/.test(text));
+  const next = direction === 0 ? state : moved(direction * numberIn(text));
   if (text.startsWith('stp x29, x30')) return { ...next, isStored: true };
   if (text.startsWith('ldp x29, x30')) return { ...next, isInLink: true };
   return /^blr? /.test(text) ? { ...next, isInLink: false } : next;

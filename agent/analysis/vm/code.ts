@@ -6,7 +6,7 @@ import { demangle } from '../../formats/elf/demangle.js';
 import { javaMethod } from '../../hotspot/classes/methods/java-method.js';
 import { codeBlobAt } from '../../hotspot/code/code-cache.js';
 import { compiledMethod } from '../../hotspot/code/compiled-method.js';
-import { stubNameAt } from '../../hotspot/code/layout.js';
+import { stubAt } from '../../hotspot/code/layout.js';
 import { objectReader } from '../../hotspot/oops/readers.js';
 import type { Vm } from '../../typedb/vm.js';
 
@@ -22,7 +22,7 @@ export function generatedCodeAt(
   return {
     name: method
       ? `${method.className}.${method.name}`
-      : (task.attempt("the stub's name", () => stubNameAt(vm, pc)) ?? blob.name),
+      : (task.attempt("the stub's name", () => stubAt(vm, pc))?.name ?? blob.name),
     start: blob.address,
     isMethod: blob.isMethod,
   };

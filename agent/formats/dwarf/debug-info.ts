@@ -2,7 +2,7 @@
 
 import { contains, type Range } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
-import { demangle } from '../elf/demangle.js';
+import { demangle, withoutArguments } from '../elf/demangle.js';
 import { indexedRanges, rangesOf, type UnitRange } from './code-ranges.js';
 import { LineTable } from './line-table.js';
 import { contributionAt, type DebugSections, expect } from './sections.js';
@@ -186,6 +186,6 @@ export class DebugInfo {
       plain ??= textOf(entry, AT.name);
       entry = this.originOf(entry);
     }
-    return plain;
+    return plain && withoutArguments(plain);
   }
 }

@@ -26,7 +26,7 @@ const RESPELLINGS: readonly [RegExp, string][] = [
 /** Brackets that are part of a name, or else any one character. */
 const TOKEN = /\boperator(?:\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?)|\(anonymous namespace\)|./gs;
 
-function withoutArguments(name: string): string {
+export function withoutArguments(name: string): string {
   let short = '';
   let depth = 0;
   for (const [token] of name.matchAll(TOKEN)) {

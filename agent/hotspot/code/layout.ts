@@ -94,17 +94,16 @@ const STUB = { group: 1, name: 2, bounds: [3, 4] } as const;
  * The name of the stub that a pc is in, from the VM's list of StubCodeDescs. That list is not exported, so an entry is
  * believed only if its bounds are those of a small piece of code.
  */
-export function stubNameAt(vm: Vm, pc: Address): string | undefined {
+export function stubAt(vm: Vm, pc: Address): { name: string; code: Range } | undefined {
   const { memory } = vm;
   const list = staticMember(vm, 'StubCodeDesc', '_list');
   for (let stub = list && memory.word(list), count = 0; stub; stub = memory.word(stub)) {
     bounded(++count, 'type database entries');
-    const covers = (word: number): boolean => {
-      const bounds = { start: memory.word(stub + WORD * word), end: memory.word(stub + WORD * (word + 1)) };
-      return contains(bounds, pc) && sizeOf(bounds) < LARGEST_STUB;
-    };
-    if (STUB.bounds.some(covers))
-      return [STUB.group, STUB.name].map((word) => memory.cStringAt(stub + WORD * word)).join('::');
+    const code = STUB.bounds
+      .map((word) => ({ start: memory.word(stub + WORD * word), end: memory.word(stub + WORD * (word + 1)) }))
+      .find((bounds) => contains(bounds, pc) && sizeOf(bounds) < LARGEST_STUB);
+    if (code)
+      return { name: [STUB.group, STUB.name].map((word) => memory.cStringAt(stub + WORD * word)).join('::'), code };
   }
   return undefined;
 }

@@ -67,6 +67,7 @@ function constantOf({ text }: Instruction, known: Map<string, bigint>): Constant
 export const AARCH64_SYNTAX: Syntax = {
   width: 4,
   isCall: ({ text }) => /^blr?(a\w+)? /.test(text),
+  branchOperandOf: ({ text }) => /^bl?r (x\d+)$/.exec(text)?.[1],
   accessesOf,
   constantOf,
 };

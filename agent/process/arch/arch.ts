@@ -112,6 +112,8 @@ export interface Syntax {
   /** Set if all instructions have this many bytes. */
   readonly width?: number;
   isCall(instruction: Instruction): boolean;
+  /** The register, or the operand in memory, from which a call or a jump takes its target. */
+  branchOperandOf(instruction: Instruction): string | undefined;
   /** `read` takes a name of `registerNames`. */
   accessesOf(instruction: Instruction, read: (register: string) => bigint): Access[];
   /** `known` has the registers that earlier instructions filled with constants, and is brought up to date. */

@@ -13,8 +13,8 @@ const endOf = ({ address, bytes }: Instruction): bigint => BigInt(address + byte
 /** Undefined for an operand that has a vector of addresses. */
 function accessIn(operand: string, instruction: Instruction, read: (name: string) => bigint): Access | undefined {
   const [, segment, sum] = /^(?:([fg]s):)?\[(.*)\]$/.exec(operand) as RegExpExecArray;
-  const registers = segment ? [`${segment}_base`] : [];
-  let address = segment ? read(registers[0]) : 0n;
+  const registers: string[] = [];
+  let address = segment ? read(`${segment}_base`) : 0n;
   for (const [, sign, term, scale = '1'] of `+ ${sum}`.matchAll(/([+-]) (\w+)(?:\*(\d))?/g)) {
     if (/^[xyz]mm/.test(term)) return undefined;
     if (NUMBER.test(term)) address += sign === '-' ? -BigInt(term) : BigInt(term);
@@ -25,6 +25,7 @@ function accessIn(operand: string, instruction: Instruction, read: (name: string
       address += BigInt.asUintN(name === term ? 64 : 32, read(name)) * BigInt(scale);
     }
   }
+  if (segment) registers.push(`${segment}_base`);
   return { operand, registers, address: BigInt.asUintN(64, address) };
 }
 
@@ -57,4 +58,9 @@ function constantOf(instruction: Instruction, known: Map<string, bigint>): Const
   return { use: 'value', value };
 }
 
-export const X86_64_SYNTAX: Syntax = { isCall: ({ text }) => /\bcall /.test(text), accessesOf, constantOf };
+export const X86_64_SYNTAX: Syntax = {
+  isCall: ({ text }) => /\bcall /.test(text),
+  branchOperandOf: ({ text }) => /\b(?:call|jmp) (r\w+$|.*\[.*)/.exec(text)?.[1],
+  accessesOf,
+  constantOf,
+};

@@ -29,11 +29,13 @@ const KINDS = {
 type Evaluate = (object: FoundObject) => unknown;
 
 function groupRows(context: HeapContext, found: Iterable<FoundObject>, keyOf: Evaluate): RowOf<typeof KINDS>[] {
+  // Spreading the context would read its `vm`, which a heap dump lacks.
+  const withWholeValues: HeapContext = Object.create(context, { wantsWholeValues: { value: true } });
   const groups = new Map<unknown, { key: Value; instances: number; bytes: number }>();
   for (const object of found) {
     const result = keyOf(object);
     if (result === SKIPPED) continue;
-    const key = resultValue({ ...context, wantsWholeValues: true }, result);
+    const key = resultValue(withWholeValues, result);
     const identity = typeof key === 'object' && key !== null ? `\0${JSON.stringify(key)}` : key;
     const group = groups.get(identity) ?? { key, instances: 0, bytes: 0 };
     groups.set(identity, group);

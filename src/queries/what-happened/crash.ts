@@ -1,7 +1,7 @@
 // The `crash` command: why the JVM died.
 
-import { crashOf, crashStack } from '../../../agent/analysis/vm/crash/crash.js';
-import { type BadAccess, type CrashCode, codeOfCrash } from '../../../agent/analysis/vm/crash/instruction.js';
+import { crashOf, crashStack, faultAddressText } from '../../../agent/analysis/vm/crash/crash.js';
+import { codeOfCrash } from '../../../agent/analysis/vm/crash/instruction.js';
 import { describeRegisters } from '../../../agent/analysis/vm/crash/registers.js';
 import { withSources } from '../../../agent/analysis/vm/source-frames.js';
 import { hex } from '../../../agent/base/address.js';
@@ -15,6 +15,7 @@ import { describeCompilation } from '../../../agent/hotspot/threads/compilation.
 import { instructionLines, instructionRow } from '../classes-and-code/disassemble.js';
 import { defineQuery } from '../query.js';
 import { summaryLines } from '../text.js';
+import { accessText, withoutInstructions } from './crash-code.js';
 import { folded } from './folding.js';
 import { FRAME_PARAMETERS, type FrameRow, frameRows, type LackingLines, noteLackingLines } from './frame-rows.js';
 import { paddedAddress } from './jstack-headers.js';
@@ -24,22 +25,6 @@ export type RegisterRow = { name: string; value: string; target?: string };
 
 export const registerLine = ({ name, value, target = '' }: RegisterRow): string =>
   `  ${name.padEnd(4)}${value === REDACTED ? value : paddedAddress(value)}  ${target}`.trimEnd();
-
-function accessText({ operand, address, registers }: BadAccess): string {
-  const parts = registers.map(({ name, value, target }) => {
-    const meaning = target ?? (value === 0n ? 'null' : 'no memory of the process');
-    // An index is no pointer.
-    return `${name} is ${hex(value)}${target || name === registers[0].name ? ` (${meaning})` : ''}`;
-  });
-  if (operand === registers[0]?.name) return parts[0];
-  return `${operand} is ${hex(address)}${parts.length > 0 ? `, where ${parts.join(' and ')}` : ''}`;
-}
-
-/** Compiled code has the values of static fields in it, and a register can have any of the application's data. */
-function withoutContents(code: CrashCode, isInLibrary: boolean): CrashCode {
-  if (isInLibrary) return { ...code, badAccess: code.badAccess?.registers.length === 1 ? code.badAccess : undefined };
-  return { missingInstruction: code.instruction ? REDACTED : code.missingInstruction, neighbours: [] };
-}
 
 export const crash = defineQuery({
   name: 'crash',
@@ -75,7 +60,8 @@ export const crash = defineQuery({
         target,
       }));
     const whole = codeOfCrash(vm, found, task);
-    const code = context.hidesContents ? withoutContents(whole, vm.image.libraryAt(pc ?? 0) !== undefined) : whole;
+    const isInLibrary = whole.neighbours.some(({ address }) => vm.image.libraryAt(address));
+    const code = context.hidesContents && !isInLibrary ? withoutInstructions(whole) : whole;
     const neighbours = code.neighbours.map(instructionRow);
     const operation = task.attempt("the VM's operation", () => vmOperation(vm));
     const summary = {
@@ -83,14 +69,14 @@ export const crash = defineQuery({
       reason,
       signal: signal?.name ?? null,
       signalCode: signal?.code,
-      faultAddress: signal?.address === undefined ? null : hex(signal.address),
+      faultAddress: signal?.address === undefined ? null : faultAddressText(vm, signal.address),
       sender: signal?.sender,
       pc: pc === undefined ? null : hex(pc),
       function: where ?? null,
       library: found.library ?? null,
       instruction: code.instruction ?? null,
       missingInstruction: code.missingInstruction,
-      badAccess: code.badAccess && accessText(code.badAccess),
+      badAccess: code.badAccess && accessText(code.badAccess, context.hidesContents),
       message,
       mappedFile: found.mappedFile?.path,
       mappedFileOffset: found.mappedFile?.offset,

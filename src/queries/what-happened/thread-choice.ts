@@ -6,7 +6,7 @@ import { activityOf } from '../../../agent/analysis/threads/input-output.js';
 import { badInput } from '../../../agent/base/errors.js';
 import { callsOf, isFrame, labelOf } from '../../../agent/java/threads.js';
 import { type ImageEntry, mixedEntriesOf } from '../../../agent/model/frames.js';
-import { matcher, PATTERN } from '../arguments.js';
+import { linesOf, matcher, PATTERN } from '../arguments.js';
 import type { Context } from '../query.js';
 import { placeRow } from './frame-rows.js';
 import { frameText } from './stack-lines.js';
@@ -22,7 +22,9 @@ export const CHOICE_PARAMETERS = {
   },
   stack: {
     type: 'string',
-    describe: 'only threads with this text in a frame, as for a name; exits 1 if there is none',
+    merge: (texts: string[]): string => texts.join('\n'),
+    describe:
+      'only threads with this text in a frame, as for a name, or with each if it is repeated; exits 1 if there is none',
   },
   state: {
     type: 'string',
@@ -52,9 +54,13 @@ export function stateTest(text: string | undefined): Test {
 }
 
 /** With `mixed`, the frames of C and C++ are searched too. */
-export function stackTest({ image, task }: Context, text: string | undefined, mixed: boolean | undefined): Test {
-  if (text === undefined) return () => true;
-  if (text.trim() === '') throw badInput('the text of --stack is empty; give a class, a method or a file');
+export function stackTest(context: Context, text: string | undefined, mixed: boolean | undefined): Test {
+  if (text?.trim() === '') throw badInput('the text of --stack is empty; give a class, a method or a file');
+  const tests = linesOf(text ?? '').map((line) => frameTest(context, line, mixed));
+  return (thread) => tests.every((test) => test(thread));
+}
+
+function frameTest({ image, task }: Context, text: string, mixed: boolean | undefined): Test {
   // A whole line may have been pasted.
   const matches = matcher(text.replace(/^\s*(at|in)\s+/, ''));
   const isMatch = (entry: ImageEntry): boolean => {

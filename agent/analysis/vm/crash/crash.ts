@@ -2,6 +2,7 @@
 
 import { type Address, hex } from '../../../base/address.js';
 import { forHint, probe } from '../../../base/errors.js';
+import { REDACTED } from '../../../base/redaction.js';
 import { Task } from '../../../base/task.js';
 import type { SignalInfo } from '../../../formats/elf/core-notes.js';
 import { objectReader } from '../../../hotspot/oops/readers.js';
@@ -78,6 +79,8 @@ const SIGNAL_NAMES: Record<number, string> = {
   31: 'SYS',
 };
 const SIGABRT = 6;
+/** A fault below this is at a field of a null pointer. */
+const NEAR_NULL = 1 << 16;
 
 const SI_TKILL = -6;
 const REASONS = {
@@ -114,10 +117,17 @@ function dyingThread(vm: Vm, error: VmError | undefined, task: Task): Crash['thr
   return { name: otherThreadName(vm, ownId, error.thread), tid: ownId };
 }
 
+/** An address that the process never had is whatever overwrote a pointer, and so may be the application's data. */
+export function faultAddressText({ image, memory }: Vm, address: bigint): string {
+  const mayBeData = address >= NEAR_NULL && !image.isMapped(Number(address));
+  return memory.hidesContents && mayBeData ? REDACTED : hex(address);
+}
+
 function sentence(
+  vm: Vm,
   { reason, signal, thread, message, function: where, isStackOverflow }: Omit<Crash, 'description'>,
-  pid?: number,
 ): string {
+  const { pid } = vm.image.core;
   const inThread = thread ? ` in thread "${thread.name}"` : '';
   if (reason === 'no crash') return 'no crash: the JVM was running when the image was taken';
   if (!signal) return `${reason}${inThread}: ${message}`;
@@ -133,7 +143,9 @@ function sentence(
     return `${signal.name} from outside${signal.sender ? `, sent by process ${signal.sender}` : ''}`;
   // For a pointer outside the address space the kernel gives 0, which would read as a null pointer.
   const place =
-    signal.code === SI_KERNEL ? 'an address that the kernel does not give' : `address ${hex(signal.address)}`;
+    signal.code === SI_KERNEL
+      ? 'an address that the kernel does not give'
+      : `address ${faultAddressText(vm, signal.address)}`;
   return `${signal.name} at ${place}${inThread}, in ${where}`;
 }
 
@@ -226,5 +238,5 @@ export const crashOf = partialResolver((vm, task): Crash => {
     crash.compiling && `it was compiling ${describeCompilation(crash.compiling)}`,
     thrown.length > 0 && `it had thrown OutOfMemoryError (${thrown.join(', ')})`,
   ];
-  return { ...crash, description: [sentence(crash, core.pid), ...remarks].filter(Boolean).join('; ') };
+  return { ...crash, description: [sentence(vm, crash), ...remarks].filter(Boolean).join('; ') };
 });

@@ -40,12 +40,12 @@ function targetOf(vm: Vm, address: Address, task: Task): string | undefined {
   return `${kind === 'klass' ? 'Klass ' : ''}${text}${address > start ? `+${hex(address - start)}` : ''}`;
 }
 
-export function describeRegister(vm: Vm, { arch, values }: RegisterState, name: string, task: Task): RegisterValue {
-  const value = values[arch.registerNames.indexOf(name)] ?? 0n;
+export function describeRegister(vm: Vm, name: string, value: bigint, task: Task): RegisterValue {
   return { name, value, target: value <= Number.MAX_SAFE_INTEGER ? targetOf(vm, Number(value), task) : undefined };
 }
 
-export function describeRegisters(vm: Vm, registers: RegisterState, task: Task): RegisterValue[] {
-  const { dwarfNames, registerNames, pc } = registers.arch;
-  return [...new Set([...dwarfNames, registerNames[pc]])].map((name) => describeRegister(vm, registers, name, task));
+export function describeRegisters(vm: Vm, { arch, values }: RegisterState, task: Task): RegisterValue[] {
+  return [...new Set([...arch.dwarfNames, arch.registerNames[arch.pc]])].map((name) =>
+    describeRegister(vm, name, values[arch.registerNames.indexOf(name)] ?? 0n, task),
+  );
 }

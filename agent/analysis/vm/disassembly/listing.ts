@@ -5,6 +5,7 @@ import { badInput, forHint } from '../../../base/errors.js';
 import type { Task } from '../../../base/task.js';
 import { findFde } from '../../../formats/dwarf/eh-frame.js';
 import { codeBlobAt } from '../../../hotspot/code/code-cache.js';
+import { stubAt } from '../../../hotspot/code/layout.js';
 import type { Instruction } from '../../../process/arch/arch.js';
 import { withDisassembler } from '../../../process/disassembly/disassembler.js';
 import { instructionsAround } from '../../../process/disassembly/instructions.js';
@@ -74,7 +75,9 @@ export function listingOf(
 ): ListedInstruction[] {
   const { image } = vm;
   const blob = forHint(() => codeBlobAt(vm, site.address));
-  const bounds = blob?.code ?? functionInLibrary(vm, site.address);
+  // Many small stubs share one blob.
+  const stub = blob && !blob.isMethod ? forHint(() => stubAt(vm, site.address)) : undefined;
+  const bounds = stub?.code ?? blob?.code ?? functionInLibrary(vm, site.address);
   // `whatis` and the VM's logs give a compiled method by its header, which comes before its code.
   const address = Math.max(site.address, bounds?.start ?? 0);
   const { before, count } = windowOf(options, address, bounds);

@@ -49,7 +49,7 @@ export class OperandNames {
     const address = Number(value);
     if (use === 'jump') return this.target(address);
     if (use === 'pointer') return this.target(memory.word(address));
-    if (use === 'value') return this.object(value) ?? this.klass(address) ?? this.place(address);
+    if (use === 'value') return this.object(value) ?? this.klass(address) ?? this.placeOfValue(address);
     return this.vm.image.libraryAt(address)
       ? this.place(address)
       : this.named({ use: 'value', value: memory.u64(address) });
@@ -66,6 +66,13 @@ export class OperandNames {
     return bounds && address > bounds.start && contains(bounds, address)
       ? { text: `+${hex(address - bounds.start)}`, address }
       : this.place(address);
+  }
+
+  /** Generated code has no use for the middle of a C function. Such a value is another number, as the base of the card table can be. */
+  private placeOfValue(address: Address): Operand | undefined {
+    const { image } = this.vm;
+    const isChance = this.blob && image.isCode(address) && image.libraryAt(address)?.symbolAt(address)?.offset;
+    return isChance ? undefined : this.place(address);
   }
 
   private place(address: Address): Operand | undefined {

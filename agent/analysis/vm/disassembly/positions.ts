@@ -50,7 +50,9 @@ export function nativePositions(vm: Vm, instructions: readonly Instruction[], ta
   const sources = sourceFramesAt(vm, addresses, task);
   return addresses.map((address) => {
     const symbol = vm.image.libraryAt(address)?.symbolAt(address);
-    return (sources.get(address) ?? []).map(({ function: name, place }, index, all) => ({
+    // The padding between two functions has the line of the first.
+    const frames = symbol || !vm.image.libraryAt(address)?.fullSymbols ? sources.get(address) : undefined;
+    return (frames ?? []).map(({ function: name, place }, index, all) => ({
       function: index < all.length - 1 ? name : symbol && demangle(symbol.name),
       file: place && posix.basename(place.path),
       line: place?.line,

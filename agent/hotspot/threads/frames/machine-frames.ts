@@ -13,7 +13,7 @@ import {
 import { Unwinder } from '../../../process/unwind/unwinder.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
 import { type CodeBlob, codeBlobAt, interpreterCode } from '../../code/code-cache.js';
-import { stubNameAt } from '../../code/layout.js';
+import { stubAt } from '../../code/layout.js';
 import type { StackEntry } from './frame-reader.js';
 
 /** A frame of C, C++ or one of the VM's stubs. */
@@ -36,7 +36,7 @@ function placeOf(vm: Vm, frame: NativeFrame): CodePlace {
   if (known && !frame.isInterrupted) return known;
   const blob = codeBlobAt(vm, frame.pc);
   const place = blob
-    ? { function: forHint(() => stubNameAt(vm, frame.pc)) ?? blob.name }
+    ? { function: forHint(() => stubAt(vm, frame.pc))?.name ?? blob.name }
     : (placeInLibrary(vm.image, frame) ?? {});
   if (!frame.isInterrupted) knownPlaces(vm).set(frame.pc, place);
   return place;
