@@ -6,8 +6,10 @@ import { dirname, join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { withCase } from '../support/cases.ts';
 import { ask, DEMO, json, scratchFolder } from '../support/cli.ts';
+import { namesOf } from '../support/incidents.ts';
 import { copyOf, jdksOf, ROOT } from '../support/jdks.ts';
 import { childOf, Jvm, withJvm } from '../support/jvm.ts';
+import { withMcp } from '../support/mcp.ts';
 import { finished, rise } from '../support/running.ts';
 import { asUser, besideProcess, buildBinary, contained, inBareRoot, NOBODY } from '../support/sandboxes.ts';
 import { TmuxPane } from '../support/tmux.ts';
@@ -18,6 +20,9 @@ beforeAll(() => {
 }, 300_000);
 
 const TMP = ['--perms', '1777', '--tmpfs', '/tmp'];
+/** Only this machine may have debug files. */
+const withoutLines = (row) =>
+  row.frames ? { ...row, top: undefined, applicationFrame: undefined, frames: namesOf(row.frames) } : row;
 const WHOLE = { status: 0, err: '', complete: true };
 
 test('the build replaces only an earlier build', () => {
@@ -49,9 +54,22 @@ describe('in a read-only root, as a user with no name and no home', () => {
         launcher: launcherWith(),
       });
       const expected = await json(command, DEMO.after, ...rest);
-      expect([answer.status, answer.rows]).toEqual([expected.status, expected.rows]);
+      expect([answer.status, answer.rows.map(withoutLines)]).toEqual([
+        expected.status,
+        expected.rows.map(withoutLines),
+      ]);
       expect(answer.rows.length).toBeGreaterThan(3);
     }
+  });
+
+  test('it disassembles, and serves an assistant', async () => {
+    const { code } = (await ask('methods', DEMO.after, 'java.lang.String', 'hashCode')).rows[0];
+    const answer = await finished(['disassemble', '/images/after.core.gz', code, '--json'], {
+      launcher: launcherWith(),
+    });
+    expect(answer).toMatchObject({ ...WHOLE, rows: (await ask('disassemble', DEMO.after, code)).rows });
+    const { rows } = await withMcp(['/images/after.core.gz'], (call) => call('histo'), launcherWith());
+    expect(rows[0].class).toBe('Shop$Session');
   });
 
   test('it writes a report and a heap dump, and reads that', async () => {

@@ -45,7 +45,10 @@ describe.runIf(canMakeGroups).each(jdksOf(21))('on $name', (jdk) => {
         spawnSync(launcher[0], [...launcher.slice(1), process.execPath, PROGRAM, command, jvm.path('image')], {
           encoding: 'utf8',
         });
-      expect(inside('histo')).toMatchObject({ status: 0, stdout: expect.stringContaining('6000000') });
+      expect(inside('histo')).toMatchObject({
+        status: 0,
+        stdout: expect.stringMatching(/ 1500000 .* Workload\$Node /),
+      });
       expect(inside('retained')).toMatchObject({
         status: 2,
         stderr: expect.stringMatching(/of memory.*container with more/),

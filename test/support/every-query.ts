@@ -16,7 +16,7 @@ export async function everyQuery(core, mainClass = 'Workload', mapField = 'map')
     ['symbols', '--stats'],
     ['print', 'InstanceKlass', klass],
     ['mem', address],
-    ['disassemble', address],
+    ['disassemble', address, '--before', '0', '--count', '1'],
     ...['object', 'why', 'referrers', 'retained'].map((name) => [name, address]),
     ['histo', '--live'],
     ['why', '--class', 'java.lang.Thread'],
