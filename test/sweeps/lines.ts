@@ -1,4 +1,4 @@
-// `npm run sweep:lines` compares lines and instructions in Debian's libjvm with gdb's, and times a crash with its debug package.
+// `npm run sweep:lines -- [RUNS]` compares lines and instructions in Debian's libjvm with gdb's, and times a crash with its debug package.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
@@ -32,8 +32,12 @@ function measured(words) {
   return `${median(0)} s, ${Math.round((median(1) * 1024) / 1e6)} MB`;
 }
 
-function compareAddresses(libjvm, step) {
-  const addresses = addressesOf(libjvm, step);
+/** gdb takes a second for each unit, so the addresses come in a few runs. */
+function compareAddresses(libjvm, runs) {
+  const all = addressesOf(libjvm, 11);
+  const addresses = Array.from({ length: runs }, (_, run) => Math.floor(((run + 0.5) * all.length) / runs)).flatMap(
+    (start) => all.slice(start, start + 200),
+  );
   const { sources, lack } = readSources(libjvm, addresses);
   const expected = askGdb([libjvm], { addresses }, GDB).sources;
   const differing = addresses.flatMap((address, index) => {
@@ -44,7 +48,7 @@ function compareAddresses(libjvm, step) {
   if (differing.length > 0 || lack) process.exitCode = 1;
 }
 
-export default async function main([step = 20_011]) {
+export default async function main([runs = 20]) {
   execFileSync('bash', [join(ROOT, 'scripts/install-debug-jdk')], { stdio: 'inherit' });
   buildCases();
   const home = realpathSync(join(KIT, 'jre'));
@@ -67,6 +71,6 @@ export default async function main([step = 20_011]) {
         `  gdb: ${measured(['gdb', '-batch', '-nx', '-iex', GDB.settings[0], '-ex', 'backtrace', java, core])}`,
       );
     });
-  compareAddresses(libjvm, Number(step));
+  compareAddresses(libjvm, Number(runs));
   rmSync(cache, { recursive: true });
 }
