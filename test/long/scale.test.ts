@@ -37,7 +37,7 @@ test.each(sample(jdksOf(21, 25)))('100,000 deep virtual threads are one group on
     expect(rows[0].count).toBe(100_000);
     expect(rows[0].frames.filter(({ method }) => method === 'descend')).toHaveLength(150);
     const { stdout } = program(['threads', core], LIMITED);
-    expect(stdout).toContain('   100000 threads have this stack: #');
+    expect(stdout).toContain('   100000 threads have this stack: "#');
     expect(stdout.split('\n').length).toBeLessThan(1000);
     const unfolded = program(['threads', core, '--no-group', '--limit', 50], LIMITED).stdout;
     expect(unfolded.match(/^"" #\d+ virtual/gm).length).toBeGreaterThan(20);
