@@ -12,7 +12,6 @@ export interface Mapping extends Range {
   readonly path?: string;
   /** Where the snapshot recorded it. */
   readonly resident?: number;
-  readonly swapped?: number;
 }
 
 const ACCESS = PF_R | PF_W | PF_X;
@@ -44,17 +43,16 @@ function joinedSegments({ layout, snapshot }: Image): Range[] {
 export function mappingsOf(image: Image): Mapping[] {
   const { layout, snapshot } = image;
   const recorded = snapshot?.capture?.residentSizes ?? [];
-  const ranges: readonly (Range & Pick<Mapping, 'resident' | 'swapped'>)[] =
+  const ranges: readonly (Range & Pick<Mapping, 'resident'>)[] =
     recorded.length > 0
       ? recorded
       : image.estimated('mappings', () => joinedSegments(image).map(({ start, end }) => ({ start, end })));
   return ranges
     .filter(({ end }) => end <= Number.MAX_SAFE_INTEGER)
-    .map(({ start, end, resident, swapped }) => ({
+    .map(({ start, end, resident }) => ({
       start,
       end,
       resident,
-      swapped,
       path: rangeAt(layout.mappings, start)?.path,
       isCommitted: isCommitted(image, start),
     }));

@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { withCase, withCrashOf } from '../support/cases.ts';
 import { ask, json, rowsBy } from '../support/cli.ts';
-import { JEMALLOC } from '../support/footprint.ts';
-import { collectorCases, jdks, sample } from '../support/jdks.ts';
+import { JEMALLOC, residentOnce } from '../support/footprint.ts';
+import { collectorCases, jdks, jdksOf, sample } from '../support/jdks.ts';
 import { withJvm } from '../support/jvm.ts';
 
 const MIB = 1 << 20;
@@ -45,6 +45,21 @@ test.each(sample(collectorCases(['ZGC'])))('the three views of a heap count once
       expect(resident).toBeLessThanOrEqual(committed);
     }
   }),
+);
+
+test.each([...collectorCases(['ZGC', 'generational ZGC', 'G1'], jdksOf(21)), ...sample(collectorCases())])(
+  "a snapshot's resident size is the kernel's, though the heap has untouched pages in use: $title",
+  ({ jdk, flags }) =>
+    withJvm(jdk, flags, async (jvm) => {
+      await jvm.run('populate', 'threads', 'gc');
+      const before = residentOnce(jvm.pid);
+      await ask('snapshot', jvm.pid, '-o', jvm.path('snapshot'));
+      const after = residentOnce(jvm.pid);
+      const { resident } = (await ask('footprint', jvm.path('snapshot'))).summary;
+      // A JVM at rest still takes and gives back a few pages.
+      expect(resident).toBeGreaterThan(Math.min(before, after) - MIB / 4);
+      expect(resident).toBeLessThan(Math.max(before, after) + MIB / 4);
+    }),
 );
 
 test.each(sample(collectorCases(['Serial', 'G1', 'Shenandoah', 'ZGC', 'generational ZGC'])))(

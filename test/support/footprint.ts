@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { machine } from 'node:os';
 import { expect } from 'vitest';
 import { ask, rowsBy } from './cli.ts';
-import { residentBytes, withJvm } from './jvm.ts';
+import { withJvm } from './jvm.ts';
 
 export const JEMALLOC = `/usr/lib/${machine()}-linux-gnu/libjemalloc.so.2`;
 
@@ -103,10 +103,14 @@ async function expectCode(image, text) {
   expectNear(summary.used, KB * used, 3 * KB, 'code');
 }
 
-/** What the kernel counts more than once: it divides each page's share (Pss) among the views that map it. */
-function repeatedViews(pid) {
-  const heap = readFileSync(`/proc/${pid}/smaps`, 'utf8').matchAll(/java_heap.*?^Rss: +(\d+).*?^Pss: +(\d+)/gms);
-  return KB * [...heap].reduce((sum, [, resident, share]) => sum + (resident - share), 0);
+/** The kernel counts a page of single-generation ZGC in each view that maps it, but divides its share (Pss) among them. */
+export function residentOnce(pid) {
+  const mappings = readFileSync(`/proc/${pid}/smaps`, 'utf8').matchAll(
+    /^\w+-\w+ ([^\n]*).*?^Rss: +(\d+).*?^Pss: +(\d+)/gms,
+  );
+  return (
+    KB * [...mappings].reduce((sum, [, name, all, share]) => sum + Number(name.includes('java_heap') ? share : all), 0)
+  );
 }
 
 /** Every figure that jcmd can give, of a JVM at rest. */
@@ -139,8 +143,7 @@ export const expectMemoryAsJcmd = ({ jdk, flags }) =>
         return isSteady ? answers : steadyAnswers();
       };
       const [loaders, code, events, nmt, malloc] = await steadyAnswers();
-      // The kernel's VmRSS counts a page of single-generation ZGC once for each view.
-      const categories = await expectAccounted(image, residentBytes(jvm.pid) - repeatedViews(jvm.pid));
+      const categories = await expectAccounted(image, residentOnce(jvm.pid));
       await expectNmt(image, nmt, categories);
       await expectLoaders(image, loaders, jdk);
       await expectProcess(image, properties);

@@ -1,7 +1,7 @@
 // Divides all of the process's memory among its owners, with the reserved, committed and resident size of each.
 
 import { byStart, PAGE, type Range, rangeAt, sizeOf } from '../../base/address.js';
-import { intersect, pagesOf, splitBy, totalSize } from '../../base/ranges.js';
+import { intersect, pagesOf, splitBy } from '../../base/ranges.js';
 import type { Task } from '../../base/task.js';
 import { allBlobs, type CodeBlob } from '../../hotspot/code/code-cache.js';
 import { hasHeap } from '../../hotspot/gc/layout.js';
@@ -74,19 +74,15 @@ export const footprintOf = partialResolver((vm, task): Footprint => {
   const { mappings: listed, ranges } = ownershipOf(vm, task);
   const ofHeap = <T>(read: () => T): T | undefined => (hasHeap(vm) ? task.attempt('the heap', read) : undefined);
   const all = ofHeap(() => withHeapOnce(vm, listed)) ?? listed;
-  const allocated = pagesOf(ofHeap(() => allocatedRanges(vm, task)) ?? [], PAGE);
+  const isEstimated = all.some(({ resident }) => resident === undefined);
+  const allocated = isEstimated ? pagesOf(ofHeap(() => allocatedRanges(vm, task)) ?? [], PAGE) : [];
   const owned = [...ranges].flatMap(([category, some]) => some.map((range) => ({ ...range, category }))).sort(byStart);
   const mappings = all.flatMap((mapping, index) => {
     task.progress('Measuring the mappings', index, all.length);
     const parts = intersect([mapping], owned).map(
       ({ start, end }): Part => ({ start, end, category: rangeAt(owned, start)?.category ?? 'unknown' }),
     );
-    const { isCommitted, path, swapped = 0 } = mapping;
-    // ZGC keeps pages that it has mapped anew, and the kernel counts those only once they are touched again.
-    const resident =
-      mapping.resident === undefined
-        ? undefined
-        : Math.max(mapping.resident, totalSize(intersect([mapping], allocated)) - swapped);
+    const { isCommitted, path, resident } = mapping;
     const shares =
       resident === undefined
         ? parts.map((part) => (isCommitted ? estimate(image, mapping, part, allocated) : 0))
@@ -107,7 +103,7 @@ export const footprintOf = partialResolver((vm, task): Footprint => {
   return {
     mappings,
     categories: categories.sort((a, b) => b.resident - a.resident),
-    isEstimated: all.some(({ resident }) => resident === undefined),
+    isEstimated,
   };
 });
 

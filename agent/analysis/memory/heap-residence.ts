@@ -1,5 +1,5 @@
-// Works out which pages of the Java heap were resident. The heap's own bookkeeping tells that better than the kernel's
-// figures, or than which pages of an image are zero.
+// Works out which pages of the Java heap were resident. Where an image lacks the kernel's figures, the heap's own
+// bookkeeping tells that better than which pages are zero.
 
 import { contains, type Range, rangeAt, sizeOf } from '../../base/address.js';
 import { mergeRanges, subtract } from '../../base/ranges.js';
@@ -14,9 +14,8 @@ import type { Vm } from '../../typedb/vm.js';
 
 /** Where objects have been allocated. The VM cleared each, so their pages were resident even if they hold only zeros. */
 export function allocatedRanges(vm: Vm, task: Task): Range[] {
-  // ZGC has the kernel allocate all of a page before it uses any, so whole pages count. A snapshot of a process is different: it
-  // has the kernel's own figures, which count only what was touched.
-  if (collectorOf(vm).name === 'ZGC' && !vm.image.snapshot?.capture) return mergeRanges(heapOf(vm).spaces);
+  // ZGC has the kernel allocate all of a page before it uses any, so whole pages count.
+  if (collectorOf(vm).name === 'ZGC') return mergeRanges(heapOf(vm).spaces);
   // A space with a free list always looks used to its end. That tells nothing, so it is left out.
   const spaces = heapOf(vm).spaces.filter(({ freeList }) => !freeList);
   const used = mergeRanges(spaces.map((space) => ({ start: space.start, end: space.start + usedBytes(space) })));
