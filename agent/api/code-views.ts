@@ -25,6 +25,7 @@ const asCrash = viewsOf<Crash & CrashCode>('a crash', {
   instruction: true,
   missingInstruction: true,
   badAccess: true,
+  isAccessRedacted: true,
 });
 
 export const instructionView = (listed: ListedInstruction): ListedInstruction =>

@@ -12,7 +12,9 @@ export interface Resolvable {
 }
 
 /** Makes a resolver. If `resolve` throws an ImageError, that is kept too, and is thrown again by each later call. */
-export function resolveOnce<Owner extends Resolvable, T>(resolve: (owner: Owner) => T): (owner: Owner) => T {
+export function resolveOnce<Owner extends Pick<Resolvable, 'resolved'>, T>(
+  resolve: (owner: Owner) => T,
+): (owner: Owner) => T {
   return (owner) => {
     let result = owner.resolved.get(resolve);
     if (result === undefined && !owner.resolved.has(resolve)) {
@@ -27,6 +29,12 @@ export function resolveOnce<Owner extends Resolvable, T>(resolve: (owner: Owner)
     if (result instanceof ImageError) throw result;
     return result as T;
   };
+}
+
+/** The same for a result that has no owner: the function that this gives keeps it. */
+export function once<T>(read: () => T): () => T {
+  const owner = { resolved: new Map<object, unknown>() };
+  return () => resolveOnce(read)(owner);
 }
 
 /** Runs some work, and then forgets all that resolvers computed during it, so that their memory is free again. */

@@ -2,6 +2,7 @@
 
 import { type Address, contains, firstEndingAfter, hex, PAGE, rangeAt, WORD } from '../base/address.js';
 import { forHint } from '../base/errors.js';
+import { REDACTED } from '../base/redaction.js';
 import { NOT_PAUSED, type Problem } from '../base/task.js';
 import { ElfFile, PF_R, PF_W, PF_X } from '../formats/elf/elf.js';
 import type { RedactedMemory } from '../formats/elf/redaction-note.js';
@@ -18,6 +19,8 @@ import { MappedFiles } from './mapped-files.js';
 import { RedactedSpace } from './redacted-space.js';
 
 const AT_SYSINFO_EHDR = 33;
+/** A fault below this is at a field of a null pointer. */
+const NEAR_NULL = 1 << 16;
 const VDSO = '[vdso]';
 const LARGEST_VDSO = 4 * PAGE;
 
@@ -57,7 +60,7 @@ export class Image {
     this.core = core;
     this.snapshot = decodeSnapshotNotes(core.notes);
     this.files = new MappedFiles(core, fs, locations);
-    // A snapshot answers the same on every machine, so it takes no pages from files.
+    // A snapshot holds all the data that it needs, so none of that comes from this machine's files.
     this.layout = new CoreMemory(core, this.snapshot ? undefined : this.files);
     this.redacted = view.redacted ?? this.snapshot?.redacted;
     this.estimates = { ...this.redacted?.estimates };
@@ -125,6 +128,21 @@ export class Image {
   /** Whether the process had anything at this address. Cheaper than a read that fails. */
   isMapped(address: Address): boolean {
     return (rangeAt(this.layout.segments, address) ?? rangeAt(this.layout.mappings, address)) !== undefined;
+  }
+
+  /** Whether the application's values are gone, or must not be shown. */
+  get hidesValues(): boolean {
+    return this.memory.hidesContents || this.redacted !== undefined;
+  }
+
+  /** An address that the process never had is whatever overwrote a pointer, and so may be the application's data. */
+  mayBeData(address: Address | bigint): boolean {
+    return address >= NEAR_NULL && !this.isMapped(Number(address));
+  }
+
+  /** For an address that the process tried to use, such as a fault's or a return address. */
+  addressText(address: Address | bigint): string {
+    return this.hidesValues && this.mayBeData(address) ? REDACTED : hex(address);
   }
 
   /** Whether the process had set this address aside, and could not read it. */

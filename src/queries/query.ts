@@ -74,6 +74,8 @@ export interface HeapContext {
   readonly output?: number;
   /** The answer is for a program, so no value in it may be shortened. */
   readonly wantsWholeValues: boolean;
+  /** This context, for values that must be whole whoever the answer is for. */
+  withWholeValues(): HeapContext;
   /** The answer must not have the application's data. The readers of values see to most of that. */
   readonly hidesContents: boolean;
 }

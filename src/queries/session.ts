@@ -43,6 +43,7 @@ export class Session {
       task,
       open,
       withTarget: (path) => this.context(path, task, wantsWholeValues),
+      withWholeValues: () => this.context(target, task, true),
       newReading: () => new Reading(open(target), task),
       wantsWholeValues,
       hidesContents: this.imageOptions.hidesContents ?? false,

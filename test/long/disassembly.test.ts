@@ -1,4 +1,4 @@
-import { copyFileSync, rmSync } from 'node:fs';
+import { copyFileSync, readFileSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { open } from '../../agent/api/index.ts';
 import { withCase, withCrashOf } from '../support/cases.ts';
@@ -51,6 +51,14 @@ describe.each(sample(jdks))('a crash on $name', (jdk) => {
       expect(listing).toMatch(new RegExp(`^› ${summary.pc} `, 'm'));
       expect(listing).toContain('inlined in sum_of');
       expect(await press(':', summary.pc, KEY.enter)).toContain('is Java_NativeMishaps_readInlined+');
+      const [mapping] = (await ask('whatis', core, summary.pc)).rows;
+      // The library's code starts with parts that the linker made, and that have no symbol.
+      const inPlt = `0x${(Number(mapping.address) + 0x30).toString(16)}`;
+      expect(await ask('whatis', core, inPlt)).toMatchObject({
+        summary: { executable: true },
+        rows: [mapping.name].map((name) => ({ name })),
+      });
+      expect(await press(':', inPlt, KEY.enter)).toMatch(new RegExp(`^› ${inPlt} .* jmp `, 'm'));
     }));
 
   test('a call through a null pointer shows that call', () =>
@@ -171,19 +179,35 @@ describe.each(jdksOf(21))('the bad operand on $name', (jdk) => {
     }),
   );
 
-  test.each(['wide-text', 'short-text'])('%s in a pointer is not given to an assistant', (how) =>
-    withCrashOf(jdk, [], `BadOperands ${how}`, async (core) => {
+  test.each([
+    ['wide-text', 'rdx is <redacted>'],
+    ['short-text', 'rdx is <redacted>'],
+    // Without the VM's handler, the fault is in the core's notes, and not on the stack.
+    ['unhandled-text', 'rdx is <redacted>'],
+    ['called-text', '<redacted> is in no code'],
+    ['returned-text', 'the return address <redacted> is in no code'],
+  ])('%s in a pointer goes neither to an assistant nor into a redacted image', (how, expected) =>
+    withCrashOf(jdk, [], `BadOperands ${how}`, async (core, jvm) => {
       const secret = Buffer.from('SECRET').reverse().toString('hex');
-      expect((await ask('crash', core)).summary.badAccess).toContain(secret);
-      await withMcp([core], async (call) => {
+      expect(JSON.stringify(await json('crash', core))).toContain(secret);
+      await withMcp([core], async (call, client) => {
+        // An overwritten stack makes these partial.
+        const mixed = (name) => client.callTool({ name, arguments: { mixed: true } });
         const answers = JSON.stringify([
-          await call('crash'),
+          await mixed('crash'),
+          await mixed('threads'),
           await call('info'),
           await call('triage', { quick: true }),
         ]);
-        expect(answers).toContain('rdx is <redacted>');
+        expect(answers).toContain(expected);
         expect(answers).not.toContain(secret);
       });
+      const redacted = jvm.path('redacted');
+      await json('redact', core, '-o', redacted);
+      expect(readFileSync(redacted).includes('SECRET')).toBe(false);
+      const { out } = await cli(['crash', redacted]);
+      expect(out).toMatch(how === 'returned-text' ? /^pc: +<redacted>/m : /^badAccess: .*<redacted>/m);
+      expect(out).not.toMatch(/deaddead|address 0x0\b/);
     }),
   );
 

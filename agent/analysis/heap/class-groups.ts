@@ -1,6 +1,7 @@
 // Groups classes by their package or their loader.
 
 import type { Address } from '../../base/address.js';
+import { groupBy } from '../../base/groups.js';
 import type { Task } from '../../base/task.js';
 import { sourceName } from '../../formats/classfile/class-names.js';
 import type { JavaClass } from '../../java/classes.js';
@@ -22,14 +23,8 @@ export function packageOf({ name }: JavaClass): string {
   return end < 0 ? DEFAULT_PACKAGE : dotted.slice(0, end);
 }
 
-function groupedBy<Key>(types: readonly JavaClass[], keyOf: (type: JavaClass) => Key): ClassGroup<Key>[] {
-  const groups = new Map<Key, JavaClass[]>();
-  for (const type of types) {
-    const key = keyOf(type);
-    if (!groups.get(key)?.push(type)) groups.set(key, [type]);
-  }
-  return Array.from(groups, ([key, members]) => ({ key, types: members }));
-}
+const groupedBy = <Key>(types: readonly JavaClass[], keyOf: (type: JavaClass) => Key): ClassGroup<Key>[] =>
+  Array.from(groupBy(types, keyOf), ([key, members]) => ({ key, types: members }));
 
 export const byPackage = (types: readonly JavaClass[]): ClassGroup<string>[] => groupedBy(types, packageOf);
 

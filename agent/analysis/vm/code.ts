@@ -40,5 +40,7 @@ export function functionAt(vm: Vm, pc: Address, task: Task): string {
   const code = generatedCodeAt(vm, pc, task);
   if (code) return `${code.name} (${code.isMethod ? 'compiled' : 'generated'} code)`;
   const file = rangeAt(vm.image.layout.mappings, pc);
-  return file ? `${file.path}+${hex(file.fileOffset + pc - file.start)}` : `${hex(pc)}, which is in no code`;
+  return file
+    ? `${file.path}+${hex(file.fileOffset + pc - file.start)}`
+    : `${vm.image.addressText(pc)}, which is in no code`;
 }

@@ -1,7 +1,7 @@
 // Reads from /proc/PID/smaps how much of each mapping is in memory.
 
 import { attemptCall } from '../../base/errors.js';
-import { groupsOf } from '../../base/groups.js';
+import { groupBy } from '../../base/groups.js';
 import { mergeRanges, totalSize } from '../../base/ranges.js';
 import type { ResidentSize } from '../../formats/elf/snapshot-notes.js';
 import { readProc, statusEntry } from './proc-status.js';
@@ -22,7 +22,7 @@ export function parseResidentSizes(smaps: string): ResidentSize[] {
     share: KB * Number(share),
     swapped: KB * Number(swapped),
   })).filter(({ end }) => end <= Number.MAX_SAFE_INTEGER);
-  const views = new Map(groupsOf(mappings, ({ offsetInHeap }) => offsetInHeap));
+  const views = groupBy(mappings, ({ offsetInHeap }) => offsetInHeap);
   return mappings.map(({ start, end, offsetInHeap, resident, swapped }) => {
     const twins = (offsetInHeap && views.get(offsetInHeap)) || [];
     return {

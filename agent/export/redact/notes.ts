@@ -17,6 +17,7 @@ import type { Arch } from '../../process/arch/arch.js';
 import { RegisterState } from '../../process/registers.js';
 import type { Vm } from '../../typedb/vm.js';
 import { KEEP, type PointerTests, pointerTests } from './pointers.js';
+import { offsetsOf, standIn } from './strays.js';
 
 /** These say what the processor was doing, and nothing of the program's data. */
 const OF_THE_MACHINE = /^(eflags|cs|ss|pstate)$/;
@@ -46,7 +47,7 @@ function keptRegisters(cpu: Arch, words: Buffer): (index: number) => boolean {
     index === pc || index === sp || OF_THE_MACHINE.test(registerNames[index]) || ofCall.includes(registerNames[index]);
 }
 
-export function redactedNotes(vm: Vm): Note[] {
+export function redactedNotes(vm: Vm, strays: readonly bigint[]): Note[] {
   const { cpu, notes } = vm.image.core;
   const { referenceBytes, framePointerBytes } = pointerTests(vm);
   return notes.flatMap((note) => {
@@ -61,6 +62,7 @@ export function redactedNotes(vm: Vm): Note[] {
     else if (type === NT_PRPSINFO) data.subarray(PRPSINFO.commandLine).fill(0);
     else if (type === NT_SIGINFO) data.subarray(SIGINFO_SIZE).fill(0);
     else return [];
+    if (type === NT_PRSTATUS || type === NT_SIGINFO) standIn(offsetsOf(strays, Buffer.from(note.data)), 0, data);
     return { ...note, data };
   });
 }

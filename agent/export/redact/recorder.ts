@@ -4,8 +4,10 @@ import { type Address, alignDown, contains, type Range, rangeAt, WORD } from '..
 import { ByteMask } from '../../base/byte-mask.js';
 import { forHint } from '../../base/errors.js';
 import { REDACTED } from '../../base/redaction.js';
+import { SIGINFO_SIZE } from '../../formats/elf/core-notes.js';
 import { AddressSpace, type MemorySource, type ReadKind } from '../../process/address-space.js';
 import { KEEP, type PointerTests } from './pointers.js';
+import { offsetsOf } from './strays.js';
 
 /** No pointer or size has any of the bits from 48 up. Eight bytes of text do, and so does a random number. */
 const HIGH_BITS = 0xffff0000;
@@ -27,6 +29,8 @@ export class Recording {
   readonly readable = new ByteMask();
   /** The frames of a virtual thread that are being read. They are in the heap, and count as a stack. */
   frozenStack: Range | undefined;
+  /** The words that were read and hold one of the strays. */
+  readonly strayWords = new Set<Address>();
   /** The strings that must go even if a search has strayed into them. */
   private readonly contents: Range[] = [];
   private readonly word = new Uint8Array(1);
@@ -39,6 +43,8 @@ export class Recording {
   constructor(
     readonly plain: AddressSpace,
     readonly regions: Regions,
+    /** See strays.ts. */
+    readonly strays: readonly bigint[],
   ) {}
 
   keep(address: Address, length: number): void {
@@ -131,6 +137,9 @@ export class Recorder extends AddressSpace {
       return;
     }
     if (!isFrozen) recording.readable.add(address, length);
+    if (recording.strays.length > 0 && length <= SIGINFO_SIZE)
+      for (const offset of offsetsOf(recording.strays, plain.bytes(address, length)))
+        recording.strayWords.add(address + offset);
     // A stack has the application's values among its pointers. The few numbers that the VM keeps there are read as ints.
     if (kind !== 'record' && (isFrozen || rangeAt(regions.stacks, address))) {
       if (length === WORD) recording.keepFramePointer(address);

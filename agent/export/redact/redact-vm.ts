@@ -28,6 +28,7 @@ import { redactedNotes } from './notes.js';
 import { pointerTests } from './pointers.js';
 import { Policy, type RedactOptions, refuseRedacted } from './policy.js';
 import { Recorder, Recording } from './recorder.js';
+import { standIn, straysOf } from './strays.js';
 import { readStructures } from './structures.js';
 
 /** All that makes an image a redacted one. */
@@ -71,7 +72,7 @@ function chooseWhatStays(vm: Vm, options: RedactOptions, task: Task): Redacted &
   refuseRedacted(vm.image.redacted);
   const heap = javaHeapRanges(vm);
   const stacks = mergeRanges(ownershipOf(vm, Task.reportedElsewhere()).ranges.get('thread-stacks') ?? []);
-  const recording = new Recording(vm.memory, { heap, stacks, ...pointerTests(vm) });
+  const recording = new Recording(vm.memory, { heap, stacks, ...pointerTests(vm) }, straysOf(vm));
   const { forward, pause } = heapOf(vm);
   const memoryOver = (source: MemorySource): Recorder => new Recorder(source, recording, Boolean(forward ?? pause));
   return withView(attach(vm.image.viewed({ memoryOver })), (recorded) => {
@@ -86,7 +87,12 @@ function chooseWhatStays(vm: Vm, options: RedactOptions, task: Task): Redacted &
       readable: recording.readable,
       estimates: recorded.image.estimates,
     };
-    return { kept: inEveryView(vm, recording.kept), notes: redactedNotes(vm), memory, objects };
+    const mask = inEveryView(vm, recording.kept);
+    const apply = (address: Address, bytes: Uint8Array): void => {
+      mask.apply(address, bytes);
+      standIn(recording.strayWords, address, bytes);
+    };
+    return { kept: { apply }, notes: redactedNotes(vm, recording.strays), memory, objects };
   });
 }
 

@@ -1,7 +1,7 @@
 // Says where in the source an address of a library is, and which functions were inlined there. It reads only the units that it needs.
 
 import { contains, type Range } from '../../base/address.js';
-import { ImageError } from '../../base/errors.js';
+import { once } from '../../base/resolver.js';
 import { demangle, withoutArguments } from '../elf/demangle.js';
 import { indexedRanges, rangesOf, type UnitRange } from './code-ranges.js';
 import { LineTable } from './line-table.js';
@@ -78,21 +78,6 @@ function codeOf(unit: Unit): Code {
     ranges: rangesOf(unit.root),
     functions: functionsOf(unit),
     lines: table && new LineTable(unit, table.value),
-  };
-}
-
-/** Reads on the first call, and from then on gives the same result, or throws the same damage. */
-function once<T>(read: () => T): () => T {
-  let known: { result: T } | ImageError | undefined;
-  return () => {
-    try {
-      known ??= { result: read() };
-    } catch (error) {
-      if (!(error instanceof ImageError)) throw error;
-      known = error;
-    }
-    if (known instanceof ImageError) throw known;
-    return known.result;
   };
 }
 

@@ -20,7 +20,8 @@ export interface DebugSections {
 }
 
 export const ADDRESS_SIZE = 8;
-const LONG_FORMAT = 0xffff_ffff;
+/** In the place of a length, it says that the length follows in 8 bytes. */
+export const LONG_FORMAT = 0xffff_ffff;
 
 export function expect(condition: unknown, what: string): asserts condition {
   if (!condition) throw new ImageError('corrupt', `the debug information is damaged: ${what}`);

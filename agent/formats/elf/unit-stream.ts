@@ -2,10 +2,10 @@
 
 import { type PackedFile, type UnpackFailure, unpack } from '../../io/compressed.js';
 import type { PoolJob } from '../../io/pool-job.js';
+import { LONG_FORMAT } from '../dwarf/sections.js';
 
 /** Of each other unit this much is kept, which has its header and its first entry. */
 const HEAD_BYTES = 2048;
-const LONG_FORMAT = 0xffff_ffff;
 /** No unit is shorter than the longer of the two ways to write its length. */
 const LENGTH_BYTES = 12;
 

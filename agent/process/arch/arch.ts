@@ -91,6 +91,8 @@ export interface Instruction {
   readonly text: string;
 }
 
+export const endOf = ({ address, bytes }: Instruction): Address => address + bytes.length;
+
 /** One place in memory that an instruction reads or writes. */
 export interface Access {
   /** As the instruction has it, such as `[rdi + 0x10]`. */

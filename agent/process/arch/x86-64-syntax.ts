@@ -1,14 +1,12 @@
 // Reads the operands of an x86-64 instruction from its text, which is in Intel's syntax.
 
-import type { Access, Constant, Instruction, Syntax } from './arch.js';
+import { type Access, type Constant, endOf, type Instruction, type Syntax } from './arch.js';
 
 const NUMBER = /^(0x[0-9a-f]+|\d+)$/;
 const JUMP = /^(?:(?:bnd|notrack) )?(?:call|j[a-z]+|loop[a-z]*) (.*)/;
 
 /** The 64-bit register that a name stands for all or the low half of. */
 const wholeRegister = (name: string): string => name.replace(/^e(\w\w)$/, 'r$1').replace(/^(r\d+)d$/, '$1');
-
-const endOf = ({ address, bytes }: Instruction): bigint => BigInt(address + bytes.length);
 
 /** Undefined for an operand that has a vector of addresses. */
 function accessIn(operand: string, instruction: Instruction, read: (name: string) => bigint): Access | undefined {
@@ -18,7 +16,7 @@ function accessIn(operand: string, instruction: Instruction, read: (name: string
   for (const [, sign, term, scale = '1'] of `+ ${sum}`.matchAll(/([+-]) (\w+)(?:\*(\d))?/g)) {
     if (/^[xyz]mm/.test(term)) return undefined;
     if (NUMBER.test(term)) address += sign === '-' ? -BigInt(term) : BigInt(term);
-    else if (term === 'rip') address += endOf(instruction);
+    else if (term === 'rip') address += BigInt(endOf(instruction));
     else if (term !== 'riz') {
       const name = wholeRegister(term);
       registers.push(name);
@@ -46,7 +44,7 @@ function constantOf(instruction: Instruction, known: Map<string, bigint>): Const
   if (target && NUMBER.test(target)) return { use: 'jump', value: BigInt(target) };
   const [, sign, distance] = /\[rip ([+-]) (\w+)\]/.exec(text) ?? [];
   if (distance) {
-    const value = endOf(instruction) + (sign === '-' ? -BigInt(distance) : BigInt(distance));
+    const value = BigInt(endOf(instruction)) + (sign === '-' ? -BigInt(distance) : BigInt(distance));
     if (target) return { use: 'pointer', value };
     return { use: text.startsWith('lea ') ? 'value' : 'load', value };
   }

@@ -3,7 +3,7 @@
 import { type Address, alignDown, contains, hex, PAGE, type Range, rangeAt } from '../../base/address.js';
 import { ImageError, probe } from '../../base/errors.js';
 import type { Task } from '../../base/task.js';
-import type { Instruction } from '../arch/arch.js';
+import { endOf, type Instruction } from '../arch/arch.js';
 import type { Image } from '../image.js';
 import { type Decode, isUndecoded } from './disassembler.js';
 
@@ -14,7 +14,7 @@ const FARTHEST_START = 1 << 16;
 const RUN_UP = 128;
 
 /** The bytes of some code, within one page. A snapshot leaves those of libraries out, so they come from the matching file. */
-export function codeAt(image: Image, address: Address, length: number): Buffer {
+function codeAt(image: Image, address: Address, length: number): Buffer {
   try {
     return image.memory.bytes(address, length);
   } catch (error) {
@@ -28,7 +28,7 @@ export function codeAt(image: Image, address: Address, length: number): Buffer {
 }
 
 /** As many bytes as can be read from the start on, and why the rest cannot. */
-export function readCode(image: Image, { start, end }: Range): { bytes: Buffer; failure?: ImageError } {
+function readCode(image: Image, { start, end }: Range): { bytes: Buffer; failure?: ImageError } {
   const pages: Buffer[] = [];
   try {
     for (let at = start; at < end; at = alignDown(at + PAGE, PAGE))
@@ -59,48 +59,55 @@ export interface Instructions {
   readonly isGuessed: boolean;
 }
 
-const endOf = ({ address, bytes }: Instruction): Address => address + bytes.length;
+/** Where the instruction at an address starts, and those that lead up to it. */
+interface LeadUp {
+  readonly start: Address;
+  readonly earlier: readonly Instruction[];
+  readonly isGuessed: boolean;
+}
 
-/** Where the instruction at the address starts, and those that lead up to it. */
-function leadUp(
-  image: Image,
-  decode: Decode,
-  window: Window,
-): { start: Address; earlier: Instruction[]; isGuessed: boolean } {
-  const { address, isExact, bounds, before } = window;
-  const { width } = image.core.cpu.syntax;
-  const reach = (width ?? LONGEST_INSTRUCTION) * before + (width ? 0 : RUN_UP);
-  const aligned = alignDown(address, width ?? 1);
-  const isKnown = bounds && address - bounds.start <= Math.max(reach, width ? 0 : FARTHEST_START);
-  const mapping = rangeAt(image.layout.segments, address) ?? rangeAt(image.layout.mappings, address);
-  const first = isKnown ? bounds.start : Math.max(mapping?.start ?? 0, aligned - reach);
-  const { bytes } = readCode(image, { start: first, end: aligned + (width ?? LONGEST_INSTRUCTION) });
-  const isSure = isKnown || width !== undefined;
-  for (let skipped = 0; skipped < (isSure ? 1 : LONGEST_INSTRUCTION) && first + bytes.length > address; skipped++) {
-    if (first + skipped > aligned) break;
-    const all = decode(first + skipped, bytes.subarray(skipped));
+const mappingStart = ({ layout }: Image, address: Address): Address =>
+  (rangeAt(layout.segments, address) ?? rangeAt(layout.mappings, address))?.start ?? 0;
+
+function leadUpOfOneWidth(image: Image, decode: Decode, { address, bounds, before }: Window, width: number): LeadUp {
+  const start = alignDown(address, width);
+  const first = Math.max(bounds?.start ?? mappingStart(image, address), start - width * before);
+  const { bytes, failure } = readCode(image, { start: first, end: start });
+  return { start, earlier: failure || first >= start ? [] : decode(first, bytes), isGuessed: false };
+}
+
+/** With no known start, it tries one start after another until an instruction begins at the address. */
+function leadUpOfAnyWidth(image: Image, decode: Decode, { address, isExact, bounds, before }: Window): LeadUp {
+  const reach = LONGEST_INSTRUCTION * before + RUN_UP;
+  const isKnown = bounds !== undefined && address - bounds.start <= Math.max(reach, FARTHEST_START);
+  const first = isKnown ? bounds.start : Math.max(mappingStart(image, address), address - reach);
+  const { bytes } = readCode(image, { start: first, end: address + LONGEST_INSTRUCTION });
+  const last = Math.min(address, isKnown ? first : first + LONGEST_INSTRUCTION - 1);
+  for (let from = first; from <= last && first + bytes.length > address; from++) {
+    const all = decode(from, bytes.subarray(from - first));
     const index = all.findIndex((each) => endOf(each) > address);
     const earlier = all.slice(Math.max(0, index - before), index);
     // After bytes that Capstone does not know, it may be out of step.
-    const isInStep =
-      isSure && (width !== undefined || !all.slice(Math.max(0, index - before - 8), index).some(isUndecoded));
-    if (all[index]?.address === aligned || (index >= 0 && isInStep && !isExact))
+    const isInStep = isKnown && !all.slice(Math.max(0, index - before - 8), index).some(isUndecoded);
+    if (all[index]?.address === address || (index >= 0 && isInStep && !isExact))
       return { start: all[index].address, earlier, isGuessed: !isInStep && earlier.length > 0 };
   }
-  return { start: aligned, earlier: [], isGuessed: false };
+  return { start: address, earlier: [], isGuessed: false };
 }
 
 /** It throws if the code at the address itself is missing. */
 export function instructionsAround(image: Image, decode: Decode, window: Window, task: Task): Instructions {
   const { address, bounds, count } = window;
-  const size = image.core.cpu.syntax.width ?? LONGEST_INSTRUCTION;
+  const { width } = image.core.cpu.syntax;
   codeAt(image, address, 1);
-  const { start, earlier, isGuessed } = leadUp(image, decode, window);
-  const end = Math.min(start + size * count, bounds && contains(bounds, start) ? bounds.end : Number.POSITIVE_INFINITY);
-  const { bytes, failure } = readCode(image, {
-    start,
-    end: Math.max(start + (size === LONGEST_INSTRUCTION ? 1 : size), end),
-  });
+  const { start, earlier, isGuessed } = width
+    ? leadUpOfOneWidth(image, decode, window, width)
+    : leadUpOfAnyWidth(image, decode, window);
+  const end = Math.min(
+    start + (width ?? LONGEST_INSTRUCTION) * count,
+    bounds && contains(bounds, start) ? bounds.end : Number.POSITIVE_INFINITY,
+  );
+  const { bytes, failure } = readCode(image, { start, end: Math.max(start + (width ?? 1), end) });
   const later = decode(start, bytes).slice(0, count);
   if (failure && failure.kind !== 'unmapped' && later.length < count)
     task.recover(`the code after ${hex(start + bytes.length - 1)}`, failure);

@@ -68,7 +68,7 @@ export class Unwinder {
       if (!caller.isInterrupted && !this.image.isCode(instructionOf(caller)))
         throw new ImageError(
           'corrupt',
-          `the return address ${Number.isSafeInteger(caller.pc) ? hex(caller.pc) : `near ${hex(caller.pc)}`} is in no code, so the stack may be overwritten`,
+          `the return address ${Number.isSafeInteger(caller.pc) ? '' : 'near '}${this.image.addressText(caller.pc)} is in no code, so the stack may be overwritten`,
           frame.sp,
         );
       frame = caller;
@@ -111,7 +111,7 @@ export class Unwinder {
       const fde = library?.unwindIndex && findFde(this.memory, library.unwindIndex, instruction);
       row = fde
         ? unwindRowAt(this.memory, fde, instruction)
-        : new ImageError('unsupported', `no unwind table covers ${hex(frame.pc)}`);
+        : new ImageError('unsupported', `no unwind table covers ${this.image.addressText(frame.pc)}`);
     } catch (error) {
       if (!(error instanceof ImageError)) throw error;
       const isOld = error.kind === 'not-dumped' && this.image.snapshot !== undefined;

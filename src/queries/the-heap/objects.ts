@@ -29,8 +29,8 @@ const KINDS = {
 type Evaluate = (object: FoundObject) => unknown;
 
 function groupRows(context: HeapContext, found: Iterable<FoundObject>, keyOf: Evaluate): RowOf<typeof KINDS>[] {
-  // Spreading the context would read its `vm`, which a heap dump lacks.
-  const withWholeValues: HeapContext = Object.create(context, { wantsWholeValues: { value: true } });
+  // Two keys that differ only late must not be shortened into one.
+  const withWholeValues = context.withWholeValues();
   const groups = new Map<unknown, { key: Value; instances: number; bytes: number }>();
   for (const object of found) {
     const result = keyOf(object);

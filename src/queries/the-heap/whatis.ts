@@ -22,8 +22,11 @@ export const whatis = defineQuery({
       address: start === undefined ? null : hex(start),
       offset: start === undefined || place.kind === 'card' ? null : address - start,
     }));
+    // A compiled method starts with its header, which is a struct.
+    const isGenerated = rows.some(({ kind, offset }) => kind === 'code' && offset !== 0);
+    const isCode = isGenerated || (isMapped && vm.image.isCode(address) && vm.image.libraryAt(address) !== undefined);
     return {
-      summary: { address: hex(address), mapped: isMapped },
+      summary: { address: hex(address), mapped: isMapped, executable: isCode || undefined },
       columns: ['kind', 'name', 'address', 'offset', 'detail'],
       rows,
       kindsOf: ({ kind }) => (kind === 'object' || kind === 'klass' ? { name: 'class' } : undefined),

@@ -1,10 +1,9 @@
 // The `crash` command: why the JVM died.
 
-import { crashOf, crashStack, faultAddressText } from '../../../agent/analysis/vm/crash/crash.js';
+import { crashOf, crashStack } from '../../../agent/analysis/vm/crash/crash.js';
 import { codeOfCrash } from '../../../agent/analysis/vm/crash/instruction.js';
 import { describeRegisters } from '../../../agent/analysis/vm/crash/registers.js';
 import { withSources } from '../../../agent/analysis/vm/source-frames.js';
-import { hex } from '../../../agent/base/address.js';
 import { REDACTED } from '../../../agent/base/redaction.js';
 import { Task } from '../../../agent/base/task.js';
 import { heapOf } from '../../../agent/hotspot/gc/heap.js';
@@ -49,14 +48,12 @@ export const crash = defineQuery({
     const { vm, task } = context;
     const found = crashOf(vm, task);
     const { description, reason, signal, pc, thread, message, outOfMemoryErrors, function: where, compiling } = found;
+    const { hidesValues } = vm.image;
     const registers =
       found.registers &&
       describeRegisters(vm, found.registers, task).map(({ name, value, target }) => ({
         name,
-        value:
-          (vm.image.redacted && value === 0n) || (context.hidesContents && !target)
-            ? REDACTED
-            : `0x${value.toString(16)}`,
+        value: hidesValues && !target ? REDACTED : `0x${value.toString(16)}`,
         target,
       }));
     const whole = codeOfCrash(vm, found, task);
@@ -69,14 +66,14 @@ export const crash = defineQuery({
       reason,
       signal: signal?.name ?? null,
       signalCode: signal?.code,
-      faultAddress: signal?.address === undefined ? null : faultAddressText(vm, signal.address),
+      faultAddress: signal?.address === undefined ? null : vm.image.addressText(signal.address),
       sender: signal?.sender,
-      pc: pc === undefined ? null : hex(pc),
+      pc: pc === undefined ? null : vm.image.addressText(pc),
       function: where ?? null,
       library: found.library ?? null,
       instruction: code.instruction ?? null,
       missingInstruction: code.missingInstruction,
-      badAccess: code.badAccess && accessText(code.badAccess, context.hidesContents),
+      badAccess: code.isAccessRedacted ? REDACTED : code.badAccess && accessText(code.badAccess, hidesValues),
       message,
       mappedFile: found.mappedFile?.path,
       mappedFileOffset: found.mappedFile?.offset,

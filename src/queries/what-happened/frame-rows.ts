@@ -62,7 +62,7 @@ export function lockRow(objects: ObjectReader, how: LockRow['how'], object: Addr
   return { how, address: hex(object), class: name ?? null };
 }
 
-function machineRow(frame: MachineFrameModel): FrameRow {
+function machineRow({ vm }: Context, frame: MachineFrameModel): FrameRow {
   return {
     class: null,
     method: null,
@@ -73,7 +73,7 @@ function machineRow(frame: MachineFrameModel): FrameRow {
     inlined: frame.isInlined || undefined,
     function: frame.function ?? null,
     library: frame.library ?? null,
-    pc: hex(frame.pc),
+    pc: vm.image.addressText(frame.pc),
     offset: frame.offset === undefined ? undefined : hex(frame.offset),
     guessed: frame.isGuessed || undefined,
     interrupted: frame.isInterrupted || undefined,
@@ -92,13 +92,13 @@ function javaRow(frame: JavaFrameModel): FrameRow {
   };
 }
 
-function rowOf(frame: FrameModel): FrameRow {
-  if (frame.kind === 'machine') return machineRow(frame);
+function rowOf(context: Context, frame: FrameModel): FrameRow {
+  if (frame.kind === 'machine') return machineRow(context, frame);
   return frame.kind === 'gap' ? { class: null, method: null, line: null, ...frame } : javaRow(frame);
 }
 
 /** Where a frame is, without its locks or locals. */
-export const placeRow = (entry: ImageEntry): FrameRow => rowOf(frameModel(entry));
+export const placeRow = (context: Context, entry: ImageEntry): FrameRow => rowOf(context, frameModel(entry));
 
 function lockRows({ heap, task }: Context, frame: JavaFrameModel, awaited: Blocker | undefined): LockRow[] | undefined {
   const lock = (how: LockRow['how'], object: Address): LockRow => lockRow(heap.objects(task), how, object, task);
@@ -117,7 +117,7 @@ export function frameRows(
   const top = stack.findIndex((entry) => 'method' in entry);
   const rows = stack.map((entry, index): FrameRow => {
     const frame = frameModel(entry);
-    const row = rowOf(frame);
+    const row = rowOf(context, frame);
     if (frame.kind === 'machine' || frame.kind === 'gap') return row;
     row.locks = lockRows(context, frame, index === top ? awaited : undefined);
     if (locals) row.locals = localRows(context, frame.frame);

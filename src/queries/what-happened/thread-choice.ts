@@ -60,11 +60,12 @@ export function stackTest(context: Context, text: string | undefined, mixed: boo
   return (thread) => tests.every((test) => test(thread));
 }
 
-function frameTest({ image, task }: Context, text: string, mixed: boolean | undefined): Test {
+function frameTest(context: Context, text: string, mixed: boolean | undefined): Test {
+  const { image, task } = context;
   // A whole line may have been pasted.
   const matches = matcher(text.replace(/^\s*(at|in)\s+/, ''));
   const isMatch = (entry: ImageEntry): boolean => {
-    const row = placeRow(entry);
+    const row = placeRow(context, entry);
     const name = row.method === null ? row.function : `${row.class}.${row.method}`;
     return row.kind !== 'gap' && [name ?? '', frameText(row), frameText({ ...row, module: undefined })].some(matches);
   };

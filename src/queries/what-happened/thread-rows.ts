@@ -139,7 +139,7 @@ export function threadRow(context: Context, thread: ImageThread, options: FrameO
     carries: carries?.facts && `${carries.facts.id}`,
     header: native.header,
     top: textOf(top),
-    applicationFrame: textOf(own ? placeRow(own) : top),
+    applicationFrame: textOf(own ? placeRow(context, own) : top),
     // Only a thread that runs no Java code has a `nativeId` of its own. A Java thread's is read from its JavaThread.
     java: nativeId === undefined ? undefined : false,
     compiling: native.compiling,

@@ -1,8 +1,7 @@
 // Works out why a JVM died, from the signal, the VM's error record and the stack.
 
-import { type Address, hex } from '../../../base/address.js';
+import type { Address } from '../../../base/address.js';
 import { forHint, probe } from '../../../base/errors.js';
-import { REDACTED } from '../../../base/redaction.js';
 import { Task } from '../../../base/task.js';
 import type { SignalInfo } from '../../../formats/elf/core-notes.js';
 import { objectReader } from '../../../hotspot/oops/readers.js';
@@ -79,9 +78,6 @@ const SIGNAL_NAMES: Record<number, string> = {
   31: 'SYS',
 };
 const SIGABRT = 6;
-/** A fault below this is at a field of a null pointer. */
-const NEAR_NULL = 1 << 16;
-
 const SI_TKILL = -6;
 const REASONS = {
   signal: 'signal',
@@ -117,12 +113,6 @@ function dyingThread(vm: Vm, error: VmError | undefined, task: Task): Crash['thr
   return { name: otherThreadName(vm, ownId, error.thread), tid: ownId };
 }
 
-/** An address that the process never had is whatever overwrote a pointer, and so may be the application's data. */
-export function faultAddressText({ image, memory }: Vm, address: bigint): string {
-  const mayBeData = address >= NEAR_NULL && !image.isMapped(Number(address));
-  return memory.hidesContents && mayBeData ? REDACTED : hex(address);
-}
-
 function sentence(
   vm: Vm,
   { reason, signal, thread, message, function: where, isStackOverflow }: Omit<Crash, 'description'>,
@@ -145,7 +135,7 @@ function sentence(
   const place =
     signal.code === SI_KERNEL
       ? 'an address that the kernel does not give'
-      : `address ${faultAddressText(vm, signal.address)}`;
+      : `address ${vm.image.addressText(signal.address)}`;
   return `${signal.name} at ${place}${inThread}, in ${where}`;
 }
 
@@ -219,7 +209,9 @@ export const crashOf = partialResolver((vm, task): Crash => {
     signal: signal && { ...signal, name: `SIG${SIGNAL_NAMES[signal.signal] ?? signal.signal}` },
     pc,
     function:
-      pc === undefined ? undefined : (task.attempt('the faulting code', () => functionAt(vm, pc, task)) ?? hex(pc)),
+      pc === undefined
+        ? undefined
+        : (task.attempt('the faulting code', () => functionAt(vm, pc, task)) ?? vm.image.addressText(pc)),
     message: reason === 'abort' ? abortMessageOf(vm, stack, task) : ofVm,
     thread,
     registers,

@@ -1,6 +1,6 @@
 // Finds the instruction at which a JVM crashed, and the registers from which it made the bad address.
 
-import { hex, PAGE } from '../../../base/address.js';
+import { PAGE } from '../../../base/address.js';
 import { forHint, ImageError, probe } from '../../../base/errors.js';
 import { Task } from '../../../base/task.js';
 import { isMachine } from '../../../hotspot/threads/frames/machine-frames.js';
@@ -38,6 +38,8 @@ export interface CrashCode {
   /** Why there is none. */
   readonly missingInstruction?: string;
   readonly badAccess?: BadAccess;
+  /** There is no bad access to show, because a register that may have made the bad address was redacted. */
+  readonly isAccessRedacted?: boolean;
   /** Around the pc or, if a call through a bad pointer has led there, around that call. */
   readonly neighbours: readonly ListedInstruction[];
 }
@@ -81,8 +83,12 @@ function badBranch(
   return slot && holds !== undefined && isBad(holds) ? { ...slot, holds } : undefined;
 }
 
-function culpritOf(vm: Vm, { signal, pc }: Crash, instruction: Instruction, read: Reader): Culprit | undefined {
-  const fault = signal && SIGNALS_WITH_DATA.includes(signal.name) ? signal.address : undefined;
+const faultOf = ({ signal }: Crash): bigint | undefined =>
+  signal && SIGNALS_WITH_DATA.includes(signal.name) ? signal.address : undefined;
+
+function culpritOf(vm: Vm, crash: Crash, instruction: Instruction, read: Reader): Culprit | undefined {
+  const { signal, pc } = crash;
+  const fault = faultOf(crash);
   if (fault === undefined) return undefined;
   if (instruction.address !== pc) return badBranch(vm, instruction, read, (target) => target === fault);
   const accesses = vm.image.core.cpu.syntax.accessesOf(instruction, read);
@@ -110,19 +116,21 @@ export function codeOfCrash(vm: Vm, crash: Crash, task: Task): CrashCode {
   const site = siteOfCrash(vm, crash);
   if (pc === undefined || !registers || !site) return { neighbours: [] };
   const isElsewhere = site.address !== pc;
-  const inNoCode = `${hex(pc)} is in no code`;
+  const inNoCode = `${vm.image.addressText(pc)} is in no code`;
   try {
     const neighbours = listingOf(vm, site, NEIGHBOURS, Task.forHint(task.progress), false);
     const current = neighbours.find(({ isCurrent }) => isCurrent) as ListedInstruction;
     const read = readerOf(vm, crash, registers);
     const access = culpritOf(vm, crash, current, read);
-    const how = access ? '' : '; the function that the marked call led to may have jumped there';
+    const isAccessRedacted = !access && vm.image.redacted !== undefined && faultOf(crash) !== undefined;
+    const how = access || isAccessRedacted ? '' : '; the function that the marked call led to may have jumped there';
     return {
       ...(isElsewhere ? { missingInstruction: inNoCode + how } : { instruction: current.text }),
       badAccess: access && {
         ...access,
         registers: access.registers.map((name) => describeRegister(vm, name, read(name), task)),
       },
+      isAccessRedacted,
       neighbours,
     };
   } catch (error) {
