@@ -68,6 +68,16 @@ export class ByteMask {
     return hasAll;
   }
 
+  /** Whether any of these words has a byte in the set. */
+  touchesWords(start: Address, length: number): boolean {
+    let touches = false;
+    this.eachBlock(start, length, (number, from, to) => {
+      const bits = this.blocks.get(number);
+      for (let index = from >> 3; bits && !touches && index <= (to - 1) >> 3; index++) touches = bits[index] !== 0;
+    });
+    return touches;
+  }
+
   /** Zeroes each of these bytes of memory that is not in the set. */
   apply(start: Address, bytes: Uint8Array): void {
     this.eachBlock(start, bytes.length, (number, from, to) => {

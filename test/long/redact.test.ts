@@ -1,6 +1,6 @@
 // Redaction: no secret stays in the file, and the answers stay the same.
 
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, statSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { withCase } from '../support/cases.ts';
 import { ask, cli, DEMO, json, rowsBy, scratchFolder } from '../support/cli.ts';
@@ -37,6 +37,16 @@ test.each(sample(collectorCases()))('a snapshot of $title, with a thread that co
     },
     ' busy',
   ),
+);
+
+test.each(sample(collectorCases()))('the contents of large arrays take no room: $title', ({ jdk, flags }) =>
+  withJvm(jdk, flags, async (jvm) => {
+    const core = await (await jvm.run('ballast 30')).core();
+    await ask('snapshot', core, '-o', jvm.path('whole'));
+    const path = await redacted(core);
+    expect(statSync(jvm.path('whole')).size - statSync(path).size).toBeGreaterThan(29 << 20);
+    await expectSameAnswers(core, path, [['histo'], ['footprint']]);
+  }),
 );
 
 test.each(collectorCases(['CMS'], jdksOf(8)))(

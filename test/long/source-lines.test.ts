@@ -44,6 +44,21 @@ test.each([
   expect([...namesIn(sources)].join('\n')).toMatch(/^shop::Basket::total$/m);
 });
 
+// Clang gives line 0 to code that belongs to no line. gdb shows the line before it there, and addr2line shows none, as we do.
+test.each(['-gdwarf-4', '-gdwarf-5'])("Clang's output with %s", (flag) => {
+  const library = buildLibrary(scratch('libshop.so'), [flag], { compiler: 'clang++' });
+  const addresses = addressesOf(library);
+  const input = addresses.map((address) => address.toString(16)).join('\n');
+  const innermost = execFileSync('addr2line', ['-e', library], { input, encoding: 'utf8' }).split('\n');
+  const expected = askGdb([library], { addresses }).sources.map(({ places }, index) =>
+    (/:[?0]( |$)/.test(innermost[index]) ? ['', ...places.slice(1)] : places).join(' '),
+  );
+  const { sources, lack } = readSources(library, addresses);
+  expect(lack).toBeUndefined();
+  expect(placesOf(sources)).toEqual(expected);
+  expect([...namesIn(sources)].join('\n')).toMatch(/^shop::Basket::total$/m);
+});
+
 describe('one library', () => {
   let [library, addresses, whole, id] = [];
   beforeAll(() => {

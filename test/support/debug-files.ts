@@ -18,11 +18,11 @@ codes: .byte 1, 0x11, 0, 0, 0, 0
 .long 40000009; .short 5; .byte 1, 8; .long codes; .byte 1; .zero 40000000
 `;
 
-export function buildLibrary(path, flags, { isPadded } = {}) {
+export function buildLibrary(path, flags, { isPadded, compiler = 'g++' } = {}) {
   if (isPadded) fs.writeFileSync(`${path}.s`, PADDING);
   const sources = [...(isPadded ? [`${path}.s`] : []), ...SOURCES];
   const options = ['-O2', '-shared', '-fPIC', '-fno-semantic-interposition', '-Wl,--build-id', ...flags];
-  execFileSync('g++', [...options, ...sources, '-o', path], { stdio: 'pipe' });
+  execFileSync(compiler, [...options, ...sources, '-o', path], { stdio: 'pipe' });
   return path;
 }
 

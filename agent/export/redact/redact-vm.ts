@@ -3,7 +3,6 @@
 import { histogram } from '../../analysis/heap/histogram.js';
 import { javaHeapRanges, ownershipOf } from '../../analysis/memory/owners.js';
 import { type Address, rangeAt } from '../../base/address.js';
-import type { ByteMask } from '../../base/byte-mask.js';
 import { reportedElsewhere } from '../../base/errors.js';
 import { grouped } from '../../base/figures.js';
 import { mergeRanges } from '../../base/ranges.js';
@@ -22,6 +21,7 @@ import type { OutputOptions } from '../../io/output-file.js';
 import type { MemorySource } from '../../process/address-space.js';
 import { RedactedSpace } from '../../process/redacted-space.js';
 import type { Vm } from '../../typedb/vm.js';
+import type { Kept } from '../snapshot/stored-pages.js';
 import { extrasOf, type Rewriting, writeWithExtras } from '../snapshot/write-snapshot.js';
 import { markHeap } from './heap-mask.js';
 import { redactedNotes } from './notes.js';
@@ -33,7 +33,7 @@ import { readStructures } from './structures.js';
 
 /** All that makes an image a redacted one. */
 interface Redacted {
-  readonly kept: Pick<ByteMask, 'apply'>;
+  readonly kept: Kept;
   readonly notes: readonly Note[];
   readonly memory: RedactedMemory;
 }
@@ -47,12 +47,22 @@ function withView<T>(view: Vm, use: (view: Vm) => T): T {
 }
 
 /** ZGC through 23 maps its heap three times. The objects were marked in one view, and a snapshot may store another. */
-function inEveryView(vm: Vm, kept: ByteMask): Redacted['kept'] {
+function markedAddressIn(vm: Vm): (address: Address) => Address {
   const { name, generational } = collectorOf(vm);
-  if (name !== 'ZGC' || generational) return kept;
+  if (name !== 'ZGC' || generational) return (address) => address;
   const { good, others } = zgcViews(vm);
-  const inGood = (address: Address): Address => address + good.start - (rangeAt(others, address)?.start ?? good.start);
-  return { apply: (address, bytes) => kept.apply(inGood(address), bytes) };
+  return (address) => address + good.start - (rangeAt(others, address)?.start ?? good.start);
+}
+
+function keptOf(vm: Vm, { kept, strayWords }: Recording): Kept {
+  const marked = markedAddressIn(vm);
+  return {
+    touchesWords: (address, length) => kept.touchesWords(marked(address), length),
+    apply(address: Address, bytes: Uint8Array): void {
+      kept.apply(marked(address), bytes);
+      standIn(strayWords, address, bytes);
+    },
+  };
 }
 
 /** Gives the VM as the redacted image will show it. */
@@ -87,12 +97,7 @@ function chooseWhatStays(vm: Vm, options: RedactOptions, task: Task): Redacted &
       readable: recording.readable,
       estimates: recorded.image.estimates,
     };
-    const mask = inEveryView(vm, recording.kept);
-    const apply = (address: Address, bytes: Uint8Array): void => {
-      mask.apply(address, bytes);
-      standIn(recording.strayWords, address, bytes);
-    };
-    return { kept: { apply }, notes: redactedNotes(vm, recording.strays), memory, objects };
+    return { kept: keptOf(vm, recording), notes: redactedNotes(vm, recording.strays), memory, objects };
   });
 }
 

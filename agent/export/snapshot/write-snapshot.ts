@@ -2,7 +2,6 @@
 // format.
 
 import { type Address, alignDown, alignUp, byStart, PAGE, type Range, rangeAt, sizeOf } from '../../base/address.js';
-import type { ByteMask } from '../../base/byte-mask.js';
 import { forHint, probe } from '../../base/errors.js';
 import { mergeRanges, splitBy, totalSize } from '../../base/ranges.js';
 import { reportImageProblems } from '../../base/resolver.js';
@@ -17,13 +16,10 @@ import { writeOutput } from '../../io/write-output.js';
 import { PF_UNUSED, PF_ZERO_TAIL, type Segment } from '../../process/core-memory.js';
 import type { Vm } from '../../typedb/vm.js';
 import { aliasKey, fileSelection, type Need, type Selection } from './selection.js';
+import { type Kept, PageChooser, WINDOW } from './stored-pages.js';
 
 type Piece = Omit<ProgramHeader, 'type'>;
 
-const WINDOW = 1 << 20;
-const ZERO_PAGE = Buffer.alloc(PAGE);
-/** A run of zeros that is shorter than this is stored, since leaving it out would cost a segment header. */
-const SHORTEST_HOLE = 4 * PAGE;
 /** Higher levels take several times as long, for a tenth less. */
 const GZIP_LEVEL = 2;
 
@@ -66,39 +62,20 @@ function splitByNeed({ image }: Vm, segment: Segment, select: Selection): (Segme
   });
 }
 
-/** The runs of a range that are not zero. */
-function nonZeroRuns(vm: Vm, range: Range, window: Buffer, onWindow: (bytes: number) => void): Range[] {
-  const runs: { start: Address; end: Address }[] = [];
-  for (let base = range.start; base < range.end; base += WINDOW) {
-    const length = Math.min(WINDOW, range.end - base);
-    vm.memory.scanning.readInto(base, window.subarray(0, length));
-    onWindow(length);
-    for (let at = 0; at < length; at += PAGE) {
-      const end = Math.min(length, at + PAGE);
-      if (ZERO_PAGE.compare(window, at, end, 0, end - at) === 0) continue;
-      const last = runs.at(-1);
-      if (last && base + at - last.end < SHORTEST_HOLE) last.end = base + end;
-      else runs.push({ start: base + at, end: base + end });
-    }
-  }
-  return runs;
-}
-
-function plan(vm: Vm, task: Task): { pieces: Piece[]; stored: Range[] } {
+function plan(vm: Vm, task: Task, kept?: Kept, heap: readonly Range[] = []): { pieces: Piece[]; stored: Range[] } {
   const { layout } = vm.image;
   const select = fileSelection(vm);
   const segments = allSegments(vm).flatMap((segment) => splitByNeed(vm, segment, select));
   const total = segments.reduce((sum, { start, storedEnd }) => sum + storedEnd - start, 0);
-  const window = Buffer.allocUnsafe(WINDOW);
   const pieces: Piece[] = [];
   const stored: Range[] = [];
   const aliases = new Map<string | undefined, Piece[]>();
   let offset = 0;
   let done = 0;
-  const onWindow = (bytes: number): void => {
+  const pages = new PageChooser(vm, kept, (bytes) => {
     done += bytes;
     task.progress('Choosing pages', done, total);
-  };
+  });
   for (const segment of segments) {
     const { start, end, need } = segment;
     const flags = segment.flags & ~PF_ZERO_TAIL;
@@ -114,8 +91,9 @@ function plan(vm: Vm, task: Task): { pieces: Piece[]; stored: Range[] } {
       continue;
     }
 
+    const isHeap = file === undefined && (rangeAt(heap, start)?.end ?? 0) >= end;
     const read = (readEnd: Address) => (): { runs: Range[]; end: Address } => ({
-      runs: nonZeroRuns(vm, { start, end: readEnd }, window, onWindow),
+      runs: isHeap ? pages.runsOfHeap({ start, end: readEnd }) : pages.nonZeroRuns({ start, end: readEnd }),
       end: readEnd,
     });
     const endsInZeros = (segment.flags & PF_ZERO_TAIL) !== 0 && layout.presentEnd(segment) === segment.storedEnd;
@@ -173,7 +151,7 @@ export function writeSnapshot(vm: Vm, output: OutputOptions, task: Task): number
 export interface Rewriting {
   readonly create?: typeof createAtomically;
   /** Every other byte is written as zero. */
-  readonly kept?: Pick<ByteMask, 'apply'>;
+  readonly kept?: Kept;
   /** In place of the image's own. */
   readonly notes?: readonly Note[];
 }
@@ -186,7 +164,7 @@ export function writeWithExtras(
   { create, kept, notes = vm.image.core.notes }: Rewriting = {},
 ): number {
   const { core } = vm.image;
-  const { pieces, stored } = plan(vm, task);
+  const { pieces, stored } = plan(vm, task, kept, extras.redacted?.heap);
   const head = encodeCoreHead(
     core.cpu,
     [
