@@ -70,6 +70,19 @@ describe.each([...sample(jdksOf(8, 11, 17)), ...sample(jdksOf(25, 27))])('on $na
       );
     });
 
+    test('a choice of no objects says whether its name is wrong', async () => {
+      for (const words of [
+        ['histo', image, 'nope.*'],
+        ['histo', image, '--under', 'nope'],
+        ['retained', image, '--match', 'nope.*'],
+      ])
+        expect((await ask(...words)).summary.none).toMatch(/^no loaded class matches/);
+      expect((await ask('histo', image, 'java.lang.Runnab?e')).summary.none).toBe(
+        '1 class matches, with no instances to count',
+      );
+      expect((await ask('histo', image, 'java.lang.Str?ng')).summary.none).toBeUndefined();
+    });
+
     test('a set retains what its members share', async () => {
       const { orders } = vm.class('Daily').statics;
       const [order, attachment] = [orders[0].$size, orders[0].attachment.$size];

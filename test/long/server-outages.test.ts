@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { ask } from '../support/cli.ts';
+import { ask, cli } from '../support/cli.ts';
 import { findingsOfHealthy, HEALTHY, withServer } from '../support/healthy.ts';
 import { jdksOf, sample } from '../support/jdks.ts';
 import { expectSameAnswers } from '../support/secrets.ts';
@@ -67,6 +67,12 @@ describe.runIf(hasShop)('with the real libraries', () => {
           `has one, and is in ${SOCKET}; 30 threads wait for one`,
           /borrower .*askWarehouse/,
         );
+        // A dump has the age of a loan for every other pool.
+        if (['hikari', 'dbcp1'].includes(pool)) {
+          jvm.jcmd('GC.heap_dump', jvm.path('dump'));
+          const { out } = await cli(['triage', jvm.path('dump')]);
+          expect(out).toMatch(/^low .* is exhausted[\s\S]*This wait is grave if it lasts/);
+        }
         const { loans } = await connectionsIn(image);
         expect(new Set(loans.map(({ role, thread }) => role === 'borrower' && thread)).size).toBe(5);
         for (const { heldMs } of pool === 'dbcp1' ? [] : loans)

@@ -230,6 +230,7 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
       expect((await ask('triage', images[1])).rows).toMatchObject([
         { severity: 'low', finding: expect.stringMatching(/asleep.*a second image/) },
       ]);
+      expect((await cli(['triage', images[1]])).out).toContain('This wait is grave if it lasts');
       await expectCause(images, 'stall', /which is asleep in Ailments\.nap\.$/, /Ailments\.nap/);
       expect((await cli(['triage', DEMO.before, images[1]])).out).toContain('The images are of different processes');
     }));

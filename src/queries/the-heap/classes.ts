@@ -34,6 +34,7 @@ export const histo = defineQuery({
         bytes: totalOf(chosen, 'bytes'),
         classes: chosen.length,
         ...(grouping.isPart && { heapInstances: totalOf(all, 'instances'), heapBytes: totalOf(all, 'bytes') }),
+        none: grouping.isPart && chosen.length === 0 ? grouping.explainNone() : undefined,
         unparsedBytes,
         unfinishedBytes: unfinishedBytes || undefined,
         counted: live ? 'live objects' : heap.coverage,

@@ -4,6 +4,7 @@ import { byLoader, byPackage, isUnder, loaderOf, packageLevel } from '../../../a
 import type { ClassCount } from '../../../agent/analysis/heap/histogram.js';
 import { type Address, hex, parseAddress } from '../../../agent/base/address.js';
 import { badInput, forHint } from '../../../agent/base/errors.js';
+import { grouped } from '../../../agent/base/figures.js';
 import { comparableName, sourceName } from '../../../agent/formats/classfile/class-names.js';
 import type { JavaClass } from '../../../agent/java/classes.js';
 import { Instance } from '../../../agent/java/instance.js';
@@ -90,16 +91,27 @@ export class ClassGrouping {
   }
 
   chosen<Count extends ClassCount>(counts: readonly Count[]): Count[] {
+    const isChosen = this.classTest();
+    return counts.filter(({ type }) => isChosen(type));
+  }
+
+  /** Why nothing was chosen, so that a misspelt name is not taken for a class with no instances. */
+  explainNone(): string {
+    const { heap, task } = this.context;
+    const count = heap.classes(task).loaded.filter(this.classTest()).length;
+    if (count === 0) return 'no loaded class matches; "coldspot classes" lists them';
+    return `${count === 1 ? '1 class matches' : `${grouped(count)} classes match`}, with no instances to count`;
+  }
+
+  private classTest(): (type: JavaClass) => boolean {
     const { heap, task } = this.context;
     const { pattern } = this.args;
     const matches = matcher(pattern);
     const exact = pattern === undefined ? undefined : comparableName(pattern);
-    return counts.filter(
-      ({ type }) =>
-        (matches(type.name) || matches(sourceName(type.name)) || type.name === exact) &&
-        (this.parent === undefined || isUnder(type, this.parent)) &&
-        (this.loader === undefined || loaderOf(heap.objects(task), type, task) === this.loader),
-    );
+    return (type) =>
+      (matches(type.name) || matches(sourceName(type.name)) || type.name === exact) &&
+      (this.parent === undefined || isUnder(type, this.parent)) &&
+      (this.loader === undefined || loaderOf(heap.objects(task), type, task) === this.loader);
   }
 
   /** Most bytes first. */

@@ -23,7 +23,13 @@ export function retainedGroups(
   const together = grouping.isPart ? retainedByInstances(heap, members.flat(), task) : undefined;
   const rows = groups.map(({ row, types: [{ id }] }, index) => ({ id, row: { ...row, retained: sizes[index] } }));
   return {
-    summary: together ? { retained: together.bytes, retainedObjects: together.objects } : {},
+    summary: together
+      ? {
+          retained: together.bytes,
+          retainedObjects: together.objects,
+          none: chosen.length === 0 ? grouping.explainNone() : undefined,
+        }
+      : {},
     rows: rows.sort((a, b) => b.row.retained - a.row.retained || a.id - b.id).map(({ row }) => row),
   };
 }

@@ -1,4 +1,4 @@
-// test/long has these on the other JDKs.
+// whole-stacks.test.ts has the crashes, hangs and locals on the other JDKs.
 
 import { rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
