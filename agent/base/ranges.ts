@@ -48,3 +48,18 @@ export const pagesOf = (ranges: readonly Range[], pageSize: number): Range[] =>
 export const EVERYWHERE: Range = { start: 0, end: Number.MAX_SAFE_INTEGER };
 
 export const totalSize = (ranges: readonly Range[]): number => ranges.reduce((sum, range) => sum + sizeOf(range), 0);
+
+/**
+ * For a list of mappings from /proc. The kernel writes that in pieces, and lists a mapping again if it has grown or merged between
+ * two of them. Where entries overlap, this keeps the later one.
+ */
+export function withoutRepeats<T extends Range>(listed: readonly T[]): T[] {
+  const kept: T[] = [];
+  for (const entry of listed) {
+    let last = kept.pop();
+    while (last && last.start >= entry.start) last = kept.pop();
+    if (last) kept.push(last.end > entry.start ? { ...last, end: entry.start } : last);
+    kept.push(entry);
+  }
+  return kept;
+}

@@ -44,14 +44,14 @@ public class Rising {
     }
 
     /** Each has 256 KB of zlib's memory, of which it touches less. */
-    static void leakNative() {
+    static void leakNative(int deflaters, int pauseMs) {
         byte[] input = new byte[1 << 16];
-        for (int count = 0; count < 20_000; count++) {
+        for (int count = 0; count < deflaters; count++) {
             Deflater deflater = new Deflater();
             deflater.setInput(input);
             deflater.deflate(new byte[64]);
             kept.add(deflater);
-            pause(4);
+            pause(pauseMs);
         }
     }
 
@@ -72,7 +72,8 @@ public class Rising {
                 case "threads": for (int left = amount; left > 0; left--) start("idler", () -> pause(600_000)); break;
                 case "files": for (int left = amount; left > 0; left--) kept.add(new FileInputStream("/dev/null")); break;
                 case "spin": start("spinner", Rising::spin); break;
-                case "native": start("leaker", Rising::leakNative); break;
+                case "native": start("leaker", () -> leakNative(20_000, 4)); break;
+                case "deflaters": leakNative(amount, 0); break;
                 case "fill": fillHeap(); break;
                 case "huge": sink = new byte[Integer.MAX_VALUE]; break;
                 default: break;

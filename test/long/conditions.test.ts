@@ -1,12 +1,13 @@
 // `snapshot --when`, on JVMs that use more and more of something.
 
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { withCase } from '../support/cases.ts';
 import { ask, json, rowsBy, scratchFolder } from '../support/cli.ts';
 import { canMakeGroups, withGroup } from '../support/control-groups.ts';
 import { collectorCases, jdksOf, sample } from '../support/jdks.ts';
 import { finished, rise, started, untilLooked } from '../support/running.ts';
+import { snapshotOfCase } from '../support/triage.ts';
 
 const MIB = 2 ** 20;
 const when = (jvm, condition, ...more) => [
@@ -156,6 +157,32 @@ describe.runIf(canMakeGroups).each(jdksOf(11, 25))('in a container, on $name', (
             kind: 'native-memory',
             finding: expect.stringMatching(/Deflater.*Rising\.kept/),
           });
+        },
+        group,
+      ),
+    ));
+
+  test('a container that a leak has filled is one finding, which names the leak', () =>
+    withGroup({ 'memory.limit_in_bytes': 1024 * MIB }, (group) =>
+      withCase(
+        jdk,
+        ['-XX:+UseSerialGC'],
+        'Rising',
+        async (jvm) => {
+          await rise(jvm, 'deflaters 1500');
+          await jvm.untilIdle();
+          // This also has the few megabytes that were written in mapped files, which triage leaves out.
+          const own = 1024 * /RssAnon:\s*(\d+)/.exec(readFileSync(`/proc/${jvm.pid}/status`, 'utf8'))[1];
+          writeFileSync(`${group.folders.memory}/memory.limit_in_bytes`, `${Math.round(own / 0.93)}`);
+          const { rows } = await ask('triage', await snapshotOfCase(jvm));
+          expect(rows).toMatchObject([
+            {
+              kind: 'native-memory',
+              finding: expect.stringMatching(
+                /Deflater.*Rising\.kept.* The container's memory is (8[6-9]|9[0-4])% full/,
+              ),
+            },
+          ]);
         },
         group,
       ),

@@ -163,3 +163,23 @@ test("the views of ZGC's heap are each as resident as all of them together", () 
   ].join('');
   expect(parseResidentSizes(smaps).map(({ resident }) => resident / 1024)).toEqual([80, 8, 80, 20]);
 });
+
+test('a mapping that the kernel lists again, after it has grown or merged, counts once', () => {
+  const mapping = (start, end, resident) =>
+    `${start}000-${end}000 rw-p 00000000 00:00 0 \nRss: ${resident} kB\nPss: ${resident} kB\nSwap: 0 kB\n`;
+  const listed = [
+    [1, 2, 4],
+    [2, 3, 4],
+    [3, 4, 4],
+    [2, 5, 12],
+    [5, 8, 0],
+    [7, 9, 8],
+  ];
+  const sizes = parseResidentSizes(listed.map((each) => mapping(...each)).join(''));
+  expect(sizes.map(({ start, end, resident }) => [start / 4096, end / 4096, resident / 1024])).toEqual([
+    [1, 2, 4],
+    [2, 5, 12],
+    [5, 7, 0],
+    [7, 9, 8],
+  ]);
+});

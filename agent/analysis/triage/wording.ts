@@ -203,7 +203,7 @@ const SENTENCES: Sentences = {
 };
 
 /** The effects that say something which their cause's own sentence does not. */
-const TOLD_EFFECTS: readonly FindingType[] = ['thrown-errors', 'errors-in-heap', 'heap-limit'];
+const TOLD_EFFECTS: readonly FindingType[] = ['thrown-errors', 'errors-in-heap', 'heap-limit', 'container-limit'];
 
 function sentenceOf<Type extends FindingType>(finding: TriageFinding<Type>, withQuotes: boolean): string {
   const { type, figures, cause = {}, quote, effects = [], because } = finding;

@@ -2,6 +2,7 @@
 
 import * as fs from 'node:fs';
 import { attemptCall, badInput, ImageError, isSystemError } from '../../base/errors.js';
+import { withoutRepeats } from '../../base/ranges.js';
 import { sleep } from '../../base/waiting.js';
 import {
   type NativeThread,
@@ -85,7 +86,7 @@ export class LiveProcess {
   }
 
   mappings(): ProcessMapping[] {
-    return [...this.read('maps').matchAll(MAPPING)]
+    const listed = [...this.read('maps').matchAll(MAPPING)]
       .filter((match) => !/^\[v(var|syscall)/.test(match.at(-1) ?? ''))
       .map(([, start, end, read, write, execute, sharing, offset, inode, name]) => ({
         start: Number.parseInt(start, 16),
@@ -97,6 +98,7 @@ export class LiveProcess {
         path: pathIn(name),
         isVdso: name === '[vdso]',
       }));
+    return withoutRepeats(listed);
   }
 
   /** From /proc/PID/smaps. The kernel walks the page tables for that, which is too slow to do during the pause. */

@@ -2,7 +2,7 @@
 
 import { attemptCall } from '../../base/errors.js';
 import { groupBy } from '../../base/groups.js';
-import { mergeRanges, totalSize } from '../../base/ranges.js';
+import { mergeRanges, totalSize, withoutRepeats } from '../../base/ranges.js';
 import type { ResidentSize } from '../../formats/elf/snapshot-notes.js';
 import { readProc, statusEntry } from './proc-status.js';
 
@@ -14,7 +14,7 @@ const MAPPING = /^(\w+)-(\w+) \S+ (\w+) ([^\n]*).*?^Rss: +(\d+).*?^Pss: +(\d+).*
  * up to the pages that any has touched, so each view is given that sum.
  */
 export function parseResidentSizes(smaps: string): ResidentSize[] {
-  const mappings = Array.from(smaps.matchAll(MAPPING), ([, start, end, offset, file, resident, share, swapped]) => ({
+  const listed = Array.from(smaps.matchAll(MAPPING), ([, start, end, offset, file, resident, share, swapped]) => ({
     start: Number.parseInt(start, 16),
     end: Number.parseInt(end, 16),
     offsetInHeap: file.includes('java_heap') ? offset : undefined,
@@ -22,6 +22,7 @@ export function parseResidentSizes(smaps: string): ResidentSize[] {
     share: KB * Number(share),
     swapped: KB * Number(swapped),
   })).filter(({ end }) => end <= Number.MAX_SAFE_INTEGER);
+  const mappings = withoutRepeats(listed);
   const views = groupBy(mappings, ({ offsetInHeap }) => offsetInHeap);
   return mappings.map(({ start, end, offsetInHeap, resident, swapped }) => {
     const twins = (offsetInHeap && views.get(offsetInHeap)) || [];

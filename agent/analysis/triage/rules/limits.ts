@@ -95,6 +95,7 @@ export const CONTAINER_LIMIT: Rule = {
     return findingIf(severityOf(used / limit, NEAR_LIMIT), 'container-limit', () => ({
       figures: { used, limit, largest },
       next: ['footprint'],
+      subjects: ['container'],
     }));
   },
 };

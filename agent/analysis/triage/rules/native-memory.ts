@@ -46,6 +46,10 @@ function severityOfSize({ image, task }: TriageInput, bytes: number, least: numb
   return bytes >= LARGE_SHARE * residentBytes(image, task) ? 'medium' : 'low';
 }
 
+/** What takes most of the process's memory is why its container is full. */
+const containerFilledBy = ({ image, task }: TriageInput, bytes: number): string[] =>
+  bytes > residentBytes(image, task) / 2 ? ['container'] : [];
+
 export const DIRECT_BUFFERS: Rule = {
   name: 'direct buffers',
   stage: 'graph',
@@ -61,7 +65,7 @@ export const DIRECT_BUFFERS: Rule = {
       return findingIf(severity, 'temporary-buffers', () => ({
         figures: { bytes: cached.bytes, buffers: cached.count, limit: cached.uncounted > 0 ? undefined : limit },
         next: ['footprint', '--by', 'buffers'],
-        explains: ['direct buffers'],
+        explains: ['direct buffers', ...containerFilledBy(input, total)],
       }));
     return findingIf(severity, 'direct-buffers', () => {
       const top = bufferUse(image, task).find(({ kind }) => kind === 'direct');
@@ -69,7 +73,7 @@ export const DIRECT_BUFFERS: Rule = {
         figures: { used: bytes, limit, largestGroup: top && { count: top.count, bytes: top.bytes } },
         cause: { holder: top?.owner === UNREACHABLE ? undefined : top?.owner },
         next: ['footprint', '--by', 'buffers'],
-        explains: ['direct buffers'],
+        explains: ['direct buffers', ...containerFilledBy(input, total)],
       };
     });
   },
@@ -115,7 +119,7 @@ function inUse(input: TriageInput, { sizes }: MallocUse): TriageFinding[] {
       cause: owners?.cause,
       quote,
       next: ['footprint', '--by', 'malloc'],
-      explains: [owners?.cause.class ?? []].flat(),
+      explains: [owners?.cause.class ?? [], containerFilledBy(input, bytes)].flat(),
     };
   });
 }
@@ -136,7 +140,7 @@ export const ZLIB_STREAMS: Rule = {
         },
         next: path ? ['why', '--class', name] : [isDump(image) ? 'histo' : 'footprint'],
         subjects: [name],
-        explains: [name],
+        explains: [name, ...containerFilledBy(input, figures.bytes)],
       })),
     );
   },
@@ -163,6 +167,7 @@ export const NATIVE_MEMORY: Rule = {
         },
         next: ['footprint', '--by', 'mappings'],
         subjects: [owners?.class ?? []].flat(),
+        explains: containerFilledBy(input, unknown),
       };
     });
     if (allocator !== 'glibc' && unowned.length === 0) throw cannotCheck(`${allocator}'s blocks are not read`);
@@ -172,6 +177,7 @@ export const NATIVE_MEMORY: Rule = {
     const kept = findingIf(severityOfSize(input, free, 2 * LEAST_MALLOC), 'malloc-keeps-freed', () => ({
       figures: { bytes: free, arenas: use.arenas.length },
       next: ['footprint', '--by', 'malloc'],
+      explains: containerFilledBy(input, free),
     }));
     return [...inUse(input, use), ...kept, ...unowned];
   },
