@@ -34,13 +34,14 @@ describe.each(sample(jdks))('$name', (jdk) => {
 });
 
 test.each(sample(collectorCases(['ZGC'])))('the three views of a heap count once: $title', ({ jdk, flags }) =>
-  withJvm(jdk, flags, async (jvm) => {
+  // 11 keeps these arrays in pages of 32 MB, and holds one such page in reserve.
+  withJvm(jdk, [...flags, '-Xms256m', '-Xmx256m'], async (jvm) => {
     await jvm.run('ballast 40', 'gc', 'gc');
     await ask('snapshot', jvm.pid, '-o', jvm.path('snapshot'));
     for (const image of [jvm.path('snapshot'), await jvm.core()]) {
       const { committed, resident } = await heapIn(image);
       // 11 maps its pages as it needs them.
-      expect(committed).toBe(jdk.major === 11 ? Math.min(committed, 128 * MIB) : 128 * MIB);
+      expect(committed).toBe(jdk.major === 11 ? Math.min(committed, 256 * MIB) : 256 * MIB);
       expect(resident).toBeGreaterThan(40 * MIB);
       expect(resident).toBeLessThanOrEqual(committed);
     }

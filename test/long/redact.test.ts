@@ -40,7 +40,7 @@ test.each(sample(collectorCases()))('a snapshot of $title, with a thread that co
 );
 
 test.each(sample(collectorCases()))('the contents of large arrays take no room: $title', ({ jdk, flags }) =>
-  withJvm(jdk, flags, async (jvm) => {
+  withJvm(jdk, [...flags, '-Xmx256m'], async (jvm) => {
     const core = await (await jvm.run('ballast 30')).core();
     await ask('snapshot', core, '-o', jvm.path('whole'));
     const path = await redacted(core);
