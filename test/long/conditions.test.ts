@@ -139,52 +139,39 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
 });
 
 describe.runIf(canMakeGroups).each(jdksOf(11, 25))('in a container, on $name', (jdk) => {
+  const withRisingIn = (limit, use) =>
+    withGroup({ 'memory.limit_in_bytes': limit }, (group) =>
+      withCase(jdk, ['-XX:+UseSerialGC'], 'Rising', (jvm) => use(jvm, group), group),
+    );
+
   test('a leak of native memory is caught before the limit, and triage names it', () =>
-    withGroup({ 'memory.limit_in_bytes': 512 * MIB }, (group) =>
-      withCase(
-        jdk,
-        ['-XX:+UseSerialGC'],
-        'Rising',
-        async (jvm) => {
-          const image = `${scratchFolder()}/image`;
-          const watcher = started(['snapshot', jvm.pid, '--when', 'rss>70%', '-o', image, '--json']);
-          await untilLooked(watcher, 3);
-          await rise(jvm, 'native');
-          const { summary } = await watcher.ended;
-          expect(sizeIn(summary.trigger)).toBeGreaterThan(0.699 * 512 * MIB);
-          const [first] = (await ask('triage', image)).rows;
-          expect(first).toMatchObject({
-            kind: 'native-memory',
-            finding: expect.stringMatching(/Deflater.*Rising\.kept/),
-          });
-        },
-        group,
-      ),
-    ));
+    withRisingIn(512 * MIB, async (jvm) => {
+      const image = `${scratchFolder()}/image`;
+      const watcher = started(['snapshot', jvm.pid, '--when', 'rss>70%', '-o', image, '--json']);
+      await untilLooked(watcher, 3);
+      await rise(jvm, 'native');
+      const { summary } = await watcher.ended;
+      expect(sizeIn(summary.trigger)).toBeGreaterThan(0.699 * 512 * MIB);
+      const [first] = (await ask('triage', image)).rows;
+      expect(first).toMatchObject({
+        kind: 'native-memory',
+        finding: expect.stringMatching(/Deflater.*Rising\.kept/),
+      });
+    }));
 
   test('a container that a leak has filled is one finding, which names the leak', () =>
-    withGroup({ 'memory.limit_in_bytes': 1024 * MIB }, (group) =>
-      withCase(
-        jdk,
-        ['-XX:+UseSerialGC'],
-        'Rising',
-        async (jvm) => {
-          await rise(jvm, 'deflaters 1500');
-          await jvm.untilIdle();
-          // This also has the few megabytes that were written in mapped files, which triage leaves out.
-          const own = 1024 * /RssAnon:\s*(\d+)/.exec(readFileSync(`/proc/${jvm.pid}/status`, 'utf8'))[1];
-          writeFileSync(`${group.folders.memory}/memory.limit_in_bytes`, `${Math.round(own / 0.93)}`);
-          const { rows } = await ask('triage', await snapshotOfCase(jvm));
-          expect(rows).toMatchObject([
-            {
-              kind: 'native-memory',
-              finding: expect.stringMatching(
-                /Deflater.*Rising\.kept.* The container's memory is (8[6-9]|9[0-4])% full/,
-              ),
-            },
-          ]);
+    withRisingIn(1024 * MIB, async (jvm, group) => {
+      await rise(jvm, 'deflaters 1500');
+      await jvm.untilIdle();
+      // This also has the few megabytes that were written in mapped files, which triage leaves out.
+      const own = 1024 * /RssAnon:\s*(\d+)/.exec(readFileSync(`/proc/${jvm.pid}/status`, 'utf8'))[1];
+      writeFileSync(`${group.folders.memory}/memory.limit_in_bytes`, `${Math.round(own / 0.93)}`);
+      const { rows } = await ask('triage', await snapshotOfCase(jvm));
+      expect(rows).toMatchObject([
+        {
+          kind: 'native-memory',
+          finding: expect.stringMatching(/Deflater.*Rising\.kept.* The container's memory is (8[6-9]|9[0-4])% full/),
         },
-        group,
-      ),
-    ));
+      ]);
+    }));
 });

@@ -56,7 +56,7 @@ describe.each(sample(jdks))('a crash on $name', (jdk) => {
       const inPlt = `0x${(Number(mapping.address) + 0x30).toString(16)}`;
       expect(await ask('whatis', core, inPlt)).toMatchObject({
         summary: { executable: true },
-        rows: [mapping.name].map((name) => ({ name })),
+        rows: [{ name: mapping.name }],
       });
       expect(await press(':', inPlt, KEY.enter)).toMatch(new RegExp(`^› ${inPlt} .* jmp `, 'm'));
     }));
@@ -189,11 +189,14 @@ describe.each(jdksOf(21))('the bad operand on $name', (jdk) => {
   ])('%s in a pointer goes neither to an assistant nor into a redacted image', (how, expected) =>
     withCrashOf(jdk, [], `BadOperands ${how}`, async (core, jvm) => {
       const secret = Buffer.from('SECRET').reverse().toString('hex');
-      expect(JSON.stringify(await json('crash', core))).toContain(secret);
+      // A return has no operand, so its bad address shows only as the pc.
+      const field = how === 'returned-text' ? 'pc' : 'badAccess';
+      expect((await ask('crash', core)).summary[field]).toContain(secret);
       await withMcp([core], async (call, client) => {
         // An overwritten stack makes these partial.
         const mixed = (name) => client.callTool({ name, arguments: { mixed: true } });
         const answers = JSON.stringify([
+          await call('crash'),
           await mixed('crash'),
           await mixed('threads'),
           await call('info'),
@@ -203,10 +206,10 @@ describe.each(jdksOf(21))('the bad operand on $name', (jdk) => {
         expect(answers).not.toContain(secret);
       });
       const redacted = jvm.path('redacted');
-      await json('redact', core, '-o', redacted);
+      await ask('redact', core, '-o', redacted);
       expect(readFileSync(redacted).includes('SECRET')).toBe(false);
       const { out } = await cli(['crash', redacted]);
-      expect(out).toMatch(how === 'returned-text' ? /^pc: +<redacted>/m : /^badAccess: .*<redacted>/m);
+      expect(out).toMatch(field === 'pc' ? /^pc: +<redacted>/m : /^badAccess: .*<redacted>/m);
       expect(out).not.toMatch(/deaddead|address 0x0\b/);
     }),
   );
