@@ -13,7 +13,7 @@ const SCENES = [
   [[['Enter'], /at Shop\.audit/]],
   [[['3', ':', 'shopse'], /› class/]],
   [
-    [['Escape'], /is alive/],
+    [['Escape'], /^(?!.*› class).*is alive/s],
     [['5'], /1 cell = \d+ cards/],
     [['Enter'], /1 cell = \d cards/],
   ],

@@ -89,7 +89,7 @@ describe('in a read-only root, as a user with no name and no home', () => {
     const pane = new TmuxPane(['/images/after.core.gz'], 120, 40, {}, launcherWith());
     try {
       await pane.press([], /Shop\.sessions/);
-      expect(await pane.press([':histo', 'Enter'], /Shop\$Session/)).toMatch(/instances/i);
+      await pane.press([':histo', 'Enter'], /instances[\s\S]*62,000 .*Shop\$Session/i);
       await pane.press(['C-c'], /status 0/);
     } finally {
       pane.close();

@@ -24,7 +24,11 @@ export class TmuxPane {
 
   /** Sends keys, as tmux names them, and gives the screen once it matches and is no longer being drawn. */
   async press(keys, expected) {
-    if (keys.length > 0) this.tmux('send-keys', ...keys);
+    if (keys.length > 0) {
+      // On a busy machine, the screen from before the keys would then be taken for their result.
+      if (expected.test(this.tmux('capture-pane', '-p'))) throw new Error(`${expected} is there before ${keys}`);
+      this.tmux('send-keys', ...keys);
+    }
     let previous;
     for (const deadline = Date.now() + PATIENCE_MS; ; await setTimeout(30)) {
       const screen = this.tmux('capture-pane', '-p');
