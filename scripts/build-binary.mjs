@@ -19,7 +19,7 @@ import { packageNotice } from './notices.mjs';
 
 /** Node has this text once, and the injection sets a flag beside it. */
 const FUSE = 'NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2';
-const ASSET = /^(commands\.(js|cache)|(inspector|mcp)\.js|.*-thread\.cjs|.*\.wasm)$/;
+const ASSET = /^((commands|histo|symbol)\.(js|cache)|(inspector|mcp)\.js|.*-thread\.cjs|.*\.wasm)$/;
 
 function fail(message) {
   console.error(`build:binary: ${message}`);

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { builtinModules } from 'node:module';
-import { relative, resolve } from 'node:path';
+import { basename, relative, resolve } from 'node:path';
 import { build } from 'esbuild';
 import { buildKernels } from './build-kernels.mjs';
 import { notices } from './notices.mjs';
@@ -41,17 +41,22 @@ const lazyStringWidth = {
 };
 
 // yargs loads assert, and searches the working folder and all above it for a package.json, whose absence it reports with an
-// AssertionError. Together that takes a fifth of a bare Node start, and we use nothing that it finds.
+// AssertionError. Together that takes a fifth of a bare Node start, and we use nothing that it finds. It would also read its
+// messages from a folder "locales" outside our package, where anybody's file may be; its own English needs no file.
 const leanYargs = {
   name: 'lean-yargs',
   setup(bundler) {
     const sources = {
       'escalade/sync': 'export default () => { throw new Error("not searched"); }',
+      fs: 'export const readFileSync = undefined, writeFile = undefined, statSync = () => ({ isFile: () => false });',
       assert: `export const strictEqual = (a, b) => a === b || require('node:assert').strictEqual(a, b);
         export const notStrictEqual = (a, b) => a !== b || require('node:assert').notStrictEqual(a, b);`,
     };
     bundler.onResolve({ filter: /^(assert|escalade\/sync)$/ }, ({ path, importer }) =>
       importer.includes('/yargs/') ? { path, namespace: 'lean' } : undefined,
+    );
+    bundler.onResolve({ filter: /^fs$/ }, ({ path, importer }) =>
+      importer.includes('/y18n/') ? { path, namespace: 'lean' } : undefined,
     );
     bundler.onLoad({ filter: /.*/, namespace: 'lean' }, ({ path }) => ({ contents: sources[path] }));
   },
@@ -125,7 +130,8 @@ const script = (entryPoint, outfile) =>
     banner: { js: '(function(module,require,bundleUrl){"use strict";' },
     footer: { js: '})' },
   });
-const commands = await script('src/cli/main.ts', 'dist/commands.js');
+const bundles = readdirSync('src/cli/bundles').map((file) => basename(file, '.ts'));
+const commands = await Promise.all(bundles.map((name) => script(`src/cli/bundles/${name}.ts`, `dist/${name}.js`)));
 const server = await script('src/mcp/start.ts', 'dist/mcp.js');
 const threads = await build({
   ...common,
@@ -157,7 +163,7 @@ copyFileSync('node_modules/@alexaltea/capstone-js/dist/capstone.wasm', 'dist/cap
 await buildKernels('dist/kernels.wasm');
 writeFileSync(
   'dist/NOTICES.txt',
-  notices([library, inspector, commands, server, threads].map(({ metafile }) => metafile)),
+  notices([library, inspector, ...commands, server, threads].map(({ metafile }) => metafile)),
 );
 
-execFileSync(process.execPath, ['scripts/code-cache.mjs']);
+for (const name of bundles) execFileSync(process.execPath, ['scripts/code-cache.mjs', name]);

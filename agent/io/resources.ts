@@ -5,6 +5,7 @@ import { availableParallelism, freemem, totalmem } from 'node:os';
 import { attemptCall } from '../base/errors.js';
 import { formatBytes, MIB } from '../base/figures.js';
 import type { ProgressListener } from '../base/task.js';
+import { uptimeMs } from '../base/waiting.js';
 import { cpuQuotaOf, type MemoryGroup, memoryGroupsOf } from './control-group.js';
 
 /** Left for the JVM, and for what we allocate between two checks. */
@@ -54,11 +55,11 @@ function checkReserve(outcome: string): void {
 
 /** Ends the work that reports to this listener once memory is nearly used up, before the kernel kills us or a neighbour. */
 export function withMemoryGuard(listener: ProgressListener = () => {}): ProgressListener {
-  let nextCheck = performance.now() + CHECK_EVERY_MS;
+  let nextCheck = uptimeMs() + CHECK_EVERY_MS;
   return (label, done, total) => {
     listener(label, done, total);
-    if (performance.now() < nextCheck) return;
-    nextCheck = performance.now() + CHECK_EVERY_MS;
+    if (uptimeMs() < nextCheck) return;
+    nextCheck = uptimeMs() + CHECK_EVERY_MS;
     checkReserve(`coldspot stopped (${label})`);
   };
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-// Starts the commands' bundle from its compiled form. Another version of V8 ignores that, and compiles the source.
+// Starts the command's bundle from its compiled form. Another version of V8 ignores that, and compiles the source.
 const { readFileSync }: typeof import('node:fs') = require('node:fs');
 const { homedir }: typeof import('node:os') = require('node:os');
 const { pathToFileURL }: typeof import('node:url') = require('node:url');
@@ -11,15 +11,16 @@ const remover: typeof import('../../agent/io/remove-if-killed.js') = require('..
 const { yieldMemoryToOthers }: typeof import('../../agent/io/resources.js') = require('../../agent/io/resources.js');
 
 const CHECKSUM_SIZE = 4;
+const HAVE_OWN_BUNDLE: readonly string[] = ['histo', 'symbol'];
 
 /** The package's files are beside this one, and to resolve their names would slow each start. */
 const read = (name: string): Buffer =>
   files.isSingleExecutable() ? files.programFile(name) : readFileSync(`${__dirname}/${name}`);
 
 /** V8 checks only the length of the source, and would run a stale or damaged cache. So it ends in a checksum of both. */
-function cacheOf(source: Buffer): Buffer | undefined {
+function cacheOf(name: string, source: Buffer): Buffer | undefined {
   try {
-    const file = read('commands.cache');
+    const file = read(`${name}.cache`);
     const cache = file.subarray(0, -CHECKSUM_SIZE);
     return crc32(cache, crc32(source)) === file.readUInt32LE(cache.length) ? cache : undefined;
   } catch {
@@ -53,9 +54,14 @@ async function launch(): Promise<void> {
     console.error(`coldspot: ${(error as Error).message}`);
     process.exit(2);
   }
-  const source = read('commands.js');
+  const name = HAVE_OWN_BUNDLE.includes(process.argv[2]) ? process.argv[2] : 'commands';
+  const source = read(`${name}.js`);
   // The bundle is all ASCII. As Latin-1 it is not checked, and stays outside the JavaScript heap.
-  const { main } = await load<typeof import('./main.js')>('commands.js', source.toString('latin1'), cacheOf(source));
+  const { main } = await load<typeof import('./bundles/commands.js')>(
+    `${name}.js`,
+    source.toString('latin1'),
+    cacheOf(name, source),
+  );
   await main({
     async inspect(images, imageOptions) {
       const { inspect } = await load<typeof import('../ui/start.js')>('inspector.js', `${read('inspector.js')}`);

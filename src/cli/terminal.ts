@@ -3,6 +3,7 @@
 import { isUtf8 } from 'node:buffer';
 import { badInput } from '../../agent/base/errors.js';
 import type { ProgressListener } from '../../agent/base/task.js';
+import { uptimeMs } from '../../agent/base/waiting.js';
 import type { ImageOptions } from '../queries/session.js';
 import { visible } from '../queries/text.js';
 
@@ -32,7 +33,7 @@ const BAR_WIDTH = 24;
 
 export function processTerminal(frontEnds: FrontEnds): Terminal {
   const { stdout } = process;
-  let nextDraw = performance.now() + QUIET_MS;
+  let nextDraw = uptimeMs() + QUIET_MS;
   let isBarShown = false;
   const clearBar = (): void => {
     if (isBarShown) process.stderr.write('\r\x1b[K');
@@ -51,8 +52,8 @@ export function processTerminal(frontEnds: FrontEnds): Terminal {
       return stdout.isTTY && process.stdin.isTTY;
     },
     progress(label, done, total) {
-      if (performance.now() < nextDraw || !process.stderr.isTTY) return;
-      nextDraw = performance.now() + REDRAW_MS;
+      if (uptimeMs() < nextDraw || !process.stderr.isTTY) return;
+      nextDraw = uptimeMs() + REDRAW_MS;
       isBarShown = true;
       const share = Math.min(1, done / Math.max(1, total));
       const bar = '#'.repeat(Math.round(share * BAR_WIDTH)).padEnd(BAR_WIDTH, '.');
