@@ -34,7 +34,8 @@ export function resolveOnce<Owner extends Pick<Resolvable, 'resolved'>, T>(
 /** The same for a result that has no owner: the function that this gives keeps it. */
 export function once<T>(read: () => T): () => T {
   const owner = { resolved: new Map<object, unknown>() };
-  return () => resolveOnce(read)(owner);
+  const resolve = resolveOnce(read);
+  return () => resolve(owner);
 }
 
 /** Runs some work, and then forgets all that resolvers computed during it, so that their memory is free again. */

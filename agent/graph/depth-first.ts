@@ -114,7 +114,10 @@ function predecessorLists({
     firstPredecessor[number] = total;
     if (hasList) predecessors[total++] = parent[number];
   }
-  for (let edge = 0; edge < otherEdges; edge++) predecessors[--firstPredecessor[ends[edge]]] = sources[edge];
+  // In two loops, since a store whose place must first be fetched holds up the loads after it.
+  const places = new Uint32Array(ends.buffer);
+  for (let edge = 0; edge < otherEdges; edge++) places[edge] = --firstPredecessor[ends[edge]];
+  for (let edge = 0; edge < otherEdges; edge++) predecessors[places[edge]] = sources[edge];
   return { firstPredecessor, predecessors };
 }
 

@@ -39,7 +39,12 @@ export const PROGRESS_MASK = (1 << 17) - 1;
  * Brings `values[indexes[i]]` into the processor's cache, for a loop that would wait for each in turn. Here nothing depends on a
  * value, so many are fetched at once. The caller must store the result, or V8 would drop the loads.
  */
-export function touch(values: Int32Array, indexes: Int32Array | Uint32Array, first: number, end: number): number {
+export function touch(
+  values: Int32Array | Uint32Array,
+  indexes: Int32Array | Uint32Array,
+  first: number,
+  end: number,
+): number {
   let all = 0;
   for (let at = first; at < end; at++) all ^= values[indexes[at]];
   return all;

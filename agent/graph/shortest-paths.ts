@@ -48,6 +48,7 @@ class BreadthFirstSearch {
     const { firstEdge } = this.graph;
     const end = Math.min(this.tail, head + BLOCK);
     let count = 0;
+    this.touched ^= touch(firstEdge, queue, head, end);
     for (let index = head; index < end; index++) {
       const node: NodeId = queue[index];
       const first: EdgeId = firstEdge[node];

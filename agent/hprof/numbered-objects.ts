@@ -95,5 +95,6 @@ export function numberDumpObjects(dump: Dump, task: Task): NumberedObjects {
     isWhole: dump.problems.length === 0,
   };
   for (const part of inParts(dump, READ_DUMP_EDGES, input, task)) joiner.add(part, part.runs);
+  dump.origin.file?.helpers.dismiss();
   return { ...joiner.finish(), starts, leftOut: { unparsedBytes: dump.survey.unparsedBytes, unfinishedBytes: 0 } };
 }

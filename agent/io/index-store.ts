@@ -25,7 +25,9 @@ const WORTH_A_THREAD = 1 << 24;
 /** The indexes of one image. Arrays in shared memory can be written by another thread, and so must not change once they are saved. */
 export class IndexStore {
   private readonly opened: IndexFile[] = [];
-  private readonly writers = new Map<string, WorkerPool<IndexContents, void>>();
+  /** One thread writes them all in turn, since each thread takes some 30 MB. */
+  private readonly writer = new WorkerPool(WRITE_INDEX, 0);
+  private readonly givenToWriter = new Set<string>();
 
   constructor(
     private readonly locationOf: (name: string) => IndexLocation,
@@ -34,7 +36,7 @@ export class IndexStore {
 
   /** An index is read on demand, so it stays open until the store is closed. */
   open(name: string): IndexFile | undefined {
-    this.writers.get(name)?.close();
+    if (this.givenToWriter.has(name)) this.finishWriting();
     const index = IndexFile.open(this.locationOf(name));
     if (index) this.opened.push(index);
     return index;
@@ -49,23 +51,22 @@ export class IndexStore {
       writeIndex(location, arrays, metadata, progress);
       return;
     }
-    this.writers.get(name)?.close();
     // A program need not close its image, and its next run should still find the index.
-    if (this.writers.size === 0) process.once('exit', this.finishWriting);
-    const writer = new WorkerPool(WRITE_INDEX, 1);
-    this.writers.set(name, writer);
+    if (this.writer.size === 0) process.once('exit', this.finishWriting);
+    this.writer.growTo(1);
+    this.givenToWriter.add(name);
     // A message copies the whole buffer of an array that is not shared, which may be far larger than the array.
-    writer.submit({
+    this.writer.submit({
       location,
       metadata,
       arrays: Object.fromEntries(entries.map(([key, array]) => [key, isShared(array) ? array : array.slice()])),
     });
   }
 
-  /** Waits for the threads that are writing, which then no longer hold the arrays. */
+  /** Waits for the thread that is writing, which then no longer holds the arrays. */
   readonly finishWriting = (): void => {
-    for (const writer of this.writers.values()) writer.close();
-    this.writers.clear();
+    this.writer.close();
+    this.givenToWriter.clear();
     process.off('exit', this.finishWriting);
   };
 

@@ -103,6 +103,11 @@ export class SharedWork {
     }
   }
 
+  /** Frees the helpers' memory before long work in one thread, unless a run is under way. `start` makes new ones. */
+  dismiss(): void {
+    if (this.waiting.size === 0) this.pool.close();
+  }
+
   close(): void {
     this.pool.close();
   }

@@ -2,7 +2,7 @@
 
 import type { Address, Range } from '../base/address.js';
 import { byStart, firstEndingAfter, PAGE, rangeAt, sizeOf } from '../base/address.js';
-import { mergeRanges, subtract, withoutRepeats } from '../base/ranges.js';
+import { mergeRanges, subtract } from '../base/ranges.js';
 import { PF_R, PF_W, PF_X } from '../formats/elf/elf.js';
 import type { Image } from './image.js';
 
@@ -42,7 +42,7 @@ function joinedSegments({ layout, snapshot }: Image): Range[] {
 
 export function mappingsOf(image: Image): Mapping[] {
   const { layout, snapshot } = image;
-  const recorded = withoutRepeats(snapshot?.capture?.residentSizes ?? []);
+  const recorded = snapshot?.capture?.residentSizes ?? [];
   const ranges: readonly (Range & Pick<Mapping, 'resident'>)[] =
     recorded.length > 0
       ? recorded

@@ -96,6 +96,18 @@ describe.each(jdksOf(21))('on $name', (jdk) => {
     vm.close();
   });
 
+  test('the helpers end once the graph is read, and a later walk gets new ones', () => {
+    const vm = openImage(core, { jobs: 2, index: false });
+    const { helpers } = vm.image.file;
+    const live = retainedByClass(vm, new Task()).find(({ type }) => type.name === 'Workload$Node');
+    expect(helpers.pool.size).toBe(0);
+    const before = helpers.resultCount;
+    const { classes } = histogram(vm, new Task(() => pause(helpers.resultCount === before ? 400 : 2)));
+    expect(classes.find(({ type }) => type === live.type).instances).toBe(live.instances);
+    expect(helpers.resultCount).toBeGreaterThan(before);
+    vm.close();
+  });
+
   test('work that is cancelled can be asked for again', () => {
     const { vm, task } = opened(core, 2);
     const cancelling = new Task((_, done) => {

@@ -8,6 +8,7 @@ import { traceObstacle } from '../../agent/capture/process/permissions.ts';
 import { oldestLiveThreadOf, threadIdsOf } from '../../agent/capture/process/proc-status.ts';
 import { parseResidentSizes } from '../../agent/capture/process/resident-sizes.ts';
 import { seriesPaths } from '../../agent/capture/series.ts';
+import { decodeSnapshotNotes, encodeSnapshotNotes } from '../../agent/formats/elf/snapshot-notes.ts';
 import { cpuQuotaOf, memoryGroupsOf, memoryLimitOf, throttlingOf } from '../../agent/io/control-group.ts';
 import { ask, cli, json, program, scratchFolder, VERSION_1, VERSION_2 } from '../support/cli.ts';
 import { ROOT } from '../support/jdks.ts';
@@ -182,4 +183,12 @@ test('a mapping that the kernel lists again, after it has grown or merged, count
     [5, 7, 0],
     [7, 9, 8],
   ]);
+});
+
+test('a snapshot that has a mapping twice gives it once', () => {
+  const [short, grown] = [8192, 12_288].map((end) => ({ start: 4096, end, resident: end - 4096, swapped: 0 }));
+  const capture = { takenAt: 1, wasRunning: false, residentSizes: [short, grown] };
+  expect(
+    decodeSnapshotNotes(encodeSnapshotNotes({ symbols: [], problems: [], capture })).capture.residentSizes,
+  ).toEqual([grown]);
 });

@@ -62,7 +62,7 @@ export function redactedNotes(vm: Vm, strays: readonly bigint[]): Note[] {
     else if (type === NT_PRPSINFO) data.subarray(PRPSINFO.commandLine).fill(0);
     else if (type === NT_SIGINFO) data.subarray(SIGINFO_SIZE).fill(0);
     else return [];
-    if (type === NT_PRSTATUS || type === NT_SIGINFO) standIn(offsetsOf(strays, Buffer.from(note.data)), 0, data);
+    if (type === NT_PRSTATUS || type === NT_SIGINFO) standIn(offsetsOf(strays, note.data), 0, data);
     return { ...note, data };
   });
 }

@@ -2,6 +2,7 @@
 
 import type { Range } from '../../base/address.js';
 import { ImageError } from '../../base/errors.js';
+import { withoutRepeats } from '../../base/ranges.js';
 import type { Problem } from '../../base/task.js';
 import { wordAt } from '../../io/byte-source.js';
 import type { Note } from './elf.js';
@@ -68,14 +69,16 @@ const encodeCapture = ({ takenAt, memoryLimit = 0, wasRunning, residentSizes }: 
 ];
 
 function decodeCapture(capture: Buffer, sizes: Buffer = Buffer.alloc(0)): CaptureFacts {
+  const listed = Array.from({ length: Math.floor(sizes.length / RESIDENT.size) }, (_, index) => {
+    const field = (name: keyof ResidentSize): number => wordAt(sizes, RESIDENT.size * index + RESIDENT[name]);
+    return { start: field('start'), end: field('end'), resident: field('resident'), swapped: field('swapped') };
+  });
   return {
     takenAt: wordAt(capture, CAPTURE.takenAt),
     memoryLimit: wordAt(capture, CAPTURE.memoryLimit) || undefined,
     wasRunning: (capture[CAPTURE.flags] & WAS_RUNNING) !== 0,
-    residentSizes: Array.from({ length: Math.floor(sizes.length / RESIDENT.size) }, (_, index) => {
-      const field = (name: keyof ResidentSize): number => wordAt(sizes, RESIDENT.size * index + RESIDENT[name]);
-      return { start: field('start'), end: field('end'), resident: field('resident'), swapped: field('swapped') };
-    }),
+    // Some snapshots have a mapping twice, as the kernel listed it.
+    residentSizes: withoutRepeats(listed),
   };
 }
 

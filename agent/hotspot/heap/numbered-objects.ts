@@ -22,5 +22,6 @@ export function numberObjects(vm: Vm, task: Task): NumberedObjects {
   starts.seal();
   for (const { part, result } of walkInParts(vm, READ_EDGES, { starts: starts.data, gaps }, task, parts))
     joiner.add(result, [part.firstObject, part.objectCount]);
+  vm.image.file?.helpers.dismiss();
   return { ...joiner.finish(), starts, leftOut: { unparsedBytes: totalSize(gaps), unfinishedBytes } };
 }

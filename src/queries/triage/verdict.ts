@@ -25,7 +25,7 @@ const isUnmeasuredWait = ({ figures }: TriageFinding): boolean =>
 function gravityOf({ findings }: Triage, isPartial: boolean): string {
   if (findings.some(({ severity }) => severity !== 'low'))
     return `${plural(findings.length, 'finding')}, gravest first.`;
-  if (findings.some(isUnmeasuredWait)) return MAY_BE_GRAVE;
+  if (findings.some(isUnmeasuredWait)) return `${MAY_BE_GRAVE}${isPartial ? ' Not all could be read.' : ''}`;
   const verdict = findings.length === 0 ? 'Nothing is wrong' : 'Nothing grave is wrong';
   return `${verdict} in what ${isPartial ? 'could be read, which is not all' : 'was checked'}.`;
 }
