@@ -2,6 +2,7 @@
 
 import { fdatasyncSync, writeSync } from 'node:fs';
 import { badInput } from '../base/errors.js';
+import { bufferForPages } from '../io/copy-speed.js';
 import type { PoolJob } from '../io/pool-job.js';
 import { lastError, systemCalls } from '../io/system-calls.js';
 
@@ -103,7 +104,7 @@ function readBlock({ pid, pageSize }: CopyJob, parts: readonly Run[], buffer: Bu
 /** Gives the offsets in the spool of the pages that could not be read. */
 export function copyBlocks(job: CopyJob): number[] {
   const { pid, spool, mapped, allowance } = job;
-  const buffer = Buffer.allocUnsafeSlow(BLOCK);
+  const buffer = bufferForPages(BLOCK);
   const unreadable: number[] = [];
   let unwritten = 0;
   for (const { offset, parts } of takeBlocks(job)) {

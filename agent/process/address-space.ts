@@ -3,6 +3,7 @@
 import { type Address, hex, PAGE } from '../base/address.js';
 import { ImageError, isGap } from '../base/errors.js';
 import { REDACTED } from '../base/redaction.js';
+import { bufferForPages } from '../io/copy-speed.js';
 
 export interface MemorySource {
   /** Fills the whole target, or throws an error that names the first address that it could not read. */
@@ -23,10 +24,10 @@ const LONGEST_C_STRING = 1 << 16;
 
 /** Typed reads of a process's memory, through a direct-mapped page cache. A failed read throws; it never gives zeros. */
 export class AddressSpace {
-  private readonly cache = Buffer.allocUnsafeSlow(SPARE_SLOT + PAGE);
-  private readonly view = new DataView(this.cache.buffer);
+  private readonly cache = bufferForPages(SPARE_SLOT + PAGE);
+  private readonly view = new DataView(this.cache.buffer, this.cache.byteOffset);
   /** A Buffer's own `indexOf` takes longer to check its arguments than to search. */
-  private readonly plainCache = new Uint8Array(this.cache.buffer);
+  private readonly plainCache = new Uint8Array(this.cache.buffer, this.cache.byteOffset);
   private readonly pageInSlot = new Float64Array(CACHED_PAGES).fill(Number.NaN);
   private nextPage = Number.NaN;
   private pagesAhead = 1;

@@ -2,6 +2,7 @@
 
 import { type Address, PAGE, type Range } from '../../base/address.js';
 import type { ByteMask } from '../../base/byte-mask.js';
+import { bufferForPages } from '../../io/copy-speed.js';
 import type { Vm } from '../../typedb/vm.js';
 
 export const WINDOW = 1 << 20;
@@ -13,7 +14,7 @@ const SHORTEST_HOLE = 4 * PAGE;
 export type Kept = Pick<ByteMask, 'apply' | 'touchesWords'>;
 
 export class PageChooser {
-  private readonly window = Buffer.allocUnsafe(WINDOW);
+  private readonly window = bufferForPages(WINDOW);
 
   constructor(
     private readonly vm: Vm,

@@ -11,6 +11,7 @@ import { encodeCoreHead } from '../../formats/elf/core-writer.js';
 import { type Note, PF_R, type ProgramHeader } from '../../formats/elf/elf.js';
 import type { ElfSymbols } from '../../formats/elf/elf-symbols.js';
 import { encodeSnapshotNotes, type SnapshotExtras } from '../../formats/elf/snapshot-notes.js';
+import { bufferForPages } from '../../io/copy-speed.js';
 import type { createAtomically, OutputOptions } from '../../io/output-file.js';
 import { writeOutput } from '../../io/write-output.js';
 import { PF_UNUSED, PF_ZERO_TAIL, type Segment } from '../../process/core-memory.js';
@@ -174,7 +175,7 @@ export function writeWithExtras(
     pieces,
   );
   const total = totalSize(stored);
-  const window = Buffer.allocUnsafe(WINDOW);
+  const window = bufferForPages(WINDOW);
   return writeOutput(output, { gzip: { level: GZIP_LEVEL }, create }, (write) => {
     write(head);
     let done = 0;

@@ -4,6 +4,7 @@ import { type Address, alignUp, contains, formatRange, hex, sizeOf, WORD } from 
 import { ImageError, reportedElsewhere } from '../../../base/errors.js';
 import { EVERYWHERE, totalSize } from '../../../base/ranges.js';
 import type { Task } from '../../../base/task.js';
+import { lengthToMidPage } from '../../../io/copy-speed.js';
 import type { JavaClass } from '../../../java/classes.js';
 import { resolver, type Vm } from '../../../typedb/vm.js';
 import { heapOf } from '../../gc/heap.js';
@@ -90,7 +91,7 @@ export class HeapScanner implements OopWalk {
     batch.base = base;
     batch.count = 0;
     this.marks = undefined;
-    const failure = this.read(batch, Math.min(WINDOW, range.end - base));
+    const failure = this.read(batch, Math.min(lengthToMidPage(base, WINDOW), range.end - base));
     if (failure && batch.length < LONGEST_HEADER) return this.skipUnreadable(range, base, failure);
     const { length } = batch;
     const { liveness, markedEnd } = range;
