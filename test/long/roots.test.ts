@@ -1,10 +1,14 @@
 import { describe, expect, test } from 'vitest';
+import { Task } from '../../agent/base/task.ts';
+import { stackWatermarkLayout } from '../../agent/hotspot/gc/zgc/layout.ts';
 import { oopStorages } from '../../agent/hotspot/heap/roots/oop-storage/storages.ts';
+import { threadAddresses } from '../../agent/hotspot/runtime/thread-list/thread-list.ts';
 import { withCase, withCoreOf } from '../support/cases.ts';
 import { ask, json, rowsBy } from '../support/cli.ts';
 import { withDamage, withVm, wordBytes } from '../support/damage.ts';
 import { danglingIds } from '../support/hprof.ts';
 import { collectorCases, jdks, jdksOf, RECENT, sample } from '../support/jdks.ts';
+import { withJvm } from '../support/jvm.ts';
 import { histogramOf } from '../support/oracles.ts';
 
 const liveCounts = async (core) => rowsBy((await ask('histo', core, '--live')).rows, 'class');
@@ -119,4 +123,20 @@ test.each(jdksOf(21))('a map inside a map keeps its own holder, and a strong fie
     const path = await ask('why', core, await instanceOf(core, 'NestedMaps$Held'));
     expect(path.rows.filter(({ reference }) => reference)).toEqual([]);
   }),
+);
+
+test.each(sample(collectorCases(['generational ZGC'])))(
+  'a stale pointer in one thread is not taken for its stack watermark, nor does one damaged thread hide the others: $title',
+  ({ jdk, flags }) =>
+    withJvm(jdk, flags, async (jvm) => {
+      const core = await (await jvm.run('populate', 'gc')).core();
+      const layoutOf = () => withVm(core, stackWatermarkLayout);
+      const layout = layoutOf();
+      const [field, watermark] = withVm(core, (vm) => {
+        const address = threadAddresses(vm, new Task())[0] + layout.inThread;
+        return [address, vm.memory.word(address)];
+      });
+      expect(await withDamage(core, field - 120, wordBytes(watermark), layoutOf)).toEqual(layout);
+      expect(await withDamage(core, field, wordBytes(0), layoutOf)).toEqual(layout);
+    }),
 );

@@ -3,11 +3,13 @@
 import type { Range } from '../../../base/address.js';
 import { type Address, hex, WORD } from '../../../base/address.js';
 import { bounded, ImageError, LIMITS, probe } from '../../../base/errors.js';
+import { Task } from '../../../base/task.js';
 import { fact } from '../../../typedb/fact.js';
 import { isAmong, optionalField } from '../../../typedb/layout.js';
 import type { Vm } from '../../../typedb/vm.js';
 import type { VMObject } from '../../../typedb/vm-object.js';
 import { collectorOf } from '../../runtime/layout.js';
+import { threadAddresses } from '../../runtime/thread-list/thread-list.js';
 import type { Space } from '../heap-model.js';
 import { collectedHeap, hasHeap } from '../layout.js';
 
@@ -166,7 +168,7 @@ const WATERMARK = { state: 8, thread: 32, iterator: 40, firstAfterMutex: 160, lo
 const LAST_PROCESSED_IN_ITERATOR = WORD;
 /** Each is a colour and a stack pointer. The index of the newest follows them. */
 const OLD_WATERMARKS = { count: 3, size: 2 * WORD } as const;
-const COLOUR_LIMIT = 2 ** 16;
+const isColour = (value: number): boolean => value > 0xff && value < 2 ** 16;
 
 /** The frames whose stack pointer is at most `limit` have this colour, unless an earlier watermark covers them. */
 export interface ColourWatermark {
@@ -181,17 +183,26 @@ function oldWatermarksIn({ memory }: Vm, watermark: Address): number | undefined
   for (let offset = WATERMARK.firstAfterMutex; offset < WATERMARK.longest; offset += WORD) {
     const colour = memory.word(watermark + offset);
     const newest = memory.u32(watermark + offset + OLD_WATERMARKS.count * OLD_WATERMARKS.size);
-    if (colour > 0xff && colour < COLOUR_LIMIT && newest < OLD_WATERMARKS.count) return offset;
+    if (isColour(colour) && newest < OLD_WATERMARKS.count) return offset;
   }
   return undefined;
 }
 
+/** So many threads are asked where the pointer is. */
+const SAMPLED_THREADS = 9;
+
+/** A thread can have a stale pointer to something that looks the same, as to a frame on its stack. So most threads must agree. */
 function searchWatermark(vm: Vm): { inThread: number; oldWatermarks: number } {
   const { memory, types } = vm;
-  const thread = memory.word(vm.statics('ThreadsSMRSupport').follow('_java_thread_list').pointer('_threads'));
+  const threads = threadAddresses(vm, Task.reportedElsewhere()).slice(0, SAMPLED_THREADS);
   for (let inThread = 0; inThread < types.type('JavaThread').size; inThread += WORD) {
-    const pointer = memory.word(thread + inThread);
-    const oldWatermarks = isWatermarkOf(vm, thread, pointer) ? oldWatermarksIn(vm, pointer) : undefined;
+    const watermarks = threads.flatMap((thread) => {
+      const pointer = probe(() => memory.word(thread + inThread)) ?? 0;
+      return isWatermarkOf(vm, thread, pointer) && isColour(memory.u32(pointer + WATERMARK.state) >>> 1)
+        ? [pointer]
+        : [];
+    });
+    const oldWatermarks = 2 * watermarks.length > threads.length ? oldWatermarksIn(vm, watermarks[0]) : undefined;
     if (oldWatermarks !== undefined) return { inThread, oldWatermarks };
   }
   throw new ImageError('unsupported', "ZGC's stack watermarks were not found in this build");
@@ -201,7 +212,7 @@ export const stackWatermarkLayout = fact({
   name: "ZGC's stack watermarks",
   appliesTo: (vm) => isZgc(vm) && collectorOf(vm).generational,
   source: 'derived by a scan',
-  check: "the first thread's points back to it, and lists a colour",
+  check: "most of the first threads' point back to them, and have a colour",
   read: searchWatermark,
 });
 
