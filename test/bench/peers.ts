@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { closeSync, fsyncSync, openSync, rmSync, writeSync } from 'node:fs';
 import { Task } from '../../agent/api/index.ts';
 import { walkRanges } from '../../agent/hotspot/heap/walk/walk-ranges.ts';
+import { bufferForPages } from '../../agent/io/copy-speed.ts';
 import { withVm } from '../support/damage.ts';
 import { coreOf, deleteCores, jcmdOf, mesh, tomcat, tree } from './fixtures.ts';
 import {
@@ -20,7 +21,7 @@ import {
 /** Reads the used heap through the same windows as a walk, and parses nothing. */
 const readingMs = (core) =>
   withVm(core, (vm) => {
-    const window = Buffer.alloc(1 << 18);
+    const window = bufferForPages(1 << 18);
     const ranges = walkRanges(vm, new Task());
     const began = performance.now();
     for (const { start, end } of ranges)
