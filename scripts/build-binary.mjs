@@ -19,7 +19,8 @@ import { packageNotice } from './notices.mjs';
 
 /** Node has this text once, and the injection sets a flag beside it. */
 const FUSE = 'NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2';
-const ASSET = /^((commands|histo|symbol)\.(js|cache)|(inspector|mcp)\.js|.*-thread\.cjs|.*\.wasm)$/;
+/** index.js is the library, which the executable does not use. */
+const ASSET = /^(?!index\.js$).*(\.js|\.cache|\.wasm|-thread\.cjs)$/;
 
 function fail(message) {
   console.error(`build:binary: ${message}`);
